@@ -1,0 +1,31 @@
+"""Middleware for ecologies of robots, sensors, appliances and people. This file is the whole public API."""
+
+from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
+from peis.runtime.component import Component, action
+from peis.runtime.join import join
+from peis.runtime.member import Member
+from peis.runtime.ports import Input, Output, Writable
+from peis.runtime.subscription import Subscription, Tuple
+from peis.space.address import escape
+
+__all__ = [
+    "Component",
+    "Conflict",
+    "Error",
+    "Failed",
+    "Input",
+    "Invalid",
+    "Member",
+    "NameTaken",
+    "OutcomeUnknown",
+    "Output",
+    "Refused",
+    "Subscription",
+    "Timeout",
+    "TooLarge",
+    "Tuple",
+    "Writable",
+    "action",
+    "escape",
+    "join",
+]

@@ -1,0 +1,1 @@
+"""ZeroMQ and discovery: the only code that touches a socket."""

@@ -1,0 +1,76 @@
+"""Discovery on one machine: each process binds a socket in a private folder and dials those already there."""
+
+import fcntl
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from peis import paths
+from peis.errors import Error
+
+_LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107
+
+
+class Rendezvous:
+    """A process holds a lock beside its socket. The kernel frees it at death, which tells dead from frozen."""
+
+    def __init__(self, ecology: str, node: str) -> None:
+        self._folder = paths.private_folder(ecology) / "run"
+        self._folder.mkdir(exist_ok=True)
+        self._node = node
+        self._lock = os.open(self._folder / f"{node}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        too_long = len(os.fsencode(self._folder / f"{node}.sock")) > _LONGEST_SOCKET_PATH
+        self._short = _alias(self._folder) if too_long else self._folder
+
+    def endpoint(self, node: str) -> str:
+        return f"ipc://{self._short}/{node}.sock"
+
+    def others(self) -> list[str]:
+        return [node for node in _live_nodes(self._folder) if node != self._node]
+
+    def is_live(self, node: str) -> bool:
+        return _is_live(self._folder, node)
+
+    def close(self) -> None:
+        _remove(self._folder, self._node)
+        os.close(self._lock)
+
+
+def running_ecologies() -> list[str]:
+    return [name for name in paths.ecologies() if _live_nodes(paths.folder(name) / "run")]
+
+
+def _live_nodes(folder: Path) -> list[str]:
+    return [path.stem for path in folder.glob("*.sock") if _is_live(folder, path.stem)]
+
+
+def _is_live(folder: Path, node: str) -> bool:
+    try:
+        with open(folder / f"{node}.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    _remove(folder, node)
+    return False
+
+
+def _remove(folder: Path, node: str) -> None:
+    for suffix in (".sock", ".lock"):
+        (folder / (node + suffix)).unlink(missing_ok=True)
+
+
+def _alias(folder: Path) -> Path:
+    """Return a short symbolic link to the folder. The sockets themselves stay where they are."""
+    links = Path(f"/tmp/peis-{os.getuid()}")  # not $TMPDIR, which may be long too
+    links.mkdir(mode=0o700, exist_ok=True)
+    status = links.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o077 or links.is_symlink():
+        raise Error(f"{links} must be a folder that only you can enter. Remove it, or set a shorter PEIS_HOME.")
+    link = links / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    with suppress(FileExistsError):
+        link.symlink_to(folder)
+    return link

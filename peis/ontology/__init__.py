@@ -1,0 +1,1 @@
+"""Types, functionality descriptions and conditions: what components say about themselves."""

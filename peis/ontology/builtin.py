@@ -1,0 +1,71 @@
+"""The types that every ecology knows. Robots use SI units, with x ahead and angles anticlockwise, as ROS does."""
+
+from peis.ontology.types import Ontology, Type
+
+_XY = {"x": "number", "y": "number"}
+_TIME = {"time?": "number"}  # of the measurement, in its source's clock, so that a consumer can pair inputs
+_VELOCITY = {"linear": "number", "angular": "number", **_TIME}
+
+BUILTIN = Ontology(
+    {
+        # Measurements
+        "Quantity": Type(None, "number", None, "any measured number"),
+        "Temperature": Type("Quantity", unit="°C", about="of the air or a thing"),
+        "Humidity": Type("Quantity", unit="%", about="relative humidity"),
+        "Pressure": Type("Quantity", unit="hPa", about="air pressure"),
+        "Illuminance": Type("Quantity", unit="lx", about="light that falls on a sensor"),
+        "CarbonDioxide": Type("Quantity", unit="ppm", about="concentration in the air"),
+        "SoundLevel": Type("Quantity", unit="dB", about="loudness"),
+        "Power": Type("Quantity", unit="W", about="electrical power"),
+        "Energy": Type("Quantity", unit="kWh", about="electrical energy"),
+        "Voltage": Type("Quantity", unit="V", about="electrical voltage"),
+        "Current": Type("Quantity", unit="A", about="electrical current"),
+        "Mass": Type("Quantity", unit="kg", about="what a thing weighs"),
+        "Distance": Type("Quantity", unit="m", about="a length or a range"),
+        "Battery": Type("Quantity", unit="%", about="charge left"),
+        "Load": Type("Quantity", about="a computer's runnable processes, averaged over a minute"),
+        "Usage": Type("Quantity", unit="%", about="the share of something that is in use"),
+        "ProcessorUsage": Type("Usage", about="of all cores"),
+        "MemoryUsage": Type("Usage", about="of main memory"),
+        "DiskUsage": Type("Usage", about="of a file system"),
+        # Homes
+        "Detection": Type(None, "boolean", None, "true while something is detected"),
+        "Presence": Type("Detection", about="someone is there"),
+        "Motion": Type("Presence", about="someone moves there"),
+        "Occupancy": Type("Presence", about="someone is there, moving or not"),
+        "Smoke": Type("Detection", about="smoke is detected"),
+        "Leak": Type("Detection", about="water is detected"),
+        "Open": Type("Detection", about="a door, window or lid is open"),
+        "Locked": Type("Detection", about="a lock is shut"),
+        "Switch": Type(None, "boolean", None, "true while something is on"),
+        "Light": Type("Switch", about="a lamp is on"),
+        "Heating": Type("Switch", about="heat is called for"),
+        "Cooling": Type("Switch", about="cooling is called for"),
+        "Button": Type(None, "text", None, "a press, such as `single` or `double`; an event"),
+        "OccupiedRoom": Type(None, "text", None, "the room in which someone was last seen"),
+        # Robots
+        "Position": Type(None, _XY | _TIME, "m", "a place on the floor"),
+        "Pose": Type("Position", _XY | {"heading": "number"} | _TIME, "m, rad", "a place and a heading"),
+        "PoseFix": Type("Pose", about="a pose that was observed, and so does not drift"),
+        "Velocity": Type(None, _VELOCITY, "m/s, rad/s", "what a base is doing"),
+        "MotionCommand": Type(about="makes something move; an input of this type needs a `max_age`"),
+        "VelocityCommand": Type("MotionCommand", _VELOCITY, "m/s, rad/s", "what a base should do"),
+        "WheelTravel": Type(
+            None, {"left": "number", "right": "number", "docked?": "boolean", **_TIME}, "m", "each wheel's total"
+        ),
+        "LaserScan": Type(
+            None,
+            {"ranges": "array", "angle_min": "number", "angle_increment": "number", "range_max": "number", **_TIME},
+            "m, rad",
+            "ranges around a robot; infinite where nothing was hit",
+        ),
+        "Image": Type(None, "array", None, "rows, columns and RGB bytes"),
+        "CameraFrame": Type(
+            None,
+            {"pixels": "array", "projection": "array", **_TIME},
+            None,
+            "an image and the 3 by 4 matrix that takes a point in the room to its column and row",
+        ),
+        "Cleaning": Type(None, {"area": "number"}, "m²", "the floor that a robot has passed over"),
+    }
+)

@@ -1,0 +1,64 @@
+"""Conditions on tuples. They are data, and never evaluated as code."""
+
+import json
+from typing import Any
+
+from peis.errors import Invalid, suggest
+
+_COMPARISONS = ("above", "below", "not", "in")
+
+
+class _Absent:
+    pass
+
+
+ABSENT = _Absent()
+
+
+def check(test: Any) -> None:
+    if isinstance(test, list):
+        raise Invalid("a list is no condition. To allow several values, write {in: [...]}.")
+    if not isinstance(test, dict):
+        return
+    if not test:
+        raise Invalid(f"the condition is empty. Give a value, or one of: {', '.join(_COMPARISONS)}.")
+    for comparison, operand in test.items():
+        if comparison not in _COMPARISONS:
+            raise Invalid(f'unknown comparison "{comparison}".{suggest(str(comparison), _COMPARISONS)}')
+        if comparison in ("above", "below") and not _is_number(operand):
+            raise Invalid(f'"{comparison}" takes a number, not {_spell(operand)}')
+        if comparison == "in" and not isinstance(operand, list):
+            raise Invalid(f'"in" takes a list, not {_spell(operand)}')
+
+
+def failure(address: str, test: Any, value: Any) -> str | None:
+    """Say why a condition does not hold, if it doesn't. None holds for an absent tuple: unknown is not safe."""
+    if value is ABSENT:
+        return f"{address} is absent"
+    if not isinstance(test, dict):
+        if _equal(value, test):
+            return None
+        return f"{address} is {_spell(value)}" if isinstance(value, bool) else f"{address} is not {_spell(test)}"
+    for comparison, operand in test.items():
+        match comparison:
+            case "above" if not (_is_number(value) and value > operand):
+                return f"{address} is not above {operand}"
+            case "below" if not (_is_number(value) and value < operand):
+                return f"{address} is not below {operand}"
+            case "not" if _equal(value, operand):
+                return f"{address} is {_spell(operand)}"
+            case "in" if not any(_equal(value, option) for option in operand):
+                return f"{address} is none of {_spell(operand)}"
+    return None
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _equal(value: Any, other: Any) -> bool:
+    return isinstance(value, str | int | float | None) and value == other
+
+
+def _spell(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -1,0 +1,1 @@
+"""The space on asyncio: members, subscriptions, actions, saved tuples and components."""

@@ -1,0 +1,131 @@
+"""Drives one space from an event loop. All members of one ecology in one loop share a node."""
+
+import asyncio
+import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from random import Random
+
+from peis import paths
+from peis.net.local import Rendezvous
+from peis.net.router import Router
+from peis.runtime.saved import Disk
+from peis.space import limits
+from peis.space.space import Space
+
+
+class Node:
+    """A node with no sockets and no disk, as `peis.testing` uses it."""
+
+    def __init__(self, ecology: str, random: Random, clock: Callable[[], float], database: Path | None) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.now = clock
+        self.space = Space(ecology, random, clock())
+        self.disk = Disk(database)
+        self.users = 0
+        self._closed = False
+        self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
+        self._flushing: asyncio.Handle | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = math.inf
+
+    def poke(self) -> None:
+        """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
+        if self._flushing is None and not self._closed:
+            self._flushing = self.loop.call_soon(self._flush_poked)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Wait for something about the space to hold."""
+        while not condition():
+            future = self.loop.create_future()
+            self._waiters[future] = condition
+            self.poke()
+            try:
+                await future
+            finally:
+                del self._waiters[future]
+
+    async def settle(self) -> None:
+        """Wait until every live peer has all that we wrote, and we know its owners and subscriptions."""
+        token = self.space.ping()
+        await self.until(lambda: self.space.reached(token))
+
+    async def connect(self) -> None:
+        """Wait until we have met every process that is running."""
+
+    def close(self) -> None:
+        for handle in (self._flushing, self._timer):
+            if handle:
+                handle.cancel()
+        self._closed = True
+        self.disk.close()
+
+    def _flush_poked(self) -> None:
+        self._flushing = None
+        self._flush()
+
+    def _flush(self) -> None:
+        self._transmit()
+        if (due := self.space.next_timer) < self._timer_at:
+            if self._timer:
+                self._timer.cancel()
+            self._timer_at = due
+            self._timer = self.loop.call_later(max(0.001, due - self.now()), self._tick)
+        for future, condition in self._waiters.items():
+            if not future.done() and condition():
+                future.set_result(None)
+
+    def _transmit(self) -> None:
+        pass
+
+    def _tick(self) -> None:
+        self._timer, self._timer_at = None, math.inf
+        self.space.tick(self.now())
+        self._flush()
+
+
+class SocketNode(Node):
+    def __init__(self, ecology: str) -> None:
+        # uvloop's own clock counts whole milliseconds, which is too coarse for ages.
+        super().__init__(ecology, Random(), time.monotonic, paths.folder(ecology) / "saved.db")
+        space = self.space
+        self._rendezvous = Rendezvous(ecology, space.node)
+        self._router = Router(
+            opened=lambda connection: space.connect(connection, self.now()),
+            received=lambda connection, frames: space.receive(connection, frames, self.now()),
+            closed=space.disconnect,
+            unreachable=self._unreachable,
+            drained=self._flush,
+        )
+        # Bind before looking: of two processes that start together, at least one sees the other.
+        self._router.bind(self._rendezvous.endpoint(space.node))
+        self._dialled = {self._rendezvous.endpoint(node): node for node in self._rendezvous.others()}
+        for endpoint in self._dialled:
+            self._router.dial(endpoint)
+        self._patience = self.now() + limits.SILENCE
+
+    async def connect(self) -> None:
+        with suppress(TimeoutError):  # a frozen process counts as lost, and is met when it wakes
+            async with asyncio.timeout(self._patience - self.now()):
+                await self.until(lambda: all(node in self.space.peers for node in self._dialled.values()))
+
+    def close(self) -> None:
+        self._transmit()
+        super().close()
+        self._rendezvous.close()
+        self._router.close()
+
+    def _transmit(self) -> None:
+        if messages := self.space.flush(self.now()):
+            self._router.send(messages)
+
+    def _tick(self) -> None:
+        self._router.read()  # after a blocked loop, hear the peers before judging them silent
+        super()._tick()
+
+    def _unreachable(self, endpoint: str) -> None:
+        if endpoint in self._dialled and not self._rendezvous.is_live(self._dialled[endpoint]):
+            del self._dialled[endpoint]
+            self._router.hang_up(endpoint)

@@ -1,0 +1,53 @@
+"""Checks plain data against Python annotations: settings, action arguments and writable tuples."""
+
+import inspect
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import msgspec
+
+from peis.errors import Invalid, suggest
+
+
+def convert(value: Any, annotation: Any, what: str, strict: bool = True, folder: Path | None = None) -> Any:
+    """Return the value as the annotated type. A relative Path is taken from `folder`."""
+
+    def custom(wanted: type, given: Any) -> Any:
+        if wanted is Path and isinstance(given, str):
+            return (folder or Path()) / Path(given).expanduser()
+        return given  # msgspec goes on to check that it is an instance
+
+    try:
+        converted = msgspec.convert(value, annotation, strict=strict, dec_hook=custom)
+    except (msgspec.ValidationError, TypeError) as error:
+        reason = str(error).replace("`$", "`").replace("`", "").replace(" - at .", " at ").replace(" - at", " at")
+        raise Invalid(f"{what} cannot be {value!r:.60}: {reason[0].lower()}{reason[1:]}") from None
+    if isinstance(converted, float) and math.isnan(converted):
+        raise Invalid(f"{what} cannot be NaN")
+    return converted
+
+
+class Parameters:
+    """Turns a call's value into a function's arguments."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._signature = inspect.signature(function)
+        self._hints = get_type_hints(function, include_extras=True)
+
+    def bind(self, value: Any) -> inspect.BoundArguments:
+        """A mapping gives arguments by name; any other value is the first argument."""
+        known = self._signature.parameters
+        by_name = isinstance(value, dict)
+        if by_name and not any(each.kind is each.VAR_KEYWORD for each in known.values()):
+            for name in value.keys() - known.keys():
+                raise Invalid(f'unknown argument "{name}".{suggest(str(name), known)}')
+        try:
+            bound = self._signature.bind(**value) if by_name else self._signature.bind(*[value] * (value is not None))
+        except TypeError as error:
+            raise Invalid(str(error)) from None
+        for name, given in bound.arguments.items():
+            if name in self._hints and known[name].kind not in (known[name].VAR_KEYWORD, known[name].VAR_POSITIONAL):
+                bound.arguments[name] = convert(given, self._hints[name], f'the argument "{name}"')
+        return bound

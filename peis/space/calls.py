@@ -1,0 +1,99 @@
+"""Requests and replies. Nothing is ever sent twice, so nothing runs twice."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from peis.errors import TooLarge
+from peis.space import limits, values
+from peis.space.directory import Holder
+from peis.space.peer import Peer
+from peis.space.values import Payload
+from peis.space.wire import Cancel, Outcome, Reply, Request
+
+Answer = Callable[[Outcome, Payload], None]
+
+
+@dataclass(eq=False)
+class Call:
+    """A request, as the owner that serves it sees it."""
+
+    request: Request
+    answer: Answer
+    cancel: Callable[[], object] = lambda: None
+
+
+class Calls:
+    def __init__(self, server_of: Callable[[str, int], Callable[[Call], None] | None]) -> None:
+        self._server_of = server_of
+        self._ids = itertools.count()
+        self._outgoing: dict[int, tuple[Peer | None, Answer]] = {}
+        self._incoming: dict[tuple[str | None, int], Call] = {}
+
+    def send(
+        self,
+        holder: Holder,
+        address: str,
+        payload: Payload,
+        deadline: float,
+        answer: Answer,
+        now: float,
+        is_set: bool = False,
+        if_seq: int | None = None,
+    ) -> int:
+        if len(self._outgoing) >= limits.CALLS:
+            raise TooLarge(f"this process already waits for {limits.CALLS:,} replies")
+        id = next(self._ids)
+        self._outgoing[id] = holder.peer, answer
+        if holder.peer:
+            deadline = holder.peer.their_time(deadline, now)
+        request = Request(id, address, holder.incarnation, deadline, is_set, if_seq, *payload)
+        if holder.peer:
+            holder.peer.tell(request)
+        else:
+            self.serve(None, request, now)
+        return id
+
+    def abandon(self, id: int) -> bool:
+        """Stop waiting for a reply, and ask the callee to stop too. Return whether one was still due."""
+        if id not in self._outgoing:
+            return False
+        if peer := self._outgoing.pop(id)[0]:
+            peer.tell(Cancel(id))
+        else:
+            self.cancel(None, id)
+        return True
+
+    def serve(self, caller: Peer | None, request: Request, now: float) -> None:
+        key = caller.node if caller else None, request.id
+
+        def answer(outcome: Outcome, payload: Payload) -> None:
+            self._incoming.pop(key, None)
+            reply = Reply(request.id, outcome, *payload)
+            if caller is None:
+                self.settle(None, reply)
+            elif caller.live:
+                caller.tell(reply)
+
+        server = self._server_of(request.address.partition("/")[0], request.incarnation)
+        if server is None:
+            answer(Outcome.REFUSED, values.encode("its owner left before the request arrived"))
+        elif not now < request.deadline:
+            answer(Outcome.TIMEOUT, values.encode("it arrived after its deadline and never started"))
+        elif len(self._incoming) >= limits.CALLS:
+            answer(Outcome.REFUSED, values.encode(f"its process is already serving {limits.CALLS:,} requests"))
+        else:
+            call = self._incoming[key] = Call(request, answer)
+            server(call)
+
+    def cancel(self, caller: Peer | None, id: int) -> None:
+        if call := self._incoming.get((caller.node if caller else None, id)):
+            call.cancel()
+
+    def settle(self, callee: Peer | None, reply: Reply) -> None:
+        if reply.id in self._outgoing and self._outgoing[reply.id][0] is callee:
+            self._outgoing.pop(reply.id)[1](reply.outcome, (reply.data, reply.buffers))
+
+    def lose(self, callee: Peer) -> None:
+        for id in [id for id, (peer, _) in self._outgoing.items() if peer is callee]:
+            self._outgoing.pop(id)[1](Outcome.UNKNOWN, values.encode("its owner was lost before it answered"))

@@ -1,0 +1,162 @@
+"""Who holds each name, and which of our readers hear what they publish."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from peis.errors import TooLarge
+from peis.space import limits
+from peis.space.address import Trie
+from peis.space.peer import Peer
+from peis.space.reader import Reader, remember
+from peis.space.wire import COUNT, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
+
+
+class Holder(NamedTuple):
+    incarnation: int
+    peer: Peer | None  # None is this process
+
+
+class Directory:
+    def __init__(self, peers: dict[str, Peer]) -> None:
+        self.holders: dict[str, Holder] = {}
+        self.readers: dict[int, Reader] = {}
+        self.patterns: Trie[Reader] = Trie()
+        self._peers = peers
+        self._claims: dict[str, list[Holder]] = {}
+        self._by_owner: dict[str, dict[Reader, None]] = {}
+        self._audience: dict[str, tuple[str, list[Reader]]] = {}
+        self._holding: dict[Reader, None] = {}
+
+    def claim(self, name: str, holder: Holder) -> None:
+        """Record a claim. Of two, everyone picks the lower incarnation."""
+        self._claims.setdefault(name, []).append(holder)
+        present = self.holders.get(name)
+        if present is None or holder.incarnation < present.incarnation:
+            self.holders[name] = holder
+            if present:
+                self._withdraw(name, may_return=True)
+
+    def release(self, name: str, holder: Holder, may_return: bool) -> Peer | None:
+        """Drop a claim, and return the peer, if any, whose rival claim we ignored until now."""
+        claims = self._claims[name]
+        claims.remove(holder)
+        if self.holders[name] != holder:
+            return None
+        self._withdraw(name, may_return)
+        if not claims:
+            del self._claims[name], self.holders[name]
+            return None
+        self.holders[name] = min(claims, key=lambda claim: claim.incarnation)
+        return self.holders[name].peer
+
+    def _withdraw(self, name: str, may_return: bool) -> None:
+        for reader in [*self._by_owner.get(name, ()), *self._by_owner.get("*", ())]:
+            reader.lose(name, may_return)
+
+    def add_reader(self, reader: Reader) -> None:
+        if len(self.readers) >= limits.SUBSCRIPTIONS:
+            raise TooLarge(f"this process already has {limits.SUBSCRIPTIONS:,} subscriptions")
+        self.readers[reader.id] = reader
+        self.patterns.add(reader.pattern, reader)
+        self._by_owner.setdefault(reader.owner, {})[reader] = None
+        self._audience.clear()
+        self._tell_all(Subscribe(reader.id, reader.pattern, reader.lossy))
+
+    def remove_reader(self, reader: Reader) -> None:
+        del self.readers[reader.id], self._by_owner[reader.owner][reader]
+        if not self._by_owner[reader.owner]:
+            del self._by_owner[reader.owner]
+        self.patterns.remove(reader.pattern, reader)
+        self._holding.pop(reader, None)
+        self._audience.clear()
+        self._tell_all(Unsubscribe(reader.id))
+
+    def synced(self, reader: Reader) -> bool:
+        """Tell whether the reader has the state of every live peer that can have any for it."""
+        if reader.owner == "*":
+            peers = list(self._peers.values())
+        else:
+            holder = self.holders.get(reader.owner)
+            peers = [holder.peer] if holder and holder.peer else []
+        return all(peer.node in reader.fed for peer in peers if peer.live)
+
+    def forget(self, peer: Peer) -> None:
+        """Ignore the peer's updates until each reader has a new snapshot from it."""
+        for reader in self.readers.values():
+            reader.fed.discard(peer.node)
+            reader.loading.pop(peer.node, None)
+
+    def subscriptions(self) -> Iterator[Subscribe | Hold]:
+        yield from (Subscribe(reader.id, reader.pattern, reader.lossy) for reader in self.readers.values())
+        yield from (Hold(reader.id, True) for reader in self._holding)
+
+    def deliver(self, peer: Peer, record: Record, now: float) -> bool:
+        """Pass an update to its readers. Return false if the peer has no right to send it."""
+        if (audience := self._audience.get(record.address)) is None:
+            if len(self._audience) >= limits.KEYS // 10:
+                self._audience.clear()
+            audience = record.address.partition("/")[0], self.patterns.covering(record.address)
+            self._audience[record.address] = audience
+        owner, readers = audience
+        if self.holders.get(owner) != (record.incarnation, peer) or not STATE <= record.kind <= COUNT:
+            return False
+        record.stamp -= peer.most_lead  # errs old, so that age includes transit
+        for reader in readers:
+            if peer.node in reader.fed:
+                reader.offer(owner, record)
+                if reader.behind:
+                    self.fell_behind(reader, now)
+        return True
+
+    def load(self, peer: Peer, snapshot: Snapshot) -> None:
+        if (reader := self.readers.get(snapshot.id)) is None:
+            return
+        present = reader.loading.setdefault(peer.node, set())
+        first = peer.node not in reader.met
+        for record in snapshot.records:
+            owner = record.address.partition("/")[0]
+            if self.holders.get(owner) == (record.incarnation, peer) and record.kind in (STATE, COUNT):
+                record.stamp -= peer.most_lead
+                reader.restore(owner, record, from_now=first and peer.started < reader.created)
+                if record.kind == STATE:
+                    present.add(record.address)
+        if snapshot.last:
+            for owner in [owner for owner in reader.views if owner in peer.owners]:
+                if self.holders[owner].peer is peer:
+                    reader.sweep(owner, present)
+            del reader.loading[peer.node]
+            reader.fed.add(peer.node)
+            remember(reader.met, peer.node)
+
+    def fell_behind(self, reader: Reader, now: float) -> None:
+        if not (reader.lossy or reader.stalled or reader in self._holding):
+            self._holding[reader] = None
+            reader.progress = now
+            self._tell_all(Hold(reader.id, True))
+
+    def progressed(self, reader: Reader, now: float) -> None:
+        """Note that a reader that is behind took something."""
+        reader.progress = now
+        if reader.caught_up:
+            reader.behind = reader.stalled = False
+            self._let_go(reader)
+
+    def give_up_on_stalled(self, now: float) -> None:
+        for reader in [reader for reader in self._holding if now >= reader.progress + limits.STALL]:
+            reader.stalled = True
+            self._let_go(reader)
+
+    @property
+    def next_stall(self) -> float:
+        return min(reader.progress for reader in self._holding) + limits.STALL if self._holding else math.inf
+
+    def _let_go(self, reader: Reader) -> None:
+        if reader in self._holding:
+            del self._holding[reader]
+            self._tell_all(Hold(reader.id, False))
+
+    def _tell_all(self, message: Subscribe | Unsubscribe | Hold) -> None:
+        for peer in self._peers.values():
+            if peer.live:
+                peer.tell(message)

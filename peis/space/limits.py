@@ -1,0 +1,23 @@
+"""Every bound and period of the space. docs/guarantees.md lists them for users."""
+
+MIB = 1 << 20
+
+VALUE_BYTES = 32 * MIB  # holds a raw 4K colour frame
+ADDRESS_LENGTH = 1024
+ADDRESS_LEVELS = 32
+KEYS = 1_000_000  # in one process
+SUBSCRIPTIONS = 100_000  # of one process
+CALLS = 4096  # unanswered, from or to one process
+
+HEARTBEAT = 0.5
+SILENCE = 2.0  # a peer that is unheard for this long is lost
+STALL = 1.0  # a reader that takes nothing for this long stops holding emitters up
+DRIFT = 1e-3  # how far apart two monotonic clocks may run, in seconds per second
+
+READER_EVENTS = 4096  # unread events at which a reader is behind
+READER_BYTES = 16 * MIB
+REMEMBERED = 1024  # lost owners and peers whose event counts a reader keeps, in case they return
+
+BATCH_BYTES = 64 << 10
+WINDOW_BYTES = MIB  # sent to one peer and not yet acknowledged: all that a reply can queue behind
+FEED_BYTES = MIB  # events waiting for that window

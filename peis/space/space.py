@@ -1,0 +1,266 @@
+"""One process's share of the space: its owners, its readers, and its sessions with every other process."""
+
+import itertools
+import math
+from collections.abc import Callable
+from random import Random
+
+from peis.errors import Error, NameTaken
+from peis.space import limits, wire
+from peis.space.address import check_name, check_pattern
+from peis.space.calls import Call, Calls
+from peis.space.directory import Directory, Holder
+from peis.space.peer import Interest, Peer
+from peis.space.reader import Reader
+from peis.space.store import Owner, Store
+from peis.space.wire import Frames
+
+
+class Space:
+    """A driver reports connections, messages and time, and after any call sends what `flush` returns."""
+
+    def __init__(self, ecology: str, random: Random, now: float) -> None:
+        self.ecology = ecology
+        self.node = f"{random.getrandbits(64):016x}"
+        self.peers: dict[str, Peer] = {}
+        self.owners: dict[str, Owner] = {}
+        self.directory = Directory(self.peers)
+        self.store = Store(self.directory)
+        self.calls = Calls(self._server_of)
+        self._dirty: dict[Peer, None] = {}
+        self.dropped = 0  # messages that were malformed, or not their sender's to send
+
+        self._random = random
+        self._started = now
+        self._codec = wire.Codec()
+        self._connections: dict[bytes, Peer | None] = {}
+        self._outbox: list[tuple[bytes, Frames]] = []
+        self._reader_ids = itertools.count()
+        self._token = 0
+        self._next_heartbeat = now
+        self._next_check = math.inf
+
+    # What members do
+
+    def add_owner(self, name: str, serve: Callable[[Call], None], evicted: Callable[[], None]) -> Owner:
+        check_name(name)
+        if name in self.directory.holders:
+            raise NameTaken(f'the name "{name}" is taken in the ecology "{self.ecology}"')
+        # `seq` starts at random so that `if_seq` cannot match across incarnations. Both fit a JSON number.
+        incarnation, seq = self._random.getrandbits(53), self._random.getrandbits(32) * 1_000_000
+        owner = self.owners[name] = Owner(name, incarnation, seq, serve, evicted)
+        self.directory.claim(name, Holder(incarnation, None))
+        self._queue_for_all(wire.Joined(name, incarnation))
+        return owner
+
+    def remove_owner(self, owner: Owner) -> None:
+        if self.owners.get(owner.name) is owner:
+            del self.owners[owner.name]
+            self.store.clear(owner)
+            self._queue_for_all(wire.Left(owner.name))
+            self._release(owner.name, Holder(owner.incarnation, None), may_return=False)
+
+    def subscribe(self, member: str, pattern: str, lossy: bool, wake: Callable[[], None], now: float) -> Reader:
+        check_pattern(pattern)
+        reader = Reader(next(self._reader_ids), member, pattern, lossy, wake, now)
+        self.directory.add_reader(reader)
+        self.store.add_reader(reader)
+        return reader
+
+    def unsubscribe(self, reader: Reader) -> None:
+        self.directory.remove_reader(reader)
+        self.store.remove_reader(reader)
+
+    def ping(self) -> int:
+        """Mark this point in our updates, for `reached`."""
+        self._token += 1
+        self._queue_for_all(wire.Ping(self._token))
+        return self._token
+
+    def reached(self, token: int) -> bool:
+        """Tell whether every live peer has our updates up to the mark, and we its owners and subscriptions."""
+        return all(peer.ponged >= token for peer in self.peers.values() if peer.live)
+
+    # What the driver does
+
+    def connect(self, connection: bytes, now: float) -> None:
+        self._connections[connection] = None
+        hello = wire.Hello(wire.VERSION, self.ecology, self.node, now - self._started)
+        self._outbox.append((connection, self._codec.encode(hello)))
+
+    def disconnect(self, connection: bytes) -> None:
+        if peer := self._connections.pop(connection, None):
+            peer.connections.remove(connection)
+            if not peer.connections:
+                self._lose(peer)
+                self._end_session(peer)
+                del self.peers[peer.node]
+
+    def receive(self, connection: bytes, frames: Frames, now: float) -> None:
+        try:
+            envelope = self._codec.decode(frames)
+        except Error:
+            self.dropped += 1
+            return
+        peer = self._connections.get(connection)
+        if peer and isinstance(envelope, wire.Batch):
+            self._receive_batch(peer, envelope, sum(map(len, frames)), now)
+        elif not peer and isinstance(envelope, wire.Hello) and self._is_welcome(envelope):
+            self._meet(connection, envelope, now)
+        else:
+            self.dropped += 1
+
+    def tick(self, now: float) -> None:
+        self.store.expire(now)
+        self.directory.give_up_on_stalled(now)
+        heartbeat = now >= self._next_heartbeat
+        if heartbeat:
+            self._next_heartbeat = now + limits.HEARTBEAT
+        self._next_check = self._next_heartbeat if self.peers else math.inf
+        for peer in self.peers.values():
+            if peer.live and now >= peer.heard + limits.SILENCE:
+                self._lose(peer)
+                self._open_session(peer, peer.session + 1)
+            elif peer.overgrown:
+                self._open_session(peer, peer.session + 1)
+            elif heartbeat:
+                peer.owe_batch()
+            if peer.live:
+                self._next_check = min(self._next_check, peer.heard + limits.SILENCE)
+
+    def flush(self, now: float) -> list[tuple[bytes, Frames]]:
+        outbox, self._outbox = self._outbox, []
+        for peer in self._dirty:
+            if peer.connections:
+                outbox += [(peer.connections[0], frames) for frames in peer.batches(self._codec, now)]
+        self._dirty.clear()
+        return outbox
+
+    @property
+    def next_timer(self) -> float:
+        return min(self._next_check, self.store.next_expiry, self.directory.next_stall)
+
+    # Sessions
+
+    def _is_welcome(self, hello: wire.Hello) -> bool:
+        return hello.version == wire.VERSION and hello.ecology == self.ecology and hello.node != self.node
+
+    def _meet(self, connection: bytes, hello: wire.Hello, now: float) -> None:
+        if (peer := self.peers.get(hello.node)) is None:
+            peer = self.peers[hello.node] = Peer(hello.node, now - hello.uptime, self._dirty, now)
+            self._open_session(peer, 0)
+            self._next_check = min(self._next_check, now + limits.HEARTBEAT)
+        peer.connections.append(connection)
+        self._connections[connection] = peer
+
+    def _end_session(self, peer: Peer) -> None:
+        for id in list(peer.interests):
+            self.store.remove_interest(peer, id)
+        self.directory.forget(peer)
+
+    def _open_session(self, peer: Peer, session: int) -> None:
+        self._end_session(peer)
+        peer.reset(session)
+        if peer.live:
+            self._introduce(peer)
+        peer.owe_batch()
+
+    def _introduce(self, peer: Peer) -> None:
+        peer.tell(wire.Owners({name: owner.incarnation for name, owner in self.owners.items()}))
+        for message in self.directory.subscriptions():
+            peer.tell(message)
+        peer.queue(wire.Ping(self._token))
+
+    def _lose(self, peer: Peer) -> None:
+        peer.live = False
+        peer.lead = None
+        self._set_owners(peer, {}, may_return=True)
+        self.calls.lose(peer)
+
+    def _receive_batch(self, peer: Peer, batch: wire.Batch, size: int, now: float) -> None:
+        if batch.session < peer.session:
+            return
+        if batch.session > peer.session:
+            self._open_session(peer, batch.session)
+        if batch.number != peer.expected:
+            self._open_session(peer, peer.session + 1)
+            return
+        was_live = peer.live
+        peer.accept(batch, size, now)
+        if peer.live and not was_live:
+            self._introduce(peer)
+        for message in batch.messages:
+            if peer.session != batch.session or not peer.live:
+                return
+            if type(message) is wire.Record:
+                self.dropped += not self.directory.deliver(peer, message, now)
+            else:
+                try:
+                    self._handle(peer, message, now)
+                except Error:
+                    self.dropped += 1
+
+    def _handle(self, peer: Peer, message: wire.Message, now: float) -> None:
+        match message:
+            case wire.Request():
+                self.calls.serve(peer, message, now)
+            case wire.Reply():
+                self.calls.settle(peer, message)
+            case wire.Cancel(id):
+                self.calls.cancel(peer, id)
+            case wire.Subscribe(id, pattern, lossy):
+                check_pattern(pattern)
+                self.store.remove_interest(peer, id)
+                self.store.add_interest(id, Interest(peer, pattern, lossy))
+            case wire.Unsubscribe(id):
+                self.store.remove_interest(peer, id)
+            case wire.Snapshot():
+                self.directory.load(peer, message)
+            case wire.Hold(id, on) if interest := peer.interests.get(id):
+                peer.holds += on - interest.held
+                interest.held = on
+            case wire.Owners(incarnations):
+                self._set_owners(peer, incarnations, may_return=False)
+            case wire.Joined(name, incarnation):
+                self._drop_owner(peer, name, may_return=False)
+                self._add_owner(peer, name, incarnation)
+            case wire.Left(name):
+                self._drop_owner(peer, name, may_return=False)
+            case wire.Ping(token):
+                peer.tell(wire.Pong(token))
+            case wire.Pong(token):
+                peer.ponged = token
+
+    def _queue_for_all(self, message: wire.Message) -> None:
+        for peer in self.peers.values():
+            if peer.live:
+                peer.queue(message)
+
+    # Names
+
+    def _set_owners(self, peer: Peer, incarnations: dict[str, int], may_return: bool) -> None:
+        for name in [name for name, incarnation in peer.owners.items() if incarnations.get(name) != incarnation]:
+            self._drop_owner(peer, name, may_return)
+        for name, incarnation in incarnations.items():
+            if name not in peer.owners:
+                self._add_owner(peer, name, incarnation)
+
+    def _add_owner(self, peer: Peer, name: str, incarnation: int) -> None:
+        check_name(name)
+        peer.owners[name] = incarnation
+        self.directory.claim(name, Holder(incarnation, peer))
+        if (ours := self.owners.get(name)) and incarnation < ours.incarnation:
+            self.remove_owner(ours)
+            ours.evicted()
+
+    def _drop_owner(self, peer: Peer, name: str, may_return: bool) -> None:
+        if name in peer.owners:
+            self._release(name, Holder(peer.owners.pop(name), peer), may_return)
+
+    def _release(self, name: str, holder: Holder, may_return: bool) -> None:
+        if heir := self.directory.release(name, holder, may_return):
+            self._open_session(heir, heir.session + 1)
+
+    def _server_of(self, name: str, incarnation: int) -> Callable[[Call], None] | None:
+        owner = self.owners.get(name)
+        return owner.serve if owner and owner.incarnation == incarnation else None

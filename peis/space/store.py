@@ -1,0 +1,205 @@
+"""The tuples that this process owns, and who is to hear of each."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from peis.errors import TooLarge
+from peis.space import limits
+from peis.space.address import Trie, check_address
+from peis.space.calls import Call
+from peis.space.directory import Directory
+from peis.space.peer import Interest, Peer
+from peis.space.reader import Reader
+from peis.space.values import Payload
+from peis.space.wire import COUNT, DELETED, EVENT, STATE, Record, Snapshot, weight
+
+
+@dataclass(eq=False)
+class Owner:
+    name: str
+    incarnation: int
+    seq: int
+    serve: Callable[[Call], None]
+    evicted: Callable[[], None]
+    key_changed: Callable[[str, bool], None] = lambda key, present: None
+    slots: "dict[str, Slot]" = field(default_factory=dict)
+
+
+class Slot:
+    """One key. Patterns are matched against it once, so a write only walks its audience."""
+
+    __slots__ = ("address", "count", "expiry", "key", "last_event", "owner", "peers", "readers", "state", "timer")
+
+    def __init__(self, owner: Owner, key: str, address: str) -> None:
+        self.owner = owner
+        self.key = key
+        self.address = address
+        self.state: Record | None = None
+        self.count = 0
+        self.last_event = (0, 0.0)  # seq and stamp
+        self.expiry = math.inf
+        self.timer = math.inf  # its entry in the heap, never later than `expiry`
+        self.readers: list[Reader] = []
+        self.peers: dict[Peer, list[Interest]] = {}
+
+
+class Store:
+    def __init__(self, directory: Directory) -> None:
+        self._directory = directory
+        self._slots: Trie[Slot] = Trie()
+        self._size = 0
+        self._interests: Trie[Interest] = Trie()
+        self._expiries: list[tuple[float, int, Slot]] = []
+        self._tiebreak = itertools.count()
+
+    def slot(self, owner: Owner, key: str) -> Slot:
+        if slot := owner.slots.get(key):
+            return slot
+        address = f"{owner.name}/{key}"
+        check_address(address)
+        if self._size >= limits.KEYS:
+            raise TooLarge(f'cannot add "{address}": this process already owns {limits.KEYS:,} keys')
+        slot = owner.slots[key] = Slot(owner, key, address)
+        self._size += 1
+        self._slots.add(address, slot)
+        slot.readers = self._directory.patterns.covering(address)
+        for interest in self._interests.covering(address):
+            slot.peers.setdefault(interest.peer, []).append(interest)
+        return slot
+
+    def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float) -> None:
+        owner = slot.owner
+        owner.seq += 1
+        is_new = slot.state is None
+        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now, 0, *payload)
+        slot.expiry = math.inf if ttl is None else now + ttl
+        if slot.expiry < slot.timer:
+            self._set_timer(slot)
+        self._publish(slot, slot.state)
+        if is_new:
+            owner.key_changed(slot.key, True)
+
+    def delete(self, slot: Slot, now: float) -> None:
+        if slot.state is None:
+            return
+        owner = slot.owner
+        owner.seq += 1
+        slot.state = None
+        slot.expiry = math.inf
+        self._publish(slot, Record(DELETED, slot.address, owner.incarnation, owner.seq, now, 0, b"", ()))
+        if not slot.count:
+            self._release(slot)
+        owner.key_changed(slot.key, False)
+
+    def emit(self, slot: Slot, payload: Payload, now: float) -> None:
+        owner = slot.owner
+        owner.seq += 1
+        slot.count += 1
+        slot.last_event = owner.seq, now
+        record = Record(EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, *payload)
+        for peer, interests in slot.peers.items():
+            peer.queue_event(record, interests, now)
+        for reader in slot.readers:
+            reader.offer(owner.name, record, may_drop=reader.member == owner.name)
+            if reader.behind:
+                self._directory.fell_behind(reader, now)
+
+    def must_wait(self, slot: Slot, now: float) -> bool:
+        """Tell whether a reader that may not lose this key's events is behind and still making progress."""
+        for reader in slot.readers:
+            if reader.behind and not (reader.lossy or reader.stalled or reader.member == slot.owner.name):
+                return True
+        for peer, interests in slot.peers.items():
+            full = peer.full_since is not None
+            pressed = (full or peer.holds) and not peer.stalled(now)
+            if pressed and any(not each.lossy and (full or each.held) for each in interests):
+                return True
+        return False
+
+    def clear(self, owner: Owner) -> None:
+        """Forget a departed owner. Readers withdraw its tuples by themselves."""
+        for slot in list(owner.slots.values()):
+            slot.state = None
+            self._release(slot)
+
+    def expire(self, now: float) -> None:
+        while self._expiries and self._expiries[0][0] <= now:
+            timer, _, slot = heapq.heappop(self._expiries)
+            if timer == slot.timer:
+                slot.timer = math.inf
+                if slot.expiry <= now:
+                    self.delete(slot, now)
+                elif slot.expiry < math.inf:
+                    self._set_timer(slot)
+
+    @property
+    def next_expiry(self) -> float:
+        return self._expiries[0][0] if self._expiries else math.inf
+
+    def add_reader(self, reader: Reader) -> None:
+        slots = self._slots.select(reader.pattern)
+        for slot in slots:
+            slot.readers = [*slot.readers, reader]
+        for record in _records(slots):
+            reader.restore(record.address.partition("/")[0], record, from_now=True)
+
+    def remove_reader(self, reader: Reader) -> None:
+        for slot in self._slots.select(reader.pattern):
+            slot.readers = [other for other in slot.readers if other is not reader]
+
+    def add_interest(self, id: int, interest: Interest) -> None:
+        peer = interest.peer
+        peer.interests[id] = interest
+        self._interests.add(interest.pattern, interest)
+        slots = self._slots.select(interest.pattern)
+        for slot in slots:
+            slot.peers.setdefault(peer, []).append(interest)
+        part: list[Record] = []
+        size = 0
+        for record in _records(slots):
+            if size >= limits.BATCH_BYTES:
+                peer.queue(Snapshot(id, part, last=False))
+                part, size = [], 0
+            part.append(record)
+            size += weight(record)
+        peer.queue(Snapshot(id, part, last=True))
+
+    def remove_interest(self, peer: Peer, id: int) -> None:
+        if (interest := peer.interests.pop(id, None)) is None:
+            return
+        peer.holds -= interest.held
+        self._interests.remove(interest.pattern, interest)
+        for slot in self._slots.select(interest.pattern):
+            slot.peers[peer].remove(interest)
+            if not slot.peers[peer]:
+                del slot.peers[peer]
+
+    def _publish(self, slot: Slot, record: Record) -> None:
+        for peer in slot.peers:
+            peer.queue_state(record)
+        for reader in slot.readers:
+            reader.offer(slot.owner.name, record)
+
+    def _set_timer(self, slot: Slot) -> None:
+        slot.timer = slot.expiry
+        heapq.heappush(self._expiries, (slot.timer, next(self._tiebreak), slot))
+        if len(self._expiries) > 2 * self._size + 1024:  # mostly entries of keys that were deleted early
+            self._expiries = sorted(entry for entry in self._expiries if entry[0] == entry[2].timer)
+
+    def _release(self, slot: Slot) -> None:
+        del slot.owner.slots[slot.key]
+        slot.timer = math.inf
+        self._slots.remove(slot.address, slot)
+        self._size -= 1
+
+
+def _records(slots: list[Slot]) -> list[Record]:
+    """Return the state and the event counts, in each owner's order."""
+    records = [slot.state for slot in slots if slot.state]
+    for slot in slots:
+        if slot.count:
+            records.append(Record(COUNT, slot.address, slot.owner.incarnation, *slot.last_event, slot.count, b"", ()))
+    return sorted(records, key=lambda record: record.seq)
