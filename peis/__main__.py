@@ -1,0 +1,3 @@
+from peis.cli import main
+
+main()

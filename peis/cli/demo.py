@@ -1,0 +1,72 @@
+"""`peis demo`: a shipped ecology file, and a plug-in that judges its run."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+import typer
+
+from peis.cli.client import JsonOption, show_json
+from peis.cli.files import CONFIGS
+from peis.cli.terminal import Terminal
+from peis.ecology.signals import run_until_signal
+from peis.errors import Error, Invalid, suggest
+from peis.runtime.groups import task_group
+from peis.runtime.join import join
+from peis.runtime.member import Member
+
+# Takes a member and a way to speak. Returns what it measured, with what went wrong under "faults".
+Judge = Callable[[Member, Callable[[str], None]], Awaitable[dict[str, Any]]]
+
+_CHECK_SPEED = 20  # times real time, at most
+
+
+def demo(
+    name: Annotated[str, typer.Argument(help="Which demo.")] = "flat",
+    check: Annotated[bool, typer.Option("--check", help="Run it fast, apart from any other ecology.")] = False,
+    seed: Annotated[int, typer.Option(min=0, help="Chooses the furniture and the noise.")] = 0,
+    json: JsonOption = False,
+) -> None:
+    """Run a simulated ecology and judge the outcome. Exits 0 only on success."""
+    from peis.ecology.classes import import_module, plug_ins
+    from peis.ecology.load import load
+    from peis.ecology.supervisor import supervise
+
+    demos = plug_ins("peis.demos")
+    if name not in demos:
+        raise Invalid(f'there is no demo "{name}".{suggest(name, demos)}')
+    module, _, function = demos[name].partition(":")
+    judge: Judge = getattr(import_module(module, CONFIGS), function)
+
+    with ExitStack() as stack:
+        os.environ["PEIS_SEED"] = str(seed)
+        if check:
+            os.environ["PEIS_HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="peis-"))
+            os.environ["PEIS_SPEED"] = str(_CHECK_SPEED)
+        ecology = load(CONFIGS / f"{name}.yaml")
+        terminal = stack.enter_context(Terminal(each.device for each in ecology.components.values()))
+        echo = (lambda device, line: None) if json else terminal.echo
+
+        async def judged() -> dict[str, Any]:
+            async with join(f"judge-{os.getpid()}", ecology=ecology.name, listed=False) as me:
+                return await judge(me, lambda line: echo("judge", line))
+
+        async def main() -> dict[str, Any]:
+            started = asyncio.Event()
+            async with task_group() as group:
+                supervisor = group.create_task(supervise(ecology, echo, started.set))
+                await started.wait()
+                verdict = await judged()
+                supervisor.cancel()
+            return verdict
+
+        verdict = run_until_signal(main())
+    if verdict is None:
+        raise typer.Exit(130)
+    if json:
+        show_json(verdict)
+    if verdict["faults"]:
+        raise Error("the demo failed: " + "; ".join(verdict["faults"]))

@@ -1,0 +1,204 @@
+"""The commands that work from files. They import the loader and the solver late, so that the others start fast."""
+
+import dataclasses
+import os
+import time
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from peis.cli.client import (
+    EcologyOption,
+    JsonOption,
+    choose_ecology,
+    parse_pairs,
+    parse_value,
+    show,
+    show_json,
+    show_table,
+)
+from peis.cli.terminal import Terminal
+from peis.cli.tuples import read_ontology
+from peis.configurator import narrate
+from peis.configurator.tasks import Report
+from peis.ecology.signals import run_until_signal
+from peis.errors import Error, Invalid, suggest
+from peis.ontology.builtin import BUILTIN
+from peis.runtime.component import build, functionality_of
+from peis.runtime.hosting import host
+from peis.runtime.join import join
+
+if TYPE_CHECKING:
+    from peis.configurator.planner import Configuration
+    from peis.ecology.declaration import Ecology
+
+File = Annotated[Path, typer.Argument(help="An ecology file, in YAML or JSON.")]
+
+CONFIGS = Path(str(resources.files("peis"))) / "configs"
+_DEFAULT_FILE = Path("ecology.yaml")
+
+
+def _load(file: Path) -> "Ecology":
+    from peis.ecology.load import load
+
+    return load(file)
+
+
+def _schema_text() -> str:
+    from peis.ecology.schema import json_schema
+
+    return msgspec.json.format(msgspec.json.encode(json_schema())).decode() + "\n"
+
+
+def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
+    """Write a starter ecology."""
+    files = {name: (CONFIGS / "starter" / name).read_text("utf-8") for name in ("ecology.yaml", "myhome.py")}
+    files["ecology.schema.json"] = _schema_text()
+    if existing := [str(folder / name) for name in files if (folder / name).exists()]:
+        raise Error(f"{existing[0]} exists already. Give another folder: peis init FOLDER")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (folder / name).write_text(text, "utf-8")
+    except OSError as error:
+        raise Error(f"cannot write to {folder}: {error.strerror}") from None
+    show(f"wrote {', '.join(files)}. Start it with: peis up {folder / 'ecology.yaml'}")
+
+
+def schema() -> None:
+    """Print the JSON Schema of ecology files, for editors."""
+    print(_schema_text(), end="")
+
+
+def types(
+    file: Annotated[Path | None, typer.Argument(help="An ecology file whose types to add.")] = None,
+    json: JsonOption = False,
+) -> None:
+    """List the types, with their shapes and units."""
+    ontology = BUILTIN.extended(_load(file).types if file else {})
+    rows = [
+        {"name": name, "parent": t.parent, "shape": ontology.shape(name), "unit": ontology.unit(name), "about": t.about}
+        for name, t in ontology.types.items()
+    ]
+    if json:
+        show_json(rows)
+        return
+    for row in rows:
+        row["shape"] = row["shape"] if isinstance(row["shape"], str) else " ".join(row["shape"] or ())
+    show_table(
+        ["TYPE", "PARENT", "UNIT", "VALUE"],
+        ([r["name"], r["parent"], r["unit"], f"{r['shape']}: {r['about']}"] for r in rows),
+    )
+
+
+def _plan(ecology: "Ecology", task: str) -> tuple[Report, "Configuration | None", float]:
+    """Plan as if every component were up and every condition held."""
+    from peis.configurator import explain
+    from peis.configurator.ground import Catalogue
+    from peis.configurator.planner import Planner, Situation
+
+    started, wants = time.perf_counter(), ecology.tasks[task].want
+    planner = Planner(Catalogue(ecology.offers(), wants, BUILTIN.extended(ecology.types)), Situation())
+    configuration = planner.plan(task, wants)
+    seconds = time.perf_counter() - started
+    if configuration:
+        return configuration.described(Report(task, "running", 0)), configuration, seconds
+    why = explain.why_waiting(planner, wants)
+    return Report(task, "waiting", 0, reason=why.summary, alternatives=why.alternatives), None, seconds
+
+
+def _cannot_run(report: Report) -> str:
+    return "\n".join(narrate.why(report)).replace(" is waiting", " cannot run on this file alone", 1)
+
+
+def plan(
+    file: File, task: Annotated[str, typer.Argument(help="A task in the file.")], json: JsonOption = False
+) -> None:
+    """Find a task's cheapest configuration without starting anything. Conditions are taken to hold."""
+    ecology = _load(file)
+    if task not in ecology.tasks:
+        raise Invalid(f'{file} has no task "{task}".{suggest(task, ecology.tasks)}')
+    report, configuration, seconds = _plan(ecology, task)
+    if json:
+        found = {"cost": report.cost, "optimal": bool(configuration and configuration.optimal)}
+        reason = {} if configuration else {"reason": _cannot_run(report)}
+        show_json(found | {"components": report.components, "links": report.links, "seconds": seconds} | reason)
+    if configuration is None:
+        raise Error(_cannot_run(report))
+    if not json:
+        proof = "the least possible" if configuration.optimal else "the least found in time"
+        show(f"{task} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}")
+        for port, source in report.links.items():
+            show(f"  {source} -> {port}")
+        for option in configuration.links:
+            for address in option.functionality.when:
+                show(f"  {option.name} also depends on {address}")
+
+
+def check(file: File = _DEFAULT_FILE, json: JsonOption = False) -> None:
+    """Check an ecology file, and report every mistake in it."""
+    try:
+        ecology = _load(file)
+    except Error as error:
+        if json:
+            show_json({"ok": False, "errors": str(error).splitlines(), "warnings": []})
+        raise
+    # Not an error: what a task lacks may join from elsewhere.
+    warnings = [_cannot_run(report) for task in ecology.tasks if (report := _plan(ecology, task)[0]).state == "waiting"]
+    if json:
+        show_json({"ok": True, "errors": [], "warnings": warnings})
+        return
+    for warning in warnings:
+        show(f"warning: {warning}")
+    counts = [(len(ecology.components), "component"), (len(ecology.tasks), "task")]
+    show(f"{file} is valid: " + " and ".join(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts))
+
+
+def up(
+    file: File = _DEFAULT_FILE,
+    ecology: Annotated[str | None, typer.Option("--ecology", "-e", help="Run it under another name.")] = None,
+) -> None:
+    """Start an ecology and supervise it until interrupted."""
+    from peis.ecology.supervisor import supervise
+
+    declared = _load(file)
+    declared = dataclasses.replace(declared, name=ecology or declared.name)
+    with Terminal(each.device for each in declared.components.values()) as terminal:
+        run_until_signal(supervise(declared, terminal.echo))
+
+
+def run(
+    component: Annotated[str, typer.Argument(help="module:Class in this folder, or a plug-in's name.")],
+    name: Annotated[str | None, typer.Option(help="Default: $PEIS_NAME, else the class's name in lower case.")] = None,
+    settings: Annotated[list[str] | None, typer.Option("--with", "-w", help="A setting.", metavar="NAME=VALUE")] = None,
+    cost: Annotated[float | None, typer.Option(help="Default: the class's.")] = None,
+    ecology: EcologyOption = None,
+) -> None:
+    """Run one component as a device daemon."""
+    from peis.ecology.classes import find_class, located
+    from peis.ecology.device import log_to_terminal
+
+    cls = find_class(component, Path.cwd())
+    own_name = name or os.environ.get("PEIS_NAME") or cls.__name__.lower()
+    given = {
+        key: parse_value(text) if text.startswith(("[", "{", '"')) else text  # the setting's type converts the rest
+        for key, text in parse_pairs(settings or []).items()
+    }
+    chosen = choose_ecology(ecology, fallback="default")
+
+    async def main() -> None:
+        async with join(f"cli-{os.getpid()}", ecology=chosen, listed=False) as me:
+            ontology = await read_ontology(me)
+        try:
+            instance = build(cls, given, Path.cwd(), ontology)
+        except Exception as error:
+            raise Invalid(f'component "{own_name}": {located(error)}') from None
+        functionality = functionality_of(instance, **({} if cost is None else {"cost": cost}))
+        greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
+        await host(instance, own_name, functionality, ontology, ecology=chosen, joined=lambda: show(greeting))
+
+    log_to_terminal(own_name)
+    run_until_signal(main())

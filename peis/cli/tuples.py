@@ -1,0 +1,207 @@
+"""`peis get`, `set`, `watch`, `call` and `link`."""
+
+import re
+import time
+from typing import Annotated, Any
+
+import typer
+
+from peis.cli.client import (
+    EcologyOption,
+    JsonOption,
+    as_client,
+    parse_pairs,
+    parse_value,
+    require_owner,
+    show,
+    show_json,
+    show_table,
+    spell,
+)
+from peis.errors import Error, Timeout, suggest
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Port
+from peis.ontology.types import Ontology, Type
+from peis.runtime import system
+from peis.runtime.member import Member
+from peis.runtime.subscription import Tuple
+from peis.runtime.system import Advert
+from peis.runtime.table import read_table
+from peis.space.address import check_address
+
+Address = Annotated[str, typer.Argument(help="owner/key")]
+TimeoutOption = Annotated[float, typer.Option(help="Seconds to wait.", metavar="SECONDS")]
+
+
+def _fields(update: Tuple) -> dict[str, Any]:
+    return {"owner": update.owner, "key": update.key, "value": update.value, "seq": update.seq, "age": update.age}
+
+
+async def read_ontology(me: Member) -> Ontology:
+    added = await read_table(me, f"*/{system.TYPES}", dict[str, Type])
+    return BUILTIN.extended({name: type for types in added.rows.values() for name, type in types.items()})
+
+
+async def _ports(me: Member, side: str) -> dict[str, Port]:
+    adverts = (await read_table(me, f"*/{system.FUNCTIONALITY}", Advert)).rows.values()
+    return {f"{each.name}/{port.key}": port for each in adverts for port in getattr(each.functionality, side)}
+
+
+def get(
+    address: Annotated[str, typer.Argument(help="owner/key, or a pattern such as '*/temperature'")],
+    timeout: TimeoutOption = 2,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Print a tuple, or all that match a pattern."""
+
+    async def work(me: Member) -> None:
+        found = await me.find(address) if "*" in address else [await _get_one(me, address, timeout)]
+        if json:
+            show_json([_fields(each) for each in found] if "*" in address else _fields(found[0]))
+            return
+        outputs, ontology = await _ports(me, "outputs"), await read_ontology(me)
+
+        def with_unit(update: Tuple) -> str:
+            port = outputs.get(update.address)
+            unit = port and isinstance(update.value, int | float) and ontology.unit(port.type)
+            return f"{spell(update.value)} {unit}" if unit else spell(update.value)
+
+        if "*" in address:
+            show_table(["ADDRESS", "AGE", "VALUE"], ([t.address, f"{t.age:.1f} s", with_unit(t)] for t in found))
+        else:
+            show(with_unit(found[0]))
+
+    as_client(ecology, work)
+
+
+async def _get_one(me: Member, address: str, timeout: float) -> Tuple:
+    try:
+        return await me.get(address, timeout=timeout)
+    except Timeout as error:
+        require_owner(me, address)
+        owner, _, key = address.partition("/")
+        if await me.find(f"{owner}/{system.EMITS}/{key}"):
+            raise Error(f"{address} is an event, which is never stored. Follow it with `peis watch`.") from None
+        keys = [each.key for each in await me.find(f"{owner}/**")]
+        raise Error(f"{error}.{suggest(key, keys)}") from None
+
+
+def set_(
+    address: Address,
+    value: Annotated[str, typer.Argument(help="JSON, or else text")],
+    if_seq: Annotated[int | None, typer.Option(help="Only if the tuple still has this seq.")] = None,
+    timeout: TimeoutOption = 10,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Change a writable tuple."""
+
+    async def work(me: Member) -> None:
+        require_owner(me, address)
+        seq = await me.set(address, parse_value(value), if_seq=if_seq, timeout=timeout)
+        if json:
+            show_json({"seq": seq})
+
+    as_client(ecology, work)
+
+
+def call(
+    address: Address,
+    arguments: Annotated[list[str] | None, typer.Argument(help="NAME=VALUE pairs, or one JSON value")] = None,
+    timeout: TimeoutOption = 10,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Run an action and print its reply. Ctrl-C cancels the action."""
+    value = None
+    if arguments and len(arguments) == 1 and not re.match(r"\w+=", arguments[0]):
+        value = parse_value(arguments[0])
+    elif arguments:
+        value = {name: parse_value(text) for name, text in parse_pairs(arguments).items()}
+
+    async def work(me: Member) -> None:
+        require_owner(me, address)
+        reply = await me.call(address, value, timeout=timeout)
+        if json:
+            show_json(reply)
+        elif reply is not None:
+            show(reply if isinstance(reply, str) else spell(reply))
+
+    as_client(ecology, work)
+
+
+def watch(
+    pattern: Annotated[str, typer.Argument(help="* is one level and ** any number")] = "**",
+    count: Annotated[int | None, typer.Option("--count", "-n", min=1, help="Stop after this many updates.")] = None,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Print current state, then each change and event. It never slows the ecology."""
+
+    async def work(me: Member) -> None:
+        shown = 0
+        async with me.subscribe(pattern, lossy=True) as updates:
+            async for t in updates:
+                if json:
+                    flags = {"is_event": t.is_event, "deleted": t.deleted, "lost": t.lost, "missed": t.missed}
+                    show_json(_fields(t) | flags)
+                else:
+                    show(f"{time.strftime('%H:%M:%S')}  {t.address}  {_change(t)}")
+                if (shown := shown + 1) == count:
+                    return
+
+    as_client(ecology, work, endless=True)
+
+
+def _change(update: Tuple) -> str:
+    if update.deleted:
+        return "(its owner is gone)" if update.lost else "(deleted)"
+    if update.is_state:
+        return spell(update.value)
+    event = f"{spell(update.value)}  (event)" if update.is_event else ""
+    return f"{event}  ({update.missed} missed)".strip() if update.missed else event
+
+
+def link(
+    consumer: Annotated[str | None, typer.Argument(help="component/input")] = None,
+    source: Annotated[str | None, typer.Argument(help="component/output")] = None,
+    remove: Annotated[bool, typer.Option("--remove", help="Hand the input back to the configurator.")] = False,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """List links, or wire an input by hand so that it is never rewired."""
+
+    async def work(me: Member) -> None:
+        inputs = await _ports(me, "inputs")
+        if consumer and consumer not in inputs:
+            raise Error(f'there is no input "{consumer}".{suggest(consumer, inputs)}')
+        if consumer and (source or remove):
+            if source:
+                await _check_source(me, source, inputs[consumer])
+            name, _, key = consumer.partition("/")
+            owner = name + system.PROXY if name + system.PROXY in me.node.space.directory.holders else name
+            await me.set(f"{owner}/{system.LINK}/{key}", None if remove else source)
+        links = {
+            f"{each.owner.removesuffix(system.PROXY)}/{each.key.partition('/')[2]}": each.value
+            for each in await me.find(f"*/{system.LINK}/**")
+        }
+        links = {port: linked for port, linked in links.items() if consumer in (None, port)}
+        if json:
+            show_json(links)
+        else:
+            show_table(["INPUT", "SOURCE"], links.items())
+
+    as_client(ecology, work)
+
+
+async def _check_source(me: Member, source: str, need: Port) -> None:
+    check_address(source)
+    outputs, owner = await _ports(me, "outputs"), source.partition("/")[0]
+    if source in outputs:
+        if not (await read_ontology(me)).is_a(outputs[source].type, need.type):
+            raise Error(f"{source} is a {outputs[source].type}, and the input needs a {need.type}")
+    elif (own := [each for each in outputs if each.startswith(f"{owner}/")]) and not await me.find(source):
+        raise Error(f'there is no output "{source}".{suggest(source, own)}')
+    else:
+        require_owner(me, source)

@@ -1,0 +1,1 @@
+"""The self-configurator. `ground`, `search`, `planner`, `explain` and `deploy` are pure; the rest is a component."""

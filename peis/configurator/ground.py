@@ -1,0 +1,135 @@
+"""Binds variables, and works out which outputs can feed which inputs."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from peis.ontology.functionality import Functionality, Port, variable
+from peis.ontology.types import Ontology
+
+MAX_BINDINGS = 10_000  # of one component
+
+
+class Offer(Struct, frozen=True):
+    functionality: Functionality
+    pinned: dict[str, str] = {}
+
+    @property
+    def runs_unasked(self) -> bool:
+        return self.functionality.runs_unasked(self.pinned)
+
+
+class Need(NamedTuple):
+    """An input or a want, without its name, so that equal ones are worked out once."""
+
+    type: str
+    properties: tuple[tuple[str, str], ...]
+    max_age: float | None = None
+    pinned: str | None = None
+
+    @classmethod
+    def of(cls, port: Port) -> "Need":
+        return cls(port.type, tuple(port.properties.items()), port.max_age)
+
+    def __str__(self) -> str:
+        return self.pinned or str(Port("", self.type, dict(self.properties)))
+
+
+@dataclass(eq=False)
+class Option:
+    """A component with a value for each of its variables."""
+
+    name: str
+    functionality: Functionality
+    bound: dict[str, str]
+    needs: dict[str, Need] = field(default_factory=dict)  # by input; these must come first
+    feedback: dict[str, Need] = field(default_factory=dict)  # these may depend on the option itself
+
+    def __str__(self) -> str:
+        bound = ", ".join(f"{name}={value}" for name, value in self.bound.items())
+        return f"{self.name}({bound})" if bound else self.name
+
+
+class Source(NamedTuple):
+    option: Option
+    address: str
+
+
+class Catalogue:
+    """Everything that could be chosen. It changes only when adverts or wants do."""
+
+    def __init__(self, offers: Mapping[str, Offer], wants: Iterable[Port], ontology: Ontology) -> None:
+        self.offers = offers
+        self.ontology = ontology
+        self.options: list[Option] = []
+        self.unbound: dict[str, str] = {}  # why a component has no options
+        self._by_type: dict[str, list[tuple[Source, Port]]] = {}
+        self._by_address: dict[str, list[tuple[Source, Port]]] = {}
+        self._sources: dict[Need, list[Source]] = {}
+        self._addresses = {f"{name}/{port.key}" for name, each in offers.items() for port in each.functionality.outputs}
+
+        domains = _domains(offers, wants)
+        for name, offer in sorted(offers.items()):
+            variables = offer.functionality.variables
+            choices = [sorted(domains[name, each]) for each in variables]
+            if not all(choices):
+                self.unbound[name] = f"nothing gives a value to <{variables[choices.index([])]}>"
+            elif math.prod(map(len, choices)) > MAX_BINDINGS:
+                self.unbound[name] = f"its variables can be bound in more than {MAX_BINDINGS:,} ways"
+            else:
+                for values in itertools.product(*choices):
+                    self._add(name, offer, dict(zip(variables, values, strict=True)))
+
+    def sources(self, need: Need) -> list[Source]:
+        if need not in self._sources:
+            outputs = self._by_address.get(need.pinned, []) if need.pinned else self._by_type.get(need.type, [])
+            self._sources[need] = [
+                source
+                for source, port in outputs
+                if all(port.properties.get(name) == value for name, value in need.properties)
+            ]
+        return self._sources[need]
+
+    def _add(self, name: str, offer: Offer, bound: dict[str, str]) -> None:
+        option = Option(name, offer.functionality.bind(bound) if bound else offer.functionality, bound)
+        self.options.append(option)
+        for written, port in zip(offer.functionality.required, option.functionality.required, strict=True):
+            need = Need.of(port)
+            if pinned := offer.pinned.get(port.key):
+                if pinned not in self._addresses:
+                    continue  # linked by hand to something that we cannot start
+                # A link by hand overrides the type, but still decides the input's variables.
+                decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
+                need = Need(port.type, decided, port.max_age, pinned)
+            (option.feedback if port.feedback else option.needs)[port.key] = need
+        for port in option.functionality.outputs:
+            output = Source(option, f"{name}/{port.key}"), port
+            self._by_address.setdefault(output[0].address, []).append(output)
+            for type in self.ontology.lineage(port.type):
+                self._by_type.setdefault(type, []).append(output)
+
+
+def _domains(offers: Mapping[str, Offer], wants: Iterable[Port]) -> dict[tuple[str, str], set[str]]:
+    """A variable may take any value that anyone gives to a property that the variable stands for."""
+    values: dict[str, set[str]] = {}
+    properties: dict[tuple[str, str], set[str]] = {}
+    ports = [(name, port) for name, o in offers.items() for port in o.functionality.inputs + o.functionality.outputs]
+    for name, port in [*ports, *(("", want) for want in wants)]:
+        for property, value in port.properties.items():
+            values.setdefault(property, set())
+            if found := variable(value):
+                properties.setdefault((name, found), set()).add(property)
+            else:
+                values[property].add(value)
+
+    # One variable in two properties lets values pass from either to the other.
+    bridges = {frozenset(names) for names in properties.values() if len(names) > 1}
+    for _ in bridges:
+        for bridge in bridges:
+            shared = set().union(*(values[property] for property in bridge))
+            values.update(dict.fromkeys(bridge, shared))
+    return {key: values[next(iter(names))] for key, names in properties.items()}

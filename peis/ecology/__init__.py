@@ -1,0 +1,1 @@
+"""The ecology file, and the supervisor that runs what it declares."""

@@ -1,0 +1,84 @@
+"""A device daemon: one process that holds one or more components."""
+
+import asyncio
+import logging
+import sys
+from pathlib import Path
+
+import msgspec
+
+from peis.ecology.classes import find_class, located
+from peis.ecology.declaration import DeviceOrder
+from peis.ecology.signals import run_until_signal
+from peis.errors import Error
+from peis.ontology.builtin import BUILTIN
+from peis.runtime.backoff import Backoff
+from peis.runtime.component import build
+from peis.runtime.groups import task_group
+from peis.runtime.hosting import host
+
+
+class _Format(logging.Formatter):
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self._device = device
+
+    def format(self, record: logging.LogRecord) -> str:
+        source = "" if record.name == self._device else f"{record.name}: "
+        level = "warning: " if record.levelno == logging.WARNING else ""
+        return source + level + super().format(record)
+
+
+def log_to_terminal(device: str) -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Format(device))
+    logging.basicConfig(level=logging.INFO, handlers=[handler])
+
+
+async def serve(order: DeviceOrder) -> None:
+    """Keep each component going. The process ends only when none of them is left."""
+    ontology, folder = BUILTIN.extended(order.types), Path(order.folder)
+    healthy = {each.name for each in order.components}
+
+    async def keep(index: int) -> None:
+        declared = order.components[index]
+        assert declared.use
+        backoff, now = Backoff(), asyncio.get_running_loop().time
+        while True:
+            backoff.started(now())
+            try:
+                component = build(find_class(declared.use, folder), declared.settings, folder, ontology)
+                await host(
+                    component,
+                    declared.name,
+                    declared.functionality,
+                    ontology,
+                    ecology=order.ecology,
+                    device=order.device,
+                    links=declared.links,
+                    joined=lambda: healthy.add(declared.name),
+                )
+            except Exception as error:
+                healthy.discard(declared.name)
+                if not healthy:
+                    raise Error(located(error)) from error
+                logging.getLogger(declared.name).error("cannot start: %s", located(error))
+            await asyncio.sleep(backoff.failed(now()))
+
+    async with task_group() as group:
+        for index in range(len(order.components)):
+            group.create_task(keep(index))
+
+
+def main() -> None:
+    # The order comes by standard input, as settings may hold secrets that arguments would show to everyone.
+    order = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=DeviceOrder)
+    log_to_terminal(order.device)
+    try:
+        run_until_signal(serve(order))
+    except Error as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

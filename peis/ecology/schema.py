@@ -1,0 +1,51 @@
+"""The keys of an ecology file. The loader checks against these classes, and the JSON Schema is made from them."""
+
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from peis.ontology.types import Type
+
+Scalar = str | int | float | bool
+PortEntry = Annotated[
+    str | dict[str, Scalar],
+    Meta(description="A type, or {type, key, max_age, optional, feedback, event}; any other key is a property."),
+]
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "with"}):
+    use: Annotated[str, _about("module:Class beside this file, or a plug-in's name.")] | None = None
+    run: Annotated[list[Scalar], Meta(min_length=1, description="A program and its arguments. No shell.")] | None = None
+    settings: Annotated[dict[str, Any], _about("The component's settings.")] = {}
+    device: Annotated[str, _about("Components with one device share a process. Default: its name.")] | None = None
+    cost: Annotated[float, Meta(ge=0, description="What choosing it costs. Default: the class's, or 1.")] | None = None
+    needs: Annotated[list[PortEntry], _about("Its inputs.")] | None = None
+    provides: Annotated[list[PortEntry], _about("Its outputs.")] | None = None
+    uses: Annotated[list[str], _about("Resources that only one chosen component may use.")] | None = None
+    when: Annotated[dict[str, Any], _about("Address: a value, or {above, below, not, in}.")] | None = None
+    on_demand: Annotated[bool, _about("Run only while a task uses it.")] | None = None
+
+
+class TaskEntry(Struct, forbid_unknown_fields=True):
+    want: Annotated[list[PortEntry], Meta(min_length=1, description="The outputs that it asks for.")]
+    priority: Annotated[int, _about("A higher one gets resources first.")] = 0
+    start: Annotated[bool, _about("Start it with the ecology.")] = False
+
+
+class EcologyFile(Struct, forbid_unknown_fields=True):
+    """A peis ecology."""
+
+    ecology: Annotated[str, _about("The name that members join under.")] | None = None
+    types: Annotated[dict[str, str | Type | None], _about("Child: parent, added to the built-in types.")] = {}
+    components: dict[str, ComponentEntry | None] = {}
+    links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
+    tasks: dict[str, TaskEntry] = {}
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(EcologyFile)}

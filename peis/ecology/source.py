@@ -1,0 +1,166 @@
+"""Reads an ecology file into plain data, remembers where each part stood, and collects what is wrong."""
+
+import itertools
+import json
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from peis.errors import Invalid, TooLarge
+
+MAX_BYTES = 32 << 20
+MAX_DEPTH = 50
+MAX_PARTS = 2_000_000  # after aliases are expanded
+
+Place = tuple[str | int, ...]
+
+_REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_TAG = "tag:yaml.org,2002:"
+
+
+class Source:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._problems: dict[tuple[int, str], None] = {}
+        self._lines: dict[Place, int] = {}
+        self._parts = 0
+        self._yaml = YAML(typ="safe", pure=True)
+        try:
+            with path.open("rb") as file:
+                self._bytes = file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise Invalid(f"{path}: {error.strerror}") from None
+        if len(self._bytes) > MAX_BYTES:
+            raise TooLarge(f"{path}: an ecology file may take at most {MAX_BYTES >> 20} MiB")
+        try:
+            self.data = self._read_json() if path.suffix.lower() == ".json" else self._read_yaml()
+        except RecursionError:
+            raise TooLarge(f"{path}: it is nested more than {MAX_DEPTH} deep") from None
+
+    def complain(self, place: Place, problem: str) -> None:
+        if not self._lines:
+            self._find_json_lines()
+        while place and place not in self._lines:
+            place = place[:-1]
+        self._problems[self._lines.get(place, 1), problem] = None
+
+    def raise_problems(self) -> None:
+        if self._problems:
+            ordered = sorted(self._problems, key=lambda problem: problem[0])
+            raise Invalid("\n".join(f"{self.path}:{line}: {problem}" for line, problem in ordered))
+
+    def _read_yaml(self) -> Any:
+        try:
+            with warnings.catch_warnings(action="ignore", category=YAMLWarning):
+                root = self._yaml.compose(self._bytes)
+            return None if root is None else self._from_node(root, ())
+        except MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            problem = ", ".join(filter(None, (error.context, error.problem)))
+            hint = ". Indent with spaces, not tabs." if "'\\t'" in problem else ""
+            if "flow" in problem and b"${" in self._bytes:
+                hint = '. Inside {} or [], write "${NAME}" in quotes.'
+            raise Invalid(f"{self.path}:{mark.line + 1}: this is not YAML: {problem}{hint}") from None
+        except YAMLError as error:
+            raise Invalid(f"{self.path}: this is not UTF-8 text: {str(error).splitlines()[0]}") from None
+
+    def _from_node(self, node: Node, place: Place) -> Any:
+        self._count(place)
+        self._lines.setdefault(place, node.start_mark.line + 1)
+        if isinstance(node, SequenceNode):
+            return [self._from_node(item, (*place, index)) for index, item in enumerate(node.value)]
+        if isinstance(node, MappingNode):
+            return self._from_mapping(node, place)
+        kind = str(node.tag).removeprefix(_TAG)
+        if kind in ("null", "bool", "int", "float"):
+            try:
+                return self._yaml.constructor.construct_object(node)
+            except (ValueError, KeyError, IndexError):
+                return node.value
+        if kind not in ("str", "timestamp", "merge", "value"):
+            self.complain(place, f"the tag {node.tag} is not supported. For a secret, write ${{NAME}}.")
+        return self._expand(node.value, place)
+
+    def _from_mapping(self, node: MappingNode, place: Place) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, ScalarNode):
+                self._problems[line, "a key must be plain text"] = None
+            elif str(key.tag) == _TAG + "merge":
+                for each in value.value if isinstance(value, SequenceNode) else [value]:
+                    shared = self._from_node(each, (*place, "<<"))
+                    if isinstance(shared, dict):
+                        merged = shared | merged
+                    else:
+                        self._problems[line, "<< can merge only mappings"] = None
+            elif key.value in own:
+                first = self._lines[(*place, key.value)]
+                self._problems[line, f'"{key.value}" is given twice; the first is on line {first}'] = None
+            else:
+                self._lines[(*place, key.value)] = line
+                own[key.value] = self._from_node(value, (*place, key.value))
+        return merged | own
+
+    def _read_json(self) -> Any:
+        """The standard parser is a hundred times faster than YAML's, which matters for generated files."""
+
+        def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+            mapping = dict(pairs)
+            if len(mapping) < len(pairs):
+                keys = sorted(key for key, _ in pairs)
+                twice = next(key for key, following in itertools.pairwise(keys) if key == following)
+                self._find_json_lines()
+                if not self._problems:
+                    self._problems[1, f'"{twice}" is given twice'] = None
+            return mapping
+
+        try:
+            return self._from_json(json.loads(self._bytes, object_pairs_hook=unique), ())
+        except json.JSONDecodeError as error:
+            raise Invalid(f"{self.path}:{error.lineno}: this is not JSON: {error.msg}") from None
+        except ValueError as error:
+            raise Invalid(f"{self.path}: this is not JSON: {error}") from None
+
+    def _from_json(self, value: Any, place: Place) -> Any:
+        self._count(place)
+        if isinstance(value, dict):
+            return {key: self._from_json(item, (*place, key)) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._from_json(item, (*place, index)) for index, item in enumerate(value)]
+        return self._expand(value, place) if isinstance(value, str) else value
+
+    def _find_json_lines(self) -> None:
+        """JSON is YAML, so the slow parser can supply line numbers once there is something to report."""
+        if not self._lines:
+            self._lines[()], self._parts = 1, 0
+            self._bytes = self._bytes.replace(b"\t", b" ")
+            self._read_yaml()
+
+    def _count(self, place: Place) -> None:
+        self._parts += 1
+        if len(place) > MAX_DEPTH:
+            raise RecursionError
+        if self._parts > MAX_PARTS:
+            raise TooLarge(f"{self.path}: it has more than {MAX_PARTS:,} parts once its aliases are expanded")
+
+    def _expand(self, text: str, place: Place) -> str:
+        def lookup(found: re.Match[str]) -> str:
+            escaped, name, default = found.groups()
+            if escaped:
+                return found[0][1:]
+            value = os.environ.get(name) if default is None else os.environ.get(name) or default
+            if value is None:
+                self.complain(
+                    place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."
+                )
+            return found[0] if value is None else value
+
+        return _REFERENCE.sub(lookup, text) if "${" in text else text

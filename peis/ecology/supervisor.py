@@ -1,0 +1,165 @@
+"""`peis up`: one process for each device, restarted when it ends."""
+
+import asyncio
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing, suppress
+
+import msgspec
+
+from peis import paths
+from peis.ecology.children import Children, ending
+from peis.ecology.declaration import Declaration, DeviceOrder, Ecology
+from peis.ecology.logs import Echo, Log
+from peis.ecology.proxy import Proxy
+from peis.errors import Error, NameTaken
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Functionality
+from peis.runtime import system
+from peis.runtime.backoff import Backoff
+from peis.runtime.groups import task_group
+from peis.runtime.join import join, shared_node
+from peis.runtime.member import Member
+from peis.runtime.system import Device, Presence
+from peis.runtime.table import Table
+
+CRASH_LOOP = 4  # quick ends in a row
+_LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
+
+
+async def supervise(ecology: Ecology, echo: Echo, started: Callable[[], None] = lambda: None) -> None:
+    """Run an ecology until cancelled."""
+    async with shared_node(ecology.name) as node:
+        holders = node.space.directory.holders
+        ours = [name for name, each in ecology.components.items() if each.use or each.run]
+        ours += [name + system.PROXY for name, each in ecology.components.items() if _needs_proxy(each)]
+
+        def taken() -> list[str]:
+            return [name.removesuffix(system.PROXY) for name in ours if name in holders]
+
+        if not any(name.startswith("supervisor") for name in holders):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LEFTOVERS):
+                    await node.until(lambda: not taken() and "configurator" not in holders)
+        if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken())):
+            raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
+        suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
+        suffix = next(s for s in suffixes if not {f"supervisor{s}", f"configurator{s}"} & holders.keys())
+        async with (
+            join(f"supervisor{suffix}", ecology=ecology.name, listed=False) as me,
+            Children(ecology.path.parent, {"PEIS_ECOLOGY": ecology.name, "PEIS_HOME": str(paths.home())}) as children,
+        ):
+            echo("peis", f'starting the ecology "{ecology.name}". Ctrl-C stops it.')
+            started()
+            await _Supervisor(ecology, me, children, echo).run(f"configurator{suffix}")
+
+
+def _needs_proxy(declared: Declaration) -> bool:
+    return not declared.use and bool(declared.run or declared.functionality.outputs or declared.links)
+
+
+class _Supervisor:
+    def __init__(self, ecology: Ecology, me: Member, children: Children, echo: Echo) -> None:
+        self._ecology = ecology
+        self._me = me
+        self._children = children
+        self._echo = echo
+        self._devices: dict[str, Device] = {}
+        self._changed = asyncio.Event()
+
+    async def run(self, configurator: str) -> None:
+        ecology = self._ecology
+        settings = {"tasks": ecology.tasks, "types": ecology.types, "file": str(ecology.path)}
+        settings = msgspec.to_builtins(settings | {"launch": self._children.launch})
+        use = "peis.configurator.component:Configurator"
+        devices: dict[str, list[Declaration]] = {}
+        for each in [
+            *ecology.components.values(),
+            Declaration(configurator, configurator, Functionality(), use, None, settings),
+        ]:
+            if each.use:
+                devices.setdefault(each.device, []).append(each)
+        ontology = BUILTIN.extended(ecology.types)
+        with ExitStack() as stack:
+
+            def open_log(name: str) -> Log:
+                return stack.enter_context(closing(Log(self._me, name, self._echo)))
+
+            async with task_group() as group:
+                for name, components in devices.items():
+                    group.create_task(self._keep(name, components, open_log(name)))
+                group.create_task(self._notice_joins())
+                for each in filter(_needs_proxy, ecology.components.values()):
+                    program = functools.partial(self._run_program, each, open_log(each.name)) if each.run else None
+                    group.create_task(Proxy(each, program).serve(each, ecology.name, ontology))
+
+    async def _keep(self, name: str, components: list[Declaration], log: Log) -> None:
+        ecology = self._ecology
+        order = DeviceOrder(ecology.name, name, str(ecology.path.parent), ecology.types, components)
+        command = [sys.executable, "-P", "-m", "peis.ecology.device", name]  # the name is there for `ps`
+        device = self._devices[name] = Device("starting", [each.name for each in components])
+        backoff, now = Backoff(), self._me.node.now
+
+        def started(pid: int) -> None:
+            device.state, device.pid = "starting", pid
+            self._publish([name])
+
+        self._publish([name])
+        while True:
+            backoff.started(now())
+            try:
+                code = await self._children.run(command, log.write, started, stdin=msgspec.msgpack.encode(order))
+                device.reason = ending(code)
+            except OSError as error:
+                device.reason = f"its process could not start: {error.strerror}"
+            delay = backoff.failed(now())
+            looping = backoff.failures >= CRASH_LOOP
+            device.state, device.pid = "crash-loop" if looping else "restarting", None
+            device.restarts += 1
+            self._publish([name])
+            loop_note = f"crash loop, {backoff.failures} ends in a row: " if looping else ""
+            log.write(f"{loop_note}{device.reason}; restarting in {delay:g} s")
+            await asyncio.sleep(delay)
+
+    async def _run_program(self, declared: Declaration, log: Log) -> None:
+        assert declared.run
+        try:
+            code = await self._children.run(
+                declared.run,
+                log.write,
+                lambda pid: log.write(f"started as process {pid}"),
+                environment={"PEIS_NAME": declared.name},
+            )
+        except OSError as error:
+            raise Error(f"{declared.run[0]} could not start: {error.strerror}") from None
+        if code:
+            log.write(ending(code))
+            raise Error(ending(code))
+
+    async def _notice_joins(self) -> None:
+        with closing(Table(self._me, f"*/{system.MEMBER}", Presence, self._changed.set)) as members:
+            announced = False
+            while True:
+                self._changed.clear()
+                members.refresh()
+                pids = {name: presence.pid for name, presence in members.by_owner().items()}
+                up = [
+                    name
+                    for name, device in self._devices.items()
+                    if device.state == "starting"
+                    and device.pid
+                    and any(pids.get(c) == device.pid for c in device.components)
+                ]
+                for name in up:
+                    self._devices[name].state = "running"
+                self._publish(up)
+                if not announced and all(device.state == "running" for device in self._devices.values()):
+                    announced = True
+                    self._echo("peis", f"all {len(self._devices)} processes are up")
+                await self._changed.wait()
+
+    def _publish(self, names: Iterable[str]) -> None:
+        for name in names:
+            self._me.put(f"{system.DEVICE}/{name}", self._devices[name])

@@ -1,0 +1,188 @@
+"""An in-memory ecology on a virtual clock, for testing your own components."""
+
+import asyncio
+import functools
+import inspect
+import selectors
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack
+from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
+
+import msgspec
+
+from peis.configurator.component import Configurator
+from peis.configurator.tasks import Report
+from peis.ecology.classes import find_class
+from peis.ecology.load import load, read_port
+from peis.errors import Invalid, Timeout
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Functionality
+from peis.ontology.types import Type
+from peis.runtime import system
+from peis.runtime.component import Component, build, functionality_of
+from peis.runtime.hosting import host
+from peis.runtime.join import join
+from peis.runtime.member import Member
+from peis.runtime.node import Node
+
+__all__ = ["Ecology", "in_memory"]
+
+C = TypeVar("C", bound=Component)
+
+_HORIZON = 7 * 24 * 3600  # virtual seconds after which a test is taken to be stuck
+
+
+class _Clock(selectors.DefaultSelector):
+    """Where a real loop would sleep, this one jumps, unless a thread is still working."""
+
+    now = 0.0
+    threads = 0
+
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        events = super().select(None if timeout is None or (self.threads and timeout) else 0)
+        if not events and not self.threads:
+            self.now += timeout or 0
+        return events
+
+
+class _VirtualLoop(asyncio.SelectorEventLoop):
+    def __init__(self) -> None:
+        self._clock = _Clock()
+        super().__init__(self._clock)
+        self._clock_resolution = 1e-6  # coarse enough to survive rounding after virtual days
+
+    def time(self) -> float:
+        return self._clock.now
+
+    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
+        future = super().run_in_executor(executor, func, *args)
+        self._clock.threads += 1
+        future.add_done_callback(self._thread_done)
+        return future
+
+    def _thread_done(self, _: object) -> None:
+        self._clock.threads -= 1
+
+    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
+        # With no timeout, which this clock would reach at once.
+        await super().shutdown_default_executor()
+
+    def create_peis_node(self, ecology: str) -> Node:
+        return Node(ecology, Random(0), self.time, None)
+
+
+class Ecology:
+    """What an `in_memory` test receives. `me` is the test's own member; `peis.join` makes more."""
+
+    def __init__(self, me: Member) -> None:
+        self.me = me
+        self._types: dict[str, Type] = {}
+        self._hosted: dict[str, asyncio.Task[None]] = {}
+
+    @property
+    def now(self) -> float:
+        return self.me.node.now()
+
+    def add_types(self, **parents: str | None) -> None:
+        """Extend the ontology, before the first task starts."""
+        self._types |= {name: Type(parent) for name, parent in parents.items()}
+
+    async def add(self, name: str, component: C, links: Mapping[str, str] = {}, **overrides: Any) -> C:
+        """Host a component. `links` wires inputs by hand; `cost`, `uses`, `when` and `on_demand` override its own."""
+        await self._host(name, component, functionality_of(component, **overrides), links)
+        return component
+
+    async def load(self, file: str | Path) -> None:
+        """Host the Python components of an ecology file, and start its tasks."""
+        ecology = load(Path(file))
+        folder = ecology.path.parent
+        self._types |= ecology.types
+        for name, each in ecology.components.items():
+            if each.use:
+                component = build(find_class(each.use, folder), each.settings, folder, BUILTIN.extended(self._types))
+                await self._host(name, component, each.functionality, each.links)
+        await self._configure(tasks=ecology.tasks)
+
+    async def remove(self, name: str) -> None:
+        """Take a component away, as if its daemon had stopped."""
+        task = self._hosted.pop(name)
+        task.cancel()
+        await asyncio.wait([task])
+
+    async def start(self, task: str, *want: str | dict[str, Any], priority: int | None = None) -> None:
+        """Start a task, with wants written as in an ecology file."""
+        await self._configure()
+        await self.me.call(
+            "configurator/start", {"name": task, "want": list(map(read_port, want)), "priority": priority}
+        )
+
+    async def stop(self, task: str) -> None:
+        await self.me.call("configurator/stop", {"name": task})
+
+    async def until(self, address: str, condition: Any, timeout: float = 60) -> Any:
+        """Wait for a tuple to equal a value, or for a function of its value to be true, and return the value."""
+        last = "it is absent"
+        try:
+            async with asyncio.timeout(timeout), self.me.subscribe(address) as updates:
+                async for t in updates:
+                    last = "it is absent" if t.deleted else f"it is {t.value!r}"
+                    if not t.deleted and (condition(t.value) if callable(condition) else t.value == condition):
+                        return t.value
+        except TimeoutError:
+            raise Timeout(f"{address} was not as wanted within {timeout:g} s: {last}") from None
+
+    async def task(self, name: str, state: str, using: str | None = None, timeout: float = 60) -> Report:
+        """Wait for a task to settle in a state, optionally with a given component, and return its report."""
+
+        def settled(report: dict[str, Any]) -> bool:
+            return report["state"] == state and not report["settling"] and using in (None, *report["components"])
+
+        await asyncio.sleep(0.001)  # on this clock, all that was already under way happens first
+        return msgspec.convert(await self.until(f"configurator/{system.TASK}/{name}", settled, timeout), Report)
+
+    async def _configure(self, **settings: Any) -> None:
+        if "configurator" not in self._hosted:
+            configurator = Configurator(types=self._types, **settings)
+            await self._host("configurator", configurator, Functionality(), {})
+            await self.me.call("configurator/ready")
+
+    async def _host(self, name: str, component: Component, described: Functionality, links: Mapping[str, str]) -> None:
+        if unknown := links.keys() - {port.key for port in described.inputs}:
+            raise Invalid(f'{name} has no input "{min(unknown)}"')
+        joined = asyncio.get_running_loop().create_future()
+        ontology = BUILTIN.extended(self._types)
+        task = asyncio.create_task(
+            host(component, name, described, ontology, links=links, joined=lambda: joined.set_result(None))
+        )
+        await asyncio.wait([task, joined], return_when=asyncio.FIRST_COMPLETED)
+        if task.done():
+            task.result()
+        self._hosted[name] = task
+
+    async def _close(self) -> None:
+        for name in reversed(list(self._hosted)):
+            await self.remove(name)
+
+
+def in_memory(test: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
+    """Turn `async def test(ecology, ...)` into a plain function that runs it with no sockets, disk or waiting."""
+
+    async def scenario(*args: Any, **kwargs: Any) -> Any:
+        async with AsyncExitStack() as stack:
+            ecology = Ecology(await stack.enter_async_context(join("test", listed=False)))
+            stack.push_async_callback(ecology._close)
+            async with asyncio.timeout(_HORIZON):
+                return await test(ecology, *args, **kwargs)
+
+    @functools.wraps(test)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
+            return runner.run(scenario(*args, **kwargs))
+
+    # pytest must see neither a coroutine function nor a fixture named `ecology`.
+    del run.__wrapped__
+    signature = inspect.signature(test)
+    run.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])  # type: ignore[attr-defined]
+    return run
