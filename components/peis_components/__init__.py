@@ -1,0 +1,1 @@
+"""General components for peis. They use only its public API, as any other package would."""

@@ -1,0 +1,31 @@
+"""Poses on the floor."""
+
+import math
+from typing import Any, NamedTuple
+
+
+def wrap(angle: float) -> float:
+    return math.remainder(angle, math.tau)
+
+
+class Pose(NamedTuple):
+    x: float
+    y: float
+    heading: float
+
+    @classmethod
+    def of(cls, value: dict[str, Any]) -> "Pose":
+        return cls(value["x"], value["y"], value["heading"])
+
+    def then(self, step: "Pose") -> "Pose":
+        """Make a step that is given in this pose's own frame."""
+        cos, sin = math.cos(self.heading), math.sin(self.heading)
+        x, y = self.x + cos * step.x - sin * step.y, self.y + sin * step.x + cos * step.y
+        return Pose(x, y, wrap(self.heading + step.heading))
+
+    def inverse(self) -> "Pose":
+        return Pose(0, 0, -self.heading).then(Pose(-self.x, -self.y, 0))
+
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        x, y = self.x + share * (other.x - self.x), self.y + share * (other.y - self.y)
+        return Pose(x, y, wrap(self.heading + share * wrap(other.heading - self.heading)))

@@ -1,0 +1,144 @@
+"""Plays a sensor log as typed outputs."""
+
+import asyncio
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+import peis
+from peis_devices.replay import cells
+from peis_devices.replay.rows import Row, column_name, read_rows
+
+_TIME_COLUMNS = (["date", "time"], ["timestamp"], ["time"], ["datetime"], ["date"], ["last changed"], ["ts"], ["t"])
+
+
+class Channel(Struct, forbid_unknown_fields=True):
+    type: str
+    column: str
+    key: str | None = None
+    properties: dict[str, str | int] = {}
+    by: str | None = None  # one output for each value of this column, which also becomes a property
+    where: dict[str, str | int] = {}
+    unit: str | None = None
+    event: bool = False
+    initial: Any = None
+
+
+class Replay(peis.Component):
+    file: Path
+    outputs: Annotated[list[Channel], Meta(min_length=1)]
+    columns: list[str] = []
+    time: str | list[str] | None = None
+    period: Annotated[float, Meta(gt=0)] | None = None
+    speed: Annotated[float, Meta(gt=0)] = 1.0
+    loop: bool = False
+    encoding: str = "utf-8-sig"
+    time_unit: Literal["d", "h", "min", "s", "ms", "us", "ns"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal[".", ","] | None = None
+
+    def setup(self) -> None:
+        """Read the whole log now, so that `peis check` finds a bad row before anything runs."""
+        timing = [column_name(each) for each in ([self.time] if isinstance(self.time, str) else self.time or [])]
+        named = (name for each in self.outputs for name in (each.column, each.by, *each.where) if name)
+        needed = {*timing, *map(column_name, named)}
+        rows = read_rows(self.file, self.encoding, self.columns, needed)
+        if not rows:
+            raise peis.Invalid(f"{self.file} has no rows")
+        times = dict(zip((line for line, _ in rows), self._times(rows, timing), strict=True))
+        self._initial: dict[peis.Output, Any] = {}
+        readings = [reading for channel in self.outputs for reading in self._readings(channel, rows)]
+        readings.sort(key=lambda reading: (times[reading[0]], reading[0]))
+        start = min(times.values())
+        self._script = [(times[line] - start, output, value) for line, output, value in readings]
+
+    async def run(self) -> None:
+        now = asyncio.get_running_loop().time
+        length = self._script[-1][0]
+        lap = length + (length / len(self._script) or self.period or 1)
+        started = now()
+        for output, value in self._initial.items():
+            output.put(value)
+        for number in itertools.count() if self.loop else [0]:
+            for offset, output, value in self._script:
+                await asyncio.sleep(started + (number * lap + offset) / self.speed - now())
+                if output.port.event:
+                    await output.emit(value)
+                else:
+                    output.put(value)
+
+    @contextmanager
+    def _locating(self, rows: Sequence[Row]) -> Iterator[None]:
+        try:
+            yield
+        except cells.BadCell as error:
+            raise peis.Invalid(f"{self.file}:{rows[error.index][0]}: {error}") from None
+
+    def _times(self, rows: list[Row], timing: list[str]) -> list[float]:
+        if self.period:
+            return [index * self.period for index in range(len(rows))]
+        timing = timing or next((names for names in _TIME_COLUMNS if set(names) <= rows[0][1].keys()), [])
+        if not timing:
+            raise peis.Invalid(f"{self.file} has no column of times. Name it with `time`, or give a `period`.")
+        stamps = [[row.get(name) for name in timing] for _, row in rows]
+        with self._locating(rows):
+            for index, parts in enumerate(stamps):
+                if any(map(cells.is_missing, parts)):
+                    raise cells.BadCell(index, "the row has no time")
+            joined = [parts[0] if len(parts) == 1 else " ".join(map(str, parts)) for parts in stamps]
+            return cells.seconds(joined, self.time_unit, self.date_order, self.decimal)
+
+    def _readings(self, channel: Channel, rows: list[Row]) -> Iterator[tuple[int, peis.Output, Any]]:
+        self.ontology.check(channel.type)
+        column, by = column_name(channel.column), column_name(channel.by or "")
+        where = {column_name(name): str(value).casefold() for name, value in channel.where.items()}
+        rows = [
+            (line, row)
+            for line, row in rows
+            if not cells.is_missing(row.get(column))
+            and all(str(row.get(name)).casefold() == value for name, value in where.items())
+        ]
+        if not rows:
+            raise peis.Invalid(
+                f'{self.file} has no values in the column "{channel.column}"' + " with that `where`" * bool(where)
+            )
+        outputs: dict[str, peis.Output] = {}
+        with self._locating(rows):
+            values = self._values(channel, [row[column] for _, row in rows])
+            for index, (line, row) in enumerate(rows):
+                if by and row.get(by) in (None, ""):
+                    raise cells.BadCell(index, f'the row has no "{channel.by}"')
+                which = str(row[by]) if by else ""
+                if which not in outputs:
+                    outputs[which] = self._declare(channel, which)
+                yield line, outputs[which], values[index]
+
+    def _declare(self, channel: Channel, which: str) -> peis.Output:
+        properties: dict[str, Any] = dict(channel.properties)
+        key = channel.key or peis.escape(channel.column)
+        if channel.by:
+            properties[channel.by] = which
+            key = f"{key}/{peis.escape(which)}"
+        output = self.add(key, peis.Output(channel.type, event=channel.event, **properties))
+        if channel.initial is not None and not channel.event:
+            self._initial[output] = channel.initial
+        return output
+
+    def _values(self, channel: Channel, column: list[Any]) -> Sequence[Any]:
+        shape = self.ontology.shape(channel.type)
+        if shape == "boolean":
+            return cells.booleans(column)
+        if shape != "number":
+            return [str(cell) for cell in column] if shape == "text" else column
+        values = []
+        for index, (number, written) in enumerate(cells.numbers(column, self.decimal)):
+            try:
+                unit = written or channel.unit
+                values.append(self.ontology.in_unit_of(channel.type, number, unit) if unit else number)
+            except peis.Invalid as error:
+                raise cells.BadCell(index, str(error)) from None
+        return values

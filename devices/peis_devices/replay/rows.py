@@ -1,0 +1,98 @@
+"""Reads the named columns of a CSV or JSON Lines file, as people and spreadsheets save them."""
+
+import csv
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import peis
+
+MAX_BYTES = 256 << 20
+_SEPARATORS = ",;\t| "
+_PREAMBLE = 50  # lines in which to look for the header
+
+Row = tuple[int, dict[str, Any]]  # the line, and the cells by column
+
+
+def column_name(text: str) -> str:
+    return " ".join(text.replace("_", " ").replace("-", " ").split()).casefold()
+
+
+def read_rows(path: Path, encoding: str, columns: Sequence[str], needed: set[str]) -> list[Row]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise peis.TooLarge(f"{path} is over {MAX_BYTES >> 20} MiB. Split it.")
+        with path.open(encoding=encoding, newline="") as file:
+            lines = list(file)
+    except OSError as error:
+        raise peis.Invalid(f"cannot read {path}: {error.strerror}") from None
+    except (UnicodeError, LookupError):
+        raise peis.Invalid(f"{path} is not {encoding} text. Save it as UTF-8, or set `encoding`.") from None
+    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+        return list(_json_rows(path, lines))
+    try:
+        return list(_csv_rows(path, lines, [column_name(each) for each in columns], needed))
+    except csv.Error as error:
+        raise peis.Invalid(f"{path} is not CSV: {error}") from None
+
+
+def _json_rows(path: Path, lines: list[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            try:
+                cells = json.loads(line)
+            except (ValueError, RecursionError):
+                cells = None
+            if not isinstance(cells, dict):
+                raise peis.Invalid(f"{path}:{number}: each line must be one JSON object")
+            yield number, {column_name(name): cell for name, cell in cells.items()}
+
+
+def _split(lines: Sequence[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    for cells in reader:
+        stripped = [cell.strip() for cell in cells]
+        if any(stripped) and not stripped[0].startswith("#"):
+            yield reader.line_num, stripped
+
+
+def _csv_rows(path: Path, lines: list[str], columns: list[str], needed: set[str]) -> Iterator[Row]:
+    separator, header, start = _find_header(lines, needed) or _first_data(path, lines, columns, needed)
+    header = columns or header
+    for name in needed:
+        if header.count(name) != 1:
+            raise peis.Invalid(f'{path} has {"more than one" if name in header else "no"} column "{name}"')
+    for number, cells in _split(lines, separator, strict=True):
+        if number < start or [column_name(cell) for cell in cells] == header:  # joined logs repeat their header
+            continue
+        if any(cells[len(header) :]) and not columns:
+            raise peis.Invalid(f"{path}:{number}: the row has more cells than the header has columns")
+        yield number, dict(zip(header, cells, strict=False))
+
+
+def _find_header(lines: list[str], needed: set[str]) -> tuple[str, list[str], int] | None:
+    for separator in _SEPARATORS:
+        for number, cells in _split(lines[:_PREAMBLE], separator):
+            if needed <= set(header := [column_name(cell) for cell in cells]):
+                return separator, header, number + 1
+    return None
+
+
+def _first_data(path: Path, lines: list[str], columns: list[str], needed: set[str]) -> tuple[str, list[str], int]:
+    samples = {separator: list(_split(lines[:_PREAMBLE], separator)) for separator in _SEPARATORS}
+    if not columns:
+        widest = max(itertools.chain(*list(samples.values())[:-1]), key=lambda row: len(row[1]), default=(0, []))[1]
+        missing = ", ".join(sorted(needed - set(map(column_name, widest))))
+        raise peis.Invalid(
+            f"{path} has no header that names {missing}; it starts with: {', '.join(widest)[:100]}."
+            " If it has no header, name its `columns`."
+        )
+    width = 1 + max((columns.index(name) for name in needed if name in columns), default=0)
+    full = {
+        each: [number for number, cells in rows if sum(map(bool, cells)) >= width] for each, rows in samples.items()
+    }
+    # A space is the last resort: it also splits dates and titles.
+    separator = max(_SEPARATORS, key=lambda each: len(full[each]) * (0.4 if each == " " else 1))
+    return separator, columns, min(full[separator], default=1)
