@@ -53,7 +53,7 @@ class Coverage:
     def __init__(self, start: Pose, radius: float, speed: float) -> None:
         self._grid = OccupancyGrid(start)
         self._radius, self._speed = radius, speed
-        clearance = (radius + 0.04) / CELL
+        clearance = (radius + 0.03) / CELL
         offsets = np.arange(-math.ceil(clearance), math.ceil(clearance) + 1)
         self._disc = np.hypot(offsets[:, None], offsets) <= clearance
         self._at: Waypoint = (SIZE // 2, SIZE // 2)

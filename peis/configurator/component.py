@@ -115,7 +115,7 @@ class Configurator(Component):
 
     async def _step(self, acting: bool) -> None:
         requests, monitor = self._requests.current, self._monitor
-        by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[0]))
+        by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
         active = {name: request.task.want for name, request in by_urgency if request.wish == "active"}
         situation = await monitor.look([want for wants in active.values() for want in wants])
         if not acting:

@@ -27,6 +27,7 @@ class Request(Struct, frozen=True):
     wish: Wish
     version: int = 0
     author: str = ""
+    turn: int = 0  # among tasks of one priority, the first to start is served first
     declared: Task | None = None  # as the file had it, to tell an edit of the file from a restart
     file: str | None = None
     launch: str = ""  # which `peis up` it was done in
@@ -75,7 +76,8 @@ class Requests:
         for (_, name), request in list(self._copies.rows.items()):
             if request.file not in (None, file) and name not in elsewhere:
                 self._me.delete(f"{system.REQUEST}/{name}")  # another file's task; it comes back with that file
-        await self.merge()
+        self._copies.refresh()
+        await self._adopt()
         for name, request in self.current.items():
             if request.file == file and name not in tasks:
                 await self.write(name, replace(request, wish="removed"))
@@ -86,16 +88,22 @@ class Requests:
 
     async def merge(self) -> None:
         if self._copies.refresh():
-            for (_, name), request in list(self._copies.rows.items()):
-                known = self._all.get(name)
-                if not known or (request.version, request.author) > (known.version, known.author):
-                    self._all[name] = request
-            for name, request in list(self._all.items()):
-                if self._copies.rows.get((self._me.name, name)) != request:
-                    await self._me.save(f"{system.REQUEST}/{name}", request)
+            await self._adopt()
+
+    async def _adopt(self) -> None:
+        for (_, name), request in self._copies.rows.items():
+            known = self._all.get(name)
+            if not known or (request.version, request.author) > (known.version, known.author):
+                self._all[name] = request
+        for name in list(self._all):
+            if self._copies.rows.get((self._me.name, name)) != self._all[name]:
+                await self._me.save(f"{system.REQUEST}/{name}", self._all[name])
 
     async def write(self, name: str, request: Request) -> int:
-        version = self._all[name].version + 1 if name in self._all else 1
-        self._all[name] = replace(request, version=version, author=self._me.name)
+        known = self._all.get(name)
+        version = known.version + 1 if known else 1
+        last_turn = max((each.turn for each in self._all.values()), default=0)
+        turn = known.turn if known and known.wish == "active" else last_turn + 1
+        self._all[name] = replace(request, version=version, author=self._me.name, turn=turn)
         await self._me.save(f"{system.REQUEST}/{name}", self._all[name])
         return version

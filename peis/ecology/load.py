@@ -237,6 +237,8 @@ class _Loader:
                     hint = f" Write it as ./{program}." if os.sep not in program and path.is_file() else ""
                     state = "is not executable (chmod +x)" if os.sep in program and path.is_file() else "was not found"
                     raise Invalid(f'the program "{program}" {state}.{hint}')
+        elif overrides and entry.provides is None:
+            self._source.complain(place, f"{subject}it has no `provides`, so it could never be chosen")
         if entry.settings and data.keys() <= {each.encode_name for each in _fields(ComponentEntry)}:
             self._source.complain((*place, "with"), f"{subject}it has settings, but no `use` to take them")
         return Functionality(**overrides)

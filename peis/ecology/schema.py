@@ -48,4 +48,6 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
 
 
 def json_schema() -> dict[str, Any]:
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(EcologyFile)}
+    schema = msgspec.json.schema(EcologyFile)
+    schema["$defs"]["EcologyFile"]["patternProperties"] = {"^(x-|\\$schema$)": {}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

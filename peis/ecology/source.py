@@ -16,7 +16,7 @@ from peis.errors import Invalid, TooLarge
 
 MAX_BYTES = 32 << 20
 MAX_DEPTH = 50
-MAX_PARTS = 2_000_000  # after aliases are expanded
+MAX_REPEATS = 100_000  # parts that aliases may add
 
 Place = tuple[str | int, ...]
 
@@ -148,8 +148,8 @@ class Source:
         self._parts += 1
         if len(place) > MAX_DEPTH:
             raise RecursionError
-        if self._parts > MAX_PARTS:
-            raise TooLarge(f"{self.path}: it has more than {MAX_PARTS:,} parts once its aliases are expanded")
+        if self._parts > len(self._bytes) + MAX_REPEATS:
+            raise TooLarge(f"{self.path}: its aliases expand to more than {MAX_REPEATS:,} parts")
 
     def _expand(self, text: str, place: Place) -> str:
         def lookup(found: re.Match[str]) -> str:

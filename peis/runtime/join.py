@@ -10,7 +10,7 @@ from peis import paths
 from peis.errors import Invalid, NameTaken
 from peis.runtime.member import Member
 from peis.runtime.node import Node, SocketNode
-from peis.runtime.system import MEMBER, Presence
+from peis.runtime.system import Presence
 from peis.space.address import check_name
 
 _nodes: dict[tuple[asyncio.AbstractEventLoop, Path], Node] = {}
@@ -63,8 +63,7 @@ async def join(
         me = Member(node, name, evicted)
         try:
             await node.settle()  # a rival that joined at the same moment has now shown itself
-            await me.restore_saved()
-            me.put(MEMBER, Presence(device or name, os.getpid(), listed))
+            await me.arrive(Presence(device or name, os.getpid(), listed))
             async with eviction:
                 inside = True
                 yield me

@@ -10,7 +10,7 @@ from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, s
 from peis.runtime.node import Node
 from peis.runtime.requests import Server, request
 from peis.runtime.subscription import Bell, Subscription, Tuple
-from peis.runtime.system import ASSIGN, EMITS, LINK, Assignment
+from peis.runtime.system import ASSIGN, EMITS, LINK, MEMBER, Assignment, Presence
 from peis.runtime.typed import Parameters, convert
 from peis.space import values
 from peis.space.address import check_address
@@ -187,11 +187,12 @@ class Member:
 
     # For `join`
 
-    async def restore_saved(self) -> None:
+    async def arrive(self, presence: Presence) -> None:
         for key, payload in (await self.node.disk.load(self.name)).items():
             self._saved.add(key)
             self._store.put(self._slot(key), payload, None, self.node.now())
-        self.node.poke()
+        self.put(MEMBER, presence)
+        self._server.open.set()
 
     async def leave(self) -> None:
         try:

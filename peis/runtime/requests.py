@@ -78,6 +78,7 @@ class Server:
     def __init__(self, node: Node, name: str) -> None:
         self.actions: dict[str, tuple[Callable[..., Any], Parameters]] = {}
         self.setters: dict[str, Setter] = {}
+        self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
         self._node = node
         self._log = logging.getLogger(name)
         self._running: set[asyncio.Task[None]] = set()
@@ -110,12 +111,12 @@ class Server:
         self._node.poke()
 
     async def _outcome(self, call: Call) -> tuple[Outcome, Payload]:
-        remaining = call.request.deadline - self._node.now()
-        if remaining <= 0:
-            return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
-        deadline = asyncio.timeout(remaining)
+        deadline = asyncio.timeout(call.request.deadline - self._node.now())
         try:
             async with deadline:
+                await self.open.wait()
+                if self._node.now() >= call.request.deadline:
+                    return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
                 result = self._start(call)
                 if inspect.isawaitable(result):
                     result = await result

@@ -10,7 +10,7 @@ from typing import Any
 
 import peis
 
-CLEAN_ENOUGH = 0.9
+CLEAN_ENOUGH = 0.95
 MOST_BUMPS = 3
 _SIMULATED_LIMIT = 2400  # seconds
 _STUCK = 60  # real seconds without any newly cleaned floor

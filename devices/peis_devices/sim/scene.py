@@ -67,7 +67,8 @@ def obstacles(seed: int) -> list[Box]:
             x, y, far_x, far_y = map(float, (*corner, *(corner + size)))
             box = Box(x, y, far_x, far_y, height, (shade + 25, shade + 10, shade))
             in_the_way = box.distance(*np.array([*_DOORS, DOCK[:2]]).T).min() < 0.95
-            if not in_the_way and all(_gap(box, other) > 0.8 for other in pieces):
+            leaves_a_passage = (high - low).min() >= 0.8
+            if leaves_a_passage and not in_the_way and all(_gap(box, other) > 0.8 for other in pieces):
                 pieces.append(box)
                 break
     return _WALLS + pieces

@@ -1,0 +1,67 @@
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import peis
+from peis.space.address import Trie, check_address, check_name, check_pattern
+
+
+def matches(pattern, address):
+    if not pattern:
+        return not address
+    visible = bool(address) and not address[0].startswith("@")
+    if pattern[0] == "**":
+        return matches(pattern[1:], address) or (visible and matches(pattern, address[1:]))
+    return (visible if pattern[0] == "*" else address[:1] == pattern[:1]) and matches(pattern[1:], address[1:])
+
+
+def paths(levels):
+    return st.sets(st.lists(st.sampled_from(levels), min_size=1, max_size=5).map("/".join), max_size=12)
+
+
+@given(paths(["a", "b", "@c", "*", "**"]), paths(["a", "b", "@c"]))
+def test_both_searches_agree_with_the_definition(patterns, addresses):
+    by_pattern, by_address = Trie(), Trie()
+    for trie, items in ((by_pattern, patterns), (by_address, addresses)):
+        for item in items | {"b/b/b/b/b/b"}:
+            trie.add(item, item)
+        trie.remove("b/b/b/b/b/b", "b/b/b/b/b/b")
+    pairs = sorted((p, a) for p in patterns for a in addresses if matches(p.split("/"), a.split("/")))
+    assert sorted((p, a) for a in addresses for p in by_pattern.covering(a)) == pairs
+    assert sorted((p, a) for p in patterns for a in by_address.select(p)) == pairs
+
+
+def test_a_run_of_double_stars_does_not_blow_up():
+    trie = Trie()
+    trie.add("**/a/" * 15 + "b", "pattern")
+    assert trie.covering("a/" * 31 + "c") == []
+
+
+@given(st.text(min_size=1, max_size=30))
+def test_an_escaped_name_is_one_level_and_can_be_read_back(name):
+    check_name(peis.escape(name))
+    assert unquote(peis.escape(name), "latin-1") == name
+
+
+def test_spaces_dots_and_accents_are_kept():
+    assert peis.escape("Küche 2.OG/50% *") == "Küche 2.OG%2F50%25 %2A"
+
+
+@pytest.mark.parametrize(
+    ("check", "text", "complaint"),
+    [
+        (check_name, "a/b", "a%2Fb"),
+        (check_name, "", "empty"),
+        (check_address, "fridge", "an owner and a key"),
+        (check_address, "a//b", "empty level"),
+        (check_address, "a/*", "only a pattern"),
+        (check_address, "a/b\n", "control character"),
+        (check_address, "a/" + "b" * 2000, "over 1024"),
+        (check_pattern, "a/temp*", "whole levels"),
+    ],
+)
+def test_a_bad_name_says_what_is_wrong(check, text, complaint):
+    with pytest.raises(peis.Error, match=complaint):
+        check(text)

@@ -1,0 +1,180 @@
+import asyncio
+import threading
+
+import pytest
+from parts import Thermometer, Thermostat
+
+import peis
+from peis.testing import in_memory
+
+
+def state(name):
+    return lambda status: status["state"] == name
+
+
+def test_settings_are_typed_and_every_mistake_is_named():
+    assert Thermometer(value="21.5").value == 21.5
+    with pytest.raises(peis.Invalid, match=r'Did you mean "room"\?; the setting "value" cannot be \'warm\''):
+        Thermometer(rom="hall", value="warm")
+
+
+@in_memory
+async def test_it_runs_while_linked_and_carries_on_when_the_link_is_rebound(ecology):
+    await ecology.add("cold", Thermometer(value=10))
+    await ecology.add("hot", Thermometer(value=30))
+    stat = await ecology.add("stat", Thermostat())
+    await asyncio.sleep(10)
+    assert stat.starts == 0
+    await ecology.me.set("stat/@link/temperature", "cold/reading")
+    await ecology.until("stat/heating", True)
+    await ecology.me.set("stat/@link/temperature", "hot/reading")
+    await ecology.until("stat/heating", False)
+    assert (stat.starts, stat.stops) == (1, 0)
+    await ecology.me.set("stat/@link/temperature", None)
+    await ecology.until("stat/@status", state("idle"))
+    assert stat.stops == 1
+    assert await ecology.me.find("stat/heating") == await ecology.me.find("stat/@link/*") == []
+    assert await ecology.me.find("stat/@functionality")
+
+
+@pytest.mark.parametrize(("fault", "seconds"), [("absent", 1), ("stale", 6)])
+@in_memory
+async def test_its_own_daemon_stops_it_after_the_grace_and_restarts_it(ecology, fault, seconds):
+    stat = await ecology.add("stat", Thermostat(), links={"temperature": "test/t"})
+    ecology.me.put("t", 19)
+    await ecology.until("stat/heating", True)
+    if fault == "absent":
+        ecology.me.delete("t")
+    await ecology.until("stat/stops", 1)
+    assert ecology.now == pytest.approx(seconds, abs=0.05)
+    await ecology.until("stat/@status", lambda status: "test/t is" in status["reason"])
+    ecology.me.put("t", 25)
+    await ecology.until("stat/heating", False)
+    assert stat.starts == 2
+
+
+class Motor(peis.Component):
+    command = peis.Input("VelocityCommand", max_age=0.3)
+
+    async def run(self):
+        try:
+            async for t in self.command:
+                self.me.put("speed", t.value["linear"])
+        finally:
+            self.me.put("speed", 0)
+
+
+@in_memory
+async def test_an_input_that_moves_something_gets_no_grace(ecology):
+    await ecology.add("motor", Motor(), links={"command": "test/go"})
+    ecology.me.put("go", {"linear": 1, "angular": 0})
+    await ecology.until("motor/speed", 1)
+    await ecology.until("motor/speed", 0)
+    assert ecology.now == pytest.approx(0.3, abs=0.01)
+
+
+@in_memory
+async def test_an_input_that_moves_something_needs_a_max_age(ecology):
+    class Reckless(peis.Component):
+        command = peis.Input("VelocityCommand")
+
+    with pytest.raises(peis.Invalid, match="needs a max_age"):
+        await ecology.add("motor", Reckless())
+
+
+@in_memory
+async def test_an_event_that_came_while_it_was_stopped_is_never_acted_on(ecology):
+    class Opener(peis.Component):
+        button = peis.Input("Button")
+        allowed = peis.Input("Switch")
+
+        async def run(self):
+            async for t in self.button:
+                opened.append(t.value)
+
+    opened = []
+    await ecology.add("opener", Opener(), links={"button": "test/button", "allowed": "test/allowed"})
+    await ecology.me.emit("button", "too early")
+    await asyncio.sleep(1)
+    await ecology.me.emit("button", "too early")
+    await asyncio.sleep(1)
+    ecology.me.put("allowed", True)
+    await ecology.until("opener/@status", state("running"))
+    await ecology.me.emit("button", "single")
+    await ecology.me.emit("button", "single")
+    await asyncio.sleep(1)
+    assert opened == ["single", "single"]
+
+
+@pytest.mark.parametrize(
+    ("misuse", "reason"),
+    [
+        (lambda self: self.reading.put("warm"), "is a Temperature, which must be a number"),
+        (lambda self: exit(3), "it called exit(3)"),
+        (lambda self: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+@in_memory
+async def test_one_that_raises_fails_alone_and_is_retried_ever_more_slowly(ecology, misuse, reason):
+    class Broken(peis.Component):
+        reading = peis.Output("Temperature")
+
+        async def run(self):
+            starts.append(round(ecology.now, 1))
+            self.reading.put(1)
+            misuse(self)
+
+    starts = []
+    await ecology.add("broken", Broken())
+    await ecology.add("sound", Thermometer())
+    await asyncio.sleep(10)
+    assert starts == [0, 0.5, 1.5, 3.5, 7.5]
+    assert reason in (await ecology.until("broken/@status", state("failed")))["reason"]
+    assert [t.owner for t in await ecology.me.find("*/reading")] == ["sound"]
+
+
+@in_memory
+async def test_a_writable_tuple_is_checked_and_its_owner_may_refuse(ecology):
+    class Lamp(peis.Component):
+        brightness = peis.Writable(float, default=0, min=0, max=1)
+
+        @brightness.accept
+        async def _check(self, value):
+            if value == 0.13:
+                raise peis.Refused("it flickers")
+
+        async def run(self):
+            async for t in self.brightness:
+                self.me.put("watts", t.value * 10)
+
+    lamp = await ecology.add("lamp", Lamp())
+    await ecology.me.set("lamp/brightness", 0.4)
+    await ecology.until("lamp/watts", 4)
+    for value, complaint in ((2, "<= 1"), ("dim", "expected float"), (float("nan"), ">= 0"), (0.13, "it flickers")):
+        with pytest.raises(peis.Refused, match=complaint):
+            await ecology.me.set("lamp/brightness", value)
+    assert lamp.brightness.value == 0.4
+
+
+@in_memory
+async def test_blocking_work_leaves_the_daemon_answering(ecology):
+    release = threading.Event()
+
+    class Slow(peis.Component):
+        async def run(self):
+            self.me.put("result", await self.blocking(release.wait, timeout=30))
+
+        @peis.action
+        async def finish(self):
+            release.set()
+
+    await ecology.add("slow", Slow())
+    await ecology.me.call("slow/finish")
+    assert await ecology.until("slow/result", lambda _: True) is True
+
+
+@in_memory
+async def test_a_wait_that_cannot_end_names_the_last_value(ecology):
+    await ecology.add("wall", Thermometer())
+    with pytest.raises(TimeoutError, match="it is 19"):
+        await ecology.until("wall/reading", 25)
