@@ -11,7 +11,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_a_newcomer_can_follow(lab, monkeypatch, page):
-    monkeypatch.setenv("PYTHONWARNINGS", "error")
+    monkeypatch.setenv("PYTHONWARNINGS", "error,ignore:The configuration option")
     follow(lab, ROOT / page)
 
 

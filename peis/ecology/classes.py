@@ -15,6 +15,10 @@ from peis.runtime.component import Component
 _EXTRAS = {"mujoco": "sim"}
 
 
+class MissingExtra(Error):
+    """No mistake of the file's, so it is told once and alone."""
+
+
 @functools.cache
 def plug_ins(group: str) -> dict[str, str]:
     return {entry.name: entry.value for entry in importlib.metadata.entry_points(group=group)}
@@ -51,7 +55,7 @@ def import_module(name: str, folder: Path) -> Any:
     except Exception as error:
         missing = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
         if extra := _EXTRAS.get(missing):
-            raise Invalid(f'{missing} is missing. Install it with: pip install "peis-ecology[{extra}]"') from None
+            raise MissingExtra(f'{missing} is missing. Install it with: pip install "peis-ecology[{extra}]"') from None
         if missing and f"{name}.".startswith(f"{missing}."):
             beside = [path.stem for path in folder.glob("*.py")]
             raise Invalid(f'there is no module "{name}" in {folder} or installed.{suggest(name, beside)}') from None

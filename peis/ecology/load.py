@@ -184,7 +184,7 @@ class _Loader:
             self._source.complain((*place, "run"), f"{subject}it has both `use` and `run`. Keep one.")
         try:
             cls = find_class(entry.use, folder)
-        except Error as error:
+        except Invalid as error:
             self._source.complain((*place, "use"), f"{subject}{error}")
             return None
         try:
