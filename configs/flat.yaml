@@ -7,7 +7,7 @@ x-markers: &markers
 components:
   world:
     use: sim-flat
-    with: {seed: &seed "${PEIS_SEED:-0}", speed: "${PEIS_SPEED:-8}"}
+    with: {seed: &seed "${PEIS_DEMO_SEED:-0}", speed: "${PEIS_DEMO_SPEED:-8}"}
 
   living-camera:    {use: sim-camera, with: {room: living, seed: *seed}}
   living-detector:  {use: detector, with: {markers: *markers}, device: living-camera}

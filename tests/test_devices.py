@@ -45,6 +45,7 @@ async def play(ecology, path, text, seconds=60, **settings):
         (LOG.replace("2024-03-01 ", "").replace("2024-03-02 ", ""), {}),
         (LOG.replace("2024-03-01 23:59:50", "1709337590000").replace("2024-03-02 00:00:10", "1709337610000"), {}),
         (LOG.replace("20.5", "68.9 °F").replace("21.25", "21.25°C"), {}),
+        (LOG.replace("hall,21", "Hall,21"), {}),
         (LOG + "2024-03-02 00:00:20,hall,N/A,\n", {}),
         ("\n".join(LOG.splitlines()[index] for index in (0, 2, 1)), {}),
         (LOG.partition("\n")[2], {"columns": ["time", "room", "temp", "door"]}),

@@ -42,10 +42,10 @@ def demo(
     judge: Judge = getattr(import_module(module, CONFIGS), function)
 
     with ExitStack() as stack:
-        os.environ["PEIS_SEED"] = str(seed)
+        os.environ["PEIS_DEMO_SEED"] = str(seed)
         if check:
             os.environ["PEIS_HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="peis-"))
-            os.environ["PEIS_SPEED"] = str(_CHECK_SPEED)
+            os.environ["PEIS_DEMO_SPEED"] = str(_CHECK_SPEED)
         ecology = load(CONFIGS / f"{name}.yaml")
         terminal = stack.enter_context(Terminal(each.device for each in ecology.components.values()))
         echo = (lambda device, line: None) if json else terminal.echo

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -107,12 +108,14 @@ class Replay(peis.Component):
                 f'{self.file} has no values in the column "{channel.column}"' + " with that `where`" * bool(where)
             )
         outputs: dict[str, peis.Output] = {}
+        counted = Counter(str(row.get(by)) for _, row in rows).most_common()
+        spellings = {text.casefold(): text for text, _ in reversed(counted)}  # the commonest letter case
         with self._locating(rows):
             values = self._values(channel, [row[column] for _, row in rows])
             for index, (line, row) in enumerate(rows):
                 if by and row.get(by) in (None, ""):
                     raise cells.BadCell(index, f'the row has no "{channel.by}"')
-                which = str(row[by]) if by else ""
+                which = spellings[str(row[by]).casefold()] if by else ""
                 if which not in outputs:
                     outputs[which] = self._declare(channel, which)
                 yield line, outputs[which], values[index]
