@@ -15,17 +15,20 @@ import msgspec
 from peis.configurator.component import Configurator
 from peis.configurator.tasks import Report
 from peis.ecology.classes import find_class
-from peis.ecology.load import load, read_port
+from peis.ecology.load import load
+from peis.ecology.ports import read_port
 from peis.errors import Invalid, Timeout
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.ontology.types import Type
 from peis.runtime import system
+from peis.runtime.bookings import keep, keeper_name
 from peis.runtime.component import Component, build, functionality_of
 from peis.runtime.hosting import host
 from peis.runtime.join import join
 from peis.runtime.member import Member
 from peis.runtime.node import Node
+from peis.runtime.system import Advert
 
 __all__ = ["Ecology", "in_memory"]
 
@@ -79,6 +82,7 @@ class Ecology:
     def __init__(self, me: Member) -> None:
         self.me = me
         self._types: dict[str, Type] = {}
+        self._templates: list[str] = []
         self._hosted: dict[str, asyncio.Task[None]] = {}
 
     @property
@@ -151,10 +155,19 @@ class Ecology:
     async def _host(self, name: str, component: Component, described: Functionality, links: Mapping[str, str]) -> None:
         if unknown := links.keys() - {port.key for port in described.inputs}:
             raise Invalid(f'{name} has no input "{min(unknown)}"')
+        self._templates += [each for each in described.uses if "<" in each]
+        for keeper in {keeper_name(each, self._templates) for each in described.uses} - self._hosted.keys():
+            self._hosted[keeper] = asyncio.create_task(keep(keeper))
         joined = asyncio.get_running_loop().create_future()
         ontology = BUILTIN.extended(self._types)
         task = asyncio.create_task(
-            host(component, name, described, ontology, links=links, joined=lambda: joined.set_result(None))
+            host(
+                component,
+                Advert(name, described, templates=self._templates),
+                ontology,
+                links=links,
+                joined=lambda: joined.set_result(None),
+            )
         )
         await asyncio.wait([task, joined], return_when=asyncio.FIRST_COMPLETED)
         if task.done():

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import textwrap
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -28,9 +28,13 @@ def sized(full):
     return full if SOAK else max(1, full // 10)
 
 
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this needs {what}")
+
+
 def need_program(name):
     if not shutil.which(name):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        missing(f"the program {name}")
 
 
 def data_file(name):
@@ -82,6 +86,7 @@ class Lab:
 
     def __init__(self, folder):
         self.folder = folder
+        self.cleanups = ExitStack()
         self._started = []
 
     def write(self, name, text, executable=False):
@@ -132,6 +137,7 @@ class Lab:
                 process.kill()
                 process.wait()
             print(process.output()[-6000:])
+        self.cleanups.close()
 
 
 @pytest.fixture(autouse=True)
@@ -139,7 +145,7 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("PEIS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for name in ("PEIS_ECOLOGY", "PEIS_NAME"):
+    for name in ("PEIS_ECOLOGY", "PEIS_NAME", "PEIS_KEY", "PEIS_NETWORK", "PEIS_SEEDS"):
         monkeypatch.delenv(name, raising=False)
     yield
     for name, module in list(sys.modules.items()):

@@ -178,3 +178,66 @@ async def test_a_wait_that_cannot_end_names_the_last_value(ecology):
     await ecology.add("wall", Thermometer())
     with pytest.raises(TimeoutError, match="it is 19"):
         await ecology.until("wall/reading", 25)
+
+
+@in_memory
+async def test_unread_events_survive_a_relink(ecology):
+    class Counter(peis.Component):
+        button = peis.Input("Button")
+
+        async def run(self):
+            async for t in self.button:
+                heard.append(t.value)
+                await asyncio.sleep(1)
+
+    heard = []
+    await ecology.add("counter", Counter(), links={"button": "test/a"})
+    await ecology.me.emit("b", "unlinked")
+    for value in "123":
+        await ecology.me.emit("a", value)
+    await ecology.me.set("counter/@link/button", "test/b")
+    await ecology.me.emit("b", "4")
+    await asyncio.sleep(10)
+    assert heard == ["1", "2", "3", "4"]
+
+
+@in_memory
+async def test_release_does_not_cut_short_a_finally_that_is_already_running(ecology):
+    class Valve(peis.Component):
+        demand = peis.Input("Switch")
+
+        async def run(self):
+            try:
+                raise OSError("stuck")
+            finally:
+                await asyncio.sleep(0.5)
+                self.me.put("closed", True)
+
+    ecology.me.put("demand", True)
+    await ecology.add("valve", Valve(), links={"demand": "test/demand"})
+    await asyncio.sleep(0.1)
+    await ecology.me.set("valve/@link/demand", None)
+    await ecology.until("valve/closed", True)
+    assert "stuck" in (await ecology.until("valve/@status", state("failed")))["reason"]
+
+
+@in_memory
+async def test_a_finally_cannot_overtake_blocking_work(ecology):
+    class Relay(peis.Component):
+        demand = peis.Input("Switch")
+
+        async def run(self):
+            try:
+                await self.blocking(lambda: released.wait(30) and switched.append("on"))
+            finally:
+                switched.append("off")
+
+    switched, released = [], threading.Event()
+    ecology.me.put("demand", True)
+    await ecology.add("relay", Relay(), links={"demand": "test/demand"})
+    await ecology.me.set("relay/@link/demand", None)
+    for _ in range(10):
+        await asyncio.sleep(0)
+    released.set()
+    await ecology.until("relay/@status", state("idle"))
+    assert switched == ["on", "off"]

@@ -207,6 +207,16 @@ async def test_a_link_made_by_hand_is_never_rewired(ecology):
 
 
 @in_memory
+async def test_handing_a_link_back_does_not_restart_the_consumer(ecology):
+    stat = await home(ecology)
+    await ecology.task("warm", "running")
+    for source in ("spare/reading", None):
+        await ecology.me.set("stat/@link/temperature", source)
+        await ecology.task("warm", "running", using="spare" if source else "wall")
+    assert (stat.starts, stat.stops) == (1, 0)
+
+
+@in_memory
 async def test_a_task_is_done_when_its_goal_returns_and_can_run_again(ecology):
     class Once(peis.Component):
         result = peis.Output("Mass")

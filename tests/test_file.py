@@ -97,6 +97,15 @@ def test_every_mistake_is_told_at_once_with_its_line(lab):
         ("components: {s: {use: 'parts:Thermostat'}}\nlinks: {s/temprature: s/heating}", 'mean "temperature"'),
         ("components: {s: {use: 'parts:Thermostat'}}\nlinks: {s/temperature: s/heating}", "needs a Temperature"),
         ("a: " + "[" * 200 + "]" * 200, "nested more than"),
+        ("network: {seed: [pi]}", 'mean "seeds"'),
+        ("network: {seeds: ['pi:0']}", "not HOST or HOST:PORT"),
+        ("network: {listen: eth0}", "an IPv4 address"),
+        ("components: {a: {use: host, host: pi}}", "needs a `network:` section"),
+        ("network:\ncomponents: {a: {use: host, host: pi}, b: {use: host}}", "needs one too"),
+        ("network:\ncomponents: {a: {use: host, host: pi}, b: {use: host, device: a, host: hub}}", "already on"),
+        ("components: {boiler: {use: host}}\nresources: {gas: bolier}", 'mean "boiler"'),
+        ("components: {a: {provides: [{type: Mass, evnt: true}]}}", 'mean "event"'),
+        ("components: {a: {provides: [], needs: [{type: MotionCommand, max_age: 1, optional: true}]}}", "optional"),
         ("a: &a [*a]", "nested more than"),
     ],
 )
@@ -188,3 +197,30 @@ def test_init_writes_a_valid_ecology_and_overwrites_nothing(lab):
     lab.write("myhome.py", "# mine")
     assert "exists already" in lab.peis("init", code=1)
     assert (lab.folder / "myhome.py").read_text() == "# mine"
+
+
+def test_a_programs_arguments_stay_as_typed(lab):
+    text = "components: {a: {run: [echo, 1.10, 0042, 0x48, 1e3, True, null]}}"
+    assert load(lab.write("home.yaml", text)).components["a"].run[1:] == ["1.10", "0042", "0x48", "1e3", "True", "null"]
+
+
+def test_a_module_that_exits_or_prints_on_import_spoils_nothing(lab):
+    lab.write("home.yaml", "components: {a: {use: './loud.py:Thermometer'}}")
+    lab.write("loud.py", "print('hello')\nfrom parts import Thermometer")
+    assert lab.json("check", "home.yaml")["ok"]
+    lab.write("loud.py", "import sys\nsys.exit(0)")
+    assert "raised SystemExit: 0 (loud.py:2)" in lab.peis("check", "home.yaml", code=1)
+
+
+def test_a_host_need_not_load_others_components_unless_a_keeper_depends_on_it(lab):
+    text = """
+        network:
+        components:
+          arm: {use: only_on_the_robot:Arm, host: robot}
+          wall: {use: parts:Thermometer, host: hub}
+    """
+    assert list(load(lab.write("home.yaml", text), "hub").components) == ["wall"]
+    text = text.replace("host: hub", "host: hub, uses: [bus]")
+    with pytest.raises(peis.Invalid, match='name the keeper of "bus"'):
+        load(lab.write("home.yaml", text), "hub")
+    assert load(lab.write("home.yaml", text + "    resources: {bus: arm}"), "hub").keepers == {"bus@keeper": "arm"}

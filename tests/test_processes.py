@@ -12,7 +12,7 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
-from conftest import sized, until, wait_for
+from conftest import missing, need_program, sized, until, wait_for
 
 import peis
 from peis import paths
@@ -286,3 +286,64 @@ def test_importing_peis_loads_nothing_heavy():
     heavy = "{'numpy', 'mujoco', 'highspy', 'typer', 'ruamel.yaml', 'peis_devices', 'peis_components'}"
     program = f"import sys, peis; print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+async def test_two_that_emit_to_each_other_from_their_read_loops_do_not_deadlock(lab, me):
+    body = """
+        async with me.subscribe("{other}/ball") as balls:
+            me.put("ready", True)
+            await me.get("{other}/ready")
+            for _ in range(20_000):  # more than both queues hold, before reading anything
+                await me.emit("ball", 2)
+            heard = 0
+            async for t in balls:
+                heard += t.is_event + t.missed
+                me.put("heard", heard)
+                for _ in range(3 if t.value == 2 else 0):
+                    await me.emit("ball", 1)
+                me.put("sent", me.owner.slots["ball"].count)
+    """
+    for name, other in (("ping", "pong"), ("pong", "ping")):
+        lab.member(name, body.format(other=other))
+    for name in ("ping", "pong"):
+        await until(me, f"{name}/sent", lambda sent: sent > 20_000)
+
+    async def tallies():
+        return {t.address: t.value for t in await me.find("*/*")}
+
+    async with asyncio.timeout(60):
+        while (now := await tallies())["ping/heard"] != now["pong/sent"] or now["pong/heard"] != now["ping/sent"]:
+            await asyncio.sleep(0.05)
+
+
+def test_a_full_disk_is_an_error_at_the_caller_and_loses_nothing(lab):
+    need_program("unshare")
+    if subprocess.run(["unshare", "--mount", "true"]).returncode:
+        missing("the right to make a mount namespace")
+    body = """
+        await me.save("k", "old")
+        with open(os.environ["PEIS_HOME"] + "/filler", "wb", buffering=0) as filler:
+            filler.write(bytes(1 << 20))
+        try:
+            await me.save("k", "new" * 10_000)
+        except peis.Error as error:
+            print(str(error).rpartition(": ")[2], (await me.get("arm/k")).value)
+        os.remove(filler.name)
+        print(await me.node.disk.load("arm"))
+        await me.save("k", "newer")
+        return
+    """
+    mount = 'mkdir "$PEIS_HOME" && mount -t tmpfs -o size=256k tmpfs "$PEIS_HOME" && exec "$@"'
+    process = lab.member("arm", body, prefix=["unshare", "--mount", "sh", "-c", mount, "sh"])
+    assert process.wait() == 0
+    assert process.output().splitlines() == ["database or disk is full old", "{'k': (b'\\xa3old', ())}"]
+
+
+async def test_counters_are_tuples(lab, me):
+    async with me.subscribe("source/*", lossy=True):
+        lab.member("source", 'for n in range(5000):\n    me.put("s", n)\n    await me.emit("e", n)')
+        ours = await until(me, "probe/@counters", lambda counters: counters["missed"] == 5000 - 4096)
+        assert ours["queued"] >= 4096
+        assert ours["received"] >= 4096
+        theirs = await until(me, "source/@counters", lambda counters: counters["sent"] >= 4096)
+        assert theirs["skipped"] > 4000

@@ -268,3 +268,61 @@ def test_the_commands(lab):
     wait_for(other.output)
     assert "default, other. Choose one" in lab.peis("ls", code=1)
     assert lab.peis("--ecology", "default", "get", "wall/mode") == lab.peis("get", "wall/mode", "-e", "default")
+
+
+async def test_a_quick_program_runs_once_and_one_that_provides_nothing_starts_by_itself(lab, me):
+    lab.write(
+        "home.yaml",
+        """
+        components:
+          once: {run: [sh, -c, "echo x >> runs"], provides: [Mass]}
+          plain: {run: [echo, hello]}
+        tasks: {weigh: {want: [Mass], start: true}}
+        """,
+    )
+    lab.spawn("up", "home.yaml")
+    await task_is(me, "weigh", "done")
+    await until(me, "*/@log/plain/*", lambda line: line.endswith("hello"))
+    assert (lab.folder / "runs").read_text() == "x\n"
+
+
+@pytest.mark.parametrize("cause", ["release", "frozen supervisor"])
+async def test_a_program_hears_every_event_and_its_finally_runs(lab, me, cause):
+    lab.write("log.csv", "t,press\n" + "".join(f"{number},single\n" for number in range(50)))
+    lab.write(
+        "motor.py",
+        """
+        import asyncio, pathlib, peis
+        async def main():
+            async with peis.join() as me:
+                try:
+                    count = 0
+                    me.serve("turn", lambda: None)
+                    async for t in me.input("Button"):
+                        me.put("Mass", count := count + 1)
+                finally:
+                    pathlib.Path("off").touch()
+        asyncio.run(main())
+        """,
+    )
+    lab.write(
+        "home.yaml",
+        """
+        components:
+          log:
+            use: replay
+            on_demand: true
+            with: {file: log.csv, speed: .inf, outputs: [{type: Button, column: press, event: true}]}
+          motor: {run: [python, motor.py], needs: [Button], provides: [Mass], uses: [wheels]}
+        tasks: {count: {want: [Mass], start: true}}
+        """,
+    )
+    up = lab.spawn("up", "home.yaml")
+    await until(me, "motor/Mass", lambda count: count == 50)
+    with pytest.raises(peis.Refused, match="has booked"):
+        await me.call("motor/turn")
+    if cause == "release":
+        await cli(lab, "task", "stop", "count")
+    else:
+        up.send_signal(signal.SIGSTOP)
+    await asyncio.to_thread(wait_for, (lab.folder / "off").exists)

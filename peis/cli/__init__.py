@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from peis.cli import demo, files, members, tasks, tuples
+from peis.cli import demo, files, members, network, tasks, tuples
 from peis.cli.client import EcologyOption
 from peis.errors import Error
 
@@ -15,7 +15,7 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 
 _COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, files.init, files.check, files.up, files.run, files.plan, files.types, files.schema),
-    *(members.ls, members.logs, tuples.get, tuples.watch, tuples.link),
+    *(members.ls, members.logs, tuples.get, tuples.watch, tuples.link, network.doctor),
 ]
 _TAKES_VALUES = {"ignore_unknown_options": True}  # so that -5 is a value
 
@@ -24,6 +24,7 @@ for command in _COMMANDS:
 app.command("set", context_settings=_TAKES_VALUES)(tuples.set_)
 app.command(context_settings=_TAKES_VALUES)(tuples.call)
 app.add_typer(tasks.app, name="task")
+app.add_typer(network.key_app, name="key")
 
 
 def _print_version(wanted: bool) -> None:

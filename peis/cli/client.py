@@ -12,14 +12,16 @@ import typer
 
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
+from peis.net.keys import keyed_ecologies
 from peis.net.local import running_ecologies
-from peis.runtime.join import join
+from peis.runtime.join import join, shared_node
 from peis.runtime.member import Member
 
 EcologyOption = Annotated[
     str | None,
     typer.Option("--ecology", "-e", help="Default: $PEIS_ECOLOGY, else the only ecology running here.", metavar="NAME"),
 ]
+ForceOption = Annotated[bool, typer.Option("--force", help="Even if a task has booked the component.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -28,9 +30,9 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 def choose_ecology(given: str | None, fallback: str | None = None) -> str:
     if chosen := given or os.environ.get("PEIS_ECOLOGY"):
         return chosen
-    running = running_ecologies()
+    running = running_ecologies() or keyed_ecologies()
     if len(running) > 1:
-        raise Invalid(f"several ecologies are running here: {', '.join(running)}. Choose one with --ecology.")
+        raise Invalid(f"there are several ecologies here: {', '.join(running)}. Choose one with --ecology.")
     if only := running[0] if running else fallback:
         return only
     raise Error("no ecology is running here. Start one with `peis up FILE`, or try `peis demo`.")
@@ -38,7 +40,8 @@ def choose_ecology(given: str | None, fallback: str | None = None) -> str:
 
 def as_client(ecology: str | None, work: Callable[[Member], Awaitable[None]], endless: bool = False) -> None:
     async def main() -> bool:
-        async with join(f"cli-{secrets.token_hex(4)}", ecology=choose_ecology(ecology), listed=False) as me:
+        chosen = choose_ecology(ecology)
+        async with shared_node(chosen, "tool"), join(f"cli-{secrets.token_hex(4)}", ecology=chosen, listed=False) as me:
             await work(me)
         return True
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import secrets
 import time
 from importlib import resources
 from pathlib import Path
@@ -27,9 +28,13 @@ from peis.configurator.tasks import Report
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
 from peis.ontology.builtin import BUILTIN
+from peis.runtime import hosting, system
+from peis.runtime.bookings import keep, keeper_name
 from peis.runtime.component import build, functionality_of
-from peis.runtime.hosting import host
-from peis.runtime.join import join
+from peis.runtime.groups import task_group
+from peis.runtime.join import join, shared_node
+from peis.runtime.system import Advert
+from peis.runtime.table import read_table
 
 if TYPE_CHECKING:
     from peis.configurator.planner import Configuration
@@ -37,14 +42,16 @@ if TYPE_CHECKING:
 
 File = Annotated[Path, typer.Argument(help="An ecology file, in YAML or JSON.")]
 
+HostOption = Annotated[str | None, typer.Option(help="Which of the file's hosts this is.", metavar="NAME")]
+
 CONFIGS = Path(str(resources.files("peis"))) / "configs"
 _DEFAULT_FILE = Path("ecology.yaml")
 
 
-def _load(file: Path) -> "Ecology":
+def _load(file: Path, host: str | None = None) -> "Ecology":
     from peis.ecology.load import load
 
-    return load(file)
+    return load(file, host)
 
 
 def _schema_text() -> str:
@@ -138,16 +145,29 @@ def plan(
                 show(f"  {option.name} also depends on {address}")
 
 
-def check(file: File = _DEFAULT_FILE, json: JsonOption = False) -> None:
+def _doubtful_conditions(ecology: "Ecology") -> list[str]:
+    """A component may put keys that are no ports, so only a near miss is worth a word."""
+    doubts = []
+    for each in ecology.components.values():
+        for address in each.functionality.when:
+            owner, _, key = address.partition("/")
+            ports = ecology.components[owner].functionality.outputs if owner in ecology.components else ()
+            if key not in (keys := [port.key for port in ports]) and (hint := suggest(key, keys)).endswith("?"):
+                doubts.append(f'{each.name} depends on {address}, and {owner} has no output "{key}".{hint}')
+    return doubts
+
+
+def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption = False) -> None:
     """Check an ecology file, and report every mistake in it."""
     try:
-        ecology = _load(file)
+        ecology = _load(file, host)
     except Error as error:
         if json:
             show_json({"ok": False, "errors": str(error).splitlines(), "warnings": []})
         raise
     # Not an error: what a task lacks may join from elsewhere.
     warnings = [_cannot_run(report) for task in ecology.tasks if (report := _plan(ecology, task)[0]).state == "waiting"]
+    warnings += _doubtful_conditions(ecology)
     if json:
         show_json({"ok": True, "errors": [], "warnings": warnings})
         return
@@ -159,12 +179,15 @@ def check(file: File = _DEFAULT_FILE, json: JsonOption = False) -> None:
 
 def up(
     file: File = _DEFAULT_FILE,
+    host: HostOption = None,
     ecology: Annotated[str | None, typer.Option("--ecology", "-e", help="Run it under another name.")] = None,
 ) -> None:
     """Start an ecology and supervise it until interrupted."""
     from peis.ecology.supervisor import supervise
 
-    declared = _load(file)
+    declared = _load(file, host)
+    if host and not declared.hosts:
+        raise Invalid(f"{file} places no device on a host, so --host has no meaning")
     declared = dataclasses.replace(declared, name=ecology or declared.name)
     with Terminal(each.device for each in declared.components.values()) as terminal:
         run_until_signal(supervise(declared, terminal.echo))
@@ -190,15 +213,23 @@ def run(
     chosen = choose_ecology(ecology, fallback="default")
 
     async def main() -> None:
-        async with join(f"cli-{os.getpid()}", ecology=chosen, listed=False) as me:
-            ontology = await read_ontology(me)
-        try:
-            instance = build(cls, given, Path.cwd(), ontology)
-        except Exception as error:
-            raise Invalid(f'component "{own_name}": {located(error)}') from None
-        functionality = functionality_of(instance, **({} if cost is None else {"cost": cost}))
-        greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
-        await host(instance, own_name, functionality, ontology, ecology=chosen, joined=lambda: show(greeting))
+        async with shared_node(chosen), task_group() as group:
+            async with join(f"cli-{secrets.token_hex(4)}", ecology=chosen, listed=False) as me:
+                ontology = await read_ontology(me)
+                adverts = (await read_table(me, f"*/{system.FUNCTIONALITY}", Advert)).rows.values()
+            try:
+                instance = build(cls, given, Path.cwd(), ontology)
+            except Exception as error:
+                raise Invalid(f'component "{own_name}": {located(error)}') from None
+            functionality = functionality_of(instance, **({} if cost is None else {"cost": cost}))
+            templates = [each for advert in adverts for each in advert.templates]
+            templates = list(dict.fromkeys(templates + [each for each in functionality.uses if "<" in each]))
+            known = {keeper_name(each, a.templates) for a in adverts for each in a.functionality.uses}
+            for keeper in {keeper_name(each, templates) for each in functionality.uses} - known:
+                group.create_task(keep(keeper, chosen))  # we are its first user
+            greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
+            advert = Advert(own_name, functionality, templates=templates)
+            await hosting.host(instance, advert, ontology, ecology=chosen, joined=lambda: show(greeting))
 
     log_to_terminal(own_name)
     run_until_signal(main())

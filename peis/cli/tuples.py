@@ -8,6 +8,7 @@ import typer
 
 from peis.cli.client import (
     EcologyOption,
+    ForceOption,
     JsonOption,
     as_client,
     parse_pairs,
@@ -92,6 +93,7 @@ def set_(
     value: Annotated[str, typer.Argument(help="JSON, or else text")],
     if_seq: Annotated[int | None, typer.Option(help="Only if the tuple still has this seq.")] = None,
     timeout: TimeoutOption = 10,
+    force: ForceOption = False,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -99,7 +101,7 @@ def set_(
 
     async def work(me: Member) -> None:
         require_owner(me, address)
-        seq = await me.set(address, parse_value(value), if_seq=if_seq, timeout=timeout)
+        seq = await me.set(address, parse_value(value), if_seq=if_seq, timeout=timeout, force=force)
         if json:
             show_json({"seq": seq})
 
@@ -110,6 +112,7 @@ def call(
     address: Address,
     arguments: Annotated[list[str] | None, typer.Argument(help="NAME=VALUE pairs, or one JSON value")] = None,
     timeout: TimeoutOption = 10,
+    force: ForceOption = False,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -122,7 +125,7 @@ def call(
 
     async def work(me: Member) -> None:
         require_owner(me, address)
-        reply = await me.call(address, value, timeout=timeout)
+        reply = await me.call(address, value, timeout=timeout, force=force)
         if json:
             show_json(reply)
         elif reply is not None:
@@ -167,6 +170,7 @@ def link(
     consumer: Annotated[str | None, typer.Argument(help="component/input")] = None,
     source: Annotated[str | None, typer.Argument(help="component/output")] = None,
     remove: Annotated[bool, typer.Option("--remove", help="Hand the input back to the configurator.")] = False,
+    force: ForceOption = False,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
@@ -181,7 +185,7 @@ def link(
                 await _check_source(me, source, inputs[consumer])
             name, _, key = consumer.partition("/")
             owner = name + system.PROXY if name + system.PROXY in me.node.space.directory.holders else name
-            await me.set(f"{owner}/{system.LINK}/{key}", None if remove else source)
+            await me.set(f"{owner}/{system.LINK}/{key}", None if remove else source, force=force)
         links = {
             f"{each.owner.removesuffix(system.PROXY)}/{each.key.partition('/')[2]}": each.value
             for each in await me.find(f"*/{system.LINK}/**")

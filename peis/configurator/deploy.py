@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
 from peis.ontology.functionality import Functionality
 from peis.runtime.system import Assignment, Status
 
@@ -30,8 +32,8 @@ def next_steps(
     unheard = {
         source
         for name, target in targets.items()
-        for key, source in target.links.items()
-        if target.tasks and statuses[name].assignment.links.get(key) != source
+        for source in (target.links | statuses[name].pinned).values()
+        if target.tasks and (statuses[name].assignment != target or not statuses[name].listening)
     }
 
     steps = {}
@@ -68,7 +70,7 @@ def _without_gaps(wanted: Assignment, status: Status, statuses: Mapping[str, Sta
         old = status.assignment.links.get(key)
         if old and key not in status.stale and is_delivering(old, statuses) and not is_delivering(new, statuses):
             links[key] = old
-    return Assignment(wanted.tasks, links, wanted.bound)
+    return replace(wanted, links=links)
 
 
 def _feeding(consumers: list[str], statuses: Mapping[str, Status]) -> set[str]:

@@ -57,6 +57,7 @@ class Option:
 class Source(NamedTuple):
     option: Option
     address: str
+    is_event: bool
 
 
 class Catalogue:
@@ -107,7 +108,7 @@ class Catalogue:
                 need = Need(port.type, decided, port.max_age, pinned)
             (option.feedback if port.feedback else option.needs)[port.key] = need
         for port in option.functionality.outputs:
-            output = Source(option, f"{name}/{port.key}"), port
+            output = Source(option, f"{name}/{port.key}", port.event), port
             self._by_address.setdefault(output[0].address, []).append(output)
             for type in self.ontology.lineage(port.type):
                 self._by_type.setdefault(type, []).append(output)

@@ -14,6 +14,7 @@ from peis.ontology.functionality import Port
 from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.backoff import Backoff
+from peis.runtime.bookings import keeper_name
 from peis.runtime.member import Member
 from peis.runtime.subscription import Subscription, Tuple
 from peis.runtime.system import Advert, Device, Presence, Status
@@ -142,6 +143,9 @@ class Monitor:
             return f"not usable: {name} has not joined"
         if self.statuses[name].state == "failed":
             return f"failed: {self.statuses[name].reason} (peis logs {name})"
+        for resource in option.functionality.uses:
+            if keeper_name(resource, self.adverts[name].templates) not in members:
+                return f"not usable: the keeper of {resource} is out of reach"
         for address, test in option.functionality.when.items():
             latest = self._latest(address)
             value = latest.value if latest and latest.is_state else conditions.ABSENT

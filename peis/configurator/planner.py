@@ -123,7 +123,8 @@ class Planner:
                     fitting = [s for s in self.sources(Need.of(port), False) if s.option in running]
                     if source := self._prefer(option, port.key, (s for s in fitting if s.option is not option)):
                         links[port.key] = source.address
-            assignments[option.name] = Assignment(self._tasks.get(option, []), links, option.bound)
+            events = [key for key, source in sources.items() if source.is_event]
+            assignments[option.name] = Assignment(self._tasks.get(option, []), links, option.bound, events)
         return assignments
 
     def _cost(self, option: Option) -> float:

@@ -74,7 +74,7 @@ class Requests:
         self._copies.refresh()
         elsewhere = {name for owner, name in self._copies.rows if owner != self._me.name}
         for (_, name), request in list(self._copies.rows.items()):
-            if request.file not in (None, file) and name not in elsewhere:
+            if request.file not in (None, file) and name not in elsewhere and name not in tasks:
                 self._me.delete(f"{system.REQUEST}/{name}")  # another file's task; it comes back with that file
         self._copies.refresh()
         await self._adopt()
@@ -83,7 +83,8 @@ class Requests:
                 await self.write(name, replace(request, wish="removed"))
         for name, task in tasks.items():
             known = self.current.get(name)
-            if not known or known.declared != task or (known.wish == "done" and known.launch != launch):
+            again = known and known.wish == "done" and known.launch != launch and name not in elsewhere
+            if not known or known.declared != task or again:
                 await self.write(name, Request(task, "active" if task.start else "stopped", declared=task, file=file))
 
     async def merge(self) -> None:

@@ -6,6 +6,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,18 +18,21 @@ _LONGEST_LINE = 4096
 
 
 class Children:
-    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path) -> None:
         self.launch = secrets.token_hex(8)
         self._folder = folder
-        self._environment = {**os.environ, **environment, "PYTHONUNBUFFERED": "1", reaper.MARK: self.launch}
+        self._environment = {**os.environ, "PYTHONUNBUFFERED": "1", reaper.MARK: self.launch}
 
     async def __aenter__(self) -> Self:
         # Run by path, so that it imports neither peis nor anything from the working folder.
         command = [sys.executable, "-P", reaper.__file__, self.launch]
         self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        self._lapses, self._beaten = 0, time.monotonic()
+        self._heart = asyncio.create_task(self._keep_beating())
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._heart.cancel()
         await asyncio.to_thread(self._reaper.communicate)
 
     async def run(
@@ -39,8 +43,12 @@ class Children:
         *,
         environment: Mapping[str, str] = {},
         stdin: bytes = b"",
+        guarded: bool = False,
     ) -> int:
-        """Run a program to its end and return its exit code. Cancelling ends it, politely at first."""
+        """Run a program to its end and return its exit code. Cancelling ends it, politely at first.
+
+        A `guarded` program relies on us to stop it, so the reaper ends it if we freeze.
+        """
         loop = asyncio.get_running_loop()
         output, write_end = os.pipe()
         lines = _Lines(output, printed)
@@ -48,7 +56,7 @@ class Children:
             # The child also holds the read end: if we are killed, a `print` in its `finally` must not raise.
             process = await asyncio.create_subprocess_exec(
                 *command,
-                stdin=subprocess.PIPE,
+                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
                 stdout=write_end,
                 stderr=write_end,
                 pass_fds=[output],
@@ -61,13 +69,18 @@ class Children:
             raise
         finally:
             os.close(write_end)
-        self._tell_reaper(f"+{process.pid}")
+        self._tell_reaper(f"{'!' if guarded else '+'}{process.pid}")
+        lapses = self._lapses
         os.set_blocking(output, False)
         loop.add_reader(output, lines.read)
         try:
             started(process.pid)
-            await process.communicate(stdin or b"\n")
-            return await process.wait()
+            if stdin:
+                with suppress(RuntimeError):  # uvloop's word for a child that has gone already
+                    await process.communicate(stdin)
+            code = await process.wait()
+            self._beat()
+            return code if code or not guarded or lapses == self._lapses else -signal.SIGTERM
         finally:
             try:
                 if process.returncode is None:
@@ -80,6 +93,16 @@ class Children:
                 loop.remove_reader(output)
                 lines.close()
             await process.wait()
+
+    async def _keep_beating(self) -> None:
+        while True:
+            self._beat()
+            await asyncio.sleep(reaper.UNGUARDED / 4)
+
+    def _beat(self) -> None:
+        self._lapses += time.monotonic() - self._beaten > reaper.UNGUARDED
+        self._beaten = time.monotonic()
+        self._tell_reaper(".")
 
     def _tell_reaper(self, line: str) -> None:
         assert self._reaper.stdin

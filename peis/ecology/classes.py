@@ -6,6 +6,7 @@ import importlib.metadata
 import inspect
 import sys
 import traceback
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ def find_class(use: str, folder: Path) -> type[Component]:
     elif str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
     module_name, _, class_name = use.partition(":")
-    module = import_module(module_name.removesuffix(".py").replace("/", "."), folder)
+    module = import_module(module_name.removeprefix("./").removesuffix(".py").replace("/", "."), folder)
     classes = {
         name: each for name, each in vars(module).items() if inspect.isclass(each) and issubclass(each, Component)
     }
@@ -51,8 +52,9 @@ def find_class(use: str, folder: Path) -> type[Component]:
 
 def import_module(name: str, folder: Path) -> Any:
     try:
-        return importlib.import_module(name)
-    except Exception as error:
+        with redirect_stdout(sys.stderr):  # or a stray `print` would spoil --json
+            return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
         missing = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
         if extra := _EXTRAS.get(missing):
             raise MissingExtra(f'{missing} is missing. Install it with: pip install "peis-ecology[{extra}]"') from None
@@ -62,7 +64,7 @@ def import_module(name: str, folder: Path) -> Any:
         raise Invalid(f"importing {name} raised {located(error)}") from None
 
 
-def located(error: Exception) -> str:
+def located(error: BaseException) -> str:
     """Describe an error in a user's code with the line that raised it."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith("<")]
     if isinstance(error, Error | SyntaxError) or not frames:

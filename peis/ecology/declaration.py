@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from peis.configurator.ground import Offer
 from peis.configurator.tasks import Task
+from peis.net.settings import Network
 from peis.ontology.functionality import Functionality
 from peis.ontology.types import Type
 
@@ -22,6 +23,7 @@ class Declaration(Struct):
     run: list[str] | None = None
     settings: dict[str, Any] = {}
     links: dict[str, str] = {}
+    saves_as: str | None = None
 
 
 class DeviceOrder(Struct):
@@ -32,6 +34,8 @@ class DeviceOrder(Struct):
     folder: str
     types: dict[str, Type]
     components: list[Declaration]
+    templates: list[str]
+    keepers: list[str]
 
 
 @dataclass
@@ -41,6 +45,15 @@ class Ecology:
     types: dict[str, Type] = field(default_factory=dict)
     components: dict[str, Declaration] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
+    network: Network | None = None
+    host: str | None = None  # the one that it was loaded for
+    hosts: list[str] = field(default_factory=list)
+    placed: dict[str, str] = field(default_factory=dict)  # each device's host
+    keepers: dict[str, str] = field(default_factory=dict)  # each keeper's device
+    templates: list[str] = field(default_factory=list)
+
+    def is_here(self, device: str) -> bool:
+        return self.host is None or self.placed.get(device, self.host) == self.host
 
     def offers(self) -> dict[str, Offer]:
         return {name: Offer(each.functionality, each.links) for name, each in self.components.items()}

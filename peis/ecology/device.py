@@ -13,9 +13,11 @@ from peis.ecology.signals import run_until_signal
 from peis.errors import Error
 from peis.ontology.builtin import BUILTIN
 from peis.runtime.backoff import Backoff
+from peis.runtime.bookings import keep
 from peis.runtime.component import build
 from peis.runtime.groups import task_group
 from peis.runtime.hosting import host
+from peis.runtime.system import Advert
 
 
 class _Format(logging.Formatter):
@@ -40,7 +42,7 @@ async def serve(order: DeviceOrder) -> None:
     ontology, folder = BUILTIN.extended(order.types), Path(order.folder)
     healthy = {each.name for each in order.components}
 
-    async def keep(index: int) -> None:
+    async def run(index: int) -> None:
         declared = order.components[index]
         assert declared.use
         backoff, now = Backoff(), asyncio.get_running_loop().time
@@ -50,12 +52,12 @@ async def serve(order: DeviceOrder) -> None:
                 component = build(find_class(declared.use, folder), declared.settings, folder, ontology)
                 await host(
                     component,
-                    declared.name,
-                    declared.functionality,
+                    Advert(declared.name, declared.functionality, templates=order.templates),
                     ontology,
                     ecology=order.ecology,
                     device=order.device,
                     links=declared.links,
+                    saves_as=declared.saves_as,
                     joined=lambda: healthy.add(declared.name),
                 )
             except Exception as error:
@@ -67,7 +69,9 @@ async def serve(order: DeviceOrder) -> None:
 
     async with task_group() as group:
         for index in range(len(order.components)):
-            group.create_task(keep(index))
+            group.create_task(run(index))
+        for keeper in order.keepers:
+            group.create_task(keep(keeper, order.ecology))
 
 
 def main() -> None:

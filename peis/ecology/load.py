@@ -2,22 +2,26 @@
 
 import functools
 import os
+import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from peis.configurator.tasks import Task
-from peis.ecology.classes import find_class, located
+from peis.ecology.classes import MissingExtra, find_class, located
 from peis.ecology.declaration import Declaration, Ecology
+from peis.ecology.placement import place_devices, place_keepers
+from peis.ecology.ports import override, read_port
 from peis.ecology.schema import ComponentEntry, EcologyFile, TaskEntry
 from peis.ecology.source import Place, Source
 from peis.errors import Error, Invalid, suggest
+from peis.net.settings import Network
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, Port, as_property, variable
 from peis.ontology.types import SHAPES, Type
@@ -28,60 +32,90 @@ from peis.space.address import check_address, check_name
 
 S = TypeVar("S", bound=Struct)
 
-RESERVED = ("configurator", "supervisor")
-_PORT_FIELDS = {"type": str, "key": str, "event": bool, "optional": bool, "feedback": bool, "max_age": float}
+_RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 _fields = functools.cache(msgspec.structs.fields)
 
 
-def load(path: Path) -> Ecology:
-    return _Loader(Source(path)).load()
+def load(path: Path, host: str | None = None) -> Ecology:
+    """With a host, the components of other hosts need not be loadable here."""
+    return _Loader(Source(path), host).load()
 
 
-def read_port(entry: Any) -> Port:
-    """Read `Type` or `{type: Type, key: name, property: value}`."""
-    given = {"type": entry} if isinstance(entry, str) else entry
-    if not isinstance(given, dict):
-        raise Invalid(f"a port is a type or {{type: ...}}, not {entry!r}")
-    if "type" not in given:
-        raise Invalid(f"the port {entry} has no `type`")
-    fields = {n: convert(given[n], kind, f'"{n}"', strict=False) for n, kind in _PORT_FIELDS.items() if n in given}
-    properties = {}
-    for name in (name for name in given if name not in _PORT_FIELDS):
-        if name.replace("-", "_").lower() in ("max_age", "maxage"):  # as a property it would silently guard nothing
-            raise Invalid(f'unknown key "{name}". Did you mean "max_age"?')
-        if not isinstance(given[name], str | int | float):
-            raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
-        properties[name] = as_property(given[name])
-    return Port(**{"key": fields["type"], **fields}, properties=properties)
+def load_heading(path: Path) -> Ecology:
+    """Read only the name and the network section."""
+    source = Source(path)
+    loader = _Loader(source, None)
+    loader.read_heading()
+    source.raise_problems()
+    return loader.ecology
+
+
+def _with_numbers(when: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A threshold that came from the environment is text."""
+    for test in (when or {}).values():
+        for comparison in ("above", "below") if isinstance(test, dict) else ():
+            with suppress(KeyError, Invalid):
+                test[comparison] = convert(test[comparison], int | float, "", strict=False)
+    return when
 
 
 class _Loader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, host: str | None) -> None:
         self._source = source
-        self._ecology = Ecology(default_ecology(), source.path.resolve())
+        self.ecology = Ecology(default_ecology(), source.path.resolve(), host=host)
         self._ontology = BUILTIN
         self._broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
 
-    def load(self) -> Ecology:
-        data = self._source.data
+    def read_heading(self) -> dict[str, Any]:
+        """Return the other sections, each checked only for being a mapping."""
+        data, sections = self._source.data, {}
         if not data:
             raise Invalid(f"{self._source.path}: the file is empty. `peis init` writes a starter.")
-        sections = self._read((), "", data, EcologyFile, shallow=True) or EcologyFile()
-        if sections.ecology is not None:
-            with self._at(("ecology",), ""):
-                check_name(sections.ecology, "the ecology's name")
-                self._ecology.name = sections.ecology
-        self._read_types(sections.types)
-        for name, entry in sections.components.items():
-            self._read_component(name, {} if entry is None else entry)
-        for consumer, provider in sections.links.items():
+        known = [each.name for each in _fields(EcologyFile)]
+        if not isinstance(data, dict):
+            raise Invalid(f"{self._source.path}:1: expected keys such as ecology and components, not {data!r:.40}")
+        for key, value in data.items():
+            with self._at((key,), ""):
+                if key not in known and key != "$schema" and not key.startswith("x-"):  # for editors, and anchors
+                    raise Invalid(f'unknown key "{key}".{suggest(key, known)}')
+                if key == "ecology" and value is not None:
+                    check_name(value, "the ecology's name")
+                    self.ecology.name = value
+                elif key in known:
+                    sections[key] = {} if value is None else convert(value, dict[str, Any], f'"{key}"')
+        if "network" in sections:
+            self.ecology.network = self._read(("network",), "network: ", sections["network"], Network) or Network()
+            for key in sections["network"]:
+                with self._at(("network", key), "network: "):
+                    self.ecology.network.check(key)
+        return defaultdict(dict, sections)
+
+    def load(self) -> Ecology:
+        sections = self.read_heading()
+        self._read_types(sections["types"])
+        self._broken.update(sections["components"])
+        entries = {
+            name: entry
+            for name, data in sections["components"].items()
+            if (entry := self._read(("components", name), f'component "{name}": ', data or {}, ComponentEntry))
+        }
+        place_devices(self._source, self.ecology, entries)
+        for name, entry in entries.items():
+            data = sections["components"][name] or {}
+            if self.ecology.is_here(entry.device or name):
+                self._read_component(name, entry, data)
+            else:
+                with suppress(MissingExtra), self._source.overlooking():  # its own host will say what is wrong
+                    self._read_component(name, entry, data)
+        place_keepers(self._source, self.ecology, entries, sections["resources"])
+        for consumer, provider in sections["links"].items():
             with self._at(("links", consumer), f'link "{consumer}": '):
                 self._read_link(consumer, convert(provider, str, "its source"))
         self._check_conditions()
-        for name, task in sections.tasks.items():
+        for name, task in sections["tasks"].items():
             self._read_task(name, task)
         self._source.raise_problems()
-        return self._ecology
+        return self.ecology
 
     @contextmanager
     def _at(self, place: Place, subject: str) -> Iterator[None]:
@@ -90,7 +124,7 @@ class _Loader:
         except Error as error:
             self._source.complain(place, f"{subject}{error}")
 
-    def _read(self, place: Place, subject: str, data: Any, kind: type[S], shallow: bool = False) -> S | None:
+    def _read(self, place: Place, subject: str, data: Any, kind: type[S]) -> S | None:
         """Check a mapping key by key, so that each mistake gets its own line."""
         fields = {each.encode_name: each for each in _fields(kind)}
         if not isinstance(data, dict):
@@ -102,14 +136,11 @@ class _Loader:
         for key, value in data.items():
             with self._at((*place, key), subject):
                 if key not in fields:
-                    if key == "$schema" or (shallow and key.startswith("x-")):  # for editors, and for anchors
-                        continue
                     raise Invalid(f'unknown key "{key}".{suggest(key, fields)}')
                 if key == "run" and isinstance(value, str):
                     raise Invalid(f"`run` is a list, since no shell reads it: [{', '.join(value.split())}]")
                 if value is not None:
-                    wanted = dict[str, Any] if shallow and key != "ecology" else fields[key].type
-                    values[fields[key].name] = convert(value, wanted, f'"{key}"', strict=False)
+                    values[fields[key].name] = convert(value, fields[key].type, f'"{key}"', strict=False)
         for key in (key for key, each in fields.items() if each.required and each.name not in values):
             if data.get(key) is None and not suggest(key, data.keys() - fields.keys()).endswith("?"):
                 self._source.complain(place, f'{subject}"{key}" is missing')
@@ -117,7 +148,7 @@ class _Loader:
         return kind(**values)
 
     def _read_types(self, entries: dict[str, Any]) -> None:
-        types = self._ecology.types
+        types = self.ecology.types
         for name, entry in entries.items():
             simple = entry is None or isinstance(entry, str)
             types[name] = (
@@ -146,17 +177,18 @@ class _Loader:
                     raise Invalid(f'two different ports are named "{port.key}". Give one a `key`.')
         return tuple(ports.values())
 
-    def _read_component(self, name: str, data: Any) -> None:
+    def _read_component(self, name: str, entry: ComponentEntry, data: dict[str, Any]) -> None:
         place, subject = ("components", name), f'component "{name}": '
-        self._broken.add(name)
-        if (entry := self._read(place, subject, data, ComponentEntry)) is None:
-            return
         for key, each in (("", name), ("device", entry.device or name)):
             with self._at((*place, key), subject):
                 check_name(each)
-                if each.partition("-")[0] in RESERVED and each.partition("-")[2].strip("0123456789") == "":
+                if _RESERVED.fullmatch(each):
                     raise Invalid(f'the name "{each}" is reserved')
-        overrides: dict[str, Any] = {"cost": entry.cost, "when": entry.when, "on_demand": entry.on_demand}
+        overrides: dict[str, Any] = {
+            "cost": entry.cost,
+            "when": _with_numbers(entry.when),
+            "on_demand": entry.on_demand,
+        }
         overrides["uses"] = entry.uses if entry.uses is None else tuple(entry.uses)
         for key, field_name, entries in (("needs", "inputs", entry.needs), ("provides", "outputs", entry.provides)):
             overrides[field_name] = entries if entries is None else self._read_ports((*place, key), subject, entries)
@@ -170,7 +202,7 @@ class _Loader:
             for key, mistake in functionality.mistakes(self._ontology):
                 self._source.complain((*place, key if key in data else "use"), subject + mistake)
             run = [as_property(argument) for argument in entry.run] if entry.run else None
-            self._ecology.components[name] = Declaration(
+            self.ecology.components[name] = Declaration(
                 name, entry.device or name, functionality, entry.use, run, entry.settings, {}
             )
             self._broken.remove(name)
@@ -179,7 +211,7 @@ class _Loader:
         self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any]
     ) -> Functionality | None:
         assert entry.use
-        folder = self._ecology.path.parent
+        folder = self.ecology.path.parent
         if entry.run:
             self._source.complain((*place, "run"), f"{subject}it has both `use` and `run`. Keep one.")
         try:
@@ -193,7 +225,7 @@ class _Loader:
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
                 if side in overrides:
                     with self._at((*place, key), subject):
-                        overrides[side] = self._override(getattr(own, side), overrides.pop(side), side)
+                        overrides[side] = override(getattr(own, side), overrides.pop(side), side, self._ontology)
             return functionality_of(component, **overrides)
         except BadSettings as error:
             for setting, problem in error.problems.items():
@@ -202,36 +234,13 @@ class _Loader:
             self._source.complain((*place, "with"), subject + located(error))
         return None
 
-    def _override(self, own: tuple[Port, ...], given: tuple[Port, ...], side: str) -> tuple[Port, ...]:
-        """Pair the file's ports with the class's: by key, else by type. What the code relies on is kept."""
-        by_key = {port.key: port for port in own}
-        paired: dict[str, Port] = {}
-        for port in given:
-            alike = [each for each in own if self._ontology.is_a(port.type, each.type)] or list(own)
-            if port.key not in by_key and not (port.key == port.type and len(alike) == 1):
-                raise Invalid(
-                    f'the class has no {side[:-1]} "{port.key}". Name one with `key`.{suggest(port.key, by_key)}'
-                )
-            old = by_key.get(port.key) or alike[0]
-            if old.key in paired:
-                raise Invalid(f'the {side[:-1]} "{old.key}" is described twice')
-            paired[old.key] = replace(
-                old,
-                type=port.type,
-                properties=port.properties,
-                max_age=old.max_age if port.max_age is None else port.max_age,
-                optional=old.optional or port.optional,
-                feedback=old.feedback or port.feedback,
-            )
-        return tuple(paired.values())
-
     def _describe_program(
         self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any], data: dict[str, Any]
     ) -> Functionality:
         if entry.run:
-            overrides.setdefault("on_demand", True)
+            overrides.setdefault("on_demand", bool(entry.provides))  # or nothing could ever start it
             program = str(entry.run[0])
-            path = self._ecology.path.parent / program
+            path = self.ecology.path.parent / program
             with self._at((*place, "run"), subject):
                 if not shutil.which(path if os.sep in program else program):
                     hint = f" Write it as ./{program}." if os.sep not in program and path.is_file() else ""
@@ -244,7 +253,7 @@ class _Loader:
         return Functionality(**overrides)
 
     def _read_link(self, consumer: str, provider: str) -> None:
-        components = self._ecology.components
+        components = self.ecology.components
         check_address(consumer)
         check_address(provider)
         (name, _, key), (owner, _, output) = consumer.partition("/"), provider.partition("/")
@@ -269,7 +278,7 @@ class _Loader:
                 raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
 
     def _check_conditions(self) -> None:
-        for name, each in self._ecology.components.items():
+        for name, each in self.ecology.components.items():
             for address in each.functionality.when:
                 if not self._always_runs(owner := address.partition("/")[0], set()):
                     self._source.complain(
@@ -279,7 +288,7 @@ class _Loader:
                     )
 
     def _always_runs(self, name: str, seen: set[str]) -> bool:
-        each = self._ecology.components.get(name)
+        each = self.ecology.components.get(name)
         if each is None or name in seen:
             return True
         if not each.functionality.runs_unasked(each.links):
@@ -297,4 +306,4 @@ class _Loader:
                 self._source.complain(
                     (*place, "want"), f"{subject}a want has no variables. To take any, leave the property out."
                 )
-            self._ecology.tasks[name] = Task(list(wants), entry.priority, entry.start)
+            self.ecology.tasks[name] = Task(list(wants), entry.priority, entry.start)

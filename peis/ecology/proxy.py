@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
-from peis.ecology.declaration import Declaration
+from peis.ecology.declaration import Declaration, Ecology
 from peis.errors import Error, Refused
 from peis.ontology.types import Ontology
 from peis.runtime import system
@@ -13,6 +14,8 @@ from peis.runtime.join import join
 from peis.runtime.ports import Input
 from peis.runtime.runner import Runner
 from peis.runtime.system import Advert
+
+_STARTUP = 5.0
 
 Program = Callable[[], Awaitable[None]]
 
@@ -27,21 +30,22 @@ class Proxy(Component):
             self.add(port.key, Input(port.type))
         self._outputs = [f"{system.EMITS}/{p.key}" if p.event else p.key for p in declared.functionality.outputs]
 
-    async def serve(self, declared: Declaration, ecology: str, ontology: Ontology) -> None:
-        async with join(declared.name + system.PROXY, ecology=ecology, listed=False) as me:
-            advert = Advert(declared.name, declared.functionality, external=self._program is None)
+    async def serve(self, declared: Declaration, ecology: Ecology, ontology: Ontology) -> None:
+        async with join(declared.name + system.PROXY, ecology=ecology.name, listed=False) as me:
+            advert = Advert(declared.name, declared.functionality, self._program is None, ecology.templates)
             self._runner = Runner(self, me, advert, ontology, declared.links)
             await self._runner.serve()
 
     async def run(self) -> None:
         try:
             async with task_group() as group:
-                duties = [self._hand_over(), self._drain(), *map(self._follow, self._outputs)]
+                duties = [self._hand_over(), self._drain(), self._await_ears(), *map(self._follow, self._outputs)]
                 tasks = [group.create_task(duty) for duty in duties]
                 await (self._program() if self._program else asyncio.Future())
                 for task in tasks:
                     task.cancel()
         finally:
+            self._runner.note_listening(False)
             if not self._program and self.me.present:
                 await self._assign(system.Assignment())
 
@@ -67,6 +71,14 @@ class Proxy(Component):
                 self.log.warning("%s", error)
             except Error:
                 pass  # it is leaving; if it comes back, it is told again
+
+    async def _await_ears(self) -> None:
+        """Hold sources of events back until the program has subscribed. Only `Member.input` says when that is."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_STARTUP):
+                for key in self._runner.assignment.events:
+                    await self.me.get(f"{self.name}/{system.LISTENING}/{key}")
+        self._runner.note_listening(True)
 
     async def _drain(self) -> None:
         async for _ in self.updates():

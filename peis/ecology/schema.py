@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from peis.net.settings import Network
 from peis.ontology.types import Type
 
 Scalar = str | int | float | bool
@@ -23,6 +24,7 @@ class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "wi
     run: Annotated[list[Scalar], Meta(min_length=1, description="A program and its arguments. No shell.")] | None = None
     settings: Annotated[dict[str, Any], _about("The component's settings.")] = {}
     device: Annotated[str, _about("Components with one device share a process. Default: its name.")] | None = None
+    host: Annotated[str, _about("Where its device runs: `peis up --host NAME`.")] | None = None
     cost: Annotated[float, Meta(ge=0, description="What choosing it costs. Default: the class's, or 1.")] | None = None
     needs: Annotated[list[PortEntry], _about("Its inputs.")] | None = None
     provides: Annotated[list[PortEntry], _about("Its outputs.")] | None = None
@@ -42,8 +44,10 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
 
     ecology: Annotated[str, _about("The name that members join under.")] | None = None
     types: Annotated[dict[str, str | Type | None], _about("Child: parent, added to the built-in types.")] = {}
+    network: Annotated[Network, _about("Lets the ecology span hosts. Needs `peis key new`.")] | None = None
     components: dict[str, ComponentEntry | None] = {}
     links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
+    resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
 
 

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +52,14 @@ class Source:
             place = place[:-1]
         self._problems[self._lines.get(place, 1), problem] = None
 
+    @contextmanager
+    def overlooking(self) -> Iterator[None]:
+        kept = dict(self._problems)
+        try:
+            yield
+        finally:
+            self._problems = kept
+
     def raise_problems(self) -> None:
         if self._problems:
             ordered = sorted(self._problems, key=lambda problem: problem[0])
@@ -78,12 +88,13 @@ class Source:
         if isinstance(node, MappingNode):
             return self._from_mapping(node, place)
         kind = str(node.tag).removeprefix(_TAG)
-        if kind in ("null", "bool", "int", "float"):
+        # A program's argument stays as it was typed: 0042 and 1.10 are not 42 and 1.1.
+        if kind in ("null", "bool", "int", "float") and not (place[-2:-1] == ("run",) and "with" not in place):
             try:
                 return self._yaml.constructor.construct_object(node)
             except (ValueError, KeyError, IndexError):
                 return node.value
-        if kind not in ("str", "timestamp", "merge", "value"):
+        if kind not in ("str", "timestamp", "merge", "value", "null", "bool", "int", "float"):
             self.complain(place, f"the tag {node.tag} is not supported. For a secret, write ${{NAME}}.")
         return self._expand(node.value, place)
 

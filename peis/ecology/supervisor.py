@@ -1,8 +1,12 @@
 """`peis up`: one process for each device, restarted when it ends."""
 
 import asyncio
+import dataclasses
 import functools
 import itertools
+import os
+import platform
+import secrets
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
@@ -14,46 +18,70 @@ from peis.ecology.children import Children, ending
 from peis.ecology.declaration import Declaration, DeviceOrder, Ecology
 from peis.ecology.logs import Echo, Log
 from peis.ecology.proxy import Proxy
-from peis.errors import Error, NameTaken
+from peis.errors import Error, Invalid, NameTaken
+from peis.net import settings
+from peis.net.keys import key_path
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.runtime import system
 from peis.runtime.backoff import Backoff
+from peis.runtime.bookings import keep
 from peis.runtime.groups import task_group
 from peis.runtime.join import join, shared_node
 from peis.runtime.member import Member
+from peis.runtime.node import Node
 from peis.runtime.system import Device, Presence
 from peis.runtime.table import Table
+from peis.space.address import escape
 
 CRASH_LOOP = 4  # quick ends in a row
 _LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
 
 
 async def supervise(ecology: Ecology, echo: Echo, started: Callable[[], None] = lambda: None) -> None:
-    """Run an ecology until cancelled."""
+    """Run this host's part of an ecology until cancelled."""
+    if ecology.hosts and not ecology.host:
+        raise Invalid(f"the file places its devices on hosts. Say which this is: --host {' or '.join(ecology.hosts)}")
+    here = {name: each for name, each in ecology.components.items() if ecology.is_here(each.device)}
+    ecology = dataclasses.replace(ecology, components=here)
+    # Our children inherit this, and so does our own node.
+    os.environ |= {"PEIS_ECOLOGY": ecology.name, "PEIS_HOME": str(paths.home())}
+    os.environ[settings.VARIABLE] = settings.as_text(ecology.network)
+    if "PEIS_KEY" in os.environ:
+        os.environ["PEIS_KEY"] = str(key_path(ecology.name).absolute())
+
     async with shared_node(ecology.name) as node:
-        holders = node.space.directory.holders
-        ours = [name for name, each in ecology.components.items() if each.use or each.run]
-        ours += [name + system.PROXY for name, each in ecology.components.items() if _needs_proxy(each)]
-
-        def taken() -> list[str]:
-            return [name.removesuffix(system.PROXY) for name in ours if name in holders]
-
-        if not any(name.startswith("supervisor") for name in holders):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_LEFTOVERS):
-                    await node.until(lambda: not taken() and "configurator" not in holders)
-        if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken())):
-            raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
-        suffixes = itertools.chain([""], (f"-{number}" for number in itertools.count(2)))
-        suffix = next(s for s in suffixes if not {f"supervisor{s}", f"configurator{s}"} & holders.keys())
+        suffix = await _claim(ecology, node)
+        settings.remember(ecology.name, settings.current(ecology.name))
         async with (
             join(f"supervisor{suffix}", ecology=ecology.name, listed=False) as me,
-            Children(ecology.path.parent, {"PEIS_ECOLOGY": ecology.name, "PEIS_HOME": str(paths.home())}) as children,
+            Children(ecology.path.parent) as children,
         ):
             echo("peis", f'starting the ecology "{ecology.name}". Ctrl-C stops it.')
             started()
             await _Supervisor(ecology, me, children, echo).run(f"configurator{suffix}")
+
+
+async def _claim(ecology: Ecology, node: Node) -> str:
+    """Make sure that our components' names are free, and return an ending that frees our own."""
+    holders = node.space.directory.holders
+    ours = [name for name, each in ecology.components.items() if each.use or each.run]
+    ours += [name + system.PROXY for name, each in ecology.components.items() if _needs_proxy(each)]
+    # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
+    place = ecology.host or f"{escape(platform.node())}-{secrets.token_hex(3)}"
+    first = f"-on-{place}" if ecology.network else ""
+
+    def taken() -> list[str]:
+        return [name.removesuffix(system.PROXY) for name in ours if name in holders]
+
+    if f"supervisor{first}" not in holders:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LEFTOVERS):
+                await node.until(lambda: not taken() and f"configurator{first}" not in holders)
+    if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken())):
+        raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
+    suffixes = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+    return next(each for each in suffixes if not {f"supervisor{each}", f"configurator{each}"} & holders.keys())
 
 
 def _needs_proxy(declared: Declaration) -> bool:
@@ -71,14 +99,15 @@ class _Supervisor:
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
-        settings = {"tasks": ecology.tasks, "types": ecology.types, "file": str(ecology.path)}
-        settings = msgspec.to_builtins(settings | {"launch": self._children.launch})
+        duties = {"tasks": ecology.tasks, "types": ecology.types, "file": str(ecology.path)}
+        duties = msgspec.to_builtins(duties | {"launch": self._children.launch})
         use = "peis.configurator.component:Configurator"
+        # Its saved requests stay this machine's when the ecology moves onto a network and its name changes.
+        own = Declaration(
+            configurator, configurator, Functionality(), use, None, duties, {}, configurator.split("-on-")[0]
+        )
         devices: dict[str, list[Declaration]] = {}
-        for each in [
-            *ecology.components.values(),
-            Declaration(configurator, configurator, Functionality(), use, None, settings),
-        ]:
+        for each in [*ecology.components.values(), own]:
             if each.use:
                 devices.setdefault(each.device, []).append(each)
         ontology = BUILTIN.extended(ecology.types)
@@ -89,15 +118,20 @@ class _Supervisor:
 
             async with task_group() as group:
                 for name, components in devices.items():
-                    group.create_task(self._keep(name, components, open_log(name)))
+                    group.create_task(self._keep_alive(name, components, open_log(name)))
                 group.create_task(self._notice_joins())
                 for each in filter(_needs_proxy, ecology.components.values()):
                     program = functools.partial(self._run_program, each, open_log(each.name)) if each.run else None
-                    group.create_task(Proxy(each, program).serve(each, ecology.name, ontology))
+                    group.create_task(Proxy(each, program).serve(each, ecology, ontology))
+                for keeper, device in ecology.keepers.items():
+                    if ecology.is_here(device) and device not in devices:  # a program cannot keep anything itself
+                        group.create_task(keep(keeper, ecology.name))
 
-    async def _keep(self, name: str, components: list[Declaration], log: Log) -> None:
+    async def _keep_alive(self, name: str, components: list[Declaration], log: Log) -> None:
         ecology = self._ecology
-        order = DeviceOrder(ecology.name, name, str(ecology.path.parent), ecology.types, components)
+        keepers = [keeper for keeper, device in ecology.keepers.items() if device == name]
+        folder = str(ecology.path.parent)
+        order = DeviceOrder(ecology.name, name, folder, ecology.types, components, ecology.templates, keepers)
         command = [sys.executable, "-P", "-m", "peis.ecology.device", name]  # the name is there for `ps`
         device = self._devices[name] = Device("starting", [each.name for each in components])
         backoff, now = Backoff(), self._me.node.now
@@ -131,6 +165,7 @@ class _Supervisor:
                 log.write,
                 lambda pid: log.write(f"started as process {pid}"),
                 environment={"PEIS_NAME": declared.name},
+                guarded=True,
             )
         except OSError as error:
             raise Error(f"{declared.run[0]} could not start: {error.strerror}") from None

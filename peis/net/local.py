@@ -19,6 +19,7 @@ class Rendezvous:
         self._folder = paths.private_folder(ecology) / "run"
         self._folder.mkdir(exist_ok=True)
         self._node = node
+        self._door: int | None = None
         self._lock = os.open(self._folder / f"{node}.lock", os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         too_long = len(os.fsencode(self._folder / f"{node}.sock")) > _LONGEST_SOCKET_PATH
@@ -31,9 +32,21 @@ class Rendezvous:
         return [node for node in _live_nodes(self._folder) if node != self._node]
 
     def is_live(self, node: str) -> bool:
-        return _is_live(self._folder, node)
+        return node.isalnum() and len(node) == len(self._node) and _is_live(self._folder, node)
+
+    def keep_door(self) -> bool:
+        """Become, or go on being, the one process that represents this machine on the network."""
+        if self._door is None:
+            self._door = os.open(self._folder / "door", os.O_CREAT | os.O_RDWR, 0o600)
+        try:
+            fcntl.flock(self._door, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
 
     def close(self) -> None:
+        if self._door is not None:
+            os.close(self._door)
         _remove(self._folder, self._node)
         os.close(self._lock)
 

@@ -1,12 +1,16 @@
 """One ROUTER socket that binds and dials, read straight from the event loop."""
 
 import asyncio
+import hmac
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import zmq
+from zmq.utils import z85
 
+from peis.net.keys import Key
 from peis.space import limits
 from peis.space.wire import Frames
 
@@ -14,20 +18,27 @@ from peis.space.wire import Frames
 _EVENTS, _POLLIN, _NOW, _MORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 _READS_PER_TURN = 16
 
+REMOTE = b"r"  # ZeroMQ's own ids start with a zero
+
+
+class Listener(NamedTuple):
+    opened: Callable[[bytes], None]
+    received: Callable[[bytes, Frames], None]
+    closed: Callable[[bytes], None]
+    drained: Callable[[], None]
+    unreachable: Callable[[str], None] = lambda endpoint: None
+
 
 class Router:
-    def __init__(
-        self,
-        opened: Callable[[bytes], None],
-        received: Callable[[bytes, Frames], None],
-        closed: Callable[[bytes], None],
-        unreachable: Callable[[str], None],
-        drained: Callable[[], None],
-    ) -> None:
-        self._opened, self._received, self._closed = opened, received, closed
-        self._unreachable, self._drained = unreachable, drained
+    """With a key, every connection is encrypted and both ends must hold that key. Its ids then start with REMOTE."""
+
+    def __init__(self, listener: Listener, key: Key | None = None) -> None:
+        self._opened, self._received, self._closed, self._drained, self._unreachable = listener
+        self._key = key
+        self._prefix = REMOTE if key else b""
         self._loop = asyncio.get_running_loop()
         self._descriptors: dict[bytes, int] = {}
+        self._dials: dict[str, int] = {}  # the descriptor of each dial that has got through
         self._closing: list[bytes] = []
         self._failed_dials: list[str] = []
         self._again: asyncio.Handle | None = None
@@ -37,35 +48,77 @@ class Router:
         socket.router_mandatory = True
         socket.immediate = True  # or a message for a peer that is down would reach its replacement
         socket.probe_router = True
-        socket.maxmsgsize = limits.VALUE_BYTES + 16 * limits.MIB
+        socket.maxmsgsize = 2 * (limits.REMOTE_MESSAGE_BYTES if key else limits.LOCAL_MESSAGE_BYTES)
+        socket.sndhwm = 20_000  # a window of the smallest batches
         socket.linger = 0
         self._monitor = self._context.socket(zmq.PAIR)
         self._monitor.rcvhwm = 0  # a full monitor would block ZeroMQ's own thread
-        socket.monitor("inproc://monitor", zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
+        socket.monitor("inproc://monitor", zmq.EVENT_CONNECTED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
         self._monitor.connect("inproc://monitor")
-        self._loop.add_reader(socket.fileno(), self.read)
-        self._loop.add_reader(self._monitor.fileno(), self._read_monitor)
+        self._watched: list[zmq.Socket[bytes]] = []
+        self._watch(socket, self.read)
+        self._watch(self._monitor, self._read_monitor)
+        if key:
+            self._secure(key)
         self._read_soon()
         self._note_events()
 
-    def bind(self, endpoint: str) -> None:
-        self._socket.bind(endpoint)
+    def _secure(self, key: Key) -> None:
+        # The gate comes first: with none bound, ZeroMQ lets any client's key in.
+        self._gate = self._context.socket(zmq.REP)
+        self._gate.bind("inproc://zeromq.zap.01")
+        self._watch(self._gate, self._admit)
+        self._admit()
+        socket = self._socket
+        socket.zap_domain = b"peis"
+        socket.curve_secretkey, socket.curve_publickey = key.secret, key.public
+        socket.handshake_ivl = 5000
+        socket.connect_timeout = 1000
+        socket.reconnect_ivl, socket.reconnect_ivl_max = 200, 800
+        socket.tcp_maxrt = 4000  # ends a connection whose far end has vanished
+
+    def _admit(self) -> None:
+        assert self._key
+        while self._gate.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+            version, request, _, _, _, mechanism, *credentials = self._gate.recv_multipart()
+            known = mechanism == b"CURVE" and hmac.compare_digest(z85.encode(credentials[0]), self._key.public)
+            self._gate.send_multipart([version, request, b"200" if known else b"400", b"", b"", b""])
+
+    def _watch(self, socket: "zmq.Socket[bytes]", callback: Callable[[], None]) -> None:
+        self._watched.append(socket)
+        self._loop.add_reader(socket.fileno(), callback)
+
+    def bind(self, endpoint: str) -> str:
+        """Return the endpoint with its port filled in."""
+        if self._key:
+            self._socket.curve_server = True  # each bind and dial keeps the options of its moment
         self._read_soon()
+        self._socket.bind(endpoint)
+        return self._socket.get_string(zmq.LAST_ENDPOINT)
 
     def dial(self, endpoint: str) -> None:
-        self._socket.connect(endpoint)
+        if self._key:
+            self._socket.curve_serverkey = self._key.public
         self._read_soon()
+        self._socket.connect(endpoint)
+
+    def connection_to(self, endpoint: str) -> bytes:
+        descriptor = self._dials.get(endpoint)
+        return next((id for id, fd in self._descriptors.items() if fd == descriptor and id not in self._closing), b"")
 
     def hang_up(self, endpoint: str) -> None:
-        with suppress(zmq.ZMQError):  # it may have been reported unreachable twice
+        self._note_events()
+        self._closing.append(self.connection_to(endpoint))
+        self._dials.pop(endpoint, None)
+        with suppress(zmq.ZMQError):  # ZeroMQ may have given the dial up by itself
             self._socket.disconnect(endpoint)
         self._read_soon()
 
     def send(self, messages: list[tuple[bytes, Frames]]) -> None:
-        send = self._socket.send
+        send, skip = self._socket.send, len(self._prefix)
         for connection, frames in messages:
             try:
-                send(connection, _MORE)
+                send(connection[skip:], _MORE)
             except zmq.Again:
                 continue  # the peer reads nothing; it will see the gap and start a new session
             except zmq.ZMQError:
@@ -84,7 +137,7 @@ class Router:
             if not socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
                 self._close_finished()
                 break
-            connection = socket.recv(_NOW)
+            connection = self._prefix + socket.recv(_NOW)
             frame = socket.recv(_NOW, copy=False)
             if connection not in self._descriptors:
                 self._note_events()  # first, since the newcomer may reuse a closed connection's descriptor
@@ -103,8 +156,8 @@ class Router:
     def close(self) -> None:
         if self._again:
             self._again.cancel()
-        self._loop.remove_reader(self._socket.fileno())
-        self._loop.remove_reader(self._monitor.fileno())
+        for socket in self._watched:
+            self._loop.remove_reader(socket.fileno())
         self._socket.disable_monitor()
         self._context.destroy(linger=0)
 
@@ -124,7 +177,10 @@ class Router:
         while self._monitor.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
             header, endpoint = self._monitor.recv_multipart()
             event, descriptor = struct.unpack("=hi", header)
-            if event == zmq.EVENT_DISCONNECTED:
+            if event == zmq.EVENT_CONNECTED:
+                self._dials[endpoint.decode()] = descriptor
+            elif event == zmq.EVENT_DISCONNECTED:
+                self._dials = {dial: fd for dial, fd in self._dials.items() if fd != descriptor}
                 self._closing += [connection for connection, fd in self._descriptors.items() if fd == descriptor]
             else:
                 self._failed_dials.append(endpoint.decode())

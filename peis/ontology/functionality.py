@@ -13,12 +13,12 @@ from peis.ontology import conditions
 from peis.ontology.types import Ontology
 from peis.space.address import check_address, escape
 
-_VARIABLE = re.compile(r"<([^\W\d]\w*)>")
+VARIABLE = re.compile(r"<([^\W\d]\w*)>")
 
 
 def variable(text: str) -> str | None:
     """Return `room` for `<room>`."""
-    found = _VARIABLE.fullmatch(text)
+    found = VARIABLE.fullmatch(text)
     return found[1] if found else None
 
 
@@ -73,7 +73,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
 
     def bind(self, values: Mapping[str, str]) -> "Functionality":
         def fill(text: str) -> str:
-            return _VARIABLE.sub(lambda found: escape(values[found[1]]) if found[1] in values else found[0], text)
+            return VARIABLE.sub(lambda found: escape(values[found[1]]) if found[1] in values else found[0], text)
 
         return replace(
             self,
@@ -100,15 +100,15 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
             except Error as error:
                 yield "when", str(error)
         for field, texts in (("when", self.when), ("uses", self.uses)):
-            for name in {name for text in texts for name in _VARIABLE.findall(text)} - set(self.variables):
+            for name in {name for text in texts for name in VARIABLE.findall(text)} - set(self.variables):
                 yield field, f"<{name}> is neither a setting nor a property of a port"
 
 
 def _check_port(port: Port, is_input: bool, ontology: Ontology | None) -> None:
     check_address(f"owner/{port.key}")
-    if port.max_age is not None and not 0 < port.max_age < math.inf:
+    if port.max_age is not None and not (isinstance(port.max_age, int | float) and 0 < port.max_age < math.inf):
         raise Invalid(f'the max_age of "{port.key}" must be a positive number of seconds')
     if ontology:
         ontology.check(port.type)
-        if is_input and ontology.moves(port.type) and port.max_age is None:
-            raise Invalid(f'the input "{port.key}" moves something, so it needs a max_age')
+        if is_input and ontology.moves(port.type) and (port.max_age is None or port.optional):
+            raise Invalid(f'the input "{port.key}" moves something, so it needs a max_age and cannot be optional')

@@ -15,6 +15,7 @@ from peis.errors import Invalid, suggest
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, as_property
 from peis.ontology.types import Ontology
+from peis.runtime.cancelling import CLEANUP
 from peis.runtime.member import Member
 from peis.runtime.ports import Declared, Input, Output
 from peis.runtime.subscription import Bell, Tuple
@@ -53,6 +54,7 @@ class Component:
     name: str
     me: Member
     bound: dict[str, Any]
+    leases: dict[str, int]
     log: logging.Logger
 
     def __init__(self, **settings: Any) -> None:
@@ -86,7 +88,14 @@ class Component:
     async def blocking(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Run a function in one of this component's own threads, so that the daemon carries on."""
         work = functools.partial(function, *args, **kwargs)
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        future = asyncio.get_running_loop().run_in_executor(self._threads, work)
+        try:
+            return await asyncio.shield(future)
+        except asyncio.CancelledError:
+            # A thread cannot be interrupted. Let it end, or a `finally` that undoes its work could come first.
+            await asyncio.wait([future], timeout=CLEANUP)
+            future.cancel()
+            raise
 
     async def updates(self) -> AsyncIterator[tuple[Input, Tuple]]:
         """Yield the values of all inputs, oldest first, each with the input that it came by."""

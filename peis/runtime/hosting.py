@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 
 from peis.errors import Invalid
-from peis.ontology.functionality import Functionality
 from peis.ontology.types import Ontology
 from peis.runtime.component import Component
 from peis.runtime.join import join
@@ -13,19 +12,19 @@ from peis.runtime.system import Advert
 
 async def host(
     component: Component,
-    name: str,
-    functionality: Functionality,
+    advert: Advert,
     ontology: Ontology,
     *,
     ecology: str | None = None,
     device: str | None = None,
     links: Mapping[str, str] = {},
     joined: Callable[[], object] = lambda: None,
+    saves_as: str | None = None,
 ) -> None:
-    """Join under a name, advertise, and run the component whenever it should, until cancelled."""
-    for _, mistake in functionality.mistakes(ontology):
-        raise Invalid(f'component "{name}": {mistake}')
-    async with join(name, ecology=ecology, device=device) as me:
-        runner = Runner(component, me, Advert(name, functionality), ontology, links)
+    """Join, advertise, and run the component whenever it should, until cancelled."""
+    for _, mistake in advert.functionality.mistakes(ontology):
+        raise Invalid(f'component "{advert.name}": {mistake}')
+    async with join(advert.name, ecology=ecology, device=device, saves_as=saves_as) as me:
+        runner = Runner(component, me, advert, ontology, links)
         joined()
         await runner.serve()

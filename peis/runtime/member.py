@@ -10,7 +10,7 @@ from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, s
 from peis.runtime.node import Node
 from peis.runtime.requests import Server, request
 from peis.runtime.subscription import Bell, Subscription, Tuple
-from peis.runtime.system import ASSIGN, EMITS, LINK, MEMBER, Assignment, Presence
+from peis.runtime.system import ASSIGN, EMITS, LINK, LISTENING, MEMBER, Assignment, Presence
 from peis.runtime.typed import Parameters, convert
 from peis.space import values
 from peis.space.address import check_address
@@ -20,8 +20,10 @@ _EMITS_PER_TURN = 256
 
 
 class Member:
-    def __init__(self, node: Node, name: str, evicted: Callable[[], None]) -> None:
+    def __init__(self, node: Node, name: str, saves_as: str, evicted: Callable[[], None]) -> None:
         self.name = name
+        self._saves_as = saves_as
+        self._tasks: list[str] = []
         self.ecology = node.space.ecology
         self.node = node
         self._store = node.space.store
@@ -67,7 +69,7 @@ class Member:
         if key in self._saved:
             self._saved.remove(key)
             self._erasing = [each for each in self._erasing if not each.done() or each.exception()]
-            self._erasing.append(self.node.disk.erase(self.name, key))
+            self._erasing.append(self.node.disk.erase(self._saves_as, key))
 
     async def save(self, key: str, value: Any) -> None:
         """Set our own state so that it outlives the process. Returns once it is on disk."""
@@ -75,7 +77,7 @@ class Member:
         check_address(f"{self.name}/{key}")
         payload = values.encode(value)
         self._saved.add(key)
-        await self.node.disk.write(self.name, key, payload)
+        await self.node.disk.write(self._saves_as, key, payload)
         if key in self._saved:  # unless it was deleted meanwhile
             self._store.put(self._slot(key), payload, None, self.node.now())
             self.node.poke()
@@ -105,9 +107,15 @@ class Member:
         try:
             while True:
                 if change := link.take():
+                    unread = [each for each in iter(source.take, None) if each.is_event] if source else []
                     if source:
                         source.close()
                     source = None if change.deleted else self.subscribe(change.value).open(bell.ring)
+                    if source:
+                        await source.synced()
+                        self.put(f"{LISTENING}/{key}", True)
+                    for event in unread:
+                        yield event
                 elif not (source and (update := source.take())):
                     await bell.wait()
                 elif update.is_state or update.is_event:
@@ -143,16 +151,20 @@ class Member:
             found = [update for update in iter(updates.take, None) if update.is_state]
         return sorted(found, key=lambda update: update.address)
 
-    async def set(self, address: str, value: Any, *, if_seq: int | None = None, timeout: float = 10) -> int:
+    async def set(
+        self, address: str, value: Any, *, if_seq: int | None = None, timeout: float = 10, force: bool = False
+    ) -> int:
         """Ask an owner to change a writable tuple, and return its new `seq`."""
         self._check_present()
-        seq: int = await request(self.node, address, value, timeout, is_set=True, if_seq=if_seq)
+        seq: int = await request(
+            self.node, address, value, timeout, None if force else self._tasks, is_set=True, if_seq=if_seq
+        )
         return seq
 
-    async def call(self, address: str, arguments: Any = None, *, timeout: float = 10) -> Any:
+    async def call(self, address: str, arguments: Any = None, *, timeout: float = 10, force: bool = False) -> Any:
         """Run an action and return its reply. Cancelling the caller cancels the action."""
         self._check_present()
-        return await request(self.node, address, arguments, timeout)
+        return await request(self.node, address, arguments, timeout, None if force else self._tasks)
 
     # What others may ask of us
 
@@ -177,18 +189,19 @@ class Member:
                     raise Conflict(f"it has changed since seq {if_seq}")
                 if accept and inspect.isawaitable(accepting := accept(value)):
                     await accepting
-                if value is None and key.startswith("@"):
-                    self.delete(key)
-                else:
+                if not key.startswith(LINK):  # a link's own runner writes it
                     self.put(key, value)
                 return self.owner.seq
 
         self._server.setters[key] = setter
 
-    # For `join`
+    # For the runtime
+
+    def work_for(self, tasks: list[str], booked: bool) -> None:
+        self._tasks, self._server.booked_by = tasks, tasks if booked else []
 
     async def arrive(self, presence: Presence) -> None:
-        for key, payload in (await self.node.disk.load(self.name)).items():
+        for key, payload in (await self.node.disk.load(self._saves_as)).items():
             self._saved.add(key)
             self._store.put(self._slot(key), payload, None, self.node.now())
         self.put(MEMBER, presence)
@@ -212,6 +225,7 @@ class Member:
         for key, source in assignment.links.items() - self._links.items():
             self.put(f"{LINK}/{key}", source)
         self._links = assignment.links
+        self.work_for(assignment.tasks, assignment.booked)
 
     def _check_present(self) -> None:
         if self._gone:

@@ -2,17 +2,11 @@
 
 import asyncio
 import math
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from peis import paths
-from peis.net.local import Rendezvous
-from peis.net.router import Router
 from peis.runtime.saved import Disk
-from peis.space import limits
 from peis.space.space import Space
 
 
@@ -55,7 +49,11 @@ class Node:
     async def connect(self) -> None:
         """Wait until we have met every process that is running."""
 
-    def close(self) -> None:
+    def is_local(self, node: str) -> bool:
+        """Tell whether a process is alive on this machine, frozen or not."""
+        return node == self.space.node
+
+    async def close(self) -> None:
         for handle in (self._flushing, self._timer):
             if handle:
                 handle.cancel()
@@ -84,48 +82,3 @@ class Node:
         self._timer, self._timer_at = None, math.inf
         self.space.tick(self.now())
         self._flush()
-
-
-class SocketNode(Node):
-    def __init__(self, ecology: str) -> None:
-        # uvloop's own clock counts whole milliseconds, which is too coarse for ages.
-        super().__init__(ecology, Random(), time.monotonic, paths.folder(ecology) / "saved.db")
-        space = self.space
-        self._rendezvous = Rendezvous(ecology, space.node)
-        self._router = Router(
-            opened=lambda connection: space.connect(connection, self.now()),
-            received=lambda connection, frames: space.receive(connection, frames, self.now()),
-            closed=space.disconnect,
-            unreachable=self._unreachable,
-            drained=self._flush,
-        )
-        # Bind before looking: of two processes that start together, at least one sees the other.
-        self._router.bind(self._rendezvous.endpoint(space.node))
-        self._dialled = {self._rendezvous.endpoint(node): node for node in self._rendezvous.others()}
-        for endpoint in self._dialled:
-            self._router.dial(endpoint)
-        self._patience = self.now() + limits.SILENCE
-
-    async def connect(self) -> None:
-        with suppress(TimeoutError):  # a frozen process counts as lost, and is met when it wakes
-            async with asyncio.timeout(self._patience - self.now()):
-                await self.until(lambda: all(node in self.space.peers for node in self._dialled.values()))
-
-    def close(self) -> None:
-        self._transmit()
-        super().close()
-        self._rendezvous.close()
-        self._router.close()
-
-    def _transmit(self) -> None:
-        if messages := self.space.flush(self.now()):
-            self._router.send(messages)
-
-    def _tick(self) -> None:
-        self._router.read()  # after a blocked loop, hear the peers before judging them silent
-        super()._tick()
-
-    def _unreachable(self, endpoint: str) -> None:
-        if endpoint in self._dialled and not self._rendezvous.is_live(self._dialled[endpoint]):
-            del self._dialled[endpoint]
-            self._router.hang_up(endpoint)

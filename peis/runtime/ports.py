@@ -3,6 +3,7 @@
 import copy
 import functools
 import math
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
@@ -94,8 +95,11 @@ class Input(Declared):
 
     def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
+        self._carried: deque[Tuple] = deque()  # unread events of an earlier source
 
     def link(self, source: str | None) -> None:
+        if self._values:
+            self._carried += [update for update in iter(self._values.take, None) if update.is_event or update.missed]
         for subscription in (self._values, self._emits):
             if subscription:
                 subscription.close()
@@ -131,15 +135,19 @@ class Input(Declared):
         return max(stamps) + self.port.max_age
 
     def rewind(self) -> None:
+        self._carried.clear()
         if self._values:
             self._values.rewind()
 
     def peek(self) -> Record | None:
+        if self._carried:
+            return self._carried[0]._record
         return self._values.reader.peek() if self._values else None
 
     def take(self) -> Tuple | None:
         """Take one update, and return it if it is a usable value."""
-        if not (self._values and (update := self._values.take())):
+        update = self._carried.popleft() if self._carried else self._values and self._values.take()
+        if not update:
             return None
         self._missed += update.missed
         too_old = self.port.max_age is not None and update.age > self.port.max_age

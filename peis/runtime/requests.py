@@ -10,10 +10,11 @@ from typing import Any
 from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, describe, suggest
 from peis.runtime.node import Node
+from peis.runtime.system import ASSIGN
 from peis.runtime.typed import Parameters
 from peis.space import values
 from peis.space.address import check_address
-from peis.space.calls import Call
+from peis.space.calls import Ask, Call
 from peis.space.values import Payload
 from peis.space.wire import Outcome
 
@@ -31,7 +32,13 @@ _ERRORS: dict[Outcome, tuple[type[Error], str]] = {
 
 
 async def request(
-    node: Node, address: str, value: Any, timeout: float, is_set: bool = False, if_seq: int | None = None
+    node: Node,
+    address: str,
+    value: Any,
+    timeout: float,
+    tasks: list[str] | None,
+    is_set: bool = False,
+    if_seq: int | None = None,
 ) -> Any:
     check_address(address)
     if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
@@ -54,7 +61,9 @@ async def request(
         if not future.done():
             future.set_result((outcome, reply))
 
-    id = node.space.calls.send(holders[owner], address, payload, deadline, answer, node.now(), is_set, if_seq)
+    id = node.space.calls.send(
+        holders[owner], Ask(address, payload, deadline, is_set, if_seq, tasks), answer, node.now()
+    )
     node.poke()
     silence = node.loop.call_later(
         deadline + _LAST_WORD - node.now(),
@@ -79,6 +88,7 @@ class Server:
         self.actions: dict[str, tuple[Callable[..., Any], Parameters]] = {}
         self.setters: dict[str, Setter] = {}
         self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
+        self.booked_by: list[str] = []
         self._node = node
         self._log = logging.getLogger(name)
         self._running: set[asyncio.Task[None]] = set()
@@ -138,6 +148,8 @@ class Server:
         if key not in offered:
             hint = suggest(key, [known for known in offered if known.startswith("@") == key.startswith("@")])
             raise Refused(("it is not writable." if request.is_set else "there is no such action.") + hint)
+        if self.booked_by and key != ASSIGN and not (request.tasks is None or {*request.tasks} & {*self.booked_by}):
+            raise Refused(f"the task {self.booked_by[0]} has booked its owner. Stop the task, or use force.")
         try:
             value = values.decode(request.data, request.buffers)
             if request.is_set:

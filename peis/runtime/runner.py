@@ -7,15 +7,18 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from peis.errors import Error, Refused, describe
-from peis.ontology.functionality import Functionality
+from msgspec.structs import replace
+
+from peis.errors import Error, describe
 from peis.ontology.types import Ontology
 from peis.runtime.backoff import Backoff
+from peis.runtime.bookings import Booking, keeper_name
+from peis.runtime.cancelling import cancel_gently
 from peis.runtime.component import Component, actions, declared, fixed_variables
 from peis.runtime.member import Member
 from peis.runtime.ports import Input, Output, Writable
 from peis.runtime.system import ASSIGN, EMITS, FUNCTIONALITY, LINK, STATUS, Advert, Assignment, State, Status
-from peis.space.address import check_address
+from peis.runtime.wiring import Wiring
 
 
 class Runner:
@@ -26,18 +29,17 @@ class Runner:
     ) -> None:
         self._component = component
         self._me = me
-        self._ontology = ontology
-        self._functionality: Functionality = advert.functionality
-        self._pinned = dict(pinned)
+        self._advert = advert
+        self._functionality = advert.functionality
+        self._is_proxy = advert.name != me.name
+        self._listening = not self._is_proxy
         self._assignment = Assignment()
         self._task: asyncio.Task[None] | None = None
+        self._booking: Booking | None = None
         self._state: State = "idle"
         self._reason = ""
         self._status: Status | None = None
         self._outputs: dict[str, bool] = {}
-        self._usable: dict[str, bool] = {}
-        self._unusable_since: dict[str, float] = {}
-        self._fed_back: set[str] = set()
         self._backoff = Backoff()
         self._retry_at = 0.0
         self._reviewing: asyncio.Handle | None = None
@@ -45,33 +47,26 @@ class Runner:
         self._closed = False
 
         component.name, component.me, component.log = advert.name, me, logging.getLogger(advert.name)
-        component.bound, component.ontology = fixed_variables(component), ontology
-        self._attach_ports()
+        component.bound, component.ontology, component.leases = fixed_variables(component), ontology, {}
+        self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
+        for key in self._wiring.inputs:
+            me.allow_set(f"{LINK}/{key}", str | None, functools.partial(self._pin, key))
+        provides = {port.key: port for port in self._functionality.outputs}
+        self._output_keys = {f"{EMITS}/{key}" if port.event else key: key for key, port in provides.items()}
+        for output in declared(component, Output):
+            output.attach(me, provides.get(output.key, output.port), ontology)
+        for writable in declared(component, Writable):
+            writable.attach(me, component)
         for key, method in actions(component).items():
             me.serve(key, method)
         me.serve(ASSIGN, self._assign)
         me.owner.key_changed = self.note_output
         me.put(FUNCTIONALITY, advert)
 
-    def _attach_ports(self) -> None:
-        component, me = self._component, self._me
-        needs = {port.key: port for port in self._functionality.inputs}
-        provides = {port.key: port for port in self._functionality.outputs}
-        self._output_keys = {f"{EMITS}/{key}" if port.event else key: key for key, port in provides.items()}
-        self._inputs = {each.key: each for each in declared(component, Input)}
-        for key, each in self._inputs.items():
-            each.attach(me, needs.get(key, each.port), component._arrival, functools.partial(self._input_changed, key))
-            me.allow_set(f"{LINK}/{key}", str | None, functools.partial(self._pin, key))
-        self._inputs = {key: each for key, each in self._inputs.items() if key in needs}
-        for output in declared(component, Output):
-            output.attach(me, provides.get(output.key, output.port), self._ontology)
-        for writable in declared(component, Writable):
-            writable.attach(me, component)
-
     async def serve(self) -> None:
         """Run until cancelled, then let the component's `finally` finish."""
         try:
-            self._relink()
+            self._wiring.link({})
             self._review()
             await asyncio.Future()
         finally:
@@ -81,66 +76,59 @@ class Runner:
             if task := self._task:
                 self._stop("its daemon is stopping")
                 await asyncio.wait([task])
+            if self._booking:
+                self._booking.task.cancel()
+                await asyncio.wait([self._booking.task])
             self._component._threads.shutdown(wait=False, cancel_futures=True)
+
+    # For a proxy
 
     @property
     def assignment(self) -> Assignment:
         """What it was asked to do, with the links made by hand."""
-        links = {key: each.source for key, each in self._inputs.items() if each.source}
-        return Assignment(self._assignment.tasks, links, self._assignment.bound)
+        return replace(self._assignment, links=self._wiring.links, booked=bool(self._functionality.uses))
 
     def note_output(self, key: str, present: bool) -> None:
         if key in self._output_keys and (present or self._output_keys[key] in self._outputs):
             self._outputs[self._output_keys[key]] = present
             self._review_soon()
 
+    def note_listening(self, listening: bool) -> None:
+        self._listening = listening
+        self._review_soon()
+
     # Requests
 
     def _assign(self, assignment: Assignment) -> None:
-        for key, source in assignment.links.items():
-            if key not in self._inputs:
-                raise Refused(f'there is no input "{key}"')
-            _check_source(source)
+        self._wiring.check(assignment.links)
         rebound = assignment.bound != self._assignment.bound
         if self._state == "done" and assignment.tasks and not self._unasked and (rebound or not self._assignment.tasks):
             self._state = "idle"
         self._assignment = assignment
+        self._me.work_for(assignment.tasks, booked=bool(self._functionality.uses))
         if rebound:
             self._stop("")
-        self._relink()
+        self._wiring.link(assignment.links)
         self._review()
 
     def _pin(self, key: str, source: str | None) -> None:
-        if source is None:
-            self._pinned.pop(key, None)
-            links = {other: linked for other, linked in self._assignment.links.items() if other != key}
-            self._assignment = Assignment(self._assignment.tasks, links, self._assignment.bound)
-        else:
-            _check_source(source)
-            self._pinned[key] = source
-        self._relink()
+        if source is not None:
+            self._wiring.check({key: source})
+            self._wiring.pinned[key] = source
+        elif (pinned := self._wiring.pinned.pop(key, None)) and self._assignment.tasks:
+            # It stays on that source until the configurator says otherwise.
+            self._assignment = replace(self._assignment, links=self._assignment.links | {key: pinned})
+        self._wiring.link(self._assignment.links)
         self._review_soon()
-
-    def _relink(self) -> None:
-        for key, each in self._inputs.items():
-            source = self._pinned.get(key) or self._assignment.links.get(key)
-            if source != each.source:
-                each.link(source)
-                self._unusable_since.pop(key, None)
-                if source:
-                    self._me.put(f"{LINK}/{key}", source)
-                else:
-                    self._me.delete(f"{LINK}/{key}")
 
     # Deciding
 
     @property
     def _unasked(self) -> bool:
-        return self._functionality.runs_unasked(self._pinned)
+        return self._functionality.runs_unasked(self._wiring.pinned)
 
-    def _input_changed(self, key: str) -> None:
-        each = self._inputs[key]
-        if each.source and (each.expiry() > self._me.node.now()) != self._usable.get(key):
+    def _arrived(self, each: Input, matters: bool) -> None:
+        if matters:
             self._review_soon()
         if self._state != "running" and not (self._reviewing and self._state == "waiting"):
             each.rewind()  # events that came while it was stopped must never be acted on later
@@ -155,64 +143,62 @@ class Runner:
             self._reviewing = None
         if self._closed or not self._me.present:
             return
-        now = self._me.node.now()
-        expiries = {key: each.expiry() for key, each in self._inputs.items()}
-        self._usable = {key: expiry > now for key, expiry in expiries.items()}
-        self._fed_back |= {key for key, usable in self._usable.items() if usable}
-        lacking = self._lacking()
-        self._unusable_since = {key: self._unusable_since.get(key, now) for key in lacking}
-        deadlines = {key: since + self._grace(key) for key, since in self._unusable_since.items()}
-        linked = all(self._inputs[port.key].source for port in self._functionality.required)
-        wanted = linked and (self._unasked or bool(self._assignment.tasks))
+        now, wiring = self._me.node.now(), self._wiring
+        # A program takes time to start, so it starts before the sources of its events do.
+        wiring.look(now, running=bool(self._task), unawaited=self._assignment.events if self._is_proxy else [])
+        wanted = wiring.complete and (self._unasked or bool(self._assignment.tasks))
+        resting = self._state == "done" or now < self._retry_at
+        unbooked, booked_until = self._book(wanted and not resting, now)
 
         if self._task:
-            if not wanted:
-                self._stop("")
-            elif overdue := [key for key, deadline in deadlines.items() if deadline <= now]:
-                self._stop(self._lack(overdue[0], expiries))
-        elif self._state == "done" or now < self._retry_at:
-            pass
-        elif wanted and not lacking:
-            self._start()
-        else:
-            self._state, self._reason = ("waiting", self._lack(lacking[0], expiries)) if wanted else ("idle", "")
+            reason = wiring.lack(overdue_at=now) or unbooked
+            if reason or not wanted:
+                self._stop(reason if wanted else "")
+        elif not resting:
+            reason = wiring.lack() or unbooked
+            if wanted and not reason:
+                self._start()
+            else:
+                self._state, self._reason = ("waiting", reason) if wanted else ("idle", "")
         if self._state != "running":
-            for each in self._inputs.values():
-                each.rewind()
+            wiring.rewind()
 
-        stale = {key: self._inputs[key].source or "" for key, expiry in expiries.items() if -math.inf < expiry <= now}
-        status = Status(self._state, self._reason, self._assignment, dict(self._pinned), dict(self._outputs), stale)
-        if status != self._status:
+        listening = self._listening if self._state == "running" else not unbooked
+        facts = dict(wiring.pinned), dict(self._outputs), wiring.stale(now), listening
+        if (status := Status(self._state, self._reason, self._assignment, *facts)) != self._status:
             self._status = status
             self._me.put(STATUS, status)
 
         if self._timer:
             self._timer.cancel()
-        moments = [each for each in (*expiries.values(), *deadlines.values(), self._retry_at) if now < each < math.inf]
+        moments = [each for each in (*wiring.moments(), booked_until, self._retry_at) if now < each < math.inf]
         self._timer = self._me.node.loop.call_later(min(moments) - now + 0.001, self._review) if moments else None
 
-    def _lacking(self) -> list[str]:
-        """A feedback input depends on our own outputs, so it counts only once it has come in this run."""
-        return [
-            port.key
-            for port in self._functionality.required
-            if not self._usable[port.key] and not (port.feedback and not (self._task and port.key in self._fed_back))
-        ]
-
-    def _grace(self, key: str) -> float:
-        return 0 if self._ontology.moves(self._inputs[key].port.type) else self._component.grace
-
-    def _lack(self, key: str, expiries: dict[str, float]) -> str:
-        each = self._inputs[key]
-        return f"{each.source} is " + (
-            "absent" if expiries[key] == -math.inf else f"older than {each.port.max_age:g} s"
-        )
+    def _book(self, wanted: bool, now: float) -> tuple[str, float]:
+        """Hold the leases that it needs. Return why it may not run, if so, and until when it may."""
+        keepers = {}
+        if self._functionality.uses and wanted and (self._assignment.tasks or self._wiring.inputs):
+            resources = self._functionality.bind(self._assignment.bound).uses
+            keepers = {resource: keeper_name(resource, self._advert.templates) for resource in resources}
+        if self._booking and self._booking.keepers != keepers and self._state != "stopping":
+            if self._task and not (self._unasked and wanted):
+                return "", math.inf  # it is about to be stopped, and holds on until it has
+            self._booking.task.cancel()
+            self._booking = None
+        if keepers and not self._booking:
+            self._booking = Booking(self._me, keepers, not self._is_proxy, self._review_soon)
+            self._component.leases = self._booking.numbers
+        if not self._booking:
+            return "", math.inf
+        until = self._booking.valid_until
+        if self._task and not self._booking.numbers and not self._booking.problem:
+            until = self._booking.began + self._component.grace  # it ran already, before a task chose it
+        return "" if now < until else self._booking.problem or f"it is booking {', '.join(keepers)}", until
 
     # Acting
 
     def _start(self) -> None:
         self._delete_outputs()
-        self._fed_back.clear()
         self._component.bound = fixed_variables(self._component) | self._assignment.bound
         for port in self._functionality.outputs:
             if port.event:
@@ -231,7 +217,7 @@ class Runner:
     def _stop(self, reason: str) -> None:
         if self._task and self._state == "running":
             self._state, self._reason = "stopping", reason
-            self._task.cancel()
+            cancel_gently(self._task)
 
     def _ended(self, task: "asyncio.Task[Any]") -> None:
         self._task = None
@@ -250,10 +236,3 @@ class Runner:
         self._outputs.clear()
         for key in self._output_keys:
             self._me.delete(key)
-
-
-def _check_source(source: str) -> None:
-    try:
-        check_address(source)
-    except Error as error:
-        raise Refused(str(error)) from None

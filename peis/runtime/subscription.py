@@ -105,7 +105,7 @@ class Subscription:
         """Start without waiting for current state. For the runtime's own use: `on_update` must not write."""
         if self._was_opened:
             raise Invalid("a subscription can be entered only once")
-        self.reader = self._node.space.subscribe(*self._arguments, lambda: None, self._node.now())
+        self.reader = self._node.space.subscribe(*self._arguments, self._node.now())
         self.reader.wake = on_update or self._bell.ring
         self._is_open = self._was_opened = True
         self._opened.add(self)
@@ -134,7 +134,7 @@ class Subscription:
             try:
                 return Tuple(*taken, node.now)
             except Error:
-                node.space.dropped += 1
+                node.space.counters.dropped += 1
         return None
 
     def rewind(self) -> None:

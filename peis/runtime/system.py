@@ -7,9 +7,11 @@ from msgspec import Struct
 from peis.ontology.functionality import Functionality
 
 MEMBER = "@member"
+COUNTERS = "@counters"
 FUNCTIONALITY = "@functionality"
 STATUS = "@status"
 LINK = "@link"  # then /INPUT
+LISTENING = "@listening"  # then /INPUT
 ASSIGN = "@assign"
 EMITS = "@emits"  # then /KEY
 DEVICE = "@device"  # then /NAME
@@ -19,6 +21,7 @@ TASK = "@task"  # then /NAME
 REQUEST = "@request"  # then /NAME
 DECISION = "@decision"
 
+KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
 
 
@@ -34,6 +37,7 @@ class Advert(Struct, frozen=True):
     name: str
     functionality: Functionality
     external: bool = False  # someone else starts it, so it is usable only while it has joined
+    templates: list[str] = []  # of resources, in the order that decides whose keeper has which
 
 
 class Assignment(Struct, frozen=True):
@@ -42,6 +46,8 @@ class Assignment(Struct, frozen=True):
     tasks: list[str] = []
     links: dict[str, str] = {}
     bound: dict[str, str] = {}
+    events: list[str] = []  # the inputs whose sources send events
+    booked: bool = False  # a proxy tells its program so
 
 
 State = Literal["idle", "waiting", "running", "stopping", "done", "failed"]
@@ -54,6 +60,7 @@ class Status(Struct, frozen=True):
     pinned: dict[str, str] = {}  # links made by hand
     outputs: dict[str, bool] = {}  # false for one that was present in this run and is gone
     stale: dict[str, str] = {}  # the sources, by input, that are past max_age
+    listening: bool = True  # false while an event sent to it now would be lost
 
 
 class Device(Struct):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from peis.errors import TooLarge
 from peis.space import limits, values
@@ -12,6 +13,15 @@ from peis.space.values import Payload
 from peis.space.wire import Cancel, Outcome, Reply, Request
 
 Answer = Callable[[Outcome, Payload], None]
+
+
+class Ask(NamedTuple):
+    address: str
+    payload: Payload
+    deadline: float
+    is_set: bool
+    if_seq: int | None
+    tasks: list[str] | None
 
 
 @dataclass(eq=False)
@@ -30,26 +40,17 @@ class Calls:
         self._outgoing: dict[int, tuple[Peer | None, Answer]] = {}
         self._incoming: dict[tuple[str | None, int], Call] = {}
 
-    def send(
-        self,
-        holder: Holder,
-        address: str,
-        payload: Payload,
-        deadline: float,
-        answer: Answer,
-        now: float,
-        is_set: bool = False,
-        if_seq: int | None = None,
-    ) -> int:
+    def send(self, holder: Holder, ask: Ask, answer: Answer, now: float) -> int:
         if len(self._outgoing) >= limits.CALLS:
             raise TooLarge(f"this process already waits for {limits.CALLS:,} replies")
-        id = next(self._ids)
-        self._outgoing[id] = holder.peer, answer
-        if holder.peer:
-            deadline = holder.peer.their_time(deadline, now)
-        request = Request(id, address, holder.incarnation, deadline, is_set, if_seq, *payload)
-        if holder.peer:
-            holder.peer.tell(request)
+        id, peer = next(self._ids), holder.peer
+        self._outgoing[id] = peer, answer
+        deadline = peer.clock.theirs(ask.deadline, now) if peer else ask.deadline
+        request = Request(
+            id, ask.address, holder.incarnation, deadline, ask.is_set, ask.if_seq, ask.tasks, *ask.payload
+        )
+        if peer:
+            peer.tell(request)
         else:
             self.serve(None, request, now)
         return id

@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from peis.errors import TooLarge
+from peis.errors import Error, TooLarge
 from peis.space import limits
-from peis.space.address import Trie
+from peis.space.address import Trie, check_address
+from peis.space.counters import Counters
 from peis.space.peer import Peer
 from peis.space.reader import Reader, remember
 from peis.space.wire import COUNT, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
@@ -18,11 +19,12 @@ class Holder(NamedTuple):
 
 
 class Directory:
-    def __init__(self, peers: dict[str, Peer]) -> None:
+    def __init__(self, peers: dict[str, Peer], counters: Counters) -> None:
         self.holders: dict[str, Holder] = {}
         self.readers: dict[int, Reader] = {}
         self.patterns: Trie[Reader] = Trie()
         self._peers = peers
+        self._counters = counters
         self._claims: dict[str, list[Holder]] = {}
         self._by_owner: dict[str, dict[Reader, None]] = {}
         self._audience: dict[str, tuple[str, list[Reader]]] = {}
@@ -91,36 +93,27 @@ class Directory:
         yield from (Subscribe(reader.id, reader.pattern, reader.lossy) for reader in self.readers.values())
         yield from (Hold(reader.id, True) for reader in self._holding)
 
-    def deliver(self, peer: Peer, record: Record, now: float) -> bool:
-        """Pass an update to its readers. Return false if the peer has no right to send it."""
-        if (audience := self._audience.get(record.address)) is None:
-            if len(self._audience) >= limits.KEYS // 10:
-                self._audience.clear()
-            audience = record.address.partition("/")[0], self.patterns.covering(record.address)
-            self._audience[record.address] = audience
-        owner, readers = audience
-        if self.holders.get(owner) != (record.incarnation, peer) or not STATE <= record.kind <= COUNT:
-            return False
-        record.stamp -= peer.most_lead  # errs old, so that age includes transit
+    def deliver(self, peer: Peer, record: Record, now: float) -> None:
+        owner, readers = self._admit(peer, record)
         for reader in readers:
             if peer.node in reader.fed:
                 reader.offer(owner, record)
                 if reader.behind:
                     self.fell_behind(reader, now)
-        return True
 
     def load(self, peer: Peer, snapshot: Snapshot) -> None:
         if (reader := self.readers.get(snapshot.id)) is None:
             return
         present = reader.loading.setdefault(peer.node, set())
-        first = peer.node not in reader.met
+        from_now = peer.node not in reader.met and peer.started - peer.clock.most < reader.created
         for record in snapshot.records:
-            owner = record.address.partition("/")[0]
-            if self.holders.get(owner) == (record.incarnation, peer) and record.kind in (STATE, COUNT):
-                record.stamp -= peer.most_lead
-                reader.restore(owner, record, from_now=first and peer.started < reader.created)
+            owner, readers = self._admit(peer, record)
+            if reader in readers and record.kind in (STATE, COUNT):
+                reader.restore(owner, record, from_now)
                 if record.kind == STATE:
                     present.add(record.address)
+            elif from_now and record.kind == COUNT and peer.owners.get(owner) == record.incarnation:
+                reader.note_rival(record)
         if snapshot.last:
             for owner in [owner for owner in reader.views if owner in peer.owners]:
                 if self.holders[owner].peer is peer:
@@ -128,6 +121,29 @@ class Directory:
             del reader.loading[peer.node]
             reader.fed.add(peer.node)
             remember(reader.met, peer.node)
+
+    def _admit(self, peer: Peer, record: Record) -> tuple[str, list[Reader]]:
+        """Put a record on our clock and return its owner and readers: none, if the peer has no right to send it."""
+        if (audience := self._audience.get(record.address)) is None:
+            audience = self._find_audience(record.address)
+        owner = audience[0]
+        record.stamp -= peer.clock.most  # errs old, so that age includes transit
+        sound = STATE <= record.kind <= COUNT and math.isfinite(record.stamp)
+        if sound and self.holders.get(owner) == (record.incarnation, peer):
+            self._counters.received += 1
+            return audience
+        self._counters.dropped += not sound or peer.owners.get(owner) != record.incarnation  # a rival is no fault
+        return owner, []
+
+    def _find_audience(self, address: str) -> tuple[str, list[Reader]]:
+        try:
+            check_address(address)
+        except Error:
+            return "", []
+        if len(self._audience) >= limits.KEYS // 4:
+            self._audience.clear()
+        audience = self._audience[address] = address.partition("/")[0], self.patterns.covering(address)
+        return audience
 
     def fell_behind(self, reader: Reader, now: float) -> None:
         if not (reader.lossy or reader.stalled or reader in self._holding):

@@ -7,9 +7,12 @@ ADDRESS_LENGTH = 1024
 ADDRESS_LEVELS = 32
 KEYS = 1_000_000  # in one process
 SUBSCRIPTIONS = 100_000  # of one process
+PEERS = 4096  # that one process vouches for
 CALLS = 4096  # unanswered, from or to one process
 
 HEARTBEAT = 0.5
+QUIET = 1.1  # a connection that is unheard for this long is passed over for another
+REORDER = 0.5  # how long a batch may wait for earlier ones that took another route
 SILENCE = 2.0  # a peer that is unheard for this long is lost
 STALL = 1.0  # a reader that takes nothing for this long stops holding emitters up
 DRIFT = 1e-3  # how far apart two monotonic clocks may run, in seconds per second
@@ -19,5 +22,8 @@ READER_BYTES = 16 * MIB
 REMEMBERED = 1024  # lost owners and peers whose event counts a reader keeps, in case they return
 
 BATCH_BYTES = 64 << 10
+PART_BYTES = 256 << 10  # across a network, a larger message goes in parts, so that a slow link is never silent
+REMOTE_MESSAGE_BYTES = MIB
+LOCAL_MESSAGE_BYTES = VALUE_BYTES + MIB
 WINDOW_BYTES = MIB  # sent to one peer and not yet acknowledged: all that a reply can queue behind
 FEED_BYTES = MIB  # events waiting for that window

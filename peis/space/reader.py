@@ -2,9 +2,11 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 from peis.space import limits
+from peis.space.counters import Counters
 from peis.space.wire import COUNT, DELETED, EVENT, LOST, STATE, Record, weight
 
 
@@ -13,19 +15,20 @@ class View:
     """What a reader knows of one incarnation of one owner."""
 
     incarnation: int
-    held: dict[str, Record] = field(default_factory=dict)
-    counts: dict[str, int] = field(default_factory=dict)
+    held: dict[str, Record]
+    counts: dict[str, int]
 
 
 class Reader:
-    def __init__(self, id: int, member: str, pattern: str, lossy: bool, wake: Callable[[], None], now: float) -> None:
+    def __init__(self, id: int, member: str, pattern: str, lossy: bool, counters: Counters, now: float) -> None:
         self.id = id
         self.member = member
         self.pattern = pattern
         first = pattern.partition("/")[0]
         self.owner = "*" if "*" in first else first
         self.lossy = lossy
-        self.wake = wake
+        self.wake: Callable[[], None] = lambda: None
+        self._counters = counters
         self.created = now
         self.views: dict[str, View] = {}
         self.last_event: float | None = None
@@ -45,11 +48,15 @@ class Reader:
         self._events = 0
         self._bytes = 0
         self._serial = 0
-        self._absent: dict[str, None] = {}
+        self._absent: dict[int, dict[str, int]] = {}  # event counts by incarnation, in case it returns
 
     @property
     def caught_up(self) -> bool:
         return self._events <= limits.READER_EVENTS // 2 and self._bytes <= limits.READER_BYTES // 2
+
+    @property
+    def queued(self) -> int:
+        return len(self._unread)
 
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
@@ -71,7 +78,7 @@ class Reader:
 
     def rewind(self) -> None:
         """Become as a new subscriber: current state is unread, and no old event."""
-        self._unread = OrderedDict((record.address, (record, True)) for record in self.state())
+        self._unread = OrderedDict(((each.address, each.incarnation), (each, True)) for each in self.state())
         self._events = self._bytes = 0
 
     def offer(self, owner: str, record: Record, may_drop: bool = False) -> None:
@@ -88,10 +95,16 @@ class Reader:
     def restore(self, owner: str, record: Record, from_now: bool) -> None:
         """Take one record of a snapshot. With `from_now`, events before it were never ours to miss."""
         view = self._view(owner, record)
-        if record.kind == COUNT and from_now:
+        if record.kind == COUNT and from_now and record.address not in view.counts:
             view.counts[record.address] = record.count
         elif record.kind == COUNT or (held := view.held.get(record.address)) is None or held.seq != record.seq:
             self.offer(owner, record)
+
+    def note_rival(self, record: Record) -> None:
+        """Keep the event count of an owner whose name another holds, in case it inherits the name."""
+        counts = self._absent.get(record.incarnation, {})
+        counts.setdefault(record.address, record.count)
+        remember(self._absent, record.incarnation, counts)
 
     def sweep(self, owner: str, present: set[str]) -> None:
         """Delete what a fresh snapshot no longer has."""
@@ -100,31 +113,29 @@ class Reader:
                 self.offer(owner, record.emptied(DELETED))
 
     def lose(self, owner: str, may_return: bool) -> None:
-        if (view := self.views.get(owner)) is None:
+        if (view := self.views.pop(owner, None)) is None:
             return
         for record in view.held.values():
             self._queue_state(record.emptied(LOST), False)
-        view.held.clear()
         if may_return and view.counts:
-            forgotten = remember(self._absent, owner)
-            if forgotten in self.views and not self.views[forgotten].held:
-                del self.views[forgotten]
-        else:
-            del self.views[owner]
+            remember(self._absent, view.incarnation, view.counts)
         self.wake()
 
     def _view(self, owner: str, record: Record) -> View:
-        view = self.views.get(owner)
-        if view is None or view.incarnation != record.incarnation:
-            view = self.views[owner] = View(record.incarnation)
+        if (view := self.views.get(owner)) is None:
+            view = self.views[owner] = View(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
         return view
 
     def _queue_state(self, record: Record, unheard: int) -> None:
-        if replaced := self._unread.pop(record.address, None):
+        key = record.address, record.incarnation
+        if replaced := self._unread.pop(key, None):
             unheard = replaced[1]
+            self._counters.skipped += 1
         # Keys that come and go unread must not pile up as deletions.
-        if record.kind == STATE or not unheard or len(self._unread) < limits.READER_EVENTS:
-            self._unread[record.address] = record, unheard
+        if record.kind != STATE and unheard and len(self._unread) >= limits.READER_EVENTS:
+            return
+        # A loss is never skipped: what follows it is a fresh snapshot, or another incarnation.
+        self._unread.setdefault((record.address,) if record.kind == LOST else key, (record, unheard))
 
     def _offer_event(self, view: View, record: Record, may_drop: bool) -> None:
         address = record.address
@@ -132,12 +143,14 @@ class Reader:
         view.counts[address] = record.count
         if not missed:
             return
-        if notice := self._unread.pop((address,), None):
-            missed += notice[1]
         full = self._events >= limits.READER_EVENTS or self._bytes >= limits.READER_BYTES
+        is_kept = record.kind == EVENT and not (full and may_drop)
+        self._counters.missed += missed - is_kept
         self.last_event = record.stamp
-        if record.kind == COUNT or (full and may_drop):
-            self._unread[(address,)] = record.emptied(COUNT), missed
+        if notice := self._unread.pop((record.incarnation, address), None):
+            missed += notice[1]
+        if not is_kept:
+            self._unread[record.incarnation, address] = record.emptied(COUNT), missed
             return
         self._serial += 1
         self._unread[self._serial] = record, missed - 1
@@ -147,12 +160,9 @@ class Reader:
             self.behind = True
 
 
-def remember(recent: dict[str, None], name: str) -> str | None:
-    """Add a name to a bounded set, and return the one that had to go."""
-    recent.pop(name, None)
-    recent[name] = None
-    if len(recent) <= limits.REMEMBERED:
-        return None
-    oldest = next(iter(recent))
-    del recent[oldest]
-    return oldest
+def remember(recent: dict[Any, Any], key: Hashable, value: Any = None) -> None:
+    """Add to a dict that forgets its oldest entries."""
+    recent.pop(key, None)
+    recent[key] = value
+    if len(recent) > limits.REMEMBERED:
+        del recent[next(iter(recent))]

@@ -5,13 +5,18 @@ import math
 from collections.abc import Callable
 from random import Random
 
-from peis.errors import Error, NameTaken
+from msgspec.structs import replace
+
+from peis.errors import Error, NameTaken, TooLarge
 from peis.space import limits, wire
 from peis.space.address import check_name, check_pattern
 from peis.space.calls import Call, Calls
+from peis.space.clock import PeerClock
+from peis.space.counters import Counters
 from peis.space.directory import Directory, Holder
+from peis.space.mesh import Mesh
 from peis.space.peer import Interest, Peer
-from peis.space.reader import Reader
+from peis.space.reader import Reader, remember
 from peis.space.store import Owner, Store
 from peis.space.wire import Frames
 
@@ -21,20 +26,17 @@ class Space:
 
     def __init__(self, ecology: str, random: Random, now: float) -> None:
         self.ecology = ecology
-        self.node = f"{random.getrandbits(64):016x}"
-        self.peers: dict[str, Peer] = {}
+        self.counters = Counters()
+        self.mesh = Mesh(ecology, random, self.counters, self._meet, self._part, now)
+        self.node, self.peers = self.mesh.node, self.mesh.peers
         self.owners: dict[str, Owner] = {}
-        self.directory = Directory(self.peers)
+        self.directory = Directory(self.peers, self.counters)
         self.store = Store(self.directory)
         self.calls = Calls(self._server_of)
-        self._dirty: dict[Peer, None] = {}
-        self.dropped = 0  # messages that were malformed, or not their sender's to send
 
         self._random = random
-        self._started = now
-        self._codec = wire.Codec()
-        self._connections: dict[bytes, Peer | None] = {}
-        self._outbox: list[tuple[bytes, Frames]] = []
+        self._dirty: dict[Peer, None] = {}
+        self._last_sessions: dict[str, int] = {}
         self._reader_ids = itertools.count()
         self._token = 0
         self._next_heartbeat = now
@@ -60,9 +62,9 @@ class Space:
             self._queue_for_all(wire.Left(owner.name))
             self._release(owner.name, Holder(owner.incarnation, None), may_return=False)
 
-    def subscribe(self, member: str, pattern: str, lossy: bool, wake: Callable[[], None], now: float) -> Reader:
+    def subscribe(self, member: str, pattern: str, lossy: bool, now: float) -> Reader:
         check_pattern(pattern)
-        reader = Reader(next(self._reader_ids), member, pattern, lossy, wake, now)
+        reader = Reader(next(self._reader_ids), member, pattern, lossy, self.counters, now)
         self.directory.add_reader(reader)
         self.store.add_reader(reader)
         return reader
@@ -81,34 +83,21 @@ class Space:
         """Tell whether every live peer has our updates up to the mark, and we its owners and subscriptions."""
         return all(peer.ponged >= token for peer in self.peers.values() if peer.live)
 
+    def count(self) -> Counters:
+        queues: list[Peer | Reader] = [*self.peers.values(), *self.directory.readers.values()]
+        return replace(self.counters, queued=sum(each.queued for each in queues))
+
     # What the driver does
 
-    def connect(self, connection: bytes, now: float) -> None:
-        self._connections[connection] = None
-        hello = wire.Hello(wire.VERSION, self.ecology, self.node, now - self._started)
-        self._outbox.append((connection, self._codec.encode(hello)))
+    def connect(self, connection: bytes, remote: bool, now: float) -> None:
+        self.mesh.connect(connection, remote, now)
 
-    def disconnect(self, connection: bytes) -> None:
-        if peer := self._connections.pop(connection, None):
-            peer.connections.remove(connection)
-            if not peer.connections:
-                self._lose(peer)
-                self._end_session(peer)
-                del self.peers[peer.node]
+    def disconnect(self, connection: bytes, now: float) -> None:
+        self.mesh.disconnect(connection, now)
 
     def receive(self, connection: bytes, frames: Frames, now: float) -> None:
-        try:
-            envelope = self._codec.decode(frames)
-        except Error:
-            self.dropped += 1
-            return
-        peer = self._connections.get(connection)
-        if peer and isinstance(envelope, wire.Batch):
-            self._receive_batch(peer, envelope, sum(map(len, frames)), now)
-        elif not peer and isinstance(envelope, wire.Hello) and self._is_welcome(envelope):
-            self._meet(connection, envelope, now)
-        else:
-            self.dropped += 1
+        if received := self.mesh.receive(self.mesh.connections[connection], frames, now):
+            self._sequence(*received, now)
 
     def tick(self, now: float) -> None:
         self.store.expire(now)
@@ -118,22 +107,25 @@ class Space:
             self._next_heartbeat = now + limits.HEARTBEAT
         self._next_check = self._next_heartbeat if self.peers else math.inf
         for peer in self.peers.values():
+            unfilled = peer.gap_since is not None and now >= peer.gap_since + limits.REORDER
             if peer.live and now >= peer.heard + limits.SILENCE:
                 self._lose(peer)
                 self._open_session(peer, peer.session + 1)
-            elif peer.overgrown:
+            elif unfilled or peer.queued > 2 * limits.KEYS:
                 self._open_session(peer, peer.session + 1)
             elif heartbeat:
                 peer.owe_batch()
             if peer.live:
                 self._next_check = min(self._next_check, peer.heard + limits.SILENCE)
+        self.mesh.tick(heartbeat, now)
 
     def flush(self, now: float) -> list[tuple[bytes, Frames]]:
-        outbox, self._outbox = self._outbox, []
+        mesh = self.mesh
         for peer in self._dirty:
-            if peer.connections:
-                outbox += [(peer.connections[0], frames) for frames in peer.batches(self._codec, now)]
+            for frames in peer.batches(mesh.codec, now) if peer.connections else ():
+                mesh.send(peer.route, frames)
         self._dirty.clear()
+        outbox, mesh.outbox = mesh.outbox, []
         return outbox
 
     @property
@@ -142,16 +134,16 @@ class Space:
 
     # Sessions
 
-    def _is_welcome(self, hello: wire.Hello) -> bool:
-        return hello.version == wire.VERSION and hello.ecology == self.ecology and hello.node != self.node
+    def _meet(self, hello: wire.Hello, now: float) -> Peer:
+        peer = Peer(hello.node, hello.started, self._dirty, self.counters, now)
+        self._open_session(peer, self._last_sessions.pop(hello.node, -1) + 1)
+        self._next_check = min(self._next_check, now + limits.HEARTBEAT)
+        return peer
 
-    def _meet(self, connection: bytes, hello: wire.Hello, now: float) -> None:
-        if (peer := self.peers.get(hello.node)) is None:
-            peer = self.peers[hello.node] = Peer(hello.node, now - hello.uptime, self._dirty, now)
-            self._open_session(peer, 0)
-            self._next_check = min(self._next_check, now + limits.HEARTBEAT)
-        peer.connections.append(connection)
-        self._connections[connection] = peer
+    def _part(self, peer: Peer) -> None:
+        self._lose(peer)
+        self._end_session(peer)
+        remember(self._last_sessions, peer.node, peer.session)  # or stragglers could pass for its next session
 
     def _end_session(self, peer: Peer) -> None:
         for id in list(peer.interests):
@@ -167,38 +159,52 @@ class Space:
 
     def _introduce(self, peer: Peer) -> None:
         peer.tell(wire.Owners({name: owner.incarnation for name, owner in self.owners.items()}))
-        for message in self.directory.subscriptions():
+        for message in (*self.mesh.introductions(), *self.directory.subscriptions()):
             peer.tell(message)
         peer.queue(wire.Ping(self._token))
 
     def _lose(self, peer: Peer) -> None:
         peer.live = False
-        peer.lead = None
+        peer.clock = PeerClock()
+        peer.cards.clear()
         self._set_owners(peer, {}, may_return=True)
         self.calls.lose(peer)
 
-    def _receive_batch(self, peer: Peer, batch: wire.Batch, size: int, now: float) -> None:
+    def _sequence(self, peer: Peer, batch: wire.Batch, size: int, now: float) -> None:
         if batch.session < peer.session:
             return
         if batch.session > peer.session:
             self._open_session(peer, batch.session)
-        if batch.number != peer.expected:
+        if batch.number == peer.expected:
+            self._apply(peer, batch, size, now)
+            while peer.expected in peer.early:
+                self._apply(peer, *peer.early.pop(peer.expected), now)
+            peer.gap_since = now if peer.early else None
+        elif batch.number < peer.expected or sum(each for _, each in peer.early.values()) > 4 * limits.WINDOW_BYTES:
             self._open_session(peer, peer.session + 1)
-            return
+        else:  # it may only have overtaken the others on a change of route
+            peer.early[batch.number] = batch, size
+            peer.gap_since = peer.gap_since or now
+
+    def _apply(self, peer: Peer, batch: wire.Batch, size: int, now: float) -> None:
         was_live = peer.live
         peer.accept(batch, size, now)
         if peer.live and not was_live:
             self._introduce(peer)
-        for message in batch.messages:
-            if peer.session != batch.session or not peer.live:
-                return
+        gossip = False
+        for message in batch.messages if peer.live else ():
             if type(message) is wire.Record:
-                self.dropped += not self.directory.deliver(peer, message, now)
-            else:
-                try:
-                    self._handle(peer, message, now)
-                except Error:
-                    self.dropped += 1
+                self.directory.deliver(peer, message, now)
+                continue
+            try:
+                self._handle(peer, message, now)
+            except Error:
+                self.counters.dropped += 1
+            if peer.session != batch.session:
+                break
+            gossip |= isinstance(message, wire.Met | wire.Parted | wire.Owners)
+        if gossip:
+            self.mesh.review(now)
 
     def _handle(self, peer: Peer, message: wire.Message, now: float) -> None:
         match message:
@@ -208,8 +214,16 @@ class Space:
                 self.calls.settle(peer, message)
             case wire.Cancel(id):
                 self.calls.cancel(peer, id)
+            case wire.Part() if (whole := peer.assemble(message, self.mesh.codec)) and type(whole) is not wire.Part:
+                self._handle(peer, whole, now)
+            case wire.Record():
+                self.directory.deliver(peer, message, now)
+            case wire.Met() | wire.Parted():
+                self.mesh.hear(peer, message)
             case wire.Subscribe(id, pattern, lossy):
                 check_pattern(pattern)
+                if len(peer.interests) >= limits.SUBSCRIPTIONS:
+                    raise TooLarge
                 self.store.remove_interest(peer, id)
                 self.store.add_interest(id, Interest(peer, pattern, lossy))
             case wire.Unsubscribe(id):
@@ -220,6 +234,7 @@ class Space:
                 peer.holds += on - interest.held
                 interest.held = on
             case wire.Owners(incarnations):
+                peer.cards.clear()
                 self._set_owners(peer, incarnations, may_return=False)
             case wire.Joined(name, incarnation):
                 self._drop_owner(peer, name, may_return=False)

@@ -1,5 +1,6 @@
 """Values as bytes: MessagePack, with each numpy array in a buffer of its own."""
 
+import re
 import sys
 from typing import Any
 
@@ -9,6 +10,7 @@ from peis.errors import Invalid, TooLarge
 from peis.space import limits
 
 _ARRAY = 1  # the MessagePack extension code
+_DTYPE = re.compile(r"[<>|][biufcSUMm]\d+(\[\w+\])?")
 
 
 class Buffer:
@@ -78,4 +80,6 @@ def _decode_array(code: int, header: memoryview, buffers: tuple[Buffer, ...]) ->
     import numpy
 
     dtype, shape, index = msgpack.decode(header, type=tuple[str, tuple[int, ...], int])
+    if not _DTYPE.fullmatch(dtype):
+        raise ValueError(f"an array cannot have the dtype {dtype!r}")
     return numpy.frombuffer(buffers[index].data, dtype).reshape(shape)

@@ -1,16 +1,19 @@
 """The messages between two processes, and how they become frames."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any, Final
+from typing import Annotated, Any, Final
 
-from msgspec import Struct, msgpack
+from msgspec import Meta, Struct, msgpack
 
 from peis.errors import Invalid
+from peis.space import limits
 from peis.space.values import Buffer
 
 VERSION = 1
 
+Counted = Annotated[int, Meta(ge=0, le=2**62)]  # leaves room to count on
 Frames = Sequence[bytes | memoryview]
 
 # What a record says. LOST never travels: a reader makes it when an owner goes.
@@ -107,6 +110,7 @@ class Request(_Message, tag=10):
     deadline: float  # in the callee's monotonic clock
     is_set: bool
     if_seq: int | None
+    tasks: list[str] | None  # that the caller works for; None forces its way past a booking
     data: bytes
     buffers: tuple[Buffer, ...]
 
@@ -122,25 +126,75 @@ class Cancel(_Message, tag=12):
     id: int
 
 
+class Card(Struct, array_like=True, frozen=True):
+    """How to reach a process. `lasting` addresses pass to another process of its machine when it ends."""
+
+    node: str
+    host: str
+    addresses: tuple[str, ...]
+    lasting: bool
+
+
+class Met(_Message, tag=13):
+    """The sender is this process, or reaches it directly."""
+
+    card: Card
+
+
+class Parted(_Message, tag=14):
+    node: str
+
+
+class Part(_Message, tag=15):
+    """A piece of one large message. Data and control each have at most one under way."""
+
+    is_data: bool
+    piece: Buffer
+    last: bool
+
+
 Message = (
-    Record | Owners | Joined | Left | Subscribe | Unsubscribe | Snapshot | Hold | Ping | Pong | Request | Reply | Cancel
+    Record
+    | Owners
+    | Joined
+    | Left
+    | Subscribe
+    | Unsubscribe
+    | Snapshot
+    | Hold
+    | Ping
+    | Pong
+    | Request
+    | Reply
+    | Cancel
+    | Met
+    | Parted
+    | Part
 )
 
 
 class Hello(_Message, tag=100):
-    """The first thing that each end sends on a connection."""
+    """Opens a connection, and keeps a spare one alive. Every version starts it with the same three fields."""
 
     version: int
     ecology: str
     node: str
-    uptime: float
+    started: float = 0.0  # when the process joined, by its clock
+    nonce: int = 0
+    known: bool = False  # the sender has the receiver's Hello
+
+
+class Relay(_Message, tag=102):
+    origin: str
+    target: str
+    frames: list[Buffer]
 
 
 class Batch(_Message, tag=101):
     """Everything after the Hello. An empty one is a heartbeat."""
 
-    session: int
-    number: int
+    session: Counted
+    number: Counted
     sent: float
     lead: float | None  # how far the receiver's clock is at least ahead of the sender's; None until it is heard
     acknowledged: int  # bytes received in this session
@@ -150,36 +204,59 @@ class Batch(_Message, tag=101):
 def weight(message: Message) -> int:
     """Estimate the bytes that a message takes."""
     if isinstance(message, (Record, Request, Reply)):
-        size = 100 + len(message.data)
+        size = 100 + len(message.data) + (0 if isinstance(message, Reply) else len(message.address))
         for buffer in message.buffers:
             size += len(buffer.data)
         return size
-    return 100 + sum(map(weight, message.records)) if isinstance(message, Snapshot) else 100
+    if isinstance(message, Snapshot):
+        return 100 + sum(map(weight, message.records))
+    if isinstance(message, Owners):
+        return 100 + sum(4 * len(name) + 12 for name in message.incarnations)
+    if isinstance(message, Subscribe):
+        return 100 + len(message.pattern)
+    return 100 + len(message.piece.data) if isinstance(message, Part) else 100
 
 
 class Codec:
-    """Puts a batch in the first frame and its buffers in those that follow."""
+    """Puts a message in the first frame and its buffers in those that follow."""
 
     def __init__(self) -> None:
         self._frames: list[bytes | memoryview] = []
         self._encode = msgpack.Encoder(enc_hook=self._attach).encode
-        self._decode = msgpack.Decoder(Hello | Batch, dec_hook=self._attached).decode
+        self._envelope = msgpack.Decoder(Hello | Batch | Relay, dec_hook=self._attached).decode
+        self._message = msgpack.Decoder(Message, dec_hook=self._attached).decode
 
-    def encode(self, envelope: Hello | Batch) -> Frames:
+    def encode(self, message: Hello | Batch | Relay | Message) -> Frames:
         frames = self._frames = [b""]
-        frames[0] = self._encode(envelope)
+        frames[0] = self._encode(message)
         self._frames = []
         return frames
 
-    def decode(self, frames: Frames) -> Hello | Batch:
+    def decode(self, frames: Frames) -> Hello | Batch | Relay:
+        envelope: Hello | Batch | Relay = self._decode(self._envelope, frames)
+        if type(envelope) is Batch and not math.isfinite(envelope.sent + (envelope.lead or 0)):
+            raise Invalid("malformed message: its clock is not a number")
+        return envelope
+
+    def split(self, message: Message, is_data: bool) -> list[Message]:
+        whole = memoryview(msgpack.encode(self.encode(message)))
+        size = limits.PART_BYTES
+        starts = range(0, len(whole), size)
+        return [Part(is_data, Buffer(whole[start : start + size]), start == starts[-1]) for start in starts]
+
+    def join(self, whole: bytearray) -> Message:
+        frames = self._decode(msgpack.Decoder(list[bytes]).decode, [memoryview(whole)])
+        message: Message = self._decode(self._message, frames or [b""])
+        return message
+
+    def _decode(self, decode: Callable[[Any], Any], frames: Frames) -> Any:
         self._frames = list(frames)
         try:
-            envelope: Hello | Batch = self._decode(frames[0])
+            return decode(frames[0])
         except (ValueError, RecursionError) as error:
             raise Invalid(f"malformed message: {error}") from None
         finally:
             self._frames = []
-        return envelope
 
     def _attach(self, buffer: Buffer) -> int:
         self._frames.append(buffer.data)

@@ -1,0 +1,54 @@
+"""Ports as an ecology file writes them."""
+
+import difflib
+from typing import Any
+
+from msgspec.structs import replace
+
+from peis.errors import Invalid, suggest
+from peis.ontology.functionality import Port, as_property
+from peis.ontology.types import Ontology
+from peis.runtime.typed import convert
+
+_PORT_FIELDS = {"type": str, "key": str, "event": bool, "optional": bool, "feedback": bool, "max_age": float}
+
+
+def read_port(entry: Any) -> Port:
+    """Read `Type` or `{type: Type, key: name, property: value}`."""
+    given = {"type": entry} if isinstance(entry, str) else entry
+    if not isinstance(given, dict):
+        raise Invalid(f"a port is a type or {{type: ...}}, not {entry!r}")
+    if "type" not in given:
+        raise Invalid(f"the port {entry} has no `type`")
+    fields = {n: convert(given[n], kind, f'"{n}"', strict=False) for n, kind in _PORT_FIELDS.items() if n in given}
+    properties = {}
+    for name in (name for name in given if name not in _PORT_FIELDS):
+        # As a property, a misspelt max_age would silently guard nothing.
+        if meant := difflib.get_close_matches(name.lower(), ["max_age", "optional", "feedback", "event"], cutoff=0.85):
+            raise Invalid(f'unknown key "{name}". Did you mean "{meant[0]}"?')
+        if not isinstance(given[name], str | int | float):
+            raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
+        properties[name] = as_property(given[name])
+    return Port(**{"key": fields["type"], **fields}, properties=properties)
+
+
+def override(own: tuple[Port, ...], given: tuple[Port, ...], side: str, ontology: Ontology) -> tuple[Port, ...]:
+    """Pair the file's ports with the class's: by key, else by type. What the code relies on is kept."""
+    by_key = {port.key: port for port in own}
+    paired: dict[str, Port] = {}
+    for port in given:
+        alike = [each for each in own if ontology.is_a(port.type, each.type)] or list(own)
+        if port.key not in by_key and not (port.key == port.type and len(alike) == 1):
+            raise Invalid(f'the class has no {side[:-1]} "{port.key}". Name one with `key`.{suggest(port.key, by_key)}')
+        old = by_key.get(port.key) or alike[0]
+        if old.key in paired:
+            raise Invalid(f'the {side[:-1]} "{old.key}" is described twice')
+        paired[old.key] = replace(
+            old,
+            type=port.type,
+            properties=port.properties,
+            max_age=old.max_age if port.max_age is None else port.max_age,
+            optional=old.optional or port.optional,
+            feedback=old.feedback or port.feedback,
+        )
+    return tuple(paired.values())

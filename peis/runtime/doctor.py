@@ -1,0 +1,133 @@
+"""Joins as a newcomer would, and compares who was discovered with who is connected."""
+
+import asyncio
+import os
+
+from msgspec import Struct
+
+from peis.net import keys, settings
+from peis.net.lan import Lan, is_numeric
+from peis.net.probe import Answer, knock
+from peis.runtime.join import shared_node
+from peis.runtime.sockets import SocketNode
+from peis.space import wire
+from peis.space.peer import Peer
+
+_LISTEN = 2.0  # for announcements, and for relays to form
+
+_CAUSES: dict[Answer, str] = {
+    "zeromq": "it answers but will not let us in: wrong key, or another ecology. Compare `peis key show` on both hosts",
+    "other": "another program has that port",
+    "mute": "it accepts connections and says nothing: a frozen process, or another program",
+    "refused": "nothing listens there: peis is not running on that host, or a firewall rejects the port",
+    "unreachable": "there is no route to that host",
+    "blocked": "there is no answer: a blocked port, or the host is down",
+}
+
+
+class Connected(Struct):
+    host: str
+    route: str
+    round_trip: float
+    members: list[str]
+
+
+class Discovered(Struct):
+    address: str
+    found_by: str
+    state: str
+
+
+class Diagnosis(Struct):
+    summary: str
+    connected: list[Connected] = []
+    discovered: list[Discovered] = []
+    notes: list[str] = []
+    problems: list[str] = []
+
+
+async def examine(ecology: str, network: settings.Network | None) -> Diagnosis:
+    if network:
+        os.environ |= {"PEIS_ECOLOGY": ecology, settings.VARIABLE: settings.as_text(network)}
+    async with shared_node(ecology, "doctor") as node:
+        assert isinstance(node, SocketNode)
+        if lan := node.lan:
+            await asyncio.sleep(_LISTEN)
+            key = keys.Key(ecology).fingerprint
+            diagnosis = Diagnosis(f"key {key}, protocol version {wire.VERSION}, port {lan.network.port}")
+            await _examine_network(node, lan, diagnosis)
+        else:
+            has_key = keys.key_path(ecology).exists()
+            cause = "the last file started here has no `network:` section" if has_key else "it has no key here"
+            diagnosis = Diagnosis(f"this machine only, since {cause}")
+        for _ in range(5):
+            await node.settle()  # each round trip narrows the estimate
+        diagnosis.connected = sorted(
+            (_describe(peer) for peer in node.space.peers.values() if peer.live and peer.owners),
+            key=lambda each: (each.host, each.members),
+        )
+        for connection in node.space.mesh.connections.values():
+            if connection.stranger and not connection.remote:
+                diagnosis.problems.append(f"a process on this machine: {_other_version(connection.stranger.version)}")
+        for _ in node.silent_neighbours():
+            diagnosis.problems.append("a process on this machine does not answer: it is frozen, or blocks its loop")
+        return diagnosis
+
+
+def _host(peer: Peer) -> str:
+    if not peer.route.remote:
+        return "here"
+    return peer.cards[peer.node].host if peer.node in peer.cards else "unknown"
+
+
+def _describe(peer: Peer) -> Connected:
+    route = "direct" if peer.route.remote else "local"
+    if relay := peer.route.relay:
+        route = f"through {min(relay.owners, default='a process')} on {_host(relay)}"
+    return Connected(_host(peer), route, peer.clock.round_trip, sorted(peer.owners))
+
+
+def _other_version(version: object) -> str:
+    return f"it speaks protocol version {version}, and we {wire.VERSION}. Install the same peis on both"
+
+
+async def _examine_network(node: SocketNode, lan: Lan, diagnosis: Diagnosis) -> None:
+    mesh = node.space.mesh
+    found: dict[str, tuple[str, str]] = {}  # by address: how, and whose
+    for whose, card in mesh.contacts().items():
+        found |= dict.fromkeys(() if node.is_local(whose) else filter(is_numeric, card.addresses), ("gossip", whose))
+    for whose, announcement in lan.announcements.items():
+        found |= dict.fromkeys(() if node.is_local(whose) else announcement.addresses, ("mDNS", whose))
+    for written in lan.network.seeds:
+        if address := lan.seeds.get(written):
+            found[address] = "seed", lan.dialler.answered.get(address, "")
+        else:
+            diagnosis.problems.append(f"seed {written}: the name cannot be looked up")
+
+    async def judge(address: str, found_by: str, whose: str) -> None:
+        connection = lan.dialler.connection(address)
+        if mesh.is_direct(whose, node.now()):
+            state = "connected" if lan.dialler.answered.get(address) == whose else "spare"
+        else:
+            stranger = connection and connection.stranger
+            cause = _other_version(stranger.version) if stranger else _CAUSES[await knock(address)]
+            relayed = whose in mesh.peers and mesh.peers[whose].live
+            state = "relayed" if relayed else "not connected"
+            (diagnosis.notes if relayed else diagnosis.problems).append(f"{address} ({found_by}): {cause}")
+        diagnosis.discovered.append(Discovered(address, found_by, state))
+
+    await asyncio.gather(*(judge(address, *rest) for address, rest in found.items()))
+    diagnosis.discovered.sort(key=lambda each: each.address)
+
+    remote = any(peer.route.remote for peer in mesh.peers.values())
+    if lan.network.mdns and all(map(node.is_local, lan.announcements)):
+        cause = lan.multicast_problem or "no other host was heard"
+        if remote:
+            diagnosis.notes.append(f"no multicast: {cause}, though some are connected. Keep the seeds")
+        elif not found:
+            diagnosis.problems.append(f"{cause}: no multicast on this network, or none is running. Add a seed")
+    elif not remote and not found and not lan.network.seeds:
+        diagnosis.notes.append("mDNS is off and there are no seeds, so others must dial this host")
+    doorkeepers = [card for whose, card in mesh.contacts().items() if node.is_local(whose) and card.addresses]
+    if doorkeepers and not any(card.lasting for card in doorkeepers):
+        diagnosis.problems.append(f"port {lan.network.port} here is taken, so no seed can name this host. Set `port`")
