@@ -63,6 +63,8 @@ class Host:
     def up(self, *arguments):
         process = self.start("peis", "up", *arguments)
         wait_for(lambda: "are up" in process.output())
+        self.peis("task", "ls")  # which waits for the configurator
+        return process
 
     def peis(self, *arguments):
         done = self.run(sys.executable, "-m", "peis", *arguments, check=False)

@@ -104,3 +104,15 @@ def test_a_resource_and_a_template_that_it_fits_have_one_keeper():
     names = {each: bookings.keeper_name(each, templates) for each in (*templates, "bath-boiler", "boiler")}
     assert names["bath-boiler"] == names["<room>-boiler"] == names["<place>-boiler"]
     assert len(set(names.values())) == 3
+
+
+@in_memory
+async def test_a_keeper_takes_over_from_one_on_its_own_machine(ecology):
+    first = asyncio.create_task(bookings.keep("arm@keeper"))
+    await ecology.me.get("arm@keeper/@member")
+    await ecology.add("arm", Arm())
+    await ecology.start("hold", "Switch")
+    await ecology.until("arm/lease", 1)
+    first.cancel()
+    await asyncio.sleep(60)
+    await ecology.task("hold", "running")

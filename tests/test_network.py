@@ -46,8 +46,9 @@ def all_exchange(members):
             seen = await follow("*/rung")
         """)
     names = [member.do("me.name") for member in members]
-    for member in members:
-        member.do(f"[(await me.get(name + '/here'), await me.call(name + '/ring', me.name)) for name in {names}]")
+    for step in ("me.get(name + '/here')", "me.call(name + '/ring', me.name)"):
+        for member in members:
+            member.do(f"[await {step} for name in {names}]")
     for member in members:
         member.do(f"await until(lambda: len(seen) >= {len(names) ** 2})")
         assert member.do("sorted([t.owner, t.value] for t in seen)") == sorted([a, b] for a in names for b in names)
@@ -453,3 +454,70 @@ def test_a_client_with_no_peis_joins_publishes_and_subscribes(lan, remote):
     assert door.do('not any(t.deleted for t in seen) and (await me.get("tiny/uptime")).age < 5')
     os.kill(client.pid, signal.SIGKILL)
     door.do("await until(lambda: seen[-1].lost)")
+
+
+def test_a_host_that_listens_on_one_address_may_be_its_own_seed(lan):
+    first = lan.host(**SEEDED, listen=FIRST).member("first")
+    first.do("await asyncio.sleep(3)  # long enough to dial itself and hang up")
+    all_exchange([first, lan.host(**SEEDED, listen=False).member("second")])
+
+
+def test_a_frozen_doorkeeper_does_not_hide_its_host(lan):
+    far, near = lan.host(), lan.host()
+    far.member("debugged").process.send_signal(signal.SIGSTOP)
+    all_exchange([far.member("healthy"), near.member("newcomer")])
+
+
+def test_seeds_are_dialled_whoever_holds_the_door(lan):
+    hub, pi = lan.host(mdns=False), lan.host(mdns=False)
+    all_exchange([hub.member("hub"), pi.member("early"), pi.member("seeded", PEIS_SEEDS=FIRST)])
+
+
+def test_commands_on_a_host_with_no_daemon_each_find_the_ecology(lan):
+    lan.host().member("door").do('me.put("open", True)')
+    laptop = lan.host()
+    commands = [laptop.start("peis", "get", "door/open", "--timeout", "10") for _ in range(4)]
+    assert [(each.wait(), each.output()) for each in commands] == [(0, "true\n")] * 4
+
+
+def test_a_daemon_with_no_file_never_takes_a_cut_off_keepers_place(lan, lab):
+    lab.write("extra.py", "import parts\nclass Heater(parts.Thermostat):\n    uses = ['boiler']")
+    host = lan.host(mdns=False)
+    daemon = host.start("peis", "run", "extra:Heater")
+    wait_for(lambda: "has joined" in daemon.output())
+    assert "nobody in reach keeps boiler" in daemon.output()
+    assert host.member("probe").do('await me.find("boiler@keeper/@member")') == []
+
+
+def test_a_stop_survives_another_hosts_older_file_and_a_start_made_apart(lan, lab):
+    hosts = {"hub": lan.host(**SEEDED), "pi": lan.host(**SEEDED)}
+    for name in hosts:
+        lab.write(f"{name}.yaml", HOME.replace("network:", f"network: {json.dumps(SEEDED)}"))
+
+    def up(name):
+        return hosts[name].up(f"{name}.yaml", "--host", name)
+
+    def down(*processes):
+        for process in processes:
+            process.terminate()
+            process.wait()
+
+    def wishes():
+        found = json.loads(hosts["hub"].peis("get", "*/@request/warm", "--json").stdout)
+        return len(found) == 2 and found[0]["value"] == found[1]["value"] and found[0]["value"]["wish"]
+
+    down(up("hub"), up("pi"))
+    lab.write("hub.yaml", (lab.folder / "hub.yaml").read_text().replace("start:", "priority: 3, start:"))
+    hub = up("hub")
+    hosts["hub"].peis("task", "stop", "warm")
+    pi = up("pi")
+    assert wait_for(wishes) == "stopped"
+
+    down(pi)
+    for command in ("start", "stop", "start"):
+        hosts["hub"].peis("task", command, "warm")
+    down(hub)
+    up("pi")
+    hosts["pi"].peis("task", "stop", "warm")
+    up("hub")
+    assert wait_for(wishes) == "stopped"

@@ -245,7 +245,7 @@ def test_the_commands(lab):
     lab.peis("set", "wall/mode", "hangs")
     assert lab.json("get", "wall/mode")["value"] == "hangs"
     assert lab.json("link", "stat/temperature", "spare/reading") == {"stat/temperature": "spare/reading"}
-    assert lab.json("call", "configurator/stop", "name=warm") == 2
+    assert lab.json("call", "configurator/stop", "name=warm") == 1
 
     for arguments, complaint in (
         (("get", "wal/reading", "--timeout", "0.1"), 'Did you mean "wall"?'),

@@ -198,6 +198,7 @@ def run(
     name: Annotated[str | None, typer.Option(help="Default: $PEIS_NAME, else the class's name in lower case.")] = None,
     settings: Annotated[list[str] | None, typer.Option("--with", "-w", help="A setting.", metavar="NAME=VALUE")] = None,
     cost: Annotated[float | None, typer.Option(help="Default: the class's.")] = None,
+    keeps: Annotated[bool, typer.Option("--keep", help="Keep its resources, which no file does.")] = False,
     ecology: EcologyOption = None,
 ) -> None:
     """Run one component as a device daemon."""
@@ -213,7 +214,7 @@ def run(
     chosen = choose_ecology(ecology, fallback="default")
 
     async def main() -> None:
-        async with shared_node(chosen), task_group() as group:
+        async with shared_node(chosen) as node, task_group() as group:
             async with join(f"cli-{secrets.token_hex(4)}", ecology=chosen, listed=False) as me:
                 ontology = await read_ontology(me)
                 adverts = (await read_table(me, f"*/{system.FUNCTIONALITY}", Advert)).rows.values()
@@ -224,9 +225,13 @@ def run(
             functionality = functionality_of(instance, **({} if cost is None else {"cost": cost}))
             templates = [each for advert in adverts for each in advert.templates]
             templates = list(dict.fromkeys(templates + [each for each in functionality.uses if "<" in each]))
-            known = {keeper_name(each, a.templates) for a in adverts for each in a.functionality.uses}
-            for keeper in {keeper_name(each, templates) for each in functionality.uses} - known:
-                group.create_task(keep(keeper, chosen))  # we are its first user
+            for resource in functionality.uses:
+                keeper = keeper_name(resource, templates)
+                # Across a network, a keeper that is out of reach looks just like none.
+                if keeps or not node.space.mesh.card:
+                    group.create_task(keep(keeper, chosen))
+                elif keeper not in node.space.directory.holders:
+                    show(f"nobody in reach keeps {resource}. Name its keeper in the ecology file, or add --keep.")
             greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
             advert = Advert(own_name, functionality, templates=templates)
             await hosting.host(instance, advert, ontology, ecology=chosen, joined=lambda: show(greeting))

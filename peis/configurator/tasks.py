@@ -1,15 +1,18 @@
 """Task requests, of which every configurator saves a copy, and the reports that the acting one publishes."""
 
+import secrets
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, convert, msgpack
 from msgspec.structs import replace
 
 from peis.ontology.functionality import Port
 from peis.runtime import system
 from peis.runtime.member import Member
 from peis.runtime.table import Table
+
+_MEMORY = "@memory"
 
 Wish = Literal["active", "stopped", "done", "removed"]
 
@@ -21,16 +24,32 @@ class Task(Struct, frozen=True):
 
 
 class Request(Struct, frozen=True):
-    """Of two copies, the higher version wins, and then the later author."""
-
     task: Task
     wish: Wish
-    version: int = 0
-    author: str = ""
+    writes: dict[str, int] = {}  # by machine: a version vector
     turn: int = 0  # among tasks of one priority, the first to start is served first
-    declared: Task | None = None  # as the file had it, to tell an edit of the file from a restart
-    file: str | None = None
+    file: str | None = None  # that declares it
     launch: str = ""  # which `peis up` it was done in
+    format: int = 1
+
+    @property
+    def version(self) -> int:
+        return sum(self.writes.values())
+
+    def merged(self, other: "Request") -> "Request":
+        """Keep the later copy. Of two that were written apart, keep the one that runs nothing."""
+        writes = {each: max(self.writes.get(each, 0), other.writes.get(each, 0)) for each in self.writes | other.writes}
+        winner = max(
+            (self, other), key=lambda r: (r.writes == writes, r.wish != "active", msgpack.encode(r, order="sorted"))
+        )
+        return replace(winner, writes=writes)
+
+
+class _Memory(Struct):
+    """What one machine saves for itself."""
+
+    machine: str
+    declared: dict[str, dict[str, Task]] = {}  # by file, to tell an edit of it from a restart
     format: int = 1
 
 
@@ -59,6 +78,7 @@ class Requests:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me = me
         self._copies = Table(me, f"*/{system.REQUEST}/*", Request, changed)
+        self._machine = ""
         self._all: dict[str, Request] = {}
 
     @property
@@ -70,22 +90,30 @@ class Requests:
 
     async def declare(self, tasks: Mapping[str, Task], file: str, launch: str) -> None:
         """Bring what was saved into line with the ecology file. A stop outlasts a restart, but not an edit."""
+        me = self._me
+        saved = await me.find(f"{me.name}/{_MEMORY}")
+        memory = convert(saved[0].value, _Memory) if saved else _Memory(secrets.token_hex(4))
+        self._machine, before = memory.machine, memory.declared.get(file, {})
         await self._copies.synced()
         self._copies.refresh()
-        elsewhere = {name for owner, name in self._copies.rows if owner != self._me.name}
+        elsewhere = {name for owner, name in self._copies.rows if owner != me.name}
         for (_, name), request in list(self._copies.rows.items()):
-            if request.file not in (None, file) and name not in elsewhere and name not in tasks:
-                self._me.delete(f"{system.REQUEST}/{name}")  # another file's task; it comes back with that file
+            if request.file and not (name in elsewhere or name in tasks or name in before):
+                me.delete(f"{system.REQUEST}/{name}")  # another file's task; it comes back with that file
         self._copies.refresh()
         await self._adopt()
-        for name, request in self.current.items():
-            if request.file == file and name not in tasks:
-                await self.write(name, replace(request, wish="removed"))
+        for name in (before.keys() - tasks.keys()) & self.current.keys():
+            await self.write(name, replace(self._all[name], wish="removed"))
         for name, task in tasks.items():
-            known = self.current.get(name)
-            again = known and known.wish == "done" and known.launch != launch and name not in elsewhere
-            if not known or known.declared != task or again:
-                await self.write(name, Request(task, "active" if task.start else "stopped", declared=task, file=file))
+            known, fresh = self._all.get(name), Request(task, "active" if task.start else "stopped", file=file)
+            if known is None:
+                self._all[name] = replace(fresh, turn=len(self._all))  # nobody's choice, so any other copy wins
+                continue
+            edited = before[name] != task if name in before else known.wish == "removed" or known.task != task
+            if edited or (known.wish == "done" and known.launch != launch and name not in elsewhere):
+                await self.write(name, fresh)
+        await self._adopt()
+        await me.save(_MEMORY, replace(memory, declared=memory.declared | {file: dict(tasks)}))
 
     async def merge(self) -> None:
         if self._copies.refresh():
@@ -93,18 +121,17 @@ class Requests:
 
     async def _adopt(self) -> None:
         for (_, name), request in self._copies.rows.items():
-            known = self._all.get(name)
-            if not known or (request.version, request.author) > (known.version, known.author):
-                self._all[name] = request
+            self._all[name] = self._all.get(name, request).merged(request)
         for name in list(self._all):
             if self._copies.rows.get((self._me.name, name)) != self._all[name]:
                 await self._me.save(f"{system.REQUEST}/{name}", self._all[name])
 
     async def write(self, name: str, request: Request) -> int:
         known = self._all.get(name)
-        version = known.version + 1 if known else 1
+        writes = dict(known.writes) if known else {}
+        writes[self._machine] = writes.get(self._machine, 0) + 1
         last_turn = max((each.turn for each in self._all.values()), default=0)
         turn = known.turn if known and known.wish == "active" else last_turn + 1
-        self._all[name] = replace(request, version=version, author=self._me.name, turn=turn)
-        await self._me.save(f"{system.REQUEST}/{name}", self._all[name])
-        return version
+        written = self._all[name] = replace(request, writes=writes, turn=turn)
+        await self._me.save(f"{system.REQUEST}/{name}", written)
+        return written.version

@@ -68,7 +68,7 @@ async def _claim(ecology: Ecology, node: Node) -> str:
     ours = [name for name, each in ecology.components.items() if each.use or each.run]
     ours += [name + system.PROXY for name, each in ecology.components.items() if _needs_proxy(each)]
     # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
-    place = ecology.host or f"{escape(platform.node())}-{secrets.token_hex(3)}"
+    place = escape(ecology.host or f"{platform.node()}-{secrets.token_hex(3)}")
     first = f"-on-{place}" if ecology.network else ""
 
     def taken() -> list[str]:

@@ -30,8 +30,8 @@ class Dialler:
                 remember(self.answered, address, who.node)
             if now >= max(since, connection.heard if connection else since) + _REDIAL:
                 self._hang_up(address)
-            elif connection and connection.peer and now < connection.used + limits.SILENCE:
-                wanted.add(address)  # in use, or only just passed over
+            elif connection and now < connection.used + limits.SILENCE:
+                wanted.add(address)  # in use, or too new for both ends to have agreed on another
         for address, advertised in candidates.items():
             nodes = (advertised, self.answered.get(address, ""))
             if not any(node == mesh.node or mesh.is_direct(node, now) for node in nodes):

@@ -41,6 +41,8 @@ def create(ecology: str, replace: bool) -> Path:
             os.fsync(file.fileno())
         fresh.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            fresh.unlink()
         raise Error(f"cannot write {path}: {error.strerror}") from None
     return path
 
@@ -62,10 +64,10 @@ class Key:
 def _read(ecology: str) -> bytes:
     path = key_path(ecology)
     try:
-        if path.stat().st_mode & 0o077:
+        if path.is_file() and path.stat().st_mode & 0o077:
             with suppress(OSError):
                 path.chmod(0o600)  # a copy may have lost its mode
-        if path.stat().st_mode & 0o007:
+        if path.is_file() and path.stat().st_mode & 0o007:
             raise Invalid(f"every user can read the key {path}. Give it the mode 600.")
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             found = _LINE.fullmatch(file.read(1000))

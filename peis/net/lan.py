@@ -3,16 +3,15 @@
 import asyncio
 import concurrent.futures
 import ipaddress
+import logging
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 import ifaddr
 import zmq
 
-from peis.errors import Error
 from peis.net.dialler import Dialler
 from peis.net.local import Rendezvous
 from peis.net.router import Router
@@ -24,7 +23,7 @@ from peis.space.wire import Card
 if TYPE_CHECKING:
     from peis.net.mdns import Announcement
 
-# A tool only dials out, and looks for others only if nobody on its machine does. A doctor always looks.
+# A tool only dials out. A doctor does too, and browses even if a daemon of its machine does.
 Role = Literal["daemon", "tool", "doctor"]
 
 _UPKEEP = 1.0
@@ -33,8 +32,8 @@ _LASTING = 64  # addresses of other hosts that we remember, to find them again a
 
 
 class Lan:
-    """Every daemon listens on a port of its own. One on each machine, the doorkeeper, also holds the well-known port,
-    dials the seeds and speaks mDNS; the rest learn by gossip, and one of them takes over when it ends."""
+    """Every daemon listens on a port of its own. One on each machine, the doorkeeper, holds the well-known port
+    and speaks mDNS. Another takes over the port when it ends, and mDNS even if it only hangs."""
 
     def __init__(
         self,
@@ -52,7 +51,8 @@ class Lan:
         self.announcements: dict[str, Announcement] = {}
         self.seeds: dict[str, str | None] = {}  # as written, and resolved; None if the name is unknown
         self.multicast_problem = ""
-        self.searches = role == "doctor" or (role == "tool" and not rendezvous.others())
+        self._browses = role == "doctor"
+        self._warned = False
         self._ecology, self._role, self._router, self._mesh = ecology, role, router, mesh
         self._rendezvous, self._now, self._changed = rendezvous, clock, changed
         self._listens = role == "daemon" and network.listen is not False
@@ -61,7 +61,8 @@ class Lan:
         self._published: dict[str, str | None] = {}
         self._announced: object = None
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._upkeep()
+        self._hold_ports()
+        self._tasks["resolve"] = asyncio.create_task(self._keep_resolving())
         self._tasks["review"] = asyncio.create_task(self._keep_reviewing())
 
     async def close(self) -> None:
@@ -80,11 +81,18 @@ class Lan:
                 self._lasting |= dict.fromkeys(addresses, node)
         for address in list(self._lasting)[:-_LASTING]:
             del self._lasting[address]
-        if self.searches:
-            seeds = dict.fromkeys(filter(None, self.seeds.values()), "")
-            announced = {address: node for node, each in self.announcements.items() for address in each.addresses}
-            candidates = announced | self._lasting | candidates | seeds
-        self.dialler.review(candidates, self._now())
+        seeds = dict.fromkeys(filter(None, self.seeds.values()), "")
+        announced = {address: node for node, each in self.announcements.items() for address in each.addresses}
+        remembered = self._lasting if self._is_doorkeeper or self.is_alone else {}
+        self.dialler.review(announced | remembered | candidates | seeds, self._now())
+
+    @property
+    def is_alone(self) -> bool:
+        """Tell whether no other process of this machine can be relied on to find other hosts."""
+        return not any(card.lasting or card.browses for card in self._neighbours())
+
+    def _neighbours(self) -> list[Card]:
+        return [p.cards[p.node] for p in self._mesh.peers.values() if not p.route.remote and p.node in p.cards]
 
     def interfaces(self) -> list[str]:
         if isinstance(self.network.listen, str) and self.network.listen != "0.0.0.0":
@@ -95,39 +103,45 @@ class Lan:
     async def _keep_reviewing(self) -> None:
         next_upkeep = self._now() + _UPKEEP
         while True:
-            await asyncio.sleep(limits.HEARTBEAT / 2 if self.searches else limits.HEARTBEAT)
+            await asyncio.sleep(limits.HEARTBEAT)
             if self._now() >= next_upkeep:
                 next_upkeep = self._now() + _UPKEEP
-                with suppress(Error):  # an address that we listen on may be gone for a while
-                    self._upkeep()
+                self.upkeep()
             self.review()
             self._changed()
 
-    def _upkeep(self) -> None:
+    def upkeep(self) -> None:
+        self._browses |= self.network.mdns and not any(card.browses for card in self._neighbours())
+        interfaces = self._hold_ports()
+        if self._browses and self.network.mdns and self._announced != (interfaces, self._port):
+            self._announced = interfaces, self._port
+            self._tasks["mdns"] = asyncio.create_task(self._browse(interfaces, self._tasks.get("mdns")))
+
+    def _hold_ports(self) -> list[str]:
         network, interfaces = self.network, self.interfaces()
-        is_doorkeeper = self._role == "daemon" and self._rendezvous.keep_door()
-        self.searches |= is_doorkeeper
-        if self._listens and is_doorkeeper and self._port != network.port:
+        self._is_doorkeeper = self._listens and self._rendezvous.keep_door()
+        self._browses |= self._is_doorkeeper and network.mdns
+        if self._is_doorkeeper and self._port != network.port:
             self._listen(network.port)
         if self._listens and self._port is None:
             self._listen(0)
         lasting = self._port == network.port
         addresses = [f"{ip}:{self._port}" for ip in interfaces if self._port]
         addresses += filter(None, map(self._published.get, network.advertise)) if lasting else ()
-        self._mesh.announce(Card(self._mesh.node, socket.gethostname(), tuple(addresses), lasting), self._now())
-        if self.searches and "resolve" not in self._tasks:
-            self._tasks["resolve"] = asyncio.create_task(self._keep_resolving())
-        if self.searches and network.mdns and self._announced != (interfaces, self._port):
-            self._announced = interfaces, self._port
-            self._tasks["mdns"] = asyncio.create_task(self._browse(interfaces, self._tasks.get("mdns")))
+        browses = self._browses and self._role == "daemon"
+        self._mesh.announce(
+            Card(self._mesh.node, socket.gethostname(), tuple(addresses), lasting, browses), self._now()
+        )
+        return interfaces
 
     def _listen(self, port: int) -> None:
         ip = self.network.listen if isinstance(self.network.listen, str) else "0.0.0.0"
         try:
             self._port = int(self._router.bind(f"tcp://{ip}:{port or '*'}").rpartition(":")[2])
         except zmq.ZMQError as error:
-            if not port:
-                raise Error(f"cannot listen on {ip}: {zmq.strerror(error.errno or 0)}") from None
+            if not port and not self._warned:  # at boot, the address may be yet to come
+                self._warned = True
+                logging.getLogger("peis").warning("cannot listen on %s yet: %s", ip, zmq.strerror(error.errno or 0))
 
     async def _keep_resolving(self) -> None:
         """ZeroMQ would look names up in the thread that carries all our traffic."""
@@ -135,14 +149,14 @@ class Lan:
         async def resolve(written: str, into: dict[str, str | None]) -> None:
             host, port = split_address(written, self.network.port)
             try:
-                found = await _in_daemon_thread(socket.gethostbyname, host)
+                found = host if is_numeric(f"{host}:1") else await _in_daemon_thread(socket.gethostbyname, host)
                 into[written] = f"{found}:{port}"
             except (OSError, UnicodeError):
                 into.setdefault(written, None)
             self.review()
             self._changed()
 
-        while True:
+        while self.network.seeds or self.network.advertise:
             await asyncio.gather(
                 *(resolve(each, self.seeds) for each in self.network.seeds),
                 *(resolve(each, self._published) for each in self.network.advertise),

@@ -39,6 +39,7 @@ class Router:
         self._loop = asyncio.get_running_loop()
         self._descriptors: dict[bytes, int] = {}
         self._dials: dict[str, int] = {}  # the descriptor of each dial that has got through
+        self._bound: list[str] = []
         self._closing: list[bytes] = []
         self._failed_dials: list[str] = []
         self._again: asyncio.Handle | None = None
@@ -94,9 +95,12 @@ class Router:
             self._socket.curve_server = True  # each bind and dial keeps the options of its moment
         self._read_soon()
         self._socket.bind(endpoint)
-        return self._socket.get_string(zmq.LAST_ENDPOINT)
+        self._bound.append(self._socket.get_string(zmq.LAST_ENDPOINT))
+        return self._bound[-1]
 
     def dial(self, endpoint: str) -> None:
+        if endpoint in self._bound:
+            return
         if self._key:
             self._socket.curve_serverkey = self._key.public
         self._read_soon()
@@ -107,6 +111,8 @@ class Router:
         return next((id for id, fd in self._descriptors.items() if fd == descriptor and id not in self._closing), b"")
 
     def hang_up(self, endpoint: str) -> None:
+        if endpoint in self._bound:
+            return  # ZeroMQ would close the listener of that name too
         self._note_events()
         self._closing.append(self.connection_to(endpoint))
         self._dials.pop(endpoint, None)

@@ -1,6 +1,7 @@
 """One driver for each resource: its keeper grants numbered leases, which their holder must keep renewing."""
 
 import asyncio
+import logging
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from peis.errors import Error, NameTaken, Refused
 from peis.ontology.functionality import VARIABLE
-from peis.runtime.join import join
+from peis.runtime.join import default_ecology, join, shared_node
 from peis.runtime.member import Member
 from peis.runtime.system import KEEPER
 from peis.space.address import escape
@@ -44,10 +45,20 @@ class Lease(Struct, frozen=True):
 
 
 async def keep(name: str, ecology: str | None = None) -> None:
-    """Be a keeper until cancelled, unless there is one. Nobody takes over: a lost keeper may only be cut off."""
-    with suppress(NameTaken):
-        async with join(name, ecology=ecology, listed=False) as me:
-            await _Keeper(me).serve()
+    """Be a keeper until cancelled, taking over only from one on this machine: any other may just be cut off."""
+    async with shared_node(ecology or default_ecology()) as node:
+        holders = node.space.directory.holders
+        while True:
+            with suppress(NameTaken):
+                async with join(name, ecology=ecology, listed=False) as me:
+                    await _Keeper(me).serve()
+            rival = holders[name].peer if name in holders else None
+            if rival and rival.route.remote:
+                logging.getLogger("peis").warning("%s is on another host, so it is not here", name)
+                return
+            await node.until(lambda: name not in holders)
+            while rival and not rival.live and node.is_local(rival.node):  # frozen, not gone
+                await asyncio.sleep(RENEW)
 
 
 class _Keeper:

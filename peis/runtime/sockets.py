@@ -70,9 +70,12 @@ class SocketNode(Node):
             )
         # A frozen process counts as lost, and is met when it wakes.
         await self._wait(lambda: not self._unmet(), limits.SILENCE)
-        if self.lan and self.lan.searches and (self.lan.network.seeds or self.lan.network.mdns):
-            await self._wait(lambda: any(peer.route.remote for peer in space.peers.values()), _SEARCH)
         await self.settle()
+        if self.lan:
+            self.lan.upkeep()
+            if self.lan.is_alone and (self.lan.network.seeds or self.lan.network.mdns):
+                await self._wait(lambda: any(peer.route.remote for peer in space.peers.values()), _SEARCH)
+                await self.settle()
         while self.lan and not self._knows_everyone() and self.now() < self._born + _SEARCH + limits.SILENCE:
             self.lan.review()
             await self._wait(self._knows_everyone, _SEARCH + limits.SILENCE)

@@ -133,6 +133,7 @@ class Card(Struct, array_like=True, frozen=True):
     host: str
     addresses: tuple[str, ...]
     lasting: bool
+    browses: bool = False  # it speaks mDNS for its machine
 
 
 class Met(_Message, tag=13):
