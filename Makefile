@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test soak lint
+.PHONY: demo test soak bench lint
 
 demo: .venv/ready
 	$(BIN)/peis demo
@@ -11,6 +11,12 @@ test: .venv/ready
 
 soak: .venv/ready
 	PEIS_SOAK=1 $(BIN)/pytest -m long
+
+bench: .venv/ready
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python benchmarks/speed.py --chart docs/speed.svg
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/liveness.py
 
 lint: .venv/ready
 	$(BIN)/ruff check .

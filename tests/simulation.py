@@ -236,14 +236,14 @@ class Simulation:
         elif owner and act == "delete" and (slot := owner.slots.get(rng.choice(KEYS))):
             space.store.delete(slot, now)
         elif owner and act in ("put", "emit"):
+            key = rng.choice(KEYS)
             for _ in range(rng.choice([1, 1, 1, 15])):
-                slot = space.store.slot(owner, rng.choice(KEYS))
+                key = rng.choice([key, key, *KEYS])
+                slot = space.store.slot(owner, key)
                 value = [next(self._order), bytes(rng.choice([0, 0, 0, 200, 2500]))]
                 if act == "put":
                     space.store.put(slot, values.encode(value), rng.choice([None, None, 0.5]), now)
-                elif not space.store.must_wait(slot, now):
-                    space.store.emit(slot, values.encode(value), now)
-                else:
+                elif not space.store.emit(slot, values.encode(value), now):
                     continue
                 history.wrote(space.node, owner, slot.address, value, act == "emit", self.now)
 

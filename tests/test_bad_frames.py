@@ -47,7 +47,7 @@ async def test_bad_frames_are_dropped_and_counted_while_the_node_carries_on(lab,
             if remote:
                 key = Key("default")
                 socket.curve_secretkey, socket.curve_publickey, socket.curve_serverkey = key.secret, *[key.public] * 2
-            socket.connect(f"tcp://{address}" if remote else me.node._rendezvous.endpoint(holder.node))
+            socket.connect(f"tcp://{address}" if remote else f"ipc://{me.node._rendezvous.socket_path(holder.node)}")
             await socket.send(msgpack.packb(HELLO))
             while len(frame := await socket.recv()) < 2 or (batch := msgpack.unpackb(frame))[0] != 101:
                 pass

@@ -443,7 +443,7 @@ def test_a_client_with_no_peis_joins_publishes_and_subscribes(lan, remote):
     if remote:
         host, reach = lan.host(), [f"tcp://{FIRST}:7440", "door/*", str(lan.key)]
     else:
-        reach = [door.do("me.node._rendezvous.endpoint(me.node.space.node)"), "door/*"]
+        reach = ["ipc://" + door.do("me.node._rendezvous.socket_path(me.node.space.node)"), "door/*"]
     no_peis = (
         "import runpy, sys; sys.modules['peis'] = None; sys.argv.pop(0); runpy.run_path(sys.argv[0], None, '__main__')"
     )

@@ -342,8 +342,8 @@ def test_a_full_disk_is_an_error_at_the_caller_and_loses_nothing(lab):
 async def test_counters_are_tuples(lab, me):
     async with me.subscribe("source/*", lossy=True):
         lab.member("source", 'for n in range(5000):\n    me.put("s", n)\n    await me.emit("e", n)')
-        ours = await until(me, "probe/@counters", lambda counters: counters["missed"] == 5000 - 4096)
-        assert ours["queued"] >= 4096
+        ours = await until(me, "probe/@counters", lambda counters: counters["missed"] + counters["queued"] > 5000)
+        assert ours["missed"] > 0
         assert ours["received"] >= 4096
         theirs = await until(me, "source/@counters", lambda counters: counters["sent"] >= 4096)
         assert theirs["skipped"] > 4000

@@ -35,8 +35,10 @@ def ignore_gaps(sequence, self, peer, batch, *rest):
 
 
 def keep_place(replace, self, key, record):
-    self._data[key] = record
-    self._dirty[self] = None
+    order = list(self._data)
+    replace(self, key, record)
+    for later in order[order.index(key) + 1 :] if key in order else ():
+        self._data.move_to_end(later)
 
 
 def forget_transit(sample, self, *arguments):
@@ -46,7 +48,7 @@ def forget_transit(sample, self, *arguments):
 
 BUGS = {
     "deletions during a cut are not swept": ("convergence", (reader.Reader, "sweep", lambda *_: None)),
-    "a gap is ignored": ("convergence|no silent loss", around(space.Space, "_sequence", ignore_gaps)),
+    "a gap is ignored": ("convergence|no silent loss|no ghosts", around(space.Space, "_sequence", ignore_gaps)),
     "newer state jumps the queue": ("order", around(peer.Peer, "_replace", keep_place)),
     "a lost owner's tuples stay": ("convergence|order", (directory.Directory, "_withdraw", lambda *_, **__: None)),
     "counts are forgotten in a cut": ("no silent loss", (reader, "remember", lambda *_: None)),

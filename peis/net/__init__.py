@@ -1,1 +1,1 @@
-"""ZeroMQ and discovery: the only code that touches a socket."""
+"""Transports, keys and discovery: the only code that touches a socket."""

@@ -9,9 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-import zmq
-from zmq.utils import z85
-
 from peis import paths
 from peis.errors import Error, Invalid
 
@@ -51,8 +48,10 @@ class Key:
     """Neither half of the pair is ever sent in the clear, and each end checks that the other has this very pair."""
 
     def __init__(self, ecology: str) -> None:
+        import zmq.utils.z85  # an ecology with no network never loads it
+
         seed = hashlib.sha256(_read(ecology) + ecology.encode()).digest()  # so that two ecologies can never mix
-        self.secret: bytes = z85.encode(seed)
+        self.secret: bytes = zmq.utils.z85.encode(seed)
         self.public: bytes = zmq.curve_public(self.secret)
 
     @property

@@ -25,8 +25,8 @@ class Rendezvous:
         too_long = len(os.fsencode(self._folder / f"{node}.sock")) > _LONGEST_SOCKET_PATH
         self._short = _alias(self._folder) if too_long else self._folder
 
-    def endpoint(self, node: str) -> str:
-        return f"ipc://{self._short}/{node}.sock"
+    def socket_path(self, node: str) -> str:
+        return f"{self._short}/{node}.sock"
 
     def others(self) -> list[str]:
         return [node for node in _live_nodes(self._folder) if node != self._node]

@@ -1,16 +1,16 @@
-"""One ROUTER socket that binds and dials, read straight from the event loop."""
+"""Connections across the network: one ROUTER socket that binds and dials, read straight from the event loop."""
 
 import asyncio
 import hmac
 import struct
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 import zmq
 from zmq.utils import z85
 
 from peis.net.keys import Key
+from peis.net.listener import REMOTE, Listener
 from peis.space import limits
 from peis.space.wire import Frames
 
@@ -18,30 +18,18 @@ from peis.space.wire import Frames
 _EVENTS, _POLLIN, _NOW, _MORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 _READS_PER_TURN = 16
 
-REMOTE = b"r"  # ZeroMQ's own ids start with a zero
-
-
-class Listener(NamedTuple):
-    opened: Callable[[bytes], None]
-    received: Callable[[bytes, Frames], None]
-    closed: Callable[[bytes], None]
-    drained: Callable[[], None]
-    unreachable: Callable[[str], None] = lambda endpoint: None
-
 
 class Router:
-    """With a key, every connection is encrypted and both ends must hold that key. Its ids then start with REMOTE."""
+    """Every connection is encrypted, and both ends must hold the key."""
 
-    def __init__(self, listener: Listener, key: Key | None = None) -> None:
-        self._opened, self._received, self._closed, self._drained, self._unreachable = listener
-        self._key = key
-        self._prefix = REMOTE if key else b""
+    def __init__(self, listener: Listener, key: Key) -> None:
+        self._opened, self._received, self._closed, self._drained = listener
+        self._public = key.public
         self._loop = asyncio.get_running_loop()
         self._descriptors: dict[bytes, int] = {}
         self._dials: dict[str, int] = {}  # the descriptor of each dial that has got through
         self._bound: list[str] = []
         self._closing: list[bytes] = []
-        self._failed_dials: list[str] = []
         self._again: asyncio.Handle | None = None
 
         self._context = zmq.Context()
@@ -49,18 +37,17 @@ class Router:
         socket.router_mandatory = True
         socket.immediate = True  # or a message for a peer that is down would reach its replacement
         socket.probe_router = True
-        socket.maxmsgsize = 2 * (limits.REMOTE_MESSAGE_BYTES if key else limits.LOCAL_MESSAGE_BYTES)
+        socket.maxmsgsize = 2 * limits.REMOTE_MESSAGE_BYTES
         socket.sndhwm = 20_000  # a window of the smallest batches
         socket.linger = 0
         self._monitor = self._context.socket(zmq.PAIR)
         self._monitor.rcvhwm = 0  # a full monitor would block ZeroMQ's own thread
-        socket.monitor("inproc://monitor", zmq.EVENT_CONNECTED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECT_RETRIED)
+        socket.monitor("inproc://monitor", zmq.EVENT_CONNECTED | zmq.EVENT_DISCONNECTED)
         self._monitor.connect("inproc://monitor")
         self._watched: list[zmq.Socket[bytes]] = []
         self._watch(socket, self.read)
         self._watch(self._monitor, self._read_monitor)
-        if key:
-            self._secure(key)
+        self._secure(key)
         self._read_soon()
         self._note_events()
 
@@ -79,10 +66,9 @@ class Router:
         socket.tcp_maxrt = 4000  # ends a connection whose far end has vanished
 
     def _admit(self) -> None:
-        assert self._key
         while self._gate.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
             version, request, _, _, _, mechanism, *credentials = self._gate.recv_multipart()
-            known = mechanism == b"CURVE" and hmac.compare_digest(z85.encode(credentials[0]), self._key.public)
+            known = mechanism == b"CURVE" and hmac.compare_digest(z85.encode(credentials[0]), self._public)
             self._gate.send_multipart([version, request, b"200" if known else b"400", b"", b"", b""])
 
     def _watch(self, socket: "zmq.Socket[bytes]", callback: Callable[[], None]) -> None:
@@ -91,8 +77,7 @@ class Router:
 
     def bind(self, endpoint: str) -> str:
         """Return the endpoint with its port filled in."""
-        if self._key:
-            self._socket.curve_server = True  # each bind and dial keeps the options of its moment
+        self._socket.curve_server = True  # each bind and dial keeps the options of its moment
         self._read_soon()
         self._socket.bind(endpoint)
         self._bound.append(self._socket.get_string(zmq.LAST_ENDPOINT))
@@ -101,8 +86,7 @@ class Router:
     def dial(self, endpoint: str) -> None:
         if endpoint in self._bound:
             return
-        if self._key:
-            self._socket.curve_serverkey = self._key.public
+        self._socket.curve_serverkey = self._public
         self._read_soon()
         self._socket.connect(endpoint)
 
@@ -121,7 +105,7 @@ class Router:
         self._read_soon()
 
     def send(self, messages: list[tuple[bytes, Frames]]) -> None:
-        send, skip = self._socket.send, len(self._prefix)
+        send, skip = self._socket.send, len(REMOTE)
         for connection, frames in messages:
             try:
                 send(connection[skip:], _MORE)
@@ -131,8 +115,8 @@ class Router:
                 self._closing.append(connection)
                 continue
             for frame in frames[:-1]:
-                send(frame, _MORE, copy=False)
-            send(frames[-1], _NOW, copy=False)
+                send(frame, _MORE)
+            send(frames[-1], _NOW)
         # The descriptor is edge-triggered, and a send may have used up the edge.
         if self._closing or self._socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
             self._read_soon()
@@ -143,7 +127,7 @@ class Router:
             if not socket.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
                 self._close_finished()
                 break
-            connection = self._prefix + socket.recv(_NOW)
+            connection = REMOTE + socket.recv(_NOW)
             frame = socket.recv(_NOW, copy=False)
             if connection not in self._descriptors:
                 self._note_events()  # first, since the newcomer may reuse a closed connection's descriptor
@@ -185,11 +169,9 @@ class Router:
             event, descriptor = struct.unpack("=hi", header)
             if event == zmq.EVENT_CONNECTED:
                 self._dials[endpoint.decode()] = descriptor
-            elif event == zmq.EVENT_DISCONNECTED:
+            else:
                 self._dials = {dial: fd for dial, fd in self._dials.items() if fd != descriptor}
                 self._closing += [connection for connection, fd in self._descriptors.items() if fd == descriptor]
-            else:
-                self._failed_dials.append(endpoint.decode())
 
     def _close_finished(self) -> None:
         """Report closures only once the socket is empty, so that a peer's last words come first."""
@@ -197,5 +179,3 @@ class Router:
             connection = self._closing.pop()
             if self._descriptors.pop(connection, None) is not None:
                 self._closed(connection)
-        while self._failed_dials:
-            self._unreachable(self._failed_dials.pop())

@@ -1,6 +1,7 @@
 """A named owner of tuples: the object that `peis.join` yields."""
 
 import asyncio
+import functools
 import inspect
 import math
 from collections.abc import AsyncIterator, Callable
@@ -16,7 +17,7 @@ from peis.space import values
 from peis.space.address import check_address
 from peis.space.store import Slot
 
-_EMITS_PER_TURN = 256
+_EMITS_PER_TURN = 350  # small ones still fit one batch
 
 
 class Member:
@@ -31,7 +32,7 @@ class Member:
         self._subscriptions: set[Subscription] = set()
         self._saved: set[str] = set()
         self._erasing: list[asyncio.Future[None]] = []
-        self._emitted = 0
+        self._until_yield = _EMITS_PER_TURN
         self._links: dict[str, str] = {}
         self._gone: Error | None = None
 
@@ -57,7 +58,7 @@ class Member:
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
             raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
         payload = values.encode(value)
-        self._store.put(self._slot(key), payload, ttl, self.node.now())
+        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, self.node.now())
         self.node.poke()
 
     def delete(self, key: str) -> None:
@@ -85,16 +86,18 @@ class Member:
     async def emit(self, key: str, value: Any = None) -> None:
         """Send an event. Waits for readers that are behind, for as long as they make progress."""
         payload = values.encode(value)
-        slot, store, now = self._slot(key), self._store, self.node.now
+        node = self.node
+        slot = self.owner.slots.get(key) or self._slot(key)
         if not slot.count:
             self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
-        if store.must_wait(slot, now()):
-            await self.node.until(lambda: not store.must_wait(slot, now()))
+        while not self._store.emit(slot, payload, node.now()):
+            await node.until(functools.partial(self._may_emit, slot))
             slot = self._slot(key)
-        store.emit(slot, payload, now())
-        self.node.poke()
-        self._emitted += 1
-        if not self._emitted % _EMITS_PER_TURN:
+        if not node.poked:
+            node.poke()
+        self._until_yield -= 1
+        if not self._until_yield:
+            self._until_yield = _EMITS_PER_TURN
             await asyncio.sleep(0)  # a tight loop must not starve heartbeats and readers
 
     # Others' tuples
@@ -219,6 +222,9 @@ class Member:
             self.node.space.remove_owner(self.owner)
             self.node.poke()
 
+    def _may_emit(self, slot: Slot) -> bool:
+        return not self._store.must_wait(slot, self.node.now())
+
     def _take_links(self, assignment: Assignment) -> None:
         for key in self._links.keys() - assignment.links.keys():
             self.delete(f"{LINK}/{key}")
@@ -232,8 +238,6 @@ class Member:
             raise self._gone.with_traceback(None)
 
     def _slot(self, key: str) -> Slot:
-        if self._gone is None and (slot := self.owner.slots.get(key)):
-            return slot
         self._check_present()
         if not isinstance(key, str):
             raise Invalid(f"a key must be text, not {key!r}")

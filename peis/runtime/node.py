@@ -19,7 +19,8 @@ class Node:
         self.space = Space(ecology, random, clock())
         self.disk = Disk(database)
         self.users = 0
-        self._closed = False
+        self._closed = self.poked = False
+        self._streaming_until = 0.0
         self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
         self._flushing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -27,8 +28,14 @@ class Node:
 
     def poke(self) -> None:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
+        self.poked = True
         if self._flushing is None and not self._closed:
             self._flushing = self.loop.call_soon(self._flush_poked)
+
+    def heard(self) -> None:
+        """Flush after the tasks that a message has just woken, so that their answers leave in the same turn."""
+        self._streaming_until = 0.0
+        self.poke()
 
     async def until(self, condition: Callable[[], object]) -> None:
         """Wait for something about the space to hold."""
@@ -61,24 +68,30 @@ class Node:
         self.disk.close()
 
     def _flush_poked(self) -> None:
-        self._flushing = None
-        self._flush()
+        now = self.now()
+        # A writer that yields after each write would pay a system call for each. While it keeps on, let it.
+        if self.poked and now < self._streaming_until:
+            self.poked = False
+            self._flushing = self.loop.call_soon(self._flush_poked)
+            return
+        self._flushing, self.poked = None, False
+        self._flush(now)
 
-    def _flush(self) -> None:
-        self._transmit()
+    def _flush(self, now: float) -> None:
+        self._transmit(now)
         if (due := self.space.next_timer) < self._timer_at:
             if self._timer:
                 self._timer.cancel()
             self._timer_at = due
-            self._timer = self.loop.call_later(max(0.001, due - self.now()), self._tick)
+            self._timer = self.loop.call_later(max(0.001, due - now), self._tick)
         for future, condition in self._waiters.items():
             if not future.done() and condition():
                 future.set_result(None)
 
-    def _transmit(self) -> None:
+    def _transmit(self, now: float) -> None:
         pass
 
     def _tick(self) -> None:
         self._timer, self._timer_at = None, math.inf
-        self.space.tick(self.now())
-        self._flush()
+        self.space.tick(now := self.now())
+        self._flush(now)

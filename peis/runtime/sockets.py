@@ -11,19 +11,24 @@ from typing import TYPE_CHECKING
 from peis import paths
 from peis.net import settings
 from peis.net.keys import Key
+from peis.net.listener import REMOTE, Listener
 from peis.net.local import Rendezvous
-from peis.net.router import REMOTE, Listener, Router
+from peis.net.unix import Neighbours
 from peis.runtime.node import Node
 from peis.runtime.system import COUNTERS
 from peis.space import limits, values
+from peis.space.wire import Frames
 
 if TYPE_CHECKING:
     from peis.net.lan import Lan, Role
+    from peis.net.router import Router
 
 # Monotonic, and still running while the machine sleeps, or a request could wake up and run long after its deadline.
 _CLOCK = functools.partial(time.clock_gettime, getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
 _SEARCH = 1.5  # how long a newcomer looks for other hosts before it goes on alone
 _COUNT = 1.0
+_LATE = 0.1
+_STREAM = 0.0005  # the longest that a steady writer's updates are held back to share a batch
 
 
 class SocketNode(Node):
@@ -32,45 +37,36 @@ class SocketNode(Node):
         key = Key(ecology) if network else None
         super().__init__(ecology, Random(), _CLOCK, paths.folder(ecology) / "saved.db")
         space, now = self.space, self.now
-        self._born = now()
+        self._born = self._felt = now()
+        self._opening = space.ping()  # which each session's opening carries, at no extra round trip
         self._rendezvous = Rendezvous(ecology, space.node)
+
+        def received(connection: bytes, frames: Frames) -> None:
+            space.receive(connection, frames, now())
+            self.heard()
+
         listener = Listener(
             opened=lambda connection: space.connect(connection, connection.startswith(REMOTE), now()),
-            received=lambda connection, frames: space.receive(connection, frames, now()),
+            received=received,
             closed=lambda connection: space.disconnect(connection, now()),
-            drained=self._flush,
+            drained=self.poke,
         )
-        self._local = Router(listener._replace(unreachable=self._unreachable))
-        # Bind before looking: of two processes that start together, at least one sees the other.
-        self._local.bind(self._rendezvous.endpoint(space.node))
-        self._dialled = {self._rendezvous.endpoint(node): node for node in self._rendezvous.others()}
-        for endpoint in self._dialled:
-            self._local.dial(endpoint)
+        self._local = Neighbours(self._rendezvous, space.node, listener, now)
         self._counted = space.count()
         self._counting = self.loop.call_later(_COUNT, self._publish_counters)
-        self._remote = Router(listener, key) if network else None
-        self._role = role
-        self._network = network
+        self._remote: Router | None = None
         self.lan: Lan | None = None
+        if network and key:
+            from peis.net import lan, router
+
+            self._remote = router.Router(listener, key)
+            self.lan = lan.Lan(ecology, network, role, self._remote, space.mesh, self._rendezvous, now, self.poke)
 
     async def connect(self) -> None:
         space = self.space
-        if self._network and self._remote and not self.lan:
-            from peis.net.lan import Lan
-
-            self.lan = Lan(
-                space.ecology,
-                self._network,
-                self._role,
-                self._remote,
-                space.mesh,
-                self._rendezvous,
-                self.now,
-                self.poke,
-            )
         # A frozen process counts as lost, and is met when it wakes.
         await self._wait(lambda: not self._unmet(), limits.SILENCE)
-        await self.settle()
+        await self.until(lambda: space.reached(self._opening))
         if self.lan:
             self.lan.upkeep()
             if self.lan.is_alone and (self.lan.network.seeds or self.lan.network.mdns):
@@ -87,7 +83,7 @@ class SocketNode(Node):
 
     def _unmet(self) -> list[str]:
         strangers = {each.stranger.node for each in self.space.mesh.connections.values() if each.stranger}
-        return [node for node in self._dialled.values() if node not in self.space.peers and node not in strangers]
+        return [node for node in self._local.dialled if node not in self.space.peers and node not in strangers]
 
     def _knows_everyone(self) -> bool:
         return self.space.mesh.contacts().keys() <= self.space.peers.keys()
@@ -101,34 +97,38 @@ class SocketNode(Node):
         return self._rendezvous.is_live(node)
 
     async def close(self) -> None:
-        self._transmit()
+        self._transmit(self.now())
         self._counting.cancel()
         try:
             if self.lan:
                 await self.lan.close()
         finally:
             await super().close()
-            for router in filter(None, (self._local, self._remote)):
-                router.close()
+            for transport in (self._local, self._remote):
+                if transport:
+                    transport.close()
             self._rendezvous.close()
 
-    def _transmit(self) -> None:
-        messages = self.space.flush(self.now())
-        if self._remote and (remote := [each for each in messages if each[0].startswith(REMOTE)]):
+    def _transmit(self, now: float) -> None:
+        remote = []
+        for message in self.space.flush(now):
+            self._streaming_until = now + _STREAM
+            if message[0].startswith(REMOTE):
+                remote.append(message)
+            else:
+                self._local.send(*message)
+        if remote and self._remote:
             self._remote.send(remote)
-            messages = [each for each in messages if not each[0].startswith(REMOTE)]
-        if messages:
-            self._local.send(messages)
 
     def _tick(self) -> None:
-        for router in filter(None, (self._local, self._remote)):
-            router.read()  # after a blocked loop, hear the peers before judging them silent
+        if self.now() > self._timer_at + _LATE:  # after a blocked loop, hear the peers before judging them silent
+            self._local.read()
+            if self._remote:
+                self._remote.read()
+        if (now := self.now()) >= self._felt + _LATE:
+            self._felt = now
+            self.space.feel(self._local.pulses(), now)
         super()._tick()
-
-    def _unreachable(self, endpoint: str) -> None:
-        if endpoint in self._dialled and not self._rendezvous.is_live(self._dialled[endpoint]):
-            del self._dialled[endpoint]
-            self._local.hang_up(endpoint)
 
     def _publish_counters(self) -> None:
         """They are the process's, and stand under its oldest member."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from peis.errors import Error, Invalid
 from peis.runtime.node import Node
-from peis.space import values
+from peis.space.values import decode
 from peis.space.wire import DELETED, EVENT, LOST, STATE, Record
 
 
@@ -19,7 +19,7 @@ class Tuple:
         self._record = record
         self._clock = clock
         self.missed = missed
-        self.value: Any = values.decode(record.data, record.buffers) if record.kind in (STATE, EVENT) else None
+        self.value: Any = decode(record.data, record.buffers) if record.data else None
 
     @property
     def address(self) -> str:
@@ -132,7 +132,7 @@ class Subscription:
                 if not reader.behind:
                     node.poke()
             try:
-                return Tuple(*taken, node.now)
+                return Tuple(taken[0], taken[1], node.now)
             except Error:
                 node.space.counters.dropped += 1
         return None

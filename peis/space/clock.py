@@ -13,10 +13,14 @@ class PeerClock:
     def __init__(self) -> None:
         self.least: float | None = None
         self.most = 0.0
+        self.round_trip = 0.0  # the shortest of late, which is all that keeps the two bounds apart
+        self._is_ours = False
         self._recent = self._earlier = -math.inf
         self._since = self._sampled = -math.inf
 
     def sample(self, sent: float, their_least: float | None, now: float) -> None:
+        if self._is_ours:
+            return
         if now - self._since >= _PERIOD:
             self._earlier = self._recent if now - self._since < 2 * _PERIOD else -math.inf
             self._recent, self._since = -math.inf, now
@@ -28,13 +32,17 @@ class PeerClock:
         self._sampled = now
         self.least = least = max(self._recent, self._earlier)
         self.most = least if their_least is None else max(least, -their_least)
+        self.round_trip = self.most - least
+
+    def take_for_ours(self) -> bool:
+        """A peer on this machine has our very clock, unless the bounds say otherwise, and then needs no samples."""
+        if not self._is_ours and self.least is not None and self.least <= 0 <= self.most:
+            self._is_ours, self.least, self.most = True, 0.0, 0.0
+        return self._is_ours
 
     def theirs(self, moment: float, now: float) -> float:
         """Convert a moment of ours, erring early."""
         assert self.least is not None
+        if self._is_ours:
+            return moment
         return moment + self.least - limits.DRIFT * (max(moment, now) - self._sampled)
-
-    @property
-    def round_trip(self) -> float:
-        """The shortest of late, which is all that keeps the two bounds apart."""
-        return 0.0 if self.least is None else self.most - self.least

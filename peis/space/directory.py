@@ -10,7 +10,7 @@ from peis.space.address import Trie, check_address
 from peis.space.counters import Counters
 from peis.space.peer import Peer
 from peis.space.reader import Reader, remember
-from peis.space.wire import COUNT, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
+from peis.space.wire import COUNT, EVENT, OVERHEAD, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
 
 
 class Holder(NamedTuple):
@@ -93,13 +93,22 @@ class Directory:
         yield from (Subscribe(reader.id, reader.pattern, reader.lossy) for reader in self.readers.values())
         yield from (Hold(reader.id, True) for reader in self._holding)
 
-    def deliver(self, peer: Peer, record: Record, now: float) -> None:
-        owner, readers = self._admit(peer, record)
-        for reader in readers:
-            if peer.node in reader.fed:
-                reader.offer(owner, record)
-                if reader.behind:
-                    self.fell_behind(reader, now)
+    def deliver(self, peer: Peer, records: list[Record], now: float) -> None:
+        self._counters.received += len(records)
+        woken: dict[Reader, None] = {}
+        for run, weight in _runs(records, peer.clock.most):
+            owner, readers = self._admit(peer, run[0])
+            for reader in readers:
+                if peer.node in reader.fed:
+                    woken[reader] = None
+                    if run[0].kind >= EVENT:
+                        reader.offer_events(owner, run, weight)
+                    else:
+                        reader.offer_state(owner, run[0])
+        for reader in woken:
+            reader.wake()
+            if reader.behind:
+                self.fell_behind(reader, now)
 
     def load(self, peer: Peer, snapshot: Snapshot) -> None:
         if (reader := self.readers.get(snapshot.id)) is None:
@@ -107,8 +116,9 @@ class Directory:
         present = reader.loading.setdefault(peer.node, set())
         from_now = peer.node not in reader.met and peer.started - peer.clock.most < reader.created
         for record in snapshot.records:
-            owner, readers = self._admit(peer, record)
-            if reader in readers and record.kind in (STATE, COUNT):
+            owner = record.address.partition("/")[0]
+            record.stamp -= peer.clock.most
+            if self._may_send(peer, owner, record) and reader.owner in ("*", owner) and record.kind in (STATE, COUNT):
                 reader.restore(owner, record, from_now)
                 if record.kind == STATE:
                     present.add(record.address)
@@ -121,19 +131,19 @@ class Directory:
             del reader.loading[peer.node]
             reader.fed.add(peer.node)
             remember(reader.met, peer.node)
+        self._counters.received += 1
+        reader.wake()
 
     def _admit(self, peer: Peer, record: Record) -> tuple[str, list[Reader]]:
-        """Put a record on our clock and return its owner and readers: none, if the peer has no right to send it."""
-        if (audience := self._audience.get(record.address)) is None:
-            audience = self._find_audience(record.address)
-        owner = audience[0]
-        record.stamp -= peer.clock.most  # errs old, so that age includes transit
-        sound = STATE <= record.kind <= COUNT and math.isfinite(record.stamp)
-        if sound and self.holders.get(owner) == (record.incarnation, peer):
-            self._counters.received += 1
-            return audience
-        self._counters.dropped += not sound or peer.owners.get(owner) != record.incarnation  # a rival is no fault
-        return owner, []
+        """Return a record's owner and readers: none, if the peer has no right to send it."""
+        audience = self._audience.get(record.address) or self._find_audience(record.address)
+        return audience if self._may_send(peer, audience[0], record) else (audience[0], [])
+
+    def _may_send(self, peer: Peer, owner: str, record: Record) -> bool:
+        if self.holders.get(owner) == (record.incarnation, peer):
+            return True
+        self._counters.dropped += peer.owners.get(owner) != record.incarnation  # a rival is no fault
+        return False
 
     def _find_audience(self, address: str) -> tuple[str, list[Reader]]:
         try:
@@ -176,3 +186,28 @@ class Directory:
         for peer in self._peers.values():
             if peer.live:
                 peer.tell(message)
+
+
+def _runs(records: list[Record], lead: float) -> Iterator[tuple[list[Record], int]]:
+    """Put records on our clock, and group consecutive events of one address so that they are routed as one."""
+    run: list[Record] = []
+    weight = 0
+    previous = None
+    for record in records:
+        record.stamp -= lead  # errs old, so that age includes transit
+        if (
+            previous
+            and record.kind == previous.kind == EVENT
+            and record.count == previous.count + 1
+            and record.address == previous.address
+            and record.incarnation == previous.incarnation
+            and not record.buffers
+        ):
+            run.append(record)
+            weight += OVERHEAD + len(record.data)
+        else:
+            if run:
+                yield run, weight
+            run, weight = [record], record.weight()
+        previous = record
+    yield run, weight

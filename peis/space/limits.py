@@ -11,6 +11,7 @@ PEERS = 4096  # that one process vouches for
 CALLS = 4096  # unanswered, from or to one process
 
 HEARTBEAT = 0.5
+IDLE = 10.0  # between batches, where heartbeats need none
 QUIET = 1.1  # a connection that is unheard for this long is passed over for another
 REORDER = 0.5  # how long a batch may wait for earlier ones that took another route
 SILENCE = 2.0  # a peer that is unheard for this long is lost

@@ -1,15 +1,14 @@
 """Our side of the session with one other process: numbering, clocks, and what waits to be sent."""
 
-import math
 from collections import OrderedDict, deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from peis.errors import Invalid
 from peis.space import limits
 from peis.space.clock import PeerClock
 from peis.space.counters import Counters
-from peis.space.wire import COUNT, EVENT, Batch, Card, Codec, Frames, Hello, Message, Part, Record, weight
+from peis.space.wire import COUNT, EVENT, OVERHEAD, Batch, Card, Codec, Frames, Hello, Message, Part, Record
 
 
 @dataclass(eq=False)
@@ -22,6 +21,7 @@ class Connection:
     target: str  # the far end of a tunnel
     peer: "Peer | None" = None
     stranger: Hello | None = None  # a greeting that we could not accept
+    has_pulse: bool = False  # the driver sees the far end's heartbeat without a message
     rank: tuple[bool, str, int] = (True, "", 0)
 
     def __post_init__(self) -> None:
@@ -54,7 +54,7 @@ class Peer:
         self.owners: dict[str, int] = {}
         self.interests: dict[int, Interest] = {}
         self.live = True
-        self.heard = now
+        self.heard = self.spoke = now
         self.ponged = 0
         self.holds = 0
         self.clock = PeerClock()
@@ -77,7 +77,7 @@ class Peer:
         self._parts: deque[Message] = deque()
         self._pieces = bytearray(), bytearray()
         self._serial = 0
-        self._event_bytes = 0
+        self._bytes = self._event_bytes = 0  # in the data lane
 
     def accept(self, batch: Batch, size: int, now: float) -> None:
         """Account for the next batch of the session."""
@@ -86,7 +86,7 @@ class Peer:
         self._received += size
         if self.clock.least is None or self._received - self._reported >= limits.WINDOW_BYTES // 4:
             self.owe_batch()
-        elif self._data or self._parts:
+        elif self._bytes:
             self._dirty[self] = None
 
         self.clock.sample(batch.sent, batch.lead, now)
@@ -97,6 +97,10 @@ class Peer:
 
     def stalled(self, now: float) -> bool:
         return now - max(self.heard, self.full_since or self.heard) >= limits.STALL
+
+    def presses(self, interests: list[Interest], now: float) -> bool:
+        full = self.full_since is not None
+        return any(not each.lossy and (full or each.held) for each in interests) and not self.stalled(now)
 
     @property
     def queued(self) -> int:
@@ -126,61 +130,82 @@ class Peer:
         """Send in order with the data."""
         self._serial += 1
         self._data[self._serial] = message
+        self._bytes += message.weight()
         self._dirty[self] = None
 
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
 
-    def queue_event(self, record: Record, interests: list[Interest], now: float) -> None:
+    def queue_event(self, record: Record, weight: int, interests: list[Interest], now: float) -> None:
         if self.full_since is not None and (self.stalled(now) or all(interest.lossy for interest in interests)):
             self._replace((record.address, record.incarnation), record.emptied(COUNT))
             return
-        self.queue(record)
-        self._event_bytes += weight(record)
+        self._serial = serial = self._serial + 1
+        self._data[serial] = record
+        self._bytes += weight
+        self._event_bytes += weight
+        self._dirty[self] = None
         if self._event_bytes >= limits.FEED_BYTES and self.full_since is None:
             self.full_since = now
 
     def _replace(self, key: Hashable, record: Record) -> None:
-        self._counters.skipped += record.kind != COUNT and key in self._data
+        if replaced := self._data.pop(key, None):
+            self._bytes -= replaced.weight()
+            self._counters.skipped += record.kind != COUNT
         self._data[key] = record
-        self._data.move_to_end(key)
+        self._bytes += record.weight()
         self._dirty[self] = None
 
-    def batches(self, codec: Codec, now: float) -> Iterator[Frames]:
-        """Yield all that may be sent now."""
-        while (messages := self._next_messages(codec)) or self._owed:
+    def batches(self, codec: Codec, now: float) -> list[Frames]:
+        """Return all that may be sent now."""
+        batches = []
+        while self._control or self._owed or (self._bytes and self._sent - self._acknowledged < limits.WINDOW_BYTES):
+            messages = self._next_control(codec) if self._control else []
+            if self._bytes and self._sent - self._acknowledged < limits.WINDOW_BYTES:
+                messages += self._next_data(codec)
             frames = codec.encode(Batch(self.session, self._number, now, self.clock.least, self._received, messages))
-            self._owed = False
+            batches.append(frames)
+            self._owed, self.spoke = False, now
             self._number += 1
             self._reported = self._received
             self._sent += sum(map(len, frames))
-            yield frames
         if self._event_bytes < limits.FEED_BYTES:
             self.full_since = None
+        return batches
 
-    def _next_messages(self, codec: Codec) -> list[Message]:
+    def _next_control(self, codec: Codec) -> list[Message]:
         messages: list[Message] = []
         size = 0
-        largest = limits.PART_BYTES + 100 if self.route.remote else math.inf
         while self._control and size < limits.BATCH_BYTES:
             message = self._control.popleft()
-            if (taken := weight(message)) > largest:
+            if self._needs_parts(weight := message.weight()):
                 self._control.extendleft(reversed(codec.split(message, is_data=False)))
             else:
                 messages.append(message)
-                size += taken
-        if self._sent - self._acknowledged >= limits.WINDOW_BYTES:
+                size += weight
+        return messages
+
+    def _next_data(self, codec: Codec) -> list[Message]:
+        if self._bytes <= limits.BATCH_BYTES and not self._parts:  # as it nearly always is
+            messages = list(self._data.values())
+            self._data.clear()
+            self._bytes = self._event_bytes = 0
+            self._counters.sent += len(messages)
             return messages
-        while size < limits.BATCH_BYTES and (self._parts or self._data):
+        messages, size = [], 0
+        while size < limits.BATCH_BYTES and self._bytes:
+            self._counters.sent += not self._parts
             message = self._parts.popleft() if self._parts else self._data.popitem(last=False)[1]
-            taken = weight(message)
-            if type(message) is Record:
-                self._counters.sent += 1
-                if message.kind == EVENT:
-                    self._event_bytes -= taken
-            if taken > largest:
+            self._bytes -= (weight := message.weight())
+            if type(message) is Record and message.kind == EVENT:
+                self._event_bytes -= weight
+            if self._needs_parts(weight):
                 self._parts.extend(codec.split(message, is_data=True))
+                self._bytes += sum(part.weight() for part in self._parts)
             else:
                 messages.append(message)
-                size += taken
+                size += weight
         return messages
+
+    def _needs_parts(self, weight: int) -> bool:
+        return weight > limits.PART_BYTES + OVERHEAD and self.route.remote

@@ -7,7 +7,7 @@ from typing import Any
 
 from peis.space import limits
 from peis.space.counters import Counters
-from peis.space.wire import COUNT, DELETED, EVENT, LOST, STATE, Record, weight
+from peis.space.wire import COUNT, DELETED, EVENT, LOST, STATE, Record
 
 
 @dataclass(slots=True)
@@ -42,9 +42,12 @@ class Reader:
         self.stalled = False
         self.progress = now
 
-        # State is filed by address, so a newer value replaces an unread one. The number is `missed` for an
-        # event, and for state whether the reader has yet to hear of the address at all.
-        self._unread: OrderedDict[Hashable, tuple[Record, int]] = OrderedDict()
+        # State is filed by address, so that a newer value replaces an unread one, and runs of events by serial number.
+        # Each entry has the events missed before it, and for events their weight.
+        self._unread: OrderedDict[Hashable, tuple[list[Record], int, int]] = OrderedDict()
+        self._run: list[Record] = []  # the rest of the entry that is being read, backwards
+        self._unheard: set[Hashable] = set()
+        self._has_notices = False
         self._events = 0
         self._bytes = 0
         self._serial = 0
@@ -56,49 +59,85 @@ class Reader:
 
     @property
     def queued(self) -> int:
-        return len(self._unread)
+        return len(self._run) + sum(len(entry[0]) for entry in self._unread.values())
 
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
 
     def peek(self) -> Record | None:
-        return next(iter(self._unread.values()))[0] if self._unread else None
+        if self._run:
+            return self._run[-1]
+        return next(iter(self._unread.values()))[0][0] if self._unread else None
 
     def take(self) -> tuple[Record, int] | None:
-        """Return the next update and the number of events missed before it."""
+        """Return the next update, and the number of events missed before it."""
+        if self._run:
+            return self._run.pop(), 0
         if not self._unread:
             return None
-        record, missed = self._unread.popitem(last=False)[1]
-        if record.kind == EVENT:
-            self._events -= 1
-            self._bytes -= weight(record)
-        elif record.kind != COUNT:
-            missed = 0
-        return record, missed
+        records, missed, weight = self._unread.popitem(False)[1]
+        if weight:
+            self._events -= len(records)
+            self._bytes -= weight
+            self._run = records[:0:-1]
+        return records[0], missed
 
     def rewind(self) -> None:
         """Become as a new subscriber: current state is unread, and no old event."""
-        self._unread = OrderedDict(((each.address, each.incarnation), (each, True)) for each in self.state())
-        self._events = self._bytes = 0
+        self._unread = OrderedDict(((each.address, each.incarnation), ([each], 0, 0)) for each in self.state())
+        self._run, self._events, self._bytes = [], 0, 0
 
-    def offer(self, owner: str, record: Record, may_drop: bool = False) -> None:
-        view = self._view(owner, record)
-        if record.kind in (EVENT, COUNT):
-            self._offer_event(view, record, may_drop or self.lossy or self.stalled)
-        elif record.kind == STATE:
-            self._queue_state(record, record.address not in view.held)
-            view.held[record.address] = record
-        elif view.held.pop(record.address, None):
+    def offer_state(self, owner: str, record: Record) -> None:
+        """Take a value or a deletion. After any offer, the caller wakes the reader."""
+        held = (self.views.get(owner) or self._add_view(owner, record)).held
+        if record.kind == STATE:
+            self._queue_state(record, record.address not in held)
+            held[record.address] = record
+        elif held.pop(record.address, None):
             self._queue_state(record, False)
-        self.wake()
+
+    def offer_events(self, owner: str, run: list[Record], weight: int, may_drop: bool = False) -> None:
+        """Take consecutive events of one address, or one count."""
+        first, last = run[0], run[-1]
+        counts = (self.views.get(owner) or self._add_view(owner, first)).counts
+        missed = first.count - counts.get(first.address, 0) - 1
+        if missed < 0:
+            return
+        counts[first.address] = last.count
+        self.last_event = last.stamp
+        is_kept = first.kind == EVENT
+        if self._events >= limits.READER_EVENTS or self._bytes >= limits.READER_BYTES:
+            is_kept = is_kept and not (may_drop or self.lossy or self.stalled)
+            self.behind |= is_kept
+        if missed or self._has_notices or not is_kept:
+            missed = self._account(last, missed if is_kept else missed + len(run), is_kept)
+        if is_kept:
+            self._serial += 1
+            self._unread[self._serial] = run, missed, weight
+            self._events += len(run)
+            self._bytes += weight
+
+    def _account(self, record: Record, missed: int, is_kept: bool) -> int:
+        """Add up what was missed at an address, and leave it as a notice if no event carries it."""
+        self._counters.missed += missed
+        key = record.incarnation, record.address
+        if notice := self._unread.pop(key, None):
+            missed += notice[1]
+        if not is_kept:
+            self._unread[key] = [record.emptied(COUNT)], missed, 0
+        self._has_notices = bool(self._unread)
+        return missed
 
     def restore(self, owner: str, record: Record, from_now: bool) -> None:
         """Take one record of a snapshot. With `from_now`, events before it were never ours to miss."""
-        view = self._view(owner, record)
-        if record.kind == COUNT and from_now and record.address not in view.counts:
+        view = self.views.get(owner) or self._add_view(owner, record)
+        if record.kind == STATE:
+            if (held := view.held.get(record.address)) is None or held.seq != record.seq:
+                self.offer_state(owner, record)
+        elif from_now and record.address not in view.counts:
             view.counts[record.address] = record.count
-        elif record.kind == COUNT or (held := view.held.get(record.address)) is None or held.seq != record.seq:
-            self.offer(owner, record)
+        else:
+            self.offer_events(owner, [record], 0)
 
     def note_rival(self, record: Record) -> None:
         """Keep the event count of an owner whose name another holds, in case it inherits the name."""
@@ -110,7 +149,7 @@ class Reader:
         """Delete what a fresh snapshot no longer has."""
         if view := self.views.get(owner):
             for record in [record for address, record in view.held.items() if address not in present]:
-                self.offer(owner, record.emptied(DELETED))
+                self.offer_state(owner, record.emptied(DELETED))
 
     def lose(self, owner: str, may_return: bool) -> None:
         if (view := self.views.pop(owner, None)) is None:
@@ -121,43 +160,24 @@ class Reader:
             remember(self._absent, view.incarnation, view.counts)
         self.wake()
 
-    def _view(self, owner: str, record: Record) -> View:
-        if (view := self.views.get(owner)) is None:
-            view = self.views[owner] = View(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
+    def _add_view(self, owner: str, record: Record) -> View:
+        view = self.views[owner] = View(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
         return view
 
-    def _queue_state(self, record: Record, unheard: int) -> None:
+    def _queue_state(self, record: Record, is_new: bool) -> None:
         key = record.address, record.incarnation
-        if replaced := self._unread.pop(key, None):
-            unheard = replaced[1]
+        if is_replacement := self._unread.pop(key, None):
             self._counters.skipped += 1
-        # Keys that come and go unread must not pile up as deletions.
-        if record.kind != STATE and unheard and len(self._unread) >= limits.READER_EVENTS:
+        # Keys that come and go unread must not pile up as deletions, so a long queue notes which are new.
+        if not is_replacement:
+            self._unheard.discard(key)
+            if is_new and len(self._unread) >= limits.READER_EVENTS:
+                self._unheard.add(key)
+        elif record.kind != STATE and key in self._unheard:
+            self._unheard.remove(key)
             return
         # A loss is never skipped: what follows it is a fresh snapshot, or another incarnation.
-        self._unread.setdefault((record.address,) if record.kind == LOST else key, (record, unheard))
-
-    def _offer_event(self, view: View, record: Record, may_drop: bool) -> None:
-        address = record.address
-        missed = max(0, record.count - view.counts.get(address, 0))
-        view.counts[address] = record.count
-        if not missed:
-            return
-        full = self._events >= limits.READER_EVENTS or self._bytes >= limits.READER_BYTES
-        is_kept = record.kind == EVENT and not (full and may_drop)
-        self._counters.missed += missed - is_kept
-        self.last_event = record.stamp
-        if notice := self._unread.pop((record.incarnation, address), None):
-            missed += notice[1]
-        if not is_kept:
-            self._unread[record.incarnation, address] = record.emptied(COUNT), missed
-            return
-        self._serial += 1
-        self._unread[self._serial] = record, missed - 1
-        self._events += 1
-        self._bytes += weight(record)
-        if full:
-            self.behind = True
+        self._unread.setdefault((record.address,) if record.kind == LOST else key, ([record], 0, 0))
 
 
 def remember(recent: dict[Any, Any], key: Hashable, value: Any = None) -> None:

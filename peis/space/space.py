@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from random import Random
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -99,6 +100,15 @@ class Space:
         if received := self.mesh.receive(self.mesh.connections[connection], frames, now):
             self._sequence(*received, now)
 
+    def feel(self, pulses: Mapping[bytes, float], now: float) -> None:
+        """Take heartbeats that came through memory, from peers on this machine."""
+        for id, moment in pulses.items():
+            connection = self.mesh.connections.get(id)
+            if connection and (peer := connection.peer) and peer.live and peer.clock.take_for_ours():
+                connection.has_pulse = True
+                connection.heard = max(connection.heard, min(now, moment))
+                peer.heard = max(peer.heard, connection.heard)
+
     def tick(self, now: float) -> None:
         self.store.expire(now)
         self.directory.give_up_on_stalled(now)
@@ -113,7 +123,7 @@ class Space:
                 self._open_session(peer, peer.session + 1)
             elif unfilled or peer.queued > 2 * limits.KEYS:
                 self._open_session(peer, peer.session + 1)
-            elif heartbeat:
+            elif heartbeat and (not (peer.live and peer.route.has_pulse) or now >= peer.spoke + limits.IDLE):
                 peer.owe_batch()
             if peer.live:
                 self._next_check = min(self._next_check, peer.heard + limits.SILENCE)
@@ -192,17 +202,18 @@ class Space:
         if peer.live and not was_live:
             self._introduce(peer)
         gossip = False
-        for message in batch.messages if peer.live else ():
-            if type(message) is wire.Record:
-                self.directory.deliver(peer, message, now)
+        for kind, run in itertools.groupby(batch.messages if peer.live else (), type):
+            if kind is wire.Record:
+                self.directory.deliver(peer, cast("list[wire.Record]", list(run)), now)
                 continue
-            try:
-                self._handle(peer, message, now)
-            except Error:
-                self.counters.dropped += 1
-            if peer.session != batch.session:
-                break
-            gossip |= isinstance(message, wire.Met | wire.Parted | wire.Owners)
+            gossip |= kind in (wire.Met, wire.Parted, wire.Owners)
+            for message in run:
+                try:
+                    self._handle(peer, message, now)
+                except Error:
+                    self.counters.dropped += 1
+                if peer.session != batch.session:
+                    return
         if gossip:
             self.mesh.review(now)
 
@@ -217,7 +228,7 @@ class Space:
             case wire.Part() if (whole := peer.assemble(message, self.mesh.codec)) and type(whole) is not wire.Part:
                 self._handle(peer, whole, now)
             case wire.Record():
-                self.directory.deliver(peer, message, now)
+                self.directory.deliver(peer, [message], now)
             case wire.Met() | wire.Parted():
                 self.mesh.hear(peer, message)
             case wire.Subscribe(id, pattern, lossy):

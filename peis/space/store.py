@@ -14,7 +14,7 @@ from peis.space.directory import Directory
 from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader
 from peis.space.values import Payload
-from peis.space.wire import COUNT, DELETED, EVENT, STATE, Record, Snapshot, weight
+from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Record, Snapshot
 
 
 @dataclass(eq=False)
@@ -31,15 +31,14 @@ class Owner:
 class Slot:
     """One key. Patterns are matched against it once, so a write only walks its audience."""
 
-    __slots__ = ("address", "count", "expiry", "key", "last_event", "owner", "peers", "readers", "state", "timer")
-
     def __init__(self, owner: Owner, key: str, address: str) -> None:
         self.owner = owner
         self.key = key
         self.address = address
         self.state: Record | None = None
         self.count = 0
-        self.last_event = (0, 0.0)  # seq and stamp
+        self.event_seq, self.event_stamp = 0, 0.0  # of the last event
+        self.overhead = OVERHEAD + len(address)
         self.expiry = math.inf
         self.timer = math.inf  # its entry in the heap, never later than `expiry`
         self.readers: list[Reader] = []
@@ -94,30 +93,35 @@ class Store:
             self._release(slot)
         owner.key_changed(slot.key, False)
 
-    def emit(self, slot: Slot, payload: Payload, now: float) -> None:
+    def emit(self, slot: Slot, payload: Payload, now: float) -> bool:
+        """Send an event, unless it must wait. Return whether it was sent."""
+        for peer in slot.peers:
+            if (peer.holds or peer.full_since is not None) and self.must_wait(slot, now):
+                return False
+        if slot.readers and self.must_wait(slot, now):
+            return False
         owner = slot.owner
-        owner.seq += 1
-        slot.count += 1
-        slot.last_event = owner.seq, now
-        record = Record(EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, *payload)
-        for peer, interests in slot.peers.items():
-            peer.queue_event(record, interests, now)
+        slot.event_seq = owner.seq = seq = owner.seq + 1
+        slot.count = count = slot.count + 1
+        slot.event_stamp = now
+        data, buffers = payload
+        record = Record(EVENT, slot.address, owner.incarnation, seq, now, count, data, buffers)
+        weight = record.weight() if buffers else slot.overhead + len(data)
+        for peer in slot.peers:
+            peer.queue_event(record, weight, slot.peers[peer], now)
         for reader in slot.readers:
-            reader.offer(owner.name, record, may_drop=reader.member == owner.name)
+            reader.offer_events(owner.name, [record], weight, may_drop=reader.member == owner.name)
+            reader.wake()
             if reader.behind:
                 self._directory.fell_behind(reader, now)
+        return True
 
     def must_wait(self, slot: Slot, now: float) -> bool:
         """Tell whether a reader that may not lose this key's events is behind and still making progress."""
         for reader in slot.readers:
             if reader.behind and not (reader.lossy or reader.stalled or reader.member == slot.owner.name):
                 return True
-        for peer, interests in slot.peers.items():
-            full = peer.full_since is not None
-            pressed = (full or peer.holds) and not peer.stalled(now)
-            if pressed and any(not each.lossy and (full or each.held) for each in interests):
-                return True
-        return False
+        return any(peer.presses(interests, now) for peer, interests in slot.peers.items())
 
     def clear(self, owner: Owner) -> None:
         """Forget a departed owner. Readers withdraw its tuples by themselves."""
@@ -164,7 +168,7 @@ class Store:
                 peer.queue(Snapshot(id, part, last=False))
                 part, size = [], 0
             part.append(record)
-            size += weight(record)
+            size += record.weight()
         peer.queue(Snapshot(id, part, last=True))
 
     def remove_interest(self, peer: Peer, id: int) -> None:
@@ -181,7 +185,8 @@ class Store:
         for peer in slot.peers:
             peer.queue_state(record)
         for reader in slot.readers:
-            reader.offer(slot.owner.name, record)
+            reader.offer_state(slot.owner.name, record)
+            reader.wake()
 
     def _set_timer(self, slot: Slot) -> None:
         slot.timer = slot.expiry
@@ -201,5 +206,9 @@ def _records(slots: list[Slot]) -> list[Record]:
     records = [slot.state for slot in slots if slot.state]
     for slot in slots:
         if slot.count:
-            records.append(Record(COUNT, slot.address, slot.owner.incarnation, *slot.last_event, slot.count, b"", ()))
+            records.append(
+                Record(
+                    COUNT, slot.address, slot.owner.incarnation, slot.event_seq, slot.event_stamp, slot.count, b"", ()
+                )
+            )
     return sorted(records, key=lambda record: record.seq)

@@ -1,11 +1,13 @@
 """Values as bytes: MessagePack, with each numpy array in a buffer of its own."""
 
+import functools
 import re
 import sys
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import msgpack
+from msgspec import Meta, msgpack
 
+from peis import blocks
 from peis.errors import Invalid, TooLarge
 from peis.space import limits
 
@@ -31,22 +33,25 @@ _decode_plain = msgpack.Decoder(ext_hook=lambda code, data: msgpack.Ext(code, by
 
 def encode(value: Any) -> Payload:
     """Copy a value out of its owner's hands, or raise what is wrong with it."""
+    try:
+        if len(data := _encode_plain(value)) <= limits.VALUE_BYTES:
+            return data, ()
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        pass  # it holds an array, or is told below what is wrong
     buffers: list[Buffer] = []
     try:
-        try:
-            data = _encode_plain(value)
-        except TypeError:
-            data = msgpack.encode(value, enc_hook=lambda part: _encode_numpy(part, buffers))
+        data = msgpack.encode(value, enc_hook=functools.partial(_encode_numpy, buffers=buffers))
     except RecursionError:
         raise TooLarge("the value is nested too deeply, or contains itself") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise Invalid(f"the value cannot be sent: {error}") from None
-    if buffers or len(data) > limits.VALUE_BYTES:
-        _check_size(len(data) + sum(len(buffer.data) for buffer in buffers))
+    _check_size(len(data), buffers)
     return data, tuple(buffers)
 
 
-def _check_size(size: int) -> None:
+def _check_size(size: int, buffers: list[Buffer]) -> None:
+    for buffer in buffers:
+        size += len(buffer.data)
     if size > limits.VALUE_BYTES:
         raise TooLarge(f"the value takes {size:,} bytes; the limit is {limits.VALUE_BYTES:,}")
 
@@ -57,11 +62,13 @@ def _encode_numpy(part: Any, buffers: list[Buffer]) -> Any:
         return part.item()
     if not (numpy and isinstance(part, numpy.ndarray)):
         raise TypeError(f"MessagePack has no place for {type(part).__name__} objects")
-    if part.dtype.kind not in "biufcSUMm" or isinstance(part, numpy.ma.MaskedArray):
+    if part.dtype.kind not in "biufcSUMm" or hasattr(part, "mask"):
         raise TypeError(f"only plain arrays can be sent, not a {type(part).__name__} of dtype {part.dtype}")
-    _check_size(part.nbytes + sum(len(buffer.data) for buffer in buffers))
-    buffers.append(Buffer(part.tobytes()))
-    return msgpack.Ext(_ARRAY, msgpack.encode((part.dtype.str, part.shape, len(buffers) - 1)))
+    _check_size(part.nbytes, buffers)
+    copy = blocks.allocate(part.nbytes)
+    numpy.ndarray(part.shape, part.dtype, copy)[...] = part
+    buffers.append(Buffer(copy.toreadonly()))
+    return msgpack.Ext(_ARRAY, _encode_plain((part.dtype.str, part.shape, len(buffers) - 1)))
 
 
 def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
@@ -69,7 +76,7 @@ def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
     try:
         if not buffers:
             return _decode_plain(data)
-        return msgpack.decode(data, ext_hook=lambda code, header: _decode_array(code, header, buffers))
+        return msgpack.decode(data, ext_hook=functools.partial(_decode_array, buffers=buffers))
     except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
         raise Invalid(f"the value cannot be decoded: {error}") from None
 
@@ -77,9 +84,15 @@ def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
 def _decode_array(code: int, header: memoryview, buffers: tuple[Buffer, ...]) -> Any:
     if code != _ARRAY:
         return msgpack.Ext(code, bytes(header))
+    array, shape, dtype, index = _read_header(bytes(header))
+    return array(shape, dtype, buffers[index].data)
+
+
+@functools.lru_cache(64)
+def _read_header(header: bytes) -> tuple[Any, tuple[int, ...], Any, int]:
     import numpy
 
-    dtype, shape, index = msgpack.decode(header, type=tuple[str, tuple[int, ...], int])
+    dtype, shape, index = msgpack.decode(header, type=tuple[str, tuple[Annotated[int, Meta(ge=0)], ...], int])
     if not _DTYPE.fullmatch(dtype):
         raise ValueError(f"an array cannot have the dtype {dtype!r}")
-    return numpy.frombuffer(buffers[index].data, dtype).reshape(shape)
+    return numpy.ndarray, shape, numpy.dtype(dtype), index

@@ -1,6 +1,5 @@
 """The messages between two processes, and how they become frames."""
 
-import math
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Annotated, Any, Final
@@ -12,8 +11,10 @@ from peis.space import limits
 from peis.space.values import Buffer
 
 VERSION = 1
+OVERHEAD = 100  # bytes that we reckon for any message, beside its text and values
 
 Counted = Annotated[int, Meta(ge=0, le=2**62)]  # leaves room to count on
+Moment = Annotated[float, Meta(gt=-1e15, lt=1e15)]  # and so not NaN
 Frames = Sequence[bytes | memoryview]
 
 # What a record says. LOST never travels: a reader makes it when an owner goes.
@@ -34,20 +35,28 @@ class Outcome(IntEnum):
 
 
 class _Message(Struct, array_like=True, gc=False):
-    pass
+    def weight(self) -> int:
+        """Estimate the bytes that it takes."""
+        return OVERHEAD
 
 
 class Record(_Message, tag=0):
     """One update of one tuple. A COUNT stands in for events that are not sent."""
 
-    kind: int
+    kind: Annotated[int, Meta(ge=STATE, le=COUNT)]
     address: str
     incarnation: int
     seq: int
-    stamp: float  # the owner's monotonic clock on the wire, ours once received
+    stamp: Moment  # the owner's monotonic clock on the wire, ours once received
     count: int  # of events at this address, this one included
     data: bytes
     buffers: tuple[Buffer, ...]
+
+    def weight(self) -> int:
+        size = OVERHEAD + len(self.data) + len(self.address)
+        for buffer in self.buffers:
+            size += len(buffer.data)
+        return size
 
     def emptied(self, kind: int) -> "Record":
         return Record(kind, self.address, self.incarnation, self.seq, self.stamp, self.count, b"", ())
@@ -57,6 +66,9 @@ class Owners(_Message, tag=1):
     """Everyone that the sender hosts. Opens each session."""
 
     incarnations: dict[str, int]
+
+    def weight(self) -> int:
+        return OVERHEAD + sum(4 * len(name) + 12 for name in self.incarnations)
 
 
 class Joined(_Message, tag=2):
@@ -73,6 +85,9 @@ class Subscribe(_Message, tag=4):
     pattern: str
     lossy: bool
 
+    def weight(self) -> int:
+        return OVERHEAD + 4 * len(self.pattern)
+
 
 class Unsubscribe(_Message, tag=5):
     id: int
@@ -84,6 +99,9 @@ class Snapshot(_Message, tag=6):
     id: int
     records: list[Record]
     last: bool
+
+    def weight(self) -> int:
+        return OVERHEAD + sum(map(Record.weight, self.records))
 
 
 class Hold(_Message, tag=7):
@@ -114,12 +132,18 @@ class Request(_Message, tag=10):
     data: bytes
     buffers: tuple[Buffer, ...]
 
+    def weight(self) -> int:
+        return OVERHEAD + len(self.address) + len(self.data) + sum([len(buffer.data) for buffer in self.buffers])
+
 
 class Reply(_Message, tag=11):
     id: int
     outcome: Outcome
     data: bytes
     buffers: tuple[Buffer, ...]
+
+    def weight(self) -> int:
+        return OVERHEAD + len(self.data) + sum([len(buffer.data) for buffer in self.buffers])
 
 
 class Cancel(_Message, tag=12):
@@ -152,6 +176,9 @@ class Part(_Message, tag=15):
     is_data: bool
     piece: Buffer
     last: bool
+
+    def weight(self) -> int:
+        return OVERHEAD + len(self.piece.data)
 
 
 Message = (
@@ -196,47 +223,30 @@ class Batch(_Message, tag=101):
 
     session: Counted
     number: Counted
-    sent: float
-    lead: float | None  # how far the receiver's clock is at least ahead of the sender's; None until it is heard
+    sent: Moment
+    lead: Moment | None  # how far the receiver's clock is at least ahead of the sender's; None until it is heard
     acknowledged: int  # bytes received in this session
     messages: list[Message]
-
-
-def weight(message: Message) -> int:
-    """Estimate the bytes that a message takes."""
-    if isinstance(message, (Record, Request, Reply)):
-        size = 100 + len(message.data) + (0 if isinstance(message, Reply) else len(message.address))
-        for buffer in message.buffers:
-            size += len(buffer.data)
-        return size
-    if isinstance(message, Snapshot):
-        return 100 + sum(map(weight, message.records))
-    if isinstance(message, Owners):
-        return 100 + sum(4 * len(name) + 12 for name in message.incarnations)
-    if isinstance(message, Subscribe):
-        return 100 + len(message.pattern)
-    return 100 + len(message.piece.data) if isinstance(message, Part) else 100
 
 
 class Codec:
     """Puts a message in the first frame and its buffers in those that follow."""
 
     def __init__(self) -> None:
-        self._frames: list[bytes | memoryview] = []
+        self._frames: Frames = ()
+        self._encoded: list[bytes | memoryview] = []
         self._encode = msgpack.Encoder(enc_hook=self._attach).encode
         self._envelope = msgpack.Decoder(Hello | Batch | Relay, dec_hook=self._attached).decode
         self._message = msgpack.Decoder(Message, dec_hook=self._attached).decode
 
     def encode(self, message: Hello | Batch | Relay | Message) -> Frames:
-        frames = self._frames = [b""]
+        frames = self._encoded = [b""]
         frames[0] = self._encode(message)
-        self._frames = []
+        self._encoded = []
         return frames
 
     def decode(self, frames: Frames) -> Hello | Batch | Relay:
         envelope: Hello | Batch | Relay = self._decode(self._envelope, frames)
-        if type(envelope) is Batch and not math.isfinite(envelope.sent + (envelope.lead or 0)):
-            raise Invalid("malformed message: its clock is not a number")
         return envelope
 
     def split(self, message: Message, is_data: bool) -> list[Message]:
@@ -251,17 +261,17 @@ class Codec:
         return message
 
     def _decode(self, decode: Callable[[Any], Any], frames: Frames) -> Any:
-        self._frames = list(frames)
+        self._frames = frames
         try:
             return decode(frames[0])
         except (ValueError, RecursionError) as error:
             raise Invalid(f"malformed message: {error}") from None
         finally:
-            self._frames = []
+            self._frames = ()
 
     def _attach(self, buffer: Buffer) -> int:
-        self._frames.append(buffer.data)
-        return len(self._frames) - 1
+        self._encoded.append(buffer.data)
+        return len(self._encoded) - 1
 
     def _attached(self, _: type, index: Any) -> Buffer:
         if not isinstance(index, int) or not 0 < index < len(self._frames):

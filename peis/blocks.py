@@ -1,0 +1,83 @@
+"""Large buffers that are reused, and that another process of this machine can map.
+
+A fresh mebibyte is 256 page faults, which cost more than sending it.
+"""
+
+import itertools
+import mmap
+import os
+import sys
+import weakref
+
+SMALL = 64 << 10  # the allocator reuses these by itself
+_MOST = 24
+_MOST_BYTES = 96 << 20
+
+_ids = itertools.count()
+_pool: "list[Block]" = []
+forks = 0
+
+
+class Block(mmap.mmap):
+    id: int
+    descriptor: int  # -1 where the system cannot share it
+
+
+def allocate(size: int) -> memoryview:
+    """Return writable memory, not cleared, that is reused only once no view of it and no array on it is left."""
+    if size >= SMALL:
+        for block in _pool:
+            if size <= len(block) <= size + size // 4 and sys.getrefcount(block) <= UNUSED:
+                return memoryview(block)[:size]
+        if _is_full(size):
+            _pool[:] = [block for block in _pool if sys.getrefcount(block) > UNUSED]
+        if not _is_full(size) and (created := _create(size)):
+            view = memoryview(created)
+            _pool.append(created)
+            return view
+    return memoryview(bytearray(size))
+
+
+def retire(block: Block) -> None:
+    """Never write to it again: someone whom we can no longer ask may still be reading it."""
+    _pool[:] = [other for other in _pool if other is not block]
+
+
+def _is_full(size: int) -> bool:
+    return len(_pool) >= _MOST or sum(map(len, _pool)) + size > _MOST_BYTES
+
+
+def _create(size: int) -> Block | None:
+    descriptor = -1
+    try:
+        if hasattr(os, "memfd_create"):
+            descriptor = os.memfd_create("peis")
+            os.ftruncate(descriptor, size)
+        block = Block(descriptor, size)
+    except OSError:
+        if descriptor >= 0:
+            os.close(descriptor)
+        return None
+    block.id, block.descriptor = next(_ids), descriptor
+    if descriptor >= 0:
+        weakref.finalize(block, os.close, descriptor)
+    return block
+
+
+def _before_fork() -> None:
+    """The child will see the same memory as we do, so neither may write to it or give it back."""
+    global forks
+    forks += 1
+    _pool.clear()
+
+
+def _count_unused() -> int:
+    """Count the references to something that only a container and a loop over it hold, as Python versions differ."""
+    blocks = [bytearray()]
+    for block in blocks:
+        count = sys.getrefcount(block)
+    return count
+
+
+UNUSED = _count_unused()
+os.register_at_fork(before=_before_fork)

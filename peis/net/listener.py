@@ -1,0 +1,15 @@
+"""What a transport reports."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from peis.space.wire import Frames
+
+REMOTE = b"r"  # starts the id of each connection that crosses the network
+
+
+class Listener(NamedTuple):
+    opened: Callable[[bytes], None]
+    received: Callable[[bytes, Frames], None]
+    closed: Callable[[bytes], None]
+    drained: Callable[[], None]
