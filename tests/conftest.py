@@ -145,7 +145,7 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("PEIS_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setattr(sys, "path", list(sys.path))
-    for name in ("PEIS_ECOLOGY", "PEIS_NAME", "PEIS_KEY", "PEIS_NETWORK", "PEIS_SEEDS"):
+    for name in ("PEIS_ECOLOGY", "PEIS_NAME", "PEIS_KEY", "PEIS_NETWORK", "PEIS_SEEDS", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
     yield
     for name, module in list(sys.modules.items()):

@@ -241,3 +241,17 @@ async def test_a_finally_cannot_overtake_blocking_work(ecology):
     released.set()
     await ecology.until("relay/@status", state("idle"))
     assert switched == ["on", "off"]
+
+
+@in_memory
+async def test_of_two_configurators_that_have_yet_to_meet_it_obeys_the_first_by_name(ecology):
+    def assign(by):
+        return ecology.me.call("wall/@assign", {"assignment": {"tasks": [by]}, "by": by})
+
+    await ecology.add("wall", Thermometer())
+    await assign("b")
+    async with peis.join("a"):
+        await assign("a")
+        with pytest.raises(peis.Refused):
+            await assign("b")
+    await assign("b")

@@ -150,7 +150,7 @@ class Configurator(Component):
 
     async def _ask(self, name: str, owner: str, assignment: Assignment) -> None:
         try:
-            await self.me.call(f"{owner}/{system.ASSIGN}", {"assignment": assignment}, timeout=2)
+            await self.me.call(f"{owner}/{system.ASSIGN}", {"assignment": assignment, "by": self.name}, timeout=2)
         except Error as error:
             self.log.debug("%s", error)  # its status, or its loss, says the rest
             await asyncio.sleep(_RETRY)

@@ -23,6 +23,7 @@ _BORROWS = b"\x0eX-Peis-Borrows"
 _READY = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER" + _BORROWS + bytes(4)
 _RETURN = b"\x06RETURN"
 _ANCILLARY = socket.CMSG_SPACE(4 * lending.MOST)
+_NOT_INHERITED = int(getattr(socket, "MSG_CMSG_CLOEXEC", 0))
 _LARGEST = 2 * limits.LOCAL_MESSAGE_BYTES
 _PENDING = 100_000  # pieces; a peer that is this far behind sees a gap, and starts a new session
 
@@ -99,7 +100,7 @@ class Stream:
             self._ended()
 
     def _receive_into(self, memory: memoryview) -> int:
-        count, ancillary, _, _ = self._socket.recvmsg_into([memory], _ANCILLARY)
+        count, ancillary, _, _ = self._socket.recvmsg_into([memory], _ANCILLARY, _NOT_INHERITED)
         for _, _, descriptors in ancillary:
             self._borrower.descriptors += memoryview(descriptors).cast("i")
         if not count or len(self._borrower.descriptors) > lending.MOST:

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from peis.errors import Error, describe
+from peis.errors import Error, Refused, describe
 from peis.ontology.types import Ontology
 from peis.runtime.backoff import Backoff
 from peis.runtime.bookings import Booking, keeper_name
@@ -19,6 +19,8 @@ from peis.runtime.member import Member
 from peis.runtime.ports import Input, Output, Writable
 from peis.runtime.system import ASSIGN, EMITS, FUNCTIONALITY, LINK, STATUS, Advert, Assignment, State, Status
 from peis.runtime.wiring import Wiring
+
+_SENIORITY = 5.0
 
 
 class Runner:
@@ -34,6 +36,7 @@ class Runner:
         self._is_proxy = advert.name != me.name
         self._listening = not self._is_proxy
         self._assignment = Assignment()
+        self._assigned = "", 0.0
         self._task: asyncio.Task[None] | None = None
         self._booking: Booking | None = None
         self._state: State = "idle"
@@ -99,7 +102,12 @@ class Runner:
 
     # Requests
 
-    def _assign(self, assignment: Assignment) -> None:
+    def _assign(self, assignment: Assignment, by: str = "") -> None:
+        # As a partition heals, two configurators may act until they meet. The one that will go on acting has the say.
+        node, (senior, when) = self._me.node, self._assigned
+        if by > senior and node.now() < when + _SENIORITY and senior in node.space.directory.holders:
+            raise Refused(f"{senior} has just assigned it")
+        self._assigned = by, node.now()
         self._wiring.check(assignment.links)
         rebound = assignment.bound != self._assignment.bound
         if self._state == "done" and assignment.tasks and not self._unasked and (rebound or not self._assignment.tasks):
