@@ -66,18 +66,12 @@ class EachWakes:
 
 
 class BurstWakes:
-    """One wake-up for a whole burst, called straight from Zenoh's network thread."""
+    """One wake-up for a whole burst. Zenoh's `indirect=False` and `express=True` were each far slower in bursts."""
 
     def __init__(self):
         self._items, self._waiter, self._loop = deque(), None, asyncio.get_running_loop()
 
-    @property
-    def handler(self):
-        from zenoh.handlers import Callback
-
-        return Callback(self._put, indirect=False)
-
-    def _put(self, item):
+    def handler(self, item):
         self._items.append(item)
         if waiter := self._waiter:
             self._waiter = None

@@ -160,6 +160,11 @@ class Subscription:
         return self
 
     async def __anext__(self) -> Tuple:
+        if self._is_open and (reader := self.reader).run and not reader.behind:  # as `take` would, in a burst
+            try:
+                return Tuple(reader.run.pop(), 0, self._node.now)
+            except Error:
+                self._node.space.counters.dropped += 1
         if not self._was_opened:
             raise Invalid("enter the subscription first: `async with me.subscribe(...) as updates`")
         while self._is_open:

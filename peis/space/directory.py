@@ -190,24 +190,21 @@ class Directory:
 
 def _runs(records: list[Record], lead: float) -> Iterator[tuple[list[Record], int]]:
     """Put records on our clock, and group consecutive events of one address so that they are routed as one."""
-    run: list[Record] = []
-    weight = 0
-    previous = None
-    for record in records:
+    for record in records if lead else ():
         record.stamp -= lead  # errs old, so that age includes transit
-        if (
-            previous
-            and record.kind == previous.kind == EVENT
-            and record.count == previous.count + 1
-            and record.address == previous.address
-            and record.incarnation == previous.incarnation
-            and not record.buffers
-        ):
-            run.append(record)
-            weight += OVERHEAD + len(record.data)
-        else:
-            if run:
-                yield run, weight
-            run, weight = [record], record.weight()
-        previous = record
-    yield run, weight
+    start, end = 0, len(records)
+    while start < end:
+        first = records[start]
+        stop, weight = start + 1, first.weight()
+        if first.kind == EVENT:
+            address, incarnation, offset = first.address, first.incarnation, first.count - start
+            for stop in range(start + 1, end):
+                record = records[stop]
+                is_next = record.count == stop + offset and record.kind == EVENT and not record.buffers
+                if not (is_next and record.address == address and record.incarnation == incarnation):
+                    break
+                weight += len(record.data)
+            else:
+                stop = end
+        yield records[start:stop], weight + (stop - start - 1) * OVERHEAD
+        start = stop

@@ -1,7 +1,7 @@
 """Our side of the session with one other process: numbering, clocks, and what waits to be sent."""
 
 from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from peis.errors import Invalid
@@ -73,7 +73,7 @@ class Peer:
         self._sent = self._acknowledged = 0
         self._received = self._reported = 0
         self._control: deque[Message] = deque()
-        self._data: OrderedDict[Hashable, Message] = OrderedDict()
+        self._data: OrderedDict[Hashable, tuple[Sequence[Message], int]] = OrderedDict()
         self._parts: deque[Message] = deque()
         self._pieces = bytearray(), bytearray()
         self._serial = 0
@@ -104,7 +104,11 @@ class Peer:
 
     @property
     def queued(self) -> int:
-        return len(self._data)
+        return sum(len(messages) for messages, _ in self._data.values())
+
+    @property
+    def overgrown(self) -> bool:
+        return len(self._data) > 2 * limits.KEYS
 
     def assemble(self, part: Part, codec: Codec) -> Message | None:
         pieces = self._pieces[part.is_data]
@@ -129,19 +133,19 @@ class Peer:
     def queue(self, message: Message) -> None:
         """Send in order with the data."""
         self._serial += 1
-        self._data[self._serial] = message
-        self._bytes += message.weight()
+        self._data[self._serial] = [message], (weight := message.weight())
+        self._bytes += weight
         self._dirty[self] = None
 
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
 
-    def queue_event(self, record: Record, weight: int, interests: list[Interest], now: float) -> None:
+    def queue_events(self, run: list[Record], weight: int, interests: list[Interest], now: float) -> None:
         if self.full_since is not None and (self.stalled(now) or all(interest.lossy for interest in interests)):
-            self._replace((record.address, record.incarnation), record.emptied(COUNT))
+            self._replace((run[-1].address, run[-1].incarnation), run[-1].emptied(COUNT))
             return
-        self._serial = serial = self._serial + 1
-        self._data[serial] = record
+        self._serial += 1
+        self._data[self._serial] = run, weight
         self._bytes += weight
         self._event_bytes += weight
         self._dirty[self] = None
@@ -150,10 +154,10 @@ class Peer:
 
     def _replace(self, key: Hashable, record: Record) -> None:
         if replaced := self._data.pop(key, None):
-            self._bytes -= replaced.weight()
+            self._bytes -= replaced[1]
             self._counters.skipped += record.kind != COUNT
-        self._data[key] = record
-        self._bytes += record.weight()
+        self._data[key] = [record], (weight := record.weight())
+        self._bytes += weight
         self._dirty[self] = None
 
     def batches(self, codec: Codec, now: float) -> list[Frames]:
@@ -186,24 +190,25 @@ class Peer:
         return messages
 
     def _next_data(self, codec: Codec) -> list[Message]:
-        if self._bytes <= limits.BATCH_BYTES and not self._parts:  # as it nearly always is
-            messages = list(self._data.values())
-            self._data.clear()
-            self._bytes = self._event_bytes = 0
-            self._counters.sent += len(messages)
-            return messages
-        messages, size = [], 0
+        messages: list[Message] = []
+        size = 0
         while size < limits.BATCH_BYTES and self._bytes:
-            self._counters.sent += not self._parts
-            message = self._parts.popleft() if self._parts else self._data.popitem(last=False)[1]
-            self._bytes -= (weight := message.weight())
-            if type(message) is Record and message.kind == EVENT:
+            if self._parts:
+                messages.append(self._parts.popleft())
+                size += (weight := messages[-1].weight())
+                self._bytes -= weight
+                continue
+            run, weight = self._data.popitem(False)[1]
+            self._bytes -= weight
+            self._counters.sent += len(run)
+            if type(run[0]) is Record and run[0].kind == EVENT:
                 self._event_bytes -= weight
             if self._needs_parts(weight):
-                self._parts.extend(codec.split(message, is_data=True))
+                for message in run:
+                    self._parts += codec.split(message, True) if self._needs_parts(message.weight()) else [message]
                 self._bytes += sum(part.weight() for part in self._parts)
             else:
-                messages.append(message)
+                messages += run
                 size += weight
         return messages
 

@@ -45,7 +45,7 @@ class Reader:
         # State is filed by address, so that a newer value replaces an unread one, and runs of events by serial number.
         # Each entry has the events missed before it, and for events their weight.
         self._unread: OrderedDict[Hashable, tuple[list[Record], int, int]] = OrderedDict()
-        self._run: list[Record] = []  # the rest of the entry that is being read, backwards
+        self.run: list[Record] = []  # the rest of the entry that is being read, backwards
         self._unheard: set[Hashable] = set()
         self._has_notices = False
         self._events = 0
@@ -59,33 +59,33 @@ class Reader:
 
     @property
     def queued(self) -> int:
-        return len(self._run) + sum(len(entry[0]) for entry in self._unread.values())
+        return len(self.run) + sum(len(entry[0]) for entry in self._unread.values())
 
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
 
     def peek(self) -> Record | None:
-        if self._run:
-            return self._run[-1]
+        if self.run:
+            return self.run[-1]
         return next(iter(self._unread.values()))[0][0] if self._unread else None
 
     def take(self) -> tuple[Record, int] | None:
         """Return the next update, and the number of events missed before it."""
-        if self._run:
-            return self._run.pop(), 0
+        if self.run:
+            return self.run.pop(), 0
         if not self._unread:
             return None
         records, missed, weight = self._unread.popitem(False)[1]
         if weight:
             self._events -= len(records)
             self._bytes -= weight
-            self._run = records[:0:-1]
+            self.run = records[:0:-1]
         return records[0], missed
 
     def rewind(self) -> None:
         """Become as a new subscriber: current state is unread, and no old event."""
         self._unread = OrderedDict(((each.address, each.incarnation), ([each], 0, 0)) for each in self.state())
-        self._run, self._events, self._bytes = [], 0, 0
+        self.run, self._events, self._bytes = [], 0, 0
 
     def offer_state(self, owner: str, record: Record) -> None:
         """Take a value or a deletion. After any offer, the caller wakes the reader."""

@@ -94,9 +94,11 @@ class Space:
         self.mesh.connect(connection, remote, now)
 
     def disconnect(self, connection: bytes, now: float) -> None:
+        self.store.commit()
         self.mesh.disconnect(connection, now)
 
     def receive(self, connection: bytes, frames: Frames, now: float) -> None:
+        self.store.commit()
         if received := self.mesh.receive(self.mesh.connections[connection], frames, now):
             self._sequence(*received, now)
 
@@ -110,6 +112,7 @@ class Space:
                 peer.heard = max(peer.heard, connection.heard)
 
     def tick(self, now: float) -> None:
+        self.store.commit()
         self.store.expire(now)
         self.directory.give_up_on_stalled(now)
         heartbeat = now >= self._next_heartbeat
@@ -121,7 +124,7 @@ class Space:
             if peer.live and now >= peer.heard + limits.SILENCE:
                 self._lose(peer)
                 self._open_session(peer, peer.session + 1)
-            elif unfilled or peer.queued > 2 * limits.KEYS:
+            elif unfilled or peer.overgrown:
                 self._open_session(peer, peer.session + 1)
             elif heartbeat and (not (peer.live and peer.route.has_pulse) or now >= peer.spoke + limits.IDLE):
                 peer.owe_batch()
@@ -130,6 +133,7 @@ class Space:
         self.mesh.tick(heartbeat, now)
 
     def flush(self, now: float) -> list[tuple[bytes, Frames]]:
+        self.store.commit()
         mesh = self.mesh
         for peer in self._dirty:
             for frames in peer.batches(mesh.codec, now) if peer.connections else ():
@@ -258,6 +262,7 @@ class Space:
                 peer.ponged = token
 
     def _queue_for_all(self, message: wire.Message) -> None:
+        self.store.commit()
         for peer in self.peers.values():
             if peer.live:
                 peer.queue(message)

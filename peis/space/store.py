@@ -53,6 +53,9 @@ class Store:
         self._interests: Trie[Interest] = Trie()
         self._expiries: list[tuple[float, int, Slot]] = []
         self._tiebreak = itertools.count()
+        self._emitting: Slot | None = None
+        self._run: list[Record] = []
+        self._run_weight = 0
 
     def slot(self, owner: Owner, key: str) -> Slot:
         if slot := owner.slots.get(key):
@@ -95,36 +98,46 @@ class Store:
 
     def emit(self, slot: Slot, payload: Payload, now: float) -> bool:
         """Send an event, unless it must wait. Return whether it was sent."""
-        for peer in slot.peers:
-            if (peer.holds or peer.full_since is not None) and self.must_wait(slot, now):
+        if slot is not self._emitting:
+            self.commit()
+            if self.must_wait(slot, now):
                 return False
-        if slot.readers and self.must_wait(slot, now):
-            return False
-        owner = slot.owner
-        slot.event_seq = owner.seq = seq = owner.seq + 1
+            self._emitting = slot
+        owner, (data, buffers) = slot.owner, payload
+        owner.seq = seq = owner.seq + 1
         slot.count = count = slot.count + 1
-        slot.event_stamp = now
-        data, buffers = payload
-        record = Record(EVENT, slot.address, owner.incarnation, seq, now, count, data, buffers)
-        weight = record.weight() if buffers else slot.overhead + len(data)
-        for peer in slot.peers:
-            peer.queue_event(record, weight, slot.peers[peer], now)
+        self._run.append(record := Record(EVENT, slot.address, owner.incarnation, seq, now, count, data, buffers))
+        self._run_weight = weight = self._run_weight + (record.weight() if buffers else slot.overhead + len(data))
+        if slot.readers or weight >= limits.BATCH_BYTES * 0.9:
+            self.commit()
+        return True
+
+    def commit(self) -> None:
+        """Route the run of events at one key as one. Whatever reads or changes the store or a peer calls this first."""
+        if (slot := self._emitting) is None:
+            return
+        run, weight, name = self._run, self._run_weight, slot.owner.name
+        self._emitting, self._run, self._run_weight = None, [], 0
+        slot.event_seq, slot.event_stamp = run[-1].seq, run[-1].stamp
+        for peer, interests in slot.peers.items():
+            peer.queue_events(run, weight, interests, run[0].stamp)
         for reader in slot.readers:
-            reader.offer_events(owner.name, [record], weight, may_drop=reader.member == owner.name)
+            reader.offer_events(name, run, weight, may_drop=reader.member == name)
             reader.wake()
             if reader.behind:
-                self._directory.fell_behind(reader, now)
-        return True
+                self._directory.fell_behind(reader, slot.event_stamp)
 
     def must_wait(self, slot: Slot, now: float) -> bool:
         """Tell whether a reader that may not lose this key's events is behind and still making progress."""
         for reader in slot.readers:
             if reader.behind and not (reader.lossy or reader.stalled or reader.member == slot.owner.name):
                 return True
-        return any(peer.presses(interests, now) for peer, interests in slot.peers.items())
+        pressed = [peer for peer in slot.peers if peer.holds or peer.full_since is not None]
+        return bool(pressed) and any(peer.presses(slot.peers[peer], now) for peer in pressed)
 
     def clear(self, owner: Owner) -> None:
         """Forget a departed owner. Readers withdraw its tuples by themselves."""
+        self.commit()
         for slot in list(owner.slots.values()):
             slot.state = None
             self._release(slot)
@@ -144,6 +157,7 @@ class Store:
         return self._expiries[0][0] if self._expiries else math.inf
 
     def add_reader(self, reader: Reader) -> None:
+        self.commit()
         slots = self._slots.select(reader.pattern)
         for slot in slots:
             slot.readers = [*slot.readers, reader]
@@ -182,6 +196,7 @@ class Store:
                 del slot.peers[peer]
 
     def _publish(self, slot: Slot, record: Record) -> None:
+        self.commit()
         for peer in slot.peers:
             peer.queue_state(record)
         for reader in slot.readers:
