@@ -14,9 +14,8 @@ soak: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	$(BIN)/python benchmarks/speed.py --chart docs/speed.svg
-	$(BIN)/python benchmarks/scale.py
-	$(BIN)/python benchmarks/liveness.py
+	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py; do \
+	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -77,6 +77,7 @@ async def test_a_frame_that_a_forked_child_holds_never_changes(lab, me):
 async def test_a_frozen_reader_wakes_to_whole_frames(lab, me):
     lab.member("camera", CAMERA)
     body = """
+        await me.get("camera/@member")
         async with me.subscribe("camera/frame") as frames:
             me.put("seen", -1)
             async for t in frames:
