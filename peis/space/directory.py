@@ -10,7 +10,7 @@ from peis.space.address import Trie, check_address
 from peis.space.counters import Counters
 from peis.space.peer import Peer
 from peis.space.reader import Reader, remember
-from peis.space.wire import COUNT, EVENT, OVERHEAD, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
+from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
 
 
 class Holder(NamedTuple):
@@ -53,6 +53,7 @@ class Directory:
         return self.holders[name].peer
 
     def _withdraw(self, name: str, may_return: bool) -> None:
+        self._audience.clear()
         for reader in [*self._by_owner.get(name, ()), *self._by_owner.get("*", ())]:
             reader.lose(name, may_return)
 
@@ -98,6 +99,8 @@ class Directory:
         woken: dict[Reader, None] = {}
         for run, weight in _runs(records, peer.clock.most):
             owner, readers = self._admit(peer, run[0])
+            if run[0].kind == DELETED:
+                self._audience.pop(run[0].address, None)
             for reader in readers:
                 if peer.node in reader.fed:
                     woken[reader] = None
