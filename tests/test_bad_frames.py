@@ -93,7 +93,8 @@ names = st.sampled_from(["odd", "own", "other", "", "a/b", "**", "odd/x", "own/x
 blobs = st.sampled_from([b"", b"\x01", b"\xc7\x01\x01\x00", DEEP[-2000:]]) | st.binary(max_size=12)
 flags = st.booleans()
 buffers = st.lists(integers, max_size=1)
-records = st.tuples(st.just(0), integers, names, integers, integers, numbers, integers, blobs, buffers)
+later = st.lists(blobs, max_size=2)
+records = st.tuples(st.just(0), integers, names, integers, integers, numbers, integers, blobs, buffers, later)
 FIELDS = {
     1: [st.dictionaries(names, integers, max_size=2)],
     2: [names, integers],

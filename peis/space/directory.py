@@ -10,7 +10,7 @@ from peis.space.address import Trie, check_address
 from peis.space.counters import Counters
 from peis.space.peer import Peer
 from peis.space.reader import Reader, remember
-from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
+from peis.space.wire import COUNT, DELETED, EVENT, STATE, Hold, Record, Snapshot, Subscribe, Unsubscribe
 
 
 class Holder(NamedTuple):
@@ -95,19 +95,20 @@ class Directory:
         yield from (Hold(reader.id, True) for reader in self._holding)
 
     def deliver(self, peer: Peer, records: list[Record], now: float) -> None:
-        self._counters.received += len(records)
         woken: dict[Reader, None] = {}
-        for run, weight in _runs(records, peer.clock.most):
-            owner, readers = self._admit(peer, run[0])
-            if run[0].kind == DELETED:
-                self._audience.pop(run[0].address, None)
+        for record in records:
+            self._counters.received += 1 + len(record.later)
+            record.stamp -= peer.clock.most  # errs old, so that age includes transit
+            owner, readers = self._admit(peer, record)
+            if record.kind == DELETED:
+                self._audience.pop(record.address, None)
             for reader in readers:
                 if peer.node in reader.fed:
                     woken[reader] = None
-                    if run[0].kind >= EVENT:
-                        reader.offer_events(owner, run, weight)
+                    if record.kind >= EVENT:
+                        reader.offer_events(owner, record, record.weight())
                     else:
-                        reader.offer_state(owner, run[0])
+                        reader.offer_state(owner, record)
         for reader in woken:
             reader.wake()
             if reader.behind:
@@ -189,25 +190,3 @@ class Directory:
         for peer in self._peers.values():
             if peer.live:
                 peer.tell(message)
-
-
-def _runs(records: list[Record], lead: float) -> Iterator[tuple[list[Record], int]]:
-    """Put records on our clock, and group consecutive events of one address so that they are routed as one."""
-    for record in records if lead else ():
-        record.stamp -= lead  # errs old, so that age includes transit
-    start, end = 0, len(records)
-    while start < end:
-        first = records[start]
-        stop, weight = start + 1, first.weight()
-        if first.kind == EVENT:
-            address, incarnation, offset = first.address, first.incarnation, first.count - start
-            for stop in range(start + 1, end):
-                record = records[stop]
-                is_next = record.count == stop + offset and record.kind == EVENT and not record.buffers
-                if not (is_next and record.address == address and record.incarnation == incarnation):
-                    break
-                weight += len(record.data)
-            else:
-                stop = end
-        yield records[start:stop], weight + (stop - start - 1) * OVERHEAD
-        start = stop

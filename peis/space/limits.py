@@ -22,6 +22,7 @@ READER_EVENTS = 4096  # unread events at which a reader is behind
 READER_BYTES = 16 * MIB
 REMEMBERED = 1024  # lost owners and peers whose event counts a reader keeps, in case they return
 
+RUN = 1e-3  # events at one key share a stamp for this long, so an age errs old by at most as much
 BATCH_BYTES = 64 << 10
 PART_BYTES = 256 << 10  # across a network, a larger message goes in parts, so that a slow link is never silent
 REMOTE_MESSAGE_BYTES = MIB

@@ -1,7 +1,7 @@
 """Our side of the session with one other process: numbering, clocks, and what waits to be sent."""
 
 from collections import OrderedDict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from peis.errors import Invalid
@@ -73,7 +73,7 @@ class Peer:
         self._sent = self._acknowledged = 0
         self._received = self._reported = 0
         self._control: deque[Message] = deque()
-        self._data: OrderedDict[Hashable, tuple[Sequence[Message], int]] = OrderedDict()
+        self._data: OrderedDict[Hashable, tuple[Message, int]] = OrderedDict()
         self._parts: deque[Message] = deque()
         self._pieces = bytearray(), bytearray()
         self._serial = 0
@@ -104,7 +104,7 @@ class Peer:
 
     @property
     def queued(self) -> int:
-        return sum(len(messages) for messages, _ in self._data.values())
+        return sum(_updates(message) for message, _ in self._data.values())
 
     @property
     def overgrown(self) -> bool:
@@ -133,16 +133,16 @@ class Peer:
     def queue(self, message: Message) -> None:
         """Send in order with the data."""
         self._serial += 1
-        self._data[self._serial] = [message], (weight := message.weight())
+        self._data[self._serial] = message, (weight := message.weight())
         self._bytes += weight
         self._dirty[self] = None
 
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
 
-    def queue_events(self, run: list[Record], weight: int, interests: list[Interest], now: float) -> None:
+    def queue_events(self, run: Record, weight: int, interests: list[Interest], now: float) -> None:
         if self.full_since is not None and (self.stalled(now) or all(interest.lossy for interest in interests)):
-            self._replace((run[-1].address, run[-1].incarnation), run[-1].emptied(COUNT))
+            self._replace((run.address, run.incarnation), run.emptied(COUNT))
             return
         self._serial += 1
         self._data[self._serial] = run, weight
@@ -156,7 +156,7 @@ class Peer:
         if replaced := self._data.pop(key, None):
             self._bytes -= replaced[1]
             self._counters.skipped += record.kind != COUNT
-        self._data[key] = [record], (weight := record.weight())
+        self._data[key] = record, (weight := record.weight())
         self._bytes += weight
         self._dirty[self] = None
 
@@ -198,19 +198,22 @@ class Peer:
                 size += (weight := messages[-1].weight())
                 self._bytes -= weight
                 continue
-            run, weight = self._data.popitem(False)[1]
+            message, weight = self._data.popitem(False)[1]
             self._bytes -= weight
-            self._counters.sent += len(run)
-            if type(run[0]) is Record and run[0].kind == EVENT:
+            self._counters.sent += _updates(message)
+            if type(message) is Record and message.kind == EVENT:
                 self._event_bytes -= weight
             if self._needs_parts(weight):
-                for message in run:
-                    self._parts += codec.split(message, True) if self._needs_parts(message.weight()) else [message]
+                self._parts += codec.split(message, True)
                 self._bytes += sum(part.weight() for part in self._parts)
             else:
-                messages += run
+                messages.append(message)
                 size += weight
         return messages
 
     def _needs_parts(self, weight: int) -> bool:
         return weight > limits.PART_BYTES + OVERHEAD and self.route.remote
+
+
+def _updates(message: Message) -> int:
+    return 1 + len(message.later) if type(message) is Record else 1

@@ -44,7 +44,7 @@ class Reader:
 
         # State is filed by address, so that a newer value replaces an unread one, and runs of events by serial number.
         # Each entry has the events missed before it, and for events their weight.
-        self._unread: OrderedDict[Hashable, tuple[list[Record], int, int]] = OrderedDict()
+        self._unread: OrderedDict[Hashable, tuple[Record, int, int]] = OrderedDict()
         self.run: list[Record] = []  # the rest of the entry that is being read, backwards
         self._unheard: set[Hashable] = set()
         self._has_notices = False
@@ -59,7 +59,7 @@ class Reader:
 
     @property
     def queued(self) -> int:
-        return len(self.run) + sum(len(entry[0]) for entry in self._unread.values())
+        return len(self.run) + sum(1 + len(entry[0].later) for entry in self._unread.values())
 
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
@@ -67,7 +67,7 @@ class Reader:
     def peek(self) -> Record | None:
         if self.run:
             return self.run[-1]
-        return next(iter(self._unread.values()))[0][0] if self._unread else None
+        return next(iter(self._unread.values()))[0] if self._unread else None
 
     def take(self) -> tuple[Record, int] | None:
         """Return the next update, and the number of events missed before it."""
@@ -75,16 +75,17 @@ class Reader:
             return self.run.pop(), 0
         if not self._unread:
             return None
-        records, missed, weight = self._unread.popitem(False)[1]
+        record, missed, weight = self._unread.popitem(False)[1]
         if weight:
-            self._events -= len(records)
+            self._events -= 1 + len(record.later)
             self._bytes -= weight
-            self.run = records[:0:-1]
-        return records[0], missed
+            if record.later:
+                self.run = record.followers()[::-1]
+        return record, missed
 
     def rewind(self) -> None:
         """Become as a new subscriber: current state is unread, and no old event."""
-        self._unread = OrderedDict(((each.address, each.incarnation), ([each], 0, 0)) for each in self.state())
+        self._unread = OrderedDict(((each.address, each.incarnation), (each, 0, 0)) for each in self.state())
         self.run, self._events, self._bytes = [], 0, 0
 
     def offer_state(self, owner: str, record: Record) -> None:
@@ -96,25 +97,24 @@ class Reader:
         elif held.pop(record.address, None):
             self._queue_state(record, False)
 
-    def offer_events(self, owner: str, run: list[Record], weight: int, may_drop: bool = False) -> None:
+    def offer_events(self, owner: str, run: Record, weight: int, may_drop: bool = False) -> None:
         """Take consecutive events of one address, or one count."""
-        first, last = run[0], run[-1]
-        counts = (self.views.get(owner) or self._add_view(owner, first)).counts
-        missed = first.count - counts.get(first.address, 0) - 1
+        counts = (self.views.get(owner) or self._add_view(owner, run)).counts
+        missed, events = run.count - counts.get(run.address, 0) - 1, 1 + len(run.later)
         if missed < 0:
             return
-        counts[first.address] = last.count
-        self.last_event = last.stamp
-        is_kept = first.kind == EVENT
+        counts[run.address] = run.count + events - 1
+        self.last_event = run.stamp
+        is_kept = run.kind == EVENT
         if self._events >= limits.READER_EVENTS or self._bytes >= limits.READER_BYTES:
             is_kept = is_kept and not (may_drop or self.lossy or self.stalled)
             self.behind |= is_kept
         if missed or self._has_notices or not is_kept:
-            missed = self._account(last, missed if is_kept else missed + len(run), is_kept)
+            missed = self._account(run, missed if is_kept else missed + events, is_kept)
         if is_kept:
             self._serial += 1
             self._unread[self._serial] = run, missed, weight
-            self._events += len(run)
+            self._events += events
             self._bytes += weight
 
     def _account(self, record: Record, missed: int, is_kept: bool) -> int:
@@ -124,7 +124,7 @@ class Reader:
         if notice := self._unread.pop(key, None):
             missed += notice[1]
         if not is_kept:
-            self._unread[key] = [record.emptied(COUNT)], missed, 0
+            self._unread[key] = record.emptied(COUNT), missed, 0
         self._has_notices = bool(self._unread)
         return missed
 
@@ -137,7 +137,7 @@ class Reader:
         elif from_now and record.address not in view.counts:
             view.counts[record.address] = record.count
         else:
-            self.offer_events(owner, [record], 0)
+            self.offer_events(owner, record, 0)
 
     def note_rival(self, record: Record) -> None:
         """Keep the event count of an owner whose name another holds, in case it inherits the name."""
@@ -177,7 +177,7 @@ class Reader:
             self._unheard.remove(key)
             return
         # A loss is never skipped: what follows it is a fresh snapshot, or another incarnation.
-        self._unread.setdefault((record.address,) if record.kind == LOST else key, ([record], 0, 0))
+        self._unread.setdefault((record.address,) if record.kind == LOST else key, (record, 0, 0))
 
 
 def remember(recent: dict[Any, Any], key: Hashable, value: Any = None) -> None:

@@ -38,7 +38,6 @@ class Slot:
         self.state: Record | None = None
         self.count = 0
         self.event_seq, self.event_stamp = 0, 0.0  # of the last event
-        self.overhead = OVERHEAD + len(address)
         self.expiry = math.inf
         self.timer = math.inf  # its entry in the heap, never later than `expiry`
         self.readers: list[Reader] = []
@@ -54,8 +53,10 @@ class Store:
         self._expiries: list[tuple[float, int, Slot]] = []
         self._tiebreak = itertools.count()
         self._emitting: Slot | None = None
-        self._run: list[Record] = []
-        self._run_weight = 0
+        self._run: Record
+        self._later: list[bytes] = []
+        self._room = 0  # bytes that the run may still take
+        self._run_ends = 0.0
 
     def slot(self, owner: Owner, key: str) -> Slot:
         if slot := owner.slots.get(key):
@@ -73,6 +74,7 @@ class Store:
         return slot
 
     def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float) -> None:
+        self.commit()
         owner = slot.owner
         owner.seq += 1
         is_new = slot.state is None
@@ -87,6 +89,7 @@ class Store:
     def delete(self, slot: Slot, now: float) -> None:
         if slot.state is None:
             return
+        self.commit()
         owner = slot.owner
         owner.seq += 1
         slot.state = None
@@ -98,17 +101,22 @@ class Store:
 
     def emit(self, slot: Slot, payload: Payload, now: float) -> bool:
         """Send an event, unless it must wait. Return whether it was sent."""
-        if slot is not self._emitting:
+        owner, (data, buffers) = slot.owner, payload
+        self._room = room = self._room - OVERHEAD - len(data)
+        follows = slot is self._emitting and room > 0 and now < self._run_ends and not buffers
+        if not follows:
             self.commit()
             if self.must_wait(slot, now):
                 return False
-            self._emitting = slot
-        owner, (data, buffers) = slot.owner, payload
-        owner.seq = seq = owner.seq + 1
-        slot.count = count = slot.count + 1
-        self._run.append(record := Record(EVENT, slot.address, owner.incarnation, seq, now, count, data, buffers))
-        self._run_weight = weight = self._run_weight + (record.weight() if buffers else slot.overhead + len(data))
-        if slot.readers or weight >= limits.BATCH_BYTES * 0.9:
+        owner.seq += 1
+        slot.count += 1
+        if follows:
+            self._later.append(data)
+            return True
+        self._emitting, self._later = slot, []
+        self._room, self._run_ends = limits.BATCH_BYTES - len(data), now + limits.RUN
+        self._run = Record(EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, *payload, self._later)
+        if slot.readers:
             self.commit()
         return True
 
@@ -116,16 +124,15 @@ class Store:
         """Route the run of events at one key as one. Whatever reads or changes the store or a peer calls this first."""
         if (slot := self._emitting) is None:
             return
-        run, weight, name = self._run, self._run_weight, slot.owner.name
-        self._emitting, self._run, self._run_weight = None, [], 0
-        slot.event_seq, slot.event_stamp = run[-1].seq, run[-1].stamp
+        self._emitting, run, owner = None, self._run, slot.owner
+        slot.event_seq, slot.event_stamp, weight = owner.seq, run.stamp, run.weight()
         for peer, interests in slot.peers.items():
-            peer.queue_events(run, weight, interests, run[0].stamp)
+            peer.queue_events(run, weight, interests, run.stamp)
         for reader in slot.readers:
-            reader.offer_events(name, run, weight, may_drop=reader.member == name)
+            reader.offer_events(owner.name, run, weight, may_drop=reader.member == owner.name)
             reader.wake()
             if reader.behind:
-                self._directory.fell_behind(reader, slot.event_stamp)
+                self._directory.fell_behind(reader, run.stamp)
 
     def must_wait(self, slot: Slot, now: float) -> bool:
         """Tell whether a reader that may not lose this key's events is behind and still making progress."""
@@ -196,7 +203,6 @@ class Store:
                 del slot.peers[peer]
 
     def _publish(self, slot: Slot, record: Record) -> None:
-        self.commit()
         for peer in slot.peers:
             peer.queue_state(record)
         for reader in slot.readers:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from itertools import count, repeat
 from typing import Annotated, Any, Final
 
 from msgspec import Meta, Struct, msgpack
@@ -40,8 +41,15 @@ class _Message(Struct, array_like=True, gc=False):
         return OVERHEAD
 
 
+def _weigh(data: bytes, buffers: tuple[Buffer, ...]) -> int:
+    size = OVERHEAD + len(data)
+    for buffer in buffers:
+        size += len(buffer.data)
+    return size
+
+
 class Record(_Message, tag=0):
-    """One update of one tuple. A COUNT stands in for events that are not sent."""
+    """One update of one tuple, or a run of events at it. A COUNT stands in for events that are not sent."""
 
     kind: Annotated[int, Meta(ge=STATE, le=COUNT)]
     address: str
@@ -51,15 +59,22 @@ class Record(_Message, tag=0):
     count: int  # of events at this address, this one included
     data: bytes
     buffers: tuple[Buffer, ...]
+    later: Sequence[bytes] = ()  # the events that followed at once, which have no buffers and share the stamp
 
     def weight(self) -> int:
-        size = OVERHEAD + len(self.data) + len(self.address)
-        for buffer in self.buffers:
-            size += len(buffer.data)
-        return size
+        size = len(self.address) + _weigh(self.data, self.buffers)
+        return size + OVERHEAD * len(self.later) + sum(map(len, self.later)) if self.later else size
 
     def emptied(self, kind: int) -> "Record":
-        return Record(kind, self.address, self.incarnation, self.seq, self.stamp, self.count, b"", ())
+        """Return its last update, with no value."""
+        more = len(self.later)
+        return Record(kind, self.address, self.incarnation, self.seq + more, self.stamp, self.count + more, b"", ())
+
+    def followers(self) -> "list[Record]":
+        """Return a record for each later event."""
+        same = repeat(EVENT), repeat(self.address), repeat(self.incarnation)
+        own = count(self.seq + 1), repeat(self.stamp), count(self.count + 1), self.later, repeat(())
+        return list(map(Record, *same, *own))
 
 
 class Owners(_Message, tag=1):
@@ -133,7 +148,7 @@ class Request(_Message, tag=10):
     buffers: tuple[Buffer, ...]
 
     def weight(self) -> int:
-        return OVERHEAD + len(self.address) + len(self.data) + sum([len(buffer.data) for buffer in self.buffers])
+        return len(self.address) + _weigh(self.data, self.buffers)
 
 
 class Reply(_Message, tag=11):
@@ -143,7 +158,7 @@ class Reply(_Message, tag=11):
     buffers: tuple[Buffer, ...]
 
     def weight(self) -> int:
-        return OVERHEAD + len(self.data) + sum([len(buffer.data) for buffer in self.buffers])
+        return _weigh(self.data, self.buffers)
 
 
 class Cancel(_Message, tag=12):
