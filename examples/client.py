@@ -89,7 +89,7 @@ class Client:
                 answers.append([REPLY, message[1], 1, msgpack.packb("it has no actions"), []])
             for record in [message] if message[0] == RECORD else message[2] if message[0] == SNAPSHOT else []:
                 if record[1] in (0, 2):
-                    for value in (record[7], *record[9]):
+                    for value in (record[7], *(record[9] if record[9:] else ())):
                         yield record[2], msgpack.unpackb(value, strict_map_key=False)
         self.send(*answers)  # an answer to every batch is also our heartbeat and acknowledgement
 

@@ -7,6 +7,7 @@ import itertools
 import mmap
 import os
 import sys
+import threading
 import weakref
 
 SMALL = 64 << 10  # the allocator reuses these by itself
@@ -15,6 +16,7 @@ _MOST_BYTES = 96 << 20
 
 _ids = itertools.count()
 _pool: "list[Block]" = []
+_lock = threading.RLock()  # loops in two threads share the pool
 forks = 0
 
 
@@ -25,7 +27,9 @@ class Block(mmap.mmap):
 
 def allocate(size: int) -> memoryview:
     """Return writable memory, not cleared, that is reused only once no view of it and no array on it is left."""
-    if size >= SMALL:
+    if size < SMALL:
+        return memoryview(bytearray(size))
+    with _lock:
         for block in _pool:
             if size <= len(block) <= size + size // 4 and sys.getrefcount(block) <= UNUSED:
                 return memoryview(block)[:size]
@@ -40,7 +44,8 @@ def allocate(size: int) -> memoryview:
 
 def retire(block: Block) -> None:
     """Never write to it again: someone whom we can no longer ask may still be reading it."""
-    _pool[:] = [other for other in _pool if other is not block]
+    with _lock:
+        _pool[:] = [other for other in _pool if other is not block]
 
 
 def _is_full(size: int) -> bool:
@@ -67,6 +72,7 @@ def _create(size: int) -> Block | None:
 def _before_fork() -> None:
     """The child will see the same memory as we do, so neither may write to it or give it back."""
     global forks
+    _lock.acquire()
     forks += 1
     _pool.clear()
 
@@ -80,4 +86,4 @@ def _count_unused() -> int:
 
 
 UNUSED = _count_unused()
-os.register_at_fork(before=_before_fork)
+os.register_at_fork(before=_before_fork, after_in_parent=_lock.release, after_in_child=_lock.release)

@@ -6,12 +6,14 @@ import signal
 import socket
 import warnings
 
+import numpy as np
 import psutil
 import pytest
 from conftest import until
 from hypothesis import given
 from hypothesis import strategies as st
 
+import peis
 from peis.net.zmtp import Stream
 
 CAMERA = """
@@ -92,6 +94,37 @@ async def test_a_frozen_reader_wakes_to_whole_frames(lab, me):
     await until(me, "reader/seen", lambda seen: seen == -2)
     await me.call("camera/shoot", {"first": 99, "count": 1})
     await until(me, "reader/seen", lambda seen: seen == 99)
+
+
+async def test_a_reader_that_runs_out_of_descriptors_gets_copies_and_never_a_wrong_frame(lab, me):
+    body = """
+        import numpy, resource
+        await me.get("probe/@member")
+        async with me.subscribe("probe/frames") as frames:
+            spare = os.dup(0)
+            os.close(spare)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (spare + 4, spare + 4))
+            me.put("seen", [])
+            async for t in frames:
+                if t.is_state:
+                    me.put("seen", [int(each[-1]) for each in t.value])
+    """
+    lab.member("reader", body)
+    await until(me, "reader/seen")
+    me.put("frames", [np.full(100_000, n) for n in range(8)])
+    assert await until(me, "reader/seen", bool) == list(range(8))
+
+
+async def test_an_array_cannot_be_made_writable_in_its_owners_process(me):
+    me.put("frame", np.zeros((1000, 100)))
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        (await me.get("probe/frame")).value.flags.writeable = True
+
+
+async def test_too_many_arrays_are_refused(me):
+    me.put("rows", list(np.zeros((10_000, 3))))
+    with pytest.raises(peis.TooLarge, match="10,000 arrays"):
+        me.put("rows", list(np.zeros((100_000, 3))))
 
 
 @given(st.lists(st.lists(st.binary(min_size=1, max_size=300), min_size=1, max_size=3), max_size=4), st.integers(1, 400))

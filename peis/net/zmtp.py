@@ -10,6 +10,7 @@ import socket
 import struct
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
 from peis import blocks
@@ -20,12 +21,13 @@ from peis.space.wire import Frames
 _MORE, _LONG, _COMMAND, _LENT = 1, 2, 4, 8  # the last is ours, for an end that says that it borrows
 _GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 _BORROWS = b"\x0eX-Peis-Borrows"
-_READY = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER" + _BORROWS + bytes(4)
+_READY = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER"
 _RETURN = b"\x06RETURN"
 _ANCILLARY = socket.CMSG_SPACE(4 * lending.MOST)
 _NOT_INHERITED = int(getattr(socket, "MSG_CMSG_CLOEXEC", 0))
+_TRUNCATED = int(socket.MSG_CTRUNC)
 _LARGEST = 2 * limits.LOCAL_MESSAGE_BYTES
-_PENDING = 100_000  # pieces; a peer that is this far behind sees a gap, and starts a new session
+_PENDING = 400_000  # pieces; a peer that is this far behind sees a gap, and starts a new session
 
 SCRATCH_BYTES = 128 << 10
 
@@ -39,6 +41,8 @@ def _header(flags: int, size: int) -> bytes:
 
 
 class Stream:
+    _borrows = True  # until this process runs short of descriptors; then frames are copied to it
+
     def __init__(
         self,
         connected: socket.socket,
@@ -65,7 +69,8 @@ class Stream:
         self.their_pulse: int | None = None
         if pulse is not None:  # any other ZeroMQ end discards it unseen
             self._lender.descriptors.append(pulse)
-        self._pending.append(_GREETING + bytes([_COMMAND, len(_READY)]) + _READY)
+        properties = _READY + (_BORROWS + bytes(4) if Stream._borrows else b"")
+        self._pending.append(_GREETING + bytes([_COMMAND, len(properties)]) + properties)
         self._start_writing()
 
     def send(self, frames: Frames) -> None:
@@ -100,9 +105,12 @@ class Stream:
             self._ended()
 
     def _receive_into(self, memory: memoryview) -> int:
-        count, ancillary, _, _ = self._socket.recvmsg_into([memory], _ANCILLARY, _NOT_INHERITED)
+        count, ancillary, flags, _ = self._socket.recvmsg_into([memory], _ANCILLARY, _NOT_INHERITED)
         for _, _, descriptors in ancillary:
             self._borrower.descriptors += memoryview(descriptors).cast("i")
+        if flags & _TRUNCATED and self._is_ready:  # a descriptor is lost, so loans would be paired with the wrong ones
+            Stream._borrows = False
+            raise _Broken
         if not count or len(self._borrower.descriptors) > lending.MOST:
             raise _Broken
         return count
@@ -151,7 +159,8 @@ class Stream:
                     frame = self._borrower.borrow(frame)
                 elif frame[: len(_RETURN)] == _RETURN:
                     self._lender.take_back(frame[len(_RETURN) :])
-            except (OSError, ValueError, LookupError, struct.error):
+            except (OSError, ValueError, LookupError, struct.error) as error:
+                Stream._borrows &= not isinstance(error, OSError)
                 raise _Broken from None
         if not flags & _COMMAND:
             self._frames.append(frame)
@@ -188,6 +197,8 @@ class Stream:
             return
         except OSError:
             pending.clear()  # reading will find the end, after the peer's last words
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_WR)  # nothing may follow half a frame
             return
         lent.clear()
         while pending and sent >= len(pending[0]):

@@ -3,6 +3,7 @@
 MIB = 1 << 20
 
 VALUE_BYTES = 32 * MIB  # holds a raw 4K colour frame
+ARRAYS = 10_000  # in one value
 ADDRESS_LENGTH = 1024
 ADDRESS_LEVELS = 32
 KEYS = 1_000_000  # in one process

@@ -38,25 +38,31 @@ def encode(value: Any) -> Payload:
             return data, ()
     except (TypeError, ValueError, OverflowError, RecursionError):
         pass  # it holds an array, or is told below what is wrong
-    buffers: list[Buffer] = []
+    arrays = _Arrays()
     try:
-        data = msgpack.encode(value, enc_hook=functools.partial(_encode_numpy, buffers=buffers))
+        data = msgpack.encode(value, enc_hook=functools.partial(_encode_numpy, arrays=arrays))
     except RecursionError:
         raise TooLarge("the value is nested too deeply, or contains itself") from None
     except (TypeError, ValueError, OverflowError) as error:
         raise Invalid(f"the value cannot be sent: {error}") from None
-    _check_size(len(data), buffers)
-    return data, tuple(buffers)
+    arrays.count(len(data))
+    return data, tuple(arrays.buffers)
 
 
-def _check_size(size: int, buffers: list[Buffer]) -> None:
-    for buffer in buffers:
-        size += len(buffer.data)
-    if size > limits.VALUE_BYTES:
-        raise TooLarge(f"the value takes {size:,} bytes; the limit is {limits.VALUE_BYTES:,}")
+class _Arrays:
+    def __init__(self) -> None:
+        self.buffers: list[Buffer] = []
+        self._size = 0
+
+    def count(self, size: int) -> None:
+        self._size += size
+        if self._size > limits.VALUE_BYTES:
+            raise TooLarge(f"the value takes {self._size:,} bytes; the limit is {limits.VALUE_BYTES:,}")
+        if len(self.buffers) > limits.ARRAYS:
+            raise TooLarge(f"the value holds more than {limits.ARRAYS:,} arrays. Stack them into one.")
 
 
-def _encode_numpy(part: Any, buffers: list[Buffer]) -> Any:
+def _encode_numpy(part: Any, arrays: _Arrays) -> Any:
     numpy = sys.modules.get("numpy")  # whoever holds an array has imported it; nobody else should pay for that
     if numpy and isinstance(part, numpy.generic) and part.dtype.kind in "biufSU":
         return part.item()
@@ -64,11 +70,11 @@ def _encode_numpy(part: Any, buffers: list[Buffer]) -> Any:
         raise TypeError(f"MessagePack has no place for {type(part).__name__} objects")
     if part.dtype.kind not in "biufcSUMm" or hasattr(part, "mask"):
         raise TypeError(f"only plain arrays can be sent, not a {type(part).__name__} of dtype {part.dtype}")
-    _check_size(part.nbytes, buffers)
+    arrays.count(part.nbytes)
     copy = blocks.allocate(part.nbytes)
     numpy.ndarray(part.shape, part.dtype, copy)[...] = part
-    buffers.append(Buffer(copy.toreadonly()))
-    return msgpack.Ext(_ARRAY, _encode_plain((part.dtype.str, part.shape, len(buffers) - 1)))
+    arrays.buffers.append(Buffer(copy.toreadonly()))
+    return msgpack.Ext(_ARRAY, _encode_plain((part.dtype.str, part.shape, len(arrays.buffers) - 1)))
 
 
 def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
@@ -84,8 +90,8 @@ def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
 def _decode_array(code: int, header: memoryview, buffers: tuple[Buffer, ...]) -> Any:
     if code != _ARRAY:
         return msgpack.Ext(code, bytes(header))
-    array, shape, dtype, index = _read_header(bytes(header))
-    return array(shape, dtype, buffers[index].data)
+    frombuffer, shape, dtype, index = _read_header(bytes(header))
+    return frombuffer(buffers[index].data, dtype).reshape(shape)  # unlike ndarray(), it cannot be made writable
 
 
 @functools.lru_cache(64)
@@ -95,4 +101,4 @@ def _read_header(header: bytes) -> tuple[Any, tuple[int, ...], Any, int]:
     dtype, shape, index = msgpack.decode(header, type=tuple[str, tuple[Annotated[int, Meta(ge=0)], ...], int])
     if not _DTYPE.fullmatch(dtype):
         raise ValueError(f"an array cannot have the dtype {dtype!r}")
-    return numpy.ndarray, shape, numpy.dtype(dtype), index
+    return numpy.frombuffer, shape, numpy.dtype(dtype), index
