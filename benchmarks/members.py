@@ -1,4 +1,4 @@
-"""The other processes of `scale.py`. Each stops by itself after 15 minutes."""
+"""The other processes of `scale.py` and `configurator.py`. Each stops by itself after 15 minutes."""
 
 import asyncio
 import itertools
@@ -13,12 +13,26 @@ import peis
 
 
 class Sensor(peis.Component):
-    room: str
+    room: str = "hall"
     reading = peis.Output("Temperature", room="<room>")
 
     async def run(self):
         self.reading.put(19)
         await asyncio.sleep(900)
+
+
+class Converter(peis.Component):
+    source = peis.Input("Mass")
+    result = peis.Output("Temperature")
+
+
+class Consumer(peis.Component):
+    temperature = peis.Input("Temperature")
+    heating = peis.Output("Heating")
+
+    async def run(self):
+        async for t in self.temperature:
+            self.me.put("source", [t.owner, time.monotonic()])
 
 
 async def store(me):

@@ -96,7 +96,9 @@ async def components(me, share):
         report(size, "from `peis up` to every first value", clock() - began, "s")
         await me.call("configurator/ready", timeout=60)
         began = clock()
-        await me.call("configurator/start", {"name": "t", "want": [{"key": "t", "type": "Temperature"}]}, timeout=60)
+        await me.call(
+            "configurator/start", {"name": "t", "steps": [{"want": [{"key": "t", "type": "Temperature"}]}]}, timeout=60
+        )
         async with me.subscribe("configurator/@task/t") as reports:
             while (await anext(reports)).value["state"] != "running":
                 pass

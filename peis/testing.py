@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from peis.configurator.component import Configurator
-from peis.configurator.tasks import Report
+from peis.configurator.reports import Report
 from peis.ecology.classes import find_class
 from peis.ecology.load import load
 from peis.ecology.ports import read_port
@@ -82,6 +82,7 @@ class Ecology:
     def __init__(self, me: Member) -> None:
         self.me = me
         self._types: dict[str, Type] = {}
+        self._declared: dict[str, Any] = {}
         self._templates: list[str] = []
         self._hosted: dict[str, asyncio.Task[None]] = {}
 
@@ -107,7 +108,8 @@ class Ecology:
             if each.use:
                 component = build(find_class(each.use, folder), each.settings, folder, BUILTIN.extended(self._types))
                 await self._host(name, component, each.functionality, each.links)
-        await self._configure(tasks=ecology.tasks)
+        self._declared = {"tasks": ecology.tasks, "settings": ecology.configurator}
+        await self._configure()
 
     async def remove(self, name: str) -> None:
         """Take a component away, as if its daemon had stopped."""
@@ -115,12 +117,13 @@ class Ecology:
         task.cancel()
         await asyncio.wait([task])
 
-    async def start(self, task: str, *want: str | dict[str, Any], priority: int | None = None) -> None:
-        """Start a task, with wants written as in an ecology file."""
+    async def start(
+        self, task: str, *want: str | dict[str, Any], priority: int | None = None, until: Mapping[str, Any] = {}
+    ) -> None:
+        """Start a task, with wants and an end condition written as in an ecology file."""
         await self._configure()
-        await self.me.call(
-            "configurator/start", {"name": task, "want": list(map(read_port, want)), "priority": priority}
-        )
+        steps = [{"want": list(map(read_port, want)), "until": dict(until)}] if want else None
+        await self.me.call("configurator/start", {"name": task, "steps": steps, "priority": priority})
 
     async def stop(self, task: str) -> None:
         await self.me.call("configurator/stop", {"name": task})
@@ -146,9 +149,9 @@ class Ecology:
         await asyncio.sleep(0.001)  # on this clock, all that was already under way happens first
         return msgspec.convert(await self.until(f"configurator/{system.TASK}/{name}", settled, timeout), Report)
 
-    async def _configure(self, **settings: Any) -> None:
+    async def _configure(self) -> None:
         if "configurator" not in self._hosted:
-            configurator = Configurator(types=self._types, **settings)
+            configurator = Configurator(types=self._types, **self._declared)
             await self._host("configurator", configurator, Functionality(), {})
             await self.me.call("configurator/ready")
 

@@ -326,3 +326,45 @@ async def test_a_program_hears_every_event_and_its_finally_runs(lab, me, cause):
     else:
         up.send_signal(signal.SIGSTOP)
     await asyncio.to_thread(wait_for, (lab.folder / "off").exists)
+
+
+async def test_an_on_demand_device_has_a_process_only_while_it_is_needed(lab, me):
+    async def state():
+        return next(row for row in json.loads(await cli(lab, "ls", "--json")) if row["name"] == "spare")
+
+    text = HOME.replace("cost: 5", "cost: 5, uses: [bus]").replace(
+        "Thermometer}", "Thermometer, when: {probe/ok: true}}"
+    )
+    lab.write("home.yaml", text + "devices: {spare: {on_demand: true}}")
+    me.put("ok", True)
+    lab.spawn("up", "home.yaml")
+    await task_is(me, "warm", "running", using="wall")
+    assert (await state()).items() >= {"state": "asleep", "pid": None}.items()
+    assert "Temperature(room=kitchen)" in await cli(lab, "affords", "stat")
+    me.put("ok", False)
+    await task_is(me, "warm", "running", using="spare")
+    process = psutil.Process((await state())["pid"])
+    me.put("ok", True)
+    await until(me, "supervisor/@device/spare", lambda device: device["state"] == "asleep")
+    await asyncio.to_thread(wait_for, lambda: not is_alive(process))
+    me.put("ok", False)
+    await task_is(me, "warm", "running", using="spare")
+    assert "spare replaced wall, at cost 7, because probe/ok is false" in await cli(lab, "task", "why", "warm")
+
+
+async def test_a_sequence_resumes_at_its_step_after_the_whole_ecology_was_killed(lab, me):
+    steps = "[{want: [Temperature], until: {probe/first: true}}, {want: [Heating], until: {probe/second: true}}]"
+    lab.write("home.yaml", HOME.split("  warm")[0] + f"  two: {{steps: {steps}, start: true}}")
+    me.put("first", True)
+    up = lab.spawn("up", "home.yaml")
+    await task_is(me, "two", "running", using="stat")
+    me.delete("first")
+    processes = [psutil.Process(up.pid), *psutil.Process(up.pid).children()]
+    for process in processes:
+        process.kill()
+    await asyncio.to_thread(wait_for, lambda: not any(map(is_alive, processes)))
+    lab.spawn("up", "home.yaml")
+    await me.find("**")
+    assert (await task_is(me, "two", "running"))["step"] == 2
+    me.put("second", True)
+    await task_is(me, "two", "done")

@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from peis.cli import demo, files, members, network, tasks, tuples
+from peis.cli import demo, files, members, network, plan, tasks, tuples
 from peis.cli.client import EcologyOption
 from peis.errors import Error
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 _COMMANDS: list[Callable[..., None]] = [
-    *(demo.demo, files.init, files.check, files.up, files.run, files.plan, files.types, files.schema),
-    *(members.ls, members.logs, tuples.get, tuples.watch, tuples.link, network.doctor),
+    *(demo.demo, files.init, files.check, files.up, files.run, plan.plan, files.types, files.schema),
+    *(members.ls, members.logs, tuples.get, tuples.watch, tuples.link, tasks.affords, network.doctor),
 ]
 _TAKES_VALUES = {"ignore_unknown_options": True}  # so that -5 is a value
 

@@ -3,7 +3,6 @@
 import dataclasses
 import os
 import secrets
-import time
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -23,8 +22,6 @@ from peis.cli.client import (
 )
 from peis.cli.terminal import Terminal
 from peis.cli.tuples import read_ontology
-from peis.configurator import narrate
-from peis.configurator.tasks import Report
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
 from peis.ontology.builtin import BUILTIN
@@ -37,7 +34,6 @@ from peis.runtime.system import Advert
 from peis.runtime.table import read_table
 
 if TYPE_CHECKING:
-    from peis.configurator.planner import Configuration
     from peis.ecology.declaration import Ecology
 
 File = Annotated[Path, typer.Argument(help="An ecology file, in YAML or JSON.")]
@@ -101,50 +97,6 @@ def types(
     )
 
 
-def _plan(ecology: "Ecology", task: str) -> tuple[Report, "Configuration | None", float]:
-    """Plan as if every component were up and every condition held."""
-    from peis.configurator import explain
-    from peis.configurator.ground import Catalogue
-    from peis.configurator.planner import Planner, Situation
-
-    started, wants = time.perf_counter(), ecology.tasks[task].want
-    planner = Planner(Catalogue(ecology.offers(), wants, BUILTIN.extended(ecology.types)), Situation())
-    configuration = planner.plan(task, wants)
-    seconds = time.perf_counter() - started
-    if configuration:
-        return configuration.described(Report(task, "running", 0)), configuration, seconds
-    why = explain.why_waiting(planner, wants)
-    return Report(task, "waiting", 0, reason=why.summary, alternatives=why.alternatives), None, seconds
-
-
-def _cannot_run(report: Report) -> str:
-    return "\n".join(narrate.why(report)).replace(" is waiting", " cannot run on this file alone", 1)
-
-
-def plan(
-    file: File, task: Annotated[str, typer.Argument(help="A task in the file.")], json: JsonOption = False
-) -> None:
-    """Find a task's cheapest configuration without starting anything. Conditions are taken to hold."""
-    ecology = _load(file)
-    if task not in ecology.tasks:
-        raise Invalid(f'{file} has no task "{task}".{suggest(task, ecology.tasks)}')
-    report, configuration, seconds = _plan(ecology, task)
-    if json:
-        found = {"cost": report.cost, "optimal": bool(configuration and configuration.optimal)}
-        reason = {} if configuration else {"reason": _cannot_run(report)}
-        show_json(found | {"components": report.components, "links": report.links, "seconds": seconds} | reason)
-    if configuration is None:
-        raise Error(_cannot_run(report))
-    if not json:
-        proof = "the least possible" if configuration.optimal else "the least found in time"
-        show(f"{task} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}")
-        for port, source in report.links.items():
-            show(f"  {source} -> {port}")
-        for option in configuration.links:
-            for address in option.functionality.when:
-                show(f"  {option.name} also depends on {address}")
-
-
 def _doubtful_conditions(ecology: "Ecology") -> list[str]:
     """A component may put keys that are no ports, so only a near miss is worth a word."""
     doubts = []
@@ -159,6 +111,8 @@ def _doubtful_conditions(ecology: "Ecology") -> list[str]:
 
 def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption = False) -> None:
     """Check an ecology file, and report every mistake in it."""
+    from peis.ecology.preview import Preview
+
     try:
         ecology = _load(file, host)
     except Error as error:
@@ -166,7 +120,8 @@ def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption 
             show_json({"ok": False, "errors": str(error).splitlines(), "warnings": []})
         raise
     # Not an error: what a task lacks may join from elsewhere.
-    warnings = [_cannot_run(report) for task in ecology.tasks if (report := _plan(ecology, task)[0]).state == "waiting"]
+    preview = Preview(ecology, ecology.configurator)
+    warnings = [reason for task in ecology.tasks if (reason := preview.impossibility(task))]
     warnings += _doubtful_conditions(ecology)
     if json:
         show_json({"ok": True, "errors": [], "warnings": warnings})

@@ -1,4 +1,4 @@
-"""`peis task`."""
+"""`peis task` and `peis affords`: the commands that ask the configurator."""
 
 import asyncio
 import re
@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, parse_pairs, show, show_json, show_table
+from peis.cli.client import EcologyOption, JsonOption, as_client, parse_pairs, parse_value, show, show_json, show_table
 from peis.configurator import narrate
-from peis.configurator.tasks import Report
+from peis.configurator.reports import Affordance, Report
 from peis.errors import Error, Invalid, suggest
 from peis.ontology.functionality import Port
 from peis.runtime import system
@@ -42,13 +42,6 @@ async def _reports(me: Member) -> dict[str, tuple[Report, float]]:
     return {report.name: (report, each.age) for each in found if (report := msgspec.convert(each.value, Report))}
 
 
-def _show(report: Report, age: float, json: bool) -> None:
-    if json:
-        show_json(report)
-    else:
-        show("\n".join(narrate.why(report, age)))
-
-
 def _change(action: str, arguments: dict[str, Any], ecology: str | None, json: bool) -> None:
     async def work(me: Member) -> None:
         configurator = await _configurator(me)
@@ -64,7 +57,10 @@ def _change(action: str, arguments: dict[str, Any], ecology: str | None, json: b
                                 break
         if report is None:
             raise Error("the request is saved, and the configurator has yet to act on it. See `peis task ls`.")
-        _show(report, 0, json)
+        if json:
+            show_json(report)
+        else:
+            show("\n".join(narrate.standing(report)))
 
     as_client(ecology, work)
 
@@ -80,12 +76,19 @@ def _want(text: str) -> Port:
 def start(
     name: Name,
     want: Annotated[list[str] | None, typer.Option(help="For a new task, such as 'Heating(room=hall)'.")] = None,
+    until: Annotated[
+        list[str] | None, typer.Option(help="With --want: end when this holds.", metavar="ADDRESS=VALUE")
+    ] = None,
     priority: Annotated[int | None, typer.Option(help="A higher one gets resources first.")] = None,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
     """Start a task. If it cannot run yet, it waits and starts by itself."""
-    _change("start", {"name": name, "want": [_want(each) for each in want or ()], "priority": priority}, ecology, json)
+    if until and not want:
+        raise Invalid("--until needs --want. A declared task has its end condition in its file.")
+    tests = {address: parse_value(test) for address, test in parse_pairs(until or []).items()}
+    steps = [{"want": [_want(each) for each in want], "until": tests}] if want else None
+    _change("start", {"name": name, "steps": steps, "priority": priority}, ecology, json)
 
 
 @app.command()
@@ -121,12 +124,44 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
 
 @app.command()
 def why(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> None:
-    """Say what a task uses and why not the alternatives, or what it lacks."""
+    """Say what a task uses and why not the alternatives, or what it lacks, and what each repair changed."""
 
     async def work(me: Member) -> None:
         reports = await _reports(me)
         if name not in reports:
             raise Error(f'there is no task "{name}".{suggest(name, reports)}')
-        _show(*reports[name], json)
+        if json:
+            show_json(reports[name][0])
+        else:
+            show("\n".join(narrate.why(*reports[name])))
 
     as_client(ecology, work)
+
+
+def affords(
+    component: Annotated[str | None, typer.Argument(help="List only what can feed it, or is about it.")] = None,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """List what the ecology as a whole can provide now, at what cost and by which components."""
+
+    async def work(me: Member) -> None:
+        reply = await me.call(f"{await _configurator(me)}/affords", {"component": component}, timeout=120)
+        rows = msgspec.convert(reply, list[Affordance])
+        if json:
+            show_json(rows)
+        elif not rows:
+            show(
+                f"{component} has no inputs, and no output is about it" if component else "nothing can be provided now"
+            )
+        else:
+            table = [[r.input, r.output, None if r.cost is None else f"{r.cost:g}", _how(r)] for r in rows]
+            start = 0 if component else 1
+            show_table(["INPUT", "OUTPUT", "COST", "BY"][start:], (row[start:] for row in table))
+
+    as_client(ecology, work)
+
+
+def _how(row: Affordance) -> str:
+    busy = f" (if {' and '.join(row.busy)} gave way)" if row.busy else ""
+    return f"not now: {row.reason}" if row.reason else ", ".join(row.components) + busy

@@ -20,7 +20,7 @@ from peis.cli.client import (
     spell,
 )
 from peis.errors import Error, Timeout, suggest
-from peis.ontology.builtin import BUILTIN
+from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
 from peis.runtime import system
@@ -40,7 +40,7 @@ def _fields(update: Tuple) -> dict[str, Any]:
 
 async def read_ontology(me: Member) -> Ontology:
     added = await read_table(me, f"*/{system.TYPES}", dict[str, Type])
-    return BUILTIN.extended({name: type for types in added.rows.values() for name, type in types.items()})
+    return with_types(types for _, types in sorted(added.rows.items()))
 
 
 async def _ports(me: Member, side: str) -> dict[str, Port]:

@@ -1,6 +1,8 @@
 """The next safe steps from what components are doing towards what they should do."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -10,77 +12,143 @@ from peis.runtime.system import Assignment, Status
 _RELEASE = Assignment()
 
 
-def next_steps(
-    desired: Mapping[str, Assignment], statuses: Mapping[str, Status], functionalities: Mapping[str, Functionality]
-) -> dict[str, Assignment]:
-    """Make before break, except that a resource is given up before it is given again."""
-    targets = {name: _without_gaps(desired.get(name, _RELEASE), status, statuses) for name, status in statuses.items()}
-
-    def uses(name: str, assignment: Assignment) -> set[str]:
-        functionality = functionalities[name]
-        return set(functionality.bind(assignment.bound).uses) if functionality.uses else set()
-
-    promised = {resource for name, target in targets.items() if target.tasks for resource in uses(name, target)}
-    holders = {
-        resource: name
-        for name, status in statuses.items()
-        if status.assignment.tasks or status.state == "stopping"
-        for resource in uses(name, status.assignment)
-    }
-    feeding = _feeding([name for name, target in targets.items() if target.tasks], statuses)
-    # An event is never replayed, so a source of events starts after its consumers are listening.
-    unheard = {
-        source
-        for name, target in targets.items()
-        for source in (target.links | statuses[name].pinned).values()
-        if target.tasks and (statuses[name].assignment != target or not statuses[name].listening)
-    }
-
-    steps = {}
-    for name, target in targets.items():
-        present = statuses[name].assignment
-        if target == present:
-            continue
-        if not target.tasks:
-            held_up = bool(present.tasks) and name in feeding and not uses(name, present) & promised
-        elif any(holders.get(resource, name) != name for resource in uses(name, target)):
-            held_up = True
-            if present.tasks:  # two components that swap resources would wait for each other
-                steps[name] = _RELEASE
-        else:
-            functionality = functionalities[name]
-            events = {f"{name}/{port.key}" for port in functionality.outputs if port.event}
-            held_up = not present.tasks and not functionality.required and bool(events & unheard)
-        if not held_up:
-            steps[name] = target
-    return steps
-
-
 def is_delivering(address: str, statuses: Mapping[str, Status]) -> bool:
     name, _, key = address.partition("/")
     return name in statuses and statuses[name].outputs.get(key, False)
 
 
-def _without_gaps(wanted: Assignment, status: Status, statuses: Mapping[str, Status]) -> Assignment:
-    """Keep a running consumer on a source that works until the new one has a value."""
-    if not wanted.tasks or status.state != "running" or wanted.bound != status.assignment.bound:
-        return wanted
-    links = dict(wanted.links)
-    for key, new in wanted.links.items():
-        old = status.assignment.links.get(key)
-        if old and key not in status.stale and is_delivering(old, statuses) and not is_delivering(new, statuses):
-            links[key] = old
-    return replace(wanted, links=links)
+@dataclass
+class Deployment:
+    """All or nothing: a task changes nothing until its resources are booked and its processes are up.
+
+    Then make before break, except that a resource is given up before it is given again.
+    """
+
+    desired: Mapping[str, Assignment]
+    statuses: Mapping[str, Status]
+    functionalities: Mapping[str, Functionality]
+    barred: Collection[str]  # components that may not go on as they are
+    asleep: Collection[str]  # whose process is not up
+    stuck: Collection[str]  # that have been unready for too long
+
+    @cached_property
+    def unready(self) -> dict[str, str]:
+        """Say what each chosen component still lacks before its task may start."""
+        reasons = {}
+        for name, target in self.desired.items():
+            if target.tasks and name in self.asleep:
+                reasons[name] = "its process is starting"
+            elif target.tasks and self._uses(name, target):
+                status = self.statuses[name]
+                if not _continues(status.assignment, target):
+                    reasons[name] = "it waits for the last user of its resources to stop"
+                elif status.unbooked:
+                    reasons[name] = status.unbooked
+        return reasons
+
+    def next_steps(self) -> dict[str, Assignment]:
+        targets = {name: self._target(name, status) for name, status in self.statuses.items()}
+        promised = {
+            resource for name, each in self.desired.items() if each.tasks for resource in self._uses(name, each)
+        }
+        feeding = self._feeding([name for name, target in targets.items() if target.tasks])
+        # An event is never replayed, so a source of events starts after its consumers are listening.
+        unheard = {
+            source
+            for name, target in targets.items()
+            if target.tasks and (self.statuses[name].assignment != target or not self.statuses[name].listening)
+            for source in (target.links | self.statuses[name].pinned).values()
+        }
+        steps = {}
+        for name, target in targets.items():
+            present, functionality = self.statuses[name].assignment, self.functionalities[name]
+            if target == present:
+                continue
+            if not target.tasks:
+                is_needed = name in feeding or not self._preparing.isdisjoint(present.tasks)
+                held_up = is_needed and self._may_linger(name) and not self._uses(name, present) & promised
+            else:
+                events = {f"{name}/{port.key}" for port in functionality.outputs if port.event}
+                is_source = not (present.tasks and not present.prepare) and not functionality.required
+                held_up = is_source and not target.prepare and bool(events & unheard)
+            if not held_up:
+                steps[name] = target
+        return steps
+
+    def _target(self, name: str, status: Status) -> Assignment:
+        """Return as much of what is desired of a component as it may be given now."""
+        wanted, present = self.desired.get(name, _RELEASE), status.assignment
+        if not wanted.tasks or name in self.asleep:
+            return wanted
+        if self._failing.issuperset(wanted.tasks) and name not in self.stuck:
+            return _RELEASE
+        if (resources := self._uses(name, wanted)) and not _continues(present, wanted):
+            is_free = not any(resource in self._held for resource in resources) and not present.tasks
+            return replace(wanted, prepare=True) if is_free else _RELEASE
+        if self._preparing.issuperset(wanted.tasks):
+            if present.prepare:
+                return replace(wanted, prepare=True)
+            is_relabelled = present.tasks and (present.links, present.bound) == (wanted.links, wanted.bound)
+            on_barred = any(source.partition("/")[0] in self.barred for source in present.links.values())
+            if not (is_relabelled or (on_barred and self._may_linger(name))):
+                return present if self._may_linger(name) else _RELEASE
+        return self._without_gaps(wanted, status)
+
+    def _without_gaps(self, wanted: Assignment, status: Status) -> Assignment:
+        """Keep a running consumer on a source that works until the new one has a value."""
+        if status.state != "running" or not _continues(status.assignment, wanted):
+            return wanted
+        kept = {}
+        for key, new in wanted.links.items():
+            old = status.assignment.links.get(key)
+            is_sound = old and key not in status.stale and old.partition("/")[0] not in self.barred
+            if old and is_sound and is_delivering(old, self.statuses) and not is_delivering(new, self.statuses):
+                kept[key] = old
+        return wanted.with_links(kept) if kept else wanted
+
+    def _may_linger(self, name: str) -> bool:
+        """Tell whether a component may go on as it is, for a step that is still being served."""
+        return name not in self.barred and not self._live.isdisjoint(self.statuses[name].assignment.rounds.items())
+
+    @cached_property
+    def _preparing(self) -> set[str]:
+        return {task for name in self.unready for task in self.desired[name].tasks}
+
+    @cached_property
+    def _failing(self) -> set[str]:
+        return {task for name in self.stuck for task in self.desired.get(name, _RELEASE).tasks}
+
+    @cached_property
+    def _live(self) -> set[tuple[str, str]]:
+        return {
+            each for target in self.desired.values() for each in target.rounds.items() if each[0] not in self._failing
+        }
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return {
+            resource
+            for name, status in self.statuses.items()
+            if status.assignment.tasks or status.state == "stopping"
+            for resource in self._uses(name, status.assignment)
+        }
+
+    def _uses(self, name: str, assignment: Assignment) -> set[str]:
+        functionality = self.functionalities[name]
+        return set(functionality.bind(assignment.bound).uses) if functionality.uses else set()
+
+    def _feeding(self, consumers: list[str]) -> set[str]:
+        """Return the components that these consumers draw on now, directly or not."""
+        found: set[str] = set()
+        queue = list(consumers)
+        for name in queue:  # grows as it goes
+            for source in [*self.statuses[name].assignment.links.values(), *self.statuses[name].pinned.values()]:
+                owner = source.partition("/")[0]
+                if owner in self.statuses and owner not in found:
+                    found.add(owner)
+                    queue.append(owner)
+        return found
 
 
-def _feeding(consumers: list[str], statuses: Mapping[str, Status]) -> set[str]:
-    """Return the components that these consumers draw on now, directly or not."""
-    found: set[str] = set()
-    queue = list(consumers)
-    for name in queue:  # grows as it goes
-        for source in [*statuses[name].assignment.links.values(), *statuses[name].pinned.values()]:
-            owner = source.partition("/")[0]
-            if owner in statuses and owner not in found:
-                found.add(owner)
-                queue.append(owner)
-    return found
+def _continues(present: Assignment, wanted: Assignment) -> bool:
+    return present.bound == wanted.bound and present.shares_a_round(wanted)

@@ -1,12 +1,15 @@
 """Reasons in plain words: what a waiting task lacks, and why each alternative lost."""
 
+import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from peis.configurator import search
+from peis.configurator.configuration import Configuration
 from peis.configurator.ground import Need, Option, Source
-from peis.configurator.planner import Configuration, Planner
-from peis.configurator.tasks import Alternative
+from peis.configurator.planner import Planner
+from peis.configurator.problem import Problem, Strategy, relevant, runnable
+from peis.configurator.reports import Alternative
+from peis.configurator.situation import Demand
 from peis.errors import suggest
 from peis.ontology.functionality import Port
 
@@ -16,87 +19,124 @@ _MOST = 20  # alternatives that are worth listing
 @dataclass
 class Explanation:
     summary: str
-    alternatives: list[Alternative]
+    alternatives: list[Alternative] = field(default_factory=list)
     is_about_a_want: bool = False
+    optimal: bool = False
 
 
-def _listed(alternatives: Iterable[Alternative]) -> list[Alternative]:
-    first: dict[str, Alternative] = {}
-    for alternative in alternatives:
-        first.setdefault(alternative.label, alternative)
-        if len(first) == _MOST:
-            break
-    return list(first.values())
+def explain(planner: Planner, demand: Demand, strategy: Strategy) -> Explanation:
+    if configuration := planner.configurations.get(demand.task):
+        return _why_not_others(_Judge(planner, demand, or_silent=False), configuration, strategy)
+    return _why_waiting(_Judge(planner, demand, or_silent=True))
 
 
-def _because(option: Option, reason: str, cause: str = "") -> Alternative:
-    return Alternative(option.name, str(option), reason, cause)
-
-
-def _cause(option: Option, obstacle: str) -> str:
+def as_cause(option: Option, obstacle: str) -> str:
     """Restate an obstacle so that it can follow `because`."""
     kind, _, detail = obstacle.partition(": ")
-    return {"lost": f"{option.name} is {obstacle}", "failed": f"{option.name} {obstacle}"}.get(kind, detail)
+    is_so = f"{option.name} is {obstacle}"
+    return {"lost": is_so, "held back": is_so, "failed": f"{option.name} {obstacle}"}.get(kind, detail)
+
+
+def _first(pairs: Iterable[tuple[Source, Need]]) -> list[tuple[Source, Need]]:
+    first: dict[Option, tuple[Source, Need]] = {}
+    for source, need in pairs:
+        first.setdefault(source.option, (source, need))
+    return list(itertools.islice(first.values(), _MOST))
+
+
+def _because(option: Option, reason: str) -> Alternative:
+    return Alternative(option.name, str(option), reason)
 
 
 class _Judge:
-    def __init__(self, planner: Planner, wants: Sequence[Port], or_silent: bool) -> None:
+    def __init__(self, planner: Planner, demand: Demand, or_silent: bool) -> None:
         self.planner = planner
-        self.wants = [Need.of(want) for want in wants]
-        self.providers = planner.providers(or_silent)
-        everything = search.relevant(self.wants, lambda need: [s.option for s in planner.catalogue.sources(need)])
-        self.runnable = set(search.runnable((o for o in everything if not planner.obstacle(o)), self.providers))
+        self.demand = demand
+        self.providers = planner.providers(or_silent, demand)
+        everything = relevant(demand.wants, lambda need: [s.option for s in planner.catalogue.sources(need)])
+        self.runnable = set(runnable((o for o in everything if not planner.obstacle(o, demand)), self.providers))
 
     def unmet(self, needs: Sequence[Need]) -> Need | None:
-        return next((need for need in needs if not self.runnable.intersection(self.providers(need))), None)
+        return next((need for need in needs if self.runnable.isdisjoint(self.providers(need))), None)
 
-    def lack(self, option: Option) -> Need | None:
-        return self.unmet([*option.needs.values(), *option.feedback.values()])
-
-    def objection(self, source: Source, need: Need) -> Alternative:
+    def objection(self, source: Source, need: Need) -> str | None:
         """Give the deepest cause: a lost camera explains its tracker's false condition, not the reverse."""
-        option, obstacle = source.option, self.planner.obstacle(source.option)
-        if (lack := self.lack(option)) and not (obstacle or "").startswith("lost"):
-            for provider in self.planner.catalogue.sources(lack):
-                silence = self.planner.silence(provider, lack)
-                deeper = self.planner.obstacle(provider.option)
-                if cause := _cause(provider.option, deeper) if deeper else silence and silence.reason:
-                    return _because(option, f"needs {lack}, and {cause}", cause)
+        planner, option = self.planner, source.option
+        obstacle = planner.obstacle(option, self.demand)
+        may_be_an_effect = not obstacle or (option in planner.situation.barred and not obstacle.startswith("lost"))
+        if may_be_an_effect and (lack := self.unmet(option.inputs)):
+            for provider in planner.catalogue.sources(lack):
+                silence = planner.situation.silence(provider.address, lack)
+                deeper = planner.obstacle(provider.option, self.demand)
+                if cause := as_cause(provider.option, deeper) if deeper else silence and silence.reason:
+                    return f"needs {lack}, and {cause}"
             if not obstacle:
-                return _because(option, f"needs {lack}, which nothing usable provides", f"nothing usable gives {lack}")
-        if obstacle:
-            return _because(option, obstacle, _cause(option, obstacle))
-        if silence := self.planner.silence(source, need):
-            return _because(option, f"not usable: {silence.reason}", silence.reason)
-        return _because(option, f"usable, but no cheaper: it costs {option.functionality.cost:g}")
+                return f"needs {lack}, which nothing usable provides"
+        silence = planner.situation.silence(source.address, need)
+        return obstacle or (silence and f"not usable: {silence.reason}") or None
 
 
-def why_not_others(planner: Planner, wants: Sequence[Port], configuration: Configuration) -> Explanation:
-    judge = _Judge(planner, wants, or_silent=False)
-    needs = [*judge.wants, *(need for o in configuration.links for need in (*o.needs.values(), *o.feedback.values()))]
-    others = (
-        (s, need) for need in needs for s in planner.catalogue.sources(need) if s.option not in configuration.links
-    )
-    return Explanation("", _listed(judge.objection(source, need) for source, need in others))
+def _why_not_others(judge: _Judge, configuration: Configuration, strategy: Strategy) -> Explanation:
+    planner, found = judge.planner, configuration.found
+    needs = [*judge.demand.wants, *(need for option in configuration.links for need in option.inputs)]
+    others = ((s, n) for n in needs for s in planner.catalogue.sources(n) if s.option not in configuration.links)
+    alternatives = [
+        _because(source.option, judge.objection(source, need) or _price(judge, configuration, source.option, strategy))
+        for source, need in _first(others)
+    ]
+    if not found.proved:
+        return Explanation("not proved to be the cheapest", alternatives)
+    if any(source.option in found.forgone for need in needs for source in planner.catalogue.sources(need)):
+        return Explanation("a cheaper way saves too little to be worth the change", alternatives)
+    alone = len(planner.configurations) == 1
+    proof = "proved to be the cheapest" + ("" if alone else ", given the other tasks")
+    return Explanation(proof, alternatives, optimal=True)
 
 
-def why_waiting(planner: Planner, wants: Sequence[Port]) -> Explanation:
-    judge = _Judge(planner, wants, or_silent=True)
-    need = judge.unmet(judge.wants)
+def _price(judge: _Judge, configuration: Configuration, option: Option, strategy: Strategy) -> str:
+    """Say what a usable alternative would cost, with whatever else it would bring in."""
+    cost, found = judge.planner.situation.cost, configuration.found
+    text = f"it costs {cost(option):g}"
+    if option.inputs:
+        itself = Need("", ())  # a want that only this option meets
+
+        def providers(need: Need) -> list[Option]:
+            return [option] if need == itself else judge.providers(need)
+
+        options = strategy(Problem([itself], providers, lambda o: 0 if o in configuration.links else cost(o))).options
+        if options is None:
+            return "not usable: no way was found to feed it that needs nothing twice"
+        if more := [each for each in options if each is not option and each not in configuration.links]:
+            text += f", and {sum(map(cost, more)):g} more for {_some(more)}"
+    if option in found.forgone:
+        return f"usable and cheaper, but not by enough: {text}"
+    for other in configuration.links:
+        if shared := set(option.functionality.uses) & set(other.functionality.uses):
+            return f"usable, but {other.name} has {min(shared)}: {text}"
+    return f"usable, but no cheaper: {text}" if found.proved else f"usable: {text}"
+
+
+def _some(things: Sequence[object]) -> str:
+    return ", ".join(map(str, things[:3])) + (", ..." if len(things) > 3 else "")
+
+
+def _why_waiting(judge: _Judge) -> Explanation:
+    planner, wants = judge.planner, judge.demand.wants
+    need = judge.unmet(wants)
     if need is None:
-        return _no_combination(planner, search.relevant(judge.wants, judge.providers))
+        return _no_combination(judge)
 
     # Follow the cheapest usable provider down to the need at which the trail ends.
     subject, seen = "it wants", {need}
-    while deeper := [(o, lack) for o in judge.providers(need) if (lack := judge.lack(o)) and lack not in seen]:
-        option, need = min(deeper, key=lambda pair: pair[0].functionality.cost)
+    while deeper := [(o, lack) for o in judge.providers(need) if (lack := judge.unmet(o.inputs)) and lack not in seen]:
+        option, need = min(deeper, key=lambda pair: planner.situation.cost(pair[0]))
         subject = f"{option.name} needs"
         seen.add(need)
 
     catalogue = planner.catalogue
-    if sources := catalogue.sources(need):
-        alternatives = _listed(judge.objection(source, need) for source in sources)
-        return Explanation(f"{subject} {need}", alternatives, need in judge.wants)
+    if sources := _first((source, need) for source in catalogue.sources(need)):
+        alternatives = [_because(source.option, judge.objection(source, need) or "") for source, _ in sources]
+        return Explanation(f"{subject} {need}", alternatives, need in wants)
     near = [
         Alternative(name, name, catalogue.unbound.get(name) or _near_miss(ports, need))
         for name, offer in catalogue.offers.items()
@@ -106,7 +146,7 @@ def why_waiting(planner: Planner, wants: Sequence[Port]) -> Explanation:
 
 
 def _near_miss(outputs: list[Port], need: Need) -> str:
-    text = "provides " + ", ".join(map(str, outputs[:3])) + (", ..." if len(outputs) > 3 else "")
+    text = f"provides {_some(outputs)}"
     for name, value in need.properties:
         others = {port.properties[name] for port in outputs if name in port.properties}
         if value not in others and (hint := suggest(value, others)).endswith("?"):
@@ -114,13 +154,19 @@ def _near_miss(outputs: list[Port], need: Need) -> str:
     return text
 
 
-def _no_combination(planner: Planner, options: list[Option]) -> Explanation:
-    if planner.gave_up:
-        return Explanation("the search ran out of time before it found a configuration", [])
+def _no_combination(judge: _Judge) -> Explanation:
+    if judge.demand.task in judge.planner.unproved:
+        return Explanation("no configuration was found, though one may exist: the search was cut short")
+    options = relevant(judge.demand.wants, judge.providers)
     users: dict[str, list[Option]] = {}
     for option in options:
         for resource in option.functionality.uses:
             users.setdefault(resource, []).append(option)
     clashes = [_because(o, f"uses {resource}") for resource, each in users.items() if len(each) > 1 for o in each]
     clashes += [_because(o, f"can serve one {', '.join(o.bound)} at a time") for o in options if o.bound]
-    return Explanation("every configuration needs one thing twice", _listed(clashes))
+    # What the other tasks hold may be all that forces the clash.
+    needs = [*judge.demand.wants, *(need for option in options for need in option.inputs)]
+    for source, _ in _first((s, need) for need in needs for s in judge.planner.catalogue.sources(need)):
+        if obstacle := judge.planner.obstacle(source.option, judge.demand):
+            clashes.append(_because(source.option, obstacle))
+    return Explanation("every configuration needs one thing twice", clashes[:_MOST])

@@ -1,5 +1,6 @@
 """Binds variables, and works out which outputs can feed which inputs."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterable, Mapping
@@ -49,6 +50,15 @@ class Option:
     needs: dict[str, Need] = field(default_factory=dict)  # by input; these must come first
     feedback: dict[str, Need] = field(default_factory=dict)  # these may depend on the option itself
 
+    @property
+    def inputs(self) -> list[Need]:
+        return [*self.needs.values(), *self.feedback.values()]
+
+    @functools.cached_property
+    def claims(self) -> list[tuple[str, str]]:
+        """What no other chosen option may have."""
+        return [("component", self.name), *(("resource", each) for each in dict.fromkeys(self.functionality.uses))]
+
     def __str__(self) -> str:
         bound = ", ".join(f"{name}={value}" for name, value in self.bound.items())
         return f"{self.name}({bound})" if bound else self.name
@@ -63,11 +73,13 @@ class Source(NamedTuple):
 class Catalogue:
     """Everything that could be chosen. It changes only when adverts or wants do."""
 
-    def __init__(self, offers: Mapping[str, Offer], wants: Iterable[Port], ontology: Ontology) -> None:
+    def __init__(self, offers: Mapping[str, Offer], wants: Iterable[Need], ontology: Ontology) -> None:
         self.offers = offers
         self.ontology = ontology
         self.options: list[Option] = []
+        self.unasked: list[Option] = []  # that run with no task
         self.unbound: dict[str, str] = {}  # why a component has no options
+        self._by_binding: dict[tuple[str, frozenset[tuple[str, str]]], Option] = {}
         self._by_type: dict[str, list[tuple[Source, Port]]] = {}
         self._by_address: dict[str, list[tuple[Source, Port]]] = {}
         self._sources: dict[Need, list[Source]] = {}
@@ -85,6 +97,9 @@ class Catalogue:
                 for values in itertools.product(*choices):
                     self._add(name, offer, dict(zip(variables, values, strict=True)))
 
+    def find(self, name: str, bound: Mapping[str, str]) -> Option | None:
+        return self._by_binding.get((name, frozenset(bound.items())))
+
     def sources(self, need: Need) -> list[Source]:
         if need not in self._sources:
             outputs = self._by_address.get(need.pinned, []) if need.pinned else self._by_type.get(need.type, [])
@@ -98,6 +113,9 @@ class Catalogue:
     def _add(self, name: str, offer: Offer, bound: dict[str, str]) -> None:
         option = Option(name, offer.functionality.bind(bound) if bound else offer.functionality, bound)
         self.options.append(option)
+        self._by_binding[name, frozenset(bound.items())] = option
+        if not bound and offer.runs_unasked:
+            self.unasked.append(option)
         for written, port in zip(offer.functionality.required, option.functionality.required, strict=True):
             need = Need.of(port)
             if pinned := offer.pinned.get(port.key):
@@ -114,13 +132,16 @@ class Catalogue:
                 self._by_type.setdefault(type, []).append(output)
 
 
-def _domains(offers: Mapping[str, Offer], wants: Iterable[Port]) -> dict[tuple[str, str], set[str]]:
+def _domains(offers: Mapping[str, Offer], wants: Iterable[Need]) -> dict[tuple[str, str], set[str]]:
     """A variable may take any value that anyone gives to a property that the variable stands for."""
     values: dict[str, set[str]] = {}
     properties: dict[tuple[str, str], set[str]] = {}
     ports = [(name, port) for name, o in offers.items() for port in o.functionality.inputs + o.functionality.outputs]
-    for name, port in [*ports, *(("", want) for want in wants)]:
-        for property, value in port.properties.items():
+    for name, given in [
+        *((name, port.properties.items()) for name, port in ports),
+        *(("", w.properties) for w in wants),
+    ]:
+        for property, value in given:
             values.setdefault(property, set())
             if found := variable(value):
                 properties.setdefault((name, found), set()).add(property)

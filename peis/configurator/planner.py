@@ -1,170 +1,214 @@
-"""Chooses a configuration for each task, the most urgent first."""
+"""Keeps account of what each task has taken, and poses the next one's problem."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from peis.configurator import search
+from peis.configurator.configuration import Configuration, Links, wire
 from peis.configurator.ground import Catalogue, Need, Option, Source
-from peis.configurator.tasks import Report
-from peis.ontology.functionality import Port
+from peis.configurator.problem import Found, Problem, Providers, Strategy, among, relevant, runnable
+from peis.configurator.reports import Report
+from peis.configurator.situation import Demand, Situation
 from peis.runtime.system import Assignment
 
-SECONDS = 5.0  # for one search
-_CHANGE = 1e-4  # the cost of a component that is not in use now, so that a tie moves nothing
-
-
-class Silence(NamedTuple):
-    """An output that gives no values, or with `max_age`, none fresh enough for an input that asks for that."""
-
-    reason: str
-    max_age: float | None = None
-
-    def affects(self, need: Need) -> bool:
-        return self.max_age is None or (need.max_age is not None and need.max_age <= self.max_age)
-
-
-@dataclass(frozen=True)
-class Situation:
-    barred: Mapping[Option, str] = field(default_factory=dict)
-    silent: Mapping[str, Silence] = field(default_factory=dict)
-    current: Mapping[str, Assignment] = field(default_factory=dict, compare=False)
-
-
-@dataclass
-class Configuration:
-    links: dict[Option, dict[str, Source]]  # every component, providers first
-    goals: list[Source]
-    optimal: bool
-
-    @property
-    def cost(self) -> float:
-        return sum(option.functionality.cost for option in self.links)
-
-    def described(self, report: Report) -> Report:
-        links = {f"{o.name}/{key}": source.address for o, each in self.links.items() for key, source in each.items()}
-        names, chosen = [option.name for option in self.links], [str(option) for option in self.links]
-        return replace(report, cost=self.cost, components=names, chosen=chosen, links=links)
+_TIE = 1e-4  # the cost of starting a component, and again of taking a resource from another task
 
 
 class Planner:
-    """What one task takes is free to those planned after it, and its resources are closed to them."""
+    """What one task takes is free to the next, unless it draws on a resource: that serves one task at a time."""
 
-    def __init__(self, catalogue: Catalogue, situation: Situation) -> None:
+    def __init__(self, catalogue: Catalogue, situation: Situation, current: Mapping[str, Assignment] = {}) -> None:
         self.catalogue = catalogue
         self.situation = situation
-        self.gave_up = False  # the last search ran out of time
-        self._links: dict[Option, dict[str, Source]] = {}
-        self._tasks: dict[Option, list[str]] = {}
-        self._components: dict[str, Option] = {}
-        self._resources: dict[str, Option] = {}
+        self.current = current
+        self.unproved: set[str] = set()  # tasks that were left waiting by a search that did not end
+        self._in_use = {o: a for name, a in current.items() if a.tasks and (o := catalogue.find(name, a.bound))}
+        self._held = {resource: a.tasks for o, a in self._in_use.items() for resource in o.functionality.uses}
+        self._kept: dict[str, list[Option]] = {}
+        for option, assignment in self._in_use.items():
+            for task in assignment.tasks:
+                self._kept.setdefault(task, []).append(option)
+        self.restore([])
 
-    def obstacle(self, option: Option) -> str | None:
-        """Say why an option cannot be chosen, if it can't."""
-        if option in self._links:
-            return None
+    def restore(self, configurations: Iterable[Configuration]) -> None:
+        """Forget all but these."""
+        self.configurations: dict[str, Configuration] = {}
+        self._links: Links = {}
+        self._demands: dict[Option, list[Demand]] = {}
+        self._claims: dict[tuple[str, str], Option] = {}
+        self._booked: dict[Option, Option] = {}  # to the user of a resource that it is, or draws on
+        for configuration in configurations:
+            self._take(configuration)
+
+    def obstacle(self, option: Option, demand: Demand | None = None) -> str | None:
+        """Say why an option cannot be chosen. Neither a demand itself nor the less urgent hinder it."""
         if reason := self.situation.barred.get(option):
             return reason
-        if taken := self._components.get(option.name):
-            return f"not usable: {self._tasks[taken][0]} uses {taken}"
-        for resource in option.functionality.uses:
-            if taken := self._resources.get(resource):
-                return f"not usable: {taken.name} holds {resource} for {self._tasks[taken][0]}"
+        for claim in option.claims if self._claims else ():
+            if (taken := self._claims.get(claim)) is None or (taken is option and option not in self._booked):
+                continue
+            for rival in self._demands[taken]:
+                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
+                    if taken is option:
+                        return f"not usable: {self._booked[option].name} is booked for {rival.task}"
+                    if taken.name == option.name:
+                        return f"not usable: {rival.task} uses {taken}"
+                    return f"not usable: {taken.name} holds {claim[1]} for {rival.task}"
         return None
 
-    def silence(self, source: Source, need: Need) -> Silence | None:
-        silence = self.situation.silent.get(source.address)
-        return silence if silence and silence.affects(need) else None
+    def holders(self, option: Option) -> list[str]:
+        """Name the tasks that would have to give way for an option to be chosen."""
+        rivals = {self._claims[claim] for claim in option.claims if claim in self._claims}
+        return [
+            each.task
+            for rival in rivals
+            if rival is not option or option in self._booked
+            for each in self._demands[rival]
+        ]
 
-    def sources(self, need: Need, or_silent: bool) -> list[Source]:
+    def cost(self, configuration: Configuration) -> float:
+        return sum(map(self.situation.cost, configuration.links))
+
+    def describe(self, configuration: Configuration, report: Report) -> Report:
+        names = [option.name for option in configuration.links]
+        cost, links = self.cost(configuration), configuration.addresses
+        return replace(report, cost=cost, components=names, chosen=configuration.chosen, links=links)
+
+    def sources(self, need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
         return [
             source
             for source in self.catalogue.sources(need)
-            if not self.obstacle(source.option) and (or_silent or not self.silence(source, need))
+            if not self.obstacle(source.option, demand)
+            and (or_silent or not self.situation.silence(source.address, need))
         ]
 
-    def providers(self, or_silent: bool) -> search.Providers:
+    def providers(self, or_silent: bool, demand: Demand | None = None) -> Providers:
         known: dict[Need, list[Option]] = {}
 
         def providers(need: Need) -> list[Option]:
             if need not in known:
-                known[need] = [source.option for source in self.sources(need, or_silent)]
+                known[need] = [source.option for source in self.sources(need, or_silent, demand)]
             return known[need]
 
         return providers
 
-    def plan(self, task: str, wants: Sequence[Port]) -> Configuration | None:
-        needs = [Need.of(want) for want in wants]
+    def is_under_way(self, demand: Demand) -> bool:
+        """Tell whether anything has been assigned for this very step."""
+        return any(self._in_use[o].rounds.get(demand.task) == demand.round for o in self._kept.get(demand.task, ()))
+
+    def add(self, demand: Demand, strategy: Strategy) -> bool:
+        """Find a configuration for one more task."""
         # A silent output is a last resort: linked to it, the task resumes as soon as it speaks.
         for or_silent in (False, True) if self.situation.silent else (False,):
-            found = search.cheapest(needs, self.providers(or_silent), self._cost, SECONDS)
-            self.gave_up = found.options is None and not found.proved
-            if found.options is not None:
-                configuration = self._wire(needs, found.options, or_silent, found.proved)
-                self._take(task, configuration)
-                return configuration
-        return None
+            found = strategy(self._pose([demand], self.providers(or_silent)))
+            if found.options is not None and self._configure(demand, found, or_silent):
+                return True
+            if not found.proved:
+                self.unproved.add(demand.task)
+        return False
 
-    def assignments(self) -> dict[str, Assignment]:
-        """Say what each component should do. An optional input gets whatever runs anyway and fits it."""
-        offers = self.catalogue.offers
-        running = dict(self._links)
-        for option in self.catalogue.options:
-            if option.name not in self._components and not option.bound and offers[option.name].runs_unasked:
-                running[option] = {}
+    def mend(self, demand: Demand, strategy: Strategy) -> bool:
+        """As `add`, but leave the last resort to a search: a way round may exist that a quick look misses."""
+        found = strategy(self._pose([demand], self.providers(False)))
+        return found.options is not None and self._configure(demand, found, False)
+
+    def add_together(self, demands: Sequence[Demand], strategy: Strategy, without: Collection[Option] = ()) -> bool:
+        """Find the configurations of several tasks in one search, so that they share. Takes all or none."""
+        before, providers = list(self.configurations.values()), self.providers(False)
+        found = strategy(self._pose(demands, lambda need: [o for o in providers(need) if o not in without]))
+        if found.options is not None and all(self._configure(demand, found, False) for demand in demands):
+            return True
+        self.restore(before)
+        return False
+
+    def assignments(self, undecided: Iterable[Demand] = ()) -> dict[str, Assignment]:
+        """Say what each component should do. What serves an undecided task goes on doing so, if it can."""
         assignments = {}
-        for option, sources in running.items():
-            pinned = offers[option.name].pinned
-            links = {key: source.address for key, source in sources.items() if key not in pinned}
-            for port in option.functionality.inputs:
-                if port.optional and port.key not in pinned:
-                    fitting = [s for s in self.sources(Need.of(port), False) if s.option in running]
-                    if source := self._prefer(option, port.key, (s for s in fitting if s.option is not option)):
-                        links[port.key] = source.address
-            events = [key for key, source in sources.items() if source.is_event]
-            assignments[option.name] = Assignment(self._tasks.get(option, []), links, option.bound, events)
-        return assignments
+        for option, sources in self._links.items():
+            pinned, demands = self.catalogue.offers[option.name].pinned, self._demands[option]
+            assignments[option] = Assignment(
+                tasks=sorted(demand.task for demand in demands),
+                rounds={demand.task: demand.round for demand in demands},
+                links={key: source.address for key, source in sources.items() if key not in pinned},
+                bound=option.bound,
+                events=[key for key, source in sources.items() if source.is_event],
+            )
+        for demand in undecided:
+            for option in self._kept.get(demand.task, ()):
+                present = self._in_use[option]
+                is_over = option.functionality.uses and present.rounds.get(demand.task) != demand.round
+                if option not in assignments and not (is_over or self.obstacle(option)):
+                    assignments[option] = present
+        names = {option.name for option in assignments}
+        assignments |= {option: Assignment() for option in self.catalogue.unasked if option.name not in names}
+        return {option.name: self._with_optional(option, each, assignments) for option, each in assignments.items()}
 
-    def _cost(self, option: Option) -> float:
-        if option in self._links:
-            return 0
-        current = self.situation.current
-        in_use = option.name in current and current[option.name].tasks and current[option.name].bound == option.bound
-        return option.functionality.cost + (_CHANGE if current and not in_use else 0)
+    def _with_optional(self, option: Option, assignment: Assignment, running: Collection[Option]) -> Assignment:
+        """An optional input gets whatever runs anyway and fits it."""
+        pinned, linked = self.catalogue.offers[option.name].pinned, self._linked(option)
+        for port in option.functionality.inputs:
+            if port.optional and port.key not in pinned:
+                need = Need.of(port)
+                fitting = [
+                    (source.address != linked.get(port.key), self.situation.cost(source.option), source.address)
+                    for source in self.catalogue.sources(need)
+                    if source.option in running and source.option is not option
+                    if source.option not in self.situation.barred and not self.situation.silence(source.address, need)
+                ]
+                if fitting:
+                    assignment = assignment.with_links({port.key: min(fitting)[2]})
+        return assignment
 
-    def _prefer(self, option: Option, key: str, sources: Iterable[Source]) -> Source | None:
-        linked = self.situation.current.get(option.name, Assignment()).links.get(key)
-        return min(sources, key=lambda s: (s.address != linked, s.option.functionality.cost), default=None)
+    def _linked(self, option: Option) -> Mapping[str, str]:
+        return self.current[option.name].links if option.name in self.current else {}
 
-    def _wire(self, wants: list[Need], order: list[Option], or_silent: bool, optimal: bool) -> Configuration:
-        """Link backwards from the wants, which also drops any free component that nothing needs."""
-        rank = {option: index for index, option in enumerate(dict.fromkeys([*self._links, *order]))}
+    def _pose(self, demands: Sequence[Demand], providers: Providers) -> Problem:
+        tasks = {demand.task for demand in demands}
 
-        def candidates(need: Need, before: float) -> list[Source]:
-            found = [source for source in self.sources(need, or_silent) if rank.get(source.option, before) < before]
-            return [source for source in found if not self.silence(source, need)] or found
+        def cost(option: Option) -> float:
+            if option in self._links:
+                return 0
+            if not self._in_use:
+                return self.situation.cost(option)
+            ousts = any(tasks.isdisjoint(self._held.get(resource, tasks)) for resource in option.functionality.uses)
+            return self.situation.cost(option) + _TIE * ((option not in self._in_use) + 2 * ousts)
 
-        goals = [candidates(need, len(rank))[0] for need in wants]
-        links: dict[Option, dict[str, Source]] = {}
-        queue = [goal.option for goal in goals]
+        wants = dict.fromkeys(need for demand in demands for need in demand.wants)
+        kept = dict.fromkeys(o for each in demands for o in self._kept.get(each.task, ()) if not self.obstacle(o))
+        return Problem(list(wants), providers, cost, list(kept))
+
+    def _configure(self, demand: Demand, found: Found, or_silent: bool) -> bool:
+        """Take a task's share of what was found. That fails if it is to share what another task has just booked."""
+        situation, providers = self.situation, among(found.options or (), self.providers(or_silent))
+        order = runnable(relevant(demand.wants, providers), providers)
+        chosen = set(order)
+        if any(chosen.isdisjoint(providers(need)) for need in demand.wants):
+            return False
+
+        def sources(need: Need) -> list[Source]:
+            usable = [source for source in self.sources(need, or_silent) if source.option in chosen]
+            return sorted(usable, key=lambda s: (bool(situation.silence(s.address, need)), situation.cost(s.option)))
+
+        def linked(option: Option) -> dict[str, str]:
+            return {key: address for key, address in self._linked(option).items() if address not in situation.silent}
+
+        links, goals = wire(demand.wants, order, sources, self._links, linked)
+        self._take(Configuration(demand, links, goals, found, or_silent))
+        return True
+
+    def _take(self, configuration: Configuration) -> None:
+        self.configurations[configuration.demand.task] = configuration
+        consumers: dict[Option, list[Option]] = {}
+        for option, sources in configuration.links.items():
+            self._links[option] = sources
+            self._demands.setdefault(option, []).append(configuration.demand)
+            self._claims.update(dict.fromkeys(option.claims, option))
+            for source in sources.values():
+                consumers.setdefault(source.option, []).append(option)
+        queue = [option for option in configuration.links if option.functionality.uses]
+        self._booked.update((option, option) for option in queue)
         for option in queue:  # grows as it goes
-            if option in links:
-                continue
-            links[option] = dict(self._links.get(option, {}))
-            if option not in self._links:
-                for needs, before in ((option.needs, rank[option]), (option.feedback, len(rank))):
-                    for key, need in needs.items():
-                        source = self._prefer(option, key, candidates(need, before))
-                        assert source
-                        links[option][key] = source
-            queue += [source.option for source in links[option].values()]
-        return Configuration(dict(sorted(links.items(), key=lambda item: rank[item[0]])), goals, optimal)
-
-    def _take(self, task: str, configuration: Configuration) -> None:
-        for option, links in configuration.links.items():
-            self._links[option] = links
-            self._tasks.setdefault(option, []).append(task)
-            self._components[option.name] = option
-            self._resources.update(dict.fromkeys(option.functionality.uses, option))
+            for consumer in consumers.get(option, ()):
+                if consumer not in self._booked:
+                    self._booked[consumer] = self._booked[option]
+                    queue.append(consumer)

@@ -1,10 +1,10 @@
-"""Task requests, of which every configurator saves a copy, and the reports that the acting one publishes."""
+"""Task requests, of which every configurator saves a copy."""
 
 import secrets
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct, convert, msgpack
+from msgspec import Meta, Struct, convert, msgpack
 from msgspec.structs import replace
 
 from peis.ontology.functionality import Port
@@ -17,8 +17,13 @@ _MEMORY = "@memory"
 Wish = Literal["active", "stopped", "done", "removed"]
 
 
+class Step(Struct, frozen=True):
+    want: Annotated[list[Port], Meta(min_length=1)]
+    until: dict[str, Any] = {}  # conditions; with none, it ends when the providers of its wants return
+
+
 class Task(Struct, frozen=True):
-    want: list[Port]
+    steps: Annotated[list[Step], Meta(min_length=1)]
     priority: int = 0
     start: bool = False
 
@@ -28,19 +33,25 @@ class Request(Struct, frozen=True):
     wish: Wish
     writes: dict[str, int] = {}  # by machine: a version vector
     turn: int = 0  # among tasks of one priority, the first to start is served first
+    step: int = 0
     file: str | None = None  # that declares it
     launch: str = ""  # which `peis up` it was done in
     format: int = 1
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.step < len(self.task.steps):
+            raise ValueError(f"there is no step {self.step}")
 
     @property
     def version(self) -> int:
         return sum(self.writes.values())
 
     def merged(self, other: "Request") -> "Request":
-        """Keep the later copy. Of two that were written apart, keep the one that runs nothing."""
+        """Keep the later copy. Of two that were written apart, keep the one that runs nothing, else the furthest."""
         writes = {each: max(self.writes.get(each, 0), other.writes.get(each, 0)) for each in self.writes | other.writes}
         winner = max(
-            (self, other), key=lambda r: (r.writes == writes, r.wish != "active", msgpack.encode(r, order="sorted"))
+            (self, other),
+            key=lambda r: (r.writes == writes, r.wish != "active", r.step, msgpack.encode(r, order="sorted")),
         )
         return replace(winner, writes=writes)
 
@@ -53,32 +64,11 @@ class _Memory(Struct):
     format: int = 1
 
 
-class Alternative(Struct, frozen=True):
-    name: str
-    label: str  # the name, with its variables
-    reason: str
-    cause: str = ""  # the fault at the root of it, if there is one
-
-
-class Report(Struct, frozen=True):
-    name: str
-    state: Literal["running", "waiting", "stopped", "done", "failed"]
-    version: int
-    cost: float | None = None
-    components: list[str] = []
-    chosen: list[str] = []  # the components, with their variables
-    links: dict[str, str] = {}
-    reason: str = ""
-    settling: bool = False  # it is waiting only for its components to start
-    alternatives: list[Alternative] = []
-    lost: dict[str, float] = {}  # seconds between each loss and this report
-
-
 class Requests:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me = me
         self._copies = Table(me, f"*/{system.REQUEST}/*", Request, changed)
-        self._machine = ""
+        self._machine = self._launch = ""
         self._all: dict[str, Request] = {}
 
     @property
@@ -93,7 +83,7 @@ class Requests:
         me = self._me
         saved = await me.find(f"{me.name}/{_MEMORY}")
         memory = convert(saved[0].value, _Memory) if saved else _Memory(secrets.token_hex(4))
-        self._machine, before = memory.machine, memory.declared.get(file, {})
+        self._machine, self._launch, before = memory.machine, launch, memory.declared.get(file, {})
         await self._copies.synced()
         self._copies.refresh()
         elsewhere = {name for owner, name in self._copies.rows if owner != me.name}
@@ -126,12 +116,24 @@ class Requests:
             if self._copies.rows.get((self._me.name, name)) != self._all[name]:
                 await self._me.save(f"{system.REQUEST}/{name}", self._all[name])
 
+    async def advance(self, name: str, request: Request) -> None:
+        """End a step, unless the request has changed meanwhile."""
+        if self._all.get(name) is request:
+            is_last = request.step + 1 == len(request.task.steps)
+            ended = (
+                replace(request, wish="done", launch=self._launch)
+                if is_last
+                else replace(request, step=request.step + 1)
+            )
+            await self.write(name, ended)
+
     async def write(self, name: str, request: Request) -> int:
         known = self._all.get(name)
         writes = dict(known.writes) if known else {}
         writes[self._machine] = writes.get(self._machine, 0) + 1
         last_turn = max((each.turn for each in self._all.values()), default=0)
-        turn = known.turn if known and known.wish == "active" else last_turn + 1
+        goes_on = known and known.wish == "active" and known.task.steps == request.task.steps
+        turn = known.turn if known and (goes_on or request.wish != "active") else last_turn + 1
         written = self._all[name] = replace(request, writes=writes, turn=turn)
         await self._me.save(f"{system.REQUEST}/{name}", written)
         return written.version

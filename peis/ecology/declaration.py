@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from peis.configurator.ground import Offer
+from peis.configurator.settings import Settings
 from peis.configurator.tasks import Task
 from peis.net.settings import Network
 from peis.ontology.functionality import Functionality
@@ -45,6 +46,8 @@ class Ecology:
     types: dict[str, Type] = field(default_factory=dict)
     components: dict[str, Declaration] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
+    configurator: Settings = field(default_factory=Settings)
+    on_demand: set[str] = field(default_factory=set)  # devices
     network: Network | None = None
     host: str | None = None  # the one that it was loaded for
     hosts: list[str] = field(default_factory=list)
@@ -54,6 +57,17 @@ class Ecology:
 
     def is_here(self, device: str) -> bool:
         return self.host is None or self.placed.get(device, self.host) == self.host
+
+    def always_runs(self, name: str) -> bool:
+        """Tell whether a component runs with no task. One that the file does not know is taken to."""
+        queue, seen = [name], {name}
+        for each in filter(None, map(self.components.get, queue)):  # grows as it goes
+            if not each.functionality.runs_unasked(each.links):
+                return False
+            sources = {each.links[port.key].partition("/")[0] for port in each.functionality.required} - seen
+            seen |= sources
+            queue += sources
+        return True
 
     def offers(self) -> dict[str, Offer]:
         return {name: Offer(each.functionality, each.links) for name, each in self.components.items()}

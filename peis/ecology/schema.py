@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from peis.configurator.settings import Settings
 from peis.net.settings import Network
 from peis.ontology.types import Type
 
@@ -33,8 +34,25 @@ class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "wi
     on_demand: Annotated[bool, _about("Run only while a task uses it.")] | None = None
 
 
+class DeviceEntry(Struct, forbid_unknown_fields=True):
+    on_demand: Annotated[bool, _about("Run its process only while a task uses one of its components.")] = False
+
+
+Wants = Annotated[list[PortEntry], Meta(min_length=1, description="The outputs that it asks for.")]
+Until = Annotated[dict[str, Any], _about("It ends when these hold. Address: a value, or {above, below, not, in}.")]
+
+
+class StepEntry(Struct, forbid_unknown_fields=True):
+    want: Wants
+    until: Until = {}
+
+
 class TaskEntry(Struct, forbid_unknown_fields=True):
-    want: Annotated[list[PortEntry], Meta(min_length=1, description="The outputs that it asks for.")]
+    want: Wants | None = None
+    until: Until = {}
+    steps: Annotated[list[StepEntry], Meta(min_length=1, description="In place of want: one after another.")] | None = (
+        None
+    )
     priority: Annotated[int, _about("A higher one gets resources first.")] = 0
     start: Annotated[bool, _about("Start it with the ecology.")] = False
 
@@ -46,9 +64,11 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     types: Annotated[dict[str, str | Type | None], _about("Child: parent, added to the built-in types.")] = {}
     network: Annotated[Network, _about("Lets the ecology span hosts. Needs `peis key new`.")] | None = None
     components: dict[str, ComponentEntry | None] = {}
+    devices: dict[str, DeviceEntry] = {}
     links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
     resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
+    configurator: Settings = Settings()
 
 
 def json_schema() -> dict[str, Any]:

@@ -16,6 +16,7 @@ import msgspec
 from peis import paths
 from peis.ecology.children import Children, ending
 from peis.ecology.declaration import Declaration, DeviceOrder, Ecology
+from peis.ecology.demand import Demand
 from peis.ecology.logs import Echo, Log
 from peis.ecology.proxy import Proxy
 from peis.errors import Error, Invalid, NameTaken
@@ -30,7 +31,7 @@ from peis.runtime.groups import task_group
 from peis.runtime.join import join, shared_node
 from peis.runtime.member import Member
 from peis.runtime.node import Node
-from peis.runtime.system import Device, Presence
+from peis.runtime.system import Advert, Device, Presence
 from peis.runtime.table import Table
 from peis.space.address import escape
 
@@ -94,13 +95,14 @@ class _Supervisor:
         self._me = me
         self._children = children
         self._echo = echo
+        self._demand = Demand(me)
         self._devices: dict[str, Device] = {}
         self._changed = asyncio.Event()
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
-        duties = {"tasks": ecology.tasks, "types": ecology.types, "file": str(ecology.path)}
-        duties = msgspec.to_builtins(duties | {"launch": self._children.launch})
+        duties = {"tasks": ecology.tasks, "types": ecology.types, "settings": ecology.configurator}
+        duties = msgspec.to_builtins(duties | {"file": str(ecology.path), "launch": self._children.launch})
         use = "peis.configurator.component:Configurator"
         # Its saved requests stay this machine's when the ecology moves onto a network and its name changes.
         own = Declaration(
@@ -118,22 +120,47 @@ class _Supervisor:
 
             async with task_group() as group:
                 for name, components in devices.items():
-                    group.create_task(self._keep_alive(name, components, open_log(name)))
+                    serve = self._on_demand if name in ecology.on_demand else self._keep_alive
+                    self._devices[name] = Device("starting", [each.name for each in components])
+                    group.create_task(serve(name, components, open_log(name)))
                 group.create_task(self._notice_joins())
                 for each in filter(_needs_proxy, ecology.components.values()):
                     program = functools.partial(self._run_program, each, open_log(each.name)) if each.run else None
                     group.create_task(Proxy(each, program).serve(each, ecology, ontology))
                 for keeper, device in ecology.keepers.items():
-                    if ecology.is_here(device) and device not in devices:  # a program cannot keep anything itself
+                    # Neither a program nor a sleeping device can keep anything itself.
+                    if ecology.is_here(device) and (device not in devices or device in ecology.on_demand):
                         group.create_task(keep(keeper, ecology.name))
+
+    async def _on_demand(self, name: str, components: list[Declaration], log: Log) -> None:
+        device = self._devices[name]
+        device.adverts = [
+            Advert(each.name, each.functionality, templates=self._ecology.templates) for each in components
+        ]
+        device.pinned = {each.name: each.links for each in components}
+        while True:
+            device.state, device.pid = "asleep", None
+            self._publish([name])
+            await self._demand.woken(name)
+            log.write("starting, since a task needs it")
+            device.state = "starting"
+            async with task_group() as group:
+                process = group.create_task(self._keep_alive(name, components, log))
+                await self._demand.over(name, device)
+                log.write("stopping, since no task needs it")
+                device.state = "asleep"  # before it leaves, which would otherwise be a loss
+                self._publish([name])
+                process.cancel()
 
     async def _keep_alive(self, name: str, components: list[Declaration], log: Log) -> None:
         ecology = self._ecology
-        keepers = [keeper for keeper, device in ecology.keepers.items() if device == name]
+        keepers = [
+            keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_demand
+        ]
         folder = str(ecology.path.parent)
         order = DeviceOrder(ecology.name, name, folder, ecology.types, components, ecology.templates, keepers)
         command = [sys.executable, "-P", "-m", "peis.ecology.device", name]  # the name is there for `ps`
-        device = self._devices[name] = Device("starting", [each.name for each in components])
+        device = self._devices[name]
         backoff, now = Backoff(), self._me.node.now
 
         def started(pid: int) -> None:
@@ -190,9 +217,10 @@ class _Supervisor:
                 for name in up:
                     self._devices[name].state = "running"
                 self._publish(up)
-                if not announced and all(device.state == "running" for device in self._devices.values()):
+                awake = [device for device in self._devices.values() if device.state != "asleep"]
+                if not announced and all(device.state == "running" for device in awake):
                     announced = True
-                    self._echo("peis", f"all {len(self._devices)} processes are up")
+                    self._echo("peis", f"all {len(awake)} processes are up")
                 await self._changed.wait()
 
     def _publish(self, names: Iterable[str]) -> None:

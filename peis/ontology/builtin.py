@@ -1,5 +1,7 @@
 """The types that every ecology knows. Robots use SI units, with x ahead and angles anticlockwise, as ROS does."""
 
+from collections.abc import Iterable, Mapping
+
 from peis.ontology.types import Ontology, Type
 
 _XY = {"x": "number", "y": "number"}
@@ -69,3 +71,8 @@ BUILTIN = Ontology(
         "Cleaning": Type(None, {"area": "number"}, "m²", "the floor that a robot has passed over"),
     }
 )
+
+
+def with_types(added: Iterable[Mapping[str, Type]]) -> Ontology:
+    """Extend the built-in types with those of several files."""
+    return BUILTIN.extended({name: type for types in added for name, type in types.items()})

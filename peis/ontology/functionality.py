@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from peis.errors import Error, Invalid
@@ -14,6 +14,9 @@ from peis.ontology.types import Ontology
 from peis.space.address import check_address, escape
 
 VARIABLE = re.compile(r"<([^\W\d]\w*)>")
+
+MAX_COST = 1e9
+Cost = Annotated[float, Meta(ge=0, le=MAX_COST)]
 
 
 def variable(text: str) -> str | None:
@@ -85,7 +88,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
 
     def mistakes(self, ontology: Ontology | None) -> Iterator[tuple[str, str]]:
         """Yield the field and a sentence for each thing that is wrong. Types are checked if an ontology is given."""
-        if not 0 <= self.cost <= 1e9:
+        if not 0 <= self.cost <= MAX_COST:
             yield "cost", f"the cost must be from 0 to a billion, not {self.cost}"
         for field, ports in (("needs", self.inputs), ("provides", self.outputs)):
             for port in ports:

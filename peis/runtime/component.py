@@ -13,12 +13,13 @@ from msgspec.structs import replace
 
 from peis.errors import Invalid, suggest
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.functionality import Functionality, as_property
+from peis.ontology.functionality import Cost, Functionality, as_property
 from peis.ontology.types import Ontology
 from peis.runtime.cancelling import CLEANUP
 from peis.runtime.member import Member
 from peis.runtime.ports import Declared, Input, Output
 from peis.runtime.subscription import Bell, Tuple
+from peis.runtime.system import COST
 from peis.runtime.typed import convert
 
 P = ParamSpec("P")
@@ -69,6 +70,11 @@ class Component:
                     raise Invalid(f'a port cannot be named "{key}": peis.Component uses that name')
                 setattr(self, key, self.add(key, declared))
         self.setup()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "cost" and "me" in vars(self) and (value := convert(value, Cost, "the cost")) != self.cost:
+            self.me.put(COST, value)
+        super().__setattr__(name, value)
 
     def setup(self) -> None:
         """Check settings and `add` ports that depend on them. `peis check` calls this too, so open nothing."""

@@ -9,6 +9,9 @@ from random import Random
 from peis.runtime.saved import Disk
 from peis.space.space import Space
 
+_OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
+_CATCHING_UP = 1.0
+
 
 class Node:
     """A node with no sockets and no disk, as `peis.testing` uses it."""
@@ -25,6 +28,13 @@ class Node:
         self._flushing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
+        self._caught_up_at = -math.inf
+
+    @property
+    def has_overslept(self) -> bool:
+        """Tell whether this process was frozen so lately that its view of the others may be out of date."""
+        now = self.now()
+        return now > self._timer_at + _OVERSLEPT or now < self._caught_up_at
 
     def poke(self) -> None:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
@@ -92,6 +102,8 @@ class Node:
         pass
 
     def _tick(self) -> None:
+        if self.now() > self._timer_at + _OVERSLEPT:
+            self._caught_up_at = self.now() + _CATCHING_UP
         self._timer, self._timer_at = None, math.inf
         self.space.tick(now := self.now())
         self._flush(now)

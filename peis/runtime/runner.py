@@ -10,6 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from peis.errors import Error, Refused, describe
+from peis.ontology.functionality import Cost
 from peis.ontology.types import Ontology
 from peis.runtime.backoff import Backoff
 from peis.runtime.bookings import Booking, keeper_name
@@ -17,7 +18,7 @@ from peis.runtime.cancelling import cancel_gently
 from peis.runtime.component import Component, actions, declared, fixed_variables
 from peis.runtime.member import Member
 from peis.runtime.ports import Input, Output, Writable
-from peis.runtime.system import ASSIGN, EMITS, FUNCTIONALITY, LINK, STATUS, Advert, Assignment, State, Status
+from peis.runtime.system import ASSIGN, COST, EMITS, FUNCTIONALITY, LINK, STATUS, Advert, Assignment, State, Status
 from peis.runtime.wiring import Wiring
 
 _SENIORITY = 5.0
@@ -49,6 +50,7 @@ class Runner:
         self._timer: asyncio.TimerHandle | None = None
         self._closed = False
 
+        component.cost = self._functionality.cost  # the file's, if it has one
         component.name, component.me, component.log = advert.name, me, logging.getLogger(advert.name)
         component.bound, component.ontology, component.leases = fixed_variables(component), ontology, {}
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
@@ -62,6 +64,7 @@ class Runner:
             writable.attach(me, component)
         for key, method in actions(component).items():
             me.serve(key, method)
+        me.allow_set(COST, Cost, functools.partial(setattr, component, "cost"))
         me.serve(ASSIGN, self._assign)
         me.owner.key_changed = self.note_output
         me.put(FUNCTIONALITY, advert)
@@ -110,7 +113,8 @@ class Runner:
         self._assigned = by, node.now()
         self._wiring.check(assignment.links)
         rebound = assignment.bound != self._assignment.bound
-        if self._state == "done" and assignment.tasks and not self._unasked and (rebound or not self._assignment.tasks):
+        is_new = rebound or not assignment.shares_a_round(self._assignment)
+        if self._state == "done" and assignment.tasks and not self._unasked and is_new:
             self._state = "idle"
         self._assignment = assignment
         self._me.work_for(assignment.tasks, booked=bool(self._functionality.uses))
@@ -125,7 +129,7 @@ class Runner:
             self._wiring.pinned[key] = source
         elif (pinned := self._wiring.pinned.pop(key, None)) and self._assignment.tasks:
             # It stays on that source until the configurator says otherwise.
-            self._assignment = replace(self._assignment, links=self._assignment.links | {key: pinned})
+            self._assignment = self._assignment.with_links({key: pinned})
         self._wiring.link(self._assignment.links)
         self._review_soon()
 
@@ -134,6 +138,10 @@ class Runner:
     @property
     def _unasked(self) -> bool:
         return self._functionality.runs_unasked(self._wiring.pinned)
+
+    @property
+    def _is_held(self) -> bool:
+        return self._assignment.prepare and not self._unasked
 
     def _arrived(self, each: Input, matters: bool) -> None:
         if matters:
@@ -157,13 +165,14 @@ class Runner:
         wanted = wiring.complete and (self._unasked or bool(self._assignment.tasks))
         resting = self._state == "done" or now < self._retry_at
         unbooked, booked_until = self._book(wanted and not resting, now)
+        hindrance = unbooked or ("the rest of its task is not ready" if self._is_held else "")
 
         if self._task:
-            reason = wiring.lack(overdue_at=now) or unbooked
+            reason = wiring.lack(overdue_at=now) or hindrance
             if reason or not wanted:
                 self._stop(reason if wanted else "")
         elif not resting:
-            reason = wiring.lack() or unbooked
+            reason = wiring.lack() or hindrance
             if wanted and not reason:
                 self._start()
             else:
@@ -171,8 +180,11 @@ class Runner:
         if self._state != "running":
             wiring.rewind()
 
-        listening = self._listening if self._state == "running" else not unbooked
-        facts = dict(wiring.pinned), dict(self._outputs), wiring.stale(now), listening
+        listening = self._listening if self._state == "running" else not hindrance
+        # One that ran before a task chose it goes on while it books, but its task must wait for the lease.
+        is_booking = self._booking and not self._booking.numbers
+        unbooked = unbooked or ("it is booking its resources" if is_booking else "")
+        facts = dict(wiring.pinned), dict(self._outputs), wiring.stale(now), listening, unbooked
         if (status := Status(self._state, self._reason, self._assignment, *facts)) != self._status:
             self._status = status
             self._me.put(STATUS, status)

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from peis.ontology.functionality import Functionality
 
@@ -12,9 +13,11 @@ FUNCTIONALITY = "@functionality"
 STATUS = "@status"
 LINK = "@link"  # then /INPUT
 LISTENING = "@listening"  # then /INPUT
+COST = "@cost"
 ASSIGN = "@assign"
 EMITS = "@emits"  # then /KEY
 DEVICE = "@device"  # then /NAME
+WAKE = "@wake"
 LOG = "@log"  # then /DEVICE/LINE
 TYPES = "@types"
 TASK = "@task"  # then /NAME
@@ -48,6 +51,14 @@ class Assignment(Struct, frozen=True):
     bound: dict[str, str] = {}
     events: list[str] = []  # the inputs whose sources send events
     booked: bool = False  # a proxy tells its program so
+    rounds: dict[str, str] = {}  # which step of which run, for each task
+    prepare: bool = False  # book its resources, and do not start yet
+
+    def shares_a_round(self, other: "Assignment") -> bool:
+        return not self.rounds.items().isdisjoint(other.rounds.items())
+
+    def with_links(self, links: dict[str, str]) -> "Assignment":
+        return replace(self, links=self.links | links)
 
 
 State = Literal["idle", "waiting", "running", "stopping", "done", "failed"]
@@ -61,13 +72,17 @@ class Status(Struct, frozen=True):
     outputs: dict[str, bool] = {}  # false for one that was present in this run and is gone
     stale: dict[str, str] = {}  # the sources, by input, that are past max_age
     listening: bool = True  # false while an event sent to it now would be lost
+    unbooked: str = ""  # why it does not have the leases that it needs
 
 
 class Device(Struct):
     """A process, as its supervisor sees it."""
 
-    state: Literal["starting", "running", "restarting", "crash-loop", "stopped"]
+    state: Literal["asleep", "starting", "running", "restarting", "crash-loop"]
     components: list[str]
     pid: int | None = None
     restarts: int = 0
     reason: str = ""
+    # An on-demand device cannot speak for its components while it sleeps.
+    adverts: list[Advert] = []
+    pinned: dict[str, dict[str, str]] = {}

@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -23,6 +23,9 @@ def convert(value: Any, annotation: Any, what: str, strict: bool = True, folder:
         converted = msgspec.convert(value, annotation, strict=strict, dec_hook=custom)
     except (msgspec.ValidationError, TypeError) as error:
         reason = str(error).replace("`$", "`").replace("`", "").replace(" - at .", " at ").replace(" - at", " at")
+        bare = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
+        if get_origin(bare) is Literal:
+            reason = f"the choices are {', '.join(map(repr, get_args(bare)))}"
         raise Invalid(f"{what} cannot be {value!r:.60}: {reason[0].lower()}{reason[1:]}") from None
     if isinstance(converted, float) and math.isnan(converted):
         raise Invalid(f"{what} cannot be NaN")

@@ -1,0 +1,63 @@
+"""Shares the ecology out among the tasks: at once, by keeping and mending, or in full, by searching."""
+
+import itertools
+from collections.abc import Sequence
+
+from peis.configurator import strategies
+from peis.configurator.planner import Planner
+from peis.configurator.problem import Problem, Strategy, relevant, runnable
+from peis.configurator.situation import Demand
+
+
+def repair(planner: Planner, demands: Sequence[Demand], strategy: Strategy, or_start: bool) -> list[Demand]:
+    """Mend what is broken, and take nothing from a task that works. Return the tasks that are left to a search."""
+    broken = [demand for demand in demands if not planner.mend(demand, strategies.keep)]
+    unmended = [d for d in broken if not ((or_start or planner.is_under_way(d)) and planner.mend(d, strategy))]
+    return [demand for demand in unmended if not planner.add(demand, strategies.keep)]
+
+
+def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> None:
+    """Serve the most urgent first, as if the rest were not there. `demands` are in that order."""
+    levels = [list(level) for _, level in itertools.groupby(demands, lambda demand: demand.priority)]
+    for level in levels:
+        _arrange_equals(planner, level, strategy)
+    if len(levels) > 1:
+        _share_across_levels(planner, strategy)
+
+
+def _arrange_equals(planner: Planner, level: list[Demand], strategy: Strategy) -> None:
+    before = list(planner.configurations.values())
+    able = _within_reach(planner, level) if len(level) > 1 else {}
+    if len(able) > 1:
+        planner.add_together(list(able), strategy)
+    for demand in level:
+        if demand.task in planner.configurations or planner.add(demand, strategy) or demand not in able:
+            continue
+        # Those before it may have other ways.
+        after = list(planner.configurations.values())
+        served = [each.demand for each in after[len(before) :]]
+        planner.restore(before)
+        if not (served and planner.add_together([*served, demand], strategy)):
+            planner.restore(after)
+
+
+def _within_reach(planner: Planner, demands: list[Demand]) -> dict[Demand, None]:
+    providers = planner.providers(or_silent=False)
+    wants = [need for demand in demands for need in demand.wants]
+    reachable = runnable(relevant(wants, providers), providers)
+    unmet = set(Problem(wants, providers, planner.situation.cost).unmet(reachable))
+    return dict.fromkeys(demand for demand in demands if unmet.isdisjoint(demand.wants))
+
+
+def _share_across_levels(planner: Planner, strategy: Strategy) -> None:
+    """Urgency has settled who gets the resources. What uses none is chosen again, for the least cost of all."""
+    settled = list(planner.configurations.values())
+    free = [c for c in settled if not (c.last_resort or any(option.functionality.uses for option in c.links))]
+    if len({each.demand.priority for each in free}) < 2:
+        return
+    tasks = {each.demand.task for each in free}
+    planner.restore([each for each in settled if each.demand.task not in tasks])
+    users = {option for option in planner.catalogue.options if option.functionality.uses}
+    shared = planner.add_together([each.demand for each in free], strategy, without=users)
+    if not (shared and planner.configurations[free[0].demand.task].found.proved):
+        planner.restore(settled)

@@ -1,0 +1,75 @@
+"""Turns a set of options into links."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from peis.configurator.ground import Need, Option, Source
+from peis.configurator.problem import Found
+from peis.configurator.situation import Demand
+
+Links = dict[Option, dict[str, Source]]
+
+
+@dataclass
+class Configuration:
+    demand: Demand
+    links: Links  # every component, providers first
+    goals: list[Source]
+    found: Found
+    last_resort: bool  # it draws on a silent output
+
+    @property
+    def chosen(self) -> list[str]:
+        return [str(option) for option in self.links]
+
+    @property
+    def addresses(self) -> dict[str, str]:
+        return {f"{o.name}/{key}": source.address for o, each in self.links.items() for key, source in each.items()}
+
+
+def wire(
+    wants: Sequence[Need],
+    order: list[Option],
+    sources: Callable[[Need], list[Source]],
+    settled: Links,
+    linked: Callable[[Option], Mapping[str, str]],
+) -> tuple[Links, list[Source]]:
+    """Link backwards from the wants, which drops what nothing needs. `sources` gives the best first.
+
+    The links of `settled` options are another task's. Of those that are `linked` now, as many as can stay do.
+    """
+    rank = {option: index for index, option in enumerate(order)} | dict.fromkeys(settled, -1)
+
+    def candidates(need: Need, before: int = len(order)) -> list[Source]:
+        return [source for source in sources(need) if rank.get(source.option, before) < before]
+
+    links = settled | {
+        option: {key: candidates(need, rank[option])[0] for key, need in option.needs.items()}
+        | {key: candidates(need)[0] for key, need in option.feedback.items()}
+        for option in order
+        if option not in settled
+    }
+    for option in (option for option in order if option not in settled):
+        for key, address in linked(option).items():
+            if key in links[option] and links[option][key].address != address:
+                need = option.needs.get(key) or option.feedback[key]
+                present = next((source for source in candidates(need) if source.address == address), None)
+                if present and (key in option.feedback or option not in _upstream([present.option], links, False)):
+                    links[option][key] = present
+
+    goals = [candidates(need)[0] for need in wants]
+    used = _upstream([goal.option for goal in goals], links, True)
+    before = {option: [links[option][key].option for key in option.needs] for option in used}
+    return {option: links[option] for option in TopologicalSorter(before).static_order()}, goals
+
+
+def _upstream(options: list[Option], links: Links, with_feedback: bool) -> dict[Option, None]:
+    found = dict.fromkeys(options)
+    queue = list(found)
+    for option in queue:  # grows as it goes
+        for key, source in links[option].items():
+            if source.option not in found and (with_feedback or key in option.needs):
+                found[source.option] = None
+                queue.append(source.option)
+    return found

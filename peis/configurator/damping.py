@@ -1,0 +1,67 @@
+"""Keeps what flaps from rewiring the ecology each time."""
+
+import math
+from collections.abc import Collection, Container, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from peis.runtime.backoff import STEADY, Backoff
+
+K = TypeVar("K", bound=Hashable)
+
+_LONGEST = 8.0
+_FALL = 2.0  # how long a cost must stay down before that counts
+
+
+@dataclass
+class _Record:
+    backoff: Backoff = field(default_factory=Backoff)
+    hold: float = 0.0
+    until: float = -math.inf  # infinite while it is faulty
+
+
+class Probation(Generic[K]):
+    """What fails again soon after it was trusted must stay sound for a while, and for longer each time."""
+
+    def __init__(self) -> None:
+        self._records: dict[K, _Record] = {}
+        self.next_look = math.inf
+
+    def review(self, faulty: Collection[K], relied_on: Container[K], now: float) -> dict[K, str]:
+        """Return what is sound, and held back all the same."""
+        for key in faulty:
+            if key in relied_on and now >= (record := self._records.setdefault(key, _Record())).until:
+                delay = record.backoff.failed(now)
+                record.hold, record.until = min(delay, _LONGEST) if record.backoff.failures > 1 else 0, math.inf
+        held = {}
+        for key, record in list(self._records.items()):
+            if key in faulty and now < record.until:
+                record.until = math.inf
+            elif record.until == math.inf:
+                record.until = now + record.hold
+                record.backoff.started(record.until)
+            if now < record.until < math.inf:
+                held[key] = (
+                    f"it failed {record.backoff.failures} times in a row, and must first work for {record.hold:g} s"
+                )
+            elif now >= record.until + STEADY:
+                del self._records[key]
+        self.next_look = min((self._records[key].until for key in held), default=math.inf)
+        return held
+
+
+class Peaks:
+    """A rise in a cost counts at once, and a fall once it has lasted."""
+
+    def __init__(self) -> None:
+        self._peaks: dict[str, tuple[float, float]] = {}  # each with the time at which it gives way
+        self.next_look = math.inf
+
+    def review(self, costs: Mapping[str, float], now: float) -> dict[str, float]:
+        peaks = {}
+        for name, cost in costs.items():
+            peak, until = self._peaks.get(name, (cost, math.inf))
+            peaks[name] = (cost, math.inf) if cost >= peak or now >= until else (peak, min(until, now + _FALL))
+        self._peaks = peaks
+        self.next_look = min((until for _, until in peaks.values()), default=math.inf)
+        return {name: peak for name, (peak, _) in peaks.items()}

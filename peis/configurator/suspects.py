@@ -1,0 +1,123 @@
+"""Finds the outputs that let their consumers down: stale, slow to come, gone, or of a component that cannot start."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from peis.configurator.damping import Probation
+from peis.configurator.deploy import is_delivering
+from peis.configurator.ground import Offer
+from peis.configurator.situation import Silence
+from peis.configurator.watch import Watch
+from peis.runtime.backoff import Backoff
+from peis.runtime.system import Status
+
+_PATIENCE = 5.0  # for a component to get ready, and for its first value; the latter doubles each time that it runs out
+
+
+@dataclass
+class _Suspect:
+    silence: Silence | None = None
+    until: float = 0.0
+    misses: int = 0
+    backoff: Backoff = field(default_factory=Backoff)
+
+
+class Suspects:
+    def __init__(self, watch: Watch, changed: Callable[[], None]) -> None:
+        # The configurator keeps these three.
+        self.expected: set[str] = set()  # the outputs that the plan feeds to inputs
+        self.wanted: set[str] = set()  # and those that it gives to tasks
+        self.unready: Mapping[str, str] = {}  # why each component that the plan waits for cannot start
+
+        self.stuck: set[str] = set()  # those that have been unready for too long
+        self.next_look = math.inf
+        self._watch = watch
+        self._changed = changed
+        self._suspects: dict[str, _Suspect] = {}
+        self._awaited: dict[str, float] = {}
+        self._unready_until: dict[str, float] = {}
+        self._probation: Probation[str] = Probation()
+        self._statuses: Mapping[str, Status] = {}
+
+    @property
+    def stale(self) -> set[str]:
+        return {address for address, each in self._suspects.items() if each.silence and each.silence.max_age}
+
+    def __contains__(self, address: str) -> bool:
+        return address in self._suspects and self._suspects[address].silence is not None
+
+    def review(self, offers: Mapping[str, Offer], statuses: Mapping[str, Status], now: float) -> dict[str, Silence]:
+        self._statuses = statuses
+        self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in offers}
+        ongoing = self._suspect_stale(offers, now) | self._suspect_stuck(offers, now)
+        self._suspect_slow(now)
+        silent = {}
+        for address, suspect in self._suspects.items():
+            if suspect.silence and address not in ongoing and now >= suspect.until and self._recovered(address):
+                suspect.silence = None
+                suspect.backoff.started(now)
+            if suspect.silence:
+                silent[address] = suspect.silence
+        moments = [*self._awaited.values(), *self._unready_until.values(), *(self._suspects[a].until for a in silent)]
+
+        gone = {
+            f"{name}/{port.key}"
+            for name, status in statuses.items()
+            if status.state != "done"
+            for port in offers[name].functionality.outputs
+            if not status.outputs.get(port.key, not offers[name].runs_unasked)
+        }
+        for address, reason in self._probation.review(gone, self.expected | self.wanted, now).items():
+            silent[address] = Silence(f"{address} is held back: {reason}")
+        self.next_look = min([self._probation.next_look, *(moment for moment in moments if moment > now)])
+        return silent | {address: Silence(f"{address} has no value") for address in gone}
+
+    def _suspect_stale(self, offers: Mapping[str, Offer], now: float) -> set[str]:
+        stale = set()
+        for name, status in self._statuses.items():
+            for port in offers[name].functionality.inputs if status.stale else ():
+                if (source := status.stale.get(port.key)) and port.max_age:
+                    stale.add(source)
+                    self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
+        return stale
+
+    def _suspect_stuck(self, offers: Mapping[str, Offer], now: float) -> set[str]:
+        unready = self.unready.keys() & offers.keys()
+        self._unready_until = {name: self._unready_until.get(name, now + _PATIENCE) for name in unready}
+        self.stuck = {name for name, until in self._unready_until.items() if now >= until}
+        outputs = {f"{name}/{port.key}": name for name in self.stuck for port in offers[name].functionality.outputs}
+        for address, name in outputs.items():
+            self._suspect(address, Silence(f"{name} cannot start: {self.unready[name]}"), now)
+        return set(outputs)
+
+    def _suspect_slow(self, now: float) -> None:
+        """Time the providers that run for a consumer and have given it nothing yet."""
+        awaited = {}
+        for address in self.expected:
+            status = self._statuses.get(address.partition("/")[0])
+            if status and status.state in ("running", "done") and not is_delivering(address, self._statuses):
+                misses = self._suspects[address].misses if address in self._suspects else 0
+                awaited[address] = self._awaited.get(address, now + _PATIENCE * 2 ** min(misses, 5))
+                if now >= awaited[address] and self._suspect(address, Silence(f"{address} has no value"), now):
+                    self._suspects[address].misses += 1
+        self._awaited = awaited
+
+    def _suspect(self, address: str, silence: Silence, now: float) -> bool:
+        suspect = self._suspects.setdefault(address, _Suspect())
+        if suspect.silence:
+            return False
+        suspect.silence, suspect.until = silence, now + suspect.backoff.failed(now)
+        self._changed()  # to start watching it
+        return True
+
+    def _recovered(self, address: str) -> bool:
+        """A provider that is not running can prove itself only by being tried again."""
+        status = self._statuses.get(address.partition("/")[0])
+        if status is None or status.state not in ("running", "done"):
+            return True
+        silence = self._suspects[address].silence
+        if silence and silence.max_age:
+            latest = self._watch.latest(address)
+            return latest is not None and latest.age < silence.max_age
+        return is_delivering(address, self._statuses)

@@ -1,0 +1,45 @@
+"""Tells the supervisor when an on-demand device is needed, and when it no longer is."""
+
+import asyncio
+from collections import defaultdict
+
+from peis.runtime import system
+from peis.runtime.member import Member
+from peis.runtime.system import Device, Status
+from peis.runtime.table import read_table
+
+LINGER = 10.0  # so that the next step or a repair finds it up
+_STARTUP = 120.0
+_PERIOD = 1.0
+
+
+class Demand:
+    def __init__(self, me: Member) -> None:
+        self._me = me
+        self._calls: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
+        me.serve(system.WAKE, self._wake)
+
+    async def woken(self, device: str) -> None:
+        await self._calls[device].wait()
+
+    async def over(self, name: str, device: Device) -> None:
+        """Return once no task has had any of a device's components for a while. This needs no configurator."""
+        now = self._me.node.now
+        began = needed = now()
+        while now() < needed + LINGER:
+            self._calls[name].clear()
+            await asyncio.sleep(_PERIOD)
+            is_starting = device.state == "starting" and now() < began + _STARTUP
+            if is_starting or self._calls[name].is_set() or await self._is_assigned(device):
+                needed = now()
+
+    async def _is_assigned(self, device: Device) -> bool:
+        for component in device.components:
+            for status in (await read_table(self._me, f"{component}/{system.STATUS}", Status)).rows.values():
+                if status.assignment.tasks or status.state == "stopping":
+                    return True
+        return False
+
+    def _wake(self, device: str) -> None:
+        if device in self._calls:
+            self._calls[device].set()
