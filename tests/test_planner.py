@@ -1,5 +1,6 @@
 """The search against brute force."""
 
+import heapq
 import itertools
 import random
 
@@ -179,4 +180,30 @@ def test_equals_make_room_for_each_other_and_the_more_urgent_does_not():
 def test_a_search_that_runs_out_of_time_gives_a_working_answer_and_does_not_call_it_proved():
     parts = {"near": part("C", "E"), "dear": part("", "C", 9), "far": part("", "E", 3)}
     plan = decide(parts, {"task": [Port("E", "E")]}, deadline=1e-9).configuration("task")
-    assert (plan.chosen, plan.found.proved) == (["dear", "near"], False)
+    assert (plan.chosen, plan.found.proved) == (["far"], False)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_dense_cycles_give_the_optimum_of_a_search_over_sets_of_types():
+    def least(parts, wanted):
+        heap, seen = [(0, ())], set()
+        while heap:
+            cost, made = heapq.heappop(heap)
+            if wanted <= set(made):
+                return cost
+            for each in parts.values() if made not in seen else ():
+                if all(port.type in made for port in each.inputs):
+                    heapq.heappush(heap, (cost + each.cost, tuple(sorted({*made, *(p.type for p in each.outputs)}))))
+            seen.add(made)
+        return None
+
+    for seed in range(sized(300)):
+        rng, types = random.Random(seed), [f"T{number}" for number in range(10)]
+        parts = {"given": part("", "T0 T1")}
+        for number in range(40):
+            ports = (" ".join(rng.sample(types, rng.randint(1, 2))) for _ in "io")
+            parts[f"c{number}"] = part(*ports, rng.choice([0, 0.5, 1, 2, 5, 9]))
+        decision = decide(parts, {"task": part("", "T7 T8 T9").outputs})
+        plan = decision.configuration("task")
+        assert (plan and decision.planner.cost(plan)) == least(parts, {"T7", "T8", "T9"}), f"seed {seed}"

@@ -1,5 +1,6 @@
 """`peis plan`. It imports the loader and the solver late, so that the other commands start fast."""
 
+import gc
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,6 +31,7 @@ def plan(
     from peis.ecology.preview import Preview
     from peis.ecology.weak_points import weak_points as find_weak_points
 
+    gc.set_threshold(100_000)  # on a large file, collecting at the usual pace takes half of the time
     ecology = load(file)
     if task not in ecology.tasks:
         raise Invalid(f'{file} has no task "{task}".{suggest(task, ecology.tasks)}')

@@ -61,6 +61,6 @@ class _Survey:
             rows = [row for need in each if (row := self.offer(need, key))]
             yield from rows
             for need in each if not rows else ():
-                why = explain(self._idle, Demand("", (need,)), self._strategy)
+                why = explain(self._idle, Demand("", (need,)))
                 reason = "; ".join(f"{other.label} {other.reason}" for other in why.alternatives[:3])
                 yield Affordance(str(need), key, reason=reason or "nothing provides it")

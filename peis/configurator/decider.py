@@ -50,7 +50,7 @@ def repair(question: Question, current: Assignments, settings: Settings, or_star
 def search(question: Question, current: Assignments, settings: Settings) -> Decision:
     planner, strategy = Planner(question.catalogue, question.situation, current), strategies.after_search(settings)
     arrange.arrange(planner, question.demands, strategy)
-    explanations = {demand: explain(planner, demand, strategy) for demand in question.demands}
+    explanations = {demand: explain(planner, demand) for demand in question.demands}
     return Decision(question, planner, planner.assignments(), explanations=explanations)
 
 

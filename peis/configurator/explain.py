@@ -4,10 +4,12 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from peis.configurator import reactive
 from peis.configurator.configuration import Configuration
+from peis.configurator.estimates import Relaxation
 from peis.configurator.ground import Need, Option, Source
 from peis.configurator.planner import Planner
-from peis.configurator.problem import Problem, Strategy, relevant, runnable
+from peis.configurator.problem import Problem, among, relevant, runnable
 from peis.configurator.reports import Alternative
 from peis.configurator.situation import Demand
 from peis.errors import suggest
@@ -24,9 +26,9 @@ class Explanation:
     optimal: bool = False
 
 
-def explain(planner: Planner, demand: Demand, strategy: Strategy) -> Explanation:
+def explain(planner: Planner, demand: Demand) -> Explanation:
     if configuration := planner.configurations.get(demand.task):
-        return _why_not_others(_Judge(planner, demand, or_silent=False), configuration, strategy)
+        return _why_not_others(_Judge(planner, demand, or_silent=False), configuration)
     return _why_waiting(_Judge(planner, demand, or_silent=True))
 
 
@@ -54,10 +56,11 @@ class _Judge:
         self.demand = demand
         self.providers = planner.providers(or_silent, demand)
         everything = relevant(demand.wants, lambda need: [s.option for s in planner.catalogue.sources(need)])
-        self.runnable = set(runnable((o for o in everything if not planner.obstacle(o, demand)), self.providers))
+        usable = (option for option in everything if not planner.obstacle(option, demand))
+        self.runnable = dict.fromkeys(runnable(usable, self.providers))
 
     def unmet(self, needs: Sequence[Need]) -> Need | None:
-        return next((need for need in needs if self.runnable.isdisjoint(self.providers(need))), None)
+        return next((need for need in needs if self.runnable.keys().isdisjoint(self.providers(need))), None)
 
     def objection(self, source: Source, need: Need) -> str | None:
         """Give the deepest cause: a lost camera explains its tracker's false condition, not the reverse."""
@@ -76,38 +79,40 @@ class _Judge:
         return obstacle or (silence and f"not usable: {silence.reason}") or None
 
 
-def _why_not_others(judge: _Judge, configuration: Configuration, strategy: Strategy) -> Explanation:
+def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
     planner, found = judge.planner, configuration.found
     needs = [*judge.demand.wants, *(need for option in configuration.links for need in option.inputs)]
-    others = ((s, n) for n in needs for s in planner.catalogue.sources(n) if s.option not in configuration.links)
+    others = [(s, n) for n in needs for s in planner.catalogue.sources(n) if s.option not in configuration.links]
+    # Those that the search would have liked come first, then the cheapest.
+    others.sort(key=lambda pair: (pair[0].option not in found.forgone, planner.situation.cost(pair[0].option)))
+    providers = among(judge.runnable, judge.providers)
+    costs = {o: 0 if o in configuration.links else planner.situation.cost(o) for o in judge.runnable}
+    guide = Problem((), providers, Relaxation((), list(costs), providers).additive(costs).__getitem__)
     alternatives = [
-        _because(source.option, judge.objection(source, need) or _price(judge, configuration, source.option, strategy))
+        _because(source.option, judge.objection(source, need) or _price(judge, configuration, source.option, guide))
         for source, need in _first(others)
     ]
     if not found.proved:
         return Explanation("not proved to be the cheapest", alternatives)
-    if any(source.option in found.forgone for need in needs for source in planner.catalogue.sources(need)):
+    if others and others[0][0].option in found.forgone:
         return Explanation("a cheaper way saves too little to be worth the change", alternatives)
     alone = len(planner.configurations) == 1
     proof = "proved to be the cheapest" + ("" if alone else ", given the other tasks")
     return Explanation(proof, alternatives, optimal=True)
 
 
-def _price(judge: _Judge, configuration: Configuration, option: Option, strategy: Strategy) -> str:
-    """Say what a usable alternative would cost, with whatever else it would bring in."""
+def _price(judge: _Judge, configuration: Configuration, option: Option, guide: Problem) -> str:
+    """Say what a usable alternative would cost, with what a greedy choice would add to feed it."""
     cost, found = judge.planner.situation.cost, configuration.found
+    itself = Need("", ())  # a want that only this option meets
+    options = reactive.resolve(
+        Problem([itself], lambda need: [option] if need == itself else guide.providers(need), guide.cost)
+    ).options
     text = f"it costs {cost(option):g}"
-    if option.inputs:
-        itself = Need("", ())  # a want that only this option meets
-
-        def providers(need: Need) -> list[Option]:
-            return [option] if need == itself else judge.providers(need)
-
-        options = strategy(Problem([itself], providers, lambda o: 0 if o in configuration.links else cost(o))).options
-        if options is None:
-            return "not usable: no way was found to feed it that needs nothing twice"
-        if more := [each for each in options if each is not option and each not in configuration.links]:
-            text += f", and {sum(map(cost, more)):g} more for {_some(more)}"
+    if options is None:
+        text += ", and what would feed it clashes"
+    elif more := [each for each in options if each is not option and each not in configuration.links]:
+        text += f", and {sum(map(cost, more)):g} more for {_some(more)}"
     if option in found.forgone:
         return f"usable and cheaper, but not by enough: {text}"
     for other in configuration.links:

@@ -73,7 +73,10 @@ class Source(NamedTuple):
 class Catalogue:
     """Everything that could be chosen. It changes only when adverts or wants do."""
 
-    def __init__(self, offers: Mapping[str, Offer], wants: Iterable[Need], ontology: Ontology) -> None:
+    def __init__(
+        self, offers: Mapping[str, Offer], wants: Iterable[Need], ontology: Ontology, only_viable: bool = False
+    ) -> None:
+        """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can."""
         self.offers = offers
         self.ontology = ontology
         self.options: list[Option] = []
@@ -83,10 +86,10 @@ class Catalogue:
         self._by_type: dict[str, list[tuple[Source, Port]]] = {}
         self._by_address: dict[str, list[tuple[Source, Port]]] = {}
         self._sources: dict[Need, list[Source]] = {}
-        self._addresses = {f"{name}/{port.key}" for name, each in offers.items() for port in each.functionality.outputs}
 
         domains = _domains(offers, wants)
-        for name, offer in sorted(offers.items()):
+        for name in sorted(_viable(offers, ontology) if only_viable else offers):
+            offer = offers[name]
             variables = offer.functionality.variables
             choices = [sorted(domains[name, each]) for each in variables]
             if not all(choices):
@@ -119,7 +122,8 @@ class Catalogue:
         for written, port in zip(offer.functionality.required, option.functionality.required, strict=True):
             need = Need.of(port)
             if pinned := offer.pinned.get(port.key):
-                if pinned not in self._addresses:
+                owner, _, key = pinned.partition("/")
+                if owner not in self.offers or all(key != o.key for o in self.offers[owner].functionality.outputs):
                     continue  # linked by hand to something that we cannot start
                 # A link by hand overrides the type, but still decides the input's variables.
                 decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
@@ -132,15 +136,36 @@ class Catalogue:
                 self._by_type.setdefault(type, []).append(output)
 
 
+def _viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:
+    """Run forward from the components that need nothing, by types alone."""
+    viable, made = [], set[str]()
+    waiting: dict[str, list[str]] = {}  # each by the first type that it lacks
+    queue = list(offers)
+    for name in queue:  # grows as it goes
+        functionality, pinned = offers[name].functionality, offers[name].pinned
+        for port in functionality.inputs:
+            if not (port.type in made or port.optional or port.feedback or port.key in pinned):
+                waiting.setdefault(port.type, []).append(name)
+                break
+        else:
+            viable.append(name)
+            for type in {type for port in functionality.outputs for type in ontology.lineage(port.type)} - made:
+                made.add(type)
+                queue += waiting.pop(type, ())
+    return viable
+
+
 def _domains(offers: Mapping[str, Offer], wants: Iterable[Need]) -> dict[tuple[str, str], set[str]]:
     """A variable may take any value that anyone gives to a property that the variable stands for."""
     values: dict[str, set[str]] = {}
     properties: dict[tuple[str, str], set[str]] = {}
-    ports = [(name, port) for name, o in offers.items() for port in o.functionality.inputs + o.functionality.outputs]
-    for name, given in [
-        *((name, port.properties.items()) for name, port in ports),
-        *(("", w.properties) for w in wants),
-    ]:
+    described = [
+        (name, port.properties.items())
+        for name, offer in offers.items()
+        for port in offer.functionality.inputs + offer.functionality.outputs
+        if port.properties
+    ]
+    for name, given in [*described, *(("", want.properties) for want in wants)]:
         for property, value in given:
             values.setdefault(property, set())
             if found := variable(value):

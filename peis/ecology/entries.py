@@ -66,9 +66,11 @@ class Entries:
     def ports(self, place: Place, subject: str, entries: list[Any], keyed: bool = True) -> tuple[Port, ...]:
         ports: dict[str, Port] = {}
         for index, entry in enumerate(entries):
-            with self.at((*place, index), subject):
+            try:  # as `at` would; a generated file has so many ports that its cost shows
                 port = read_port(entry)
                 self.ontology.check(port.type)
                 if ports.setdefault(port.key if keyed else str(port), port) != port and keyed:
                     raise Invalid(f'two different ports are named "{port.key}". Give one a `key`.')
+            except Error as error:
+                self.source.complain((*place, index), f"{subject}{error}")
         return tuple(ports.values())

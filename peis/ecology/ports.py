@@ -13,13 +13,14 @@ from peis.runtime.typed import convert
 _PORT_FIELDS = {"type": str, "key": str, "event": bool, "optional": bool, "feedback": bool, "max_age": float}
 
 
-def read_port(entry: Any) -> Port:
+def read_port(given: Any) -> Port:
     """Read `Type` or `{type: Type, key: name, property: value}`."""
-    given = {"type": entry} if isinstance(entry, str) else entry
+    if isinstance(given, str):
+        return Port(given, given)
     if not isinstance(given, dict):
-        raise Invalid(f"a port is a type or {{type: ...}}, not {entry!r}")
+        raise Invalid(f"a port is a type or {{type: ...}}, not {given!r}")
     if "type" not in given:
-        raise Invalid(f"the port {entry} has no `type`")
+        raise Invalid(f"the port {given} has no `type`")
     fields = {n: convert(given[n], kind, f'"{n}"', strict=False) for n, kind in _PORT_FIELDS.items() if n in given}
     properties = {}
     for name in (name for name in given if name not in _PORT_FIELDS):

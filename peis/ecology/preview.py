@@ -1,5 +1,6 @@
 """Plans from a file alone, as if every component were up and every condition held."""
 
+import functools
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -52,9 +53,13 @@ class Preview:
         self.ecology = ecology
         self._settings = settings
         started = time.perf_counter()
-        wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
-        self.catalogue = Catalogue(ecology.offers(), wants, BUILTIN.extended(ecology.types))
+        self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
+        self.catalogue = Catalogue(ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True)
         self._grounding = time.perf_counter() - started
+
+    @functools.cached_property
+    def _whole(self) -> Catalogue:
+        return Catalogue(self.catalogue.offers, self._wants, self.catalogue.ontology)
 
     def demands(self, task: str) -> list[Demand]:
         return [Demand(task, tuple(map(Need.of, step.want))) for step in self.ecology.tasks[task].steps]
@@ -71,7 +76,9 @@ class Preview:
             if configuration := planner.configurations.get(task):
                 report = replace(planner.describe(configuration, report), optimal=configuration.found.proved)
             else:
-                why = explain(planner, demand, strategy)
+                judge = Planner(self._whole, Situation())
+                judge.unproved = planner.unproved
+                why = explain(judge, demand)
                 report = replace(report, reason=why.summary, alternatives=why.alternatives)
             plans.append(StepPlan(report, configuration, seconds))
         return plans

@@ -1,5 +1,6 @@
 """What a component advertises: typed inputs and outputs, conditions, a cost and exclusive resources."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -107,8 +108,13 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
                 yield field, f"<{name}> is neither a setting nor a property of a port"
 
 
+@functools.lru_cache(1 << 14)
+def _check_key(key: str) -> None:
+    check_address(f"owner/{key}")
+
+
 def _check_port(port: Port, is_input: bool, ontology: Ontology | None) -> None:
-    check_address(f"owner/{port.key}")
+    _check_key(port.key)
     if port.max_age is not None and not (isinstance(port.max_age, int | float) and 0 < port.max_age < math.inf):
         raise Invalid(f'the max_age of "{port.key}" must be a positive number of seconds')
     if ontology:
