@@ -77,7 +77,12 @@ class _Keeper:
                 self._leases[saved.key] = msgspec.convert(saved.value, Lease)
                 self._until[saved.key] = me.node.now() + TERM  # we may have renewed it just before we ended
         try:
-            await asyncio.Future()
+            while True:
+                await asyncio.sleep(TERM / 3)
+                async with self._one_at_a_time:
+                    for key in [key for key, each in self._leases.items() if each.held]:
+                        if me.node.now() >= self._until[key]:
+                            await self._end(key)
         finally:
             with suppress(TimeoutError):  # holders that stop with us should not cost the next start a whole term
                 async with asyncio.timeout(TERM - VALID):
@@ -108,8 +113,11 @@ class _Keeper:
         key = f"lease/{escape(resource)}"
         async with self._one_at_a_time:
             if (lease := self._leases.get(key)) and lease.number == number:
-                self._leases[key] = replace(lease, held=False)
-                await self._me.save(key, self._leases[key])
+                await self._end(key)
+
+    async def _end(self, key: str) -> None:
+        self._leases[key] = replace(self._leases[key], held=False)
+        await self._me.save(key, self._leases[key])
 
 
 class Booking:
