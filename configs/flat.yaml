@@ -8,6 +8,10 @@ components:
   world:
     use: sim-flat
     with: {seed: &seed "${PEIS_DEMO_SEED:-0}", speed: "${PEIS_DEMO_SPEED:-8}"}
+  rooms:
+    use: rooms
+    device: world
+    with: {outlines: {living: [[0, 0], [3.4, 4.4]], kitchen: [[3.5, 0], [6.4, 2.2]], bedroom: [[3.5, 2.3], [6.4, 4.4]]}}
 
   living-camera:    {use: sim-camera, with: {room: living, seed: *seed}}
   living-detector:  {use: detector, with: {markers: *markers}, device: living-camera}

@@ -208,3 +208,83 @@ async def test_a_step_whose_end_holds_already_starts_nothing(ecology):
     await ecology.start("warm", "Heating", until={"test/degrees": {"above": 20}})
     await ecology.task("warm", "done")
     assert log == []
+
+
+class Lingering(Mover):
+    async def work(self):
+        try:
+            await super().work()
+        finally:
+            await asyncio.sleep(0.3)
+
+
+@in_memory
+async def test_an_output_of_the_last_step_does_not_end_the_next(ecology, lab):
+    await ecology.load(lab.write("errand.yaml", ERRAND.replace("Mover, uses: [wheels]", "Lingering")))
+    await ecology.task("errand", "done")
+    assert [line for line in log if line.startswith("at")] == ["at kitchen", "at sofa"]
+
+
+@in_memory
+async def test_a_finished_job_runs_again_for_a_new_task_though_an_old_one_has_it(ecology):
+    await ecology.add("beeper", Beeper())
+    await ecology.add("hall", Heater(room="hall"))
+    await ecology.start("long", "Mass", "Heating")
+    await asyncio.sleep(10)
+    await ecology.start("short", "Mass")
+    await ecology.task("short", "done")
+    assert log.count("beeper on") == 2
+
+
+@in_memory
+async def test_a_drive_is_never_linked_to_another_controller_than_the_wanted_one(ecology):
+    class Guarded(Drive):
+        command = peis.Input("Distance", max_age=1)
+
+    for job in ("clean", "fetch"):
+        await ecology.add(job, Controller(job=job), cost=int(job == "fetch"))
+    await ecology.add("drive", Guarded())
+    await ecology.start("errand", {"type": "Heating", "job": "fetch"})
+    await asyncio.sleep(60)  # its one command goes stale
+    assert {line.split()[-1] for line in log if "obeys" in line} == {"fetch"}
+
+
+@pytest.mark.parametrize("fault", ["mute", "raises"])
+@in_memory
+async def test_a_cheaper_way_that_never_works_seldom_disturbs_the_one_that_does(ecology, fault):
+    class Doomed(Heater):
+        mass = peis.Input("Mass")
+
+        async def work(self):
+            await asyncio.sleep(0.5)
+            raise OSError("no gas")
+
+    class Scale(Logged):
+        mass = peis.Output("Mass")
+
+        async def work(self):
+            if fault == "raises":
+                self.mass.put(1)
+            await asyncio.Future()
+
+    await ecology.add("electric", Heater(room="hall"), cost=5)
+    await ecology.start("warm", "Heating")
+    await ecology.task("warm", "running")
+    await ecology.add("gas", Doomed(room="hall"))
+    await ecology.add("scale", Scale())
+    await asyncio.sleep(3600)
+    assert log.count("electric off") <= {"mute": 0, "raises": 16}[fault]
+    assert bool((await ecology.task("warm", "running")).changes) == (fault == "raises")
+
+
+@in_memory
+async def test_a_repair_does_not_wait_for_a_daemon_that_is_slow_to_stop(ecology):
+    await ecology.add("wall", Thermometer())
+    await ecology.add("slow", Lingering())
+    await ecology.add("spare", Heater(room="hall"), cost=9)
+    await ecology.start("go", "Heating", {"type": "Temperature", "to": "nowhere"})
+    await ecology.start("warm", "Heating")
+    await ecology.task("warm", "running", using="slow")
+    removing = asyncio.create_task(ecology.remove("slow"))
+    await ecology.task("warm", "running", using="spare", timeout=0.1)
+    await removing

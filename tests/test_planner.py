@@ -207,3 +207,8 @@ def test_dense_cycles_give_the_optimum_of_a_search_over_sets_of_types():
         decision = decide(parts, {"task": part("", "T7 T8 T9").outputs})
         plan = decision.configuration("task")
         assert (plan and decision.planner.cost(plan)) == least(parts, {"T7", "T8", "T9"}), f"seed {seed}"
+
+
+def test_an_equal_leaves_a_resources_user_to_the_task_that_has_no_other_way():
+    parts = {"robot": part("", "C E", 1, "wheels"), "scale": part("", "C", 2)}
+    assert chosen(parts, one="C", two="E") == ["scale", "robot"]

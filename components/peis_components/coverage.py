@@ -40,6 +40,16 @@ class OccupancyGrid:
         hits = self.cells(pose[:2] + rays[near] * ranges[near, None])
         self._evidence[hits] = np.minimum(self._evidence[hits] + 3, 12)
 
+    def known(self) -> dict[str, Any]:
+        """Return the part that has been seen, as a value of the type OccupancyGrid."""
+        (left, right), (bottom, top) = (
+            (np.flatnonzero(seen)[[0, -1]] if (seen := self._evidence.any(axis)).any() else (0, 0)) for axis in (1, 0)
+        )
+        evidence = self._evidence[left : right + 1, bottom : top + 1].T
+        x, y = self.place((left, bottom))
+        cells = np.select([evidence > 0, evidence < 0], [100, 0], -1).astype(np.int8)
+        return {"cells": cells, "x": x - CELL / 2, "y": y - CELL / 2, "resolution": CELL}
+
     def is_clear(self, cell: Waypoint, disc: NDArray[np.bool_]) -> bool:
         x, y, half = *cell, len(disc) // 2
         if not (half <= x < SIZE - half and half <= y < SIZE - half and self._evidence[x, y] < 0):
@@ -66,6 +76,21 @@ class Coverage:
     @property
     def area(self) -> float:
         return len(self._visited) * (LANE * CELL) ** 2
+
+    def map(self) -> dict[str, Any]:
+        return self._grid.known()
+
+    def route(self) -> NDArray[np.float64]:
+        return np.array([self._grid.place(each) for each in (self._at, *self._route)])
+
+    def covered(self) -> dict[str, Any]:
+        """Return a square around each visited waypoint, as a value of the type CleanedArea."""
+        visited = np.array(list(self._visited))
+        columns, rows = ((visited - visited.min(axis=0)) // LANE).T
+        cells = np.zeros((rows.max() + 1, columns.max() + 1), bool)
+        cells[rows, columns] = True
+        (x, y), size = self._grid.place(tuple(visited.min(axis=0))), LANE * CELL
+        return {"cells": cells, "x": x - size / 2, "y": y - size / 2, "resolution": size}
 
     def steer(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any]) -> tuple[float, float] | None:
         """Return a linear and an angular velocity, or None when no waypoint is left."""

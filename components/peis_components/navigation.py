@@ -19,12 +19,15 @@ class Navigator(peis.Component):
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in
     command = peis.Output("VelocityCommand", of="<robot>")
     progress = peis.Output("Cleaning", of="<robot>")
+    route = peis.Output("Path", of="<robot>")
+    map = peis.Output("OccupancyGrid", of="<robot>")
+    cleaned = peis.Output("CleanedArea", of="<robot>")
 
     def setup(self) -> None:
         self._coverage: Coverage | None = None  # outlives a pause, so that a repaired task carries on
 
     async def run(self) -> None:
-        answered = None
+        answered = area = None
         async for port, _ in self.updates():
             pose, scan = self.pose.latest, self.scan.latest
             if port is self.velocity or not (pose and scan) or scan.seq == answered:
@@ -39,6 +42,10 @@ class Navigator(peis.Component):
             linear, angular = steering or (0.0, 0.0)
             self.command.put({"linear": linear, "angular": angular, "time": time})
             self.progress.put({"area": round(coverage.area, 2)})
+            if area != (area := coverage.area):
+                self.route.put({"points": coverage.route()})
+                self.map.put(coverage.map())
+                self.cleaned.put(coverage.covered())
             if steering is None:
                 self._coverage = None
                 return

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from peis.cli import demo, files, members, network, plan, tasks, tuples
+from peis.cli import console, demo, files, members, network, plan, tasks, tuples
 from peis.cli.client import EcologyOption
 from peis.errors import Error
 
@@ -15,7 +15,8 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_mar
 
 _COMMANDS: list[Callable[..., None]] = [
     *(demo.demo, files.init, files.check, files.up, files.run, plan.plan, files.types, files.schema),
-    *(members.ls, members.logs, tuples.get, tuples.watch, tuples.link, tasks.affords, network.doctor),
+    *(members.ls, console.top, console.console, members.logs, members.stop, members.start, members.restart),
+    *(tuples.get, tuples.watch, tuples.link, tasks.affords, network.doctor),
 ]
 _TAKES_VALUES = {"ignore_unknown_options": True}  # so that -5 is a value
 

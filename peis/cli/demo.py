@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import sys
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -26,11 +28,14 @@ _CHECK_SPEED = 20  # times real time, at most
 
 def demo(
     name: Annotated[str, typer.Argument(help="Which demo.")] = "flat",
-    check: Annotated[bool, typer.Option("--check", help="Run it fast, apart from any other ecology.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check", help="Run it fast and headless, apart from any other ecology.")
+    ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the furniture and the noise.")] = 0,
     json: JsonOption = False,
 ) -> None:
-    """Run a simulated ecology and judge the outcome. Exits 0 only on success."""
+    """Run a simulated ecology with the console, until interrupted. With --check, exit 0 only on success."""
+    from peis.ecology.children import Children
     from peis.ecology.classes import import_module, plug_ins
     from peis.ecology.load import load
     from peis.ecology.supervisor import supervise
@@ -41,6 +46,7 @@ def demo(
     module, _, function = demos[name].partition(":")
     judge: Judge = getattr(import_module(module, CONFIGS), function)
 
+    verdict: dict[str, Any] | None = None
     with ExitStack() as stack:
         os.environ["PEIS_DEMO_SEED"] = str(seed)
         if check:
@@ -54,16 +60,26 @@ def demo(
             async with join(f"judge-{os.getpid()}", ecology=ecology.name, listed=False) as me:
                 return await judge(me, lambda line: echo("judge", line))
 
-        async def main() -> dict[str, Any]:
+        async def show_console() -> None:
+            command = [sys.executable, "-P", "-m", "peis", "console", *["--open"] * sys.stdout.isatty()]
+            async with Children(Path.cwd()) as children:
+                await children.run(command, lambda line: echo("console", line), lambda pid: None)
+
+        async def main() -> None:
+            nonlocal verdict
             started = asyncio.Event()
             async with task_group() as group:
                 supervisor = group.create_task(supervise(ecology, echo, started.set))
                 await started.wait()
-                verdict = await judged()
-                supervisor.cancel()
-            return verdict
+                if check or json:
+                    verdict = await judged()
+                    supervisor.cancel()
+                else:
+                    group.create_task(show_console())
+                    verdict = await judged()
+                    echo("peis", "the ecology and its console stay up. Ctrl-C stops them.")
 
-        verdict = run_until_signal(main())
+        run_until_signal(main())
     if verdict is None:
         raise typer.Exit(130)
     if json:

@@ -15,7 +15,6 @@ from peis.cli.client import (
     JsonOption,
     choose_ecology,
     parse_pairs,
-    parse_value,
     show,
     show_json,
     show_table,
@@ -25,6 +24,7 @@ from peis.cli.tuples import read_ontology
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
 from peis.ontology.builtin import BUILTIN
+from peis.operate.text import parse_value
 from peis.runtime import hosting, system
 from peis.runtime.bookings import keep, keeper_name
 from peis.runtime.component import build, functionality_of

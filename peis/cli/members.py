@@ -1,40 +1,23 @@
-"""`peis ls` and `peis logs`."""
+"""`peis ls`, `logs`, `stop`, `start` and `restart`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from peis import paths
 from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json, show_table
 from peis.errors import Error, suggest
+from peis.operate import commands
+from peis.operate.overview import ComponentRow, Overview
 from peis.runtime import system
 from peis.runtime.member import Member
-from peis.runtime.system import Device, Presence, Status
-from peis.runtime.table import read_table
+
+Name = Annotated[str, typer.Argument(help="A component.")]
 
 
-async def components(me: Member) -> list[dict[str, Any]]:
-    members = (await read_table(me, f"*/{system.MEMBER}", Presence)).by_owner()
-    statuses = (await read_table(me, f"*/{system.STATUS}", Status)).by_owner()
-    rows: dict[str, dict[str, Any]] = {}
-
-    def add(name: str, device: str, pid: int | None, state: str, reason: str, tasks: list[str]) -> None:
-        rows[name] = {"name": name, "device": device, "pid": pid, "state": state, "reason": reason, "tasks": tasks}
-
-    for (_, name), device in (await read_table(me, f"*/{system.DEVICE}/*", Device)).rows.items():
-        for component in device.components:
-            if device.state == "running":
-                add(component, name, device.pid, "lost", f"it does not answer (peis logs {name})", [])
-            else:
-                add(component, name, device.pid, device.state, device.reason, [])
-    for owner, presence in sorted(members.items()):  # a proxy comes after its program
-        name, status = owner.removesuffix(system.PROXY), statuses.get(owner, Status("running"))
-        if name != owner:
-            pid = members[name].pid if name in members else None
-            add(name, name, pid, status.state, status.reason, status.assignment.tasks)
-        elif presence.listed:
-            add(name, presence.device, presence.pid, status.state, status.reason, status.assignment.tasks)
-    return [rows[name] for name in sorted(rows)]
+async def components(me: Member) -> list[ComponentRow]:
+    async with Overview(me) as overview:
+        return await overview.settled(overview.components)
 
 
 def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
@@ -47,10 +30,31 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
         elif not rows:
             show(f'nobody has joined the ecology "{me.ecology}"')
         else:
-            table = ([r["name"], r["device"], r["pid"], r["state"], ", ".join(r["tasks"]), r["reason"]] for r in rows)
+            table = ([r.name, r.device, r.pid, r.state, ", ".join(r.tasks), r.reason] for r in rows)
             show_table(["NAME", "DEVICE", "PID", "STATE", "TASKS", ""], table)
 
     as_client(ecology, work)
+
+
+def stop(name: Name, ecology: EcologyOption = None) -> None:
+    """Stop a component until `peis start`, across restarts too. Tasks are rewired around it."""
+    as_client(ecology, lambda me: commands.control(me, name, "stop"))
+
+
+def start(name: Name, ecology: EcologyOption = None) -> None:
+    """Let a stopped, done or failed component run again."""
+    as_client(ecology, lambda me: commands.control(me, name, "start"))
+
+
+def restart(
+    name: Name,
+    process: Annotated[bool, typer.Option("--process", help="Its whole process, which loads its code afresh.")] = False,
+    ecology: EcologyOption = None,
+) -> None:
+    """Cancel a component and run it again."""
+    as_client(
+        ecology, lambda me: commands.restart_process(me, name) if process else commands.control(me, name, "restart")
+    )
 
 
 def logs(
@@ -68,8 +72,8 @@ def logs(
             show(line if name else f"{device} | {line}")
 
     async def work(me: Member) -> None:
-        devices = {row["name"]: row["device"] for row in await components(me)}
-        device = name if name in devices.values() else devices.get(name, name)
+        devices = {row.name: row.device for row in await components(me)}
+        device = name if name is None or name in devices.values() else devices.get(name, name)
         if not await me.find(f"*/{system.DEVICE}/*") and device and (path := paths.log(me.ecology, device)).exists():
             for line in path.read_text("utf-8", "replace").splitlines():
                 show_line(device, line)

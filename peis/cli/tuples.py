@@ -2,7 +2,7 @@
 
 import re
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,17 +12,16 @@ from peis.cli.client import (
     JsonOption,
     as_client,
     parse_pairs,
-    parse_value,
-    require_owner,
     show,
     show_json,
     show_table,
-    spell,
 )
 from peis.errors import Error, Timeout, suggest
 from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
+from peis.operate.commands import require_owner, runner_of
+from peis.operate.text import fields, parse_value, spell
 from peis.runtime import system
 from peis.runtime.member import Member
 from peis.runtime.subscription import Tuple
@@ -32,10 +31,6 @@ from peis.space.address import check_address
 
 Address = Annotated[str, typer.Argument(help="owner/key")]
 TimeoutOption = Annotated[float, typer.Option(help="Seconds to wait.", metavar="SECONDS")]
-
-
-def _fields(update: Tuple) -> dict[str, Any]:
-    return {"owner": update.owner, "key": update.key, "value": update.value, "seq": update.seq, "age": update.age}
 
 
 async def read_ontology(me: Member) -> Ontology:
@@ -59,7 +54,7 @@ def get(
     async def work(me: Member) -> None:
         found = await me.find(address) if "*" in address else [await _get_one(me, address, timeout)]
         if json:
-            show_json([_fields(each) for each in found] if "*" in address else _fields(found[0]))
+            show_json([fields(each) for each in found] if "*" in address else fields(found[0]))
             return
         outputs, ontology = await _ports(me, "outputs"), await read_ontology(me)
 
@@ -148,7 +143,7 @@ def watch(
             async for t in updates:
                 if json:
                     flags = {"is_event": t.is_event, "deleted": t.deleted, "lost": t.lost, "missed": t.missed}
-                    show_json(_fields(t) | flags)
+                    show_json(fields(t) | flags)
                 else:
                     show(f"{time.strftime('%H:%M:%S')}  {t.address}  {_change(t)}")
                 if (shown := shown + 1) == count:
@@ -184,8 +179,7 @@ def link(
             if source:
                 await _check_source(me, source, inputs[consumer])
             name, _, key = consumer.partition("/")
-            owner = name + system.PROXY if name + system.PROXY in me.node.space.directory.holders else name
-            await me.set(f"{owner}/{system.LINK}/{key}", None if remove else source, force=force)
+            await me.set(f"{runner_of(me, name)}/{system.LINK}/{key}", None if remove else source, force=force)
         links = {
             f"{each.owner.removesuffix(system.PROXY)}/{each.key.partition('/')[2]}": each.value
             for each in await me.find(f"*/{system.LINK}/**")

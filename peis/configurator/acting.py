@@ -59,19 +59,21 @@ class Acting:
                 await self._reporter.publish(replace(report, state="running") if report.state == "done" else report)
 
     def _has_ended(self, request: Request, report: Report) -> bool:
-        until, offers = request.task.steps[request.step].until, self._monitor.catalogue.offers
-        if not until:
+        if not (until := request.task.steps[request.step].until):
             return report.state == "done"
-        # What a chosen component put may be left from its last run, so it counts only once this step has started.
-        owners = [offers.get(address.partition("/")[0]) for address in until]
+        return all(
+            self._is_current(address.partition("/")[0], report) for address in until
+        ) and not self._monitor.watch.failure(until)
+
+    def _is_current(self, name: str, report: Report) -> bool:
+        """What a component put before this step started it is left from another run."""
+        offer, status = self._monitor.catalogue.offers.get(name), self._monitor.statuses.get(name)
+        if offer is None or offer.runs_unasked:
+            return True
         decision = self.decider.decision
-        is_deployed = (
-            decision
-            and report.components
-            and all(self._monitor.statuses[n].assignment == decision.assignments.get(n) for n in report.components)
-        )
-        counts = is_deployed or all(owner is None or owner.runs_unasked for owner in owners)
-        return bool(counts) and not self._monitor.watch.failure(until)
+        if not (decision and status and decision.configuration(report.name)):
+            return False
+        return status.assignment == decision.assignments.get(name) and status.state in ("running", "done")
 
     def _deploy(self, decision: Decision) -> dict[str, str]:
         """Take the next steps, and return why each component that is holding a task up cannot start."""

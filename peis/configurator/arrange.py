@@ -26,19 +26,28 @@ def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> 
 
 
 def _arrange_equals(planner: Planner, level: list[Demand], strategy: Strategy) -> None:
-    before = list(planner.configurations.values())
     able = _within_reach(planner, level) if len(level) > 1 else {}
     if len(able) > 1:
         planner.add_together(list(able), strategy)
     for demand in level:
-        if demand.task in planner.configurations or planner.add(demand, strategy) or demand not in able:
-            continue
-        # Those before it may have other ways.
-        after = list(planner.configurations.values())
-        served = [each.demand for each in after[len(before) :]]
-        planner.restore(before)
-        if not (served and planner.add_together([*served, demand], strategy)):
-            planner.restore(after)
+        if demand.task not in planner.configurations and not planner.add(demand, strategy) and demand in able:
+            _make_room(planner, demand, strategy)
+
+
+def _make_room(planner: Planner, demand: Demand, strategy: Strategy) -> None:
+    """Serve a task before the equals that are in its way, if they all have other ways."""
+    settled = list(planner.configurations.values())
+    options = relevant(demand.wants, lambda need: [source.option for source in planner.catalogue.sources(need)])
+    holders = {task for option in options for task in planner.holders(option)}
+    rivals = [c.demand for c in settled if c.demand.task in holders and c.demand.priority == demand.priority]
+    others = [each for each in settled if each.demand not in rivals]
+    if not rivals:
+        return
+    planner.restore(others)
+    if planner.add_together([*rivals, demand], strategy):
+        return
+    if not all(planner.mend(each, strategy) for each in (demand, *rivals)):
+        planner.restore(settled)
 
 
 def _within_reach(planner: Planner, demands: list[Demand]) -> dict[Demand, None]:

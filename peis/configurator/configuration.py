@@ -50,15 +50,17 @@ def wire(
         for option in order
         if option not in settled
     }
-    for option in (option for option in order if option not in settled):
-        for key, address in linked(option).items():
-            if key in links[option] and links[option][key].address != address:
-                need = option.needs.get(key) or option.feedback[key]
-                present = next((source for source in candidates(need) if source.address == address), None)
-                if present and (key in option.feedback or option not in _upstream([present.option], links, False)):
-                    links[option][key] = present
-
     goals = [candidates(need)[0] for need in wants]
+    # A controller that is wanted, and reads a drive as feedback, must be the one that commands that drive.
+    loops = {(links[goal.option][key].option, goal.option) for goal in goals for key in goal.option.feedback}
+    for option in (option for option in order if option not in settled):
+        for key, need in (option.needs | option.feedback).items():
+            better = [s for s in candidates(need) if (option, s.option) in loops]
+            better = better or [s for s in candidates(need) if s.address == linked(option).get(key)]
+            if better and links[option][key] not in better:
+                is_cyclic = key in option.needs and option in _upstream([better[0].option], links, False)
+                links[option][key] = links[option][key] if is_cyclic else better[0]
+
     used = _upstream([goal.option for goal in goals], links, True)
     before = {option: [links[option][key].option for key in option.needs] for option in used}
     return {option: links[option] for option in TopologicalSorter(before).static_order()}, goals

@@ -15,7 +15,7 @@ _FALL = 2.0  # how long a cost must stay down before that counts
 
 @dataclass
 class _Record:
-    backoff: Backoff = field(default_factory=Backoff)
+    backoff: Backoff = field(default_factory=lambda: Backoff(_LONGEST))
     hold: float = 0.0
     until: float = -math.inf  # infinite while it is faulty
 
@@ -32,7 +32,7 @@ class Probation(Generic[K]):
         for key in faulty:
             if key in relied_on and now >= (record := self._records.setdefault(key, _Record())).until:
                 delay = record.backoff.failed(now)
-                record.hold, record.until = min(delay, _LONGEST) if record.backoff.failures > 1 else 0, math.inf
+                record.hold, record.until = delay if record.backoff.failures > 1 else 0, math.inf
         held = {}
         for key, record in list(self._records.items()):
             if key in faulty and now < record.until:
@@ -54,14 +54,17 @@ class Peaks:
     """A rise in a cost counts at once, and a fall once it has lasted."""
 
     def __init__(self) -> None:
-        self._peaks: dict[str, tuple[float, float]] = {}  # each with the time at which it gives way
+        # Each with the time at which it gives way, and the highest cost since it was last reached.
+        self._peaks: dict[str, tuple[float, float, float]] = {}
         self.next_look = math.inf
 
     def review(self, costs: Mapping[str, float], now: float) -> dict[str, float]:
         peaks = {}
         for name, cost in costs.items():
-            peak, until = self._peaks.get(name, (cost, math.inf))
-            peaks[name] = (cost, math.inf) if cost >= peak or now >= until else (peak, min(until, now + _FALL))
+            peak, until, since = self._peaks.get(name, (cost, math.inf, 0))
+            if now >= until:
+                peak, until, since = since, math.inf, 0
+            peaks[name] = (cost, math.inf, 0.0) if cost >= peak else (peak, min(until, now + _FALL), max(since, cost))
         self._peaks = peaks
-        self.next_look = min((until for _, until in peaks.values()), default=math.inf)
-        return {name: peak for name, (peak, _) in peaks.items()}
+        self.next_look = min((until for _, until, _ in peaks.values()), default=math.inf)
+        return {name: peak for name, (peak, _, _) in peaks.items()}

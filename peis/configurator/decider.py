@@ -19,6 +19,7 @@ from peis.runtime.system import Assignment
 # How long a task with no configuration waits for the search before it takes the first that can be linked.
 # Starting on that at once would switch things on only to replace them a moment later.
 _PATIENCE = 0.25
+_REST = 4  # times its length that a search is followed by none, while every task is served
 
 Assignments = Mapping[str, Assignment]
 
@@ -57,7 +58,8 @@ def search(question: Question, current: Assignments, settings: Settings) -> Deci
 class Decider:
     def __init__(self, component: Component, settings: Settings, changed: asyncio.Event) -> None:
         self.decision: Decision | None = None
-        self.next_look = math.inf
+        self._patience = math.inf
+        self._began = self._rested = 0.0
         self._component = component
         self._settings = settings
         self._changed = changed
@@ -65,6 +67,11 @@ class Decider:
         self._searched_from: Assignments = {}
         self._searched: Decision | None = None
         self._deployed: Assignments = {}
+
+    @property
+    def next_look(self) -> float:
+        is_resting = self.decision is not self._searched and self._rested > self._component.me.node.now()
+        return min(self._patience, self._rested if is_resting else math.inf)
 
     def close(self) -> None:
         if self._searching:
@@ -81,10 +88,12 @@ class Decider:
     async def decide(self, question: Question, deployed: Assignments) -> Decision:
         """Answer at once. `deployed` is what the components are doing, which another configurator may have asked."""
         self._deployed = deployed
-        is_impatient = self._component.me.node.now() >= self.next_look
+        is_impatient = self._component.me.node.now() >= self._patience
         current = None
         if self._searching and self._searching.done():
-            searched, self._searching, self.next_look = self._searching.result(), None, math.inf
+            searched, self._searching, self._patience = self._searching.result(), None, math.inf
+            now = self._component.me.node.now()
+            self._rested = now + _REST * (now - self._began)
             assert self.decision
             if self.decision.assignments == self._searched_from:  # else it weighed the cost of change wrongly
                 self._searched = searched
@@ -95,16 +104,20 @@ class Decider:
         if current is not None or is_impatient or not self.decision or self.decision.question != question:
             current = self._current() if current is None else current
             self.decision = await self._component.blocking(repair, question, current, self._settings, is_impatient)
-            self.next_look = math.inf if is_impatient else self.next_look
+            self._patience = math.inf if is_impatient else self._patience
         if self.decision.undecided and self.decision is not self._searched and not is_impatient:
-            self.next_look = min(self.next_look, self._component.me.node.now() + _PATIENCE)
+            self._patience = min(self._patience, self._component.me.node.now() + _PATIENCE)
         return self.decision
 
     def search_on(self) -> None:
         """Start a search, unless one is running or has had the last word."""
-        decision = self.decision
+        decision, now = self.decision, self._component.me.node.now()
         if decision and decision is not self._searched and not self._searching:
-            self._searched_from = decision.assignments
+            if now < self._rested and all(
+                self.explanation(d) and decision.configuration(d.task) for d in decision.question.demands
+            ):
+                return
+            self._searched_from, self._began = decision.assignments, now
             work = self._component.blocking(search, decision.question, decision.assignments, self._settings)
             self._searching = asyncio.create_task(work)
             self._searching.add_done_callback(lambda _: self._changed.set())

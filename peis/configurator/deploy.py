@@ -65,7 +65,7 @@ class Deployment:
             if target == present:
                 continue
             if not target.tasks:
-                is_needed = name in feeding or not self._preparing.isdisjoint(present.tasks)
+                is_needed = name in feeding or not self._starting.isdisjoint(present.tasks)
                 held_up = is_needed and self._may_linger(name) and not self._uses(name, present) & promised
             else:
                 events = {f"{name}/{port.key}" for port in functionality.outputs if port.event}
@@ -113,6 +113,17 @@ class Deployment:
     @cached_property
     def _preparing(self) -> set[str]:
         return {task for name in self.unready for task in self.desired[name].tasks}
+
+    @cached_property
+    def _starting(self) -> set[str]:
+        """The tasks of whose new configuration something does not run yet."""
+        return self._preparing | {
+            task
+            for name, target in self.desired.items()
+            for task in target.tasks
+            if self.statuses[name].state not in ("running", "done")
+            or not _continues(self.statuses[name].assignment, target)
+        }
 
     @cached_property
     def _failing(self) -> set[str]:

@@ -89,7 +89,9 @@ def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
     costs = {o: 0 if o in configuration.links else planner.situation.cost(o) for o in judge.runnable}
     guide = Problem((), providers, Relaxation((), list(costs), providers).additive(costs).__getitem__)
     alternatives = [
-        _because(source.option, judge.objection(source, need) or _price(judge, configuration, source.option, guide))
+        _because(
+            source.option, judge.objection(source, need) or _price(judge, configuration, source.option, need, guide)
+        )
         for source, need in _first(others)
     ]
     if not found.proved:
@@ -101,12 +103,12 @@ def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
     return Explanation(proof, alternatives, optimal=True)
 
 
-def _price(judge: _Judge, configuration: Configuration, option: Option, guide: Problem) -> str:
+def _price(judge: _Judge, configuration: Configuration, option: Option, need: Need, guide: Problem) -> str:
     """Say what a usable alternative would cost, with what a greedy choice would add to feed it."""
     cost, found = judge.planner.situation.cost, configuration.found
     itself = Need("", ())  # a want that only this option meets
     options = reactive.resolve(
-        Problem([itself], lambda need: [option] if need == itself else guide.providers(need), guide.cost)
+        Problem([itself], lambda each: [option] if each == itself else guide.providers(each), guide.cost)
     ).options
     text = f"it costs {cost(option):g}"
     if options is None:
@@ -118,6 +120,8 @@ def _price(judge: _Judge, configuration: Configuration, option: Option, guide: P
     for other in configuration.links:
         if shared := set(option.functionality.uses) & set(other.functionality.uses):
             return f"usable, but {other.name} has {min(shared)}: {text}"
+        if other in judge.providers(need) and (tasks := judge.planner.sharers(other, judge.demand)):
+            return f"usable, but {other.name} runs anyway for {tasks[0]}: {text}"
     return f"usable, but no cheaper: {text}" if found.proved else f"usable: {text}"
 
 

@@ -18,33 +18,39 @@ class History:
     def __init__(self) -> None:
         self._entries: deque[tuple[float, Change]] = deque(maxlen=_KEPT)
         self._present: Configuration | None = None
+        self._fault = ""
         self._previous: Configuration | None = None
 
     def changes(self, now: float) -> list[Change]:
         return [replace(change, ago=now - at) for at, change in self._entries]
 
-    def note(self, demand: Demand, decision: Decision, now: float) -> None:
+    def note(self, demand: Demand, decision: Decision, has_happened: bool, now: float) -> None:
+        """Record a decision once it has happened, with the fault that there was when it was made."""
         old, new = self._present, decision.configuration(demand.task)
-        self._present = new
         before, after = (set(each.chosen) if each else set() for each in (old, new))
-        if old is None and not self._entries:
-            return  # it has only just started
         links = dict(sorted((new.addresses if new else {}).items() - (old.addresses if old else {}).items()))
         if before == after and not links:
+            self._present, self._fault = new, ""
             if self._previous and self._entries and now < self._entries[-1][0] + _LATE_NEWS:
                 at, change = self._entries[-1]
-                if (cause := _fault(self._previous, demand, decision)) and " is lost: " in cause:
-                    self._entries[-1] = at, replace(change, cause=cause)
+                if " is lost: " in (cause := _fault(self._previous, demand, decision)):
+                    self._entries[-1] = at, replace(change, cause=cause, is_repair=True)
             return
-        cost = decision.planner.cost(new) if new else None
-        if old and old.demand.round != demand.round:
+        is_next_step = old is not None and old.demand.round != demand.round
+        if old and not is_next_step:
+            self._fault = _fault(old, demand, decision) or self._fault
+        if not has_happened:
+            return
+        cause, cost = self._fault, decision.planner.cost(new) if new else None
+        if is_next_step:
             cause = "the step had ended"
-        elif old and not (cause := _fault(old, demand, decision)) and cost is not None:
+        elif old and not cause and cost is not None:
             cause = "that is cheaper" if cost < decision.planner.cost(old) else "that suits the tasks together"
-        self._previous = old
-        dropped = [label for label in (old.chosen if old else ()) if label not in after]
-        added = [label for label in (new.chosen if new else ()) if label not in before]
-        self._entries.append((now, Change(dropped, added, links, cost, cause if old else "")))
+        if old or self._entries:  # else it has only just started
+            dropped = [label for label in (old.chosen if old else ()) if label not in after]
+            added = [label for label in (new.chosen if new else ()) if label not in before]
+            self._entries.append((now, Change(dropped, added, links, cost, cause, bool(self._fault))))
+        self._previous, self._present, self._fault = old, new, ""
 
 
 def _fault(old: Configuration, demand: Demand, decision: Decision) -> str:

@@ -152,6 +152,8 @@ class Monitor:
             return "lost: it left or stopped answering"
         if self.adverts[name].external and name not in members:
             return f"not usable: {name} has not joined"
+        if self.statuses[name].state == "stopped":
+            return f"not usable: {name} was stopped by hand"
         if self.statuses[name].state == "failed":
             return f"failed: {self.statuses[name].reason} (peis logs {name})"
         for resource in option.functionality.uses:

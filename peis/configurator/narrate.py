@@ -9,7 +9,9 @@ def why(report: Report, age: float = 0) -> list[str]:
     if report.verdict:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
     for change in report.changes:
-        lines.append(f"{_ago(change.ago + age)} ago: {_what(change)}")
+        lines.append(
+            f"{duration(change.ago + age)} ago: {what(change)}" + (f", because {change.cause}" if change.cause else "")
+        )
         lines += [f"  {source} -> {port}" for port, source in change.links.items()]
     return lines
 
@@ -28,7 +30,7 @@ def standing(report: Report, age: float = 0) -> list[str]:
     for each in report.alternatives:
         reason = each.reason
         if each.name in report.lost and (seconds := report.lost[each.name] + age) >= 0.5:
-            reason = reason.replace("lost", f"lost {_ago(seconds)} ago", 1)
+            reason = reason.replace("lost", f"lost {duration(seconds)} ago", 1)
         lines.append(f"  {each.label:<{width}}   {reason}")
     return lines
 
@@ -47,7 +49,7 @@ def news(told: Report | None, report: Report) -> list[str]:
     return [f"{report.name} {change} at cost {report.cost:g}" + (f", because {causes[-1]}" if causes else "")]
 
 
-def _what(change: Change) -> str:
+def what(change: Change) -> str:
     dropped, added = ", ".join(change.dropped), ", ".join(change.added)
     if change.cost is None:
         text = f"it gave up {dropped}"
@@ -55,11 +57,10 @@ def _what(change: Change) -> str:
         text = f"{added} replaced {dropped}"
     else:
         text = f"it took up {added}" if added else f"it dropped {dropped}" if dropped else "it was rewired"
-    text += "" if change.cost is None else f", at cost {change.cost:g}"
-    return f"{text}, because {change.cause}" if change.cause else text
+    return text if change.cost is None else f"{text}, at cost {change.cost:g}"
 
 
-def _ago(seconds: float) -> str:
+def duration(seconds: float) -> str:
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * size:
             return f"{seconds / size:.0f} {unit}"

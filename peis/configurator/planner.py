@@ -66,6 +66,9 @@ class Planner:
             for each in self._demands[rival]
         ]
 
+    def sharers(self, option: Option, demand: Demand) -> list[str]:
+        return [each.task for each in self._demands.get(option, ()) if each != demand]
+
     def cost(self, configuration: Configuration) -> float:
         return sum(map(self.situation.cost, configuration.links))
 
@@ -137,14 +140,25 @@ class Planner:
             for option in self._kept.get(demand.task, ()):
                 present = self._in_use[option]
                 is_over = option.functionality.uses and present.rounds.get(demand.task) != demand.round
-                if option not in assignments and not (is_over or self.obstacle(option)):
-                    assignments[option] = present
+                if not (is_over or self.obstacle(option)):
+                    shared = assignments.setdefault(option, replace(present, tasks=[], rounds={}))
+                    rounds = shared.rounds | {demand.task: present.rounds.get(demand.task, "")}
+                    assignments[option] = replace(shared, tasks=sorted(rounds), rounds=rounds)
         names = {option.name for option in assignments}
         assignments |= {option: Assignment() for option in self.catalogue.unasked if option.name not in names}
         return {option.name: self._with_optional(option, each, assignments) for option, each in assignments.items()}
 
-    def _with_optional(self, option: Option, assignment: Assignment, running: Collection[Option]) -> Assignment:
-        """An optional input gets whatever runs anyway and fits it."""
+    def _with_optional(
+        self, option: Option, assignment: Assignment, running: Mapping[Option, Assignment]
+    ) -> Assignment:
+        """An optional input gets whatever runs anyway and fits it, though a resource's user nothing of another task."""
+
+        def may_feed(other: Option) -> bool:
+            if other is option or other not in running or other in self.situation.barred:
+                return False
+            is_foreign = set(running[other].tasks).isdisjoint(assignment.tasks)
+            return not (option.functionality.uses and is_foreign) or self.catalogue.offers[other.name].runs_unasked
+
         pinned, linked = self.catalogue.offers[option.name].pinned, self._linked(option)
         for port in option.functionality.inputs:
             if port.optional and port.key not in pinned:
@@ -152,8 +166,7 @@ class Planner:
                 fitting = [
                     (source.address != linked.get(port.key), self.situation.cost(source.option), source.address)
                     for source in self.catalogue.sources(need)
-                    if source.option in running and source.option is not option
-                    if source.option not in self.situation.barred and not self.situation.silence(source.address, need)
+                    if may_feed(source.option) and not self.situation.silence(source.address, need)
                 ]
                 if fitting:
                     assignment = assignment.with_links({port.key: min(fitting)[2]})

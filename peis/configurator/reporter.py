@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from peis.configurator import narrate
-from peis.configurator.decider import Decider
+from peis.configurator.configuration import Configuration
+from peis.configurator.decider import Assignments, Decider
 from peis.configurator.history import History
 from peis.configurator.monitor import Monitor
 from peis.configurator.reports import Report
@@ -19,6 +20,7 @@ class Reporter:
         self._monitor = monitor
         self._decider = decider
         self._reports: dict[str, Report] = {}
+        self._served: dict[str, Configuration] = {}  # the last that ran
         self._told: dict[str, Report] = {}
         self._histories: dict[str, tuple[int, History]] = {}  # each with the turn of the run that it is about
 
@@ -26,6 +28,7 @@ class Reporter:
         for name in self._reports.keys() - names if self._me.present else ():
             del self._reports[name]
             self._told.pop(name, None)
+            self._served.pop(name, None)
             self._histories.pop(name, None)
             self._me.delete(f"{system.TASK}/{name}")
 
@@ -37,53 +40,62 @@ class Reporter:
 
     def active(self, demand: Demand, request: Request, unready: dict[str, str]) -> Report:
         """`done` here means that the providers of this step's wants have returned."""
-        name, statuses, decision = demand.task, self._monitor.statuses, self._decider.decision
+        name, decision = demand.task, self._decider.decision
         assert decision
         configuration, explanation = decision.configuration(name), self._decider.explanation(demand)
         report = Report(name, "waiting", request.version, step=request.step + 1, steps=len(request.task.steps))
         if explanation:
             report = replace(report, alternatives=explanation.alternatives)
+        if configuration:
+            report = decision.planner.describe(configuration, report)
+            report = self._deployed(report, configuration, decision.assignments, unready)
+            if explanation:
+                report = replace(report, optimal=explanation.optimal, verdict=explanation.summary)
+        elif explanation:
+            raised = report.alternatives and all(each.reason.startswith("failed") for each in report.alternatives)
+            state = "failed" if raised and explanation.is_about_a_want else "waiting"
+            report = replace(report, state=state, reason=explanation.summary)
+        else:
+            report = replace(report, reason="the search is under way")
+
+        is_up = report.state in ("running", "done")
         if configuration or explanation:
             if self._histories.get(name, (None,))[0] != request.turn:
                 self._histories[name] = request.turn, History()
-            self._histories[name][1].note(demand, decision, self._me.node.now())
+            self._histories[name][1].note(demand, decision, is_up or not configuration, self._me.node.now())
+        if configuration and is_up:
+            self._served[name] = configuration
+        elif (configuration or not explanation) and self._still_serves(demand):
+            return replace(self._reports[name], version=request.version)  # until the new wiring takes over
+        return report if explanation else replace(report, settling=True)
 
-        before = self._reports.get(name)
-        if before and (before.state != "running" or before.step != report.step):
-            before = None
-        if configuration is None:
-            if explanation is None:
-                if before and all(
-                    each in statuses and statuses[each].state == "running" for each in before.components[-1:]
-                ):
-                    return replace(before, version=request.version, settling=True)
-                return replace(report, reason="the search is under way", settling=True)
-            raised = report.alternatives and all(each.reason.startswith("failed") for each in report.alternatives)
-            state = "failed" if raised and explanation.is_about_a_want else "waiting"
-            return replace(report, state=state, reason=explanation.summary)
+    def _still_serves(self, demand: Demand) -> bool:
+        """Tell whether another configuration than the decided one is still providing what the task wants."""
+        served, statuses = self._served.get(demand.task), self._monitor.statuses
+        decided = self._decider.decision and self._decider.decision.configuration(demand.task)
+        if served and decided and (served.chosen, served.addresses) == (decided.chosen, decided.addresses):
+            return False
+        told = self._reports.get(demand.task)
+        if not (served and served.demand.round == demand.round and told and told.state == "running"):
+            return False
+        goals = [statuses.get(goal.option.name) for goal in served.goals]
+        return all(goal and goal.state == "running" and demand.task in goal.assignment.tasks for goal in goals)
 
-        report = decision.planner.describe(configuration, report)
-        if explanation:
-            report = replace(report, optimal=explanation.optimal, verdict=explanation.summary)
-        goals = [statuses[goal.option.name] for goal in configuration.goals]
-        if any(statuses[each].assignment != decision.assignments[each] for each in report.components):
-            if before and all(
-                each in statuses and statuses[each].state == "running" for each in before.components[-1:]
-            ):
-                return replace(before, version=request.version)  # the old wiring serves until the new takes over
+    def _deployed(
+        self, report: Report, configuration: Configuration, desired: Assignments, unready: dict[str, str]
+    ) -> Report:
+        statuses, suspects = self._monitor.statuses, self._monitor.suspects
+        if any(statuses[each].assignment != desired[each] for each in report.components):
             for each in (each for each in report.components if each in unready):
-                return replace(
-                    report, reason=f"{each}: {unready[each]}", settling=each not in self._monitor.suspects.stuck
-                )
+                return replace(report, reason=f"{each}: {unready[each]}", settling=each not in suspects.stuck)
             return replace(report, reason="its components are starting", settling=True)
-        if all(goal.state == "done" for goal in goals):
+        if all(statuses[goal.option.name].state == "done" for goal in configuration.goals):
             return replace(report, state="done")
-        for each in report.components:
-            if statuses[each].state not in ("running", "done"):
-                reason = f"{each} is {statuses[each].state}: {statuses[each].reason}".removesuffix(": ")
-                is_overdue = any(source in self._monitor.suspects for source in report.links.values())
-                return replace(report, reason=reason, settling=not (is_overdue or each in self._monitor.suspects.stuck))
-        return replace(report, state="running", settling=explanation is None)
+        for each in (each for each in report.components if statuses[each].state not in ("running", "done")):
+            reason = f"{each} is {statuses[each].state}: {statuses[each].reason}".removesuffix(": ")
+            is_overdue = each in suspects.stuck or any(source in suspects for source in report.links.values())
+            return replace(report, reason=reason, settling=not is_overdue)
+        return replace(report, state="running")
 
     async def publish(self, report: Report) -> None:
         name, now, lost_at = report.name, self._me.node.now(), self._monitor.lost_at

@@ -19,6 +19,7 @@ class Change(Struct, frozen=True):
     links: dict[str, str]  # that were made or rebound
     cost: float | None  # afterwards; None if the task was left waiting
     cause: str
+    is_repair: bool  # a fault forced it
     ago: float = 0  # seconds before its report
 
 
@@ -39,6 +40,10 @@ class Report(Struct, frozen=True):
     alternatives: list[Alternative] = []
     lost: dict[str, float] = {}  # seconds between each loss and this report
     changes: list[Change] = []  # the latest last
+
+    @property
+    def summary(self) -> dict[str, object]:
+        return {"name": self.name, "state": self.state, "cost": self.cost, "components": self.components}
 
 
 class Affordance(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from peis.configurator.damping import Probation
 from peis.configurator.deploy import is_delivering
@@ -14,13 +14,15 @@ from peis.runtime.system import Status
 
 _PATIENCE = 5.0  # for a component to get ready, and for its first value; the latter doubles each time that it runs out
 
+_RETRIAL = 600.0  # the longest wait of one that runs only when chosen, since trying it disturbs a task
+
 
 @dataclass
 class _Suspect:
+    backoff: Backoff
     silence: Silence | None = None
     until: float = 0.0
     misses: int = 0
-    backoff: Backoff = field(default_factory=Backoff)
 
 
 class Suspects:
@@ -38,6 +40,7 @@ class Suspects:
         self._awaited: dict[str, float] = {}
         self._unready_until: dict[str, float] = {}
         self._probation: Probation[str] = Probation()
+        self._offers: Mapping[str, Offer] = {}
         self._statuses: Mapping[str, Status] = {}
 
     @property
@@ -48,13 +51,13 @@ class Suspects:
         return address in self._suspects and self._suspects[address].silence is not None
 
     def review(self, offers: Mapping[str, Offer], statuses: Mapping[str, Status], now: float) -> dict[str, Silence]:
-        self._statuses = statuses
+        self._offers, self._statuses = offers, statuses
         self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in offers}
-        ongoing = self._suspect_stale(offers, now) | self._suspect_stuck(offers, now)
+        ongoing = self._suspect_stale(now) | self._suspect_stuck(now) | self._suspect_failed(now)
         self._suspect_slow(now)
         silent = {}
         for address, suspect in self._suspects.items():
-            if suspect.silence and address not in ongoing and now >= suspect.until and self._recovered(address):
+            if suspect.silence and address not in ongoing and self._recovered(address, now >= suspect.until):
                 suspect.silence = None
                 suspect.backoff.started(now)
             if suspect.silence:
@@ -71,22 +74,47 @@ class Suspects:
         for address, reason in self._probation.review(gone, self.expected | self.wanted, now).items():
             silent[address] = Silence(f"{address} is held back: {reason}")
         self.next_look = min([self._probation.next_look, *(moment for moment in moments if moment > now)])
-        return silent | {address: Silence(f"{address} has no value") for address in gone}
+        silent |= {address: Silence(f"{address} has no value") for address in gone}
+        # A controller whose command does not get through is not doing its job, whatever else it puts.
+        for address, silence in list(silent.items()):
+            name = address.partition("/")[0]
+            if (
+                name in offers
+                and any(port.feedback for port in offers[name].functionality.inputs)
+                and self._commands(address)
+            ):
+                silent |= {each: Silence(silence.reason) for each in self._outputs(name) if each not in silent}
+        return silent
 
-    def _suspect_stale(self, offers: Mapping[str, Offer], now: float) -> set[str]:
+    def _commands(self, address: str) -> bool:
+        return address in self or address in self.expected
+
+    def _outputs(self, name: str) -> list[str]:
+        return [f"{name}/{port.key}" for port in self._offers[name].functionality.outputs]
+
+    def _suspect_failed(self, now: float) -> set[str]:
+        failed = [
+            n for n, status in self._statuses.items() if status.state == "failed" and not self._offers[n].runs_unasked
+        ]
+        for name in failed:
+            for address in self._outputs(name):
+                self._suspect(address, Silence(f"{name} failed lately: {self._statuses[name].reason}"), now)
+        return {address for name in failed for address in self._outputs(name)}
+
+    def _suspect_stale(self, now: float) -> set[str]:
         stale = set()
         for name, status in self._statuses.items():
-            for port in offers[name].functionality.inputs if status.stale else ():
+            for port in self._offers[name].functionality.inputs if status.stale else ():
                 if (source := status.stale.get(port.key)) and port.max_age:
                     stale.add(source)
                     self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
         return stale
 
-    def _suspect_stuck(self, offers: Mapping[str, Offer], now: float) -> set[str]:
-        unready = self.unready.keys() & offers.keys()
+    def _suspect_stuck(self, now: float) -> set[str]:
+        unready = self.unready.keys() & self._offers.keys()
         self._unready_until = {name: self._unready_until.get(name, now + _PATIENCE) for name in unready}
         self.stuck = {name for name, until in self._unready_until.items() if now >= until}
-        outputs = {f"{name}/{port.key}": name for name in self.stuck for port in offers[name].functionality.outputs}
+        outputs = {address: name for name in self.stuck for address in self._outputs(name)}
         for address, name in outputs.items():
             self._suspect(address, Silence(f"{name} cannot start: {self.unready[name]}"), now)
         return set(outputs)
@@ -101,23 +129,27 @@ class Suspects:
                 awaited[address] = self._awaited.get(address, now + _PATIENCE * 2 ** min(misses, 5))
                 if now >= awaited[address] and self._suspect(address, Silence(f"{address} has no value"), now):
                     self._suspects[address].misses += 1
+                    self._suspects[address].until = now + min(_RETRIAL, _PATIENCE * 4 ** min(misses, 5))
         self._awaited = awaited
 
     def _suspect(self, address: str, silence: Silence, now: float) -> bool:
-        suspect = self._suspects.setdefault(address, _Suspect())
+        offer = self._offers.get(address.partition("/")[0])
+        backoff = Backoff(_RETRIAL) if offer and not offer.runs_unasked else Backoff()
+        suspect = self._suspects.setdefault(address, _Suspect(backoff))
         if suspect.silence:
             return False
         suspect.silence, suspect.until = silence, now + suspect.backoff.failed(now)
         self._changed()  # to start watching it
         return True
 
-    def _recovered(self, address: str) -> bool:
+    def _recovered(self, address: str, has_waited: bool) -> bool:
         """A provider that is not running can prove itself only by being tried again."""
-        status = self._statuses.get(address.partition("/")[0])
+        status, suspect = self._statuses.get(address.partition("/")[0]), self._suspects[address]
         if status is None or status.state not in ("running", "done"):
-            return True
-        silence = self._suspects[address].silence
-        if silence and silence.max_age:
+            return has_waited
+        if suspect.silence and suspect.silence.max_age:
             latest = self._watch.latest(address)
-            return latest is not None and latest.age < silence.max_age
-        return is_delivering(address, self._statuses)
+            return has_waited and latest is not None and latest.age < suspect.silence.max_age
+        return is_delivering(address, self._statuses) or (
+            has_waited and address not in self.expected and not suspect.misses
+        )

@@ -13,7 +13,7 @@ from typing import Any
 from peis.errors import Error, Invalid, describe, suggest
 from peis.runtime.component import Component
 
-_EXTRAS = {"mujoco": "sim"}
+_EXTRAS = {"mujoco": "sim", "nicegui": "console", "fastapi": "console", "uvicorn": "console"}
 
 
 class MissingExtra(Error):

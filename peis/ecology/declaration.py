@@ -25,6 +25,7 @@ class Declaration(Struct):
     settings: dict[str, Any] = {}
     links: dict[str, str] = {}
     saves_as: str | None = None
+    from_environment: list[str] = []  # the settings that may be secrets
 
 
 class DeviceOrder(Struct):

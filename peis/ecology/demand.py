@@ -28,15 +28,17 @@ class Demand:
         began = needed = now()
         while now() < needed + LINGER:
             self._calls[name].clear()
+            began = began if device.state == "starting" else now()
             await asyncio.sleep(_PERIOD)
-            is_starting = device.state == "starting" and now() < began + _STARTUP
-            if is_starting or self._calls[name].is_set() or await self._is_assigned(device):
+            # One that crashes stays on its backoff, since asleep it would look sound.
+            is_unproved = now() < began + _STARTUP if device.state == "starting" else device.state != "running"
+            if is_unproved or self._calls[name].is_set() or await self._is_assigned(device):
                 needed = now()
 
     async def _is_assigned(self, device: Device) -> bool:
         for component in device.components:
             for status in (await read_table(self._me, f"{component}/{system.STATUS}", Status)).rows.values():
-                if status.assignment.tasks or status.state == "stopping":
+                if status.assignment.tasks or status.state in ("stopping", "stopped"):  # asleep, it could not say so
                     return True
         return False
 

@@ -58,6 +58,7 @@ async def serve(order: DeviceOrder) -> None:
                     device=order.device,
                     links=declared.links,
                     saves_as=declared.saves_as,
+                    from_environment=declared.from_environment,
                     joined=lambda: healthy.add(declared.name),
                 )
             except Exception as error:

@@ -161,8 +161,9 @@ class _Loader:
             for key, mistake in functionality.mistakes(self._entries.ontology):
                 self._source.complain((*place, key if key in data else "use"), subject + mistake)
             run = [as_property(argument) for argument in entry.run] if entry.run else None
+            hidden = [each for each in entry.settings if (*place, "with", each) in self._source.from_environment]
             self.ecology.components[name] = Declaration(
-                name, entry.device or name, functionality, entry.use, run, entry.settings, {}
+                name, entry.device or name, functionality, entry.use, run, entry.settings, {}, from_environment=hidden
             )
             self._broken.remove(name)
 

@@ -1,6 +1,7 @@
-"""Ports as an ecology file writes them."""
+"""Ports as an ecology file or a command writes them."""
 
 import difflib
+import re
 from typing import Any
 
 from msgspec.structs import replace
@@ -31,6 +32,15 @@ def read_port(given: Any) -> Port:
             raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
         properties[name] = as_property(given[name])
     return Port(**{"key": fields["type"], **fields}, properties=properties)
+
+
+def parse_want(text: str) -> Port:
+    """Read `Type` or `Type(property=value, ...)`."""
+    found = re.fullmatch(r"\s*([^\s()]+)\s*(?:\((.*)\))?\s*", text)
+    pairs = [each.partition("=") for each in ((found and found[2]) or "").split(",") if each.strip()]
+    if not (found and all(equals for _, equals, _ in pairs)):
+        raise Invalid(f'write a want as Type or Type(property=value), not "{text}"')
+    return Port(found[1], found[1], {name.strip(): value.strip() for name, _, value in pairs})
 
 
 def override(own: tuple[Port, ...], given: tuple[Port, ...], side: str, ontology: Ontology) -> tuple[Port, ...]:

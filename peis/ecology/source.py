@@ -31,6 +31,7 @@ class Source:
         self.path = path
         self._problems: dict[tuple[int, str], None] = {}
         self._lines: dict[Place, int] = {}
+        self.from_environment: set[Place] = set()  # cut to the depth of a setting
         self._parts = 0
         self._yaml = YAML(typ="safe", pure=True)
         try:
@@ -168,6 +169,8 @@ class Source:
             if escaped:
                 return found[0][1:]
             value = os.environ.get(name) if default is None else os.environ.get(name) or default
+            if name in os.environ:
+                self.from_environment.add(tuple(each for each in place if each != "<<")[:4])
             if value is None:
                 self.complain(
                     place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."

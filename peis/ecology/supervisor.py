@@ -19,7 +19,7 @@ from peis.ecology.declaration import Declaration, DeviceOrder, Ecology
 from peis.ecology.demand import Demand
 from peis.ecology.logs import Echo, Log
 from peis.ecology.proxy import Proxy
-from peis.errors import Error, Invalid, NameTaken
+from peis.errors import Error, Invalid, NameTaken, Refused
 from peis.net import settings
 from peis.net.keys import key_path
 from peis.ontology.builtin import BUILTIN
@@ -98,6 +98,8 @@ class _Supervisor:
         self._demand = Demand(me)
         self._devices: dict[str, Device] = {}
         self._changed = asyncio.Event()
+        self._restarts: dict[str, asyncio.Timeout] = {}
+        me.serve(system.RESTART, self._restart)
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
@@ -168,7 +170,8 @@ class _Supervisor:
             self._publish([name])
 
         self._publish([name])
-        while True:
+
+        async def run_once() -> None:
             backoff.started(now())
             try:
                 code = await self._children.run(command, log.write, started, stdin=msgspec.msgpack.encode(order))
@@ -183,6 +186,23 @@ class _Supervisor:
             loop_note = f"crash loop, {backoff.failures} ends in a row: " if looping else ""
             log.write(f"{loop_note}{device.reason}; restarting in {delay:g} s")
             await asyncio.sleep(delay)
+
+        while True:
+            try:
+                async with asyncio.timeout(None) as self._restarts[name]:  # which `_restart` sets off
+                    await run_once()
+            except TimeoutError:
+                device.reason, backoff.failures = "its process was restarted by hand", 0
+                device.restarts += 1
+                log.write(device.reason)
+            finally:
+                del self._restarts[name]
+
+    def _restart(self, device: str) -> None:
+        if device not in self._restarts:
+            raise Refused(f'the device "{device}" has no process to restart')
+        if not self._restarts[device].expired():
+            self._restarts[device].reschedule(0)
 
     async def _run_program(self, declared: Declaration, log: Log) -> None:
         assert declared.run

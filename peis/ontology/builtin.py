@@ -68,6 +68,17 @@ BUILTIN = Ontology(
             None,
             "an image and the 3 by 4 matrix that takes a point in the room to its column and row",
         ),
+        # Floors
+        "Rooms": Type(None, {"rooms": "list"}, "m", "each room's `name` and `outline`, a list of corners"),
+        "Path": Type(None, {"points": "array"}, "m", "where a robot means to go, as rows of x and y"),
+        "Grid": Type(
+            None,
+            {"cells": "array", **_XY, "resolution": "number"},
+            "m",
+            "square cells, in rows along x; the corner of the first is at x, y",
+        ),
+        "OccupancyGrid": Type("Grid", about="from 0 for free to 100 for occupied, and -1 for unknown"),
+        "CleanedArea": Type("Grid", about="true where the floor is clean"),
         "Cleaning": Type(None, {"area": "number"}, "m²", "the floor that a robot has passed over"),
     }
 )

@@ -6,7 +6,8 @@ STEADY = 10.0  # a run this long wipes the slate
 
 
 class Backoff:
-    def __init__(self) -> None:
+    def __init__(self, longest: float = LONGEST) -> None:
+        self._longest = longest
         self.failures = 0
         self._started = 0.0
 
@@ -16,4 +17,4 @@ class Backoff:
     def failed(self, now: float) -> float:
         """Return the seconds to wait."""
         self.failures = 1 if now - self._started >= STEADY else self.failures + 1
-        return min(LONGEST, FIRST * 2.0 ** min(self.failures - 1, 10))
+        return min(self._longest, FIRST * 2.0 ** min(self.failures - 1, 20))

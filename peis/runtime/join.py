@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -78,7 +79,7 @@ async def join(
         me = Member(node, name, saves_as or name, evicted=lambda: interrupt(rival))
         try:
             await node.settle()  # a rival that joined at the same moment has now shown itself
-            await me.arrive(Presence(device or name, os.getpid(), listed))
+            await me.arrive(Presence(device or name, os.getpid(), listed, platform.node()))
             with _when_released(name, lambda: interrupt(SystemExit(128 + signal.SIGTERM))):
                 async with interruption:
                     inside = True

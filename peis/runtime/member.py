@@ -11,8 +11,8 @@ from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, s
 from peis.runtime.node import Node
 from peis.runtime.requests import Server, request
 from peis.runtime.subscription import Bell, Subscription, Tuple
-from peis.runtime.system import ASSIGN, EMITS, LINK, LISTENING, MEMBER, Assignment, Presence
-from peis.runtime.typed import Parameters, convert
+from peis.runtime.system import ASSIGN, DESCRIBE, EMITS, LINK, LISTENING, MEMBER, PING, Assignment, Interface, Presence
+from peis.runtime.typed import Parameters, convert, schema_of
 from peis.space import values
 from peis.space.address import check_address
 from peis.space.store import Slot
@@ -34,6 +34,8 @@ class Member:
         self._erasing: list[asyncio.Future[None]] = []
         self._until_yield = _EMITS_PER_TURN
         self._links: dict[str, str] = {}
+        self._writable: dict[str, Any] = {}
+        self.shown_settings: Callable[[], dict[str, Any]] = dict
         self._gone: Error | None = None
 
         def lose_name() -> None:
@@ -42,6 +44,8 @@ class Member:
 
         self.owner = node.space.add_owner(name, self._server.serve, lose_name)
         self.serve(ASSIGN, self._take_links)
+        self.serve(DESCRIBE, self._describe)
+        self.serve(PING, lambda: None)
 
     @property
     def incarnation(self) -> int:
@@ -196,7 +200,7 @@ class Member:
                     self.put(key, value)
                 return self.owner.seq
 
-        self._server.setters[key] = setter
+        self._server.setters[key], self._writable[key] = setter, type
 
     # For the runtime
 
@@ -224,6 +228,11 @@ class Member:
 
     def _may_emit(self, slot: Slot) -> bool:
         return not self._store.must_wait(slot, self.node.now())
+
+    def _describe(self) -> Interface:
+        actions = {key: each.schema() for key, (_, each) in self._server.actions.items() if not key.startswith("@")}
+        writable = {key: schema_of(type) for key, type in self._writable.items() if not key.startswith("@")}
+        return Interface(actions, writable, self.shown_settings())
 
     def _take_links(self, assignment: Assignment) -> None:
         for key in self._links.keys() - assignment.links.keys():

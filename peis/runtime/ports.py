@@ -109,6 +109,7 @@ class Input(Declared):
             owner, _, key = source.partition("/")
             self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}").open(self._changed)
             self._values = self.me.subscribe(source).open(self._arrived)
+            self._values.reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
 
     def _arrived(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, describe, suggest
 from peis.runtime.node import Node
-from peis.runtime.system import ASSIGN
+from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
 from peis.space import values
 from peis.space.address import check_address
@@ -148,7 +148,11 @@ class Server:
         if key not in offered:
             hint = suggest(key, [known for known in offered if known.startswith("@") == key.startswith("@")])
             raise Refused(("it is not writable." if request.is_set else "there is no such action.") + hint)
-        if self.booked_by and key != ASSIGN and not (request.tasks is None or {*request.tasks} & {*self.booked_by}):
+        if (
+            self.booked_by
+            and key not in (ASSIGN, CONTROL, DESCRIBE, PING)
+            and not (request.tasks is None or {*request.tasks} & {*self.booked_by})
+        ):
             raise Refused(f"the task {self.booked_by[0]} has booked its owner. Stop the task, or use force.")
         try:
             value = values.decode(request.data, request.buffers)

@@ -18,7 +18,21 @@ from peis.runtime.cancelling import cancel_gently
 from peis.runtime.component import Component, actions, declared, fixed_variables
 from peis.runtime.member import Member
 from peis.runtime.ports import Input, Output, Writable
-from peis.runtime.system import ASSIGN, COST, EMITS, FUNCTIONALITY, LINK, STATUS, Advert, Assignment, State, Status
+from peis.runtime.system import (
+    ASSIGN,
+    CONTROL,
+    COST,
+    EMITS,
+    FUNCTIONALITY,
+    LINK,
+    STATUS,
+    STOPPED,
+    Advert,
+    Assignment,
+    State,
+    Status,
+    Verb,
+)
 from peis.runtime.wiring import Wiring
 
 _SENIORITY = 5.0
@@ -49,6 +63,7 @@ class Runner:
         self._reviewing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._closed = False
+        self._is_halted = STOPPED in me.owner.slots  # it is saved, or a crash would undo a stop
 
         component.cost = self._functionality.cost  # the file's, if it has one
         component.name, component.me, component.log = advert.name, me, logging.getLogger(advert.name)
@@ -66,6 +81,7 @@ class Runner:
             me.serve(key, method)
         me.allow_set(COST, Cost, functools.partial(setattr, component, "cost"))
         me.serve(ASSIGN, self._assign)
+        me.serve(CONTROL, self._control)
         me.owner.key_changed = self.note_output
         me.put(FUNCTIONALITY, advert)
 
@@ -77,6 +93,8 @@ class Runner:
             await asyncio.Future()
         finally:
             self._closed = True
+            if self._me.present:
+                self._me.delete(FUNCTIONALITY)  # so that a repair need not wait for its `finally`
             if self._timer:
                 self._timer.cancel()
             if task := self._task:
@@ -110,18 +128,34 @@ class Runner:
         node, (senior, when) = self._me.node, self._assigned
         if by > senior and node.now() < when + _SENIORITY and senior in node.space.directory.holders:
             raise Refused(f"{senior} has just assigned it")
+        if self._closed:
+            raise Refused("its daemon is stopping")
         self._assigned = by, node.now()
         self._wiring.check(assignment.links)
         rebound = assignment.bound != self._assignment.bound
-        is_new = rebound or not assignment.shares_a_round(self._assignment)
+        is_new = rebound or assignment.rounds.items() - self._assignment.rounds.items()
         if self._state == "done" and assignment.tasks and not self._unasked and is_new:
             self._state = "idle"
+            self._delete_outputs()
         self._assignment = assignment
         self._me.work_for(assignment.tasks, booked=bool(self._functionality.uses))
         if rebound:
             self._stop("")
         self._wiring.link(assignment.links)
         self._review()
+
+    async def _control(self, verb: Verb) -> None:
+        self._is_halted, self._retry_at = verb == "stop", 0
+        if verb != "start":
+            self._stop("")
+        if self._state == "done":
+            self._state = "idle"
+            self._delete_outputs()
+        self._review()
+        if self._is_halted:
+            await self._me.save(STOPPED, True)
+        else:
+            self._me.delete(STOPPED)
 
     def _pin(self, key: str, source: str | None) -> None:
         if source is not None:
@@ -162,7 +196,7 @@ class Runner:
         now, wiring = self._me.node.now(), self._wiring
         # A program takes time to start, so it starts before the sources of its events do.
         wiring.look(now, running=bool(self._task), unawaited=self._assignment.events if self._is_proxy else [])
-        wanted = wiring.complete and (self._unasked or bool(self._assignment.tasks))
+        wanted = wiring.complete and (self._unasked or bool(self._assignment.tasks)) and not self._is_halted
         resting = self._state == "done" or now < self._retry_at
         unbooked, booked_until = self._book(wanted and not resting, now)
         hindrance = unbooked or ("the rest of its task is not ready" if self._is_held else "")
@@ -171,6 +205,8 @@ class Runner:
             reason = wiring.lack(overdue_at=now) or hindrance
             if reason or not wanted:
                 self._stop(reason if wanted else "")
+        elif self._is_halted:
+            self._state, self._reason = "stopped", "by hand"
         elif not resting:
             reason = wiring.lack() or hindrance
             if wanted and not reason:

@@ -14,8 +14,9 @@ from peis.net.keys import Key
 from peis.net.listener import REMOTE, Listener
 from peis.net.local import Rendezvous
 from peis.net.unix import Neighbours
+from peis.runtime.meter import Meter
 from peis.runtime.node import Node
-from peis.runtime.system import COUNTERS
+from peis.runtime.system import COUNTERS, RATES
 from peis.space import limits, values
 from peis.space.wire import Frames
 
@@ -52,7 +53,7 @@ class SocketNode(Node):
             drained=self.poke,
         )
         self._local = Neighbours(self._rendezvous, space.node, listener, now)
-        self._counted = space.count()
+        self._meter = Meter()
         self._counting = self.loop.call_later(_COUNT, self._publish_counters)
         self._remote: Router | None = None
         self.lan: Lan | None = None
@@ -133,8 +134,13 @@ class SocketNode(Node):
     def _publish_counters(self) -> None:
         """They are the process's, and stand under its oldest member."""
         self._counting = self.loop.call_later(_COUNT, self._publish_counters)
-        owner, counters = next(iter(self.space.owners.values()), None), self.space.count()
-        if owner and (counters != self._counted or COUNTERS not in owner.slots):
-            self._counted = counters
-            self.space.store.put(self.space.store.slot(owner, COUNTERS), values.encode(counters), None, self.now())
-            self.poke()
+        if (owner := next(iter(self.space.owners.values()), None)) is None:
+            return
+        store, now = self.space.store, self.now()
+        is_watched = (slot := store.slot(owner, RATES)).peers or slot.readers
+        rates = self._meter.rates(self.space.directory.readers.values() if is_watched else (), now)
+        for key, value in ((COUNTERS, self.space.count()), (RATES, rates)):
+            slot, payload = store.slot(owner, key), values.encode(value)
+            if slot.state is None or slot.state.data != payload[0]:
+                store.put(slot, payload, None, now)
+                self.poke()

@@ -1,6 +1,6 @@
 """The tuples in which the ecology describes itself. Their keys start with @, which no wildcard matches."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,14 +9,20 @@ from peis.ontology.functionality import Functionality
 
 MEMBER = "@member"
 COUNTERS = "@counters"
+RATES = "@rates"
+DESCRIBE = "@describe"
+PING = "@ping"
 FUNCTIONALITY = "@functionality"
 STATUS = "@status"
 LINK = "@link"  # then /INPUT
 LISTENING = "@listening"  # then /INPUT
+CONTROL = "@control"
+STOPPED = "@stopped"
 COST = "@cost"
 ASSIGN = "@assign"
 EMITS = "@emits"  # then /KEY
 DEVICE = "@device"  # then /NAME
+RESTART = "@restart"
 WAKE = "@wake"
 LOG = "@log"  # then /DEVICE/LINE
 TYPES = "@types"
@@ -32,6 +38,15 @@ class Presence(Struct):
     device: str
     pid: int
     listed: bool
+    host: str = ""
+
+
+class Interface(Struct):
+    """What may be asked of a member, as JSON Schemas by key, and its settings without their secrets."""
+
+    actions: dict[str, dict[str, Any]] = {}
+    writable: dict[str, dict[str, Any]] = {}
+    settings: dict[str, Any] = {}
 
 
 class Advert(Struct, frozen=True):
@@ -61,7 +76,8 @@ class Assignment(Struct, frozen=True):
         return replace(self, links=self.links | links)
 
 
-State = Literal["idle", "waiting", "running", "stopping", "done", "failed"]
+State = Literal["idle", "waiting", "running", "stopping", "stopped", "done", "failed"]
+Verb = Literal["stop", "start", "restart"]
 
 
 class Status(Struct, frozen=True):

@@ -32,12 +32,32 @@ def convert(value: Any, annotation: Any, what: str, strict: bool = True, folder:
     return converted
 
 
+def schema_of(annotation: Any) -> dict[str, Any]:
+    try:
+        return msgspec.json.schema(annotation)
+    except TypeError:
+        return {}  # which allows anything
+
+
 class Parameters:
     """Turns a call's value into a function's arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
         self._signature = inspect.signature(function)
         self._hints = get_type_hints(function, include_extras=True)
+
+    def schema(self) -> dict[str, Any]:
+        properties, required = {}, []
+        for name, each in self._signature.parameters.items():
+            if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL):
+                properties[name] = schema_of(self._hints.get(name, Any))
+                if each.default is each.empty:
+                    required.append(name)
+                else:
+                    properties[name]["default"] = msgspec.to_builtins(each.default, enc_hook=str)
+        description = inspect.getdoc(self._function) or ""
+        return {"type": "object", "description": description, "properties": properties, "required": required}
 
     def bind(self, value: Any) -> inspect.BoundArguments:
         """A mapping gives arguments by name; any other value is the first argument."""

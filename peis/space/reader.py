@@ -31,6 +31,8 @@ class Reader:
         self._counters = counters
         self.created = now
         self.views: dict[str, View] = {}
+        self.label = ""  # the input that it feeds, if any
+        self.arrivals = 0
         self.last_event: float | None = None
 
         # Peers by node id: those whose updates count, those in mid-snapshot, and those that ever finished one.
@@ -92,6 +94,7 @@ class Reader:
         """Take a value or a deletion. After any offer, the caller wakes the reader."""
         held = (self.views.get(owner) or self._add_view(owner, record)).held
         if record.kind == STATE:
+            self.arrivals += 1
             self._queue_state(record, record.address not in held)
             held[record.address] = record
         elif held.pop(record.address, None):
@@ -105,6 +108,7 @@ class Reader:
             return
         counts[run.address] = run.count + events - 1
         self.last_event = run.stamp
+        self.arrivals += events
         is_kept = run.kind == EVENT
         if self._events >= limits.READER_EVENTS or self._bytes >= limits.READER_BYTES:
             is_kept = is_kept and not (may_drop or self.lossy or self.stalled)

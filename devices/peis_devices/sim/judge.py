@@ -20,6 +20,8 @@ async def flat(me: peis.Member, say: Callable[[str], None]) -> dict[str, Any]:
     say("a simulated flat: cameras over the living room and the kitchen, none over the bedroom")
     say("in another terminal, try `peis ls`, `peis task why clean` or `peis watch navigator/progress`")
     await me.get("configurator/@types", timeout=_STUCK)
+    for stopped in await me.find("*/@stopped"):  # in an earlier run
+        await me.call(f"{stopped.owner}/@control", "start")
     await me.call("configurator/start", {"name": "clean"})
     run = _Run(me, say)
     while await run.observe():

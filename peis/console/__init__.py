@@ -1,0 +1,1 @@
+"""The web console: pages, a JSON API and metrics, all behind one token."""

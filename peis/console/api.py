@@ -1,0 +1,182 @@
+"""The JSON API under /api, and /metrics."""
+
+import functools
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount, Route, Router
+
+from peis import errors
+from peis.console import metrics
+from peis.console.desk import Desk, ReadOnly
+from peis.ecology.ports import read_port
+from peis.operate import commands
+from peis.operate.text import as_json, fields
+from peis.runtime.system import Verb
+from peis.runtime.typed import convert
+from peis.space.address import check_address
+
+T = TypeVar("T")
+
+MAX_BODY = 4 << 20
+_STATUSES: dict[type[errors.Error], int] = {
+    ReadOnly: 403,
+    commands.Unknown: 404,
+    errors.TooLarge: 413,
+    errors.Invalid: 400,
+    errors.Refused: 409,
+    errors.Failed: 502,
+    errors.Timeout: 504,
+    errors.OutcomeUnknown: 504,
+    errors.Error: 503,
+}
+
+Seconds = Annotated[float, Meta(gt=0, le=3600)]
+
+
+class _Set(Struct, forbid_unknown_fields=True):
+    value: Any
+    if_seq: int | None = None
+    force: bool = False
+    timeout: Seconds = 10
+
+
+class _Call(Struct, forbid_unknown_fields=True):
+    arguments: Any = None
+    force: bool = False
+    timeout: Seconds = 10
+
+
+class _Start(Struct, forbid_unknown_fields=True):
+    want: list[Any] = []
+    until: dict[str, Any] = {}
+    priority: int | None = None
+
+
+async def _body(request: Request, type: type[T]) -> T:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise errors.TooLarge(f"a request may take at most {MAX_BODY >> 20} MiB")
+    try:
+        return msgspec.json.decode(body or b"{}", type=type)
+    except (ValueError, RecursionError) as error:
+        raise errors.Invalid(f"the body is wrong: {error}") from None
+
+
+def _route(method: str, path: str, answer: Callable[..., Awaitable[Any]]) -> Route:
+    async def endpoint(request: Request) -> Response:
+        try:
+            status, value = 200, await answer(request, **request.path_params)
+        except errors.Error as error:
+            status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+            value = {"error": str(error), "kind": type(error).__name__}
+        return Response(as_json(value), status, media_type="application/json")
+
+    return Route(path, endpoint, methods=[method])
+
+
+class _Api:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._me, self._overview = desk, desk.me, desk.overview
+
+    async def components(self, _: Request) -> Any:
+        return await self._overview.settled(self._overview.components)
+
+    async def component(self, request: Request, name: str) -> Any:
+        rows = {row.name: row for row in await self.components(request)}
+        if name not in rows:
+            raise commands.Unknown(f'there is no component "{name}".{errors.suggest(name, rows)}')
+        advert = (await self._overview.settled(self._overview.adverts)).get(name)
+        interface = await commands.describe(self._me, name) if name in self._overview.members() else None
+        described = msgspec.structs.asdict(interface) if interface else {}
+        return msgspec.structs.asdict(rows[name]) | described | {"functionality": advert and advert.functionality}
+
+    async def control(self, _: Request, name: str, verb: str) -> Any:
+        await self._desk.control(name, convert(verb, Verb, "the command"))
+
+    async def restart_process(self, _: Request, name: str) -> Any:
+        await self._desk.restart_process(name)
+
+    async def log(self, request: Request, name: str) -> Any:
+        devices = {row.name: row.device for row in await self.components(request)}
+        if name not in devices and name not in devices.values():
+            raise commands.Unknown(f'there is no component or device "{name}".{errors.suggest(name, devices)}')
+        return await self._overview.settled(functools.partial(self._overview.log, devices.get(name, name)))
+
+    async def links(self, _: Request) -> Any:
+        return await self._overview.settled(self._overview.links)
+
+    async def hosts(self, _: Request) -> Any:
+        return await self._overview.pinged()
+
+    async def affords(self, request: Request) -> Any:
+        return await commands.affordances(self._me, request.query_params.get("component"))
+
+    async def tasks(self, _: Request) -> Any:
+        return [report.summary for report, _ in (await commands.reports(self._me)).values()]
+
+    async def task(self, _: Request, name: str) -> Any:
+        return (await commands.report(self._me, name))[0]
+
+    async def start(self, request: Request, name: str) -> Any:
+        given = await _body(request, _Start)
+        if given.until and not given.want:
+            raise errors.Invalid("`until` needs `want`")
+        steps = [{"want": list(map(read_port, given.want)), "until": given.until}] if given.want else None
+        return await self._desk.change_task("start", {"name": name, "steps": steps, "priority": given.priority})
+
+    async def stop(self, _: Request, name: str) -> Any:
+        return await self._desk.change_task("stop", {"name": name})
+
+    async def tuples(self, request: Request) -> Any:
+        return list(map(fields, await self._me.find(request.query_params.get("pattern", "**"))))
+
+    async def get(self, _: Request, address: str) -> Any:
+        check_address(address)
+        for found in await self._me.find(address):
+            return fields(found)
+        raise commands.Unknown(f"there is no tuple {address}")
+
+    async def set(self, request: Request, address: str) -> Any:
+        return {"seq": await self._desk.set(address, **msgspec.structs.asdict(await _body(request, _Set)))}
+
+    async def call(self, request: Request, address: str) -> Any:
+        return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await _body(request, _Call)))}
+
+
+def routes(desk: Desk) -> list[BaseRoute]:
+    async def scrape(_: Request) -> Response:
+        text = await desk.overview.settled(functools.partial(metrics.render, desk.overview))
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    api = _Api(desk)
+    table: list[tuple[str, str, Callable[..., Awaitable[Any]]]] = [
+        ("GET", "/components", api.components),
+        ("GET", "/components/{name}", api.component),
+        ("GET", "/components/{name}/log", api.log),
+        ("POST", "/components/{name}/restart-process", api.restart_process),
+        ("POST", "/components/{name}/{verb}", api.control),
+        ("GET", "/links", api.links),
+        ("GET", "/hosts", api.hosts),
+        ("GET", "/affords", api.affords),
+        ("GET", "/tasks", api.tasks),
+        ("GET", "/tasks/{name}", api.task),
+        ("POST", "/tasks/{name}/start", api.start),
+        ("POST", "/tasks/{name}/stop", api.stop),
+        ("GET", "/tuples", api.tuples),
+        ("GET", "/tuples/{address:path}", api.get),
+        ("PUT", "/tuples/{address:path}", api.set),
+        ("POST", "/actions/{address:path}", api.call),
+    ]
+    listing = as_json(
+        {"error": "there is no such route", "routes": [f"{method} /api{path}" for method, path, _ in table]}
+    )
+    router = Router([_route(*each) for each in table], default=Response(listing, 404, media_type="application/json"))
+    return [Mount("/api", router), Route("/metrics", scrape)]

@@ -1,0 +1,44 @@
+"""The one way in which pages and the API reach the ecology, so that read-only holds for both."""
+
+from typing import Any
+
+from peis.configurator.reports import Report
+from peis.errors import Error
+from peis.operate import commands
+from peis.operate.overview import Overview
+from peis.runtime.member import Member
+from peis.runtime.system import Verb
+
+
+class ReadOnly(Error):
+    pass
+
+
+class Desk:
+    def __init__(self, overview: Overview, read_only: bool) -> None:
+        self.overview = overview
+        self.me = overview.me
+        self.read_only = read_only
+
+    @property
+    def _writer(self) -> Member:
+        if self.read_only:
+            raise ReadOnly("this console is read-only")
+        return self.me
+
+    async def change_task(self, action: str, arguments: dict[str, Any]) -> Report:
+        return await commands.change_task(self._writer, action, arguments)
+
+    async def control(self, name: str, verb: Verb) -> None:
+        await commands.control(self._writer, name, verb)
+
+    async def restart_process(self, name: str) -> None:
+        await commands.restart_process(self._writer, name)
+
+    async def set(self, address: str, value: Any, **options: Any) -> int:
+        commands.require_owner(self._writer, address)
+        return await self.me.set(address, value, **options)
+
+    async def call(self, address: str, arguments: Any, **options: Any) -> Any:
+        commands.require_owner(self._writer, address)
+        return await self.me.call(address, arguments, **options)

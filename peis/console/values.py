@@ -1,0 +1,122 @@
+"""Tuples as rows: the value with its unit and age, a plot of a number, and a picture of an image."""
+
+import itertools
+import math
+from collections import deque
+from dataclasses import dataclass, field
+from typing import Any
+
+from peis.configurator.narrate import duration
+from peis.console.pictures import picture, pixels_of
+from peis.console.widgets import STATIC, Drawing
+from peis.operate.overview import Overview
+from peis.operate.text import spell
+from peis.runtime.subscription import Tuple
+
+_SAMPLES = 300
+_SPARK = 30
+_UNKNOWN_PACE = 60.0  # seconds after which a value looks stale, if nothing better is known
+_THUMBNAILS = 1.0  # seconds between them
+
+
+class Rows(Drawing, component=STATIC / "rows.js"):
+    pass
+
+
+@dataclass
+class _Past:
+    update: Tuple | None = None
+    samples: deque[tuple[float, float | None]] = field(default_factory=lambda: deque(maxlen=_SAMPLES))
+    text: str = ""
+    thumbnail: tuple[float, Tuple | None, str] = (-math.inf, None, "")
+
+
+class Values:
+    """Remembers the recent past of the tuples that are on screen, and of no others."""
+
+    def __init__(self, overview: Overview) -> None:
+        self._overview = overview
+        self._pasts: dict[str, _Past] = {}
+
+    def rows(self, updates: list[Tuple]) -> dict[str, dict[str, Any]]:
+        overview = self._overview
+        adverts, ontology, now = overview.adverts(), overview.ontology(), overview.me.node.now()
+        limits: dict[str, float] = {}
+        for link in overview.links():
+            name, _, key = link.input.partition("/")
+            for port in adverts[name].functionality.inputs if name in adverts else ():
+                if port.key == key and port.max_age:
+                    limits[link.source] = min(port.max_age, limits.get(link.source, math.inf))
+        self._pasts = {update.address: self._pasts.get(update.address) or _Past() for update in updates}
+        rows = {}
+        for update in updates:
+            past, outputs = (
+                self._note(update, now),
+                adverts[update.owner].functionality.outputs if update.owner in adverts else (),
+            )
+            type = next((port.type for port in outputs if port.key == update.key), "")
+            rows[update.address] = {
+                "address": update.address,
+                "key": update.key,
+                "type": type + " event" * update.is_event,
+                "value": past.text,
+                "unit": (ontology.unit(type) or "") if type and not isinstance(update.value, str | bool) else "",
+                "age": "now" if update.age < 1 else duration(update.age),
+                "stale": update.is_state and update.age > limits.get(update.address, _usual_limit(past)),
+                "spark": _spark([number for _, number in past.samples if number is not None][-_SPARK:]),
+                "picture": past.thumbnail[2],
+            }
+        return rows
+
+    def series(self, address: str) -> list[tuple[float, float]]:
+        """Return seconds from now, and numbers."""
+        now, samples = self._overview.me.node.now(), self._pasts[address].samples if address in self._pasts else ()
+        return [(round(at - now, 1), number) for at, number in samples if number is not None]
+
+    def _note(self, update: Tuple, now: float) -> _Past:
+        past, value = self._pasts[update.address], update.value
+        if update is not past.update:
+            is_number = isinstance(value, int | float) and math.isfinite(value)
+            past.update, past.text = update, brief(value, 160)
+            past.samples.append((now - update.age, float(value) if is_number else None))
+        if update is not past.thumbnail[1] and now >= past.thumbnail[0] + _THUMBNAILS:
+            pixels = pixels_of(value)
+            past.thumbnail = now, update, "" if pixels is None else picture(pixels, 128)
+        return past
+
+
+def brief(value: Any, most: int) -> str:
+    text = _spell(value, most, 3)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _spell(value: Any, most: int, depth: int) -> str:
+    """Spell only as much as can show, however large the value is."""
+    if isinstance(value, dict | list) and not depth:
+        return "…"
+    if isinstance(value, dict):
+        text = ", ".join(
+            f"{k}: {_spell(v, most // 2, depth - 1)}" for k, v in itertools.islice(value.items(), most // 4 + 1)
+        )
+        return text if depth == 3 and value else f"{{{text}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(_spell(each, most // 2, depth - 1) for each in value[: most // 2 + 1])}]"
+    if isinstance(value, float):
+        return f"{value:.6g}" if depth == 3 else f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    return value[: 2 * most + 1] if isinstance(value, str) else spell(value)
+
+
+def _usual_limit(past: _Past) -> float:
+    """A value that has come at a steady pace is stale after five of its periods."""
+    recent = [at for at, _ in past.samples][-10:]
+    if len(recent) < 4:
+        return _UNKNOWN_PACE
+    return max(2.0, 5 * max(later - earlier for earlier, later in itertools.pairwise(recent)))
+
+
+def _spark(numbers: list[float]) -> str:
+    if len(numbers) < 2:
+        return ""
+    low, span = min(numbers) / 2, max(numbers) / 2 - min(numbers) / 2  # halved, so that the span cannot overflow
+    heights = [(each / 2 - low) / span if span else 0.5 for each in numbers]
+    return " ".join(f"{90 - 3 * index},{20 - 18 * height:.0f}" for index, height in enumerate(reversed(heights)))

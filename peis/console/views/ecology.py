@@ -1,0 +1,141 @@
+"""The live graph of components and links."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nicegui import ui
+
+from peis.console.layout import HEIGHT, WIDTH, Layout, lay_out, possible_sources
+from peis.console.timeline import Timeline
+from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty, state, text
+from peis.ontology.functionality import Functionality
+from peis.operate.overview import TROUBLED, ComponentRow, Link
+
+_MOST = 1000  # components drawn
+_NEWS = 5.0  # seconds for which a new link and a dropped one stand out
+_MOURNED = 60.0  # seconds for which a component that has left keeps its place
+_PHONE = 700
+
+
+class _Graph(Drawing, component=STATIC / "graph.js"):
+    pass
+
+
+@dataclass
+class _Known:
+    row: ComponentRow
+    functionality: Functionality
+    pinned: dict[str, str]
+    seen: float
+
+
+class EcologyView:
+    def __init__(self, tab: Tab) -> None:
+        self._tab, self._overview = tab, tab.desk.overview
+        self._known: dict[str, _Known] = {}
+        self._linked: dict[tuple[str, str], tuple[float, float]] | None = None  # when each was first and last seen
+        self._laid_out_for: object = None
+        self._layout, self._room = Layout(False), tab.width
+        self._looked = 0.0
+        with box("toolbar"):
+            self._tasks = Region(self._draw_tasks, "tasks")
+            self._filter = ui.input(placeholder="Filter by name, device, task or state", on_change=tab.wake)
+            self._filter.props("dense outlined clearable debounce=150").classes("search")
+        self._notice = Region(self._draw_notice)
+        self._graph = _Graph().on("pick", lambda event: tab.open_panel(event.args))
+        self._timeline = Timeline(tab, most=4)
+
+    async def refresh(self) -> None:
+        overview = self._overview
+        rows, adverts, statuses, links, reports, ontology = await self._tab.look(
+            lambda: (
+                overview.components(),
+                overview.adverts(),
+                overview.statuses(),
+                overview.links(),
+                overview.reports(),
+                overview.ontology(),
+            )
+        )
+        now = overview.me.node.now()
+        for row in rows:
+            known = self._known.setdefault(row.name, _Known(row, Functionality(), {}, now))
+            known.row, known.seen = row, now
+            if row.name in adverts and row.name in statuses:
+                known.pinned = statuses[row.name].pinned
+            known.functionality = adverts[row.name].functionality if row.name in adverts else known.functionality
+        self._known = {name: each for name, each in self._known.items() if now < each.seen + _MOURNED}
+        for known in self._known.values():
+            if known.seen < now:
+                known.row = ComponentRow(known.row.name, known.row.device, None, "lost", "it has left", [])
+
+        words = (self._filter.value or "").casefold().split()
+        matching = [each for each in self._known.values() if all(word in _haystack(each.row) for word in words)]
+        matching.sort(key=lambda each: (each.row.state not in TROUBLED, not each.row.tasks))
+        shown = {each.row.name: each for each in sorted(matching[:_MOST], key=lambda each: each.row.name)}
+        parts = {name: each.functionality for name, each in shown.items()}
+        pinned = {name: each.pinned for name, each in shown.items()}
+        if not self._tab.selected:  # the panel narrows the room, and must not move what has just been clicked
+            self._room = self._tab.width // 40 * 40 - 40
+        if (grounds := (parts, pinned, ontology, self._room)) != self._laid_out_for:
+            self._laid_out_for = grounds
+            self._layout = lay_out(possible_sources(parts, pinned, ontology), self._room, self._room < _PHONE)
+
+        stale = {f"{name}/{key}" for name, status in statuses.items() for key in status.stale}
+        self._graph.show(
+            size=[*self._layout.size, WIDTH, HEIGHT],
+            nodes=[self._node(each.row) for each in shown.values()],
+            edges=self._edges(links, shown, stale, now),
+            selected=self._tab.selected or "",
+        )
+        self._tasks.show([(report.name, report.state) for report, _ in reports if report.state != "stopped"][:8])
+        self._notice.show(bool(self._known), len(matching))
+        self._timeline.show(reports)
+
+    def _node(self, row: ComponentRow) -> dict[str, Any]:
+        x, y = self._layout.centre(row.name)
+        return {
+            "name": row.name,
+            "device": row.device,
+            "state": row.state,
+            "reason": row.reason,
+            "x": round(x),
+            "y": round(y),
+        }
+
+    def _edges(self, links: list[Link], shown: dict[str, _Known], stale: set[str], now: float) -> list[dict[str, Any]]:
+        rates, earlier = {(link.source, link.input): link.rate for link in links}, self._linked
+        self._linked = {key: times for key, times in (earlier or {}).items() if now < times[1] + _NEWS}
+        for key in rates:
+            is_old = key in self._linked and self._linked[key][1] >= self._looked
+            self._linked[key] = self._linked[key][0] if is_old else now - _NEWS * (earlier is None), now
+        self._looked = now
+        edges = []
+        for (source, input), (first, last) in self._linked.items():
+            provider, consumer = source.partition("/")[0], input.partition("/")[0]
+            if provider in shown and consumer in shown:
+                is_broken = input in stale or shown[provider].row.state not in ("running", "done")
+                kind = "dropped" if last < now else "new" if now < first + _NEWS else "broken" if is_broken else ""
+                path, (x, y) = self._layout.route(provider, consumer)
+                rate = "" if (per_second := rates.get((source, input))) is None else f"{per_second:g}/s"
+                edge = {"name": f"{source} → {input}", "ends": [provider, consumer], "kind": kind, "rate": rate}
+                edges.append(edge | {"path": path, "x": round(x), "y": round(y)})
+        return edges
+
+    def _draw_tasks(self, tasks: list[tuple[str, str]]) -> None:
+        for name, each in tasks:
+            with box("chip"):
+                text(name, "strong")
+                state(each)
+
+    def _draw_notice(self, knows_any: bool, matching: int) -> None:
+        if not knows_any:
+            empty("Nothing has joined yet", "Start an ecology with “peis up”, or try “peis demo”. It will appear here.")
+        elif not matching:
+            empty("Nothing matches", "The filter looks at names, devices, tasks and states.")
+        elif matching > _MOST:
+            text(f"Showing {_MOST:,} of {matching:,} components. Filter to see the others.", "muted")
+
+
+def _haystack(row: ComponentRow) -> str:
+    return " ".join([row.name, row.device, row.state, *row.tasks]).casefold()

@@ -1,0 +1,170 @@
+"""The floor plan, drawn from whatever outputs have the types for it."""
+
+import functools
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from peis.console import shapes
+from peis.console.pictures import picture, pixels_of
+from peis.console.timeline import Timeline
+from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty, state, text
+from peis.ontology.functionality import Port, variable
+from peis.runtime.subscription import Tuple
+
+_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
+_TRAIL = 150
+_STALE = 5.0
+
+Found = dict[str, list[tuple[str, Port, Tuple | None]]]
+
+
+class _Plan(Drawing, component=STATIC / "plan.js"):
+    pass
+
+
+class _Camera(Drawing, component=STATIC / "camera.js"):
+    pass
+
+
+class FloorView:
+    def __init__(self, tab: Tab) -> None:
+        self._tab, self._overview = tab, tab.desk.overview
+        self._outputs: dict[str, Port] = {}  # of components that are lost too, so that a broken camera keeps its card
+        self._drawn: dict[tuple[str, str], tuple[Tuple, Any]] = {}
+        self._trails: dict[str, deque[tuple[int, int]]] = {}
+        self._bounds = np.empty((0, 2))
+        self._cards: dict[str, tuple[_Camera, Region]] = {}
+        self._notice = Region(self._draw_notice)
+        with box("columns"):
+            with box("stack"):
+                self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
+                self._timeline = Timeline(tab, most=3)
+            self._cameras = box("cameras")
+
+    async def refresh(self) -> None:
+        found, states, reports = await self._tab.look(self._read)
+        earlier, self._drawn = self._drawn, {}
+
+        def drawn(kind: str, update: Tuple | None, draw: Callable[[Any], Any]) -> Any:
+            """Draw each value once. One of the wrong shape is left out."""
+            if update is None:
+                return None
+            key = kind, update.address
+            self._drawn[key] = earlier[key] if key in earlier and earlier[key][0] is update else (update, None)
+            if self._drawn[key] is not earlier.get(key):
+                with suppress(*shapes.MISSHAPEN):
+                    self._drawn[key] = update, draw(update.value)
+            return self._drawn[key][1]
+
+        ontology = self._overview.ontology()
+        rooms = [room for _, _, update in found["Rooms"] for room in drawn("rooms", update, _rooms) or ()]
+        grids = [
+            drawn("grid", update, functools.partial(shapes.grid, is_cleaning=ontology.is_a(port.type, "CleanedArea")))
+            for _, port, update in found["Grid"]
+        ]
+        grids = list(filter(None, grids))
+        paths = [
+            drawn("path", t, lambda value: shapes.polyline(shapes.on_screen(value["points"])))
+            for _, _, t in found["Path"]
+        ]
+        views = [each for _, _, t in found["CameraFrame"] if (each := drawn("view", t, shapes.footprint)) is not None]
+        robots = self._robots(found["Position"], functools.partial(drawn, "robot", draw=shapes.robot))
+
+        extents = [corners for _, corners in rooms] + [np.array([(each["x"], each["y"])]) for each in robots]
+        extents += [
+            np.array([(g["x"], g["y"]), (g["x"] + g["width"], g["y"] + g["height"])]) for g in grids if not rooms
+        ]
+        self._plan.set_visibility(bool(extents or views))
+        self._plan.show(
+            box=self._frame(extents or views, is_fixed=bool(rooms)),
+            rooms=[{"name": n, "points": shapes.polyline(c), "x": c[:, 0].min(), "y": c[:, 1].min()} for n, c in rooms],
+            grids=grids,
+            paths=list(filter(None, paths)),
+            views=list(map(shapes.polyline, views)),
+            robots=robots,
+        )
+        cameras = found["CameraFrame"] + found["Image"]
+        self._show_cameras({a: (states[a.partition("/")[0]], drawn("picture", t, _picture)) for a, _, t in cameras})
+        self._notice.show(bool(extents or views or cameras))
+        self._timeline.show(reports)
+
+    def _read(self) -> tuple[Found, dict[str, str], Any]:
+        overview = self._overview
+        states, ontology = {row.name: row.state for row in overview.components()}, overview.ontology()
+        self._outputs = {
+            a: port for a, port in (self._outputs | overview.outputs()).items() if a.partition("/")[0] in states
+        }
+        found: Found = {type: [] for type in _MOST}
+        for address, port in sorted(self._outputs.items()):
+            for type in ontology.lineage(port.type):
+                if type in found and len(found[type]) < _MOST[type]:
+                    found[type].append((address, port, overview.feed(address).latest.get(address)))
+        return found, states, overview.reports()
+
+    def _robots(
+        self, poses: list[tuple[str, Port, Tuple | None]], draw: Callable[[Tuple], Any]
+    ) -> list[dict[str, Any]]:
+        """Of several sources for one robot, draw a fresh one, and for choice one that a task uses."""
+        statuses, best = self._overview.statuses(), dict[str, tuple[tuple[bool, ...], dict[str, Any]]]()
+        for _, port, update in poses:
+            if update and (shape := draw(update)):
+                assignment = statuses[update.owner].assignment if update.owner in statuses else None
+                name = port.properties.get("of", update.owner)
+                if unbound := variable(name):
+                    name = (assignment.bound if assignment else {}).get(unbound, update.owner)
+                rank = update.age > _STALE, not (assignment and assignment.tasks)
+                if name not in best or rank < best[name][0]:
+                    best[name] = rank, shape | {"name": name, "source": update.owner, "stale": rank[0]}
+        self._trails = {name: self._trails.get(name) or deque(maxlen=_TRAIL) for name in best}
+        for name, (_, robot) in best.items():
+            if (place := (robot["x"], robot["y"])) not in list(self._trails[name])[-1:]:
+                self._trails[name].append(place)
+            robot["trail"] = shapes.polyline(np.array(self._trails[name]))
+        return [robot for _, robot in best.values()]
+
+    def _frame(self, extents: list[Any], is_fixed: bool) -> list[float]:
+        """Without rooms to hold it still, the frame only grows, and by whole metres."""
+        if not extents:
+            return [0, 0, 100, 100]
+        points = np.concatenate(extents if is_fixed else [self._bounds, *extents])
+        self._bounds = low, high = np.array([points.min(axis=0), points.max(axis=0)])
+        low, high = (low - 20, high + 20) if is_fixed else (low // 100 * 100 - 100, high // 100 * 100 + 200)
+        return [*low.round().tolist(), *(high - low).round().tolist()]
+
+    def _show_cameras(self, cameras: dict[str, tuple[str, str | None]]) -> None:
+        if list(cameras) != list(self._cards) and not self._cameras.is_deleted:
+            self._cards.clear()
+            with self._cameras.clear():
+                for address in cameras:
+                    with box("card camera"):
+                        self._cards[address] = _Camera(), Region(self._draw_caption, "head")
+        for address, (camera, caption) in self._cards.items():
+            camera.show(picture=cameras[address][1] or "")
+            caption.show(address.partition("/")[0], cameras[address][0])
+
+    def _draw_caption(self, name: str, standing: str) -> None:
+        with box("grow"):
+            text(name, "strong")
+            state(standing)
+        label, verb = ("Mend", "start") if standing == "stopped" else ("Break", "stop")
+        self._tab.button(label, functools.partial(self._tab.desk.control, name, verb), "primary" * (verb == "start"))  # type: ignore[arg-type]
+
+    def _draw_notice(self, has_any: bool) -> None:
+        if not has_any:
+            empty(
+                "Nothing has a place yet",
+                "Outputs of the types Rooms, Pose, Path, Grid and CameraFrame are drawn here.",
+            )
+
+
+def _rooms(value: dict[str, Any]) -> list[tuple[str, Any]]:
+    return [(str(room["name"]), shapes.on_screen(room["outline"])) for room in value["rooms"][:500]]
+
+
+def _picture(value: Any) -> str | None:
+    pixels = pixels_of(value)
+    return None if pixels is None else picture(pixels, 400)

@@ -1,0 +1,103 @@
+"""Each task: its configuration and cost, why the alternatives lost, and what it lacks."""
+
+import functools
+
+from msgspec.structs import replace
+from nicegui import ui
+
+from peis.configurator.reports import Report
+from peis.console.timeline import Timeline
+from peis.console.widgets import Region, Tab, box, empty, state, text
+from peis.ecology.ports import parse_want
+from peis.runtime import system
+
+_MOST = 40  # cards
+
+
+class TasksView:
+    def __init__(self, tab: Tab) -> None:
+        self._tab = tab
+        self._cards: dict[str, tuple[Region, Region]] = {}
+        with box("columns"):
+            with box("stack"):
+                self._filter = ui.input(placeholder="Filter by name or state", on_change=tab.wake)
+                self._filter.props("dense outlined clearable debounce=150").classes("search")
+                self._notice = Region(self._draw_notice)
+                self._list = box("stack")
+                if not tab.desk.read_only:
+                    self._draw_form()
+            self._timeline = Timeline(tab, most=30)
+
+    async def refresh(self) -> None:
+        overview = self._tab.desk.overview
+        reports, configurators = await self._tab.look(lambda: (overview.reports(), overview.feed(f"*/{system.TYPES}")))
+        words = (self._filter.value or "").casefold().split()
+        matching = [r for r, _ in reports if all(word in f"{r.name} {r.state}".casefold() for word in words)]
+        shown = {report.name: report for report in matching[:_MOST]}
+        if list(shown) != list(self._cards) and not self._list.is_deleted:
+            self._cards.clear()
+            with self._list.clear():
+                for name in shown:
+                    # The head is a region apart, or a change below would take a button from under a finger.
+                    with box("card task"):
+                        self._cards[name] = Region(self._draw_head, "head"), Region(self._draw_reasons, "stack")
+        for name, (head, reasons) in self._cards.items():
+            head.show(name, shown[name].state)
+            reasons.show(replace(shown[name], version=0, changes=[], lost={}, settling=False))
+        self._filter.set_visibility(len(reports) > 5 or bool(words))
+        self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
+        self._timeline.show(reports)
+
+    def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
+        if not has_configurator:
+            empty("No configurator is running", "“peis up” starts one. Its tasks will appear here.")
+        elif not has_tasks:
+            empty("There are no tasks yet", "Declare one under “tasks:” in the ecology file, or ask for an output.")
+        elif hidden:
+            text(f"{hidden} more are not shown. Filter to see them.", "muted")
+
+    def _draw_head(self, name: str, standing: str) -> None:
+        text(name, "title")
+        state(standing)
+        action = "start" if standing in ("stopped", "done") else "stop"
+        change = functools.partial(self._tab.desk.change_task, action, {"name": name})
+        self._tab.button(action.title(), change, "primary" if action == "start" else "")
+
+    def _draw_reasons(self, report: Report) -> None:
+        if report.steps > 1 and report.state not in ("stopped", "done"):
+            text(f"Step {report.step} of {report.steps}", "muted")
+        if report.reason:
+            text(
+                report.reason[0].upper() + report.reason[1:] if report.reason.startswith("it") else report.reason,
+                "lack",
+            )
+        if report.chosen:
+            text(f"Costs {report.cost:g}" + (f": {report.verdict}" if report.verdict else ""), "muted")
+            with box("chips"):
+                for name, label in zip(report.components, report.chosen, strict=True):
+                    with box("chip", "button").on("click", functools.partial(self._tab.open_panel, name)):
+                        text(label)
+        if report.links:
+            with box("pairs wires"):
+                for port, source in report.links.items():
+                    text(source, "code")
+                    text(f"→ {port}", "code")
+        if report.alternatives:
+            text("Not chosen" if report.chosen else "What could provide it", "heading")
+            with box("pairs"):
+                for each in report.alternatives:
+                    text(each.label, "strong")
+                    text(each.reason)
+
+    def _draw_form(self) -> None:
+        async def start() -> None:
+            steps = [{"want": [parse_want(want.value or "")]}]
+            await self._tab.desk.change_task("start", {"name": (name.value or "").strip(), "steps": steps})
+            name.value = want.value = ""
+
+        with box("card"):
+            text("New task", "heading")
+            with box("form"):
+                name = ui.input("Name").props("dense outlined")
+                want = ui.input("Wanted output", placeholder="Heating(room=hall)").props("dense outlined")
+                self._tab.button("Start new task", start)

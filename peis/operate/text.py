@@ -1,0 +1,49 @@
+"""Values as text, and back."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from peis.runtime.subscription import Tuple
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def parse_value(text: str) -> Any:
+    """Read JSON, and anything else as text."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _plain(value: Any, whole: bool) -> Any:
+    if isinstance(value, dict):
+        return {key if isinstance(key, str) else str(key): _plain(item, whole) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, whole) for item in value]
+    if hasattr(value, "shape"):
+        small = whole or value.size <= 16
+        return _plain(value.tolist(), whole) if small else f"<{'x'.join(map(str, value.shape))} {value.dtype} array>"
+    if isinstance(value, bytes) and not whole:
+        return f"<{len(value)} bytes>"
+    return value
+
+
+def spell(value: Any) -> str:
+    return json.dumps(_plain(value, whole=False), ensure_ascii=False, default=str)
+
+
+def as_json(value: Any) -> bytes:
+    return msgspec.json.encode(_plain(value, whole=True), enc_hook=str)
+
+
+def printable(text: str) -> str:
+    """Keep others' text from steering a terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def fields(update: Tuple) -> dict[str, Any]:
+    return {"owner": update.owner, "key": update.key, "value": update.value, "seq": update.seq, "age": update.age}

@@ -1,0 +1,34 @@
+"""Settings as others may see them."""
+
+import re
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import msgspec
+
+HIDDEN = "(hidden)"
+
+_SECRET = re.compile(
+    r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)", re.I
+)
+_LOGIN = re.compile(r"(?<=://)\S*@|(?<=\?)\S*=\S*")  # a URL's user and password, and its query
+
+
+def without_logins(text: str) -> str:
+    return _LOGIN.sub(HIDDEN, text) if "://" in text else text
+
+
+def redacted(settings: Mapping[str, Any], from_environment: Collection[str]) -> dict[str, Any]:
+    """Hide what came from the environment, what is named like a secret, and logins in URLs."""
+
+    def clean(name: str, value: Any) -> Any:
+        if value is not None and _SECRET.search(name):
+            return HIDDEN
+        if isinstance(value, dict):
+            return {str(key): clean(str(key), item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [clean("", item) for item in value]
+        return without_logins(value) if isinstance(value, str) else value
+
+    plain = msgspec.to_builtins(settings, enc_hook=str)
+    return {name: HIDDEN if name in from_environment else clean(name, value) for name, value in plain.items()}
