@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test soak bench lint
+.PHONY: demo test soak bench lint screenshot
 
 demo: .venv/ready
 	$(BIN)/peis demo
@@ -14,8 +14,11 @@ soak: .venv/ready
 
 bench: .venv/ready
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py configurator.py; do \
+	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py configurator.py console.py; do \
 	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
+
+screenshot: .venv/ready
+	$(BIN)/python benchmarks/screenshot.py docs/console.png
 
 lint: .venv/ready
 	$(BIN)/ruff check .

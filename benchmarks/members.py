@@ -1,4 +1,4 @@
-"""The other processes of `scale.py` and `configurator.py`. Each stops by itself after 15 minutes."""
+"""The other processes of the benchmarks. Each stops by itself after 15 minutes."""
 
 import asyncio
 import itertools
@@ -33,6 +33,25 @@ class Consumer(peis.Component):
     async def run(self):
         async for t in self.temperature:
             self.me.put("source", [t.owner, time.monotonic()])
+
+
+class Chatter(peis.Component):
+    """Holds 20 tuples, and writes ten of them a second."""
+
+    room: str
+    reading = peis.Output("Temperature", room="<room>")
+
+    async def run(self):
+        began = time.monotonic()
+        self.reading.put(19)
+        for number in itertools.count():
+            self.me.put(f"k{number % 19}", number)
+            await asyncio.sleep(began + (number - 19) / 10 - time.monotonic())
+
+
+class Listener(Chatter):
+    temperature = peis.Input("Temperature")
+    reading = peis.Output("Humidity", room="<room>")
 
 
 async def store(me):

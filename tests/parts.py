@@ -1,6 +1,7 @@
 """Components that several tests share."""
 
 import asyncio
+from typing import Literal
 
 import peis
 
@@ -38,3 +39,24 @@ class Thermostat(peis.Component):
         finally:
             self.stops += 1
             self.me.put("stops", self.stops)
+
+
+class Door(peis.Component):
+    password: str = ""
+    url: str = ""
+    word: str = ""
+    floor: int = 0
+    speed = peis.Writable(float, default=0.5, min=0, max=1)
+    mode = peis.Writable(Literal["day", "night"], default="day")
+    state = peis.Output("Open")
+    uses = ["hinge"]
+
+    async def run(self):
+        self.state.put(False)
+        await asyncio.Future()
+
+    @peis.action
+    async def open(self, degrees: int, slowly: bool = False) -> str:
+        """Swing it open."""
+        self.state.put(True)
+        return f"opened {degrees} degrees" + " slowly" * slowly

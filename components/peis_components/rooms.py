@@ -13,6 +13,7 @@ class Rooms(peis.Component):
 
     async def run(self) -> None:
         self.plan.put({"rooms": [{"name": name, "outline": _outline(each)} for name, each in self.outlines.items()]})
+        await super().run()
 
 
 def _outline(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:

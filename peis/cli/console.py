@@ -24,6 +24,7 @@ def console(
     new_token: Annotated[bool, typer.Option("--new-token", help="Replace the token.")] = False,
     tls: Annotated[Path | None, typer.Option(help="A PEM file with a certificate and its key.", metavar="FILE")] = None,
     open_browser: Annotated[bool, typer.Option("--open", help="Open it in a browser.")] = False,
+    demo: Annotated[bool, typer.Option(hidden=True)] = False,
     ecology: EcologyOption = None,
 ) -> None:
     """Serve the web console, its JSON API and its metrics."""
@@ -34,7 +35,7 @@ def console(
     server = import_module("peis.console.server", Path())
     known = paths.ecologies()
     chosen = choose_ecology(ecology, known[0] if len(known) == 1 else "default")
-    options = server.Options(listen, port, allow_host or [], read_only, new_token, tls, open_browser)
+    options = server.Options(listen, port, allow_host or [], read_only, new_token, tls, open_browser, demo)
     run_until_signal(server.serve(chosen, options, show))
 
 
@@ -53,7 +54,9 @@ def top(ecology: EcologyOption = None, json: JsonOption = False) -> None:
             if json:
                 show_json(screen.facts())
             elif not sys.stdout.isatty():
-                Console(width=200).print(screen.draw(None))
+                with (wide := Console(width=200)).capture() as captured:
+                    wide.print(screen.draw(None))
+                show("\n".join(line.rstrip() for line in captured.get().splitlines()))
             else:
                 with Live(console=terminal, screen=True, auto_refresh=False) as live:
                     while True:

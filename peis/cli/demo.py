@@ -61,7 +61,7 @@ def demo(
                 return await judge(me, lambda line: echo("judge", line))
 
         async def show_console() -> None:
-            command = [sys.executable, "-P", "-m", "peis", "console", *["--open"] * sys.stdout.isatty()]
+            command = [sys.executable, "-P", "-m", "peis", "console", "--demo", *["--open"] * sys.stdout.isatty()]
             async with Children(Path.cwd()) as children:
                 await children.run(command, lambda line: echo("console", line), lambda pid: None)
 

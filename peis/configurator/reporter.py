@@ -14,6 +14,12 @@ from peis.runtime import system
 from peis.runtime.component import Component
 
 
+def _blank(name: str, request: Request) -> Report:
+    steps = request.task.steps
+    wants = list(map(str, steps[request.step].want))
+    return Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
+
+
 class Reporter:
     def __init__(self, component: Component, monitor: Monitor, decider: Decider) -> None:
         self._me, self._log = component.me, component.log
@@ -35,15 +41,14 @@ class Reporter:
     def ended(self, name: str, request: Request) -> Report:
         statuses = self._monitor.statuses.values()
         releasing = any(name in status.assignment.tasks or status.state == "stopping" for status in statuses)
-        state, steps = "done" if request.wish == "done" else "stopped", len(request.task.steps)
-        return Report(name, state, request.version, step=request.step + 1, steps=steps, settling=releasing)  # type: ignore[arg-type]
+        return replace(_blank(name, request), state="done" if request.wish == "done" else "stopped", settling=releasing)
 
     def active(self, demand: Demand, request: Request, unready: dict[str, str]) -> Report:
         """`done` here means that the providers of this step's wants have returned."""
         name, decision = demand.task, self._decider.decision
         assert decision
         configuration, explanation = decision.configuration(name), self._decider.explanation(demand)
-        report = Report(name, "waiting", request.version, step=request.step + 1, steps=len(request.task.steps))
+        report = _blank(name, request)
         if explanation:
             report = replace(report, alternatives=explanation.alternatives)
         if configuration:

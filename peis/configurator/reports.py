@@ -30,6 +30,7 @@ class Report(Struct, frozen=True):
     cost: float | None = None
     optimal: bool = False  # proved
     verdict: str = ""  # what the search showed, in words
+    wants: list[str] = []  # of its step
     step: int = 1
     steps: int = 1
     components: list[str] = []

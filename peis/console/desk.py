@@ -15,10 +15,11 @@ class ReadOnly(Error):
 
 
 class Desk:
-    def __init__(self, overview: Overview, read_only: bool) -> None:
+    def __init__(self, overview: Overview, read_only: bool, is_demo: bool) -> None:
         self.overview = overview
         self.me = overview.me
         self.read_only = read_only
+        self.is_demo = is_demo
 
     @property
     def _writer(self) -> Member:

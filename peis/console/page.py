@@ -28,7 +28,7 @@ _VIEWS: dict[str, tuple[str, str, Callable[[Tab], View]]] = {
     "/hosts": ("Hosts", "dns", HostsView),
 }
 _PERIOD = 0.1
-_LOOK = "[document.hidden, document.querySelector('main').clientWidth]"
+_LOOK = "[document.hidden, document.querySelector('.content').clientWidth]"
 
 
 def register(desk: Desk) -> None:
@@ -61,12 +61,14 @@ class _Page:
                         ui.icon(icon)
                         text(title)
             self._health = text("", "health")
+            if desk.is_demo:
+                text("simulated", "chip")
             if desk.read_only:
                 text("read-only", "chip")
             with box("plain", "button").props('aria-label="Light or dark"').on("click", js_handler="switchTheme"):
                 ui.icon("contrast")
         with box("body"):
-            self._main = box("", "main")
+            self._main = box("content")
             self._tab = Tab(desk, lambda name: self._panel.open(name), self._wanted.set)
             self._panel = Panel(self._tab)
         self._open(path)
@@ -110,6 +112,6 @@ class _Page:
     async def _show_health(self) -> None:
         rows = await self._overview.settled(self._overview.components, patience=0.2)
         troubled = sum(row.state in TROUBLED for row in rows)
-        words = f"{troubled} in trouble" if troubled else f"{len(rows)} up" if rows else "nothing is running"
+        words = f"{troubled} in trouble" if troubled else f"{len(rows):,} components" if rows else "nothing is running"
         self._health.set_text(words)
         self._health.classes(replace="health state " + ("failed" if troubled else "running" if rows else "idle"))

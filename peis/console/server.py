@@ -36,6 +36,7 @@ class Options:
     new_token: bool
     tls: Path | None
     open_browser: bool
+    is_demo: bool
 
 
 class _Server(uvicorn.Server):
@@ -62,7 +63,7 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
                 *options.hosts,
                 *([] if is_private else listening.own_names()),
             ]
-            guard = Guard(_application(Desk(overview, options.read_only)), token, hosts, port)
+            guard = Guard(_application(Desk(overview, options.read_only, options.is_demo)), token, hosts, port)
             config = uvicorn.Config(
                 guard, log_level="warning", ssl_certfile=options.tls, proxy_headers=False, timeout_graceful_shutdown=1
             )

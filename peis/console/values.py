@@ -6,6 +6,8 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from peis.configurator.narrate import duration
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing
@@ -60,7 +62,7 @@ class Values:
                 "key": update.key,
                 "type": type + " event" * update.is_event,
                 "value": past.text,
-                "unit": (ontology.unit(type) or "") if type and not isinstance(update.value, str | bool) else "",
+                "unit": (ontology.unit(type) or "") if isinstance(update.value, int | float) else "",
                 "age": "now" if update.age < 1 else duration(update.age),
                 "stale": update.is_state and update.age > limits.get(update.address, _usual_limit(past)),
                 "spark": _spark([number for _, number in past.samples if number is not None][-_SPARK:]),
@@ -92,6 +94,12 @@ def brief(value: Any, most: int) -> str:
 
 def _spell(value: Any, most: int, depth: int) -> str:
     """Spell only as much as can show, however large the value is."""
+    if isinstance(value, np.ndarray):
+        return (
+            f"{'×'.join(map(str, value.shape))} {value.dtype}"
+            if value.size > 16
+            else _spell(value.tolist(), most, 3 if depth == 3 else 2)
+        )
     if isinstance(value, dict | list) and not depth:
         return "…"
     if isinstance(value, dict):
@@ -111,12 +119,15 @@ def _usual_limit(past: _Past) -> float:
     recent = [at for at, _ in past.samples][-10:]
     if len(recent) < 4:
         return _UNKNOWN_PACE
-    return max(2.0, 5 * max(later - earlier for earlier, later in itertools.pairwise(recent)))
+    gaps = sorted(later - earlier for earlier, later in itertools.pairwise(recent))
+    return max(2.0, 5 * gaps[-2])  # one long pause is no pace
 
 
 def _spark(numbers: list[float]) -> str:
-    if len(numbers) < 2:
+    if len(numbers) < 3:
         return ""
     low, span = min(numbers) / 2, max(numbers) / 2 - min(numbers) / 2  # halved, so that the span cannot overflow
     heights = [(each / 2 - low) / span if span else 0.5 for each in numbers]
-    return " ".join(f"{90 - 3 * index},{20 - 18 * height:.0f}" for index, height in enumerate(reversed(heights)))
+    return " ".join(
+        f"{1 + 90 * index / (len(heights) - 1):.0f},{20 - 18 * height:.0f}" for index, height in enumerate(heights)
+    )

@@ -14,6 +14,7 @@ from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty, state, text
 from peis.ontology.functionality import Port, variable
 from peis.runtime.subscription import Tuple
+from peis.runtime.system import Verb
 
 _MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
 _TRAIL = 150
@@ -40,10 +41,9 @@ class FloorView:
         self._cards: dict[str, tuple[_Camera, Region]] = {}
         self._notice = Region(self._draw_notice)
         with box("columns"):
-            with box("stack"):
-                self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
-                self._timeline = Timeline(tab, most=3)
+            self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
             self._cameras = box("cameras")
+        self._timeline = Timeline(tab, most=3)
 
     async def refresh(self) -> None:
         found, states, reports = await self._tab.look(self._read)
@@ -150,8 +150,9 @@ class FloorView:
         with box("grow"):
             text(name, "strong")
             state(standing)
-        label, verb = ("Mend", "start") if standing == "stopped" else ("Break", "stop")
-        self._tab.button(label, functools.partial(self._tab.desk.control, name, verb), "primary" * (verb == "start"))  # type: ignore[arg-type]
+        verb: Verb = "start" if standing == "stopped" else "stop"
+        label = {"start": "Mend", "stop": "Break"}[verb] if self._tab.desk.is_demo else verb.title()
+        self._tab.button(label, functools.partial(self._tab.desk.control, name, verb), "primary" * (verb == "start"))
 
     def _draw_notice(self, has_any: bool) -> None:
         if not has_any:

@@ -24,8 +24,7 @@ class TasksView:
                 self._filter.props("dense outlined clearable debounce=150").classes("search")
                 self._notice = Region(self._draw_notice)
                 self._list = box("stack")
-                if not tab.desk.read_only:
-                    self._draw_form()
+                self._form = Region(self._draw_form)
             self._timeline = Timeline(tab, most=30)
 
     async def refresh(self) -> None:
@@ -46,6 +45,7 @@ class TasksView:
             reasons.show(replace(shown[name], version=0, changes=[], lost={}, settling=False))
         self._filter.set_visibility(len(reports) > 5 or bool(words))
         self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
+        self._form.show(bool(configurators.latest) and not self._tab.desk.read_only)
         self._timeline.show(reports)
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
@@ -64,8 +64,8 @@ class TasksView:
         self._tab.button(action.title(), change, "primary" if action == "start" else "")
 
     def _draw_reasons(self, report: Report) -> None:
-        if report.steps > 1 and report.state not in ("stopped", "done"):
-            text(f"Step {report.step} of {report.steps}", "muted")
+        step = f"Step {report.step} of {report.steps} wants" if report.steps > 1 else "Wants"
+        text(f"{step} {', '.join(report.wants)}", "muted")
         if report.reason:
             text(
                 report.reason[0].upper() + report.reason[1:] if report.reason.startswith("it") else report.reason,
@@ -89,7 +89,10 @@ class TasksView:
                     text(each.label, "strong")
                     text(each.reason)
 
-    def _draw_form(self) -> None:
+    def _draw_form(self, is_usable: bool) -> None:
+        if not is_usable:
+            return
+
         async def start() -> None:
             steps = [{"want": [parse_want(want.value or "")]}]
             await self._tab.desk.change_task("start", {"name": (name.value or "").strip(), "steps": steps})
