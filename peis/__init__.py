@@ -2,6 +2,7 @@
 
 from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
 from peis.runtime.component import Component, action
+from peis.runtime.guests import host
 from peis.runtime.join import join
 from peis.runtime.member import Member
 from peis.runtime.ports import Input, Output, Writable
@@ -27,5 +28,6 @@ __all__ = [
     "Writable",
     "action",
     "escape",
+    "host",
     "join",
 ]

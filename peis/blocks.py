@@ -48,6 +48,11 @@ def retire(block: Block) -> None:
         _pool[:] = [other for other in _pool if other is not block]
 
 
+def pooled() -> set[int]:
+    with _lock:
+        return {block.id for block in _pool}
+
+
 def _is_full(size: int) -> bool:
     return len(_pool) >= _MOST or sum(map(len, _pool)) + size > _MOST_BYTES
 

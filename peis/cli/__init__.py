@@ -1,31 +1,42 @@
 """The command line: an ordinary client of the ecology."""
 
+import gc
+import importlib
 import os
 import sys
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from peis.cli import console, demo, files, members, network, plan, tasks, tuples
 from peis.cli.client import EcologyOption
 from peis.errors import Error
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+# Each command's module, in the order of the help. Only the one that is asked for is imported, so that it starts fast.
+_MODULES = {
+    "demo": "demo",
+    **dict.fromkeys(("init", "check", "up", "run"), "files"),
+    "plan": "plan",
+    **dict.fromkeys(("types", "schema"), "files"),
+    **dict.fromkeys(("ls", "logs", "stop", "start", "restart"), "members"),
+    **dict.fromkeys(("top", "console"), "console"),
+    **dict.fromkeys(("get", "set", "watch", "call", "link"), "tuples"),
+    **dict.fromkeys(("record", "replay"), "recordings"),
+    **dict.fromkeys(("affords", "task"), "tasks"),
+    **dict.fromkeys(("doctor", "key"), "network"),
+}
 
-_COMMANDS: list[Callable[..., None]] = [
-    *(demo.demo, files.init, files.check, files.up, files.run, plan.plan, files.types, files.schema),
-    *(members.ls, console.top, console.console, members.logs, members.stop, members.start, members.restart),
-    *(tuples.get, tuples.watch, tuples.link, tasks.affords, network.doctor),
-]
-_TAKES_VALUES = {"ignore_unknown_options": True}  # so that -5 is a value
 
-for command in _COMMANDS:
-    app.command()(command)
-app.command("set", context_settings=_TAKES_VALUES)(tuples.set_)
-app.command(context_settings=_TAKES_VALUES)(tuples.call)
-app.add_typer(tasks.app, name="task")
-app.add_typer(network.key_app, name="key")
+def _app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback()(_options)
+    for name in names:
+        module = vars(importlib.import_module(f"peis.cli.{_MODULES[name]}"))
+        if group := module.get(f"{name}_app"):
+            app.add_typer(group, name=name)
+        else:
+            takes_values = {"ignore_unknown_options": name in ("set", "call")}  # so that -5 is a value
+            app.command(name, context_settings=takes_values)(module.get(name) or module[f"{name}_"])
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -36,7 +47,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     ecology: EcologyOption = None,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
@@ -44,11 +54,14 @@ def _options(
     """Run and inspect ecologies of robots, sensors, appliances and people. Start with `peis demo` or `peis init`."""
     if ecology:
         os.environ["PEIS_ECOLOGY"] = ecology
+    gc.freeze()
+    gc.enable()
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    gc.disable()  # until the command starts: imports leave no garbage, and looking for it takes a tenth of the time
     try:
-        app(prog_name="peis")
+        _app([name for name in sys.argv[1:2] if name in _MODULES] or list(_MODULES))(prog_name="peis")
     except Error as error:
         sys.exit(str(error))

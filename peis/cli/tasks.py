@@ -13,7 +13,7 @@ from peis.operate import commands
 from peis.operate.text import parse_value
 from peis.runtime.member import Member
 
-app = typer.Typer(no_args_is_help=True, help="Start, stop and explain tasks.")
+task_app = typer.Typer(no_args_is_help=True, help="Start, stop and explain tasks.")
 
 Name = Annotated[str, typer.Argument(help="The task's name.")]
 
@@ -29,7 +29,7 @@ def _change(action: str, arguments: dict[str, Any], ecology: str | None, json: b
     as_client(ecology, work)
 
 
-@app.command()
+@task_app.command()
 def start(
     name: Name,
     want: Annotated[list[str] | None, typer.Option(help="For a new task, such as 'Heating(room=hall)'.")] = None,
@@ -48,13 +48,13 @@ def start(
     _change("start", {"name": name, "steps": steps, "priority": priority}, ecology, json)
 
 
-@app.command()
+@task_app.command()
 def stop(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """Stop a task. It stays stopped across restarts."""
     _change("stop", {"name": name}, ecology, json)
 
 
-@app.command()
+@task_app.command()
 def rm(name: Name, ecology: EcologyOption = None) -> None:
     """Stop and forget a task that was made with --want."""
 
@@ -64,7 +64,7 @@ def rm(name: Name, ecology: EcologyOption = None) -> None:
     as_client(ecology, work)
 
 
-@app.command()
+@task_app.command()
 def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """List the tasks."""
 
@@ -79,7 +79,7 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
     as_client(ecology, work)
 
 
-@app.command()
+@task_app.command()
 def why(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """Say what a task uses and why not the alternatives, or what it lacks, and what each repair changed."""
 

@@ -60,7 +60,7 @@ def get(
 
         def with_unit(update: Tuple) -> str:
             port = outputs.get(update.address)
-            unit = port and isinstance(update.value, int | float) and ontology.unit(port.type)
+            unit = port and isinstance(update.value, int | float) and port.unit(ontology)
             return f"{spell(update.value)} {unit}" if unit else spell(update.value)
 
         if "*" in address:

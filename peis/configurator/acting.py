@@ -40,6 +40,7 @@ class Acting:
         self._reporter.keep_only(set())
         suspects = self._monitor.suspects
         self._monitor.relied_on, suspects.expected, suspects.wanted, suspects.unready = set(), set(), set(), {}
+        suspects.fresh = {}
 
     async def step(self, question: Question, requests: dict[str, Request]) -> None:
         monitor = self._monitor
@@ -109,8 +110,10 @@ class Acting:
         monitor.relied_on = {label for each in configurations for label in each.chosen}
         monitor.suspects.wanted = {goal.address for each in configurations for goal in each.goals}
         expected = {sources[key].address for c in configurations for o, sources in c.links.items() for key in o.needs}
-        if expected != monitor.suspects.expected:
-            monitor.suspects.expected = expected
+        goals = [pair for each in configurations for pair in zip(each.goals, each.demand.wants, strict=True)]
+        fresh = dict(sorted(((goal.address, want.max_age) for goal, want in goals if want.max_age), reverse=True))
+        if (expected, fresh) != (monitor.suspects.expected, monitor.suspects.fresh):
+            monitor.suspects.expected, monitor.suspects.fresh = expected, fresh
             self._changed.set()  # look again, to time them
 
     async def _ask(self, name: str, assignment: Assignment) -> None:

@@ -154,6 +154,8 @@ class Monitor:
             return f"not usable: {name} has not joined"
         if self.statuses[name].state == "stopped":
             return f"not usable: {name} was stopped by hand"
+        if self.statuses[name].outage:
+            return f"not usable: {name} is out of reach: {self.statuses[name].outage}"
         if self.statuses[name].state == "failed":
             return f"failed: {self.statuses[name].reason} (peis logs {name})"
         for resource in option.functionality.uses:

@@ -100,6 +100,9 @@ class Reporter:
             reason = f"{each} is {statuses[each].state}: {statuses[each].reason}".removesuffix(": ")
             is_overdue = each in suspects.stuck or any(source in suspects for source in report.links.values())
             return replace(report, reason=reason, settling=not is_overdue)
+        for goal, want in zip(configuration.goals, configuration.demand.wants, strict=True):
+            if want.max_age and (latest := self._monitor.watch.latest(goal.address)) and latest.age > want.max_age:
+                return replace(report, reason=f"{goal.address} is older than {want.max_age:g} s")
         return replace(report, state="running")
 
     async def publish(self, report: Report) -> None:

@@ -27,9 +27,10 @@ class _Suspect:
 
 class Suspects:
     def __init__(self, watch: Watch, changed: Callable[[], None]) -> None:
-        # The configurator keeps these three.
+        # The configurator keeps these four.
         self.expected: set[str] = set()  # the outputs that the plan feeds to inputs
         self.wanted: set[str] = set()  # and those that it gives to tasks
+        self.fresh: Mapping[str, float] = {}  # the max_age of those, where a want has one
         self.unready: Mapping[str, str] = {}  # why each component that the plan waits for cannot start
 
         self.stuck: set[str] = set()  # those that have been unready for too long
@@ -39,13 +40,15 @@ class Suspects:
         self._suspects: dict[str, _Suspect] = {}
         self._awaited: dict[str, float] = {}
         self._unready_until: dict[str, float] = {}
+        self._expiries: list[float] = []
         self._probation: Probation[str] = Probation()
         self._offers: Mapping[str, Offer] = {}
         self._statuses: Mapping[str, Status] = {}
 
     @property
     def stale(self) -> set[str]:
-        return {address for address, each in self._suspects.items() if each.silence and each.silence.max_age}
+        """The outputs that are stale, or that no consumer would report to be."""
+        return {a for a, each in self._suspects.items() if each.silence and each.silence.max_age} | set(self.fresh)
 
     def __contains__(self, address: str) -> bool:
         return address in self._suspects and self._suspects[address].silence is not None
@@ -62,7 +65,8 @@ class Suspects:
                 suspect.backoff.started(now)
             if suspect.silence:
                 silent[address] = suspect.silence
-        moments = [*self._awaited.values(), *self._unready_until.values(), *(self._suspects[a].until for a in silent)]
+        moments = [*self._awaited.values(), *self._unready_until.values(), *self._expiries]
+        moments += [self._suspects[address].until for address in silent]
 
         gone = {
             f"{name}/{port.key}"
@@ -108,6 +112,13 @@ class Suspects:
                 if (source := status.stale.get(port.key)) and port.max_age:
                     stale.add(source)
                     self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
+        self._expiries = []
+        for address, max_age in self.fresh.items():
+            if latest := self._watch.latest(address):
+                self._expiries.append(now + max_age - latest.age)
+                if self._expiries[-1] <= now:
+                    stale.add(address)
+                    self._suspect(address, Silence(f"{address} is older than {max_age:g} s", max_age), now)
         return stale
 
     def _suspect_stuck(self, now: float) -> set[str]:

@@ -11,6 +11,7 @@ import numpy as np
 from peis.configurator.narrate import duration
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing
+from peis.ontology.functionality import Port
 from peis.operate.overview import Overview
 from peis.operate.text import spell
 from peis.runtime.subscription import Tuple
@@ -56,13 +57,13 @@ class Values:
                 self._note(update, now),
                 adverts[update.owner].functionality.outputs if update.owner in adverts else (),
             )
-            type = next((port.type for port in outputs if port.key == update.key), "")
+            port = next((port for port in outputs if port.key == update.key), Port("", ""))
             rows[update.address] = {
                 "address": update.address,
                 "key": update.key,
-                "type": type + " event" * update.is_event,
+                "type": port.type + " event" * update.is_event,
                 "value": past.text,
-                "unit": (ontology.unit(type) or "") if isinstance(update.value, int | float) else "",
+                "unit": port.unit(ontology) if isinstance(update.value, int | float) else "",
                 "age": "now" if update.age < 1 else duration(update.age),
                 "stale": update.is_state and update.age > limits.get(update.address, _usual_limit(past)),
                 "spark": _spark([number for _, number in past.samples if number is not None][-_SPARK:]),

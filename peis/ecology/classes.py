@@ -13,7 +13,14 @@ from typing import Any
 from peis.errors import Error, Invalid, describe, suggest
 from peis.runtime.component import Component
 
-_EXTRAS = {"mujoco": "sim", "nicegui": "console", "fastapi": "console", "uvicorn": "console"}
+_EXTRAS = {
+    **dict.fromkeys(("nicegui", "fastapi", "uvicorn"), "console"),
+    **dict.fromkeys(("aiomqtt", "paho", "jinja2"), "mqtt"),
+    "mujoco": "sim",
+    "serial_asyncio_fast": "serial",
+    "cv2": "camera",
+    "mcap": "record",
+}
 
 
 class MissingExtra(Error):

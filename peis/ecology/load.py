@@ -1,7 +1,6 @@
 """Turns an ecology file into a checked description, or reports every mistake in it."""
 
 import os
-import re
 import shutil
 from collections import defaultdict
 from contextlib import suppress
@@ -24,10 +23,9 @@ from peis.ontology.functionality import Functionality, as_property
 from peis.ontology.types import SHAPES, Type
 from peis.runtime.component import BadSettings, build, functionality_of
 from peis.runtime.join import default_ecology
+from peis.runtime.system import RESERVED
 from peis.runtime.typed import convert
 from peis.space.address import check_address, check_name
-
-_RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 
 
 def load(path: Path, host: str | None = None) -> Ecology:
@@ -141,7 +139,7 @@ class _Loader:
         for key, each in (("", name), ("device", entry.device or name)):
             with self._entries.at((*place, key), subject):
                 check_name(each)
-                if _RESERVED.fullmatch(each):
+                if RESERVED.fullmatch(each):
                     raise Invalid(f'the name "{each}" is reserved')
         overrides: dict[str, Any] = {
             "cost": entry.cost,

@@ -28,8 +28,9 @@ class Lender:
         self._lent.append(block)
         slot = self._slots.get(block.id)
         if is_new := slot is None:
-            busy = {each.id for each in self._lent}
-            spare = next((id for id in self._slots if id not in busy), None) if len(self._slots) == MOST else None
+            idle = self._slots.keys() - {each.id for each in self._lent}
+            # The borrower keeps a retired block mapped until its slot is taken, so that goes first.
+            spare = min(idle - blocks.pooled() or (idle if len(self._slots) == MOST else ()), default=None)
             slot = self._slots[block.id] = len(self._slots) if spare is None else self._slots.pop(spare)
             self.descriptors.append(block.descriptor)
         return _LOAN.pack(slot, len(frame), is_new)

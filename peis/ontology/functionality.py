@@ -47,6 +47,10 @@ class Port(Struct, frozen=True, omit_defaults=True):
     def fits(self, need: "Port", ontology: Ontology) -> bool:
         return ontology.is_a(self.type, need.type) and need.properties.items() <= self.properties.items()
 
+    def unit(self, ontology: Ontology) -> str:
+        """A plain `Quantity` says its unit in a property."""
+        return ontology.unit(self.type) or self.properties.get("unit", "")
+
     def bind(self, values: Mapping[str, str]) -> "Port":
         bound = {name: values.get(variable(value) or "", value) for name, value in self.properties.items()}
         return replace(self, properties=bound)

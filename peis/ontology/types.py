@@ -38,6 +38,10 @@ class Ontology:
         if name not in self.types:
             raise Invalid(f'unknown type "{name}".{suggest(name, self.types) or " Declare it under `types:`."}')
 
+    def check_value(self, name: str, value: Any) -> None:
+        if problem := misfit(value, self.shape(name)):
+            raise Invalid(f"a {name} {problem}")
+
     def lineage(self, name: str) -> tuple[str, ...]:
         """Return the type and its ancestors, nearest first. An unknown type stands alone."""
         if name not in self._lineages:

@@ -18,6 +18,7 @@ from peis.ontology.types import Ontology
 from peis.runtime.cancelling import CLEANUP
 from peis.runtime.member import Member
 from peis.runtime.ports import Declared, Input, Output
+from peis.runtime.redaction import SECRET
 from peis.runtime.subscription import Bell, Tuple
 from peis.runtime.system import COST
 from peis.runtime.typed import convert
@@ -50,6 +51,7 @@ class Component:
     when: dict[str, Any] = {}
     on_demand: bool = False
     grace: float = 1.0
+    outage: str = ""  # why the thing that it stands for is out of reach, while it is
 
     ontology: Ontology = BUILTIN
     name: str
@@ -63,6 +65,8 @@ class Component:
         vars(self).update(self._settings)
         self._declared: list[Declared] = []
         self._arrival = Bell()
+        self._outage_changed: Callable[[], None] = lambda: None
+        self._templates: list[str] = []
         self._threads = ThreadPoolExecutor(_THREADS, type(self).__name__)
         for key, declared in _attributes(type(self)).items():
             if isinstance(declared, Declared):
@@ -74,7 +78,10 @@ class Component:
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "cost" and "me" in vars(self) and (value := convert(value, Cost, "the cost")) != self.cost:
             self.me.put(COST, value)
+        is_news = name == "outage" and value != self.outage
         super().__setattr__(name, value)
+        if is_news:
+            self._outage_changed()
 
     def setup(self) -> None:
         """Check settings and `add` ports that depend on them. `peis check` calls this too, so open nothing."""
@@ -157,7 +164,8 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
     for name, hint in hints.items():
         if name in given:
             try:
-                settings[name] = convert(given[name], hint, f'the setting "{name}"', strict=False, folder=folder)
+                what, secret = f'the setting "{name}"', bool(SECRET.search(name))
+                settings[name] = convert(given[name], hint, what, strict=False, folder=folder, secret=secret)
             except Invalid as error:
                 problems[name] = str(error)
         elif name in attributes:

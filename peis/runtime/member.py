@@ -25,6 +25,7 @@ class Member:
         self.name = name
         self._saves_as = saves_as
         self._tasks: list[str] = []
+        self.rounds: dict[str, str] = {}  # by task; one changes with each step, and each time that it is started
         self.ecology = node.space.ecology
         self.node = node
         self._store = node.space.store
@@ -57,12 +58,14 @@ class Member:
 
     # Our own tuples
 
-    def put(self, key: str, value: Any, *, ttl: float | None = None) -> None:
-        """Set our own state. With `ttl`, it is deleted that many seconds later unless put again."""
+    def put(self, key: str, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
+        """Set our own state, which is `age` seconds old already. It is deleted after `ttl` unless put again."""
+        if age and not (isinstance(age, int | float) and 0 < age < math.inf):
+            raise Invalid(f"age must be a number of seconds, from 0 up, not {age!r}")
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
             raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
         payload = values.encode(value)
-        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, self.node.now())
+        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, self.node.now(), age)
         self.node.poke()
 
     def delete(self, key: str) -> None:
@@ -180,8 +183,13 @@ class Member:
         check_address(f"{self.name}/{key}")
         self._server.actions[key] = function, Parameters(function)
 
-    def allow_set(self, key: str, type: Any = Any, accept: Callable[[Any], Any] | None = None) -> None:
-        """Let others `set` a key. `accept` sees each value first, and may raise `Refused`."""
+    def allow_set(
+        self, key: str, type: Any = Any, accept: Callable[[Any], Any] | None = None, *, store: bool = True
+    ) -> None:
+        """Let others `set` a key. `accept` sees each value first, and may raise `Refused`.
+
+        Without `store` the tuple is left to its owner, such as a driver that puts only what its device reports.
+        """
         check_address(f"{self.name}/{key}")
         one_at_a_time = asyncio.Lock()
 
@@ -196,7 +204,7 @@ class Member:
                     raise Conflict(f"it has changed since seq {if_seq}")
                 if accept and inspect.isawaitable(accepting := accept(value)):
                     await accepting
-                if not key.startswith(LINK):  # a link's own runner writes it
+                if store:
                     self.put(key, value)
                 return self.owner.seq
 
@@ -204,13 +212,15 @@ class Member:
 
     # For the runtime
 
-    def work_for(self, tasks: list[str], booked: bool) -> None:
-        self._tasks, self._server.booked_by = tasks, tasks if booked else []
+    def work_for(self, assignment: Assignment, booked: bool) -> None:
+        self._tasks, self.rounds = assignment.tasks, assignment.rounds
+        self._server.booked_by = assignment.tasks if booked else []
 
     async def arrive(self, presence: Presence) -> None:
         for key, payload in (await self.node.disk.load(self._saves_as)).items():
             self._saved.add(key)
             self._store.put(self._slot(key), payload, None, self.node.now())
+        self.device = presence.device
         self.put(MEMBER, presence)
         self._server.open.set()
 
@@ -240,7 +250,7 @@ class Member:
         for key, source in assignment.links.items() - self._links.items():
             self.put(f"{LINK}/{key}", source)
         self._links = assignment.links
-        self.work_for(assignment.tasks, assignment.booked)
+        self.work_for(assignment, assignment.booked)
 
     def _check_present(self) -> None:
         if self._gone:

@@ -55,9 +55,9 @@ class Output(Declared):
     def attach(self, me: Member, port: Port, ontology: Ontology) -> None:
         self._me, self.port, self._shape = me, port, ontology.shape(port.type)
 
-    def put(self, value: Any, *, ttl: float | None = None) -> None:
+    def put(self, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
         self._check(value, event=False)
-        self.me.put(self.key, value, ttl=ttl)
+        self.me.put(self.key, value, ttl=ttl, age=age)
 
     async def emit(self, value: Any = None) -> None:
         self._check(value, event=True)

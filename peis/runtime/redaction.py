@@ -8,9 +8,7 @@ import msgspec
 
 HIDDEN = "(hidden)"
 
-_SECRET = re.compile(
-    r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)", re.I
-)
+SECRET = re.compile(r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)", re.I)
 _LOGIN = re.compile(r"(?<=://)\S*@|(?<=\?)\S*=\S*")  # a URL's user and password, and its query
 
 
@@ -22,7 +20,7 @@ def redacted(settings: Mapping[str, Any], from_environment: Collection[str]) -> 
     """Hide what came from the environment, what is named like a secret, and logins in URLs."""
 
     def clean(name: str, value: Any) -> Any:
-        if value is not None and _SECRET.search(name):
+        if value is not None and SECRET.search(name):
             return HIDDEN
         if isinstance(value, dict):
             return {str(key): clean(str(key), item) for key, item in value.items()}

@@ -135,6 +135,8 @@ class Server:
             return Outcome.CONFLICT, values.encode(str(error))
         except Refused as error:
             return Outcome.REFUSED, values.encode(str(error))
+        except OutcomeUnknown as error:
+            return Outcome.UNKNOWN, values.encode(str(error))
         except (Exception, SystemExit) as error:
             if deadline.expired():
                 return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")

@@ -68,9 +68,10 @@ class Runner:
         component.cost = self._functionality.cost  # the file's, if it has one
         component.name, component.me, component.log = advert.name, me, logging.getLogger(advert.name)
         component.bound, component.ontology, component.leases = fixed_variables(component), ontology, {}
+        component._outage_changed, component._templates = self._note_outage, advert.templates
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
         for key in self._wiring.inputs:
-            me.allow_set(f"{LINK}/{key}", str | None, functools.partial(self._pin, key))
+            me.allow_set(f"{LINK}/{key}", str | None, functools.partial(self._pin, key), store=False)
         provides = {port.key: port for port in self._functionality.outputs}
         self._output_keys = {f"{EMITS}/{key}" if port.event else key: key for key, port in provides.items()}
         for output in declared(component, Output):
@@ -138,7 +139,7 @@ class Runner:
             self._state = "idle"
             self._delete_outputs()
         self._assignment = assignment
-        self._me.work_for(assignment.tasks, booked=bool(self._functionality.uses))
+        self._me.work_for(assignment, booked=bool(self._functionality.uses))
         if rebound:
             self._stop("")
         self._wiring.link(assignment.links)
@@ -183,6 +184,11 @@ class Runner:
         if self._state != "running" and not (self._reviewing and self._state == "waiting"):
             each.rewind()  # events that came while it was stopped must never be acted on later
 
+    def _note_outage(self) -> None:
+        if self._me.present and self._state == "running":
+            self._reset_outputs()
+        self._review_soon()
+
     def _review_soon(self) -> None:
         if self._reviewing is None:
             self._reviewing = self._me.node.loop.call_soon(self._review)
@@ -220,8 +226,13 @@ class Runner:
         # One that ran before a task chose it goes on while it books, but its task must wait for the lease.
         is_booking = self._booking and not self._booking.numbers
         unbooked = unbooked or ("it is booking its resources" if is_booking else "")
-        facts = dict(wiring.pinned), dict(self._outputs), wiring.stale(now), listening, unbooked
-        if (status := Status(self._state, self._reason, self._assignment, *facts)) != self._status:
+        outage = self._component.outage
+        is_out = outage and self._state == "running"
+        facts = dict(wiring.pinned), dict(self._outputs), wiring.stale(now), listening, unbooked, outage
+        status = Status(
+            "waiting" if is_out else self._state, outage if is_out else self._reason, self._assignment, *facts
+        )
+        if status != self._status:
             self._status = status
             self._me.put(STATUS, status)
 
@@ -254,11 +265,8 @@ class Runner:
     # Acting
 
     def _start(self) -> None:
-        self._delete_outputs()
+        self._reset_outputs()
         self._component.bound = fixed_variables(self._component) | self._assignment.bound
-        for port in self._functionality.outputs:
-            if port.event:
-                self._me.put(f"{EMITS}/{port.key}", True)
         self._state, self._reason = "running", ""
         self._backoff.started(self._me.node.now())
         self._task = self._me.node.loop.create_task(self._run())
@@ -287,6 +295,12 @@ class Runner:
         if self._state != "done" and self._me.present:
             self._delete_outputs()
         self._review()
+
+    def _reset_outputs(self) -> None:
+        self._delete_outputs()
+        for port in self._functionality.outputs:
+            if port.event and not self._component.outage:
+                self._me.put(f"{EMITS}/{port.key}", True)
 
     def _delete_outputs(self) -> None:
         self._outputs.clear()

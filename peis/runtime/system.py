@@ -1,5 +1,6 @@
 """The tuples in which the ecology describes itself. Their keys start with @, which no wildcard matches."""
 
+import re
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -32,6 +33,7 @@ DECISION = "@decision"
 
 KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
+RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 
 
 class Presence(Struct):
@@ -89,6 +91,7 @@ class Status(Struct, frozen=True):
     stale: dict[str, str] = {}  # the sources, by input, that are past max_age
     listening: bool = True  # false while an event sent to it now would be lost
     unbooked: str = ""  # why it does not have the leases that it needs
+    outage: str = ""
 
 
 class Device(Struct):

@@ -11,7 +11,9 @@ import msgspec
 from peis.errors import Invalid, suggest
 
 
-def convert(value: Any, annotation: Any, what: str, strict: bool = True, folder: Path | None = None) -> Any:
+def convert(
+    value: Any, annotation: Any, what: str, strict: bool = True, folder: Path | None = None, secret: bool = False
+) -> Any:
     """Return the value as the annotated type. A relative Path is taken from `folder`."""
 
     def custom(wanted: type, given: Any) -> Any:
@@ -26,7 +28,8 @@ def convert(value: Any, annotation: Any, what: str, strict: bool = True, folder:
         bare = get_args(annotation)[0] if get_origin(annotation) is Annotated else annotation
         if get_origin(bare) is Literal:
             reason = f"the choices are {', '.join(map(repr, get_args(bare)))}"
-        raise Invalid(f"{what} cannot be {value!r:.60}: {reason[0].lower()}{reason[1:]}") from None
+        shown, hint = ("as given", ". If it is text, put it in quotes.") if secret else (f"{value!r:.60}", "")
+        raise Invalid(f"{what} cannot be {shown}: {reason[0].lower()}{reason[1:]}{hint}") from None
     if isinstance(converted, float) and math.isnan(converted):
         raise Invalid(f"{what} cannot be NaN")
     return converted

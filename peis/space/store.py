@@ -73,12 +73,12 @@ class Store:
             slot.peers.setdefault(interest.peer, []).append(interest)
         return slot
 
-    def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float) -> None:
+    def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, age: float = 0) -> None:
         self.commit()
         owner = slot.owner
         owner.seq += 1
         is_new = slot.state is None
-        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now, 0, *payload)
+        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now - age, 0, *payload)
         slot.expiry = math.inf if ttl is None else now + ttl
         if slot.expiry < slot.timer:
             self._set_timer(slot)

@@ -1,0 +1,141 @@
+"""Collects announcements, and puts together those that are about one device."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+import peis
+from peis_devices.mqtt import home_assistant, tasmota, zigbee
+from peis_devices.mqtt.features import Announcement, Feature
+from peis_devices.mqtt.messages import Message
+
+MOST_ANNOUNCEMENTS = 200_000
+MOST_DEVICES = 20_000
+MOST_FEATURES = 1000  # of one device
+
+
+class Discovery:
+    """A bad announcement changes nothing, so the last good one stands."""
+
+    def __init__(self, home_assistant: str | None, zigbee2mqtt: list[str], tasmota: str | None) -> None:
+        self._prefixes = home_assistant, zigbee2mqtt, tasmota
+        self.announcements: dict[str, dict[str, Announcement]] = {}  # by topic, and then by identity
+        self._tasmota: dict[str, Any] = {}
+
+    @property
+    def filters(self) -> list[str]:
+        home, bases, own = self._prefixes
+        return [f"{prefix}/#" for prefix in (home, *bases, own) if prefix]
+
+    def is_announcement(self, topic: str) -> bool:
+        home, bases, own = self._prefixes
+        return (
+            (topic.removesuffix("/bridge/devices") in bases and topic.endswith("/bridge/devices"))
+            or (len(_below(home, topic)) in (3, 4) and topic.endswith("/config"))
+            or _below(own, topic)[1:] in (["config"], ["sensors"])
+        )
+
+    def read(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, Announcement]]:
+        """Return what to `store`. This part may run in a thread."""
+        home, _, own = self._prefixes
+        topic = message.topic
+        if len(self.announcements) + len(self._tasmota) >= MOST_ANNOUNCEMENTS and message.payload:
+            raise peis.TooLarge(f"there are {MOST_ANNOUNCEMENTS:,} announcements already")
+        if topic.endswith("/bridge/devices"):
+            found = self._read_zigbee(message, log)
+        elif _below(own, topic):
+            topic, found = self._read_tasmota(message)
+        else:
+            platform, *node, object_id, _ = _below(home, topic)
+            one = message.payload and home_assistant.announcement(
+                platform, next(iter(node), None), object_id, message.json
+            )
+            found = {"": _bounded(one)} if one else {}
+        return topic, found
+
+    def store(self, topic: str, found: dict[str, Announcement]) -> None:
+        self.announcements.pop(topic, None)
+        if found:
+            self.announcements[topic] = found
+
+    def _read_zigbee(self, message: Message, log: logging.Logger) -> dict[str, Announcement]:
+        entries = msgspec.json.decode(message.payload or b"[]", type=list[dict[str, Any]])
+        found, before, problems = {}, self.announcements.get(message.topic, {}), []
+        for entry in entries:
+            identity = str(entry.get("ieee_address"))
+            try:
+                if one := zigbee.announcement(message.topic.removesuffix("/bridge/devices"), entry):
+                    found[identity] = _bounded(one)
+            except (peis.Error, msgspec.ValidationError) as error:
+                problems.append(f"{identity!r:.40}: {error}")
+                found |= {identity: before[identity]} if identity in before else {}
+        if problems:
+            log.warning("ignoring %d of the devices in %s, such as %s", len(problems), message.topic, problems[0])
+        return found
+
+    def _read_tasmota(self, message: Message) -> tuple[str, dict[str, Announcement]]:
+        device, _, part = message.topic.rpartition("/")
+        parts = {each: self._tasmota.get(f"{device}/{each}") for each in ("config", "sensors")}
+        kind = tasmota.Config if part == "config" else tasmota.Sensors
+        parts[part] = msgspec.convert(message.json, kind) if message.payload else None
+        found = {"": _bounded(tasmota.announcement(parts["config"], parts["sensors"]))} if parts["config"] else {}
+        self._tasmota.pop(message.topic, None)
+        if parts[part]:
+            self._tasmota[message.topic] = parts[part]
+        return device, found
+
+
+def _below(prefix: str | None, topic: str) -> list[str]:
+    return topic[len(prefix) + 1 :].split("/") if prefix and topic.startswith(f"{prefix}/") else []
+
+
+def _bounded(announcement: Announcement) -> Announcement:
+    if len(announcement.features) > MOST_FEATURES:
+        raise peis.TooLarge(f"it has over {MOST_FEATURES:,} features")
+    return announcement
+
+
+def merged(announcements: Iterable[tuple[str, Announcement]]) -> dict[str, Announcement]:
+    """Take announcements with their topics, and return one for each device, by its identity."""
+    ordered = [each for _, each in sorted(announcements, key=lambda pair: (pair[1].rank, pair[0]))]
+    parents: dict[str, str] = {}
+
+    def root(identity: str) -> str:
+        while parents.setdefault(identity, identity) != identity:
+            parents[identity] = parents[parents[identity]]
+            identity = parents[identity]
+        return identity
+
+    for each in ordered:
+        for identity in each.identities[1:]:
+            parents[root(identity)] = root(each.identities[0])
+    groups = defaultdict(list)
+    for each in ordered:
+        groups[root(each.identities[0])].append(each)
+    return {group[0].identities[0]: _as_one(group) for group in groups.values()}
+
+
+def _as_one(group: list[Announcement]) -> Announcement:
+    features: dict[str, Feature] = {}
+    ranks: dict[str, int] = {}
+    presses = min((each.rank for each in group if any(f.event for f in each.features)), default=0)
+    for each in group:
+        for feature in (f for f in each.features if not (f.event and each.rank > presses)):
+            if ranks.get(feature.key) == each.rank == 2 and feature != features[feature.key]:
+                feature = replace(feature, key=f"{feature.key}_{feature.type.lower()}")  # two platforms share an id
+            features.setdefault(feature.key, feature)
+            ranks.setdefault(feature.key, each.rank)
+    # By either route, a device's one contact is `open`. A radiator's guess at an open window is no contact.
+    contacts = [
+        key for key, each in features.items() if each.type == "Open" and ranks[key] == 2 and key != "window_open"
+    ]
+    for key in ["contact"] if "contact" in contacts else contacts if len(contacts) == 1 and group[0].rank == 2 else []:
+        features.setdefault("open", replace(features.pop(key), key="open"))
+    name, area = (next(filter(None, (getattr(each, field) for each in group)), None) for field in ("name", "area"))
+    return Announcement(
+        group[0].identities[:1], name or group[0].identities[0][:200], tuple(features.values())[:MOST_FEATURES], area
+    )

@@ -1,0 +1,116 @@
+"""From a payload to a typed value, and back."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+import peis
+from peis_devices.mqtt.features import Feature, Order, Source, word
+from peis_devices.mqtt.messages import Message
+from peis_devices.mqtt.templates import Templates
+from peis_devices.values import as_number, number_or_text
+
+NOTHING: Any = object()  # the message does not mention it; None means that it is unknown now
+
+_UNKNOWN = ("none", "null", "unknown", "unavailable", "nan")
+
+
+class Payloads:
+    def __init__(self, bridge: peis.Component, templates: Templates) -> None:
+        self.ontology = bridge.ontology
+        self._templates = templates
+
+    async def pick(self, source: Source, message: Message) -> Any:
+        if not message.payload:
+            return None
+        if source.template:
+            variables = {"value": message.text}
+            with suppress(peis.Invalid):
+                variables["value_json"] = message.json
+            text = await self._templates.render(source.template, variables)
+            if not text and "value_json" in source.template:
+                message.json  # noqa: B018  it raises if that was the cause
+            if not (text and source.path):
+                return text or NOTHING
+            message = Message(message.topic, text.encode(), message.time, message.is_live)
+        if source.path is None:
+            return message.text.strip()
+        value: Any = message.json
+        if source.path and not isinstance(message.json, dict | list):
+            raise peis.Invalid("it is not a JSON object")
+        try:
+            for step in source.path:
+                if isinstance(value, str):
+                    return NOTHING
+                value = value[step]
+        except (LookupError, TypeError):
+            return NOTHING
+        return value
+
+    async def read(self, feature: Feature, source: Source, message: Message) -> Any:
+        raw = await self.pick(source, message)
+        if raw is NOTHING or raw is None:
+            return raw
+        if (said := word(raw) if isinstance(raw, str | int | float) else None) in feature.words:
+            return feature.words[said]
+        if feature.only_words or (said == "" and (feature.event or feature.kind != "text")):
+            return NOTHING
+        if raw == "None" or (said in _UNKNOWN and feature.kind in ("number", "boolean")):
+            return None
+        match feature.kind:
+            case "number":
+                return self._ours(feature, as_number(raw))
+            case "boolean":
+                raise peis.Invalid(f"it is none of {', '.join(feature.words)}")
+            case "text":
+                return raw if isinstance(raw, str) else _json(raw)
+        if source.path is not None:
+            return raw
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(raw, type=dict[str, Any] | list[Any])
+        return number_or_text(raw)
+
+    def _ours(self, feature: Feature, theirs: float) -> float:
+        if feature.span:
+            low, high = feature.span
+            return theirs if feature.span == (0, 100) else round(100 * (theirs - low) / (high - low), 1)
+        if feature.unit and self.ontology.unit(feature.type):
+            return self.ontology.in_unit_of(feature.type, theirs, feature.unit)
+        return theirs
+
+    def accepted(self, feature: Feature) -> Any:
+        bounds = (None if each is None else self._ours(feature, each) for each in feature.bounds)
+        return feature.accepts(0, 100) if feature.span else feature.accepts(*bounds)
+
+    def order(self, feature: Feature, value: Any) -> Order:
+        if feature.orders:
+            return feature.orders[value]
+        assert feature.command
+        if feature.span:
+            low, high = feature.span
+            is_raw = feature.command.template and feature.command.variable == "position"  # such a template takes %
+            value = round(value if is_raw else low + value * (high - low) / 100)
+        elif feature.kind == "number":
+            zero = self._ours(feature, 0)
+            value = round(as_number(value) - zero, 12) * 1e6 / (self._ours(feature, 1e6) - zero)
+            value = int(value) if (value := round(value, 6)).is_integer() else value
+        return replace(feature.command, value=value)
+
+    async def write(self, order: Order) -> str:
+        if order.template:
+            text = await self._templates.render(order.template, {"value": order.value, order.variable: order.value})
+            if not text:
+                raise peis.Invalid("its template gave no command")
+            return text
+        if order.field:
+            return _json(order.beside | {order.field: order.value})
+        return order.value if isinstance(order.value, str) else _json(order.value)
+
+
+def _json(value: Any) -> str:
+    try:
+        return msgspec.json.encode(value).decode()
+    except (TypeError, RecursionError):
+        raise peis.Invalid("it cannot be written as JSON") from None

@@ -1,0 +1,148 @@
+"""Zigbee2MQTT's own list of devices, `bridge/devices`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+import peis
+from peis_devices.mqtt.classes import boolean_type, number_class
+from peis_devices.mqtt.features import (
+    Announcement,
+    Availability,
+    Feature,
+    Order,
+    Signal,
+    Source,
+    check_topic,
+    covering,
+    switching,
+    word,
+)
+from peis_devices.roster import check_name
+
+_PUBLISHED, _SETTABLE, _GETTABLE = 1, 2, 4
+_STATES = {"light": "Light", "switch": "Switch", "fan": "Switch", "lock": "Locked"}
+_COVER = {"open": "open", "close": "closed", "closed": "closed", "stop": "stopped"}
+
+
+class _Expose(Struct):
+    type: str
+    name: str = ""
+    property: str | None = None
+    access: int = 0
+    category: str | None = None
+    unit: str | None = None
+    value_min: float | None = None
+    value_max: float | None = None
+    value_on: Any = True
+    value_off: Any = False
+    values: list[Any] = []
+    features: "list[_Expose]" = []
+
+
+class _Definition(Struct):
+    exposes: list[_Expose] = []
+
+
+class _Device(Struct):
+    ieee_address: str
+    friendly_name: str
+    type: str = ""
+    disabled: bool = False
+    definition: _Definition | None = None
+
+
+def announcement(base: str, entry: object) -> Announcement | None:
+    device = msgspec.convert(entry, _Device)
+    if device.type == "Coordinator" or device.disabled:
+        return None
+    topic = check_topic(f"{base}/{check_name(device.friendly_name)}")
+    signals = (Signal(Source(each, ("state",))) for each in (f"{base}/bridge/state", f"{topic}/availability"))
+    availability = Availability(tuple(signals))
+    leaves = list(_leaves(device.definition.exposes if device.definition else []))
+    features = [_feature(topic, group, each) for group, each in leaves]
+    if asked := {each.property: "" for _, each in leaves if each.access & _GETTABLE and each.category != "config"}:
+        ask = Order(f"{topic}/get", msgspec.json.encode(asked).decode())
+        features.append(Feature("refresh", "Data", "any", actions={"": ask}))
+    features = [replace(each, availability=availability) for each in features]
+    return Announcement((device.ieee_address.lower(),), device.friendly_name, tuple(features), rank=1)
+
+
+def _leaves(exposes: list[_Expose], group: str = "") -> Iterator[tuple[str, _Expose]]:
+    for each in exposes:
+        if not each.property:
+            yield from _leaves(each.features, group or each.type)
+        elif "pin_code" not in each.property:  # a lock's secrets stay with it
+            yield group, each
+
+
+def _feature(topic: str, group: str, expose: _Expose) -> Feature:
+    assert expose.property
+    name, settable = expose.name or expose.property, bool(expose.access & _SETTABLE)
+    sources = (Source(topic, (expose.property,)),) if expose.access & _PUBLISHED else ()
+    command = Order(f"{topic}/set", field=expose.property)
+    plain = Feature(peis.escape(expose.property), "Data", "any", sources, command=command if settable else None)
+
+    def order(value: Any) -> Order:
+        return replace(command, value=value)
+
+    if name in ("action", "click") and not settable:
+        return replace(plain, type="Button", kind="text", event=True)
+    if (group, name) == ("cover", "state"):
+        ways = covering(order("OPEN"), order("CLOSE"), order("STOP"))
+        return replace(plain, type="Cover", kind="text", words=_COVER, command=None, **ways)
+    match expose.type:
+        case "binary":
+            return _binary(
+                replace(plain, kind="boolean", command=None),
+                group,
+                name,
+                expose,
+                order(expose.value_on),
+                order(expose.value_off),
+            )
+        case "numeric":
+            return _number(
+                replace(plain, kind="number", bounds=(expose.value_min, expose.value_max)), group, name, expose
+            )
+        case "enum" if expose.values and all(type(each) is int for each in expose.values):
+            return replace(plain, type="Quantity", kind="number", choices=tuple(expose.values))
+        case "enum":
+            is_button = settable and len(expose.values) == 1
+            return replace(
+                plain,
+                type="ClimateMode" if name == "system_mode" else "Text",
+                kind="text",
+                orders={str(each): order(each) for each in expose.values} if settable else {},
+                actions={"": order(expose.values[0])} if is_button else {},
+            )
+        case "text":
+            return replace(plain, type="Text", kind="text")
+    return replace(plain, type="Color") if name in ("color_xy", "color_hs") else plain
+
+
+def _binary(plain: Feature, group: str, name: str, expose: _Expose, on: Order, off: Order) -> Feature:
+    words = {word(expose.value_on): True, word(expose.value_off): False}
+    if name == "contact":  # true means closed
+        words = {"true": False, "false": True} if isinstance(expose.value_on, bool) else words
+        return replace(plain, key=plain.key.replace("contact", "open"), type="Open", words=words)
+    if not expose.access & _SETTABLE:
+        return replace(plain, type=boolean_type(name), words=words)
+    type = _STATES.get(group or "switch", "Flag") if name == "state" and expose.category != "config" else "Flag"
+    verbs = {"Flag": None, "Locked": ("lock", "unlock")}.get(type, ("turn_on", "turn_off"))
+    return replace(plain, type=type, words=words, **switching(on, off, verbs))
+
+
+def _number(plain: Feature, group: str, name: str, expose: _Expose) -> Feature:
+    match group, name:
+        case "light", "brightness":
+            return replace(plain, type="Brightness", span=(0, expose.value_max or 254))
+        case "light", "color_temp":
+            return replace(plain, type="ColorTemperature")
+        case "cover", "position":
+            return replace(plain, type="Opening")
+    settable, diagnostic = bool(expose.access & _SETTABLE), expose.category == "diagnostic"
+    return replace(plain, **number_class(name, expose.unit, settable=settable, diagnostic=diagnostic))

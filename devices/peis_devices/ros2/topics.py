@@ -1,0 +1,63 @@
+"""Topics and services as the ecology file lists them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct, field
+
+import peis
+from peis_devices.ros2.kinds import ANY, KINDS, Kind
+
+_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+class Entry(Struct, forbid_unknown_fields=True):
+    message: str
+    type: str | None = None
+    properties: dict[str, str | int] = {}
+    event: bool = False
+    yaw: float = 0
+    frame: str = ""
+    source: str | None = field(default=None, name="from")
+
+
+@dataclass
+class Topic:
+    name: str
+    key: str
+    message: str
+    kind: Kind
+    type: str
+    properties: dict[str, Any]
+    entry: Entry
+    moves: bool
+
+
+def key_of(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise peis.Invalid(f'"{name}" is not a ROS name, such as /odom')
+    return name.removeprefix("/")
+
+
+def interface_name(given: str, folder: str, known: list[str]) -> str:
+    found = [each for each in known if each.endswith(f"/{given}")]
+    if not found and (parts := re.fullmatch(rf"([a-z]\w*)/(?:{folder}/)?([A-Z]\w*)", given)):
+        found = [f"{parts[1]}/{folder}/{parts[2]}"]
+    if not found:
+        choices = ", ".join(each.rpartition("/")[2] for each in known)
+        raise peis.Invalid(f'write "{given}" as package/{folder}/Name, or as one of: {choices}')
+    return found[0]
+
+
+def read_topic(bridge: peis.Component, robot: str, name: str, given: str | Entry) -> Topic:
+    entry = Entry(given) if isinstance(given, str) else given
+    message = interface_name(entry.message, "msg", list(KINDS))
+    kind, ontology = KINDS.get(message, ANY), bridge.ontology
+    ontology.check(type := entry.type or kind.type)
+    is_alike = kind.type in ("Flag", "Text") and ontology.shape(type) == ontology.shape(kind.type)
+    if not (kind is ANY or is_alike or ontology.is_a(type, kind.type)):
+        raise peis.Invalid(f"{name} carries a {kind.type}, so it cannot be a {type}")
+    return Topic(
+        name, key_of(name), message, kind, type, {"of": robot, **entry.properties}, entry, ontology.moves(type)
+    )

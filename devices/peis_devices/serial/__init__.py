@@ -1,0 +1,173 @@
+"""`use: serial`: a small board on a serial line."""
+
+import asyncio
+import itertools
+import math
+import os
+import re
+from contextlib import suppress
+from typing import Annotated
+
+from msgspec import Meta
+from serial_asyncio_fast import open_serial_connection
+
+import peis
+from peis_devices.roster import Roster, check_name
+from peis_devices.serial import lines
+from peis_devices.serial.board import Board
+from peis_devices.serial.lines import Port
+
+_PING = 1.0
+_SILENCE = 3.0
+_RETRY = 0.5
+_PORTS = 256
+_COMPLAINTS = 20  # a second; a wrong baud rate is noise without end
+
+
+class Serial(peis.Component):
+    port: str
+    baud: Annotated[int, Meta(gt=0, le=20_000_000)] = 115200
+    room: str | None = None
+
+    def setup(self) -> None:
+        self._writer: asyncio.StreamWriter | None = None
+        self._numbers = itertools.cycle(range(1, 1000))
+        self._answers: dict[str, asyncio.Future[str]] = {}
+        self._one_at_a_time = asyncio.Lock()
+        self._complaints = 0, 0
+
+    async def run(self) -> None:
+        self._board: Board | None = None
+        self._described: tuple[str, list[Port]] | None = None
+        async with Roster(self) as self._roster:
+            while True:
+                try:
+                    await self._connect()
+                except (OSError, ValueError) as error:
+                    cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+                    self._lose(f"{self.port} was unplugged" if self._writer else f"cannot open {self.port}: {cause}")
+                self._writer = None
+                await asyncio.sleep(_RETRY)
+
+    def _lose(self, cause: str, quietly: bool = False) -> None:
+        if cause != self.outage and not quietly:
+            self.log.warning("%s", cause)
+        self.outage = cause
+        self._describing: tuple[str, list[Port]] | None = None
+        self._is_checked = False
+        if self._board:
+            self._board.outage = cause
+        for answer in self._answers.values():
+            if not answer.done():
+                answer.set_exception(peis.OutcomeUnknown(cause))
+
+    async def _connect(self) -> None:
+        reader, writer = await open_serial_connection(url=self.port, baudrate=self.baud, exclusive=True)
+        self._writer, self._heard = writer, -math.inf
+        self._lose(f"no board has said hello on {self.port} at {self.baud} baud", quietly=True)
+        pinging, rest = asyncio.create_task(self._ping(writer)), b""
+        try:
+            while data := await reader.read(4096):
+                *whole, rest = re.split(b"[\r\n]", rest + data)
+                rest = rest[: lines.LINE_BYTES + 1]  # which is enough to refuse it once it ends
+                for line in filter(None, whole):
+                    await self._hear(line)
+            raise ConnectionResetError
+        finally:
+            pinging.cancel()
+            writer.transport.abort()
+            with suppress(OSError):
+                await writer.wait_closed()
+
+    async def _ping(self, writer: asyncio.StreamWriter) -> None:
+        now = asyncio.get_running_loop().time
+        while True:
+            if not self.outage and now() > self._heard + _SILENCE:
+                self._lose(f"the board on {self.port} does not answer")
+            is_describing = self._describing and now() < self._heard + _PING
+            if not (writer.transport.get_write_buffer_size() or self._answers or is_describing):
+                writer.write(lines.frame("who") if self.outage else lines.frame("ping", 0))
+            await asyncio.sleep(_PING)
+
+    # From the board
+
+    async def _hear(self, line: bytes) -> None:
+        try:
+            text, is_checked = lines.unframe(line)
+            verb, _, rest = text.partition(" ")
+            if verb == "hello":
+                self._lose("the board is starting", quietly=True)
+                self._describing, self._is_checked = (check_name(rest.strip()), []), is_checked
+            elif self._is_checked and not is_checked and not verb.startswith("#"):
+                raise peis.Invalid("it has lost its checksum")
+            else:
+                await self._obey(verb, rest.strip())
+            self._heard = asyncio.get_running_loop().time()
+        except peis.Error as error:
+            second = int(asyncio.get_running_loop().time())
+            self._complaints = second, self._complaints[1] + 1 if self._complaints[0] == second else 1
+            if self._complaints[1] <= _COMPLAINTS:
+                self.log.warning("ignoring the line %.80s: %s", repr(line)[1:], error)
+            if self._describing and self._is_checked and "checksum" in str(error):
+                self._describing = None  # it may have been a port, so ask again
+
+    async def _obey(self, verb: str, rest: str) -> None:
+        first, _, value = rest.partition(" ")
+        if verb in lines.DECLARATIONS and self._describing:
+            ports, port = self._describing[1], lines.read_port(self, verb, rest)
+            if len(ports) >= _PORTS or any(each.key == port.key for each in ports):
+                raise peis.Invalid(f"a board has up to {_PORTS} ports, each with a key of its own")
+            ports.append(port)
+        elif verb == "ready" and self._describing:
+            await self._adopt(*self._describing)
+        elif verb == "=":
+            if self._board and self._board.is_running and not self.outage:
+                await self._board.report(first, value.strip())
+        elif verb in ("ok", "no"):
+            if (answer := self._answers.get(first)) and not answer.done():
+                answer.set_result(value) if verb == "ok" else answer.set_exception(peis.Refused(value or "no"))
+        elif verb.startswith("#"):
+            self.log.info("%s", f"{verb[1:]} {rest}".strip())
+        elif verb not in (*lines.DECLARATIONS, "ready"):
+            raise peis.Invalid("it is not of the protocol")
+
+    async def _adopt(self, name: str, ports: list[Port]) -> None:
+        async def serve(label: str) -> None:
+            self._board = Board(self, label, ports, self.room, self._ask)
+            await peis.host(self, peis.escape(label), self._board)
+
+        if self._described != (name, ports):
+            await self._roster.stop(*["board"] * bool(self._described))
+            self._board, self._described = None, (name, ports)
+            self._roster.start("board", name, serve)
+            with suppress(TimeoutError):  # its first values are next on the line
+                async with asyncio.timeout(_PING):
+                    while not (self._board and self._board.is_running):
+                        await asyncio.sleep(0.005)
+        self.log.info('"%s" is on %s', name, self.port)
+        self._describing, self.outage = None, ""
+        if self._board:
+            self._board.outage = ""
+
+    # To the board
+
+    async def _ask(self, verb: str, key: str, value: str) -> str:
+        """Send only to a board that has just answered, or the command could wait in a buffer and run late."""
+        async with self._one_at_a_time:
+            lines.frame(verb, 999, key, value)
+            try:
+                await self._exchange("ping")
+            except peis.OutcomeUnknown as error:
+                raise peis.Refused(str(error)) from None
+            return await self._exchange(verb, key, value)
+
+    async def _exchange(self, verb: str, *words: str) -> str:
+        if self.outage or not self._writer:
+            raise peis.Refused(self.outage)
+        number = str(next(self._numbers))
+        answer = self._answers[number] = asyncio.Future[str]()
+        try:
+            self._writer.write(lines.frame(verb, number, *words))
+            return await answer
+        finally:
+            del self._answers[number]

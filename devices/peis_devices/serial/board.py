@@ -1,0 +1,69 @@
+"""A board as a component, with the ports that it described."""
+
+import functools
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import peis
+from peis_devices.roster import literal
+from peis_devices.serial.lines import Port, read_any, read_value, write_value
+
+Ask = Callable[[str, str, str], Awaitable[str]]
+
+_ANNOTATIONS = {"number": float, "boolean": bool, "text": str, "any": Any}
+
+
+class Board(peis.Component):
+    def __init__(self, bridge: peis.Component, label: str, ports: list[Port], room: str | None, ask: Ask) -> None:
+        super().__init__()
+        self.ontology, self.cost = bridge.ontology, bridge.cost
+        self.is_running = False
+        self._ports, self._ask = ports, ask
+        self._outputs: dict[str, tuple[Port, peis.Output]] = {}
+        for port in (port for port in ports if port.role != "action"):
+            properties: dict[str, Any] = {"device": literal(label), **port.properties} | (
+                {"room": room} if room else {}
+            )
+            output = peis.Output(port.type, event=port.role == "event", **properties)
+            self._outputs[port.key] = port, self.add(port.key, output)
+
+    async def run(self) -> None:
+        for port in self._ports:
+            if port.role == "set":
+                self.me.allow_set(
+                    port.key, _ANNOTATIONS[port.kind], functools.partial(self._send, "set", port), store=False
+                )
+            elif port.role == "action":
+                self.me.serve(port.key, self._action(port))
+        self.is_running = True
+        try:
+            await super().run()
+        finally:
+            self.is_running = False
+
+    async def report(self, key: str, text: str) -> None:
+        if key not in self._outputs:
+            raise peis.Invalid("the board described no such port")
+        port, output = self._outputs[key]
+        if port.role == "event":
+            await output.emit(read_value(self, port, text) if text or port.kind != "any" else None)
+        elif text.lower() in ("", "nan"):  # the latter is how an Arduino prints a failed reading
+            output.delete()
+        else:
+            output.put(read_value(self, port, text))
+
+    def _action(self, port: Port) -> Callable[..., Awaitable[Any]]:
+        async def plain() -> Any:
+            return await self._send("call", port, "")
+
+        async def valued(value: Any) -> Any:
+            return await self._send("call", port, value)
+
+        valued.__annotations__["value"] = _ANNOTATIONS[port.kind]
+        return valued if port.type else plain
+
+    async def _send(self, verb: str, port: Port, value: Any) -> Any:
+        if self.outage or not self.is_running:
+            raise peis.Refused(self.outage or "it is stopped")
+        reply = await self._ask(verb, port.key, write_value(self, port, value))
+        return read_any(reply) if reply else None

@@ -1,0 +1,107 @@
+"""The line protocol, with no I/O. docs/serial.md defines it."""
+
+import functools
+import operator
+import re
+import shlex
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+import peis
+from peis_devices.roster import literal
+from peis_devices.values import BOOLEANS, Kind, as_number, kind_of, number_or_text
+
+LINE_BYTES = 1024
+COMMAND_BYTES = 63  # an Arduino's receive buffer holds no more
+DECLARATIONS = ("out", "event", "set", "action")
+
+_CHECKED = re.compile(rb"(.*)\*([0-9A-Fa-f]{2})", re.S)
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+
+
+class Port(Struct, frozen=True):
+    role: str  # one of DECLARATIONS
+    key: str
+    type: str
+    kind: Kind
+    unit: str | None
+    properties: dict[str, str]
+
+
+def _checksum(data: bytes) -> int:
+    return functools.reduce(operator.xor, data, 0)
+
+
+def frame(*words: object) -> bytes:
+    text = " ".join(str(each) for each in words if each != "")
+    if _CONTROL.search(text):
+        raise peis.Refused("a line cannot hold a control character")
+    if len(line := b"%s*%02X\n" % (text.encode(), _checksum(text.encode()))) > COMMAND_BYTES:
+        raise peis.Refused(f"the line would be over {COMMAND_BYTES} bytes")
+    return line
+
+
+def unframe(line: bytes) -> tuple[str, bool]:
+    """Return a line's text, and whether a checksum vouched for it."""
+    if len(line) > LINE_BYTES:
+        raise peis.Invalid(f"it is over {LINE_BYTES} bytes")
+    found = _CHECKED.fullmatch(line)
+    if found and _checksum(found[1]) != int(found[2], 16):
+        raise peis.Invalid("its checksum is wrong")
+    text = (found[1] if found else line).decode(errors="replace")
+    if "\ufffd" in text or _CONTROL.search(text):
+        raise peis.Invalid("it is not text")
+    return text.strip(), bool(found)
+
+
+def read_port(bridge: peis.Component, role: str, rest: str) -> Port:
+    try:
+        key, *words = shlex.split(rest)
+        type = words.pop(0) if words or role != "action" else ""
+        properties = {name: literal(value) for name, value in (word.split("=", 1) for word in words)}
+    except (ValueError, IndexError):
+        raise peis.Invalid(f"write it as: {role} KEY TYPE NAME=VALUE ...") from None
+    if not re.fullmatch(r"[\w.-]{1,32}", key) or "event" in properties:
+        raise peis.Invalid("a key is up to 32 letters, digits, dots, dashes and underscores")
+    if type:
+        bridge.ontology.check(type)
+    if unit := properties.pop("unit", None) if bridge.ontology.unit(type) else None:
+        bridge.ontology.in_unit_of(type, 0, unit)
+    return Port(role, key, type, "text" if type == "Tag" else kind_of(bridge.ontology.shape(type)), unit, properties)
+
+
+def read_value(bridge: peis.Component, port: Port, text: str) -> Any:
+    match port.kind:
+        case "number":
+            return bridge.ontology.in_unit_of(port.type, as_number(text), port.unit) if port.unit else as_number(text)
+        case "boolean" if text.lower() not in BOOLEANS:
+            raise peis.Invalid("it is neither 1 nor 0")
+        case "boolean":
+            return BOOLEANS[text.lower()]
+        case "text":
+            return text
+    return read_any(text)
+
+
+def read_any(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text) if text.startswith(("{", "[")) else number_or_text(text)
+    except (ValueError, RecursionError):
+        raise peis.Invalid("it is not JSON") from None
+
+
+def write_value(bridge: peis.Component, port: Port, value: Any) -> str:
+    if port.kind == "number":
+        if port.unit:
+            zero, thousand = (bridge.ontology.in_unit_of(port.type, each, port.unit) for each in (0, 1000))
+            value = (value - zero) * 1000 / (thousand - zero)
+        return f"{as_number(value):.6f}".rstrip("0").removesuffix(".")
+    return (
+        str(int(value))
+        if isinstance(value, bool)
+        else value
+        if isinstance(value, str)
+        else msgspec.json.encode(value).decode()
+    )

@@ -1,0 +1,90 @@
+"""`peis record` and `peis replay`."""
+
+import asyncio
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json
+from peis.cli.tuples import read_ontology
+from peis.errors import Invalid
+from peis.runtime.groups import task_group
+from peis.runtime.member import Member
+from peis.space.address import check_pattern
+
+Patterns = Annotated[list[str] | None, typer.Argument(help="Such as 'robot/**'. Default: everything.")]
+
+
+def _prepare(patterns: list[str] | None) -> list[str]:
+    from peis.ecology.classes import import_module
+
+    import_module("mcap", Path())
+    for each in patterns or ():
+        check_pattern(each)
+    return patterns or ["**"]
+
+
+def record(
+    file: Annotated[Path, typer.Argument(help="A new MCAP file.")],
+    patterns: Patterns = None,
+    seconds: Annotated[float | None, typer.Option(min=0, help="Stop after this long.")] = None,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Record state and events, until interrupted."""
+    chosen = _prepare(patterns)
+    from peis.recording.file import Recording
+    from peis.recording.recorder import Recorder
+
+    async def work(me: Member) -> None:
+        recorder, started = Recorder(me, chosen), asyncio.Event()
+        with closing(Recording(file)) as recording:
+            try:
+                async with task_group() as group:
+                    running = group.create_task(recorder.run(recording, started))
+                    await started.wait()
+                    if not json:
+                        show(f"recording to {file}. Ctrl-C stops it.")
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(asyncio.Future(), seconds)
+                    running.cancel()
+            finally:
+                if json:
+                    show_json({"messages": recorder.count, "missed": recorder.missed})
+                else:
+                    show(
+                        f"recorded {recorder.count:,} messages"
+                        + f", and missed {recorder.missed:,} events" * bool(recorder.missed)
+                    )
+
+    as_client(ecology, work, endless=True)
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="What `peis record` wrote.")],
+    patterns: Patterns = None,
+    speed: Annotated[float, typer.Option(help="Times real time; inf is as fast as readers take it.")] = 1,
+    delay: Annotated[float, typer.Option(min=0, help="Seconds before and after, for tasks to be wired.")] = 1,
+    loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
+    commands: Annotated[bool, typer.Option("--commands", help="Play motion commands too.")] = False,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Play a recording under its owners' names. It never calls an action or sets another's tuple."""
+    chosen = _prepare(patterns)
+    from peis.recording.player import Player
+
+    if not speed > 0:
+        raise Invalid("--speed must be above 0")
+
+    async def work(me: Member) -> None:
+        def say(line: str) -> None:
+            typer.echo(line, err=True)
+
+        player = await asyncio.to_thread(Player, file, chosen, await read_ontology(me), commands, say)
+        await player.play(me, speed, delay, loop)
+        show_json({"messages": player.count}) if json else show(f"played {player.count:,} messages")
+
+    as_client(choose_ecology(ecology, fallback="default"), work, endless=loop)

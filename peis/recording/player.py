@@ -1,0 +1,130 @@
+"""Plays a recording as its owners. It only ever writes their own tuples, and none that starts with @."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from peis.errors import Error, Invalid, NameTaken
+from peis.ontology.functionality import Functionality, Port, variable
+from peis.ontology.types import Ontology, Type
+from peis.recording.file import Cut, Entry, read
+from peis.runtime import hosting
+from peis.runtime.component import Component
+from peis.runtime.groups import task_group
+from peis.runtime.member import Member
+from peis.runtime.system import RESERVED, Advert
+from peis.space.address import Trie, check_address
+
+_CHUNK = 16
+
+
+class _Ghost(Component):
+    def setup(self) -> None:
+        self.is_up = asyncio.Event()
+
+    async def run(self) -> None:
+        self.is_up.set()
+        await super().run()
+
+
+class Player:
+    def __init__(
+        self, path: Path, patterns: list[str], ontology: Ontology, commands: bool, say: Callable[[str], None]
+    ) -> None:
+        self.count = 0
+        self._path, self._say = path, say
+        self._ports: dict[str, dict[str, Port | None]] = {}  # by owner and key
+        wanted: Trie[str] = Trie()
+        for pattern in patterns:
+            wanted.add(pattern, pattern)
+        ports: dict[str, Port | None] = {}
+        try:
+            for entry in read(path, values=False):
+                ports[entry.address] = entry.port or ports.get(entry.address)
+        except Cut as error:
+            say(f"{error}. Playing what it has.")
+        for address, port in ports.items():
+            check_address(address)
+            owner, _, key = address.partition("/")
+            if wanted.covering(address) and "/@" not in address and not (RESERVED.fullmatch(owner) or owner[0] == "@"):
+                if port and ontology.moves(port.type) and not commands:
+                    say(f"leaving out {address}, which would move a robot. --commands plays it.")
+                else:
+                    self._ports.setdefault(owner, {})[key] = port
+        if not self._ports:
+            raise Invalid(f"{path} has nothing to play")
+        self._ontology = ontology.extended(
+            {p.type: Type() for p in ports.values() if p and p.type not in ontology.types}
+        )
+
+    async def play(self, me: Member, speed: float, delay: float, loop: bool) -> None:
+        if taken := sorted(self._ports.keys() & me.node.space.directory.holders.keys()):
+            names = ", ".join(f'"{name}"' for name in taken[:5])
+            raise NameTaken(
+                f'the ecology "{me.ecology}" already has {names}. Use another, or patterns that leave them out.'
+            )
+        ghosts = {owner: _Ghost() for owner in self._ports}
+        async with task_group() as group:
+            hosts = [
+                group.create_task(
+                    hosting.host(ghost, self._advert(owner), self._ontology, ecology=me.ecology, device="replay")
+                )
+                for owner, ghost in ghosts.items()
+            ]
+            for ghost in ghosts.values():
+                await ghost.is_up.wait()
+            await asyncio.sleep(delay)
+            while await self._play_once(ghosts, speed) and loop:
+                await asyncio.sleep(0.01)
+            await me.node.settle()
+            await asyncio.sleep(delay)
+            for each in hosts:
+                each.cancel()
+
+    def _advert(self, owner: str) -> Advert:
+        ports = [
+            Port(
+                key,
+                port.type,
+                {name: value for name, value in port.properties.items() if not variable(value)},
+                port.event,
+            )
+            for key, port in self._ports[owner].items()
+            if port
+        ]
+        return Advert(owner, Functionality(outputs=tuple(ports)))
+
+    async def _play_once(self, ghosts: dict[str, _Ghost], speed: float) -> bool:
+        def some(entries: Iterator[Entry]) -> list[Entry]:
+            taken: list[Entry] = []
+            with suppress(Cut):
+                for entry in itertools.islice(entries, _CHUNK):
+                    taken.append(entry)
+            return taken
+
+        now, entries, first = asyncio.get_running_loop().time, read(self._path), None
+        while chunk := await asyncio.to_thread(some, entries):
+            for entry in chunk:
+                owner, _, key = entry.address.partition("/")
+                if key not in self._ports.get(owner, ()):
+                    continue
+                first = first or (now(), entry.time)
+                await asyncio.sleep(first[0] + (entry.time - first[1]) / 1e9 / speed - now())
+                try:
+                    await _write(ghosts[owner].me, key, entry, speed)
+                    self.count += 1
+                except Error as error:
+                    self._say(f"cannot play a value of {entry.address}: {error}")
+        return first is not None
+
+
+async def _write(owner: Member, key: str, entry: Entry, speed: float) -> None:
+    match entry.update.kind:
+        case "state":
+            owner.put(key, entry.update.value, age=entry.age / speed)
+        case "event":
+            await owner.emit(key, entry.update.value)
+        case "deleted":
+            owner.delete(key)

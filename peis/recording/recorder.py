@@ -1,0 +1,87 @@
+"""Follows patterns, and writes what comes."""
+
+import asyncio
+import itertools
+import logging
+import time
+from contextlib import ExitStack, closing
+
+from peis.ontology.builtin import BUILTIN, with_types
+from peis.ontology.functionality import Port
+from peis.ontology.types import Type
+from peis.recording.file import Entry, Recording, Update
+from peis.runtime import system
+from peis.runtime.member import Member
+from peis.runtime.subscription import Subscription
+from peis.runtime.system import Advert, Status
+from peis.runtime.table import Table
+from peis.space.address import Trie
+
+_BATCH = 1000
+
+
+class Recorder:
+    def __init__(self, me: Member, patterns: list[str]) -> None:
+        self.count = self.missed = 0
+        self._me = me
+        self._patterns = patterns
+        self._order: Trie[int] = Trie()
+        for index, pattern in enumerate(patterns):
+            self._order.add(pattern, index)
+        self._ontology = BUILTIN
+        self._ports: dict[str, Port] = {}
+        self._epoch = time.time() - me.node.now()  # so that setting the clock cannot reorder a recording
+
+    async def run(self, recording: Recording, started: asyncio.Event) -> None:
+        """Record until cancelled. Nothing that had arrived by then is lost."""
+        me, arrived = self._me, asyncio.Event()
+        with ExitStack() as stack:
+            self._adverts = stack.enter_context(closing(Table(me, f"*/{system.FUNCTIONALITY}", Advert, lambda: None)))
+            self._statuses = stack.enter_context(closing(Table(me, f"*/{system.STATUS}", Status, lambda: None)))
+            types = stack.enter_context(closing(Table(me, f"*/{system.TYPES}", dict[str, Type], lambda: None)))
+            await types.synced()
+            subscriptions = [
+                stack.enter_context(closing(me.subscribe(each).open(arrived.set))) for each in self._patterns
+            ]
+            for each in subscriptions:
+                await each.synced()
+            started.set()
+            while True:
+                arrived.clear()
+                if types.refresh():
+                    self._ontology = with_types(types.rows.values())
+                entries = self._take(subscriptions, _BATCH)
+                work = asyncio.ensure_future(self._write(recording, entries) if entries else arrived.wait())
+                try:
+                    await asyncio.shield(work)
+                except asyncio.CancelledError:
+                    arrived.set()
+                    await work
+                    await self._write(recording, self._take(subscriptions, None))
+                    raise
+
+    async def _write(self, recording: Recording, entries: list[Entry]) -> None:
+        for address in await asyncio.to_thread(recording.write, entries, self._ontology):
+            logging.getLogger("peis").warning("a value of %s is nested too deeply to record", address)
+
+    def _take(self, subscriptions: list[Subscription], most: int | None) -> list[Entry]:
+        if self._adverts.refresh() | self._statuses.refresh():
+            statuses = self._statuses.by_owner()
+            for owner, advert in self._adverts.by_owner().items():
+                bound = statuses[owner].assignment.bound if owner in statuses else {}
+                ports = (port.bind(bound) for port in advert.functionality.outputs)
+                self._ports |= {f"{advert.name}/{port.key}": port for port in ports}
+        entries, now = [], int((self._epoch + self._me.node.now()) * 1e9)
+        for index, subscription in enumerate(subscriptions):
+            for t in itertools.islice(iter(subscription.take, None), most):
+                if len(subscriptions) == 1 or min(self._order.covering(t.address)) == index:
+                    self.missed += t.missed
+                    if t.is_state or t.is_event or t.deleted:
+                        update = Update(
+                            "state" if t.is_state else "event" if t.is_event else "deleted", t.value, t.missed
+                        )
+                        entries.append(
+                            Entry(t.address, self._ports.get(t.address), now, 0 if t.deleted else t.age, update)
+                        )
+        self.count += len(entries)
+        return entries
