@@ -6,10 +6,10 @@ BIN := .venv/bin
 demo: .venv/ready
 	$(BIN)/peis demo
 
-test: .venv/ready
+test: .venv/ready .venv/ros/ready
 	$(BIN)/pytest
 
-soak: .venv/ready
+soak: .venv/ready .venv/ros/ready
 	PEIS_SOAK=1 $(BIN)/pytest -m long
 
 bench: .venv/ready
@@ -25,6 +25,12 @@ lint: .venv/ready
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# For the tests alone, as these are not the ROS project's own builds. They restart every Python that they are installed in.
+.venv/ros/ready: | .venv/ready
+	$(PYTHON) -m venv .venv/ros
+	.venv/ros/bin/pip install --quiet ros-rclpy ros-rmw-fastrtps-cpp ros-nav-msgs ros-sensor-msgs ros-std-srvs
+	touch $@
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

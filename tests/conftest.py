@@ -64,6 +64,31 @@ async def until(me, address, condition=lambda value: True):
     pytest.fail(f"{address} never met the condition; last: {last}")
 
 
+async def is_value(me, address, wanted):
+    await until(me, address, lambda value: value == wanted and isinstance(value, bool) == isinstance(wanted, bool))
+
+
+async def is_gone(me, pattern):
+    async with asyncio.timeout(PATIENCE):
+        while await me.find(pattern):
+            await asyncio.sleep(0.02)
+
+
+async def state_is(me, name, state="running"):
+    return await until(me, f"{name}/@status", lambda status: status["state"] == state)
+
+
+async def ports_of(me, name):
+    return {
+        port["key"]: port for port in (await until(me, f"{name}/@functionality"))["functionality"].get("outputs", [])
+    }
+
+
+async def eventually(condition):
+    """As `wait_for`, while this process goes on being a member."""
+    return await asyncio.to_thread(wait_for, condition)
+
+
 async def task_is(me, name, state, using=None):
     def settled(report):
         return report["state"] == state and not report["settling"] and using in (None, *report["components"])

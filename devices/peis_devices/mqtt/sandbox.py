@@ -45,7 +45,8 @@ def _choose(condition: Any, if_true: Any = True, if_false: Any = False) -> Any:
 _jinja = ImmutableSandboxedEnvironment()
 _FUNCTIONS = {"float": _strictly(float), "int": _strictly(_integer), "iif": _choose}
 _jinja.globals |= _FUNCTIONS | {"min": min, "max": max}
-_jinja.filters |= _FUNCTIONS | {"to_json": json.dumps, "from_json": json.loads}
+_jinja.filters |= _FUNCTIONS | {"from_json": _strictly(json.loads)}
+_jinja.filters |= dict.fromkeys(("to_json", "tojson"), _strictly(json.dumps))
 _jinja.filters["multiply"] = lambda value, factor: float(value) * factor
 
 

@@ -4,21 +4,32 @@ import asyncio
 import functools
 import math
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
 import peis
 from peis_devices.ros2.kinds import velocity
-from peis_devices.ros2.node import LIFESPAN, Node
 from peis_devices.ros2.outlets import Drive, Outlet
 from peis_devices.ros2.plain import fill, interface, to_plain
-from peis_devices.ros2.topics import Entry, Topic, interface_name, key_of, read_topic
+from peis_devices.ros2.topics import LIFESPAN, Entry, Topic, interface_name, key_of, read_topic
+
+if TYPE_CHECKING:
+    from peis_devices.ros2.node import Node
 
 _SPIN = 0.1
 _LOOK = 0.25  # seconds between looks at who publishes what
 _PATIENCE = 5.0  # for discovery, before a missing publisher is worth a line
 _SERVICES = [f"std_srvs/srv/{name}" for name in ("Trigger", "SetBool", "Empty")]
+
+
+def _open(name: str, domain: int | None) -> "Node":
+    """Import ROS only now, so that a file can be checked without it."""
+    try:
+        from peis_devices.ros2.node import Node
+    except ImportError as error:
+        raise peis.Error(f"cannot import rclpy ({error}). Source ROS 2's setup.bash, and use its Python.") from None
+    return Node(name, domain)
 
 
 class Ros2(peis.Component):
@@ -50,7 +61,7 @@ class Ros2(peis.Component):
         self._arrived: list[tuple[Topic, Any]] = []
         self._replies: dict[Any, asyncio.Future[Any]] = {}
         self._velocity: tuple[float, Any] = -math.inf, None
-        self._node = node = await self.blocking(Node, self.name, self.domain)
+        self._node = node = await self.blocking(_open, self.name, self.domain)
         self._is_up = True
         try:
             for each in self._inward:

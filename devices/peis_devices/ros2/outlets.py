@@ -2,18 +2,20 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import peis
-from peis_devices.ros2.node import LIFESPAN, Node
-from peis_devices.ros2.topics import Topic
+from peis_devices.ros2.topics import LIFESPAN, Topic
+
+if TYPE_CHECKING:
+    from peis_devices.ros2.node import Node
 
 _STOP = {"linear": 0.0, "angular": 0.0}
 _DRIVING = "@driving"
 
 
 class Outlet(peis.Component):
-    def __init__(self, node: Node, topic: Topic) -> None:
+    def __init__(self, node: "Node", topic: Topic) -> None:
         super().__init__()
         self._node, self._topic, self._publisher = node, topic, node.publisher(topic)
         self._input = self.add(
@@ -40,7 +42,7 @@ class Outlet(peis.Component):
 class Drive(Outlet):
     """A base goes on at its last velocity, so however this ends, the base gets a stop."""
 
-    def __init__(self, node: Node, topic: Topic, bridge: peis.Component, measured: Callable[[], Any]) -> None:
+    def __init__(self, node: "Node", topic: Topic, bridge: peis.Component, measured: Callable[[], Any]) -> None:
         super().__init__(node, topic)
         self._bridge, self._measured, self._mark = bridge, measured, f"{_DRIVING}/{topic.key}"
         self._velocity = self.add("velocity", peis.Output("Velocity", **topic.properties))

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 import peis
 from peis_devices.ros2.kinds import ANY, KINDS, Kind
 
+LIFESPAN = 0.5  # seconds after which a motion command is worthless
 _NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
