@@ -15,7 +15,9 @@ def test_a_newcomer_can_follow(lab, monkeypatch, page):
     follow(lab, ROOT / page)
 
 
-@pytest.mark.parametrize("page", ["file.md", "components.md", "network.md"])
+@pytest.mark.parametrize(
+    "page", ["file.md", "components.md", "network.md", "mqtt.md", "ros2.md", "serial.md", "camera.md"]
+)
 def test_the_references_files_are_valid(lab, page):
     lab.peis("init")
     lab.write("boiler", "#!/bin/sh", executable=True)

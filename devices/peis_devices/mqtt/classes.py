@@ -58,7 +58,7 @@ def number_class(
     name: str, unit: str | None, device_class: str | None = None, *, settable: bool = False, diagnostic: bool = False
 ) -> dict[str, Any]:
     """Return a number's `type`, `unit` and `in_room`. A setting or a limit is never taken for a measurement."""
-    name = name.lower()
+    name = snake_case(name)
     named = _NUMBERS.get(device_class or name)
     candidates = [each for each in (named, *_BY_UNIT) if each and unit and converts(unit, each)]
     type = candidates[0] if candidates else named if device_class and named and not unit else "Quantity"
@@ -69,8 +69,16 @@ def number_class(
         is_own = diagnostic or _ELECTRONICS.search(name)
         type = "Setpoint" if _SETPOINT.search(name) else "DeviceTemperature" if is_own else type
     is_ambient = device_class or name in ("temperature", "local_temperature", "current_temperature", "room_temperature")
-    in_room = type not in ("Temperature", "Humidity") or not _ELSEWHERE.search(name)
+    in_room = not is_elsewhere(type, name)
     return {"type": type, "unit": unit, "in_room": in_room and bool(is_ambient or type != "Temperature")}
+
+
+def is_elsewhere(type: str, name: str) -> bool:
+    return type in ("Temperature", "Humidity") and bool(_ELSEWHERE.search(snake_case(name)))
+
+
+def snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
 def boolean_type(name: str | None) -> str:

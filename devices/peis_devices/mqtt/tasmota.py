@@ -1,6 +1,5 @@
 """Tasmota's announcements: `config` has its relays and topics, and `sensors` a sample of its readings."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.classes import number_class
+from peis_devices.mqtt.classes import number_class, snake_case
 from peis_devices.mqtt.features import (
     Announcement,
     Availability,
@@ -121,7 +120,7 @@ def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
     units = _UNITS | {"Temperature": degrees, "DewPoint": degrees, "Pressure": pressure}
     for sensor, readings in sample.items():
         for quantity, value in readings.items() if isinstance(readings, dict) and "Shutter" not in sensor else ():
-            name = re.sub("(?<=[a-z])(?=[A-Z])", "_", quantity).lower()
+            name = snake_case(quantity)
             typed = number_class(name, units.get(quantity), diagnostic=sensor.startswith("ESP32"))
             key = f"{peis.escape(sensor.lower())}/{peis.escape(name)}"
             for phase, each in enumerate(value) if isinstance(value, list) else [(None, value)]:

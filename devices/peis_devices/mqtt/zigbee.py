@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.classes import boolean_type, number_class
+from peis_devices.mqtt.classes import boolean_type, is_elsewhere, number_class
 from peis_devices.mqtt.features import (
     Announcement,
     Availability,
@@ -126,12 +126,13 @@ def _feature(topic: str, group: str, expose: _Expose) -> Feature:
 
 def _binary(plain: Feature, group: str, name: str, expose: _Expose, on: Order, off: Order) -> Feature:
     words = {word(expose.value_on): True, word(expose.value_off): False}
-    if name == "contact":  # true means closed
+    if name == "contact" and "contact" in plain.key:  # true means closed
         words = {"true": False, "false": True} if isinstance(expose.value_on, bool) else words
         return replace(plain, key=plain.key.replace("contact", "open"), type="Open", words=words)
     if not expose.access & _SETTABLE:
-        return replace(plain, type=boolean_type(name), words=words)
-    type = _STATES.get(group or "switch", "Flag") if name == "state" and expose.category != "config" else "Flag"
+        type = boolean_type(name)  # of a `window`, we cannot tell which way is open
+        return replace(plain, type="Flag" if type == "Open" else type, words=words)
+    type = _STATES.get(group or "switch", "Flag") if "state" in plain.key and name == "state" else "Flag"
     verbs = {"Flag": None, "Locked": ("lock", "unlock")}.get(type, ("turn_on", "turn_off"))
     return replace(plain, type=type, words=words, **switching(on, off, verbs))
 
@@ -145,4 +146,5 @@ def _number(plain: Feature, group: str, name: str, expose: _Expose) -> Feature:
         case "cover", "position":
             return replace(plain, type="Opening")
     settable, diagnostic = bool(expose.access & _SETTABLE), expose.category == "diagnostic"
-    return replace(plain, **number_class(name, expose.unit, settable=settable, diagnostic=diagnostic))
+    typed = number_class(name, expose.unit, settable=settable, diagnostic=diagnostic)
+    return replace(plain, **typed | {"in_room": typed["in_room"] and not is_elsewhere(typed["type"], plain.key)})
