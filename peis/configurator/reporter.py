@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from peis.configurator import narrate
 from peis.configurator.configuration import Configuration
 from peis.configurator.decider import Assignments, Decider
+from peis.configurator.deploy import is_delivering
 from peis.configurator.history import History
 from peis.configurator.monitor import Monitor
 from peis.configurator.reports import Report
@@ -101,6 +102,8 @@ class Reporter:
             is_overdue = each in suspects.stuck or any(source in suspects for source in report.links.values())
             return replace(report, reason=reason, settling=not is_overdue)
         for goal, want in zip(configuration.goals, configuration.demand.wants, strict=True):
+            if want.max_age and not is_delivering(goal.address, statuses):
+                return replace(report, reason=f"{goal.address} has no value")
             if want.max_age and (latest := self._monitor.watch.latest(goal.address)) and latest.age > want.max_age:
                 return replace(report, reason=f"{goal.address} is older than {want.max_age:g} s")
         return replace(report, state="running")
