@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import threading
+import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -109,6 +110,6 @@ class Camera(peis.Component):
                     self._image.put(pixels)
                     if self._frames:
                         projection = np.array(self.projection) * [[scale], [scale], [1]]
-                        self._frames.put({"pixels": pixels, "projection": projection})
+                        self._frames.put({"pixels": pixels, "projection": projection, "time": time.time()})
         await asyncio.sleep(period)
         return count

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from peis.cli.client import EcologyOption
-from peis.errors import Error
+from peis.errors import Error, describe
 
 # Each command's module, in the order of the help. Only the one that is asked for is imported, so that it starts fast.
 _MODULES = {
@@ -26,17 +26,30 @@ _MODULES = {
 }
 
 
-def _app(names: list[str]) -> typer.Typer:
+def _app(asked: str) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback()(_options)
-    for name in names:
+    for name in [asked] if asked in _MODULES else _MODULES:
         module = vars(importlib.import_module(f"peis.cli.{_MODULES[name]}"))
         if group := module.get(f"{name}_app"):
             app.add_typer(group, name=name)
         else:
             takes_values = {"ignore_unknown_options": name in ("set", "call")}  # so that -5 is a value
             app.command(name, context_settings=takes_values)(module.get(name) or module[f"{name}_"])
+    if asked not in _MODULES:
+        _add_plug_ins(app)
     return app
+
+
+def _add_plug_ins(app: typer.Typer) -> None:
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="peis.commands"):
+        try:
+            if entry.name not in _MODULES:
+                app.command(entry.name)(entry.load())
+        except Exception as error:  # it must not cost the other commands
+            print(f'the command "{entry.name}" cannot be loaded: {describe(error)}', file=sys.stderr)
 
 
 def _print_version(wanted: bool) -> None:
@@ -62,6 +75,12 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.disable()  # until the command starts: imports leave no garbage, and looking for it takes a tenth of the time
     try:
-        _app([name for name in sys.argv[1:2] if name in _MODULES] or list(_MODULES))(prog_name="peis")
+        _app("".join(sys.argv[1:2]))(prog_name="peis")
     except Error as error:
         sys.exit(str(error))
+    except ModuleNotFoundError as error:
+        from peis.ecology.classes import missing_extra
+
+        if advice := missing_extra(error.name or ""):
+            sys.exit(advice)
+        raise

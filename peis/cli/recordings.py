@@ -17,10 +17,7 @@ from peis.space.address import check_pattern
 Patterns = Annotated[list[str] | None, typer.Argument(help="Such as 'robot/**'. Default: everything.")]
 
 
-def _prepare(patterns: list[str] | None) -> list[str]:
-    from peis.ecology.classes import import_module
-
-    import_module("mcap", Path())
+def _checked(patterns: list[str] | None) -> list[str]:
     for each in patterns or ():
         check_pattern(each)
     return patterns or ["**"]
@@ -34,7 +31,7 @@ def record(
     json: JsonOption = False,
 ) -> None:
     """Record state and events, until interrupted."""
-    chosen = _prepare(patterns)
+    chosen = _checked(patterns)
     from peis.recording.file import Recording
     from peis.recording.recorder import Recorder
 
@@ -73,7 +70,7 @@ def replay(
     json: JsonOption = False,
 ) -> None:
     """Play a recording under its owners' names. It never calls an action or sets another's tuple."""
-    chosen = _prepare(patterns)
+    chosen = _checked(patterns)
     from peis.recording.player import Player
 
     if not speed > 0:

@@ -1,8 +1,10 @@
 """The JSON API under /api, and /metrics."""
 
 import functools
+import re
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount, Route, Router
+from starlette.types import Receive, Scope, Send
 
 from peis import errors
 from peis.console import metrics
@@ -130,9 +133,12 @@ class _Api:
         if given.until and not given.want:
             raise errors.Invalid("`until` needs `want`")
         steps = [{"want": list(map(read_port, given.want)), "until": given.until}] if given.want else None
+        if not steps:
+            await commands.report(self._me, name)  # so that an unknown one is 404
         return await self._desk.change_task("start", {"name": name, "steps": steps, "priority": given.priority})
 
     async def stop(self, _: Request, name: str) -> Any:
+        await commands.report(self._me, name)
         return await self._desk.change_task("stop", {"name": name})
 
     async def tuples(self, request: Request) -> Any:
@@ -175,8 +181,14 @@ def routes(desk: Desk) -> list[BaseRoute]:
         ("PUT", "/tuples/{address:path}", api.set),
         ("POST", "/actions/{address:path}", api.call),
     ]
-    listing = as_json(
-        {"error": "there is no such route", "routes": [f"{method} /api{path}" for method, path, _ in table]}
-    )
-    router = Router([_route(*each) for each in table], default=Response(listing, 404, media_type="application/json"))
-    return [Mount("/api", router), Route("/metrics", scrape)]
+    known = [f"{method} /api{path}" for method, path, _ in table]
+    listing = as_json({"error": "there is no such route", "kind": "Unknown", "routes": known})
+    unknown = Response(listing, 404, media_type="application/json")
+    router = Router([*(_route(*each) for each in table), Mount("", unknown)], redirect_slashes=False)
+
+    async def with_escapes(scope: Scope, receive: Receive, send: Send) -> None:
+        """Let a name be written as peis prints it, with %2F for its slash."""
+        path = unquote(re.sub("%(2F|2A)", r"%25\1", scope["raw_path"].decode(errors="replace")))
+        await router(dict(scope, path=path), receive, send)
+
+    return [Mount("/api", with_escapes), Route("/api", unknown), Route("/metrics", scrape)]

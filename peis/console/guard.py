@@ -71,7 +71,11 @@ class Guard:
         if refusal:
             status, reason = refusal
             is_page = "text/html" in request.headers.get("accept", "")
-            app = PlainTextResponse(reason, status) if is_page else JSONResponse({"error": reason}, status)
+            app = (
+                PlainTextResponse(reason, status)
+                if is_page
+                else JSONResponse({"error": reason, "kind": "Refused"}, status)
+            )
         await app(scope, receive, send_with_headers)
 
     def _misdirection(self, request: HTTPConnection) -> tuple[int, str] | None:

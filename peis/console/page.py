@@ -13,6 +13,7 @@ from peis.console.panel import Panel
 from peis.console.views.ecology import EcologyView
 from peis.console.views.floor import FloorView
 from peis.console.views.hosts import HostsView
+from peis.console.views.learning import LearningView
 from peis.console.views.tasks import TasksView
 from peis.console.views.tuples import TuplesView
 from peis.console.widgets import STATIC, Tab, View, box, text
@@ -25,6 +26,7 @@ _VIEWS: dict[str, tuple[str, str, Callable[[Tab], View]]] = {
     "/tasks": ("Tasks", "checklist", TasksView),
     "/tuples": ("Tuples", "data_object", TuplesView),
     "/floor": ("Floor plan", "map", FloorView),
+    "/learning": ("Learning", "school", LearningView),
     "/hosts": ("Hosts", "dns", HostsView),
 }
 _PERIOD = 0.1
@@ -98,7 +100,7 @@ class _Page:
 
     async def _refresh(self) -> float:
         """Return how long it took: a heavy view is refreshed less often."""
-        began = time.process_time()
+        began, penalty = time.process_time(), 0
         for part in (self._show_health, self._view.refresh, self._panel.refresh):
             try:
                 if not self._client.is_deleted:
@@ -106,8 +108,8 @@ class _Page:
                         await part()
             except Exception:
                 logging.getLogger("peis").exception("a part of the page could not be drawn")
-                return 1
-        return time.process_time() - began
+                penalty = 1
+        return time.process_time() - began + penalty
 
     async def _show_health(self) -> None:
         rows = await self._overview.settled(self._overview.components, patience=0.2)

@@ -1,6 +1,7 @@
 """The side panel: one component's state, ports, settings, tuples and log, and what can be done to it."""
 
 import functools
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -45,6 +46,7 @@ class Panel:
             return
         self._name, self._values = name, Values(self._overview)
         self._interface, self._described_for = Interface(), None
+        self._followers: dict[str, Callable[[Any], None]] = {}
         self._pictured: tuple[Tuple | None, str] = None, ""
         self._element.set_visibility(True)
         with self._element.clear():
@@ -81,7 +83,11 @@ class Panel:
         if presence and feed.synced.is_set() and (presence, row.state) != self._described_for:
             self._described_for = presence, row.state  # type: ignore[assignment]
             background_tasks.create(self._describe(name))
+        elif not presence:
+            self._interface, self._described_for = Interface(), None
         self._forms.show(self._interface.writable, self._interface.actions)
+        for address, follow in self._followers.items():
+            follow(feed.latest[address].value if address in feed.latest else None)
         self._settings.show(self._interface.settings)
 
         focus = feed.latest.get(self._tab.selected or "")
@@ -97,7 +103,9 @@ class Panel:
         }
         self._ports.show(advert and advert.functionality, sources)
         lines = [line.partition(" ")[2] for line in overview.log(row.device)[-_LINES:]]
-        self._log.set_text("\n".join(lines) or ("It has printed nothing." if device else "Only “peis up” keeps logs."))
+        self._log.set_text(
+            "\n".join(lines) or ("It has printed nothing." if device else "No running “peis up” has its log.")
+        )
         return True
 
     def _close_up(self, update: Tuple, row: dict[str, Any]) -> dict[str, Any]:
@@ -132,14 +140,14 @@ class Panel:
             self._tab.button(f"Restart process{others}", functools.partial(desk.restart_process, name))
 
     def _draw_forms(self, writable: dict[str, forms.Schema], actions: dict[str, forms.Schema]) -> None:
+        self._followers = {}
         if self._tab.desk.read_only:
             return
-        latest = self._overview.feed(f"{self._name}/**").latest
         if writable:
             text("Change", "heading")
         for key, schema in writable.items():
-            present = latest.get(address := f"{self._name}/{key}")
-            forms.set_form(self._tab, address, schema, present.value if present else None)
+            address = f"{self._name}/{key}"
+            self._followers[address] = forms.set_form(self._tab, address, schema)
         if actions:
             text("Actions", "heading")
         for key, schema in actions.items():

@@ -17,7 +17,7 @@ _FARTHEST = 1e6  # metres
 
 def on_screen(points: Any) -> NDArray[np.float64]:
     array = np.array(points, np.float64)[:, :2]
-    if not (np.abs(array) < _FARTHEST).all():
+    if array.shape[1] < 2 or not (len(array) and (np.abs(array) < _FARTHEST).all()):
         raise ValueError("not a place")
     return np.asarray(array * (100, -100))
 

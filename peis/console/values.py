@@ -18,7 +18,7 @@ from peis.runtime.subscription import Tuple
 
 _SAMPLES = 300
 _SPARK = 30
-_UNKNOWN_PACE = 60.0  # seconds after which a value looks stale, if nothing better is known
+_UNKNOWN_PACE = 600.0  # seconds after which an output looks stale, if nothing better is known
 _THUMBNAILS = 1.0  # seconds between them
 
 
@@ -65,7 +65,8 @@ class Values:
                 "value": past.text,
                 "unit": port.unit(ontology) if isinstance(update.value, int | float) else "",
                 "age": "now" if update.age < 1 else duration(update.age),
-                "stale": update.is_state and update.age > limits.get(update.address, _usual_limit(past)),
+                "stale": update.is_state
+                and update.age > limits.get(update.address, _usual_limit(past, bool(port.type))),
                 "spark": _spark([number for _, number in past.samples if number is not None][-_SPARK:]),
                 "picture": past.thumbnail[2],
             }
@@ -111,15 +112,15 @@ def _spell(value: Any, most: int, depth: int) -> str:
     if isinstance(value, list):
         return f"[{', '.join(_spell(each, most // 2, depth - 1) for each in value[: most // 2 + 1])}]"
     if isinstance(value, float):
-        return f"{value:.6g}" if depth == 3 else f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+        return f"{value:.{13 if abs(value) >= 1000 else 6 if depth == 3 else 4}g}"
     return value[: 2 * most + 1] if isinstance(value, str) else spell(value)
 
 
-def _usual_limit(past: _Past) -> float:
-    """A value that has come at a steady pace is stale after five of its periods."""
+def _usual_limit(past: _Past, is_output: bool) -> float:
+    """A value that has come at a steady pace is stale after five of its periods. A setting never is."""
     recent = [at for at, _ in past.samples][-10:]
     if len(recent) < 4:
-        return _UNKNOWN_PACE
+        return _UNKNOWN_PACE if is_output else math.inf
     gaps = sorted(later - earlier for earlier, later in itertools.pairwise(recent))
     return max(2.0, 5 * gaps[-2])  # one long pause is no pace
 

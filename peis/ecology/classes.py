@@ -16,6 +16,7 @@ from peis.runtime.component import Component
 _EXTRAS = {
     **dict.fromkeys(("nicegui", "fastapi", "uvicorn"), "console"),
     **dict.fromkeys(("aiomqtt", "paho", "jinja2"), "mqtt"),
+    **dict.fromkeys(("sklearn", "skimage", "scipy", "joblib", "threadpoolctl", "matplotlib"), "learning"),
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
     "cv2": "camera",
@@ -25,6 +26,11 @@ _EXTRAS = {
 
 class MissingExtra(Error):
     """No mistake of the file's, so it is told once and alone."""
+
+
+def missing_extra(module: str) -> str | None:
+    extra = _EXTRAS.get(module)
+    return extra and f'{module} is missing. Install it with: pip install "peis-ecology[{extra}]"'
 
 
 @functools.cache
@@ -63,8 +69,8 @@ def import_module(name: str, folder: Path) -> Any:
             return importlib.import_module(name)
     except (Exception, SystemExit) as error:
         missing = error.name or "" if isinstance(error, ModuleNotFoundError) else ""
-        if extra := _EXTRAS.get(missing):
-            raise MissingExtra(f'{missing} is missing. Install it with: pip install "peis-ecology[{extra}]"') from None
+        if advice := missing_extra(missing):
+            raise MissingExtra(advice) from None
         if missing and f"{name}.".startswith(f"{missing}."):
             beside = [path.stem for path in folder.glob("*.py")]
             raise Invalid(f'there is no module "{name}" in {folder} or installed.{suggest(name, beside)}') from None

@@ -15,13 +15,14 @@ _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107
 class Rendezvous:
     """A process holds a lock beside its socket. The kernel frees it at death, which tells dead from frozen."""
 
-    def __init__(self, ecology: str, node: str) -> None:
+    def __init__(self, ecology: str, node: str, is_tool: bool = False) -> None:
         self._folder = paths.private_folder(ecology) / "run"
         self._folder.mkdir(exist_ok=True)
         self._node = node
         self._door: int | None = None
         self._lock = os.open(self._folder / f"{node}.lock", os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
+        os.ftruncate(self._lock, is_tool)  # its size marks a tool
         too_long = len(os.fsencode(self._folder / f"{node}.sock")) > _LONGEST_SOCKET_PATH
         self._short = _alias(self._folder) if too_long else self._folder
 
@@ -52,7 +53,14 @@ class Rendezvous:
 
 
 def running_ecologies() -> list[str]:
-    return [name for name in paths.ecologies() if _live_nodes(paths.folder(name) / "run")]
+    """One that holds only tools, such as a console that waits for it, counts only if no other runs."""
+    sizes: dict[str, list[int]] = {}
+    for name in paths.ecologies():
+        for node in _live_nodes(folder := paths.folder(name) / "run"):
+            with suppress(FileNotFoundError):
+                size = (folder / f"{node}.lock").stat().st_size
+                sizes.setdefault(name, []).append(size)
+    return [name for name, each in sizes.items() if 0 in each] or list(sizes)
 
 
 def _live_nodes(folder: Path) -> list[str]:

@@ -92,6 +92,34 @@ BUILTIN = Ontology(
             None,
             "an image and the 3 by 4 matrix that takes a point in the room to its column and row",
         ),
+        "DepthFrame": Type(
+            None,
+            {"depth": "array", "pixels": "array", "projection": "array", **_TIME},
+            "m",
+            "distances along the optical axis, NaN where unknown, with their intensity image and projection",
+        ),
+        # Learning
+        "ObjectFeatures": Type(
+            None, {"features?": "array", "position?": "array", "time": "number"}, None, "of the thing in view, if any"
+        ),
+        "Stroke": Type(None, {"action": "text", "time": "number"}, None, "an arm starts an action; an event"),
+        "EffectFeatures": Type(
+            None,
+            {"features?": "array", "problem?": "text", "time": "number", "until": "number"},
+            None,
+            "of what followed the stroke of that time",
+        ),
+        "Episode": Type(
+            None,
+            {"stream": "text", "number": "number", "action": "text", "object": "any", "effect": "any"},
+            None,
+            "an object's features and an action's effect on it, numbered from 1 in its stream",
+        ),
+        "Receipt": Type(
+            None, {"stream": "text", "number": "number"}, None, "an episode is learned and saved, or has a `problem`"
+        ),
+        "Prediction": Type(None, {"actions": "any"}, None, "each action's `class`, `confidence` and `effect`"),
+        "Affordances": Type(None, {"models": "list"}, None, "what a learner knows of each action"),
         # Floors
         "Rooms": Type(None, {"rooms": "list"}, "m", "each room's `name` and `outline`, a list of corners"),
         "Path": Type(None, {"points": "array"}, "m", "where a robot means to go, as rows of x and y"),

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from peis.configurator.reports import Affordance, Report
-from peis.errors import Error, suggest
+from peis.errors import Error, Refused, suggest
 from peis.runtime import system
 from peis.runtime.member import Member
 from peis.runtime.system import Device, Interface, Verb
@@ -35,6 +35,9 @@ async def acting_configurator(me: Member) -> str:
     """Name the one that acts, waiting for it if a supervisor is starting one."""
     async with me.subscribe(f"*/{system.TYPES}") as updates:
         if not updates.reader.state() and await me.find(f"*/{system.DEVICE}/*"):
+            for each in await me.find(f"*/{system.STOPPED}"):
+                if system.RESERVED.fullmatch(each.owner):
+                    raise Error(f"the configurator was stopped by hand. `peis start {each.owner}` starts it.")
             with suppress(TimeoutError):
                 await asyncio.wait_for(anext(updates), _STARTUP)
     if found := await me.find(f"*/{system.TYPES}"):
@@ -87,7 +90,7 @@ def runner_of(me: Member, name: str) -> str:
 async def control(me: Member, name: str, verb: Verb) -> None:
     require_owner(me, owner := runner_of(me, name))
     if not await me.find(f"{owner}/{system.STATUS}"):
-        raise Error(f"{name} is a plain member and no component, so only its own process can {verb} it")
+        raise Refused(f"{name} is a plain member and no component, so only its own process can {verb} it")
     await me.call(f"{owner}/{system.CONTROL}", verb)
 
 

@@ -40,7 +40,7 @@ class SocketNode(Node):
         space, now = self.space, self.now
         self._born = self._felt = now()
         self._opening = space.ping()  # which each session's opening carries, at no extra round trip
-        self._rendezvous = Rendezvous(ecology, space.node)
+        self._rendezvous = Rendezvous(ecology, space.node, is_tool=role != "daemon")
 
         def received(connection: bytes, frames: Frames) -> None:
             space.receive(connection, frames, now())

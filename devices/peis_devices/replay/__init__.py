@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from peis_components.tables import cells
+from peis_components.tables.rows import Row, column_name, read_rows
 
 import peis
-from peis_devices.replay import cells
-from peis_devices.replay.rows import Row, column_name, read_rows
 
 _TIME_COLUMNS = (["date", "time"], ["timestamp"], ["time"], ["datetime"], ["date"], ["last changed"], ["ts"], ["t"])
 

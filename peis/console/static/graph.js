@@ -9,7 +9,7 @@ export default {
   template: `
     <div class="graph" :class="{ crowded: nodes.length > 100 }" v-show="nodes.length">
       <svg :viewBox="'0 0 ' + size[0] + ' ' + size[1]"
-           :style="{ maxWidth: size[0] * 1.1 + 'px', minWidth: size[0] * 0.58 + 'px' }">
+           :style="{ maxWidth: size[0] * 1.1 + 'px', minWidth: size[0] * 0.7 + 'px' }">
         <marker id="arrow" viewBox="0 0 8 8" refX="7" refY="4" markerWidth="9" markerHeight="9"
                 markerUnits="userSpaceOnUse" orient="auto"><path d="M0 0 8 4 0 8z" fill="context-stroke"/></marker>
         <g v-for="edge in edges" :key="edge.name" class="edge" :data-link="edge.name"

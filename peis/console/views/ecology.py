@@ -130,7 +130,8 @@ class EcologyView:
 
     def _draw_notice(self, knows_any: bool, matching: int) -> None:
         if not knows_any:
-            empty("Nothing has joined yet", "Start an ecology with “peis up”, or try “peis demo”. It will appear here.")
+            advice = f"This shows the ecology “{self._tab.desk.me.ecology}”. For another, start it with --ecology NAME."
+            empty("Nothing has joined yet", advice)
         elif not matching:
             empty("Nothing matches", "The filter looks at names, devices, tasks and states.")
         elif matching > _MOST:

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from peis.console import shapes
-from peis.console.pictures import picture, pixels_of
+from peis.console.cameras import Cameras
 from peis.console.timeline import Timeline
-from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty, state, text
+from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.ontology.functionality import Port, variable
 from peis.runtime.subscription import Tuple
-from peis.runtime.system import Verb
 
 _MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
 _TRAIL = 150
@@ -27,10 +26,6 @@ class _Plan(Drawing, component=STATIC / "plan.js"):
     pass
 
 
-class _Camera(Drawing, component=STATIC / "camera.js"):
-    pass
-
-
 class FloorView:
     def __init__(self, tab: Tab) -> None:
         self._tab, self._overview = tab, tab.desk.overview
@@ -38,11 +33,10 @@ class FloorView:
         self._drawn: dict[tuple[str, str], tuple[Tuple, Any]] = {}
         self._trails: dict[str, deque[tuple[int, int]]] = {}
         self._bounds = np.empty((0, 2))
-        self._cards: dict[str, tuple[_Camera, Region]] = {}
         self._notice = Region(self._draw_notice)
         with box("columns"):
             self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
-            self._cameras = box("cameras")
+            self._cameras = Cameras(tab)
         self._timeline = Timeline(tab, most=3)
 
     async def refresh(self) -> None:
@@ -88,7 +82,7 @@ class FloorView:
             robots=robots,
         )
         cameras = found["CameraFrame"] + found["Image"]
-        self._show_cameras({a: (states[a.partition("/")[0]], drawn("picture", t, _picture)) for a, _, t in cameras})
+        self._cameras.show({address: update for address, _, update in cameras}, states)
         self._notice.show(bool(extents or views or cameras))
         self._timeline.show(reports)
 
@@ -135,25 +129,6 @@ class FloorView:
         low, high = (low - 20, high + 20) if is_fixed else (low // 100 * 100 - 100, high // 100 * 100 + 200)
         return [*low.round().tolist(), *(high - low).round().tolist()]
 
-    def _show_cameras(self, cameras: dict[str, tuple[str, str | None]]) -> None:
-        if list(cameras) != list(self._cards) and not self._cameras.is_deleted:
-            self._cards.clear()
-            with self._cameras.clear():
-                for address in cameras:
-                    with box("card camera"):
-                        self._cards[address] = _Camera(), Region(self._draw_caption, "head")
-        for address, (camera, caption) in self._cards.items():
-            camera.show(picture=cameras[address][1] or "")
-            caption.show(address.partition("/")[0], cameras[address][0])
-
-    def _draw_caption(self, name: str, standing: str) -> None:
-        with box("grow"):
-            text(name, "strong")
-            state(standing)
-        verb: Verb = "start" if standing == "stopped" else "stop"
-        label = {"start": "Mend", "stop": "Break"}[verb] if self._tab.desk.is_demo else verb.title()
-        self._tab.button(label, functools.partial(self._tab.desk.control, name, verb), "primary" * (verb == "start"))
-
     def _draw_notice(self, has_any: bool) -> None:
         if not has_any:
             empty(
@@ -164,8 +139,3 @@ class FloorView:
 
 def _rooms(value: dict[str, Any]) -> list[tuple[str, Any]]:
     return [(str(room["name"]), shapes.on_screen(room["outline"])) for room in value["rooms"][:500]]
-
-
-def _picture(value: Any) -> str | None:
-    pixels = pixels_of(value)
-    return None if pixels is None else picture(pixels, 400)

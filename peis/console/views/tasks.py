@@ -9,6 +9,7 @@ from peis.configurator.reports import Report
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
 from peis.ecology.ports import parse_want
+from peis.errors import Invalid
 from peis.runtime import system
 
 _MOST = 40  # cards
@@ -50,7 +51,7 @@ class TasksView:
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
         if not has_configurator:
-            empty("No configurator is running", "“peis up” starts one. Its tasks will appear here.")
+            empty("No configurator is running", "“peis up” runs one. If you stopped it, start it again under Ecology.")
         elif not has_tasks:
             empty("There are no tasks yet", "Declare one under “tasks:” in the ecology file, or ask for an output.")
         elif hidden:
@@ -66,13 +67,13 @@ class TasksView:
     def _draw_reasons(self, report: Report) -> None:
         step = f"Step {report.step} of {report.steps} wants" if report.steps > 1 else "Wants"
         text(f"{step} {', '.join(report.wants)}", "muted")
-        if report.reason:
+        if report.reason and not report.reason.startswith("it wants"):
             text(
                 report.reason[0].upper() + report.reason[1:] if report.reason.startswith("it") else report.reason,
                 "lack",
             )
         if report.chosen:
-            text(f"Costs {report.cost:g}" + (f": {report.verdict}" if report.verdict else ""), "muted")
+            text(f"Costs {report.cost:g} in all" + (f": {report.verdict}" if report.verdict else ""), "muted")
             with box("chips"):
                 for name, label in zip(report.components, report.chosen, strict=True):
                     with box("chip", "button").on("click", functools.partial(self._tab.open_panel, name)):
@@ -83,7 +84,7 @@ class TasksView:
                     text(source, "code")
                     text(f"→ {port}", "code")
         if report.alternatives:
-            text("Not chosen" if report.chosen else "What could provide it", "heading")
+            text("Not chosen" if report.chosen else "What was considered", "heading")
             with box("pairs"):
                 for each in report.alternatives:
                     text(each.label, "strong")
@@ -94,6 +95,8 @@ class TasksView:
             return
 
         async def start() -> None:
+            if any(report.name == (name.value or "").strip() for report, _ in self._tab.desk.overview.reports()):
+                raise Invalid("there is a task of that name already")
             steps = [{"want": [parse_want(want.value or "")]}]
             await self._tab.desk.change_task("start", {"name": (name.value or "").strip(), "steps": steps})
             name.value = want.value = ""

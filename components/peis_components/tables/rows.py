@@ -3,6 +3,8 @@
 import csv
 import itertools
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ import peis
 MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t| "
 _PREAMBLE = 50  # lines in which to look for the header
+_COMMENT = re.compile(r"#(?!\d+$)")  # "#3" is a name
 
 Row = tuple[int, dict[str, Any]]  # the line, and the cells by column
 
@@ -20,7 +23,10 @@ def column_name(text: str) -> str:
     return " ".join(text.replace("_", " ").replace("-", " ").split()).casefold()
 
 
-def read_rows(path: Path, encoding: str, columns: Sequence[str], needed: set[str]) -> list[Row]:
+def read_rows(
+    path: Path, encoding: str, columns: Sequence[str], needed: set[str], by_header: bool = False
+) -> list[Row]:
+    """With `by_header`, the header says which columns there are, so no two may share a name."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise peis.TooLarge(f"{path} is over {MAX_BYTES >> 20} MiB. Split it.")
@@ -33,7 +39,7 @@ def read_rows(path: Path, encoding: str, columns: Sequence[str], needed: set[str
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return list(_json_rows(path, lines))
     try:
-        return list(_csv_rows(path, lines, [column_name(each) for each in columns], needed))
+        return list(_csv_rows(path, lines, [column_name(each) for each in columns], needed, by_header))
     except csv.Error as error:
         raise peis.Invalid(f"{path} is not CSV: {error}") from None
 
@@ -54,16 +60,17 @@ def _split(lines: Sequence[str], separator: str, strict: bool = False) -> Iterat
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     for cells in reader:
         stripped = [cell.strip() for cell in cells]
-        if any(stripped) and not stripped[0].startswith("#"):
+        if any(stripped) and not _COMMENT.match(stripped[0]):
             yield reader.line_num, stripped
 
 
-def _csv_rows(path: Path, lines: list[str], columns: list[str], needed: set[str]) -> Iterator[Row]:
-    separator, header, start = _find_header(lines, needed) or _first_data(path, lines, columns, needed)
+def _csv_rows(path: Path, lines: list[str], columns: list[str], needed: set[str], by_header: bool) -> Iterator[Row]:
+    separator, header, start = _find_header(lines, needed) or _first_data(path, lines, columns, needed, by_header)
     header = columns or header
-    for name in needed:
-        if header.count(name) != 1:
-            raise peis.Invalid(f'{path} has {"more than one" if name in header else "no"} column "{name}"')
+    counts = Counter(header)
+    for name in [*needed, *filter(None, header if by_header else ())]:
+        if counts[name] != 1:
+            raise peis.Invalid(f'{path} has {"more than one" if counts[name] else "no"} column "{name}"')
     for number, cells in _split(lines, separator, strict=True):
         if number < start or [column_name(cell) for cell in cells] == header:  # joined logs repeat their header
             continue
@@ -80,14 +87,16 @@ def _find_header(lines: list[str], needed: set[str]) -> tuple[str, list[str], in
     return None
 
 
-def _first_data(path: Path, lines: list[str], columns: list[str], needed: set[str]) -> tuple[str, list[str], int]:
+def _first_data(
+    path: Path, lines: list[str], columns: list[str], needed: set[str], by_header: bool
+) -> tuple[str, list[str], int]:
     samples = {separator: list(_split(lines[:_PREAMBLE], separator)) for separator in _SEPARATORS}
     if not columns:
         widest = max(itertools.chain(*list(samples.values())[:-1]), key=lambda row: len(row[1]), default=(0, []))[1]
         missing = ", ".join(sorted(needed - set(map(column_name, widest))))
+        hint = "" if by_header else " If it has no header, name its `columns`."
         raise peis.Invalid(
-            f"{path} has no header that names {missing}; it starts with: {', '.join(widest)[:100]}."
-            " If it has no header, name its `columns`."
+            f"{path} has no header that names {missing}; it starts with: {', '.join(widest)[:100]}.{hint}"
         )
     width = 1 + max((columns.index(name) for name in needed if name in columns), default=0)
     full = {

@@ -1,0 +1,81 @@
+"""Tries an action on each object that is put before the robot, and hands the episode to a learner."""
+
+import asyncio
+import math
+import secrets
+from contextlib import suppress
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+import peis
+
+_SAVED = "@episodes"
+_STILL = 0.005  # metres between two sightings
+_PATIENCE = 30.0
+_AGAIN = 1.0
+
+
+class Explorer(peis.Component):
+    """An episode is saved, and sent until its receipt comes. Its number lets the learner tell a repeat."""
+
+    actions: Annotated[list[str], Meta(min_length=1)] = ["push"]
+
+    scene = peis.Input("ObjectFeatures", at="<at>")
+    stroke = peis.Input("Stroke", at="<at>")
+    effect = peis.Input("EffectFeatures", at="<at>")
+    receipt = peis.Input("Receipt", at="<at>", feedback=True)
+    episode = peis.Output("Episode", at="<at>", event=True)
+
+    async def run(self) -> None:
+        found = await self.me.find(f"{self.name}/{_SAVED}")
+        last: dict[str, Any] = found[0].value["last"] if found else {"stream": secrets.token_hex(8), "number": 0}
+        after = -math.inf
+        if found:
+            await self._deliver(last)
+        while True:
+            seen, action = await self._new_object(after), self.actions[last["number"] % len(self.actions)]
+            try:
+                effect = await self._try(action)
+                after = effect["until"]
+                if "features" not in effect:
+                    raise peis.Error(effect["problem"])
+            except (peis.Error, TimeoutError) as error:
+                self.log.warning("skipping an episode: %s", str(error) or "its effect was not seen")
+                continue
+            last = {"stream": last["stream"], "number": last["number"] + 1, "action": action, "time": effect["time"]}
+            last |= {"object": seen["features"], "effect": effect["features"]}
+            await self.me.save(_SAVED, {"format": 1, "last": last})
+            await self._deliver(last)
+
+    async def _new_object(self, after: float) -> dict[str, Any]:
+        """Wait for an empty table, and then for something that lies still on it."""
+        before, was_empty, latest = None, False, -math.inf
+        while True:
+            scene: dict[str, Any] = (await anext(self.scene)).value
+            after, latest = -math.inf if scene["time"] < latest else after, scene["time"]  # a clock may start again
+            if "features" not in scene:
+                before, was_empty = None, was_empty or scene["time"] > after
+            elif was_empty and before is not None and math.dist(before, scene["position"]) < _STILL:
+                return scene
+            else:
+                before = scene["position"]
+
+    async def _try(self, action: str) -> dict[str, Any]:
+        pusher = (self.stroke.source or "").partition("/")[0]
+        start = await self.me.call(f"{pusher}/perform", {"action": action}, timeout=_PATIENCE)
+        while self.stroke.take():  # it only tells us whom to call
+            pass
+        async with asyncio.timeout(_PATIENCE):
+            while (effect := (await anext(self.effect)).value)["time"] != start:
+                pass
+        return dict(effect)
+
+    async def _deliver(self, episode: dict[str, Any]) -> None:
+        while True:
+            await self.episode.emit(episode)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_AGAIN):
+                    async for t in self.receipt:
+                        if (t.value["stream"], t.value["number"]) == (episode["stream"], episode["number"]):
+                            return

@@ -1,0 +1,8 @@
+"""Learning what objects afford, with no labels. Nothing here needs an ecology."""
+
+from peis_components.learning.affordance import AffordanceLearner
+from peis_components.learning.cross_modal import CrossModalLVQ
+from peis_components.learning.olvq import OLVQ1
+from peis_components.learning.storage import dumps, load, loads, save
+
+__all__ = ["OLVQ1", "AffordanceLearner", "CrossModalLVQ", "dumps", "load", "loads", "save"]

@@ -1,0 +1,149 @@
+"""Scores learners on objects that they have not seen, as they learn."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.cluster import KMeans
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from peis_components.learning import OLVQ1, AffordanceLearner, CrossModalLVQ
+from peis_components.learning.clustering import Array
+
+_FOLDS = 20
+
+
+@dataclass
+class Episodes:
+    objects: Array
+    X: Array
+    Y: Array
+    labels: Array | None = None  # "" where there is none
+
+
+@dataclass
+class Result:
+    progress: Array  # the shares of the stream after which it was scored
+    scores: Array  # by trial, and then by progress
+    classes: Array  # at the end of each fold of each trial
+
+    @property
+    def score(self) -> float:
+        return float(self.scores[:, -1].mean())
+
+    @property
+    def error(self) -> float | None:
+        """The standard error over the trials."""
+        return float(self.scores[:, -1].std(ddof=1) / len(self.scores) ** 0.5) if len(self.scores) > 1 else None
+
+    @property
+    def summary(self) -> dict[str, float | None]:
+        return {"score": self.score, "error": self.error, "k": float(self.classes.mean())}
+
+
+class Batch:
+    """The usual way, which needs every sample at once and must be told k: k-means, then logistic regression."""
+
+    def __init__(self, n_classes: int) -> None:
+        self.n_classes_ = n_classes
+
+    def fit(self, X: Array, Y: Array, seed: int) -> None:
+        count = min(self.n_classes_, len(np.unique(Y, axis=0)))
+        self._clusters = make_pipeline(StandardScaler(), KMeans(count, n_init=10, random_state=seed)).fit(Y)
+        self._classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        self._classifier = self._classifier.fit(X, self.classify_effect(Y)) if count > 1 else None
+
+    def classify_effect(self, Y: Array) -> Array:
+        return np.asarray(self._clusters.predict(Y))
+
+    def predict(self, X: Array) -> Array:
+        return np.asarray(self._classifier.predict(X)) if self._classifier else np.zeros(len(X), int)
+
+
+@dataclass
+class Sorted:
+    """A learner that gets one object's samples after another's."""
+
+    learner: Any
+
+
+def evaluate(
+    methods: Mapping[str, Any],
+    episodes: Episodes,
+    trials: int,
+    checkpoints: int = 1,
+    seed: int = 0,
+    jobs: int = 1,
+    track: Callable[[Iterable[Any], int], Iterable[Any]] = lambda steps, count: steps,
+) -> dict[str, Result]:
+    """Leave out one object at a time, or of over 20, a twentieth of them.
+
+    With labels, a class counts as the commonest label of its training samples, so more classes score higher.
+    Without, a prediction is right if the effect that came is of the predicted class.
+    """
+    folds = np.unique(episodes.objects, return_inverse=True)[1] % _FOLDS
+    runs = [(trial, fold) for trial in range(trials) for fold in np.unique(folds)]
+    work = (delayed(_fold)(methods, episodes, folds == fold, checkpoints, [seed, trial, fold]) for trial, fold in runs)
+    outcomes = list(track(Parallel(jobs, return_as="generator")(work), len(runs)))
+    scored = len(folds) if episodes.labels is None else np.count_nonzero(episodes.labels)
+    results = {}
+    for name in methods:
+        right = np.array([each[name][0] for each in outcomes]).reshape(trials, len(runs) // trials, -1).sum(axis=1)
+        progress = np.arange(1, right.shape[1] + 1) / right.shape[1]
+        results[name] = Result(progress, right / scored, np.array([each[name][1] for each in outcomes]))
+    return results
+
+
+def _fold(
+    methods: Mapping[str, Any], episodes: Episodes, is_test: Array, checkpoints: int, seed: list[int]
+) -> dict[str, tuple[list[int], int]]:
+    random, train = np.random.default_rng(seed), np.flatnonzero(~is_test)
+    stream, own_seed = random.permutation(np.tile(train, 2)), int(random.integers(2**31))  # two epochs
+    is_new = np.isin(np.arange(len(stream)), np.unique(stream, return_index=True)[1])
+    X, Y, labels = episodes.X, episodes.Y, episodes.labels
+    outcomes = {}
+    with threadpool_limits(1):  # on arrays this small, threads only get in each other's way
+        for name, method in methods.items():
+            if isinstance(method, Batch):
+                method.fit(X[train], Y[train], own_seed)
+                outcomes[name] = [_right(method, episodes, train, is_test)], method.n_classes_
+                continue
+            model = clone(method.learner if isinstance(method, Sorted) else method).set_params(random_state=own_seed)
+            parts = np.array_split(np.arange(len(stream)), min(checkpoints, 2 * len(X) // 10 or 1))
+            if isinstance(model, CrossModalLVQ):
+                model.set_params(n_steps=len(stream))
+            batches = [stream[part[is_new[part]] if isinstance(model, AffordanceLearner) else part] for part in parts]
+            if isinstance(method, Sorted):
+                order = np.argsort(
+                    random.permutation(len(X))[np.unique(episodes.objects, return_inverse=True)[1]][stream[is_new]],
+                    kind="stable",
+                )
+                batches = [stream[is_new][order]]
+            right, seen = [], train[:0]
+            for batch in batches:
+                if isinstance(model, OLVQ1) and labels is not None:
+                    model.partial_fit(X[batch], labels[batch], np.unique(labels))
+                elif len(batch):
+                    model.partial_fit(X[batch], Y[batch])
+                right.append(_right(model, episodes, seen := np.union1d(seen, batch), is_test))
+            outcomes[name] = right, len(model.classes_) if isinstance(model, OLVQ1) else model.n_classes_
+    return outcomes
+
+
+def _right(model: Any, episodes: Episodes, seen: Array, is_test: Array) -> int:
+    predicted, labels = model.predict(episodes.X[is_test]), episodes.labels
+    if labels is None:
+        return int((predicted == model.classify_effect(episodes.Y[is_test])).sum())
+    if not isinstance(model, OLVQ1):
+        classes, names = model.classify_effect(episodes.Y[seen]), {}
+        for each in np.unique(classes[labels[seen] != ""]):
+            values, counts = np.unique(labels[seen][(classes == each) & (labels[seen] != "")], return_counts=True)
+            names[each] = values[counts.argmax()]
+        predicted = np.array([names.get(each, "") for each in predicted])
+    return int(((predicted == labels[is_test]) & (labels[is_test] != "")).sum())

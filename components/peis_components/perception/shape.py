@@ -1,0 +1,129 @@
+"""The object on a table, from a depth image and its intensity image."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from skimage.measure import label, regionprops
+from sklearn.cluster import MeanShift
+from sklearn.linear_model import RANSACRegressor
+
+Array = NDArray[Any]
+
+_REGION = (
+    *("area", "area_convex", "eccentricity", "equivalent_diameter_area", "euler_number", "extent", "area_filled"),
+    *("axis_major_length", "axis_minor_length", "solidity"),
+)
+OBJECT_FEATURES = ("curvature_major", "curvature_minor", *_REGION)
+
+_ABOVE = 0.007  # metres above the table at which an object starts
+_SMALLEST = 60  # pixels
+_WIDEST = 0.15  # metres from an object's middle to its edge
+_SAMPLE = 400  # points that are enough for a plane or a cluster
+
+
+class EmptyScene(ValueError):
+    """There is no object to describe."""
+
+
+@dataclass
+class Sighting:
+    features: Array  # as OBJECT_FEATURES names them
+    position: Array
+    mask: Array
+
+
+def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
+    """Describe the largest object. `depth` is in metres along the optical axis, and NaN or 0 where unknown."""
+    if depth.ndim != 2 or intensity.shape[:2] != depth.shape or projection.shape != (3, 4):
+        raise ValueError("a depth frame is a depth and an intensity image of one size, and a 3 by 4 projection")
+    is_known = np.isfinite(depth) & (depth > 0)
+    if is_known.sum() < _SAMPLE:
+        raise EmptyScene("the camera sees no surface")
+    points = _points(np.where(is_known, depth, np.nan), projection)
+    on_table = _table_frame(points, is_known, projection)
+    raised = on_table[..., 2] > _ABOVE
+    mask = _cut(intensity, _largest_cluster(on_table, raised))
+    region = max(regionprops(label(mask)), key=lambda each: each.area)  # type: ignore[no-untyped-call]
+    mask = np.zeros_like(mask)
+    mask[region.slice] = region.image
+    surface = cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool) & raised
+    if surface.sum() < _SMALLEST // 4:
+        raise EmptyScene("what is on the table is too thin to describe")
+    features = np.array([*_curvatures(on_table[surface]), *(region[name] for name in _REGION)], float)
+    return Sighting(features, np.median(points[surface], axis=0), mask)
+
+
+def _points(depth: Array, projection: Array) -> Array:
+    rows, columns = np.indices(depth.shape)
+    scaled = np.stack([columns * depth, rows * depth, depth], axis=-1) * np.linalg.norm(projection[2, :3])
+    return np.asarray((scaled - projection[:, 3]) @ np.linalg.inv(projection[:, :3]).T)
+
+
+def _thinned(points: Array) -> Array:
+    return points[np.random.default_rng(0).permutation(len(points))[:_SAMPLE]]
+
+
+def _table_frame(points: Array, is_known: Array, projection: Array) -> Array:
+    """Fit the table by RANSAC, and return the points with z as their height above it."""
+    camera = -np.linalg.solve(projection[:, :3], projection[:, 3])
+    axes = _frame(-projection[2, :3])  # no table is edge-on to the camera, so here it is a function of x and y
+    sample = _thinned(points[is_known] - camera) @ axes.T
+    try:
+        plane = (
+            RANSACRegressor(residual_threshold=_ABOVE / 1.5, random_state=0).fit(sample[:, :2], sample[:, 2]).estimator_
+        )
+    except ValueError:
+        raise EmptyScene("the camera sees no table") from None
+    origin = camera + plane.intercept_ * axes[2]
+    return np.asarray((points - origin) @ _frame(np.array([*-plane.coef_, 1]) @ axes).T)
+
+
+def _frame(up: Array) -> Array:
+    return np.vstack([np.linalg.svd(up[None])[2][1:], up / np.linalg.norm(up)])
+
+
+def _largest_cluster(points: Array, raised: Array) -> Array:
+    solid = cv2.medianBlur(raised.astype(np.uint8), 3).astype(bool) & raised  # a false match stands alone
+    if solid.sum() < _SMALLEST:
+        raise EmptyScene("the table is empty")
+    sample = _thinned(points[solid][:, :2])
+    clusters = MeanShift(bandwidth=_WIDEST, seeds=sample[:8]).fit(sample)
+    middle = clusters.cluster_centers_[np.bincount(clusters.labels_).argmax()]
+    return np.asarray(solid & (np.linalg.norm(points[..., :2] - middle, axis=-1) < _WIDEST))
+
+
+def _cut(intensity: Array, seed: Array) -> Array:
+    """Let a graph cut of the intensity image settle the border, and the holes in the depth."""
+    kernel, grown = np.ones((3, 3), np.uint8), seed.astype(np.uint8)
+    closed = cv2.morphologyEx(grown, cv2.MORPH_CLOSE, kernel)
+    marks = np.where(cv2.dilate(closed, kernel), cv2.GC_PR_BGD, cv2.GC_BGD).astype(np.uint8)
+    marks[closed > 0] = cv2.GC_PR_FGD
+    marks[cv2.erode(closed, kernel) > 0] = cv2.GC_FGD
+    if not (marks == cv2.GC_FGD).any() or (marks == cv2.GC_BGD).sum() < _SMALLEST:
+        raise EmptyScene("no whole object is in view")
+    image = np.atleast_3d(intensity)[..., [0, 0, 0] if intensity.ndim == 2 else [0, 1, 2]]
+    cv2.setRNGSeed(0)
+    cv2.grabCut(
+        np.ascontiguousarray(image, np.uint8),
+        marks,
+        (0, 0, 0, 0),
+        np.zeros((1, 65)),
+        np.zeros((1, 65)),
+        1,
+        cv2.GC_INIT_WITH_MASK,
+    )
+    return np.isin(marks, (cv2.GC_FGD, cv2.GC_PR_FGD))
+
+
+def _curvatures(points: Array) -> Array:
+    """Return the principal curvatures of a fitted quadric, the greater first. Convex is positive."""
+    x, y, z = (points - np.median(points, axis=0)).T
+    terms, kept = np.column_stack([x * x, x * y, y * y, x, y, np.ones_like(x)]), np.ones(len(z), bool)
+    for _ in range(3):  # without what lies far off it, such as a side or a false match
+        a, b, c, *_ = fitted = np.linalg.lstsq(terms[kept], z[kept], rcond=None)[0]
+        errors = np.abs(terms @ fitted - z)
+        kept = errors <= 4 * np.median(errors)
+    return np.linalg.eigvalsh(-np.array([[2 * a, b], [b, 2 * c]]))[::-1]

@@ -1,0 +1,68 @@
+"""A table of episodes: `object`, an optional `label`, and features named `in_*` and `out_*`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import peis
+from peis_components.learning.evaluation import Episodes
+from peis_components.tables import cells
+from peis_components.tables.rows import Row, read_rows
+
+
+def read_episodes(
+    path: Path, encoding: str, decimal: str | None, note: Callable[[str], None]
+) -> tuple[Episodes, list[str], list[str]]:
+    """Return them with the names of both kinds of feature."""
+    rows = read_rows(path, encoding, [], {"object"}, by_header=True)
+    names = list(dict.fromkeys(name for _, row in rows for name in row if name))
+    ins, outs = ([name for name in names if name.startswith(f"{side} ")] for side in ("in", "out"))
+    if not (ins and outs):
+        raise peis.Invalid(f"{path} needs rows with features before the action, named in_*, and after it, named out_*")
+    if others := [name for name in names if name not in ("object", "label", *ins, *outs)]:
+        note(f"not using the column{'s' * (len(others) > 1)} {', '.join(others[:10])}")
+    gaps = {line: name for line, row in rows for name in (*outs, *ins) if cells.is_missing(row.get(name))}
+    gaps |= {line: "object" for line, row in rows if not _name(row.get("object"))}
+    if gaps:
+        note(f"skipping {len(gaps)} of {len(rows)} rows: line {min(gaps)} has no {_spelt(gaps[min(gaps)])}")
+    rows = [(line, row) for line, row in rows if line not in gaps]
+    objects, labels = (np.array([_name(row.get(column)) for _, row in rows]) for column in ("object", "label"))
+    if len(set(objects)) < 2:
+        raise peis.Invalid(f"{path} needs whole rows of at least two objects, so that one can be left out")
+    features = _numbers(path, rows, ins + outs, decimal)
+    if constant := [name for name, column in zip(ins + outs, features.T, strict=True) if np.ptp(column) == 0]:
+        if set(ins) <= set(constant) or set(outs) <= set(constant):
+            raise peis.Invalid(f"{path}: no {'in' if set(ins) <= set(constant) else 'out'}_* column ever changes")
+        note(f"constant, and so of no weight: {', '.join(map(_spelt, constant[:10]))}")
+    episodes = Episodes(objects, features[:, : len(ins)], features[:, len(ins) :], labels if any(labels) else None)
+    return episodes, list(map(_spelt, ins)), list(map(_spelt, outs))
+
+
+def _spelt(column: str) -> str:
+    return column.replace(" ", "_")
+
+
+def _name(cell: Any) -> str:
+    return "" if cell is None else " ".join(str(cell).split()).casefold()
+
+
+def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | None) -> Any:
+    """All cells are read together, as one that shows the decimal mark settles it for the rest."""
+    truths = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+    texts = [truths.get(_name(row[name]), row[name]) for _, row in rows for name in columns]
+    try:
+        numbers, units = zip(*cells.numbers(texts, decimal), strict=True)
+        for index, (number, unit) in enumerate(zip(numbers, units, strict=True)):
+            if unit != units[index % len(columns)]:
+                raise cells.BadCell(
+                    index, f"{texts[index]!r} has another unit than {texts[index % len(columns)]!r} above"
+                )
+            if not abs(number) < 1e100:
+                raise cells.BadCell(index, f"{texts[index]!r} is too large")
+    except cells.BadCell as error:
+        row, column = divmod(error.index, len(columns))
+        problem = str(error).replace("Set `decimal`", "Set --decimal")
+        raise peis.Invalid(f"{path}:{rows[row][0]}: {_spelt(columns[column])}: {problem}") from None
+    return np.reshape(numbers, (len(rows), len(columns)))

@@ -1,0 +1,83 @@
+"""The components that turn camera frames into the features of an object, and of what a push did to it."""
+
+from collections import deque
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+import peis
+from peis_components.perception import EmptyScene, effect_features, sight
+
+_KEPT_BYTES = 512 << 20
+_KEPT_SECONDS = 20.0
+_TOGETHER = 0.2  # seconds within which two cameras' frames show one moment
+_BACKGROUNDS = 5
+
+
+class ObjectFeatures(peis.Component):
+    frames = peis.Input("DepthFrame", at="<at>")
+    scene = peis.Output("ObjectFeatures", at="<at>", event=True)
+
+    async def run(self) -> None:
+        async for t in self.frames:
+            try:
+                time = t.value["time"]
+                seen = await self.blocking(sight, t.value["depth"], t.value["pixels"], t.value["projection"])
+            except EmptyScene:
+                await self.scene.emit({"time": time})
+            except (ValueError, LookupError, TypeError, AttributeError) as error:
+                self.log.warning("skipping a frame of %s: %r", t.address, error)
+            else:
+                await self.scene.emit({"time": time, "features": seen.features, "position": seen.position})
+
+
+class EffectFeatures(peis.Component):
+    """It learns the background whenever the depth camera finds the table empty."""
+
+    seconds: Annotated[float, Meta(gt=0, le=_KEPT_SECONDS / 2)] = 2.0
+
+    frames = peis.Input("CameraFrame", at="<at>")
+    scene = peis.Input("ObjectFeatures", at="<at>")
+    stroke = peis.Input("Stroke", at="<at>")
+    effect = peis.Output("EffectFeatures", at="<at>", event=True)
+
+    async def run(self) -> None:
+        frames: deque[tuple[float, Any]] = deque()
+        backgrounds: deque[Any] = deque(maxlen=_BACKGROUNDS)
+        empty_at: deque[float] = deque(maxlen=_BACKGROUNDS)
+        start, watched_until = None, -np.inf
+        async for port, t in self.updates():
+            if (time := t.value.get("time")) is None:
+                raise peis.Invalid(f"{t.address} has no `time`, so it cannot be matched with a push")
+            if port is self.frames:
+                if frames and time <= frames[-1][0]:  # its clock has started again
+                    frames.clear()
+                    start, watched_until = None, -np.inf
+                frames.append((time, t.value["pixels"]))
+                while time - frames[0][0] > _KEPT_SECONDS or len(frames) * frames[-1][1].nbytes > _KEPT_BYTES:
+                    frames.popleft()
+            elif port is self.stroke:
+                start, watched_until = time, time + self.seconds
+            elif "features" not in t.value and time > watched_until:
+                empty_at.append(time)
+            while frames and empty_at and empty_at[0] <= frames[-1][0]:
+                moment = empty_at.popleft()
+                at, pixels = min(frames, key=lambda frame: abs(frame[0] - moment))
+                backgrounds += [pixels] * (abs(at - moment) < _TOGETHER)
+            if start is not None and frames and frames[-1][0] >= watched_until:
+                video = [frame for frame in frames if start - 1e-6 <= frame[0] < watched_until - 1e-6]
+                await self.effect.emit(
+                    {"time": start, "until": watched_until} | await self.blocking(_describe, video, list(backgrounds))
+                )
+                start = None
+
+
+def _describe(video: list[tuple[float, Any]], backgrounds: list[Any]) -> dict[str, Any]:
+    if not backgrounds:
+        return {"problem": "the empty table has not been seen yet"}
+    try:
+        background = np.median(backgrounds, axis=0).astype(np.uint8)
+        return {"features": effect_features([pixels for _, pixels in video], [time for time, _ in video], background)}
+    except ValueError as error:
+        return {"problem": str(error)}

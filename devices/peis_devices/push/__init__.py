@@ -1,0 +1,1 @@
+"""A simulated table on which a robot pushes things."""
