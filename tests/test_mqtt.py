@@ -160,6 +160,21 @@ async def test_commands_are_never_queued_or_replayed(broker, me):
     assert broker.got("zigbee2mqtt/plug/set") == ['{"state":"ON"}'] * 2
 
 
+async def test_a_device_that_was_removed_while_the_bridge_was_away_goes(broker, me):
+    for name in ("kept", "removed"):
+        broker.announce("switch", name, "relay")
+    await asyncio.to_thread(broker.up)
+    await state_is(me, "removed")
+    os.kill(pid := await pid_of(me, "bridge"), signal.SIGSTOP)
+    await asyncio.to_thread(broker.stop)
+    await asyncio.to_thread(broker.start)
+    broker.announce("switch", "kept", "relay")
+    broker.send("kept/relay", "ON", True)
+    os.kill(pid, signal.SIGCONT)
+    await is_value(me, "kept/relay", True)
+    await is_gone(me, "removed/@member")
+
+
 async def test_a_retained_or_cached_press_is_no_event(broker, me):
     broker.pair({"button": BUTTON, "other": BUTTON})
     broker.announce("event", "bell", "ring")
@@ -178,6 +193,16 @@ async def test_a_retained_or_cached_press_is_no_event(broker, me):
         broker.send("zigbee2mqtt/other", {"action": "double"})
         broker.send("zigbee2mqtt/other", {"action": ""})
         assert sorted([(await anext(presses)).value for _ in range(3)]) == ["double", "single", "single"]
+
+        broker.send("zigbee2mqtt/other", {"battery": 5})
+        await is_value(me, "other/battery", 5)
+        before = await me.get("other/battery")
+        broker.send("homeassistant/status", "online")
+        broker.send("zigbee2mqtt/other", {"battery": 5})
+        async with me.subscribe("other/battery") as updates:
+            while (again := await anext(updates)).seq == before.seq:
+                pass
+        assert before.age - again.age == pytest.approx(0, abs=0.002)
 
         broker.send("zigbee2mqtt/other", {"action": "cached"})
         assert (await anext(presses)).value == "cached"
@@ -245,7 +270,7 @@ async def test_each_bad_message_costs_itself_and_one_line(broker, me):
     }
     for key, template in templates.items():
         broker.announce("sensor", "box", key, val_tpl=template, unit_of_meas="W")
-    broker.pair({"shelf": [*THERMOMETER, *BUTTON]})
+    broker.pair({"shelf": [*THERMOMETER, *BUTTON, exposed("x", "composite")]})
     broker.send("zigbee2mqtt/shelf", {"temperature": 20}, True)
     up = await asyncio.to_thread(broker.up)
     await is_value(me, "shelf/temperature", 20)
@@ -261,6 +286,7 @@ async def test_each_bad_message_costs_itself_and_one_line(broker, me):
             ("homeassistant/sensor/box/loop/config", each)
             for each in ("{", "[]", {"stat_t": "a/#/b"}, {"stat_t": "a\0"}, {"dev": 5})
         ),
+        ("zigbee2mqtt/shelf", {"x": [10**30]}),
         ("tasmota/discovery/1/config", {}),
     ]
     for count, (topic, payload) in enumerate(bad, 1):
@@ -326,6 +352,7 @@ async def test_what_is_listed_appears_in_home_assistant_and_obeys_it(broker, lab
     lab.write("lamp.py", LAMP)
     broker.send("peis/default/bridge/set/component/lamp/level", "7", True)
     broker.pair({"plug": PLUG})
+    broker.announce("sensor", "nosy", "all", stat_t="+/+/#")
     up = await asyncio.to_thread(broker.up, *EXPORTING, export=["lamp", "glow", "plug/state"])
     wanted = {
         "lamp/on",
@@ -367,7 +394,7 @@ async def test_what_is_listed_appears_in_home_assistant_and_obeys_it(broker, lab
     broker.send("zigbee2mqtt/plug", {"state": "OFF"})
     await shows("plug/state", "OFF")
     listed = {t.owner for t in await me.find("*/@functionality")}
-    assert listed == {"bridge", "configurator", "lamp", "hidden", "plug"}, "nothing loops back"
+    assert listed == {"bridge", "configurator", "lamp", "hidden", "plug", "nosy"}, "nothing loops back"
 
     for export, left in ((["lamp/on"], {"lamp/on"}), ([], set())):
         up.terminate()

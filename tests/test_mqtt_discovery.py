@@ -141,18 +141,37 @@ async def test_two_of_one_name_are_both_kept_and_never_swap(broker, me):
     broker.send("z/t", "1", retain=True)
     up = await asyncio.to_thread(broker.up)
     await is_value(me, "twin/t", 1)
+    up.terminate()
+    await asyncio.to_thread(up.wait)
     broker.announce("sensor", "a", "t", named="twin")
     broker.send("a/t", "2", retain=True)
-    await is_value(me, "twin (a)/t", 2)
+    up = await asyncio.to_thread(broker.up)
+    assert (await until(me, "twin/t"), await until(me, "twin (a)/t")) == (1, 2)
+    broker.send("homeassistant/sensor/z/t/config", "", True)
+    await is_gone(me, "twin/t")
     up.terminate()
     await asyncio.to_thread(up.wait)
     await asyncio.to_thread(broker.up)
-    assert (await until(me, "twin/t"), await until(me, "twin (a)/t")) == (1, 2)
+    await is_value(me, "twin (a)/t", 2)
+
+
+async def test_a_key_never_changes_its_meaning_or_holds_a_secret(broker, me):
+    broker.announce("lock", "d", "door")
+    broker.announce("sensor", "d", "admin_code")
+    broker.announce("sensor", "d", "t", stat_t="+/gateway/t", val_tpl="{{ value_json.t | is_defined | round(1) }}")
+    for topic, payload in (("d/door", "LOCKED"), ("d/admin_code", "2468"), ("any/gateway/t", {"t": "21.26"})):
+        broker.send(topic, payload, True)
+    await asyncio.to_thread(broker.up)
+    await is_value(me, "d/door", True)
+    await is_value(me, "d/t", 21.3)
+    broker.announce("binary_sensor", "d", "door", stat_t="d/reed")
+    await is_value(me, "d/door_locked", True)
+    assert (await ports_of(me, "d")).keys() == {"door_locked", "door_flag", "t"}
 
 
 async def test_a_device_announced_two_ways_is_one_until_both_are_removed(broker, me):
     contact = exposed("contact", "binary", value_on=False, value_off=True)
-    broker.pair({"door": [contact, *BUTTON]})
+    broker.pair({"door": [contact, *BUTTON, *PLUG]})
     device = {"identifiers": ["zigbee2mqtt_0x0000000000000001"], "name": "door", "suggested_area": "hall"}
     config = {"state_topic": "zigbee2mqtt/door", "value_template": "{{ value_json.contact }}", "device": device}
     broker.send(
@@ -160,17 +179,19 @@ async def test_a_device_announced_two_ways_is_one_until_both_are_removed(broker,
     )
     trigger = {"topic": "zigbee2mqtt/door/action", "payload": "single", "subtype": "single", "device": device}
     broker.send("homeassistant/device_automation/x/action_single/config", trigger, True)
+    broker.send("homeassistant/switch/x/switch/config", {"cmd_t": "zigbee2mqtt/door/set", "dev": device}, True)
     broker.send("zigbee2mqtt/door", {"contact": False, "battery": 9}, True)
     await asyncio.to_thread(broker.up)
     await is_value(me, "door/open", True)
     ports = await ports_of(me, "door")
-    assert ports.keys() == {"open", "action", "battery"} and ports["open"]["properties"]["room"] == "hall"
+    assert ports.keys() == {"open", "action", "battery", "state"} and ports["open"]["properties"]["room"] == "hall"
     assert [t.owner for t in await me.find("*/open")] == ["door"]
+    await me.call("door/turn_on")
 
     broker.pair({})
     await is_gone(me, "door/battery")
     await is_value(me, "door/open", True)
-    for topic in ("binary_sensor/x/contact", "device_automation/x/action_single"):
+    for topic in ("binary_sensor/x/contact", "device_automation/x/action_single", "switch/x/switch"):
         broker.send(f"homeassistant/{topic}/config", "", True)
     await is_gone(me, "door/@member")
     assert not await me.find("door/**")
@@ -239,6 +260,8 @@ async def test_the_example_file(broker, lab, me, monkeypatch):
     [
         ("host: 'mqtt://me:hunter2@box'", "`host` is a name or an address alone"),
         ("username: me, password: 24682468", "put it in quotes"),
+        ("username: me, password: !hunter2 ", "in quotes"),
+        ("username: me, password: *hunter2 ", "in quotes"),
         ("tls: {ca: nowhere.pem}", "nowhere.pem"),
         ("export: ['*']", "no wildcard"),
         ("devices: {a: {keys: {b: {type: Temprature, topic: c}}}}", 'key "b": unknown type "Temprature". Did you mean'),

@@ -93,7 +93,11 @@ async def test_replay_never_calls_sets_or_drives(lab, me):
             async def run(self):
                 self.command.put({"linear": 1, "angular": 0})
                 self.me.put("flown", True)
+                self.me.put("untyped", {"linear": 1, "angular": 0})
                 await super().run()
+
+        class Base(peis.Component):
+            command = peis.Input("VelocityCommand", max_age=1)
         """,
     )
     asked = []
@@ -109,6 +113,8 @@ async def test_replay_never_calls_sets_or_drives(lab, me):
     await stop(pilot)
     me.put("level", 2)
     assert 'already has "probe"' in await asyncio.to_thread(lab.peis, "replay", "a.mcap", code=1)
+    lab.spawn("run", "parts:Base")
+    await me.set("base/@link/command", "pilot/untyped", timeout=30)
     async with me.subscribe("pilot/**") as updates:
         replay = lab.spawn("replay", "a.mcap", "pilot/**", "--delay", "0.2")
         assert await asyncio.to_thread(replay.wait) == 0
@@ -122,13 +128,13 @@ async def test_a_recording_that_was_killed_or_cut_opens(lab):
     async with peis.join("robot") as robot:
         process = await recording(lab, path)
         number = 0
-        while path.stat().st_size < 1_000_000:
-            await robot.emit("tick", [number := number + 1, np.zeros(5000)])
+        while path.stat().st_size < 70_000_000:
+            await robot.emit("tick", [number := number + 1, np.zeros(500_000)])
             await asyncio.sleep(0)
         await stop(process, signal.SIGKILL)
     whole = [each["value"][0] for _, _, each in messages(path)]
     assert len(whole) > 10 and whole == list(range(1, len(whole) + 1))
-    path.write_bytes(path.read_bytes()[:500_000])
+    path.write_bytes(path.read_bytes()[:40_000_000])
     assert 5 < lab.json("replay", path, "--speed", "inf", "--delay", "0")["messages"] < len(whole)
 
 

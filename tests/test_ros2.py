@@ -42,6 +42,7 @@ def in_ros(lab):
             "ip", "netns", "exec", namespace, sys.executable, *arguments, env=os.environ | environment | more
         )
 
+    start.link = lambda state: ip("-n", namespace, "link", "set", "lo", state)
     return start
 
 
@@ -72,7 +73,7 @@ async def test_the_base_gets_a_stop_however_driving_ends(in_ros, lab, me):
             me.put("command", {"linear": 0, "angular": 1})
             await asyncio.sleep(0.05)
 
-    for ending in ("silence", "nonsense", "kill", "interrupt"):
+    for ending in ("silence", "cut", "nonsense", "kill", "interrupt"):
         driving = asyncio.create_task(drive())
         await eventually(lambda: velocities(base)[-1:] == ["velocity 0.0 1.0"])
         if ending == "kill":
@@ -80,7 +81,13 @@ async def test_the_base_gets_a_stop_however_driving_ends(in_ros, lab, me):
         if ending == "interrupt":
             up.send_signal(signal.SIGINT)
             await asyncio.to_thread(up.wait)
+        if ending == "cut":
+            in_ros.link("down")
         driving.cancel()
+        if ending == "cut":
+            await state_is(me, "ros-cmd_vel", "waiting")
+            await asyncio.sleep(1)  # longer than the first stop lives
+            in_ros.link("up")
         if ending == "nonsense":
             me.put("command", {"linear": math.nan, "angular": 1})
         await eventually(lambda: velocities(base)[-1] == STOP)

@@ -134,6 +134,10 @@ async def test_noise_costs_its_own_line(lab, cable, me, checked):
     await eventually(lambda: "the end" in process.output())
     assert process.output().count("ignoring the line") == len(noise)
 
+    board.say(b"hello a/b+20\n", *ports, "ready") if checked else await me.call("a%2Fb/@control", "restart")
+    await eventually(lambda: process.output().count('"a/b" is on') > 1)
+    await state_is(me, "a%2Fb")
+    assert "+20" not in repr(await me.find("*/@member"))
     await me.set("a%2Fb/goal", 20)
     await me.call("a%2Fb/say", "hello there")
     with pytest.raises(peis.Refused, match="too hot"):

@@ -34,7 +34,7 @@ class Capture:
         """Return its frames a second, or 0 if it does not say; None if it cannot be opened."""
         timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _PATIENCE, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _PATIENCE]
         with self._lock:
-            if "://" in str(self._source):
+            if re.match(r"\w+://", str(self._source)):
                 self._capture.open(str(self._source), cv2.CAP_FFMPEG, timeouts)
             else:
                 self._capture.open(self._source)
@@ -77,8 +77,9 @@ class Camera(peis.Component):
         text = str(self.source)
         source = int(text) if text.isdecimal() else os.path.expanduser(text)
         # A stream's path may be its secret too, so only its host is ever shown.
-        stream = re.match(r"(\w+://)(?:.*@)?([^/?#]*)", text, re.S)
+        stream = re.search(r"(\w+://)(?:.*@)?([^/?#\s]*)", text, re.S)
         shown = f"the camera {source}" if isinstance(source, int) else "".join(stream.groups()) if stream else text
+        shown = re.sub(r".*@|=.*", "...", shown)
         is_file = isinstance(source, str) and not stream and Path(source).is_file()
         capture = Capture(source, self.width)
         try:
@@ -86,7 +87,7 @@ class Camera(peis.Component):
                 if (rate := await self.blocking(capture.open)) is None:
                     is_missing = isinstance(source, str) and not stream and not Path(source).exists()
                     raise peis.Error(
-                        f"there is no file {Path(text).absolute()}" if is_missing else f"cannot open {shown}"
+                        f"there is no file {shown} in {Path.cwd()}" if is_missing else f"cannot open {shown}"
                     )
                 if not (await self._play(capture, 1 / (rate or self.rate) if is_file else 0) and is_file):
                     raise peis.Error(f"{shown} gives no more frames")

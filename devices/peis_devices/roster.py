@@ -10,6 +10,7 @@ Serve = Callable[[str], Awaitable[None]]
 
 _SAVED = "@names"
 _RETRY = 5.0
+_REMEMBERED = 50_000
 _NAME_LENGTH = 200
 
 
@@ -25,25 +26,38 @@ def literal(value: str) -> str:
 
 
 class Roster:
-    """Of two things with one name, the later is `name (identity)`. That is saved, or a restart could swap two doors."""
+    """Of two things with one name, the later is `name (identity)`. Names are saved, or a restart could swap doors."""
 
     def __init__(self, bridge: peis.Component) -> None:
         self._bridge = bridge
         self._tasks: dict[str, asyncio.Task[None]] = {}
-        self._holders: dict[str, str] = {}  # the identity, by name
-        self._contested: dict[str, str] = {}
+        self._names: dict[str, list[str]] = {}  # by identity: its own name, and the one that it got
+        self._holders: dict[str, str] = {}
+        self._is_saved = True
+        self._saving = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         for saved in await self._bridge.me.find(f"{self._bridge.name}/{_SAVED}"):
-            self._contested = saved.value["holders"]
+            self._names = dict(list(saved.value["names"].items())[-_REMEMBERED:])
+            self._holders = {label: identity for identity, (_, label) in self._names.items()}
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.stop(*self._tasks)
 
+    def knows(self, identity: str, name: str) -> bool:
+        """Start these first: a newcomer may have the name of one that is absent."""
+        return identity in self._names and self._names[identity][0] == name
+
     def start(self, identity: str, name: str, serve: Serve) -> None:
         """`serve` gets the name to use, and hosts the thing under it."""
-        self._tasks[identity] = asyncio.create_task(self._keep(identity, name, serve))
+        own = f"{name} ({identity[:_NAME_LENGTH]})"
+        if not self.knows(identity, name):
+            self.forget(identity)
+            label = own if self._holders.get(name) in self._tasks else name
+            self.forget(self._holders.get(label))
+            self._names[identity], self._holders[label], self._is_saved = [name, label], identity, False
+        self._tasks[identity] = asyncio.create_task(self._keep(self._names[identity][1], own, serve))
 
     async def stop(self, *identities: str) -> None:
         tasks = [self._tasks.pop(identity) for identity in identities]
@@ -51,22 +65,16 @@ class Roster:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def release(self, identity: str) -> None:
-        """Let others have the name of a thing that was removed or renamed."""
-        if identity in self._contested.values():
-            await self._save({name: holder for name, holder in self._contested.items() if holder != identity})
+    def forget(self, identity: str | None) -> None:
+        if identity in self._names:
+            self._holders.pop(self._names.pop(identity)[1], None)
 
-    async def _save(self, contested: dict[str, str]) -> None:
-        self._contested = contested
-        await self._bridge.me.save(_SAVED, {"format": 1, "holders": contested})
-
-    async def _keep(self, identity: str, name: str, serve: Serve) -> None:
-        holder = self._contested.get(name) or self._holders.setdefault(name, identity)
-        own = f"{name} ({identity[:_NAME_LENGTH]})"
-        label = name if holder == identity else own
+    async def _keep(self, label: str, own: str, serve: Serve) -> None:
         try:
-            if holder != identity and name not in self._contested:
-                await self._save(self._contested | {name: holder})
+            async with self._saving:
+                if not self._is_saved:
+                    self._is_saved = True
+                    await asyncio.shield(self._bridge.me.save(_SAVED, {"format": 1, "names": self._names}))
             while True:
                 try:
                     await serve(label)
@@ -76,6 +84,3 @@ class Roster:
                     label = own
         except Exception:
             self._bridge.log.exception('cannot host "%s"', label)
-        finally:
-            if self._holders.get(name) == identity:
-                del self._holders[name]

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import math
 import re
+from collections import Counter
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -56,8 +57,10 @@ class Tags(peis.Component):
         for reader in self.readers:
             if "/" not in reader.strip("/"):
                 raise peis.Invalid(f'the reader "{reader}" needs an owner and a key, as in "{reader}/tag"')
+        names = Counter(str(stored.get("name", tag)) for tag, stored in self.things.items())
         for tag, stored in self.things.items():
             name = str(stored.get("name", tag))
+            name += f" ({tag})" * (names[name] > 1)
             if _plain(tag) in self._things:
                 raise peis.Invalid(f'the tag "{tag}" is listed twice')
             self._things[_plain(tag)] = name, {key: value for key, value in stored.items() if key != "name"}

@@ -80,7 +80,9 @@ def replay(
         def say(line: str) -> None:
             typer.echo(line, err=True)
 
-        player = await asyncio.to_thread(Player, file, chosen, await read_ontology(me), commands, say)
+        player = await asyncio.to_thread(Player, file, chosen, await read_ontology(me), say)
+        if not commands:
+            await player.leave_out_motion(me)
         await player.play(me, speed, delay, loop)
         show_json({"messages": player.count}) if json else show(f"played {player.count:,} messages")
 

@@ -22,7 +22,7 @@ from peis.ecology import reaper
 from peis.errors import Invalid
 from peis.net import listening
 from peis.operate.overview import Overview
-from peis.runtime.join import join
+from peis.runtime.join import join, shared_node
 
 PORT = 7441
 
@@ -48,6 +48,7 @@ class _Server(uvicorn.Server):
 async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> None:
     with closing(listening.listen(options.listen, options.port, PORT)) as socket:
         async with (
+            shared_node(ecology, "tool"),
             join(f"console-{secrets.token_hex(4)}", ecology=ecology, listed=False) as me,
             Overview(me) as overview,
         ):

@@ -75,6 +75,8 @@ class Source:
             mark = error.problem_mark or error.context_mark
             problem = ", ".join(filter(None, (error.context, error.problem)))
             hint = ". Indent with spaces, not tabs." if "'\\t'" in problem else ""
+            if "undefined alias" in problem:  # which may be a password
+                problem = "no anchor has this alias's name. Put text that starts with * in quotes."
             if "flow" in problem and b"${" in self._bytes:
                 hint = '. Inside {} or [], write "${NAME}" in quotes.'
             raise Invalid(f"{self.path}:{mark.line + 1}: this is not YAML: {problem}{hint}") from None
@@ -96,7 +98,10 @@ class Source:
             except (ValueError, KeyError, IndexError):
                 return node.value
         if kind not in ("str", "timestamp", "merge", "value", "null", "bool", "int", "float"):
-            self.complain(place, f"the tag {node.tag} is not supported. For a secret, write ${{NAME}}.")
+            # It is not shown, as it may be a password.
+            self.complain(
+                place, "a !tag is not supported. Put text that starts with ! in quotes. For a secret, write ${NAME}."
+            )
         return self._expand(node.value, place)
 
     def _from_mapping(self, node: MappingNode, place: Place) -> dict[str, Any]:

@@ -41,6 +41,7 @@ class Entry:
     time: int  # nanoseconds since 1970
     age: float
     update: Update
+    lineage: tuple[str, ...] = ()  # of its type, as it was read
 
 
 class _Pending(io.BytesIO):
@@ -105,18 +106,24 @@ class Recording:
             if type not in self._schemas:
                 schema = msgspec.json.encode(spelling.schema(type, ontology.shape(type), ontology.unit(type)))
                 self._schemas[type] = self._writer.register_schema(f"peis.{type}", "jsonschema", schema)
-            metadata = {"port": key[1].decode()} if entry.port else {}
+            metadata = {"port": key[1].decode(), "types": " ".join(ontology.lineage(type))} if entry.port else {}
             self._channels[key] = self._writer.register_channel(entry.address, "json", self._schemas[type], metadata)
         return self._channels[key]
 
     def _flush(self, ending: bytes) -> None:
         data, start, descriptor = self._pending.getvalue(), self._pending.offset, self._file.fileno()
         try:
-            # The old footer goes last, and until then a reader stops at it.
-            whole, kept = data + ending, len(_ENDING) if start else 0
-            written = os.pwrite(descriptor, whole[kept:], start + kept) + os.pwrite(descriptor, whole[:kept], start)
-            if written < len(whole):
-                raise OSError(0, "the disk is full")
+            # A kill can cut a long write short. So first a footer goes at the new end, and the old one goes last.
+            whole, size = data + ending, len(_ENDING)
+            parts = [
+                (len(whole) - size, _ENDING),
+                (size, whole[size:-size]),
+                (0, whole[:size]),
+                (len(whole) - size, whole[-size:]),
+            ]
+            for place, part in parts if len(whole) >= 2 * size else [(0, whole)]:
+                if os.pwrite(descriptor, part, start + place) < len(part):
+                    raise OSError(0, "the disk is full")
         except OSError as error:
             self._is_broken = True
             os.ftruncate(descriptor, start)
@@ -133,6 +140,7 @@ class Cut(Error):
 
 def read(path: Path, values: bool = True) -> Iterator[Entry]:
     channels: dict[int, tuple[str, Port | None]] = {}
+    lineages: dict[int, tuple[str, ...]] = {}
     is_ours = False
     try:
         with path.open("rb") as file:
@@ -143,6 +151,7 @@ def read(path: Path, values: bool = True) -> Iterator[Entry]:
                     if int(found := record.metadata["format"]) > FORMAT:
                         raise Invalid(f"{path} has format {found}, and this peis reads up to {FORMAT}. Upgrade peis.")
                 elif isinstance(record, records.Channel):
+                    lineages[record.id] = tuple(record.metadata.get("types", "").split())
                     channels[record.id] = (
                         record.topic,
                         msgspec.json.decode(record.metadata.get("port", "null"), type=Port | None),
@@ -151,7 +160,7 @@ def read(path: Path, values: bool = True) -> Iterator[Entry]:
                     update = msgspec.json.decode(record.data, type=Update) if values else Update("state")
                     update.value = spelling.from_json(update.value)
                     age = max(0, record.log_time - record.publish_time) / 1e9
-                    yield Entry(*channels[record.channel_id], record.log_time, age, update)
+                    yield Entry(*channels[record.channel_id], record.log_time, age, update, lineages[record.channel_id])
     except OSError as error:
         raise Invalid(f"cannot read {path}: {error.strerror}") from None
     except Invalid:

@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from peis.errors import Error, Invalid, NameTaken
 from peis.ontology.functionality import Functionality, Port, variable
-from peis.ontology.types import Ontology, Type
+from peis.ontology.types import Ontology
 from peis.recording.file import Cut, Entry, read
+from peis.recording.recorder import motion_sources
 from peis.runtime import hosting
 from peis.runtime.component import Component
 from peis.runtime.groups import task_group
 from peis.runtime.member import Member
-from peis.runtime.system import RESERVED, Advert
+from peis.runtime.system import FUNCTIONALITY, RESERVED, STATUS, Advert, Status
+from peis.runtime.table import read_table
 from peis.space.address import Trie, check_address
 
 _CHUNK = 16
@@ -30,9 +34,7 @@ class _Ghost(Component):
 
 
 class Player:
-    def __init__(
-        self, path: Path, patterns: list[str], ontology: Ontology, commands: bool, say: Callable[[str], None]
-    ) -> None:
+    def __init__(self, path: Path, patterns: list[str], ontology: Ontology, say: Callable[[str], None]) -> None:
         self.count = 0
         self._path, self._say = path, say
         self._ports: dict[str, dict[str, Port | None]] = {}  # by owner and key
@@ -42,6 +44,9 @@ class Player:
         ports: dict[str, Port | None] = {}
         try:
             for entry in read(path, values=False):
+                if entry.port and entry.port.type not in ontology.types:  # its nearest ancestor stands in
+                    known = next((each for each in entry.lineage if each in ontology.types), "Data")
+                    entry.port = replace(entry.port, type=known)
                 ports[entry.address] = entry.port or ports.get(entry.address)
         except Cut as error:
             say(f"{error}. Playing what it has.")
@@ -49,15 +54,19 @@ class Player:
             check_address(address)
             owner, _, key = address.partition("/")
             if wanted.covering(address) and "/@" not in address and not (RESERVED.fullmatch(owner) or owner[0] == "@"):
-                if port and ontology.moves(port.type) and not commands:
-                    say(f"leaving out {address}, which would move a robot. --commands plays it.")
-                else:
-                    self._ports.setdefault(owner, {})[key] = port
+                self._ports.setdefault(owner, {})[key] = port
         if not self._ports:
             raise Invalid(f"{path} has nothing to play")
-        self._ontology = ontology.extended(
-            {p.type: Type() for p in ports.values() if p and p.type not in ontology.types}
-        )
+        self._ontology = ontology
+
+    async def leave_out_motion(self, me: Member) -> None:
+        adverts = (await read_table(me, f"*/{FUNCTIONALITY}", Advert)).by_owner()
+        linked = motion_sources(adverts, (await read_table(me, f"*/{STATUS}", Status)).by_owner(), self._ontology)
+        for owner, ports in self._ports.items():
+            for key, port in list(ports.items()):
+                if f"{owner}/{key}" in linked or (port and self._ontology.moves(port.type)):
+                    self._say(f"leaving out {owner}/{key}, which would move a robot. --commands plays it.")
+                    del ports[key]
 
     async def play(self, me: Member, speed: float, delay: float, loop: bool) -> None:
         if taken := sorted(self._ports.keys() & me.node.space.directory.holders.keys()):

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 from peis.ontology.builtin import BUILTIN, with_types
 from peis.ontology.functionality import Port
-from peis.ontology.types import Type
+from peis.ontology.types import Ontology, Type
 from peis.recording.file import Entry, Recording, Update
 from peis.runtime import system
 from peis.runtime.member import Member
@@ -18,6 +18,16 @@ from peis.runtime.table import Table
 from peis.space.address import Trie
 
 _BATCH = 1000
+
+
+def motion_sources(adverts: dict[str, Advert], statuses: dict[str, Status], ontology: Ontology) -> dict[str, Port]:
+    """Return what is linked to an input that moves something. It need not be anyone's declared output."""
+    return {
+        source: Port(source.partition("/")[2], port.type)
+        for owner, status in statuses.items()
+        for port in (adverts[owner].functionality.inputs if owner in adverts else ())
+        if ontology.moves(port.type) and (source := (status.assignment.links | status.pinned).get(port.key))
+    }
 
 
 class Recorder:
@@ -63,6 +73,8 @@ class Recorder:
     async def _write(self, recording: Recording, entries: list[Entry]) -> None:
         for address in await asyncio.to_thread(recording.write, entries, self._ontology):
             logging.getLogger("peis").warning("a value of %s is nested too deeply to record", address)
+            self.count -= 1
+        self.count += len(entries)
 
     def _take(self, subscriptions: list[Subscription], most: int | None) -> list[Entry]:
         if self._adverts.refresh() | self._statuses.refresh():
@@ -71,6 +83,7 @@ class Recorder:
                 bound = statuses[owner].assignment.bound if owner in statuses else {}
                 ports = (port.bind(bound) for port in advert.functionality.outputs)
                 self._ports |= {f"{advert.name}/{port.key}": port for port in ports}
+            self._ports = motion_sources(self._adverts.by_owner(), statuses, self._ontology) | self._ports
         entries, now = [], int((self._epoch + self._me.node.now()) * 1e9)
         for index, subscription in enumerate(subscriptions):
             for t in itertools.islice(iter(subscription.take, None), most):
@@ -83,5 +96,4 @@ class Recorder:
                         entries.append(
                             Entry(t.address, self._ports.get(t.address), now, 0 if t.deleted else t.age, update)
                         )
-        self.count += len(entries)
         return entries

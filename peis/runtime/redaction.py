@@ -9,11 +9,12 @@ import msgspec
 HIDDEN = "(hidden)"
 
 SECRET = re.compile(r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)", re.I)
-_LOGIN = re.compile(r"(?<=://)\S*@|(?<=\?)\S*=\S*")  # a URL's user and password, and its query
+# A URL's user and password, its query, and a password in its path.
+_LOGIN = re.compile(r"(?<=://)\S*@|^[^\s:/]+:(?!//)\S*@|(?<=\?)\S*=\S*|(?:passw|pwd|token)\w{0,9}=\S*", re.I)
 
 
 def without_logins(text: str) -> str:
-    return _LOGIN.sub(HIDDEN, text) if "://" in text else text
+    return _LOGIN.sub(HIDDEN, text) if "://" in text or "@" in text else text
 
 
 def redacted(settings: Mapping[str, Any], from_environment: Collection[str]) -> dict[str, Any]:

@@ -94,7 +94,12 @@ class Mqtt(peis.Component):
         self._announced, self._is_first = asyncio.Event(), True
         async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
             broker = Broker(self._login, self._hear, self.log)
-            self._line = Line(broker, Payloads(self, templates), Latest(self._bases), "the broker is out of reach")
+            self._line = Line(
+                broker,
+                Payloads(self, templates),
+                Latest(self._bases, self.home_assistant),
+                "the broker is out of reach",
+            )
             self._fleet = Fleet(self, roster, self._line, self._place)
             self._export = Export(self, broker, self.home_assistant, self.export)
             group.create_task(self._export.follow())
@@ -115,12 +120,14 @@ class Mqtt(peis.Component):
                 self.outage, self._line.problem = cause, "the broker is out of reach"
                 self._line.latest.forget(asyncio.get_running_loop().time())
                 self._export.forget()
+                self._discovery.doubt()
                 self._fleet.reconsider()
             await asyncio.sleep(next(pauses, _RETRIES[-1]))
 
     async def _serve(self, where: str) -> None:
         await self._line.broker.follow([*self._discovery.filters, self._export.filter], self._export.commands)
-        if self._is_first and self.home_assistant:
+        if (self._discovery.drop_unconfirmed() or self._is_first) and self.home_assistant:
+            self._line.latest.is_asking = True
             await self._line.broker.publish(f"{self.home_assistant}/status", "online")  # asks devices to announce
         self._is_first, count = False, None
         try:

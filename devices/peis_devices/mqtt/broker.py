@@ -102,6 +102,8 @@ class Broker:
     async def follow(self, filters: Collection[str], commands: str) -> None:
         """Subscribe to just these, and return once their retained messages have been heard."""
         client = self._connected()
+        # Through such a filter, a retained command would reach us unmarked.
+        filters = [each for each in filters if not _overlaps(each, commands)]
         wild = {each for each in [*filters, commands] if "+" in each or "#" in each}
         # A broker may send a message once for each filter that it fits.
         wanted = {each for each in {*filters, commands} if not any(_covers(other, each) for other in wild - {each})}
@@ -149,6 +151,15 @@ class Broker:
     async def _round_trip(self, client: aiomqtt.Client) -> None:
         """A broker answers in order, and this is the one request that changes nothing."""
         await client.unsubscribe("peis/round-trip")
+
+
+def _overlaps(one: str, other: str) -> bool:
+    for own, theirs in zip(one.split("/"), other.split("/"), strict=False):
+        if "#" in (own, theirs):
+            return True
+        if own != theirs and "+" not in (own, theirs):
+            return False
+    return one.count("/") == other.count("/")
 
 
 def _covers(wide: str, narrow: str) -> bool:

@@ -45,6 +45,7 @@ def _any_word(pattern: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![a-z])({pattern})(?![a-z])")
 
 
+_SECRET = re.compile(r"pin_?code|passw|secret|token|credential|(admin|master|user|guest|action|access|lock)_code")
 _SETPOINT = _any_word("setpoint|target")
 _NO_READING = _any_word("min|max|minimum|maximum|limit|offset|calibration|threshold|delta|hysteresis|deadzone")
 _ELECTRONICS = _any_word("device|cpu|chip|mcu|internal|board|esp|relay|battery")
@@ -52,6 +53,11 @@ _ELSEWHERE = _any_word(
     "outdoor|outside|external|floor|water|soil|dew|dewpoint|probe|boiler|flow|return|supply|exhaust|pipe|tank"
     "|oven|fridge|freezer|motor|index"
 )
+
+
+def is_secret(name: str) -> bool:
+    """A lock's codes and a camera's password stay with the device."""
+    return bool(_SECRET.search(snake_case(name)))
 
 
 def number_class(

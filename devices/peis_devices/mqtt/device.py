@@ -73,7 +73,7 @@ class Device(peis.Component):
     async def run(self) -> None:
         self._offer()
         kept = [
-            (topic, message) for topic in topics_of(self.features.values()) if (message := self._line.latest.get(topic))
+            (topic, each) for topic in topics_of(self.features.values()) for each in self._line.latest.matching(topic)
         ]
         self._inbox = inbox = deque(sorted(kept, key=lambda pair: pair[1].time))
         old, self.outage = len(inbox), "its state is not known yet"
@@ -119,6 +119,8 @@ class Device(peis.Component):
                 message.blame(self.log, f"for {feature.key}, {error}")
 
     def _store(self, feature: Feature, value: Any, time: float) -> None:
+        if value is not None:
+            self.ontology.check_value(feature.type, value)
         self.readings[feature.key] = Reading(value, time)
         if timer := self._timers.pop(feature.key, None):
             timer.cancel()
@@ -158,14 +160,15 @@ class Device(peis.Component):
     # Driving
 
     def _offer(self) -> None:
-        verbs = Counter(verb for each in self.features.values() for verb in each.actions)
+        verbs = Counter((verb, each.is_second) for each in self.features.values() for verb in each.actions)
         for key, each in self.features.items():
             if each.orders or each.command:
                 self.me.allow_set(
                     key, self._line.payloads.accepted(each), functools.partial(self._set, each), store=False
                 )
             for verb, order in each.actions.items():
-                is_plain = verb and verbs[verb] == 1 and verb != "press" and verb not in self.features
+                is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
+                is_plain = verb and is_only and verb != "press" and verb not in self.features
                 for name in [f"{key}/{verb}".removesuffix("/"), *[verb] * bool(is_plain)]:
                     self.me.serve(name, self._action(each, order))
 

@@ -25,6 +25,7 @@ class Discovery:
         self._prefixes = home_assistant, zigbee2mqtt, tasmota
         self.announcements: dict[str, dict[str, Announcement]] = {}  # by topic, and then by identity
         self._tasmota: dict[str, Any] = {}
+        self._unconfirmed: set[str] = set()
 
     @property
     def filters(self) -> list[str]:
@@ -57,7 +58,19 @@ class Discovery:
             found = {"": _bounded(one)} if one else {}
         return topic, found
 
+    def doubt(self) -> None:
+        self._unconfirmed = set(self.announcements)
+
+    def drop_unconfirmed(self) -> bool:
+        """Drop what was removed while we were away, unless nothing came back: then the broker has lost its store."""
+        gone = self._unconfirmed if self._unconfirmed < self.announcements.keys() else set()
+        for topic in gone:
+            del self.announcements[topic]
+        self._unconfirmed = set()
+        return bool(gone)
+
     def store(self, topic: str, found: dict[str, Announcement]) -> None:
+        self._unconfirmed.discard(topic)
         self.announcements.pop(topic, None)
         if found:
             self.announcements[topic] = found
@@ -123,12 +136,16 @@ def _as_one(group: list[Announcement]) -> Announcement:
     features: dict[str, Feature] = {}
     ranks: dict[str, int] = {}
     presses = min((each.rank for each in group if any(f.event for f in each.features)), default=0)
+    types = defaultdict(set)
+    for feature in (feature for each in group if each.rank == 2 for feature in each.features):
+        types[feature.key].add(feature.type)
     for each in group:
         for feature in (f for f in each.features if not (f.event and each.rank > presses)):
-            if ranks.get(feature.key) == each.rank == 2 and feature != features[feature.key]:
-                feature = replace(feature, key=f"{feature.key}_{feature.type.lower()}")  # two platforms share an id
-            features.setdefault(feature.key, feature)
-            ranks.setdefault(feature.key, each.rank)
+            # Where two platforms share an id, neither keeps it: a key may go, but never changes its meaning.
+            is_shared = each.rank == 2 and len(types[feature.key]) > 1
+            key = f"{feature.key}_{feature.type.lower()}" if is_shared else feature.key
+            features.setdefault(key, replace(feature, key=key, is_second=each.rank > group[0].rank))
+            ranks.setdefault(key, each.rank)
     # By either route, a device's one contact is `open`. A radiator's guess at an open window is no contact.
     contacts = [
         key for key, each in features.items() if each.type == "Open" and ranks[key] == 2 and key != "window_open"

@@ -20,6 +20,7 @@ from peis_devices.values import BOOLEANS, as_number
 _PAUSE = 0.1  # between rounds of state, so that a fast value cannot flood the broker
 _COMMANDS = 100  # under way at once
 _DEADLINE = 5.0
+_ACTION = 60.0
 
 
 def _digest(*names: str) -> str:
@@ -182,9 +183,11 @@ class Export:
         rooms = {port.get("properties", {}).get("room") for port in outputs} - {None}
 
         def handler(entity: Exported) -> Callable[[Any], Awaitable[Any]]:
-            if entity.takes == "nothing":
-                return lambda _: me.call(f"{name}/{entity.key}", timeout=_DEADLINE * 12)
-            return partial(me.set, f"{name}/{entity.key}", timeout=_DEADLINE)
+            async def press(_: object) -> None:
+                await me.call(f"{name}/@ping", timeout=_DEADLINE)  # an action may take long, but must not start late
+                await me.call(f"{name}/{entity.key}", timeout=_ACTION)
+
+            return press if entity.takes == "nothing" else partial(me.set, f"{name}/{entity.key}", timeout=_DEADLINE)
 
         self._announce(
             item, name, entities, rooms.pop() if len(rooms) == 1 and "<" not in str(rooms) else None, handler

@@ -77,6 +77,7 @@ class Feature(Struct, frozen=True):
     bounds: tuple[float | None, float | None] = (None, None)  # in the device's unit
     choices: tuple[str | int, ...] = ()
     actions: dict[str, Order] = {}  # by verb; "" is named as the feature itself
+    is_second: bool = False  # the device was announced another way too, whose actions get the plain verbs
 
     def accepts(self, low: float | None, high: float | None) -> Any:
         """Return the annotation of what it may be set to, given its bounds in the ontology's unit."""

@@ -55,9 +55,10 @@ class Fleet:
                 self._listeners[topic].discard(identity)
                 if not self._listeners[topic]:
                     del self._listeners[topic]
-            if identity not in announced or announced[identity].name != old.name:
-                await self._roster.release(identity)
+            if identity not in announced:
+                self._roster.forget(identity)
         new = [identity for identity in announced if identity not in self._announced]
+        new.sort(key=lambda identity: not self._roster.knows(identity, announced[identity].name or identity))
         for count, identity in enumerate(new, 1):
             self._announced[identity] = each = announced[identity]
             for topic in topics_of(each.features):

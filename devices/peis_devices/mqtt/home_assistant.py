@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 import peis
 from peis_devices.mqtt import platforms
+from peis_devices.mqtt.classes import is_secret
 from peis_devices.mqtt.entity import Entity, spelt_out
 from peis_devices.mqtt.features import Announcement, Feature
 from peis_devices.roster import check_name
@@ -50,7 +51,7 @@ def _identity(text: str) -> str:
 def _features(platform: Any, object_id: str, config: dict[str, Any]) -> list[Feature]:
     if not isinstance(platform, str):
         raise peis.Invalid(f'the component "{object_id}" has no platform')
-    if platform in _SKIPPED or "pin_code" in object_id or config.get("mode") == "password":
+    if platform in _SKIPPED or is_secret(object_id) or config.get("mode") == "password":
         return []
     entity = Entity(config, peis.escape(check_name(object_id, "an object id")))
     expiry = entity.number("expire_after", 0)

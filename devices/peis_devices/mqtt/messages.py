@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from paho.mqtt.client import topic_matches_sub
 
 import peis
 
@@ -15,6 +16,7 @@ PAYLOAD_BYTES = 1 << 20
 _KEPT_BYTES = 64 << 20
 _TOGETHER = 1.5  # seconds within which two real messages can share a `last_seen`
 _START_UP = 10.0  # in which Zigbee2MQTT sends out its cache
+_RESENDING = 25.0, 45.0  # it does so again 30 s after anyone asks for announcements
 
 
 @dataclass(eq=False)
@@ -57,7 +59,10 @@ class Message:
 class Latest:
     """The last message on each topic, since a device's state may come before its announcement."""
 
-    def __init__(self, zigbee2mqtt: list[str]) -> None:
+    def __init__(self, zigbee2mqtt: list[str], home_assistant: str | None) -> None:
+        self.is_asking = False
+        self._status = f"{home_assistant}/status"
+        self._resending = 0.0, 0.0  # from and until when
         self._bases = zigbee2mqtt
         self._messages: OrderedDict[str, Message] = OrderedDict()
         self._bytes = 0
@@ -65,8 +70,10 @@ class Latest:
         self._heard: dict[str, float] = {}
         self._connected = -math.inf
 
-    def get(self, topic: str) -> Message | None:
-        return self._messages[topic] if self._heard.get(topic, -math.inf) > self._connected else None
+    def matching(self, filter: str) -> list[Message]:
+        is_wild = "+" in filter or "#" in filter
+        topics = [each for each in self._messages if topic_matches_sub(filter, each)] if is_wild else [filter]
+        return [self._messages[each] for each in topics if self._heard.get(each, -math.inf) > self._connected]
 
     def forget(self, now: float) -> None:
         """Anything may have changed while we were away. What comes back unchanged keeps its age."""
@@ -75,6 +82,8 @@ class Latest:
     def note(self, message: Message) -> None:
         topic, now = message.topic, message.time
         before = self._drop(topic)
+        if topic == self._status and message.payload == b"online" and message.is_live:
+            self._resending, self.is_asking = (now + _RESENDING[0] * self.is_asking, now + _RESENDING[1]), False
         if (base := topic.removesuffix("/bridge/state")) in self._bases and before and b"offline" in before[0].payload:
             self._restarted[base] = now
         if message.is_live and self._is_cached(message, *(before or (None, -math.inf))):
@@ -106,6 +115,8 @@ class Latest:
         if before and message.field("last_seen") is not None:
             is_apart = is_first or not before.is_live or message.time - heard > _TOGETHER
             return is_apart and message.field("last_seen") == before.field("last_seen")
+        if before and before.payload == message.payload and not message.field("action"):
+            is_first = is_first or (self._resending[0] <= message.time < self._resending[1] and before.time == heard)
         return is_first and (not before or message.field("action") == before.field("action"))
 
 

@@ -1,5 +1,6 @@
 """From a payload to a typed value, and back."""
 
+import math
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,7 @@ from peis_devices.values import as_number, number_or_text
 
 NOTHING: Any = object()  # the message does not mention it; None means that it is unknown now
 
+_DEPTH = 50
 _UNKNOWN = ("none", "null", "unknown", "unavailable", "nan")
 
 
@@ -66,11 +68,14 @@ class Payloads:
                 raise peis.Invalid(f"it is none of {', '.join(feature.words)}")
             case "text":
                 return raw if isinstance(raw, str) else _json(raw)
-        if source.path is not None:
-            return raw
-        with suppress(ValueError, RecursionError):
-            return msgspec.json.decode(raw, type=dict[str, Any] | list[Any])
-        return number_or_text(raw)
+        if source.path is None:
+            try:
+                raw = msgspec.json.decode(raw, type=dict[str, Any] | list[Any])
+            except (ValueError, RecursionError):
+                return number_or_text(raw)
+        if _depth(raw) > _DEPTH:
+            raise peis.Invalid(f"it is over {_DEPTH} levels deep, or has a whole number of over 64 bits")
+        return raw
 
     def _ours(self, feature: Feature, theirs: float) -> float:
         if feature.span:
@@ -107,6 +112,16 @@ class Payloads:
         if order.field:
             return _json(order.beside | {order.field: order.value})
         return order.value if isinstance(order.value, str) else _json(order.value)
+
+
+def _depth(value: Any) -> float:
+    level, depth = [value], 0
+    while level:
+        if any(isinstance(each, int) and not -(2**63) <= each < 2**64 for each in level):
+            return math.inf
+        nested = [each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)]
+        level, depth = [item for each in nested for item in each], depth + 1
+    return depth
 
 
 def _json(value: Any) -> str:

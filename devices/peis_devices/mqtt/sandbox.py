@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from jinja2 import Template, Undefined, UndefinedError
+from jinja2.filters import do_round
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 _SECONDS = 0.1  # of processor time
@@ -38,6 +39,12 @@ def _integer(value: Any, base: int = 10) -> int:
     return int(float(value)) if base == 10 else int(value, base)
 
 
+def _round(value: Any, precision: int = 0, method: Any = "common", default: Any = Undefined) -> Any:
+    """Home Assistant's takes text too, and gives a whole number for a precision of 0."""
+    rounded = do_round(_strictly(float)(value, default), precision, method)
+    return rounded if precision else int(rounded)
+
+
 def _choose(condition: Any, if_true: Any = True, if_false: Any = False) -> Any:
     return if_true if condition else if_false
 
@@ -47,6 +54,7 @@ _FUNCTIONS = {"float": _strictly(float), "int": _strictly(_integer), "iif": _cho
 _jinja.globals |= _FUNCTIONS | {"min": min, "max": max}
 _jinja.filters |= _FUNCTIONS | {"from_json": _strictly(json.loads)}
 _jinja.filters |= dict.fromkeys(("to_json", "tojson"), _strictly(json.dumps))
+_jinja.filters |= {"is_defined": _strictly(lambda value: value), "round": _round}
 _jinja.filters["multiply"] = lambda value, factor: float(value) * factor
 
 

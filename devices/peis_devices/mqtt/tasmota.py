@@ -119,12 +119,14 @@ def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
     degrees, pressure = f"°{sample.get('TempUnit', 'C')}", str(sample.get("PressureUnit", "hPa"))
     units = _UNITS | {"Temperature": degrees, "DewPoint": degrees, "Pressure": pressure}
     for sensor, readings in sample.items():
-        for quantity, value in readings.items() if isinstance(readings, dict) and "Shutter" not in sensor else ():
+        for quantity, value in (
+            readings.items() if isinstance(readings, dict) and sensor and "Shutter" not in sensor else ()
+        ):
             name = snake_case(quantity)
             typed = number_class(name, units.get(quantity), diagnostic=sensor.startswith("ESP32"))
             key = f"{peis.escape(sensor.lower())}/{peis.escape(name)}"
             for phase, each in enumerate(value) if isinstance(value, list) else [(None, value)]:
-                if each is None or isinstance(each, int | float):
+                if name and (each is None or isinstance(each, int | float)):
                     source = Source(f"{telemetry}SENSOR", (sensor, quantity, *([] if phase is None else [phase])))
                     yield Feature(
                         key if phase is None else f"{key}_{phase + 1}", kind="number", sources=(source,), **typed

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.classes import boolean_type, is_elsewhere, number_class
+from peis_devices.mqtt.classes import boolean_type, is_elsewhere, is_secret, number_class
 from peis_devices.mqtt.features import (
     Announcement,
     Availability,
@@ -75,8 +75,12 @@ def _leaves(exposes: list[_Expose], group: str = "") -> Iterator[tuple[str, _Exp
     for each in exposes:
         if not each.property:
             yield from _leaves(each.features, group or each.type)
-        elif "pin_code" not in each.property:  # a lock's secrets stay with it
+        elif not _has_secret(each):
             yield group, each
+
+
+def _has_secret(expose: _Expose) -> bool:
+    return is_secret(expose.property or "") or any(map(_has_secret, expose.features))
 
 
 def _feature(topic: str, group: str, expose: _Expose) -> Feature:

@@ -96,6 +96,19 @@ def _reading(type: str, field: str, scale: float = 1) -> Kind:
     return Kind(type, read, lambda value: {field: value / scale})
 
 
+def _range(message: Any) -> float | None:
+    """As in a scan: infinite where nothing is in range, and the least range where something is closer."""
+    if message.range > message.max_range > 0:
+        return math.inf
+    return (
+        message.min_range
+        if message.range == -math.inf
+        else message.range
+        if message.range >= message.min_range
+        else None
+    )
+
+
 def _datum(type: str) -> Kind:
     return Kind(type, lambda message: message.data, lambda value: {"data": value})
 
@@ -117,7 +130,7 @@ KINDS = {
     "sensor_msgs/msg/Temperature": _reading("Temperature", "temperature"),
     "sensor_msgs/msg/RelativeHumidity": _reading("Humidity", "relative_humidity", 100),
     "sensor_msgs/msg/Illuminance": _reading("Illuminance", "illuminance"),
-    "sensor_msgs/msg/Range": _reading("Distance", "range"),
+    "sensor_msgs/msg/Range": Kind("Distance", _range, lambda value: {"range": value, "max_range": value}),
     "std_msgs/msg/Bool": _datum("Flag"),
     "std_msgs/msg/String": _datum("Text"),
     **{f"std_msgs/msg/{name}": _datum("Quantity") for name in ("Float32", "Float64", "Int32", "Int64")},

@@ -70,8 +70,8 @@ class Node:
             message.header.stamp, message.header.frame_id = self.node.get_clock().now().to_msg(), topic.entry.frame
         publisher.publish(fill(message, topic.kind.write(value)))
 
-    def flush(self, publisher: Any) -> None:
-        publisher.wait_for_all_acked(Duration(seconds=LIFESPAN / 2))
+    def flush(self, publisher: Any) -> bool:
+        return bool(publisher.wait_for_all_acked(Duration(seconds=LIFESPAN / 2)))
 
     def _profile(self, is_reliable: bool, is_latched: bool, depth: int) -> Any:
         return QoSProfile(

@@ -57,8 +57,8 @@ def _field(kind: str, value: Any) -> Any:
         return float(value)
     if whole := re.fullmatch(r"(u?)int(\d+)", kind):
         low = 0 if whole[1] else -(2 ** (int(whole[2]) - 1))
-        if type(value) is int and low <= value < low + 2 ** int(whole[2]):
-            return value
+        if type(value) in (int, float) and low <= value < low + 2 ** int(whole[2]) and value == int(value):
+            return int(value)
     elif type(value) is (
         bool if kind == "boolean" else bytes if kind == "octet" else str if "string" in kind else None
     ):

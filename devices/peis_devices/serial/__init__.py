@@ -5,7 +5,8 @@ import itertools
 import math
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 from msgspec import Meta
@@ -21,6 +22,7 @@ _PING = 1.0
 _SILENCE = 3.0
 _RETRY = 0.5
 _PORTS = 256
+_PENDING = 100
 _COMPLAINTS = 20  # a second; a wrong baud rate is noise without end
 
 
@@ -75,7 +77,8 @@ class Serial(peis.Component):
             raise ConnectionResetError
         finally:
             pinging.cancel()
-            writer.transport.abort()
+            if not writer.is_closing():
+                writer.transport.abort()
             with suppress(OSError):
                 await writer.wait_closed()
 
@@ -85,7 +88,7 @@ class Serial(peis.Component):
             if not self.outage and now() > self._heard + _SILENCE:
                 self._lose(f"the board on {self.port} does not answer")
             is_describing = self._describing and now() < self._heard + _PING
-            if not (writer.transport.get_write_buffer_size() or self._answers or is_describing):
+            if not (writer.transport.get_write_buffer_size() or is_describing):
                 writer.write(lines.frame("who") if self.outage else lines.frame("ping", 0))
             await asyncio.sleep(_PING)
 
@@ -100,6 +103,9 @@ class Serial(peis.Component):
                 self._describing, self._is_checked = (check_name(rest.strip()), []), is_checked
             elif self._is_checked and not is_checked and not verb.startswith("#"):
                 raise peis.Invalid("it has lost its checksum")
+            elif self._describing and is_checked and not self._is_checked:
+                self._describing = None
+                raise peis.Invalid("the hello before it had lost its checksum")
             else:
                 await self._obey(verb, rest.strip())
             self._heard = asyncio.get_running_loop().time()
@@ -133,7 +139,7 @@ class Serial(peis.Component):
 
     async def _adopt(self, name: str, ports: list[Port]) -> None:
         async def serve(label: str) -> None:
-            self._board = Board(self, label, ports, self.room, self._ask)
+            self._board = Board(self, label, ports, self.room, self._ask, self._ask_again)
             await peis.host(self, peis.escape(label), self._board)
 
         if self._described != (name, ports):
@@ -151,23 +157,34 @@ class Serial(peis.Component):
 
     # To the board
 
+    def _ask_again(self) -> None:
+        if self._writer and not self._describing:
+            self._writer.write(lines.frame("who"))
+
     async def _ask(self, verb: str, key: str, value: str) -> str:
         """Send only to a board that has just answered, or the command could wait in a buffer and run late."""
+        lines.frame(verb, 999, key, value)
         async with self._one_at_a_time:
-            lines.frame(verb, 999, key, value)
-            try:
-                await self._exchange("ping")
-            except peis.OutcomeUnknown as error:
-                raise peis.Refused(str(error)) from None
-            return await self._exchange(verb, key, value)
+            while True:
+                with suppress(TimeoutError), self._request("ping") as pong:  # noise may have taken it
+                    try:
+                        await asyncio.wait_for(pong, _PING / 2)
+                    except peis.OutcomeUnknown as error:
+                        raise peis.Refused(str(error)) from None
+                    break
+        with self._request(verb, key, value) as answer:
+            return await answer
 
-    async def _exchange(self, verb: str, *words: str) -> str:
+    @contextmanager
+    def _request(self, verb: str, *words: str) -> Iterator[asyncio.Future[str]]:
         if self.outage or not self._writer:
             raise peis.Refused(self.outage)
-        number = str(next(self._numbers))
-        answer = self._answers[number] = asyncio.Future[str]()
+        number = next(each for each in map(str, self._numbers) if each not in self._answers)
+        if len(self._answers) >= _PENDING:
+            raise peis.Refused(f"{_PENDING} commands are waiting for an answer")
+        self._answers[number] = asyncio.Future[str]()
         try:
             self._writer.write(lines.frame(verb, number, *words))
-            return await answer
+            yield self._answers[number]
         finally:
             del self._answers[number]

@@ -14,11 +14,19 @@ _ANNOTATIONS = {"number": float, "boolean": bool, "text": str, "any": Any}
 
 
 class Board(peis.Component):
-    def __init__(self, bridge: peis.Component, label: str, ports: list[Port], room: str | None, ask: Ask) -> None:
+    def __init__(
+        self,
+        bridge: peis.Component,
+        label: str,
+        ports: list[Port],
+        room: str | None,
+        ask: Ask,
+        ask_again: Callable[[], None],
+    ) -> None:
         super().__init__()
         self.ontology, self.cost = bridge.ontology, bridge.cost
         self.is_running = False
-        self._ports, self._ask = ports, ask
+        self._ports, self._ask, self._ask_again = ports, ask, ask_again
         self._outputs: dict[str, tuple[Port, peis.Output]] = {}
         for port in (port for port in ports if port.role != "action"):
             properties: dict[str, Any] = {"device": literal(label), **port.properties} | (
@@ -36,6 +44,7 @@ class Board(peis.Component):
             elif port.role == "action":
                 self.me.serve(port.key, self._action(port))
         self.is_running = True
+        self._ask_again()  # for its values, if it was stopped by hand
         try:
             await super().run()
         finally:

@@ -67,6 +67,8 @@ def read_port(bridge: peis.Component, role: str, rest: str) -> Port:
         raise peis.Invalid("a key is up to 32 letters, digits, dots, dashes and underscores")
     if type:
         bridge.ontology.check(type)
+    if role == "set" and bridge.ontology.moves(type):
+        raise peis.Invalid("a motion command cannot be `set`, since nothing would stop it")
     if unit := properties.pop("unit", None) if bridge.ontology.unit(type) else None:
         bridge.ontology.in_unit_of(type, 0, unit)
     return Port(role, key, type, "text" if type == "Tag" else kind_of(bridge.ontology.shape(type)), unit, properties)
@@ -80,7 +82,7 @@ def read_value(bridge: peis.Component, port: Port, text: str) -> Any:
             raise peis.Invalid("it is neither 1 nor 0")
         case "boolean":
             return BOOLEANS[text.lower()]
-        case "text":
+        case "text" if not (port.type == "Tag" and text.startswith("[")):
             return text
     return read_any(text)
 
