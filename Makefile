@@ -14,7 +14,7 @@ soak: .venv/ready .venv/ros/ready
 
 bench: .venv/ready
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py configurator.py console.py; do \
+	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py configurator.py console.py learning.py; do \
 	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
 
 screenshot: .venv/ready

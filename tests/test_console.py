@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser import chromium
-from conftest import PATIENCE, need_program, wait_for
+from conftest import PATIENCE, ROOT, need_program, wait_for
 from playwright.sync_api import expect
 from puppet import Puppet
 from showroom import HOME, NASTY, Console, up
@@ -66,7 +66,7 @@ def test_a_task_is_started_repaired_and_explained_and_the_page_outlives_the_ecol
     expect(page).to_have_url(console.root + "/")
     go(page, "Tasks")
     page.get_by_role("button", name="Start", exact=True).click()
-    expect(page.locator(".task")).to_contain_text("Costs 3: proved to be the cheapest")
+    expect(page.locator(".task")).to_contain_text("Costs 3 in all: proved to be the cheapest")
     expect(page.locator(".task")).to_contain_text("usable, but no cheaper: it costs 5")
 
     go(page, "Ecology")
@@ -198,3 +198,49 @@ def test_only_what_is_on_screen_is_subscribed_to_and_stale_values_look_it(lab, p
     wait_for(lambda: patterns() == ["sensor/a/one"])
     page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
     wait_for(lambda: patterns() == [])
+
+
+def test_forms_follow_their_tuples_and_change_no_value_unasked(lab, page):
+    lab.write(
+        "odd.py",
+        """
+        from dataclasses import dataclass
+        import peis
+
+        @dataclass
+        class Spot:
+            x: float
+            y: float = 2
+
+        class Odd(peis.Component):
+            blob = peis.Writable(bytes, default=b"\\xff")
+            stamp = peis.Writable(int, default=1)
+
+            @peis.action
+            async def go(self, to: Spot, fast: bool | None = None):
+                return repr((to, fast))
+        """,
+    )
+    up(lab, "ecology: default\ncomponents: {a%2Fb: {use: odd:Odd}}")
+    console = visit(lab, page)
+    node(page, "a%2Fb").click()
+    console.json("PUT", "/tuples/a%2Fb/stamp", {"value": 2})
+    expect(page.get_by_label("stamp")).to_have_value("2")
+    page.get_by_label("stamp").fill("9007199254740993")
+    page.get_by_label("stamp").press("Enter")
+    wait_for(lambda: console.json("GET", "/tuples/a%2Fb/stamp")["value"] == 9007199254740993)
+    page.get_by_label("to.x").fill("1.5")
+    page.get_by_role("button", name="Call").click()
+    expect(page.locator(".action")).to_contain_text("(Spot(x=1.5, y=2.0), None)")
+
+
+def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
+    lab.spawn("up", ROOT / "configs" / "push.yaml", "--ecology", "default")
+    visit(lab, page)
+    go(page, "Learning")
+    expect(page.locator(".camera img")).to_have_count(2)
+    paper = page.locator(".model", has_text="CrossModalLVQ")
+    expect(paper.locator("circle")).to_have_count(200)
+    expect(paper.locator("line")).not_to_have_count(0)
+    expect(paper.locator("polyline")).to_have_attribute("points", re.compile(r"\d \d"))
+    expect(page.locator(".guess")).to_contain_text("expects class")

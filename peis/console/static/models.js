@@ -1,9 +1,11 @@
+const COLOURS = ["#3b7be8", "#e8833a", "#2fae6e", "#d94f8a", "#8e63d9", "#c9b020", "#22b3c4", "#d1343c", "#8a6a4f", "#7d8896"];
+
 export default {
   props: { models: { default: [] }, guesses: { default: {} } },
   methods: {
     x: (node, side) => 18 + 300 * side + 224 * node[0],
     y: (node) => 206 - 168 * node[1],
-    colour: (kind) => (kind < 0 ? "var(--line)" : `hsl(${(218 + 167 * kind) % 360} 68% 54%)`),
+    colour: (kind) => (kind < 0 ? "var(--line)" : COLOURS[kind % COLOURS.length]),
     curve: (values) => values.map((value, index) => `${44 + (510 * index) / Math.max(1, values.length - 1)},${72 - 60 * value}`).join(" "),
     isFirst(model) {
       return this.models.find((each) => each.name === model.name) === model;
@@ -14,7 +16,7 @@ export default {
       <div v-for="model in models" class="card model" :key="model.name + model.method">
         <div class="head">
           <span class="title">{{ model.action }}</span>
-          <span class="muted grow">{{ model.method }} · {{ model.episodes }} episodes · {{ model.classes }} classes</span>
+          <span class="muted facts">{{ model.method }} · {{ model.episodes }} episodes · {{ model.classes }} classes</span>
           <span v-if="isFirst(model) && guesses[model.name]" class="chip guess">
             <i :style="{ background: colour(guesses[model.name][0]) }"></i>
             expects class {{ guesses[model.name][0] }}, {{ guesses[model.name][1] }}% sure</span>
