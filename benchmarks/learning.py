@@ -22,9 +22,7 @@ def stream(count):
 
 
 def costs():
-    print(
-        "| learner | `partial_fit` of one, mean, µs | target | worst, ms | the next `predict`, ms | KB at 1,000 | at 100,000 |"
-    )
+    print("| learner | `partial_fit`, mean, µs | target | worst, ms | `predict`, ms | KB at 1,000 | at 100,000 |")
     print("| --- | ---: | ---: | ---: | ---: | ---: | ---: |")
     for make, target in ((lambda steps: AffordanceLearner(), 100), (lambda steps: CrossModalLVQ(n_steps=steps), 300)):
         model, times, sizes = make(20_000), [], []
@@ -44,16 +42,13 @@ def costs():
                 sizes.append(tracemalloc.get_traced_memory()[0] / 1000)
         tracemalloc.stop()
         name, mean = type(model).__name__, np.mean(times) * 1e6
-        print(
-            f"| `{name}` | {mean:.0f} | {target} | {max(times) * 1e3:.1f} | {predicting * 1e3:.0f} | {sizes[0]:.0f} | {sizes[1]:.0f} |"
-        )
+        figures = mean, target, max(times) * 1e3, predicting * 1e3, *sizes
+        print(f"| `{name}` | {' | '.join(f'{each:.0f}' for each in figures)} |")
         missed.extend([f"{name}'s speed"] * (mean >= target) + [f"{name}'s memory"] * (sizes[1] > 1.1 * sizes[0] + 20))
 
 
 def scores():
-    print(
-        "\n| table | `AffordanceLearner` | `CrossModalLVQ` | k-means, logistic regression |\n| --- | ---: | ---: | ---: |"
-    )
+    print("\n| table | `AffordanceLearner` | `CrossModalLVQ` | batch |\n| --- | ---: | ---: | ---: |")
     mfeat = digits.read(DATA / "mfeat.csv.gz")
     cases = [
         (f"mfeat, digits {' '.join(map(str, each))}", digits.only(mfeat, each), len(each), False)

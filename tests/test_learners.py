@@ -138,9 +138,8 @@ def test_the_default_draws_curved_borders():
     X = random.uniform(-1, 1, (3000, 2))
     for labels in ((X[:, 0] > 0) ^ (X[:, 1] > 0), np.hypot(*X.T) < 0.8):
         Y = labels[:, None] + random.normal(0, 0.15, (3000, 3))
-        assert (
-            agreement(AffordanceLearner(random_state=0).fit(X[:2000], Y[:2000]).predict(X[2000:]), labels[2000:]) > 0.8
-        )
+        model = AffordanceLearner(random_state=0).fit(X[:2000], Y[:2000])
+        assert model.n_classes_ == 2 and model.score(X[2000:], Y[2000:]) > 0.88  # a straight border gets half
 
 
 def test_the_default_keeps_close_classes_apart_beside_a_far_one():
@@ -181,8 +180,11 @@ def test_an_expected_effect_attracts_the_winner_and_another_repels_it(heuristic,
     before, rates = state["objects"].copy(), state["rates"].copy()
     winner = ((standard - before) ** 2 @ state["relevance"]).argmin()
     rates[winner] = state["rates"][winner] = 0.1
-    expected = model._raw_effects()[state["links"][winner].argmax()]
-    model.partial_fit([x], [expected if is_expected else Y[labels == 1][0]])
+    usual = Y[labels == 0].mean(axis=0)
+    probe = loads(dumps(model))
+    probe.learned()["links"][:] = 0
+    state["links"][winner] = probe.partial_fit([x], [usual]).learned()["links"][winner]  # it expects just that
+    model.partial_fit([x], [usual if is_expected else Y[labels == 1][0]])
     assert np.flatnonzero((state["objects"] != before).any(axis=1)).tolist() == [winner]
     gaps = [np.linalg.norm(standard - each[winner]) for each in (before, state["objects"])]
     assert (gaps[1] < gaps[0]) == is_expected

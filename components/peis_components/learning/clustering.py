@@ -17,6 +17,7 @@ Array = NDArray[Any]
 MOST_CLASSES = 10
 _FEWEST = 5  # samples for each class that is considered
 _BEND = 1.25
+_COMPARABLE, _UNEXPLAINED = 0.43, 0.6
 _SLIGHT = 0.5  # a gain, in the logarithm of the scatter, that splitting a round cloud can give by itself
 _ROUNDS = 30
 _TINY = 1e-12
@@ -127,4 +128,7 @@ def sharpest(points: Array, weights: Array, partitions: dict[int, Array]) -> int
     # Later gains are compared by their best, as k-means may miss one.
     later = {k: max(gains[each] for each in gains if each > k) for k in _ballots(points, weights, usable)}
     best = max(later, key=lambda k: (gains[k] - later[k]) / (later[k] + _SLIGHT))
-    return best if gains[best] >= _BEND * later[best] else max(later)
+    best = best if gains[best] >= _BEND * later[best] else max(later)
+    # Among many noisy features every index favours few clusters. Go on while one more helps nearly as the first did.
+    finer = [k for k in gains if best < k < max(gains) and gains[k] >= _COMPARABLE * gains[2]]
+    return max(finer) if finer and left[best] > _UNEXPLAINED else best

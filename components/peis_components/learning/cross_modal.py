@@ -70,8 +70,9 @@ class CrossModalLVQ(Learner):
             "places": places,
             "radius": np.array(np.max(self.shape) / 2),  # at first; it falls to 1
             "spacing": np.sqrt(squared_distances(places, places)) - 1e-6,
-            "objects": random.uniform(-0.5, 0.5, (count, objects)),
-            "effects": random.uniform(-0.5, 0.5, (count, effects)),
+            # On the diagonal, so that the order of the columns changes nothing.
+            "objects": random.uniform(-0.5, 0.5, (count, 1)).repeat(objects, axis=1),
+            "effects": random.uniform(-0.5, 0.5, (count, 1)).repeat(effects, axis=1),
             "links": np.zeros((count, count)),
             "rates": np.full(count, float(self.lvq_rate)),
             "relevance": np.full(objects, 1 / objects),

@@ -1,5 +1,6 @@
 """A table of episodes: `object`, an optional `label`, and features named `in_*` and `out_*`."""
 
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from peis_components.learning.evaluation import Episodes
 from peis_components.tables import cells
 from peis_components.tables.rows import Row, read_rows
 
+_SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
+
 
 def read_episodes(
     path: Path, encoding: str, decimal: str | None, note: Callable[[str], None]
@@ -18,6 +21,9 @@ def read_episodes(
     """Return them with the names of both kinds of feature."""
     rows = read_rows(path, encoding, [], {"object"}, by_header=True)
     names = list(dict.fromkeys(name for _, row in rows for name in row if name))
+    for line, row in rows[-1:]:
+        if _name(row.get("object")).rstrip(":") in _SUMS:
+            raise peis.Invalid(f'{path}:{line}: the row "{row["object"]}" looks like a summary. Remove or rename it.')
     ins, outs = ([name for name in names if name.startswith(f"{side} ")] for side in ("in", "out"))
     if not (ins and outs):
         raise peis.Invalid(f"{path} needs rows with features before the action, named in_*, and after it, named out_*")
@@ -45,13 +51,17 @@ def _spelt(column: str) -> str:
 
 
 def _name(cell: Any) -> str:
-    return "" if cell is None else " ".join(str(cell).split()).casefold()
+    return "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split()).casefold().rstrip(".")
 
 
 def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | None) -> Any:
     """All cells are read together, as one that shows the decimal mark settles it for the rest."""
     truths = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-    texts = [truths.get(_name(row[name]), row[name]) for _, row in rows for name in columns]
+    texts = [
+        truths.get(_name(row[name]), unicodedata.normalize("NFKC", str(row[name])))
+        for _, row in rows
+        for name in columns
+    ]
     try:
         numbers, units = zip(*cells.numbers(texts, decimal), strict=True)
         for index, (number, unit) in enumerate(zip(numbers, units, strict=True)):
