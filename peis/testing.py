@@ -108,7 +108,7 @@ class Ecology:
             if each.use:
                 component = build(find_class(each.use, folder), each.settings, folder, BUILTIN.extended(self._types))
                 await self._host(name, component, each.functionality, each.links)
-        self._declared = {"tasks": ecology.tasks, "settings": ecology.configurator}
+        self._declared = {"tasks": ecology.tasks, "rules": ecology.rules, "settings": ecology.configurator}
         await self._configure()
 
     async def remove(self, name: str) -> None:

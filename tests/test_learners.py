@@ -142,6 +142,15 @@ def test_the_default_draws_curved_borders():
         assert model.n_classes_ == 2 and model.score(X[2000:], Y[2000:]) > 0.88  # a straight border gets half
 
 
+@pytest.mark.parametrize("count", [80, 1000])
+@pytest.mark.parametrize("fault", [5, 4294967295])
+def test_one_faulty_sample_does_not_spoil_the_default(count, fault):
+    X, Y, labels = blobs(count)
+    faulty = X.copy(), Y.copy()
+    faulty[0][3, 0], faulty[1][7] = 4294967295, fault
+    assert agreement(AffordanceLearner(random_state=0).fit(*faulty).predict(X), labels) > 0.95
+
+
 def test_the_default_keeps_close_classes_apart_beside_a_far_one():
     X, Y, labels = blobs(effects=[[0, 0, 0], [1, 1, 1], [10, 10, 10]])
     assert CrossModalLVQ(random_state=0).fit(X, Y).n_classes_ == 2, "the plain vote merges them"

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from peis_components.geometry import Pose, wrap
+from peis_components.grid import CELL, SIZE, OccupancyGrid
 
-CELL = 0.05
-SIZE = 800  # cells a side: 20 m each way from the start
 LANE = 4  # cells between waypoints
 
 Waypoint = tuple[int, int]  # a cell
@@ -18,51 +17,12 @@ _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _PATIENCE = 40  # control steps in which a waypoint must be reached
 
 
-class OccupancyGrid:
-    def __init__(self, centre: Pose) -> None:
-        self._corner = np.array([centre.x, centre.y]) - CELL * SIZE / 2
-        self._evidence = np.zeros((SIZE, SIZE), np.int8)  # above 0 is occupied, below 0 is free
-
-    def cells(self, points: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        index = np.clip(np.rint((points - self._corner) / CELL).astype(np.intp), 0, SIZE - 1)
-        return index[..., 0], index[..., 1]
-
-    def place(self, cell: Waypoint) -> tuple[float, float]:
-        return self._corner[0] + cell[0] * CELL, self._corner[1] + cell[1] * CELL
-
-    def add_scan(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any], reach: float) -> None:
-        rays = np.column_stack([np.cos(angles + pose.heading), np.sin(angles + pose.heading)])
-        steps = np.arange(0, reach, CELL)
-        ray, step = np.nonzero(steps < ranges[:, None] - 1.5 * CELL)
-        free = self.cells(pose[:2] + rays[ray] * steps[step, None])
-        self._evidence[free] = np.maximum(self._evidence[free] - 1, -4)
-        near = ranges < reach
-        hits = self.cells(pose[:2] + rays[near] * ranges[near, None])
-        self._evidence[hits] = np.minimum(self._evidence[hits] + 3, 12)
-
-    def known(self) -> dict[str, Any]:
-        """Return the part that has been seen, as a value of the type OccupancyGrid."""
-        (left, right), (bottom, top) = (
-            (np.flatnonzero(seen)[[0, -1]] if (seen := self._evidence.any(axis)).any() else (0, 0)) for axis in (1, 0)
-        )
-        evidence = self._evidence[left : right + 1, bottom : top + 1].T
-        x, y = self.place((left, bottom))
-        cells = np.select([evidence > 0, evidence < 0], [100, 0], -1).astype(np.int8)
-        return {"cells": cells, "x": x - CELL / 2, "y": y - CELL / 2, "resolution": CELL}
-
-    def is_clear(self, cell: Waypoint, disc: NDArray[np.bool_]) -> bool:
-        x, y, half = *cell, len(disc) // 2
-        if not (half <= x < SIZE - half and half <= y < SIZE - half and self._evidence[x, y] < 0):
-            return False
-        return not (self._evidence[x - half : x + half + 1, y - half : y + half + 1][disc] > 0).any()
-
-
 class Coverage:
     """Visits every waypoint of a lattice that the robot fits on, nearest first and straight on where it can."""
 
     def __init__(self, start: Pose, radius: float, speed: float) -> None:
         self._grid = OccupancyGrid(start)
-        self._radius, self._speed = radius, speed
+        self._radius, self.speed = radius, speed
         clearance = (radius + 0.03) / CELL
         offsets = np.arange(-math.ceil(clearance), math.ceil(clearance) + 1)
         self._disc = np.hypot(offsets[:, None], offsets) <= clearance
@@ -120,7 +80,7 @@ class Coverage:
         room = gaps.min(initial=math.inf) - 0.01
         if room < 0.01 and abs(error) < 0.2:
             self._steps += _PATIENCE // 4
-        linear = min(self._speed * math.cos(error), 2.5 * max(0.0, room)) if abs(error) < 0.5 else 0.0
+        linear = min(self.speed * math.cos(error), 2.5 * max(0.0, room)) if abs(error) < 0.5 else 0.0
         return float(linear), max(-2.5, min(2.5, 3.5 * error))
 
     def _is_open(self, here: Waypoint, there: Waypoint) -> bool:

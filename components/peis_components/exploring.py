@@ -12,7 +12,8 @@ import peis
 
 _SAVED = "@episodes"
 _STILL = 0.005  # metres between two sightings
-_PATIENCE = 30.0
+_FRESH = 3.0  # seconds
+_PATIENCE = 15.0
 _AGAIN = 1.0
 
 
@@ -30,14 +31,16 @@ class Explorer(peis.Component):
     async def run(self) -> None:
         found = await self.me.find(f"{self.name}/{_SAVED}")
         last: dict[str, Any] = found[0].value["last"] if found else {"stream": secrets.token_hex(8), "number": 0}
-        after = -math.inf
+        self._after = self._latest = -math.inf
         if found:
             await self._deliver(last)
         while True:
-            seen, action = await self._new_object(after), self.actions[last["number"] % len(self.actions)]
+            seen, action = await self._new_object(), self.actions[last["number"] % len(self.actions)]
             try:
                 effect = await self._try(action)
-                after = effect["until"]
+                self._after = effect["until"]
+                if not 0 <= effect["time"] - seen["time"] <= _FRESH:
+                    raise peis.Error("the object was seen too long before the stroke to be sure that it is the same")
                 if "features" not in effect:
                     raise peis.Error(effect["problem"])
             except (peis.Error, TimeoutError) as error:
@@ -48,15 +51,22 @@ class Explorer(peis.Component):
             await self.me.save(_SAVED, {"format": 1, "last": last})
             await self._deliver(last)
 
-    async def _new_object(self, after: float) -> dict[str, Any]:
+    async def _new_object(self) -> dict[str, Any]:
         """Wait for an empty table, and then for something that lies still on it."""
-        before, was_empty, latest = None, False, -math.inf
+        before, was_empty = None, False
         while True:
-            scene: dict[str, Any] = (await anext(self.scene)).value
-            after, latest = -math.inf if scene["time"] < latest else after, scene["time"]  # a clock may start again
+            scene: dict[str, Any] = (t := await anext(self.scene)).value
+            if self._latest > (latest := scene["time"]):  # its clock has started again
+                self._after = -math.inf
+            self._latest = latest
             if "features" not in scene:
-                before, was_empty = None, was_empty or scene["time"] > after
-            elif was_empty and before is not None and math.dist(before, scene["position"]) < _STILL:
+                before, was_empty = None, was_empty or scene["time"] > self._after
+            elif (
+                was_empty
+                and t.age < _FRESH / 2
+                and before is not None
+                and math.dist(before, scene["position"]) < _STILL
+            ):
                 return scene
             else:
                 before = scene["position"]

@@ -51,6 +51,8 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Score the learners on your table, leaving each object out in turn; then train one on all of it."""
+    import numpy as np
+
     from peis_components.learning import AffordanceLearner, CrossModalLVQ, save
     from peis_components.learning.evaluation import Batch, evaluate
     from peis_components.learning.plots import MARK, draw_curves
@@ -58,6 +60,8 @@ def learn(
 
     episodes, ins, outs = read_episodes(file, encoding, decimal, lambda line: print(f"note: {line}", file=sys.stderr))
     model, plot = model or Path(f"{file.stem}.npz"), plot or Path(f"{file.stem}.png")
+    if plot.suffix.lower() != ".png" or plot.resolve() == model.resolve():
+        raise peis.Invalid("--plot must be a .png, and another file than --model")
     check_ours(model, b"class_centres.npy")
     check_ours(plot, MARK)
     learners = {
@@ -93,6 +97,8 @@ def learn(
     show_scores(summaries, measure)
     if episodes.labels is None:
         print("With no labels, a prediction counts if the effect that came is of the predicted class.")
+        commonest = np.bincount(trained.classify_effect(episodes.Y)).max()
+        print(f"Always giving the commonest class scores {commonest / count:.1%}.")
     else:
         shares = [(episodes.labels == each).sum() for each in kinds]
         print(

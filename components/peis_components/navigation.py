@@ -5,6 +5,7 @@ import numpy as np
 import peis
 from peis_components.coverage import Coverage
 from peis_components.geometry import Pose
+from peis_components.rules import Rules
 
 _TOGETHER = 0.1  # seconds within which a pose and a scan count as one moment
 
@@ -27,6 +28,10 @@ class Navigator(peis.Component):
         self._coverage: Coverage | None = None  # outlives a pause, so that a repaired task carries on
 
     async def run(self) -> None:
+        async with Rules(self) as rules:
+            await self._cover(rules)
+
+    async def _cover(self, rules: Rules) -> None:
         answered = area = None
         async for port, _ in self.updates():
             pose, scan = self.pose.latest, self.scan.latest
@@ -37,6 +42,7 @@ class Navigator(peis.Component):
                 continue
             answered, ranges = scan.seq, scan.value["ranges"]
             self._coverage = coverage = self._coverage or Coverage(Pose.of(pose.value), self.radius, self.speed)
+            coverage.speed = rules.limited(self.speed)
             angles = scan.value["angle_min"] + scan.value["angle_increment"] * np.arange(len(ranges))
             steering = coverage.steer(Pose.of(pose.value), angles, ranges)
             linear, angular = steering or (0.0, 0.0)

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,10 +20,21 @@ from peis.runtime.groups import task_group
 from peis.runtime.join import join
 from peis.runtime.member import Member
 
+if TYPE_CHECKING:
+    from peis.ecology.declaration import Ecology
+
 # Takes a member and a way to speak. Returns what it measured, with what went wrong under "faults".
 Judge = Callable[[Member, Callable[[str], None]], Awaitable[dict[str, Any]]]
 
 _CHECK_SPEED = 20  # times real time, at most
+
+
+def _leave_out(ecology: "Ecology", names: list[str]) -> None:
+    known = {*ecology.rules, *ecology.components, *(each.device for each in ecology.components.values())}
+    for name in set(names) - known:
+        raise Invalid(f'the demo has no component, device or rule "{name}".{suggest(name, known)}')
+    ecology.rules = {name: rule for name, rule in ecology.rules.items() if name not in names}
+    ecology.components = {name: each for name, each in ecology.components.items() if not {name, each.device} & {*names}}
 
 
 def demo(
@@ -32,6 +43,10 @@ def demo(
         bool, typer.Option("--check", help="Run it fast and headless, apart from any other ecology.")
     ] = False,
     seed: Annotated[int, typer.Option(min=0, help="Chooses the furniture and the noise.")] = 0,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(help="Leave a component, device or rule out, to see what changes.", metavar="NAME"),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Run a simulated ecology with the console, until interrupted. With --check, exit 0 only on success."""
@@ -53,6 +68,7 @@ def demo(
             os.environ["PEIS_HOME"] = stack.enter_context(tempfile.TemporaryDirectory(prefix="peis-"))
             os.environ["PEIS_DEMO_SPEED"] = str(_CHECK_SPEED)
         ecology = load(CONFIGS / f"{name}.yaml")
+        _leave_out(ecology, without or [])
         terminal = stack.enter_context(Terminal(each.device for each in ecology.components.values()))
         echo = (lambda device, line: None) if json else terminal.echo
 

@@ -12,6 +12,7 @@ from peis.configurator.decider import Question
 from peis.configurator.ground import Need
 from peis.configurator.monitor import Monitor
 from peis.configurator.reports import Affordance
+from peis.configurator.rules import Rule
 from peis.configurator.settings import Settings
 from peis.configurator.situation import Demand
 from peis.configurator.tasks import Request, Requests, Step, Task
@@ -29,6 +30,7 @@ _STARTUP = 15.0  # the longest that the first plan waits for devices to start
 class Configurator(Component):
     tasks: dict[str, Task] = {}
     types: dict[str, Type] = {}
+    rules: dict[str, Rule] = {}
     settings: Settings = Settings()
     file: str = ""
     launch: str = ""
@@ -111,6 +113,8 @@ class Configurator(Component):
             self._monitor = stack.enter_context(closing(Monitor(self, self._changed.set)))
             rivals = stack.enter_context(closing(Table(self.me, f"*/{system.TYPES}", object, self._changed.set)))
             stack.callback(self._stand_by)
+            self.me.put(system.RULES, self.rules)
+            self._in_force: dict[str, Rule] | None = None
             await self._requests.declare(self.tasks, self.file, self.launch)
             await self._monitor.synced()
             await rivals.synced()
@@ -154,6 +158,9 @@ class Configurator(Component):
         # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
         wants = {need for demand in demands for need in demand.wants if need.properties}
         situation = await self._monitor.look(wants, {address for _, step in active.values() for address in step.until})
+        if self._in_force != self._monitor.in_force:
+            self._in_force = self._monitor.in_force
+            self.me.put(system.IN_FORCE, self._in_force)
         if not is_first or self.me.node.has_overslept:
             self._stand_by()
             return

@@ -5,6 +5,7 @@ from typing import Any
 
 from peis.configurator.damping import Peaks, Probation
 from peis.configurator.ground import Catalogue, Need, Offer, Option
+from peis.configurator.rules import Rule, objection
 from peis.configurator.situation import Situation
 from peis.configurator.suspects import Suspects
 from peis.configurator.watch import Watch
@@ -30,8 +31,10 @@ class Monitor:
         self._devices = Table(me, f"*/{system.DEVICE}/*", Device, changed)
         self._types = Table(me, f"*/{system.TYPES}", dict[str, Type], changed)
         self._costs = Table(me, f"*/{system.COST}", Cost, changed)
+        self._rules = Table(me, f"*/{system.RULES}", dict[str, Rule], changed)
+        self._declared: dict[str, dict[str, Rule]] = {}  # by configurator; its rules outlast it
         self._tables: list[Table[Any]] = [
-            *(self._adverts, self._statuses, self._members, self._devices, self._types, self._costs)
+            *(self._adverts, self._statuses, self._members, self._devices, self._types, self._costs, self._rules)
         ]
         self._probation: Probation[str] = Probation()
         self._peaks = Peaks()
@@ -50,6 +53,7 @@ class Monitor:
         self.asleep: dict[str, tuple[str, str]] = {}  # the supervisor and device of each whose process is not up
         self.waking: set[str] = set()  # those of them whose process is on its way
         self.lost_at: dict[str, float] = {}
+        self.in_force: dict[str, Rule] = {}
         self.relied_on: set[str] = set()  # the options in the plan; the configurator keeps this
 
     async def synced(self) -> None:
@@ -81,7 +85,13 @@ class Monitor:
             ontology = with_types(types for _, types in sorted(self._types.rows.items()))
             self.catalogue = await self._component.blocking(Catalogue, self._offers, wants, ontology)
             self._tested = {address for option in self.catalogue.options for address in option.functionality.when}
-        await self.watch.follow(self._tested | self.suspects.stale | also_watched)
+        self._declared |= self._rules.by_owner()
+        rules = [(owner, *pair) for owner, each in sorted(self._declared.items()) for pair in each.items()]
+        ruled = {address for _, _, rule in rules for address in rule.when}
+        await self.watch.follow(self._tested | self.suspects.stale | also_watched | ruled)
+        self.in_force = {}
+        for owner, name, rule in (each for each in rules if not self.watch.refutes(each[2].when)):
+            self.in_force[name if self.in_force.get(name, rule) == rule else f"{name} ({owner})"] = rule
 
         now, members = self._component.me.node.now(), self._members.by_owner()
         barred = {option: reason for option in self.catalogue.options if (reason := self._bar(option, members))}
@@ -145,6 +155,8 @@ class Monitor:
 
     def _bar(self, option: Option, members: Collection[str]) -> str | None:
         name = option.name
+        if forbidden := objection(option, self.in_force, self.catalogue.ontology):
+            return forbidden
         if name not in self.statuses:
             for (_, device), each in self._devices.rows.items():
                 if each.state != "running" and each.reason and name in each.components:

@@ -35,6 +35,11 @@ class Watch:
         self._watched[address] = subscription, latest
         return latest
 
+    def refutes(self, tests: Mapping[str, Any]) -> bool:
+        """Tell whether any of these conditions is known not to hold."""
+        known = {address: test for address, test in tests.items() if (t := self.latest(address)) and t.is_state}
+        return self.failure(known) is not None
+
     def failure(self, tests: Mapping[str, Any]) -> str | None:
         """Say why the first of these conditions that does not hold doesn't."""
         for address, test in tests.items():

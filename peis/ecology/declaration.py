@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from peis.configurator.ground import Offer
+from peis.configurator.rules import Rule
 from peis.configurator.settings import Settings
 from peis.configurator.tasks import Task
 from peis.net.settings import Network
@@ -47,6 +48,7 @@ class Ecology:
     types: dict[str, Type] = field(default_factory=dict)
     components: dict[str, Declaration] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
+    rules: dict[str, Rule] = field(default_factory=dict)
     configurator: Settings = field(default_factory=Settings)
     on_demand: set[str] = field(default_factory=set)  # devices
     network: Network | None = None

@@ -13,6 +13,7 @@ from peis.ecology.declaration import Declaration, Ecology
 from peis.ecology.entries import Entries, fields_of, with_numbers
 from peis.ecology.placement import place_devices, place_keepers
 from peis.ecology.ports import override
+from peis.ecology.rules import read_rule
 from peis.ecology.schema import ComponentEntry, DeviceEntry, EcologyFile
 from peis.ecology.source import Place, Source
 from peis.ecology.tasks import read_task
@@ -97,6 +98,9 @@ class _Loader:
         for consumer, provider in sections["links"].items():
             with self._entries.at(("links", consumer), f'link "{consumer}": '):
                 self._read_link(consumer, convert(provider, str, "its source"))
+        for name, data in sections["rules"].items():
+            if rule := read_rule(self._entries, name, data):
+                self.ecology.rules[name] = rule
         self._check_conditions()
         for name, data in sections["tasks"].items():
             if task := read_task(self._entries, name, data):
@@ -238,11 +242,13 @@ class _Loader:
                 raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
 
     def _check_conditions(self) -> None:
-        for name, each in self.ecology.components.items():
-            for address in each.functionality.when:
+        tests = {("component", name): each.functionality.when for name, each in self.ecology.components.items()}
+        tests |= {("rule", name): each.when for name, each in self.ecology.rules.items()}
+        for (kind, name), addresses in tests.items():
+            for address in addresses:
                 if not self.ecology.always_runs(owner := address.partition("/")[0]):
                     self._source.complain(
-                        ("components", name, "when", address),
-                        f'component "{name}": the condition reads {address}, but {owner} runs only once it is chosen. '
+                        (f"{kind}s", name, "when", address),
+                        f'{kind} "{name}": the condition reads {address}, but {owner} runs only once it is chosen. '
                         "Read a component that always runs, or wire this one under `links:`.",
                     )

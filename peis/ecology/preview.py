@@ -13,6 +13,7 @@ from peis.configurator.explain import explain
 from peis.configurator.ground import Catalogue, Need, Option
 from peis.configurator.planner import Planner
 from peis.configurator.reports import Report
+from peis.configurator.rules import objection
 from peis.configurator.settings import Settings
 from peis.configurator.situation import Demand, Situation
 from peis.ecology.declaration import Ecology
@@ -61,6 +62,14 @@ class Preview:
     def _whole(self) -> Catalogue:
         return Catalogue(self.catalogue.offers, self._wants, self.catalogue.ontology)
 
+    def _situation(self, catalogue: Catalogue, lost: Collection[Option] = ()) -> Situation:
+        """A rule with conditions is taken not to be in force."""
+        rules = {name: rule for name, rule in self.ecology.rules.items() if not rule.when}
+        forbidden = (
+            {o: why for o in catalogue.options if (why := objection(o, rules, catalogue.ontology))} if rules else {}
+        )
+        return Situation(forbidden | dict.fromkeys(lost, "lost"))
+
     def demands(self, task: str) -> list[Demand]:
         return [Demand(task, tuple(map(Need.of, step.want))) for step in self.ecology.tasks[task].steps]
 
@@ -69,14 +78,17 @@ class Preview:
         plans, demands = [], self.demands(task)
         for index, demand in enumerate(demands):
             started = time.perf_counter() - (0 if index else self._grounding)
-            planner, strategy = Planner(self.catalogue, Situation()), strategies.after_search(self._settings)
+            planner, strategy = (
+                Planner(self.catalogue, self._situation(self.catalogue)),
+                strategies.after_search(self._settings),
+            )
             planner.add(demand, strategy)
             seconds = time.perf_counter() - started
             report = Report(task, "waiting", 0, step=index + 1, steps=len(demands))
             if configuration := planner.configurations.get(task):
                 report = replace(planner.describe(configuration, report), optimal=configuration.found.proved)
             else:
-                judge = Planner(self._whole, Situation())
+                judge = Planner(self._whole, self._situation(self._whole))
                 judge.unproved = planner.unproved
                 why = explain(judge, demand)
                 report = replace(report, reason=why.summary, alternatives=why.alternatives)
@@ -90,6 +102,6 @@ class Preview:
 
     def survives(self, demand: Demand, barred: Collection[Option]) -> bool:
         """Tell whether any configuration does without these. The quick strategy spares most searches."""
-        planner = Planner(self.catalogue, Situation(dict.fromkeys(barred, "lost")))
+        planner = Planner(self.catalogue, self._situation(self.catalogue, barred))
         exact = strategies.after_search(replace(self._settings, strategy="plan"))
         return planner.add(demand, reactive.resolve) or planner.add(demand, exact)

@@ -1,6 +1,6 @@
 """The keys of an ecology file. The loader checks against these classes, and the JSON Schema is made from them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -57,6 +57,12 @@ class TaskEntry(Struct, forbid_unknown_fields=True):
     start: Annotated[bool, _about("Start it with the ecology.")] = False
 
 
+class RuleEntry(Struct, forbid_unknown_fields=True):
+    forbid: Annotated[list[PortEntry], _about("Outputs that no component may be chosen to provide.")] = []
+    limit: Annotated[dict[Literal["speed"], Annotated[float, Meta(gt=0)]], _about("In metres a second.")] = {}
+    when: Annotated[dict[str, Any], _about("It is in force unless one of these is known to be false.")] = {}
+
+
 class EcologyFile(Struct, forbid_unknown_fields=True):
     """A peis ecology."""
 
@@ -68,6 +74,7 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
     resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
+    rules: dict[str, RuleEntry] = {}
     configurator: Settings = Settings()
 
 

@@ -103,7 +103,12 @@ class _Supervisor:
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
-        duties = {"tasks": ecology.tasks, "types": ecology.types, "settings": ecology.configurator}
+        duties = {
+            "tasks": ecology.tasks,
+            "types": ecology.types,
+            "rules": ecology.rules,
+            "settings": ecology.configurator,
+        }
         duties = msgspec.to_builtins(duties | {"file": str(ecology.path), "launch": self._children.launch})
         use = "peis.configurator.component:Configurator"
         # Its saved requests stay this machine's when the ecology moves onto a network and its name changes.

@@ -63,7 +63,7 @@ BUILTIN = Ontology(
         "ColorTemperature": Type("Quantity", unit="mired", about="of a lamp: a million divided by kelvins"),
         "Color": Type(about="of a lamp, as its device spells it"),
         "Cover": Type("Text", about="a blind or gate is `open`, `closed`, `opening`, `closing` or `stopped`"),
-        "Opening": Type("Quantity", unit="%", about="how far a blind or gate is open"),
+        "Aperture": Type("Quantity", unit="%", about="how far a blind or gate is open"),
         "ClimateMode": Type("Text", about="such as `off`, `heat` or `auto`"),
         "Tag": Type(about="the id of a tag that a reader sees, or a list of them"),
         "Thing": Type(about="what is known of a tagged thing"),
@@ -98,6 +98,25 @@ BUILTIN = Ontology(
             "m",
             "distances along the optical axis, NaN where unknown, with their intensity image and projection",
         ),
+        "PointCloud": Type(
+            None, {"points": "array", **_TIME}, "m", "rows of x, y and z from a robot's foot, with z straight up"
+        ),
+        # Things, robots and people together
+        "Percepts": Type(None, {"seen": "list"}, "m", "each object's `shape`, `colour`, `size`, `place` and `heading`"),
+        "Anchors": Type(None, {"anchors": "list"}, "m", "percepts that last, each with the `thing` that it is"),
+        "Relations": Type(None, "list", None, "the agents of which its owner can say what they can do with a thing"),
+        "Going": Type(None, {"state": "text"}, None, "a robot goes `to` a room, a named place or `x y`"),
+        "Act": Type(None, "boolean", None, "something is done to a `thing`; true once it is"),
+        "Pushing": Type("Act", about="a thing is pushed out of the way"),
+        "Opening": Type("Act", about="a door or lid is opened"),
+        "Closing": Type("Act", about="a door or lid is closed"),
+        "Emptying": Type("Act", about="a bag or bin is emptied"),
+        "Offers": Type(None, {"context": "text", "tasks": "list"}, None, "the tasks that fit what a person is doing"),
+        "Requests": Type(None, "list", None, "what a person is being asked for: each one's `id` and `text`"),
+        "GasLevel": Type("Quantity", unit="ppm", about="what a simple gas sensor reads"),
+        "Smell": Type(None, "list", None, "one reading of each channel of an electronic nose; an event"),
+        "Odour": Type(None, {"kind": "text", "confidence": "number"}, None, "what a smell is of"),
+        "Hour": Type("Quantity", unit="h", about="the local time of day, from 0 up to 24"),
         # Learning
         "ObjectFeatures": Type(
             None, {"features?": "array", "position?": "array", "time": "number"}, None, "of the thing in view, if any"
@@ -130,6 +149,9 @@ BUILTIN = Ontology(
             "square cells, in rows along x; the corner of the first is at x, y",
         ),
         "OccupancyGrid": Type("Grid", about="from 0 for free to 100 for occupied, and -1 for unknown"),
+        "Navigability": Type(
+            "OccupancyGrid", about="for one robot: 100 at an obstacle, and 99 where it would touch one"
+        ),
         "CleanedArea": Type("Grid", about="true where the floor is clean"),
         "Cleaning": Type(None, {"area?": "number"}, "m²", "a robot cleans; the floor that it has passed over"),
         "Docking": Type(None, "boolean", None, "a robot goes to its dock; true once it is there"),

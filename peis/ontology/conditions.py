@@ -1,6 +1,7 @@
 """Conditions on tuples. They are data, and never evaluated as code."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from peis.errors import Invalid, suggest
@@ -50,6 +51,14 @@ def failure(address: str, test: Any, value: Any) -> str | None:
             case "in" if not any(_equal(value, option) for option in operand):
                 return f"{address} is none of {_spell(operand)}"
     return None
+
+
+def unmet(tests: Mapping[str, Any], values: Mapping[str, Any]) -> str | None:
+    """Say why the first of some conditions, written as in an ecology file, does not hold for these values."""
+    for test in tests.values():
+        check(test)
+    failures = (failure(name, test, values.get(name, ABSENT)) for name, test in tests.items())
+    return next(filter(None, failures), None)
 
 
 def _is_number(value: Any) -> bool:

@@ -46,7 +46,7 @@ class AffordanceLearner(Learner):
 
     def _standard_objects(self, objects: Array) -> Array:
         mean, scale = (each[: self.n_features_in_] for each in Prototypes(self.state_).scale())
-        return np.asarray((objects - mean) * scale)
+        return np.asarray(((objects - mean) * scale).clip(-1e6, 1e6))
 
     def _standard_effects(self, effects: Array) -> Array:
         mean, scale = (each[self.n_features_in_ :] for each in Prototypes(self.state_).scale())

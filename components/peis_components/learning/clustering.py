@@ -128,7 +128,9 @@ def sharpest(points: Array, weights: Array, partitions: dict[int, Array]) -> int
     # Later gains are compared by their best, as k-means may miss one.
     later = {k: max(gains[each] for each in gains if each > k) for k in _ballots(points, weights, usable)}
     best = max(later, key=lambda k: (gains[k] - later[k]) / (later[k] + _SLIGHT))
+    if left[best] <= _UNEXPLAINED:
+        return best
     best = best if gains[best] >= _BEND * later[best] else max(later)
     # Among many noisy features every index favours few clusters. Go on while one more helps nearly as the first did.
     finer = [k for k in gains if best < k < max(gains) and gains[k] >= _COMPARABLE * gains[2]]
-    return max(finer) if finer and left[best] > _UNEXPLAINED else best
+    return max([best, *finer])

@@ -12,7 +12,7 @@ Heuristic = Literal["binary", "fuzzy", "fuzzy-root"] | None
 
 def lattice(shape: tuple[int, int] | int) -> Array:
     """Return the nodes' places, each 1 from its neighbours: a hexagonal sheet, or for a bare number a line."""
-    rows, columns = np.indices((1, shape) if isinstance(shape, int) else shape).reshape(2, -1)
+    rows, columns = np.indices((1, shape) if isinstance(shape, int | np.integer) else shape).reshape(2, -1)
     return np.column_stack([columns + rows % 2 / 2, rows * 3**0.5 / 2])
 
 
@@ -91,10 +91,11 @@ class CrossModalLVQ(Learner):
 
     def _standard(self, objects: Array, effects: Array) -> Array:
         state, rows = self.state_, np.concatenate([objects, effects], axis=1)
-        state["low"], state["high"] = np.minimum(state["low"], rows.min(0)), np.maximum(state["high"], rows.max(0))
+        if state["steps"][0] < state["steps"][1]:  # after that the effect map is fixed, and so must its units be
+            state["low"], state["high"] = np.minimum(state["low"], rows.min(0)), np.maximum(state["high"], rows.max(0))
         state["seen"] += len(rows)
         middle, scale = self._scale()
-        return np.asarray((rows - middle) * scale)
+        return np.asarray(((rows - middle) * scale).clip(-1, 1))
 
     def _learn(self, objects: Array, effects: Array) -> None:
         for row in self._standard(objects, effects):

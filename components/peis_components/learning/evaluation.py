@@ -51,10 +51,10 @@ class Batch:
     """The usual way, which needs every sample at once and must be told k: k-means, then logistic regression."""
 
     def __init__(self, n_classes: int) -> None:
-        self.n_classes_ = n_classes
+        self._wanted = self.n_classes_ = n_classes
 
     def fit(self, X: Array, Y: Array, seed: int) -> None:
-        count = min(self.n_classes_, len(np.unique(Y, axis=0)))
+        count = self.n_classes_ = min(self._wanted, len(np.unique(Y, axis=0)), max(2, len(Y) // 2))
         self._clusters = make_pipeline(StandardScaler(), KMeans(count, n_init=10, random_state=seed)).fit(Y)
         self._classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
         self._classifier = self._classifier.fit(X, self.classify_effect(Y)) if count > 1 else None

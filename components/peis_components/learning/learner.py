@@ -66,7 +66,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Self:
         objects, effects = self._pairs(X, Y, None, None)
-        self._begin(X, objects, effects)
+        self._begin(X, Y, objects, effects)
         self._learn_afresh(objects, effects)
         self._classes()
         return self
@@ -75,10 +75,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         """Learn from some more pairs. If any is bad, none is learned."""
         if hasattr(self, "state_"):
             self._check_names(X)
+            self._check_names(Y, "effect_names")
             objects, effects = self._pairs(X, Y, self.n_features_in_, self.n_effects_)
         else:
             objects, effects = self._pairs(X, Y, None, None)
-            self._begin(X, objects, effects)
+            self._begin(X, Y, objects, effects)
         self._learn(objects, effects)
         self._derived.clear()
         return self
@@ -178,12 +179,13 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError(f"there are {len(objects)} rows of object features and {len(effects)} of effect features")
         return objects, effects
 
-    def _begin(self, X: Any, objects: Array, effects: Array) -> None:
+    def _begin(self, X: Any, Y: Any, objects: Array, effects: Array) -> None:
         if self.n_classes is not None and not (isinstance(self.n_classes, int | np.integer) and self.n_classes >= 1):
             raise ValueError(f"n_classes must be None, to vote, or a whole number from 1 up, not {self.n_classes!r}")
         seed = check_random_state(self.random_state).randint(2**31)
         widths = objects.shape[1], effects.shape[1]
         shared = {"widths": widths, "seed": seed, "seen": 0, "names": [str(each) for each in getattr(X, "columns", ())]}
+        shared |= {"effect_names": [str(each) for each in getattr(Y, "columns", ())]}
         shared |= {"class_numbers": np.zeros(0, int), "class_centres": np.zeros((0, widths[1]))}
         self.adopt(
             self._blank(*widths, np.random.default_rng(seed)) | {key: np.array(each) for key, each in shared.items()}
@@ -195,8 +197,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
                 f"this {type(self).__name__} has learned nothing yet. Call `fit` or `partial_fit` first."
             )
 
-    def _check_names(self, X: Any) -> None:
-        names = self.state_["names"]
+    def _check_names(self, X: Any, key: str = "names") -> None:
+        names = self.state_[key]
         if len(names) and hasattr(X, "columns") and list(map(str, X.columns)) != names.tolist():
             raise ValueError(f"the columns must be those that it learned from, in order: {', '.join(names)}")
 
@@ -226,6 +228,12 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             )
             new, old = linear_sum_assignment(overlap, maximize=True)
             numbers[new] = earlier[old]
+            # Where sizeable classes merge, the lowest number lives on, so one that splits and heals is as it was.
+            is_absorbed = (overlap > overlap.sum(axis=0) / 2) & (overlap >= overlap.sum(axis=1, keepdims=True) / 5)
+            for cluster, absorbed in enumerate(is_absorbed):
+                numbers[cluster] = min(
+                    np.setdiff1d(earlier[absorbed], np.delete(numbers, cluster)), default=numbers[cluster]
+                )
         numbers[numbers < 0] = np.setdiff1d(np.arange(len(numbers)), numbers)[: (numbers < 0).sum()]
         return numbers
 

@@ -1,4 +1,4 @@
-"""A stream of pairs, summed up in a fixed number of prototypes. Nothing of its means and variances is lost."""
+"""A stream of pairs, summed up in a fixed number of prototypes."""
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -8,6 +8,18 @@ from peis_components.learning.clustering import Array, squared_distances
 from peis_components.learning.learner import inverse_scale
 
 _OBJECTS_SAY = 0.5  # in what is merged, beside the effects' 1
+_STRAYS = 3  # samples at either end of a feature that may be faults
+
+
+def _fenced(means: Array, counts: Array) -> Array:
+    """Pull in what lies further beyond the rest than they are wide. What recurs moves the fence out."""
+    strays = min(_STRAYS, int(counts.sum()) // 20)
+    order = means.argsort(axis=0)
+    ranked, below = np.take_along_axis(means, order, axis=0), counts[order].cumsum(axis=0)
+    low, high = (
+        ranked[(below > rank).argmax(axis=0), np.arange(means.shape[1])] for rank in (strays, counts.sum() - strays - 1)
+    )
+    return np.asarray(means.clip(2 * low - high, 2 * high - low))
 
 
 class Prototypes:
@@ -17,7 +29,7 @@ class Prototypes:
         self._state = state
         self._width = len(state["object_scatter"])
         used = int(state["used"])
-        self.counts, self._means = state["counts"][:used], state["means"][:used]
+        self.counts, self._means = state["counts"][:used], _fenced(state["means"][:used], state["counts"][:used])
         self.objects, self.effects = self._means[:, : self._width], self._means[:, self._width :]
 
     @staticmethod

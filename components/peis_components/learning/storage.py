@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.base import clone
 
 from peis_components.learning.affordance import AffordanceLearner
 from peis_components.learning.cross_modal import CrossModalLVQ
@@ -23,6 +24,9 @@ class NewerFormat(ValueError):
 
 
 def dumps(model: Learner) -> bytes:
+    if type(model) not in _KINDS.values():
+        raise ValueError(f"only {' and '.join(_KINDS)} can be saved")
+    clone(model).adopt(model.learned())  # a setting that was changed since may not fit what it learned
     settings = model.get_params()
     if not isinstance(settings["random_state"], int | np.integer):
         settings["random_state"] = None  # the seed that it gave is in the state

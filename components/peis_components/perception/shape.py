@@ -46,7 +46,7 @@ def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
     on_table = _table_frame(points, is_known, projection)
     raised = on_table[..., 2] > _ABOVE
     mask = _cut(intensity, _largest_cluster(on_table, raised))
-    region = max(regionprops(label(mask)), key=lambda each: each.area)  # type: ignore[no-untyped-call]
+    region = max(regionprops(label(mask)), key=lambda each: each.area)
     mask = np.zeros_like(mask)
     mask[region.slice] = region.image
     surface = cv2.erode(mask.astype(np.uint8), np.ones((3, 3), np.uint8)).astype(bool) & raised

@@ -1,5 +1,6 @@
 """A table of episodes: `object`, an optional `label`, and features named `in_*` and `out_*`."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
@@ -19,7 +20,10 @@ def read_episodes(
     path: Path, encoding: str, decimal: str | None, note: Callable[[str], None]
 ) -> tuple[Episodes, list[str], list[str]]:
     """Return them with the names of both kinds of feature."""
-    rows = read_rows(path, encoding, [], {"object"}, by_header=True)
+    try:
+        rows = read_rows(path, encoding, [], {"object"}, by_header=True)
+    except peis.Invalid as error:
+        raise peis.Invalid(str(error).replace("`encoding`", "--encoding")) from None
     names = list(dict.fromkeys(name for _, row in rows for name in row if name))
     for line, row in rows[-1:]:
         if _name(row.get("object")).rstrip(":") in _SUMS:
@@ -35,6 +39,9 @@ def read_episodes(
         note(f"skipping {len(gaps)} of {len(rows)} rows: line {min(gaps)} has no {_spelt(gaps[min(gaps)])}")
     rows = [(line, row) for line, row in rows if line not in gaps]
     objects, labels = (np.array([_name(row.get(column)) for _, row in rows]) for column in ("object", "label"))
+    labels = np.array(
+        ["" if cells.is_missing(each) and each != "none" else re.sub(r"^(\d+)[.,]0+$", r"\1", each) for each in labels]
+    )
     if len(set(objects)) < 2:
         raise peis.Invalid(f"{path} needs whole rows of at least two objects, so that one can be left out")
     features = _numbers(path, rows, ins + outs, decimal)

@@ -34,7 +34,9 @@ def read_rows(
             lines = list(file)
     except OSError as error:
         raise peis.Invalid(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeError, LookupError):
+    except LookupError:
+        raise peis.Invalid(f'there is no `encoding` "{encoding}"') from None
+    except UnicodeError:
         raise peis.Invalid(f"{path} is not {encoding} text. Save it as UTF-8, or set `encoding`.") from None
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return list(_json_rows(path, lines))

@@ -113,7 +113,7 @@ def cover(e: Entity) -> Iterator[Feature]:
     order = e.order(topic="set_position_topic", variable="position")
     yield Feature(
         f"{e.key}/position",
-        "Opening",
+        "Aperture",
         "number",
         e.sources("position_topic", "position_template"),
         span=span if span[0] != span[1] else (0, 100),

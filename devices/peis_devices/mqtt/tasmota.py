@@ -101,7 +101,7 @@ def _outputs(config: Config, command: str, result: str, telemetry: str) -> Itera
         yield Feature(f"shutter_{number}", "Cover", "text", **covering(*ways))
         position = reported(f"Shutter{number}", "Position", periodically="SENSOR")
         order = Order(f"{command}ShutterPosition{number}")
-        yield Feature(f"shutter_{number}/position", "Opening", "number", position, span=(0, 100), command=order)
+        yield Feature(f"shutter_{number}/position", "Aperture", "number", position, span=(0, 100), command=order)
 
 
 def _inputs(config: Config, result: str, telemetry: str) -> Iterator[Feature]:

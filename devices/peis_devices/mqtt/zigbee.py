@@ -148,7 +148,7 @@ def _number(plain: Feature, group: str, name: str, expose: _Expose) -> Feature:
         case "light", "color_temp":
             return replace(plain, type="ColorTemperature")
         case "cover", "position":
-            return replace(plain, type="Opening")
+            return replace(plain, type="Aperture")
     settable, diagnostic = bool(expose.access & _SETTABLE), expose.category == "diagnostic"
     typed = number_class(name, expose.unit, settable=settable, diagnostic=diagnostic)
     return replace(plain, **typed | {"in_room": typed["in_room"] and not is_elsewhere(typed["type"], plain.key)})

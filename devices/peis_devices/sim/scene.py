@@ -33,7 +33,7 @@ class Box:
 
 ROOMS = {"living": (0.0, 0.0, 3.4, DEPTH), "kitchen": (3.5, 0.0, WIDTH, 2.2), "bedroom": (3.5, 2.3, WIDTH, DEPTH)}
 _DOORS = [(3.45, 1.1), (3.45, 3.3)]
-_WALLS = [
+WALLS = [
     Box(-0.1, -0.1, WIDTH + 0.1, 0),
     Box(-0.1, DEPTH, WIDTH + 0.1, DEPTH + 0.1),
     Box(-0.1, 0, 0, DEPTH),
@@ -71,7 +71,7 @@ def obstacles(seed: int) -> list[Box]:
             if leaves_a_passage and not in_the_way and all(_gap(box, other) > 0.8 for other in pieces):
                 pieces.append(box)
                 break
-    return _WALLS + pieces
+    return WALLS + pieces
 
 
 def _gap(one: Box, other: Box) -> float:

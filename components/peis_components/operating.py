@@ -1,0 +1,38 @@
+"""Lets a task do something to a thing that has an action for it."""
+
+import asyncio
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+import peis
+from peis_components.following import Following
+
+
+class Operator(peis.Component):
+    """It is done when the thing's own tuples say so. It calls nothing if they do already."""
+
+    act: str
+    call: str
+    until: Annotated[dict[str, Any], Meta(min_length=1)]
+    timeout: Annotated[float, Meta(gt=0)] = 30
+    on_demand = True
+
+    def setup(self) -> None:
+        peis.unmet(self.until, {})
+        self._done = self.add("done", peis.Output(self.act, thing="<thing>"))
+
+    async def run(self) -> None:
+        thing = self.bound["thing"]
+        tests = {f"{thing}/{key}": test for key, test in self.until.items()}
+        self._done.put(False)
+        async with Following(self.me, tests) as facts:
+            if peis.unmet(tests, facts.values):
+                await self.me.call(f"{thing}/{self.call}", timeout=self.timeout)
+                try:
+                    await asyncio.wait_for(facts.until(tests), self.timeout)
+                except TimeoutError:
+                    raise peis.Error(
+                        f"{self.timeout:g} s after {self.call}, {peis.unmet(tests, facts.values)}"
+                    ) from None
+        self._done.put(True)

@@ -1,0 +1,93 @@
+"""Affordances as relations between an agent and a thing: physical by the agent's limits, social by the file's rules."""
+
+from typing import Any
+
+import peis
+from peis_components.following import Following
+from peis_components.rules import Rules
+
+Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
+
+
+def check_abilities(component: peis.Component, can: Abilities) -> None:
+    for act, limits in can.items():
+        component.ontology.check(act)
+        peis.unmet(limits, {})
+
+
+class Agent(peis.Component):
+    """Says what a robot can do. Name it as the robot's ports do in their `of`."""
+
+    can: Abilities
+    rests: str | None = None
+
+    def setup(self) -> None:
+        check_abilities(self, self.can)
+
+    async def run(self) -> None:
+        self.me.put("abilities", {"can": self.can, "rests": self.rests})
+        await super().run()
+
+
+class Relations(peis.Component):
+    agents = peis.Output("Relations")
+
+    def setup(self) -> None:
+        self._following: tuple[Following, Rules] | None = None
+
+    async def run(self) -> None:
+        try:
+            async with Following(self.me, ["*/abilities"]) as agents, Rules(self) as rules:
+                self._following = agents, rules
+                while True:
+                    agents.changed.clear()
+                    self.agents.put(sorted(address.partition("/")[0] for address in agents.values))
+                    await agents.changed.wait()
+        finally:
+            self._following = None
+
+    @peis.action
+    async def ask(self, agent: str, thing: str) -> dict[str, dict[str, Any]]:
+        """Say for each act whether an agent can do it to a thing, why not, and who else could."""
+        if not (self._following and self._following[1].are_known):
+            raise peis.Refused("the rules are not known yet")
+        found, rules = self._following
+        agents = {
+            address.partition("/")[0]: value
+            for address, value in found.values.items()
+            if isinstance(value, dict) and isinstance(value.get("can"), dict)
+        }
+        if agent not in agents:
+            raise peis.Refused(f'"{agent}" has no `abilities`. These do: {", ".join(sorted(agents)) or "none"}.')
+        facts = {t.key: t.value for t in await self.me.find(f"{thing}/**")} if "*" not in thing else {}
+        if not facts:
+            raise peis.Refused(f'nothing is known of "{thing}"')
+        room = facts["room"] if isinstance(facts.get("room"), str) else None
+
+        def forbidden(who: str, act: str) -> str | None:
+            rule = rules.forbidding(act, of=who, thing=thing, room=room)
+            if room and "willing" not in agents[who]:  # a robot must also be let into the room
+                rule = rule or rules.forbidding("Going", of=who, to=room)
+            return f'the rule "{rule}" forbids it' if rule else None
+
+        def unable(who: str, act: str) -> str | None:
+            if (limits := agents[who]["can"].get(act)) is None:
+                return f"{who} has no such ability"
+            try:
+                failure = peis.unmet(limits, facts)
+            except (peis.Invalid, AttributeError):
+                return f"{who}'s limits make no sense"
+            return failure and f"its {failure}"
+
+        answers = {}
+        for act in sorted({act for each in agents.values() for act in each["can"]}):
+            why = forbidden(agent, act) or unable(agent, act)
+            # What one may not do, one may not have another do.
+            able = [
+                who
+                for who in agents
+                if who != agent and not (forbidden(agent, act) or forbidden(who, act) or unable(who, act))
+            ]
+            able.sort(key=lambda who: ("willing" in agents[who], -agents[who].get("willing", {}).get(act, 0.5), who))
+            answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(forbidden(agent, act))}
+        return answers

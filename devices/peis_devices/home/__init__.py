@@ -1,0 +1,1 @@
+"""The simulated flat with several robots, things that move, and a resident."""

@@ -1,0 +1,27 @@
+"""Rules as an ecology file writes them."""
+
+from typing import Any
+
+from peis.configurator.rules import Rule
+from peis.ecology.entries import Entries, with_numbers
+from peis.ecology.schema import RuleEntry
+from peis.ontology import conditions
+from peis.ontology.functionality import VARIABLE
+from peis.space.address import check_address
+
+
+def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
+    place, subject = ("rules", name), f'rule "{name}": '
+    if not (entry := entries.read(place, subject, data, RuleEntry)):
+        return None
+    forbid = list(entries.ports((*place, "forbid"), subject, entry.forbid, keyed=False))
+    if not (data.keys() - {"when"}):
+        entries.source.complain(place, f'{subject}it needs "forbid" or "limit"')
+    when = with_numbers(entry.when) or {}
+    if any(map(VARIABLE.search, [*when, *(value for port in forbid for value in port.properties.values())])):
+        entries.source.complain(place, f"{subject}a rule has no variables. To forbid any, leave the property out.")
+    for address, test in when.items():
+        with entries.at((*place, "when", address), subject):
+            check_address(address)
+            conditions.check(test)
+    return Rule(forbid, {str(key): value for key, value in entry.limit.items()}, when)
