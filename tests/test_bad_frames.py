@@ -73,7 +73,8 @@ async def test_bad_frames_are_dropped_and_counted_while_the_node_carries_on(lab,
                 record("odd/x", 1, DEEP),
             ]
             opening = [[1, {"odd": 1}], [6, subscription, [], True]]
-            for frame in [*frames, msgpack.packb([101, 0, 0, 0.0, 0.0, 0, opening + messages])]:
+            # The huge one goes last: it can take so long that our silence would end the session.
+            for frame in [*frames[:-1], msgpack.packb([101, 0, 0, 0.0, 0.0, 0, opening + messages]), frames[-1]]:
                 await socket.send(frame)
             await until(me, "victim/@counters", lambda counters: counters["dropped"] == len(frames) + len(messages))
             assert await me.find("victim/heard") == []

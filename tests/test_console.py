@@ -244,3 +244,17 @@ def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
     expect(paper.locator("line")).not_to_have_count(0)
     expect(paper.locator("polyline")).to_have_attribute("points", re.compile(r"\d \d"))
     expect(page.locator(".guess")).to_contain_text("expects class")
+
+
+def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
+    person = "  resident: {use: person, with: {can: {Emptying: {}}, contexts: {at home: {offer: [warm]}}}}\ntasks:"
+    up(lab, HOME.replace("tasks:", person))
+    visit(lab, page)
+    go(page, "Tasks")
+    page.locator(".person").get_by_role("button", name="warm").click()
+    expect(page.locator(".task")).to_contain_text("running")
+    asking = lab.spawn("call", "resident/ask", "act=Emptying", f"text={NASTY}", "--timeout", "60")
+    expect(page.locator(".request")).to_contain_text(NASTY)
+    page.get_by_role("button", name="Decline").click()
+    assert (asking.wait(), asking.output()) == (0, "false\n")
+    expect(page.locator(".request")).to_have_count(0)

@@ -10,7 +10,6 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
-from scipy.special import softmax
 
 Metres = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(gt=0, le=1e3)]
@@ -23,7 +22,7 @@ _WRONG_SHAPE = 0.03
 _PLACE = 0.3  # metres by which a thing may be off from where it says it is
 _MOVED = -6.0  # the log odds that it is somewhere else altogether
 _STRANGER = -10.0  # the log likelihood at which an object is as likely to be no thing that we know
-_SURE = 0.98
+_MARGIN = math.log(50)  # odds of 50 to 1
 _GATE = 0.6  # metres that an object may move between two looks
 _LOOKS = 30  # that an anchor averages over
 _MOST = 1000
@@ -117,19 +116,23 @@ class Anchors:
             assigned[index].update(percept, observer, now)
 
     def match(self, things: Mapping[str, Representation]) -> dict[Anchor, Match]:
-        """An anchor is named only if one thing is far likelier than any other, and no other anchor fits it as well."""
-        names, matches = list(things), {}
-        scores = np.array([[*map(each.likelihood, things.values()), _STRANGER] for each in self.anchors])
-        for anchor, own in zip(self.anchors, scores, strict=True):
-            chances = softmax(own)
-            best = int(chances.argmax())
-            if best == len(names):
-                matches[anchor] = Match(None, [])
-                continue
-            is_sure = chances[best] > _SURE and softmax(scores[:, best])[self.anchors.index(anchor)] > _SURE
-            likely = [names[index] for index in np.argsort(-chances[:-1]) if chances[index] > 1 - _SURE]
-            is_anothers = scores[:, best].max() - own[best] > math.log(_SURE / (1 - _SURE)) and len(likely) == 1
-            matches[anchor] = Match(names[best] if is_sure else None, [] if is_anothers else likely)
+        """Find the likeliest one-to-one pairing. A pair counts only if every pairing without it is far less likely."""
+        names = list(things)
+        scores = [[anchor.likelihood(thing) for thing in things.values()] for anchor in self.anchors]
+        gains = np.maximum(np.reshape(scores, (len(self.anchors), len(names))) - _STRANGER, 0)
+        rows, columns = linear_sum_assignment(gains, maximize=True)
+        best, sure = gains[rows, columns].sum(), {}
+        for row, column in zip(rows, columns, strict=True):
+            if gains[row, column] > _MARGIN:
+                without = gains.copy()
+                without[row, column] = 0
+                if best - without[linear_sum_assignment(without, maximize=True)].sum() > _MARGIN:
+                    sure[row] = column
+        gains[:, list(sure.values())] = 0
+        matches = {}
+        for row, (anchor, own) in enumerate(zip(self.anchors, gains, strict=True)):
+            likely = [names[column] for column in np.argsort(-own) if own[column] > max(0, own.max() - _MARGIN)]
+            matches[anchor] = Match(names[sure[row]], [names[sure[row]]]) if row in sure else Match(None, likely)
         return matches
 
     def described(self, things: Mapping[str, Representation], now: float) -> list[dict[str, Any]]:

@@ -23,6 +23,7 @@ _REPLAN = 3  # steps
 _DETOUR = 3.0  # metres that it would rather go round
 _NEAR = 1.1  # from where it has a good look at an obstacle
 _LOOKS = 25  # steps that it waits for a match, a door or a route
+_STUCK = 150  # steps without getting anywhere
 _PERSON = 300.0  # seconds that it waits for someone who has accepted
 _RUN_UP, _SHOVE = 0.75, 0.9
 
@@ -45,6 +46,7 @@ class Goto(peis.Component):
         async with Rules(self) as self._rules, Following(self.me, ["*/plan"]) as self._plans:
             goal = self._goal(self.bound["to"])
             self.going.put({"state": "driving"})
+            self._progress: tuple[Point, int] = (math.inf, 0), 0  # where it last got to, and the steps since
             await self._step(0, 0, is_first=True)
             if math.dist(goal, self._here[:2]) > FARTHEST:
                 raise peis.Error(f"{self.bound['to']} is over {FARTHEST:g} m away")
@@ -103,6 +105,10 @@ class Goto(peis.Component):
             self._map: dict[str, Any] = (await anext(self.map)).value
             if pose := self.pose.latest:
                 self._here = Pose.of(pose.value)
+                place, steps = self._progress
+                self._progress = (
+                    (place, steps + 1) if math.dist(place, self._here[:2]) < _THERE else (self._here[:2], 0)
+                )
                 return
 
     async def _follow(self, points: Array) -> None:
@@ -143,22 +149,23 @@ class Goto(peis.Component):
 
     async def _drive(self, goal: Point) -> tuple[dict[str, Any], Route] | None:
         """Go until it is there, or near something that is in the way."""
-        waited = 0
-        while math.dist(self._here[:2], goal) > _THERE:
+        self._progress = self._here[:2], 0
+        while True:
             route, obstacle = self._plan(goal)
-            waited = 0 if route else waited + 1
-            if waited > _LOOKS:
-                raise peis.Error(
-                    "; ".join([f"there is no way to {self.bound['to']}", *self._fixed.values(), *self._closed(goal)])
-                )
             if route and obstacle and math.dist(self._here[:2], obstacle["place"]) < _NEAR:
                 return obstacle, route
+            if self._progress[1] > (_STUCK if route else _LOOKS):
+                trouble = (
+                    f"it is stuck on its way to {self.bound['to']}"
+                    if route
+                    else f"there is no way to {self.bound['to']}"
+                )
+                raise peis.Error("; ".join([trouble, *self._fixed.values(), *self._closed(goal)]))
             self.route.put({"points": route.points[::2] if route else np.array([self._here[:2]])})
-            for _ in range(_REPLAN if route else 1):
+            for _ in range(_REPLAN):
+                if route and not obstacle and math.dist(self._here[:2], route.points[-1]) <= _THERE:
+                    return None
                 await (self._follow(route.points) if route else self._step(0, 0))
-                if math.dist(self._here[:2], goal) <= _THERE:
-                    break
-        return None
 
     async def _wait_for_way(self, goal: Point, obstacle: dict[str, Any], steps: int, seconds: float = 0) -> bool:
         until = asyncio.get_running_loop().time() + seconds
@@ -225,7 +232,8 @@ class Goto(peis.Component):
 
     async def _approach(self, place: Any) -> None:
         """Go as near as there is a way, with no regard for what could be moved."""
-        while math.dist(self._here[:2], place) > _THERE / 2:
+        self._progress = self._here[:2], 0
+        while self._progress[1] < 2 * _LOOKS:
             if not (
                 route := Floor(self._map, self._here[:2], place).route(
                     self._here[:2], place, list(self._closed(self._start).values())
@@ -233,7 +241,9 @@ class Goto(peis.Component):
             ):
                 return
             self.route.put({"points": route.points[::2]})
-            await self._follow(np.vstack([route.points, place]))
+            if math.dist(self._here[:2], route.points[-1]) < _THERE / 2:
+                return
+            await self._follow(route.points)
 
     async def _push(self, thing: str, centre: Array, direction: Array) -> None:
         self._tell(f"pushing {thing}")

@@ -22,6 +22,7 @@ FARTHEST = 30.0  # metres to a goal
 _MARGIN = 1.0  # metres of unknown floor around what is known
 _CLEARANCE = 1.2  # cells, for the map's coarseness
 _ESCAPE = 0.3  # metres in which a robot that is too near something may move all the same
+_BESIDE = 0.4
 _AHEAD = 0.25
 
 
@@ -102,6 +103,9 @@ class Floor:
         costs[~is_free] = np.where(may_leave, costs + 30, np.inf)[~is_free]
         costs[here] = 1
         search, there = MCP_Geometric(costs), self._index(goal)
+        if self._cells[there] >= TOUCHING and is_free.any():  # beside it will do
+            gaps = np.where(is_free, np.hypot(x - there[0], y - there[1]), np.inf)
+            there = np.unravel_index(gaps.argmin(), gaps.shape) if gaps.min() * self._cell < _BESIDE else there
         if not np.isfinite(cost := search.find_costs([here], [there])[0][there]):
             return None
         return Route(self._corner + (np.array(search.traceback(there)) + 0.5) * self._cell, cost * self._cell)

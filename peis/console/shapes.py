@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from peis.console.pictures import picture
 
-MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, np.linalg.LinAlgError)
+MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, OverflowError, np.linalg.LinAlgError)
 
 _WALL, _CLEAN = (120, 128, 140, 255), (46, 184, 125, 96)
+_TOO_NEAR = 120, 128, 140, 36  # on a map of navigability
 _FARTHEST = 1e6  # metres
 
 
@@ -31,11 +32,28 @@ def robot(value: dict[str, Any]) -> dict[str, Any]:
     return {"x": round(x), "y": round(y), "turn": None if heading is None else round(-math.degrees(heading % math.tau))}
 
 
+def anchors(value: dict[str, Any]) -> list[dict[str, Any]]:
+    shapes = []
+    for each in value["anchors"][:200]:
+        (x, y), (width, height) = on_screen([each["place"]])[0], np.abs(on_screen([each["size"]])[0])
+        place = {"x": round(x), "y": round(y), "turn": round(-math.degrees(each["heading"] % math.tau))}
+        colour = "#{:02x}{:02x}{:02x}".format(*(min(255, max(0, int(level))) for level in each["colour"]))
+        looks = {
+            "width": round(width),
+            "height": round(height),
+            "colour": colour,
+            "name": str(each["thing"] or each["state"]),
+        }
+        shapes.append(place | looks | {"thing": each["thing"] and str(each["thing"]), "stale": each["unseen_for"] > 5})
+    return shapes
+
+
 def grid(value: dict[str, Any], is_cleaning: bool) -> dict[str, Any]:
     step = max(value["cells"].shape) // 1000 + 1
     (rows, columns), size, cells = value["cells"].shape, value["resolution"], value["cells"][::step, ::step][::-1]
     colours = np.zeros((*cells.shape, 4), np.uint8)
     colours[cells > (0 if is_cleaning else 50)] = _CLEAN if is_cleaning else _WALL
+    colours[cells == 99] = _TOO_NEAR
     corners = [(value["x"], value["y"] + rows * size), (value["x"] + columns * size, value["y"])]
     (left, top), (right, bottom) = on_screen(corners).round(1).tolist()
     return {"href": picture(colours, 1000), "x": left, "y": top, "width": right - left, "height": bottom - top}

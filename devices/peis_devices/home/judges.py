@@ -16,6 +16,7 @@ KITCHEN, WINDOW, FRIDGE = (5.6, 1.75), (1.7, 3.7), (6.08, 1.1)
 _PATIENCE = 180  # real seconds for a task to end
 _SETTLED = 3  # for which one must be stuck to count as so
 _QUIET_SPEED = 0.12
+_TO_NOTICE = 4  # simulated seconds, which pass up to 20 times as fast as real ones
 
 
 async def _begin(me: peis.Member, say: Say, story: str) -> None:
@@ -123,7 +124,8 @@ async def evening(me: peis.Member, say: Say) -> dict[str, Any]:
     truth = await _truth(me)
     times, _, _, speeds = truth["tracks"]["vacuum"].T
     before, after = (
-        float(speeds[part].max(initial=0)) for part in (times < truth["quiet_at"], times > truth["quiet_at"] + 2)
+        float(speeds[part].max(initial=0))
+        for part in (times < truth["quiet_at"], times > truth["quiet_at"] + _TO_NOTICE)
     )
     checks = {
         "the resident was offered nothing on the sofa": offered,

@@ -76,13 +76,13 @@ def odour(random: np.random.Generator, seed: int) -> Layout:
 
 
 def evening(random: np.random.Generator, seed: int) -> Layout:
-    x, sits_at = random.uniform(0.6, 1.2), random.uniform(8, 14)
+    x, sits_at = random.uniform(0.6, 1.2), random.uniform(4, 6)
     return Layout(
         {"vacuum": Robot((*random.uniform((0.5, 1.2), (1.0, 2.2)), random.uniform(-3, 3)))},  # type: ignore[arg-type]
         {"lamp": Thing((0.2, 4.2), (0.2, 0.2, 1.5), (240, 220, 150))},
         [(Box(x, 3.6, x + 1.7, 4.4, 0.7), 0)],
         sits_at=sits_at,
-        quiet_at=sits_at + random.uniform(3, 5),
+        quiet_at=sits_at + random.uniform(1, 2),
         bag_holds=random.uniform(2.5, 3.5),
     )
 

@@ -1,7 +1,7 @@
 const list = { default: [] };
 
 export default {
-  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list },
+  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list, anchors: list },
   emits: ["pick"],
   computed: {
     // Text and markers keep their size on screen, however large the floor is.
@@ -16,6 +16,12 @@ export default {
         <polygon v-for="view in views" class="view" :points="view"/>
         <image v-for="grid in grids" v-bind="grid" preserveAspectRatio="none"/>
         <text v-for="room in rooms" class="label" :x="room.x + 14 * unit" :y="room.y + 24 * unit">{{ room.name }}</text>
+        <g v-for="each in anchors" class="anchor" :class="{ stale: each.stale }" :transform="'translate(' + each.x + ' ' + each.y + ')'"
+           @click="each.thing && $emit('pick', each.thing)">
+          <rect :x="-each.width / 2" :y="-each.height / 2" :width="each.width" :height="each.height" :fill="each.colour"
+                :transform="'rotate(' + each.turn + ')'"/>
+          <text :y="4 * unit" :style="{ textAnchor: each.x > box[0] + 0.9 * box[2] ? 'end' : 'middle' }">{{ each.name }}</text>
+        </g>
         <polyline v-for="robot in robots" class="trail" :points="robot.trail"/>
         <polyline v-for="path in paths" class="path" :points="path"/>
         <g v-for="robot in robots" :key="robot.name" class="robot" :class="{ stale: robot.stale }" :data-name="robot.name"

@@ -10,12 +10,14 @@ import numpy as np
 
 from peis.console import shapes
 from peis.console.cameras import Cameras
+from peis.console.people import People
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.ontology.functionality import Port, variable
 from peis.runtime.subscription import Tuple
 
-_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
+# Outputs of each type.
+_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Anchors": 5, "Position": 200, "CameraFrame": 6, "Image": 6}
 _TRAIL = 150
 _STALE = 5.0
 
@@ -33,6 +35,7 @@ class FloorView:
         self._drawn: dict[tuple[str, str], tuple[Tuple, Any]] = {}
         self._trails: dict[str, deque[tuple[int, int]]] = {}
         self._bounds = np.empty((0, 2))
+        self._people = People(tab)
         self._notice = Region(self._draw_notice)
         with box("columns"):
             self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
@@ -80,11 +83,13 @@ class FloorView:
             paths=list(filter(None, paths)),
             views=list(map(shapes.polyline, views)),
             robots=robots,
+            anchors=[each for _, _, t in found["Anchors"] for each in drawn("anchors", t, shapes.anchors) or ()],
         )
         cameras = found["CameraFrame"] + found["Image"]
         self._cameras.show({address: update for address, _, update in cameras}, states)
         self._notice.show(bool(extents or views or cameras))
         self._timeline.show(reports)
+        await self._people.refresh()
 
     def _read(self) -> tuple[Found, dict[str, str], Any]:
         overview = self._overview

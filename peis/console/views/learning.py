@@ -59,7 +59,7 @@ class LearningView:
 
 
 def _guesses(update: Tuple) -> list[tuple[str, list[float]]]:
-    with suppress(*MISSHAPEN, OverflowError):
+    with suppress(*MISSHAPEN):
         actions = update.value["actions"].items()
         return [
             (f"{update.owner}/{name}", [int(each["class"]), round(100 * each["confidence"])]) for name, each in actions
@@ -69,7 +69,7 @@ def _guesses(update: Tuple) -> list[tuple[str, list[float]]]:
 
 def _cards(update: Tuple) -> list[dict[str, Any]]:
     cards: list[dict[str, Any]] = []
-    with suppress(*MISSHAPEN, OverflowError):
+    with suppress(*MISSHAPEN):
         for model in update.value["models"][:_MOST]:
             hits = np.array(model["hits"], float)
             recent = np.convolve(hits, np.ones(_WINDOW))[: len(hits)] / np.minimum(np.arange(len(hits)) + 1, _WINDOW)

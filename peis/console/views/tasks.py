@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from nicegui import ui
 
 from peis.configurator.reports import Report
+from peis.console.people import People
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
 from peis.ecology.ports import parse_want
@@ -19,6 +20,7 @@ class TasksView:
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
         self._cards: dict[str, tuple[Region, Region]] = {}
+        self._people = People(tab)
         with box("columns"):
             with box("stack"):
                 self._filter = ui.input(placeholder="Filter by name or state", on_change=tab.wake)
@@ -48,6 +50,7 @@ class TasksView:
         self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
         self._form.show(bool(configurators.latest) and not self._tab.desk.read_only)
         self._timeline.show(reports)
+        await self._people.refresh()
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
         if not has_configurator:

@@ -1,0 +1,33 @@
+import itertools
+
+import numpy as np
+import pytest
+from conftest import ROOT, data_file
+from peis_components.odours import FAULT, OdourClassifier, described
+from peis_components.smelling import read_recordings
+
+CHANNELS = ["NO2", "C2H5OH", "VOC", "CO", "Alcohol", "LPG"]
+
+
+def test_real_smells_with_and_without_context():
+    train, test = (read_recordings(data_file(f"smellnet/{part}"), CHANNELS) for part in ("train", "test"))
+    classifier = OdourClassifier().fit(train)
+    windows = [
+        (kind, rows[start : start + 50]) for kind, (rows,) in test.items() for start in range(0, len(rows) - 49, 50)
+    ]
+    alone = np.mean([next(iter(classifier.chances(rows))) == kind for kind, rows in windows])
+    pairs = [(kind, rows, other) for (kind, rows), other in itertools.product(windows, test) if other != kind]
+    of_two = np.mean([next(iter(classifier.chances(rows, [kind, other]))) == kind for kind, rows, other in pairs])
+    assert of_two >= 0.9
+    manual = " ".join((ROOT / "docs" / "home.md").read_text().split())
+    assert f"in {alone:.0%} of {len(windows)} windows among all five, and in {of_two:.0%} with two present" in manual
+
+
+def test_a_failed_reading_is_passed_over_and_a_failed_channel_is_named():
+    rows = np.full((50, 2), 7.0)
+    faulty = rows.copy()
+    faulty[3, 0], faulty[4, 1] = FAULT, np.nan
+    assert (described(faulty) == described(rows)).all()
+    faulty[:, 1] = FAULT
+    with pytest.raises(ValueError, match="channel 1 has failed"):
+        described(faulty)
