@@ -7,7 +7,7 @@ demo: .venv/ready
 	$(BIN)/peis demo
 
 test: .venv/ready .venv/ros/ready
-	$(BIN)/pytest
+	$(BIN)/pytest -n 3
 
 soak: .venv/ready .venv/ros/ready
 	PEIS_SOAK=1 $(BIN)/pytest -m long

@@ -16,7 +16,7 @@ def test_a_newcomer_can_follow(lab, monkeypatch, page):
 
 
 @pytest.mark.parametrize(
-    "page", ["file.md", "components.md", "network.md", "mqtt.md", "ros2.md", "serial.md", "camera.md"]
+    "page", ["file.md", "components.md", "network.md", "mqtt.md", "ros2.md", "serial.md", "camera.md", "home.md"]
 )
 def test_the_references_files_are_valid(lab, page):
     lab.peis("init")
