@@ -41,7 +41,7 @@ def costs():
                 gc.collect()
                 sizes.append(tracemalloc.get_traced_memory()[0] / 1000)
         tracemalloc.stop()
-        name, mean = type(model).__name__, np.mean(times) * 1e6
+        name, mean = type(model).__name__, float(np.mean(times)) * 1e6
         figures = mean, target, max(times) * 1e3, predicting * 1e3, *sizes
         print(f"| `{name}` | {' | '.join(f'{each:.0f}' for each in figures)} |")
         missed.extend([f"{name}'s speed"] * (mean >= target) + [f"{name}'s memory"] * (sizes[1] > 1.1 * sizes[0] + 20))

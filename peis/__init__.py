@@ -1,7 +1,7 @@
 """Middleware for ecologies of robots, sensors, appliances and people. This file is the whole public API."""
 
 from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
-from peis.ontology.conditions import unmet
+from peis.ontology.conditions import spelled, unmet
 from peis.runtime.component import Component, action
 from peis.runtime.guests import host
 from peis.runtime.join import join
@@ -31,5 +31,6 @@ __all__ = [
     "escape",
     "host",
     "join",
+    "spelled",
     "unmet",
 ]

@@ -16,11 +16,13 @@ def test_a_newcomer_can_follow(lab, monkeypatch, page):
 
 
 @pytest.mark.parametrize(
-    "page", ["file.md", "components.md", "network.md", "mqtt.md", "ros2.md", "serial.md", "camera.md", "home.md"]
+    "page",
+    ["file.md", "components.md", "network.md", "mqtt.md", "ros2.md", "serial.md", "camera.md", "home.md", "acting.md"],
 )
 def test_the_references_files_are_valid(lab, page):
     lab.peis("init")
-    lab.write("boiler", "#!/bin/sh", executable=True)
+    for program in ("boiler", "hoist"):
+        lab.write(program, "#!/bin/sh", executable=True)
     lab.write("motion.csv", "2012-09-17,23:27:11.86,Bedroom,ON")
     blocks = [body for language, _, body in BLOCK.findall((ROOT / "docs" / page).read_text()) if language == "yaml"]
     assert [load(lab.write("example.yaml", block)) for block in blocks]

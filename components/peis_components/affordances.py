@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 import peis
 from peis_components import learning
+from peis_components.episodes import Episode, as_row
 from peis_components.learning.learner import Learner as Model
 
 FORMAT = 1
@@ -16,14 +17,6 @@ _SAVED = "@learned"
 _ACTIONS = 50
 _STREAMS = 1000
 _HITS = 1000  # predictions that the learning curve covers
-
-
-class _Episode(Struct):
-    stream: Annotated[str, Meta(max_length=200)]
-    number: Annotated[int, Meta(ge=1)]
-    action: Annotated[str, Meta(max_length=200)]
-    object: Any
-    effect: Any
 
 
 class _Learned(Struct):
@@ -72,7 +65,7 @@ class Learner(peis.Component):
         async with self._one_at_a_time:
             _, models = await self._recall()
             try:
-                return await self.blocking(_predictions, models, features, self.methods[0])
+                return await self.blocking(_predictions, models, as_row(features), self.methods[0])
             except ValueError as error:
                 raise peis.Refused(str(error)) from None
 
@@ -105,7 +98,7 @@ class Learner(peis.Component):
 
     async def _take(self, t: peis.Tuple) -> None:
         try:
-            episode = msgspec.convert(t.value, _Episode)
+            episode = msgspec.convert(t.value, Episode)
         except msgspec.ValidationError as error:
             self.log.warning("skipping an episode of %s: %s", t.address, error)
             return
@@ -126,8 +119,8 @@ class Learner(peis.Component):
         if is_new:
             await self._show()
 
-    def _learn(self, learned: _Learned, models: dict[tuple[str, str], Model], episode: _Episode) -> int:
-        action, X, Y = episode.action, [episode.object], [episode.effect]
+    def _learn(self, learned: _Learned, models: dict[tuple[str, str], Model], episode: Episode) -> int:
+        action, X, Y = episode.action, [as_row(episode.object)], [as_row(episode.effect)]
         if action not in learned.models and len(learned.models) >= _ACTIONS:
             raise ValueError(f"there are models of {_ACTIONS} actions already")
         for method in dict.fromkeys(self.methods):

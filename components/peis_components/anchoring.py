@@ -22,10 +22,11 @@ class Anchoring(peis.Component):
 
     observers: list[str] = ["*"]
     memory: Annotated[float, Meta(gt=0)] = 600
+    gate: Annotated[float, Meta(gt=0)] = 0.6
     anchors = peis.Output("Anchors")
 
     async def run(self) -> None:
-        anchors, now = Anchors(self.memory), asyncio.get_running_loop().time
+        anchors, now = Anchors(self.memory, self.gate), asyncio.get_running_loop().time
         self._complained: set[str] = set()
         async with Following(self.me, ["*/physical"]) as things, asyncio.TaskGroup() as group:
             for observer in self.observers:

@@ -23,7 +23,6 @@ _PLACE = 0.3  # metres by which a thing may be off from where it says it is
 _MOVED = -6.0  # the log odds that it is somewhere else altogether
 _STRANGER = -10.0  # the log likelihood at which an object is as likely to be no thing that we know
 _MARGIN = math.log(50)  # odds of 50 to 1
-_GATE = 0.6  # metres that an object may move between two looks
 _LOOKS = 30  # that an anchor averages over
 _MOST = 1000
 
@@ -90,9 +89,10 @@ class Match:
 
 
 class Anchors:
-    def __init__(self, memory: float = 600) -> None:
+    def __init__(self, memory: float = 600, gate: float = 0.6) -> None:
         self.anchors: list[Anchor] = []
         self._memory = memory
+        self._gate = gate  # metres that an object may move between two looks
         self._ids = itertools.count(1)
 
     def observe(self, percepts: Sequence[Percept], observer: str, now: float) -> None:
@@ -104,7 +104,7 @@ class Anchors:
         assigned: dict[int, Anchor] = {}
         if percepts and self.anchors:
             places, looks = np.array([each.place for each in percepts]), np.array([each.look() for each in percepts])
-            away = np.linalg.norm(places[:, None] - [each.latest.place for each in self.anchors], axis=2) / _GATE
+            away = np.linalg.norm(places[:, None] - [each.latest.place for each in self.anchors], axis=2) / self._gate
             unlike = (((looks[:, None] - [each.look for each in self.anchors]) / _NOISE) ** 2).mean(axis=2) / 25
             costs = np.where((away < 1) & (unlike < 1), away**2 + unlike, 1e3)
             pairs = zip(*linear_sum_assignment(costs), strict=True)

@@ -1,28 +1,19 @@
 """Gets a thing out of a robot's way: by its action, by pushing, by another robot, or by asking a person."""
 
-import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import peis
-from peis_components.following import configurator
 from peis_components.people import ask_person
-
-_HELP = 300.0  # seconds that a helper may take
+from peis_components.subtasks import run_task
 
 
 class Clearing:
     """It tries each way once, the cheapest first, and keeps why each did not serve."""
 
     def __init__(self, component: peis.Component, robot: str, relations: str, tell: Callable[[str], None]) -> None:
-        self._component, self._me, self._robot, self._relations, self._tell = (
-            component,
-            component.me,
-            robot,
-            relations,
-            tell,
-        )
+        self._component, self._me = component, component.me
+        self._robot, self._relations, self._tell = robot, relations, tell
         self._tried: set[tuple[str, str]] = set()
         self._reasons: dict[str, dict[str, None]] = {}
 
@@ -66,28 +57,7 @@ class Clearing:
     async def send(self, helper: str, thing: str, beyond: Any) -> None:
         """Have another robot go to just beyond the thing, which makes it deal with it, and then home."""
         self._tell(f"sending {helper} to deal with {thing}")
-        me, name = self._me, f"help-{self._robot}"
-        rests = [t.value["rests"] for t in await me.find(f"{helper}/abilities") if t.value.get("rests")]
-        places = [f"{beyond[0]:.2f} {beyond[1]:.2f}", *rests]
-        steps = [{"want": [{"key": "Going", "type": "Going", "properties": {"of": helper, "to": to}}]} for to in places]
-        acting = await configurator(me)
-        try:
-            version = await me.call(f"{acting}/start", {"name": name, "steps": steps})
-            async with asyncio.timeout(_HELP), me.subscribe(f"*/@task/{name}") as reports:
-                async for t in reports:
-                    report: dict[str, Any] = (
-                        t.value if t.is_state and t.value["version"] >= version else {"state": "running"}
-                    )
-                    if report["state"] == "done":
-                        return
-                    if report["state"] != "running" and not report["settling"]:
-                        causes = [each["reason"] for each in report["alternatives"]] or [
-                            report["reason"] or report["state"]
-                        ]
-                        self._reasons[thing][f"{helper} could not: {causes[0]}"] = None
-                        return
-        except TimeoutError:
-            self._reasons[thing][f"{helper} took over {_HELP:g} s"] = None
-        finally:
-            with suppress(peis.Error):
-                await me.call(f"{acting}/remove", {"name": name}, timeout=1)
+        rests = [t.value["rests"] for t in await self._me.find(f"{helper}/abilities") if t.value.get("rests")]
+        wants = [{"type": "Going", "of": helper, "to": to} for to in (f"{beyond[0]:.2f} {beyond[1]:.2f}", *rests)]
+        if reason := await run_task(self._me, f"help-{self._robot}", *wants):
+            self._reasons[thing][f"{helper} could not: {reason}"] = None

@@ -45,10 +45,3 @@ class Following:
         while (peis.unmet(tests, self.values) is None) != holds:
             self.changed.clear()
             await self.changed.wait()
-
-
-async def configurator(me: peis.Member) -> str:
-    """Name the one that acts."""
-    if not (found := await me.find("*/@types")):
-        raise peis.Error("no configurator is running")
-    return min(each.owner for each in found)

@@ -25,6 +25,7 @@ _NEAR = 1.1  # from where it has a good look at an obstacle
 _LOOKS = 25  # steps that it waits for a match, a door or a route
 _STUCK = 150  # steps without getting anywhere
 _PERSON = 300.0  # seconds that it waits for someone who has accepted
+_LAST_WORD = 0.2  # seconds for which its stop stays, so that the next task does not find it there
 _RUN_UP, _SHOVE = 0.75, 0.9
 
 
@@ -59,7 +60,7 @@ class Goto(peis.Component):
                 except peis.Error as error:
                     self._fixed[obstacle[0]["id"]] = str(error)
                     self._tell(str(error))
-            self.command.put({"linear": 0, "angular": 0, "time": self._map.get("time")})
+            self.command.put({"linear": 0, "angular": 0, "time": self._map.get("time")}, ttl=_LAST_WORD)
             self.going.put({"state": "there"})
 
     def _tell(self, news: str) -> None:

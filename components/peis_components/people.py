@@ -8,8 +8,9 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 import peis
-from peis_components.following import Following, configurator
+from peis_components.following import Following
 from peis_components.relations import Abilities, check_abilities
+from peis_components.subtasks import configurator
 
 _SAVED = "@answers"
 _FADING = 0.8  # of earlier answers at each new one, since people change

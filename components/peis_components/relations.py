@@ -1,8 +1,12 @@
-"""Affordances as relations between an agent and a thing: physical by the agent's limits, social by the file's rules."""
+"""Affordances as relations between an agent and a thing: physical by limits and triples, social by the file's rules."""
 
+from contextlib import suppress
 from typing import Any
 
+import msgspec
+
 import peis
+from peis_components.acting.triples import LIKELY, Repository, Triple, best
 from peis_components.following import Following
 from peis_components.rules import Rules
 
@@ -18,14 +22,15 @@ def check_abilities(component: peis.Component, can: Abilities) -> None:
 class Agent(peis.Component):
     """Says what a robot can do. Name it as the robot's ports do in their `of`."""
 
-    can: Abilities
+    can: Abilities = {}
+    body: str | None = None
     rests: str | None = None
 
     def setup(self) -> None:
         check_abilities(self, self.can)
 
     async def run(self) -> None:
-        self.me.put("abilities", {"can": self.can, "rests": self.rests})
+        self.me.put("abilities", {"can": self.can, "rests": self.rests, "body": self.body or self.name})
         await super().run()
 
 
@@ -64,6 +69,11 @@ class Relations(peis.Component):
             raise peis.Refused(f'nothing is known of "{thing}"')
         room = facts["room"] if isinstance(facts.get("room"), str) else None
 
+        triples: list[Triple] = []
+        for t in await self.me.find("*/repository"):
+            with suppress(msgspec.ValidationError):
+                triples += msgspec.convert(t.value, Repository).triples
+
         def forbidden(who: str, act: str) -> str | None:
             rule = rules.forbidding(act, of=who, thing=thing, room=room)
             if room and "willing" not in agents[who]:  # a robot must also be let into the room
@@ -72,7 +82,7 @@ class Relations(peis.Component):
 
         def unable(who: str, act: str) -> str | None:
             if (limits := agents[who]["can"].get(act)) is None:
-                return f"{who} has no such ability"
+                return _unlikely(triples, agents[who].get("body", who), act, facts, who)
             try:
                 failure = peis.unmet(limits, facts)
             except (peis.Invalid, AttributeError):
@@ -80,7 +90,8 @@ class Relations(peis.Component):
             return failure and f"its {failure}"
 
         answers = {}
-        for act in sorted({act for each in agents.values() for act in each["can"]}):
+        stated = {act for each in agents.values() for act in each["can"]}
+        for act in sorted(stated | {each.act for each in triples if each.act}):
             why = forbidden(agent, act) or unable(agent, act)
             # What one may not do, one may not have another do.
             able = [
@@ -91,3 +102,12 @@ class Relations(peis.Component):
             able.sort(key=lambda who: ("willing" in agents[who], -agents[who].get("willing", {}).get(act, 0.5), who))
             answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(forbidden(agent, act))}
         return answers
+
+
+def _unlikely(triples: list[Triple], body: str, act: str, facts: dict[str, Any], who: str) -> str | None:
+    """Where an agent states no limits for an act, its body's triples decide."""
+    if not any((each.body, each.act) == (body, act) for each in triples):
+        return f"{who} has no such ability"
+    if not (triple := best(triples, body, act, facts)) or triple.probability is None:
+        return f"{who} has not learned whether it can"
+    return None if triple.probability > LIKELY else f"that mostly fails for {peis.spelled(triple.cue)}"

@@ -1,6 +1,7 @@
-"""The outlines of a home's rooms, for the console's floor plan."""
+"""The outlines of a home's rooms, for robots and for the console's floor plan."""
 
-from typing import Annotated
+import math
+from typing import Annotated, Any
 
 from msgspec import Meta
 
@@ -22,3 +23,23 @@ def _outline(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
         return corners
     (left, bottom), (right, top) = corners
     return [(left, bottom), (right, bottom), (right, top), (left, top)]
+
+
+def middle_of(plan: dict[str, Any], room: str) -> tuple[float, float]:
+    xs, ys = zip(*next(each["outline"] for each in plan["rooms"] if each["name"] == room), strict=True)
+    return sum(xs) / len(xs), sum(ys) / len(ys)
+
+
+def room_at(plan: dict[str, Any], place: Any, within: float = 0) -> str | None:
+    """Name the room that a place is in, or else the nearest that it is `within` some metres of, as in a doorway."""
+    gaps = {room["name"]: _gap(room["outline"], *place) for room in plan["rooms"]}
+    return min((name for name in gaps if gaps[name] <= within), key=gaps.__getitem__, default=None)
+
+
+def _gap(outline: list[Any], x: float, y: float) -> float:
+    is_inside, gap = False, math.inf
+    for (ax, ay), (bx, by) in zip(outline, [*outline[1:], outline[0]], strict=True):
+        is_inside ^= (ay > y) != (by > y) and x < ax + (y - ay) * (bx - ax) / (by - ay)
+        along = min(1, max(0, ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 or 1)))
+        gap = min(gap, math.dist((x, y), (ax + along * (bx - ax), ay + along * (by - ay))))
+    return 0 if is_inside else gap

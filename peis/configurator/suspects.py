@@ -109,7 +109,7 @@ class Suspects:
         stale = set()
         for name, status in self._statuses.items():
             for port in self._offers[name].functionality.inputs if status.stale else ():
-                if (source := status.stale.get(port.key)) and port.max_age:
+                if (source := status.stale.get(port.key)) and port.max_age and not self._is_leftover(source, status):
                     stale.add(source)
                     self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
         self._expiries = []
@@ -120,6 +120,13 @@ class Suspects:
                     stale.add(address)
                     self._suspect(address, Silence(f"{address} is older than {max_age:g} s", max_age), now)
         return stale
+
+    def _is_leftover(self, source: str, consumer: Status) -> bool:
+        """A value from a run that ended in an earlier task is old through nobody's fault, and is about to go."""
+        name = source.partition("/")[0]
+        if not (status := self._statuses.get(name)) or self._offers[name].runs_unasked:
+            return False
+        return status.state == "done" and not status.assignment.shares_a_round(consumer.assignment)
 
     def _suspect_stuck(self, now: float) -> set[str]:
         unready = self.unready.keys() & self._offers.keys()

@@ -42,9 +42,20 @@ def anchors(value: dict[str, Any]) -> list[dict[str, Any]]:
             "width": round(width),
             "height": round(height),
             "colour": colour,
-            "name": str(each["thing"] or each["state"]),
+            "name": str(each["thing"] or each["state"]) * (each["state"] != "unknown" or bool(max(width, height) > 25)),
         }
         shapes.append(place | looks | {"thing": each["thing"] and str(each["thing"]), "stale": each["unseen_for"] > 5})
+    return shapes
+
+
+def marks(map: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a ring for each thing that affords something, or that was expected to."""
+    shapes = []
+    for thing in map["things"][:200]:
+        (x, y), states = on_screen([thing["place"]])[0], {each["state"] for each in thing["acts"].values()}
+        for state in (each for each in ("affords", "failed", "unsure", "unseen") if each in states):
+            shapes.append({"x": round(x), "y": round(y), "state": state})
+            break
     return shapes
 
 

@@ -61,6 +61,17 @@ def unmet(tests: Mapping[str, Any], values: Mapping[str, Any]) -> str | None:
     return next(filter(None, failures), None)
 
 
+def spelled(tests: Mapping[str, Any]) -> str:
+    """Put some conditions in words."""
+
+    def words(test: Any) -> str:
+        if not isinstance(test, dict):
+            return f"is {_spell(test)}"
+        return " and ".join(f"{comparison} {_spell(operand)}" for comparison, operand in test.items())
+
+    return " and ".join(f"{name} {words(test)}" for name, test in tests.items()) or "anything"
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 

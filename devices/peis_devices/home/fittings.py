@@ -8,7 +8,7 @@ import numpy as np
 
 import peis
 
-_TYPES = {"hour": "Hour", "sofa": "Occupancy", "bag": "Usage", "gas": "GasLevel"}
+_TYPES = {"hour": "Hour", "sofa": "Occupancy", "door": "Open", "bag": "Usage", "gas": "GasLevel"}
 _NOISE = {"gas": 15}
 
 
@@ -44,7 +44,7 @@ class Thing(_Fitting):
 
 
 class Sensor(_Fitting):
-    of: Literal["hour", "sofa", "bag", "gas"]
+    of: Literal["hour", "sofa", "door", "bag", "gas"]
     seed: int = 0
 
     def setup(self) -> None:

@@ -2,72 +2,22 @@
 
 import asyncio
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 import peis
-
-Say = Callable[[str], None]
+from peis_devices.home.judging import PATIENCE, Say, begin, final_truth, run, verdict
 
 KITCHEN, WINDOW, FRIDGE = (5.6, 1.75), (1.7, 3.7), (6.08, 1.1)
-_PATIENCE = 180  # real seconds for a task to end
-_SETTLED = 3  # for which one must be stuck to count as so
 _QUIET_SPEED = 0.12
 _TO_NOTICE = 4  # simulated seconds, which pass up to 20 times as fast as real ones
 
 
-async def _begin(me: peis.Member, say: Say, story: str) -> None:
-    say(f"simulated: {story}")
-    await me.get("configurator/@types", timeout=_PATIENCE)
-    for stopped in await me.find("*/@stopped"):  # in an earlier run
-        await me.call(f"{stopped.owner}/@control", "start")
-    for task in await me.find("configurator/@task/*"):
-        await me.call("configurator/stop", task.value["name"])
-
-
-async def _run(me: peis.Member, task: str, start: bool = True) -> str:
-    """Return "" once a task is done, or else why it is not."""
-    version, reason = await me.call("configurator/start", task) if start else 0, "it never ended"
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_PATIENCE) as deadline, me.subscribe(f"configurator/@task/{task}") as reports:
-            now, limit = asyncio.get_running_loop().time, asyncio.get_running_loop().time() + _PATIENCE
-            async for t in reports:
-                if t.is_state and t.value["version"] >= version:
-                    if t.value["state"] == "done":
-                        return ""
-                    is_stuck = t.value["state"] in ("failed", "waiting") and not t.value["settling"]
-                    if is_stuck:
-                        reason = "; ".join([t.value["reason"], *(each["reason"] for each in t.value["alternatives"])])
-                    if t.value["state"] == "failed":
-                        break
-                    deadline.reschedule(min(limit, now() + _SETTLED) if is_stuck else limit)
-    return reason
-
-
-async def _truth(me: peis.Member) -> dict[str, Any]:
-    """Give the robots a moment to stop."""
-    for _ in range(100):
-        if not (truth := await me.call("world/truth"))["powered"]:
-            break
-        await asyncio.sleep(0.05)
-    return dict(truth)
-
-
-def _verdict(say: Say, stuck: str, checks: dict[str, Any], **facts: Any) -> dict[str, Any]:
-    faults = [stuck] * bool(stuck) + [fault for fault, holds in checks.items() if not holds]
-    say(
-        f"{'FAILED' if faults else 'passed'}: "
-        + ", ".join(f"{name.replace('_', ' ')} {fact}" for name, fact in facts.items())
-    )
-    return {"faults": faults, **facts}
-
-
 async def parcel(me: peis.Member, say: Say) -> dict[str, Any]:
-    await _begin(me, say, "the vacuum is sent to the kitchen, past a closed door and a parcel in a doorway")
-    stuck, truth = await _run(me, "visit"), await _truth(me)
+    await begin(me, say, "the vacuum is sent to the kitchen, past a closed door and a parcel in a doorway")
+    stuck, truth = await run(me, "visit"), await final_truth(me)
     weight, touched = truth["weights"]["parcel"], truth["touched"]
     movers = [name for name, each in touched.items() if "parcel" in each]
     movers += ["resident"] * any(each["what"] == "carry" for each in truth["events"])
@@ -79,12 +29,12 @@ async def parcel(me: peis.Member, say: Say) -> dict[str, Any]:
         f"what was opened is {truth['open']}, and not just the door": truth["open"] == ["door"],
         f"robots bumped into things: {touched}": all(set(each) <= {"parcel"} for each in touched.values()),
     }
-    return _verdict(say, stuck, checks, weight=round(weight, 1), moved_by=movers)
+    return verdict(say, stuck, checks, weight=round(weight, 1), moved_by=movers)
 
 
 async def odour(me: peis.Member, say: Say) -> dict[str, Any]:
-    await _begin(me, say, "something in the fridge goes off; the smells are simulated too")
-    stuck, truth = await _run(me, "sniff"), await _truth(me)
+    await begin(me, say, "something in the fridge goes off; the smells are simulated too")
+    stuck, truth = await run(me, "sniff"), await final_truth(me)
     result: dict[str, Any] = next(
         (t.value for t in await me.find("odour/last")), {"kind": None, "among": [], "confidence": 0}
     )
@@ -100,28 +50,28 @@ async def odour(me: peis.Member, say: Say) -> dict[str, Any]:
         "the robot with no nose moved": not len(truth["tracks"]["vacuum"]),
         "the robot bumped into things": not truth["touched"]["sniffer"],
     }
-    return _verdict(
+    return verdict(
         say, stuck, checks, named=result["kind"], confidence=round(result["confidence"], 2), among=result["among"]
     )
 
 
 async def evening(me: peis.Member, say: Say) -> dict[str, Any]:
-    await _begin(me, say, "the vacuum cleans as the resident sits down, shortly before quiet hours")
+    await begin(me, say, "the vacuum cleans as the resident sits down, shortly before quiet hours")
     offered = []
     async with me.subscribe("resident/offers") as offers:
         await me.call("configurator/start", "clean")
         with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE):
+            async with asyncio.timeout(PATIENCE):
                 async for t in offers:
                     if t.is_state and t.value["context"] == "on the sofa":
                         offered = t.value["tasks"]
                         break
-    stuck = await _run(me, "make-way", start=False) or await _run(me, "read", start=False)
+    stuck = await run(me, "make-way", start=False) or await run(me, "read", start=False)
     for _ in range(300):
         if emptied := [each for each in (await me.call("world/truth"))["events"] if each["what"] == "empty"]:
             break
         await asyncio.sleep(0.1)
-    truth = await _truth(me)
+    truth = await final_truth(me)
     times, _, _, speeds = truth["tracks"]["vacuum"].T
     before, after = (
         float(speeds[part].max(initial=0))
@@ -134,15 +84,15 @@ async def evening(me: peis.Member, say: Say) -> dict[str, Any]:
         f"in quiet hours it drove at {after:.2f} m/s": 0 < after < 1.1 * _QUIET_SPEED < before,
         "its bag was not emptied when it was full": emptied and emptied[0]["level"] > 0.85,
     }
-    return _verdict(say, stuck, checks, offered=offered, top_speed=round(before, 2), in_quiet_hours=round(after, 2))
+    return verdict(say, stuck, checks, offered=offered, top_speed=round(before, 2), in_quiet_hours=round(after, 2))
 
 
 async def aisles(me: peis.Member, say: Say) -> dict[str, Any]:
-    await _begin(me, say, "a low robot and a tall one are sent to the same place, beyond a table")
+    await begin(me, say, "a low robot and a tall one are sent to the same place, beyond a table")
     stuck, arrived, under = "", dict[str, bool](), {}
     for robot, task in (("low", "low-there"), ("low", "low-aside"), ("tall", "tall-there")):
-        stuck = stuck or await _run(me, task)
-        truth = await _truth(me)
+        stuck = stuck or await run(me, task)
+        truth = await final_truth(me)
         arrived.setdefault(robot, math.dist(truth["poses"][robot][:2], WINDOW) < 0.25)
     (x0, y0, x1, y1), *_ = truth["overhangs"]
     for robot, track in truth["tracks"].items():
@@ -153,4 +103,4 @@ async def aisles(me: peis.Member, say: Say) -> dict[str, Any]:
         "the tall robot went under the table": not under["tall"],
         f"robots bumped into things: {truth['touched']}": not any(truth["touched"].values()),
     }
-    return _verdict(say, stuck, checks, under_the_table=[robot for robot, each in under.items() if each])
+    return verdict(say, stuck, checks, under_the_table=[robot for robot, each in under.items() if each])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from peis_devices.home.smells import CONFUSABLE
-from peis_devices.sim.scene import Box
+from peis_devices.sim.scene import WALLS, Box
 
 Colour = tuple[int, int, int]
 
@@ -28,6 +28,11 @@ class Thing:
     weight: float | None = None  # None for what is fixed
     opens: bool = False  # a door, which slides out of the way; anything else that opens stays put
     says_where: bool = False
+    dome: float | None = None  # for a can, how far its top bulges
+
+    @property
+    def shape(self) -> str:
+        return "cylinder" if self.dome is not None else "panel" if min(self.size) < 0.1 else "box"
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Layout:
     robots: dict[str, Robot]
     things: dict[str, Thing] = field(default_factory=dict)
     furniture: list[tuple[Box, float]] = field(default_factory=list)  # each with the height of its underside
+    walls: list[Box] = field(default_factory=WALLS.copy)
     foods: list[str] = field(default_factory=list)  # the first has gone off
     sits_at: float | None = None
     quiet_at: float = 1e9

@@ -26,17 +26,20 @@ _SCAN, _CLOUD = _rays(BEAMS, [0]), _rays(120, [*np.linspace(-50, -5, 12), *np.li
 
 def _model_xml(layout: Layout) -> str:
     bodies, motors = [], []
-    for box, bottom in [*((each, 0.0) for each in scene.WALLS), *layout.furniture]:
+    for box, bottom in [*((each, 0.0) for each in layout.walls), *layout.furniture]:
         place = f"{(box.x0 + box.x1) / 2} {(box.y0 + box.y1) / 2} {(box.height + bottom) / 2}"
         size = f"{(box.x1 - box.x0) / 2} {(box.y1 - box.y0) / 2} {(box.height - bottom) / 2}"
         bodies.append(f'<geom type="box" pos="{place}" size="{size}" friction="0.1" priority="1"/>')
     for name, thing in layout.things.items():
         x, y, z = (each / 2 for each in thing.size)
         kind, joint = ("", "<freejoint/>") if thing.weight else ('mocap="true"', "")
+        solid, top = f'type="box" size="{x} {y} {z}"', ""
+        if (dome := thing.dome) is not None:
+            solid = f'type="cylinder" size="{x} {z - dome / 2}" pos="0 0 {-dome / 2}"'
+            top = f'<geom type="ellipsoid" size="{x} {x} {dome}" pos="0 0 {z - dome}"/>' if dome else ""
         bodies.append(
-            f'<body name="{name}" {kind} pos="{thing.place[0]} {thing.place[1]} {z}"'
-            f' euler="0 0 {thing.heading}">{joint}'
-            f'<geom name="{name}" type="box" size="{x} {y} {z}" mass="{thing.weight or 1}" friction="0.4"/></body>'
+            f'<body name="{name}" {kind} pos="{thing.place[0]} {thing.place[1]} {z}" euler="0 0 {thing.heading}">'
+            f'{joint}<geom name="{name}" {solid} mass="{thing.weight or 1}" friction="0.4"/>{top}</body>'
         )
     for name, robot in layout.robots.items():
         axes = {"x": 'type="slide" axis="1 0 0"', "y": 'type="slide" axis="0 1 0"', "turn": 'axis="0 0 1"'}
@@ -60,6 +63,7 @@ class Home:
         self.touched: dict[str, set[str]] = {name: set() for name in layout.robots}
         self._model = mujoco.MjModel.from_xml_string(_model_xml(layout))
         self._data = mujoco.MjData(self._model)
+        self._bodies = np.array([self._model.body(each).name for each in self._model.geom_bodyid])
         self._joints = {name: self._model.joint(f"{name} x").qposadr[0] for name in layout.robots}
         for name, robot in layout.robots.items():
             self._data.qpos[self._joints[name] : self._joints[name] + 3] = robot.pose
@@ -79,8 +83,13 @@ class Home:
             self._data.mocap_pos[self._model.body(thing).mocapid[0], 2] = described.size[2] / 2 + 3 * is_open
 
     def carry(self, thing: str, to: tuple[float, float]) -> None:
-        start = self._model.jnt_qposadr[self._model.body(thing).jntadr[0]]
-        self._data.qpos[start : start + 2] = to
+        body = self._model.body(thing)
+        if body.mocapid[0] >= 0:
+            self._data.mocap_pos[body.mocapid[0], :2] = to
+        else:
+            start = self._model.jnt_qposadr[body.jntadr[0]]
+            self._data.qpos[start : start + 2] = to
+        mujoco.mj_kinematics(self._model, self._data)
 
     def step(self, seconds: float, commands: dict[str, tuple[float, float]]) -> None:
         for _ in range(4):
@@ -120,7 +129,7 @@ class Home:
             if geom[0] == self._model.geom(name).id and math.dist(place, (x, y)) < _SIGHT:
                 found.append(
                     {
-                        "shape": shape_of(thing.size),
+                        "shape": thing.shape,
                         "colour": thing.colour,
                         "size": thing.size,
                         "place": place,
@@ -129,16 +138,16 @@ class Home:
                 )
         return found
 
+    def depths(self, robot: str, origin: NDArray[Any], rays: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return how far along itself each ray goes, and the name of the body that it meets."""
+        geoms, along, own = np.zeros(len(rays), np.int32), np.zeros(len(rays)), self._model.body(robot).id
+        mujoco.mj_multiRay(
+            self._model, self._data, origin, rays.ravel(), None, True, own, geoms, along, None, len(rays), 100
+        )
+        return along, self._bodies[geoms]
+
     def _cast(self, robot: str, height: float, rays: NDArray[Any]) -> NDArray[Any]:
         x, y, heading = self.pose(robot)
-        cos, sin, count = math.cos(heading), math.sin(heading), len(rays)
-        turned = (rays @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]).ravel()
-        geoms, ranges, own = np.zeros(count, np.int32), np.zeros(count), self._model.body(robot).id
-        mujoco.mj_multiRay(
-            self._model, self._data, np.array([x, y, height]), turned, None, True, own, geoms, ranges, None, count, 100
-        )
+        cos, sin = math.cos(heading), math.sin(heading)
+        ranges, _ = self.depths(robot, np.array([x, y, height]), rays @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         return np.where((ranges < 0) | (ranges > RANGE), np.inf, ranges)
-
-
-def shape_of(size: tuple[float, float, float]) -> str:
-    return "panel" if min(size) < 0.1 else "box"

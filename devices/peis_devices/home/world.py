@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_devices.home.layouts import LAYOUTS
-from peis_devices.home.physics import Home, shape_of
+from peis_devices.home.layouts import LAYOUTS, Layout
+from peis_devices.home.physics import Home
 
 STEP = 0.2  # simulated seconds
 _WATCHDOG = 1.5  # real seconds without a command after which a robot's motors cut out
@@ -23,12 +23,12 @@ _OUT_OF_THE_WAY = (0.5, 2.2)
 class World(peis.Component):
     """Its tuples and actions are the wires to the simulated hardware and resident. `truth` is for the judge."""
 
-    scenario: Literal["parcel", "odour", "evening", "aisles"]
+    scenario: Literal["parcel", "odour", "evening", "aisles"] = "parcel"
     seed: Annotated[int, Meta(ge=0)] = 0
     speed: Annotated[float, Meta(gt=0)] = 1.0
 
     def setup(self) -> None:
-        self._layout = LAYOUTS[self.scenario](np.random.default_rng(self.seed), self.seed)
+        self._layout = self._lay_out(np.random.default_rng(self.seed))
         self._home = Home(self._layout)
         self._time = 0.0
         self._story = 0.0  # the time since a robot first moved, by which the resident and the clock go
@@ -38,6 +38,9 @@ class World(peis.Component):
         self._answered = asyncio.Event()
         self._tracks: dict[str, deque[list[float]]] = {name: deque(maxlen=5000) for name in self._layout.robots}
         self._events: deque[dict[str, Any]] = deque(maxlen=100)
+
+    def _lay_out(self, random: np.random.Generator) -> Layout:
+        return LAYOUTS[self.scenario](random, self.seed)
 
     async def run(self) -> None:
         home, now = self._home, asyncio.get_running_loop().time
@@ -71,6 +74,7 @@ class World(peis.Component):
         house = {
             "hour": (22 + (self._story - layout.quiet_at) / 3600) if layout.quiet_at < 1e9 else 12.0,
             "sofa": layout.sits_at is not None and self._story > layout.sits_at,
+            "door": "door" in home.open,
             "bag": min(100.0, 100 * self._bag),
             "gas": 20.0 + 200 * bool(layout.foods and self._time > _GOES_OFF),
         }
@@ -96,7 +100,7 @@ class World(peis.Component):
     async def label(self, thing: str) -> dict[str, Any]:
         """Return what the maker of a thing stored in it."""
         each = self._thing(thing)
-        physical = {"shape": shape_of(each.size), "colour": each.colour, "size": each.size}
+        physical = {"shape": each.shape, "colour": each.colour, "size": each.size}
         return {"physical": physical | ({"place": each.place} if each.says_where else {})} | (
             {"weight": round(each.weight, 1)} if each.weight else {}
         )

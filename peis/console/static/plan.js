@@ -1,7 +1,7 @@
 const list = { default: [] };
 
 export default {
-  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list, anchors: list },
+  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list, anchors: list, marks: list },
   emits: ["pick"],
   computed: {
     // Text and markers keep their size on screen, however large the floor is.
@@ -22,6 +22,7 @@ export default {
                 :transform="'rotate(' + each.turn + ')'"/>
           <text :y="4 * unit" :style="{ textAnchor: each.x > box[0] + 0.9 * box[2] ? 'end' : 'middle' }">{{ each.name }}</text>
         </g>
+        <circle v-for="mark in marks" class="mark" :class="mark.state" :cx="mark.x" :cy="mark.y" :r="17 * unit"/>
         <polyline v-for="robot in robots" class="trail" :points="robot.trail"/>
         <polyline v-for="path in paths" class="path" :points="path"/>
         <g v-for="robot in robots" :key="robot.name" class="robot" :class="{ stale: robot.stale }" :data-name="robot.name"
@@ -37,6 +38,9 @@ export default {
         <span v-if="views.length" class="view">camera view</span>
         <span v-if="grids.length" class="wall">obstacle</span>
         <span v-if="grids.length" class="clean">cleaned</span>
+        <span v-if="marks.length" class="affords">affords an act</span>
+        <span v-if="marks.length" class="unseen">may do so</span>
+        <span v-if="marks.length" class="failed">did not</span>
         <span v-if="paths.length" class="path">route</span>
         <span v-if="robots.length" class="trail">trail</span>
       </div>

@@ -10,6 +10,7 @@ import numpy as np
 
 from peis.console import shapes
 from peis.console.cameras import Cameras
+from peis.console.knowledge import Knowledge
 from peis.console.people import People
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
@@ -17,7 +18,16 @@ from peis.ontology.functionality import Port, variable
 from peis.runtime.subscription import Tuple
 
 # Outputs of each type.
-_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Anchors": 5, "Position": 200, "CameraFrame": 6, "Image": 6}
+_MOST = {
+    "Rooms": 20,
+    "Grid": 8,
+    "Path": 50,
+    "Anchors": 5,
+    "AffordanceMap": 4,
+    "Position": 200,
+    "CameraFrame": 6,
+    "Image": 6,
+}
 _TRAIL = 150
 _STALE = 5.0
 
@@ -39,7 +49,8 @@ class FloorView:
         self._notice = Region(self._draw_notice)
         with box("columns"):
             self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
-            self._cameras = Cameras(tab)
+            with box("stack") as self._side:
+                self._knowledge, self._cameras = Knowledge(tab), Cameras(tab)
         self._timeline = Timeline(tab, most=3)
 
     async def refresh(self) -> None:
@@ -84,12 +95,14 @@ class FloorView:
             views=list(map(shapes.polyline, views)),
             robots=robots,
             anchors=[each for _, _, t in found["Anchors"] for each in drawn("anchors", t, shapes.anchors) or ()],
+            marks=[each for _, _, t in found["AffordanceMap"] for each in drawn("marks", t, shapes.marks) or ()],
         )
         cameras = found["CameraFrame"] + found["Image"]
         self._cameras.show({address: update for address, _, update in cameras}, states)
         self._notice.show(bool(extents or views or cameras))
         self._timeline.show(reports)
         await self._people.refresh()
+        self._side.set_visibility(await self._knowledge.refresh() or bool(cameras))
 
     def _read(self) -> tuple[Found, dict[str, str], Any]:
         overview = self._overview

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from peis.console.cameras import Cameras
+from peis.console.knowledge import Knowledge
 from peis.console.shapes import MISSHAPEN
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.runtime.subscription import Tuple
@@ -25,6 +26,7 @@ class LearningView:
         self._tab, self._overview = tab, tab.desk.overview
         self._drawn: list[Tuple | None] = []
         self._notice = Region(self._draw_notice)
+        self._knowledge = Knowledge(tab)
         with box("columns"):
             self._models = _Models()
             self._cameras = Cameras(tab)
@@ -38,7 +40,8 @@ class LearningView:
             guesses=dict(guess for update in found["Prediction"].values() if update for guess in _guesses(update))
         )
         self._cameras.show(found["DepthFrame"] | found["CameraFrame"], states)
-        self._notice.show(bool(updates), bool(self._models.props.get("models")))
+        knows = await self._knowledge.refresh()
+        self._notice.show(knows or bool(updates), knows or bool(self._models.props.get("models")))
 
     def _read(self) -> tuple[dict[str, dict[str, Tuple | None]], dict[str, str]]:
         overview = self._overview
@@ -53,7 +56,10 @@ class LearningView:
 
     def _draw_notice(self, has_learner: bool, has_models: bool) -> None:
         if not has_learner:
-            empty("Nothing here learns", "Outputs of the type Affordances are drawn here. “peis demo push” has one.")
+            empty(
+                "Nothing here learns",
+                "Outputs of the types Affordances and Triples are drawn here. Try “peis demo push”.",
+            )
         elif not has_models:
             empty("Nothing to show yet", "A model appears once its learner runs and has had an episode.")
 

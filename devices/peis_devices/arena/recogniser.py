@@ -1,0 +1,21 @@
+"""For comparison: a memory that knows only the very objects that it has tried."""
+
+from collections.abc import Sequence
+
+from peis_components.acting.experience import Experience
+from peis_components.acting.repository import act_of
+from peis_components.acting.triples import Repository, Triple
+from peis_components.episodes import Episode
+
+_TOLERANCES = {"red": 25, "green": 25, "blue": 25, "width": 0.012, "height": 0.015, "curvature_major": 8}
+
+
+class Recogniser(Experience):
+    def _learn(self, episodes: Sequence[Episode]) -> Repository:
+        triples = []
+        for each in episodes:
+            if act := act_of(each, self.acts):
+                look = each.object
+                cue = {name: {"above": look[name] - by, "below": look[name] + by} for name, by in _TOLERANCES.items()}
+                triples.append(Triple(each.body, cue, each.action, self.acts[act], act, episodes=1, is_learned=True))
+        return Repository(triples, episodes=len(episodes))
