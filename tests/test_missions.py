@@ -9,10 +9,14 @@ from conftest import ROOT, SOAK, pid_of, until
 from peis_components.acting.missions import Planner
 from peis_components.acting.pddl import Domain, Operator, Passage, State
 from peis_components.rooms import Rooms
+from peis_components.subtasks import run_task
 from test_scenarios import run
 
 import peis
 from peis.testing import in_memory
+
+# Aries kills its server, and leaves it to Python to wait for.
+pytestmark = pytest.mark.filterwarnings("ignore:subprocess .* is still running:ResourceWarning")
 
 OPERATORS = {
     "lift": Operator(affordance="Lifting", unless=["holding"], adds=["holding"]),
@@ -112,3 +116,35 @@ async def test_after_a_restart_a_second_robot_with_the_same_body_needs_no_explor
             up.terminate()
             await asyncio.to_thread(up.wait)
     assert truth["poses"]["twin"][0] > 3.5 and agents.count("twin") == 1 and agents.count("rover") >= 10
+
+
+class Nudge(peis.Component):
+    velocity = peis.Input("Velocity", feedback=True)
+    command = peis.Output("VelocityCommand")
+    going = peis.Output("Going", to="<to>")
+
+    async def run(self):
+        self.command.put({"linear": 0, "angular": 0})
+        self.going.put({"state": "driving"})
+        await anext(self.velocity)
+
+
+class Wheels(peis.Component):
+    command = peis.Input("VelocityCommand", max_age=0.5)
+    velocity = peis.Output("Velocity")
+    uses = ["wheels"]
+
+    async def run(self):
+        async for t in self.command:
+            self.velocity.put(t.value)
+
+
+@in_memory
+async def test_what_a_provider_left_in_one_task_is_not_held_against_it_in_the_next(ecology):
+    await ecology.add("nudge", Nudge())
+    await ecology.add("wheels", Wheels())
+    for place in "abc":
+        began = ecology.now
+        assert await run_task(ecology.me, "go", {"type": "Going", "to": place}) is None
+        assert ecology.now - began < 0.4
+        await asyncio.sleep(2)

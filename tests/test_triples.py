@@ -4,6 +4,7 @@ import asyncio
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from peis_components.acting.action_models import ActionModel, Concept
 from peis_components.acting.cues import DISCOUNT
 from peis_components.acting.experience import Experience
@@ -62,6 +63,16 @@ def test_outcomes_are_partitioned_with_no_act_and_equal_ones_are_noticed():
     assert triples["kick", "kind 1"].outcome["moved"].keys() == {"above", "below"}
     assert (triples["kick", "kind 1"].same_as, triples["kick", "kind 2"].same_as) == (["beat"], [])
     assert triples["stroke", None].outcome == {}
+
+
+def test_one_surprise_does_not_undo_a_cue():
+    kept = 0
+    for seed in range(100):
+        tried = [[each for each in lifts(40, seed) if (each.effect["rise"] > 0.1) == lifted][:6] for lifted in (0, 1)]
+        decoy = replace(tried[0][0], object={"red": 250, "width": 0.12, "top": 0.5})
+        triples = likely(learn([*tried[0], *tried[1], decoy], ACTS))
+        kept += [(list(each.cue), each.probability) for each in triples] == [(["top"], 0.812)]
+    assert kept >= 95
 
 
 def test_experience_outweighs_a_triple_that_was_written_wrong():

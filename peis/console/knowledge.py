@@ -60,7 +60,10 @@ def _map(map: dict[str, Any]) -> list[Card]:
     lines = []
     for room, acts in map["rooms"].items():
         seen = ", ".join(f"{act} ({count})" for act, count in acts.items() if count)
-        lines.append((str(room), seen or "none seen", "muted" * (not seen)))
+        states = [[act["state"] for act in each["acts"].values()] for each in map["things"] if each["room"] == room]
+        unseen = sum("unseen" in each for each in states)
+        words = "; ".join(filter(None, [seen, f"{unseen} to look at" * bool(unseen)]))
+        lines.append((str(room), words or "none seen", "muted" * (not seen)))
     return [("Affordances by room", lines)]
 
 

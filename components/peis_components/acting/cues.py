@@ -22,10 +22,10 @@ def learn_cues(
     q: defaultdict[State, dict[str, float]] = defaultdict(dict)
     for _ in range(max(map(len, paths), default=0)):  # each replay carries the reward at least one stage back
         visits: Counter[tuple[State, str]] = Counter()
+        values = {state: max(each.values()) for state, each in q.items()}  # fixed for one replay
         for path, reward in zip(paths, rewards, strict=True):
-            for index, (state, action) in enumerate(path):
-                is_last = index == len(path) - 1
-                target = float(reward) if is_last else DISCOUNT * max(q[path[index + 1][0]].values(), default=0)
+            targets = [*(DISCOUNT * values.get(state, 0) for state, _ in path[1:]), float(reward)]
+            for (state, action), target in zip(path, targets, strict=False):
                 visits[state, action] += 1
                 before = q[state].get(action, 0)
                 q[state][action] = before + (target - before) / visits[state, action]

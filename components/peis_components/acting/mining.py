@@ -17,6 +17,7 @@ Row = Mapping[str, Any]
 FEWEST = 5  # episodes on which a rule may be trusted
 _SMALLEST = 3  # episodes under a rule
 _DEPTH = 6
+_NARROWEST = 20  # times less than the mean gap; a narrower one counts as that
 _SLACK = 2.0  # of log evidence by which a split may fall short, as those below it may make up for that
 _MOST_VALUES = 50  # of a channel that is no number; its rarer ones count as one
 
@@ -100,7 +101,7 @@ def _best_split(table: Array, labels: Array) -> tuple[float, float, int, float]:
         gaps, below = np.diff(values := values[order]), labels[order].cumsum(axis=0)
         places = np.flatnonzero(gaps > 1e-9 * np.abs(values[1:]))
         if len(places := places[(places >= _SMALLEST - 1) & (places < count - _SMALLEST)]):
-            odds = np.log(table.shape[1] * np.minimum(count, np.ptp(values) / gaps[places]))
+            odds = np.log(table.shape[1] * np.minimum(_NARROWEST * count, np.ptp(values) / gaps[places]))
             scores = _evidence(below[places]) + _evidence(below[-1] - below[places]) - odds
             if scores[index := scores.argmax()] > best[0]:
                 best = scores[index], odds[index], column, _between(*values[places[index] : places[index] + 2])

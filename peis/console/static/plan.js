@@ -1,7 +1,7 @@
 const list = { default: [] };
 
 export default {
-  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list, anchors: list, marks: list },
+  props: { box: { default: [0, 0, 100, 100] }, rooms: list, grids: list, paths: list, views: list, robots: list, anchors: list, marks: list, cleans: Boolean },
   emits: ["pick"],
   computed: {
     // Text and markers keep their size on screen, however large the floor is.
@@ -37,7 +37,7 @@ export default {
       <div class="legend muted">
         <span v-if="views.length" class="view">camera view</span>
         <span v-if="grids.length" class="wall">obstacle</span>
-        <span v-if="grids.length" class="clean">cleaned</span>
+        <span v-if="cleans" class="clean">cleaned</span>
         <span v-if="marks.length" class="affords">affords an act</span>
         <span v-if="marks.length" class="unseen">may do so</span>
         <span v-if="marks.length" class="failed">did not</span>

@@ -91,6 +91,7 @@ class FloorView:
             box=self._frame(extents or views, is_fixed=bool(rooms)),
             rooms=[{"name": n, "points": shapes.polyline(c), "x": c[:, 0].min(), "y": c[:, 1].min()} for n, c in rooms],
             grids=grids,
+            cleans=any(ontology.is_a(port.type, "CleanedArea") for _, port, _ in found["Grid"]),
             paths=list(filter(None, paths)),
             views=list(map(shapes.polyline, views)),
             robots=robots,
