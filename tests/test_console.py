@@ -275,8 +275,8 @@ def test_rules_the_affordance_map_and_the_plan_are_shown_as_text(lab, page):
                 thing = {{"place": [1, 1], "room": "yard", "acts": {{"Lifting": {{"state": "affords"}}}}}}
                 self.map.put({{"rooms": {{"yard": {{"Lifting": 1}}}}, "things": [thing]}})
                 self.rules.put({{"triples": ["misshapen"]}})
-                progress = {{"goal": "store", "steps": ["lift", {NASTY!r}], "done": 1, "surprises": [], "problem": None}}
-                self.me.put("progress", progress)
+                progress = {{"goal": "store", "steps": ["lift", {NASTY!r}], "done": 1, "surprises": []}}
+                self.me.put("progress", progress | {{"problem": None}})
                 await super().run()
         """,
     )

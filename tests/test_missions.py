@@ -143,6 +143,8 @@ class Wheels(peis.Component):
 async def test_what_a_provider_left_in_one_task_is_not_held_against_it_in_the_next(ecology):
     await ecology.add("nudge", Nudge())
     await ecology.add("wheels", Wheels())
+    await ecology.start("first", {"type": "Going", "to": "start"})
+    await ecology.task("first", "done")
     for place in "abc":
         began = ecology.now
         assert await run_task(ecology.me, "go", {"type": "Going", "to": place}) is None
