@@ -25,7 +25,7 @@ components:
     use: action-model
     device: mind
     with:
-      episodes: {action: lift}
+      episodes: {action: lift, body: magnet crane}
       observed: [red, green, blue, width, height, curvature_major]
       predicted: [Lifting]
       situation: lifter/seen

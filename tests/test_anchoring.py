@@ -109,7 +109,6 @@ def test_an_anchor_follows_its_object_and_outlasts_occlusion():
     anchors.observe([percept(BROWN, (3.9, 0))], "ceiling", 90)
     (anchor,) = anchors.described({"a": BROWN}, 90)
     assert (anchor["id"], anchor["thing"], anchor["observers"]) == (1, "a", ["ceiling", "robot"])
-    anchors.observe([], "robot", 191)
     assert anchors.described({"a": BROWN}, 191) == []
 
 

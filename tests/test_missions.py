@@ -5,7 +5,7 @@ import os
 import signal
 
 import pytest
-from conftest import ROOT, SOAK, pid_of, until
+from conftest import ROOT, SOAK, pid_of, task_is, until
 from peis_components.acting.missions import Planner
 from peis_components.acting.pddl import Domain, Operator, Passage, State
 from peis_components.rooms import Rooms
@@ -150,3 +150,30 @@ async def test_what_a_provider_left_in_one_task_is_not_held_against_it_in_the_ne
         assert await run_task(ecology.me, "go", {"type": "Going", "to": place}) is None
         assert ecology.now - began < 0.4
         await asyncio.sleep(2)
+
+
+async def test_a_step_stops_with_the_process_that_asked_for_it(lab, me):
+    lab.write("slow.py", "import peis\nclass Slow(peis.Component):\n    going = peis.Output('Going', to='<to>')")
+    lab.spawn("up", lab.write("home.yaml", "components: {slow: {use: 'slow:Slow'}}"))
+    await until(me, "configurator/@types")
+    body = "from peis_components.subtasks import run_task\nawait run_task(me, 'go', {'type': 'Going', 'to': 'far'})"
+    asker = lab.member("asker", body)
+    await task_is(me, "go", "running")
+    asker.kill()
+    await task_is(me, "go", "stopped")
+
+
+@in_memory
+async def test_a_plan_leaves_out_what_a_rule_forbids(ecology, lab):
+    await ecology.load(
+        lab.write(
+            "home.yaml",
+            "rules: {tidy: {forbid: [{type: Lifting, room: hall}]}}\ncomponents: {relations: {use: relations}}",
+        )
+    )
+    await ecology.add("robot", Robot())
+    await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (2, 2)]}))
+    settings = {"facts": {"holding": {"test/holding": True}}, "operators": {"lift": OPERATORS["lift"]}}
+    await ecology.add("planner", Planner(robot="r", **settings))
+    await ecology.start("fetch", {"type": "Mission", "of": "r", "goal": "holding"})
+    assert 'no plan leads to holding; the rule "tidy" forbids' in str(await ecology.task("fetch", "failed"))

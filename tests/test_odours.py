@@ -1,10 +1,14 @@
+import asyncio
 import itertools
 
 import numpy as np
 import pytest
 from conftest import ROOT, data_file
+from peis_components.alarm import Alarm
 from peis_components.odours import FAULT, OdourClassifier, described
-from peis_components.smelling import read_recordings
+from peis_components.smelling import Odour, read_recordings
+
+from peis.testing import in_memory
 
 CHANNELS = ["NO2", "C2H5OH", "VOC", "CO", "Alcohol", "LPG"]
 
@@ -31,3 +35,23 @@ def test_a_failed_reading_is_passed_over_and_a_failed_channel_is_named():
     faulty[:, 1] = FAULT
     with pytest.raises(ValueError, match="channel 1 has failed"):
         described(faulty)
+
+
+@in_memory
+async def test_recordings_that_are_taught_at_once_are_all_kept_and_a_stray_tag_does_not_overrule_the_nose(ecology):
+    await ecology.add("odour", Odour())
+    random = np.random.default_rng(0)
+    recordings = {kind: [random.normal(9 * level, 1, (100, 2))] for level, kind in enumerate("abcd")}
+    lessons = [{"kind": kind, "rows": rows.tolist()} for kind, (rows,) in recordings.items()]
+    await asyncio.gather(*(ecology.me.call("odour/teach", each) for each in lessons))
+    assert sorted((await ecology.me.get("odour/@recordings")).value["kinds"]) == list("abcd")
+    assert next(iter(OdourClassifier().fit(recordings).chances(recordings["a"][0][:50], ["d"]))) == "a"
+
+
+@in_memory
+async def test_a_faulty_reading_does_not_end_an_alarm(ecology):
+    await ecology.add("alarm", Alarm(above=100), links={"level": "test/gas"})
+    for level in [200] * 5 + [np.nan, None] * 3:
+        ecology.me.put("gas", level)
+        await asyncio.sleep(1)
+    assert (await ecology.me.get("alarm/alarm", timeout=1)).value is True

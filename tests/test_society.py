@@ -82,7 +82,7 @@ async def test_an_agent_learns_what_it_can_do_who_else_could_and_why_not(ecology
     assert await pushing("vacuum", "box", weight=2) == (None, ["porter", "resident"])
     assert await pushing("vacuum", "box", weight=9) == ("its weight is not below 3", ["porter", "resident"])
     assert await pushing("porter", "box", weight=20) == ("its weight is not below 15", ["resident"])
-    assert await pushing("porter", "box", colour="red") == ("its weight is absent", [])
+    assert await pushing("porter", "box", colour="red") == ("it has no `weight`", [])
     assert await pushing("porter", "vase", weight=1) == ('the rule "fragile" forbids it', [])
     assert await pushing("vacuum", "toy", weight=1) == ('the rule "not the vacuum" forbids it', [])
     assert await pushing("porter", "toy", weight=1) == (None, ["resident"])

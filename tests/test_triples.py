@@ -10,7 +10,7 @@ from peis_components.acting.cues import DISCOUNT
 from peis_components.acting.experience import Experience
 from peis_components.acting.mining import mine, rule_for
 from peis_components.acting.repository import learn
-from peis_components.acting.triples import Triple
+from peis_components.acting.triples import Triple, best
 from peis_components.episodes import Episode, Stage
 from peis_components.relations import Agent, Relations
 
@@ -81,6 +81,21 @@ def test_experience_outweighs_a_triple_that_was_written_wrong():
     assert learn(list(lifts(40)), ACTS, [wrong]).triples[0].probability < 0.3
 
 
+def test_the_narrower_of_a_written_and_a_learned_cue_decides():
+    broad = Triple("crane", {"width": {"below": 1}}, "lift", act="Lifting")
+    triples = learn(list(lifts(60)), ACTS, [broad]).triples
+    assert best(triples, "crane", "Lifting", {"width": 0.1, "top": 20}).probability < 0.05
+
+
+def test_acts_may_overlap_and_what_was_not_measured_does_not_count():
+    episodes = [*lifts(20), *(replace(each, effect={}) for each in lifts(20, 1))]
+    triples = likely(learn(episodes, ACTS | {"Pushing": {"rise": {"above": 0.2}}}))
+    assert [(each.act, list(each.cue)) for each in triples] == [("Lifting", ["top"]), ("Pushing", ["top"])]
+    assert triples[0].probability > 0.9
+    plain = [replace(each, effect={"held": each.effect["rise"] > 0.1}) for each in lifts(30)]
+    assert sorted(each.outcome["held"] for each in learn(plain, {}).triples) == [False, True]
+
+
 PLANTED = [
     ({"top": {"below": 8}, "weight": {"below": 2}}, 0.9),
     ({"top": {"below": 8}, "weight": {"above": 2}, "metal": "steel"}, 0.6),
@@ -140,7 +155,7 @@ async def test_a_concept_is_unknown_at_first_and_then_usable_in_when(ecology):
     concepts, me = {"liftable": Concept({"Lifting": True}, 0.8)}, ecology.me
     await ecology.add("experience", Experience(acts=ACTS))
     settings = {"observed": ["top", "red"], "predicted": ["Lifting"], "situation": "test/seen", "concepts": concepts}
-    await ecology.add("model", ActionModel(episodes={"action": "lift", "agent": "rover"}, **settings))
+    await ecology.add("model", ActionModel(episodes={"action": "lift"}, **settings))
     await ecology.add("grip", Gripping(), when={"model/liftable": True})
     me.put("seen", {"top": 0.5, "red": 1})
     await record(ecology, lifts(4))
@@ -159,6 +174,8 @@ async def test_a_concept_is_unknown_at_first_and_then_usable_in_when(ecology):
     await record(ecology, [*lifts(12, 1, agent="twin"), *lifts(12, 2, "red", "odd"), *lifts(2, 3, agent="new")])
     verdicts = [(await me.call("model/test", agent))["conforms"] for agent in ("twin", "odd", "new")]
     assert verdicts == [True, False, None]
+    await record(ecology, lifts(60, 4, "red", "odd"))  # its own episodes do not vouch for it
+    assert (await me.call("model/test", "odd"))["conforms"] is False
 
 
 @in_memory
@@ -166,7 +183,7 @@ async def test_a_bad_episode_is_refused_and_a_repeat_ignored(ecology):
     await ecology.add("experience", Experience(acts=ACTS))
     await ecology.add("model", ActionModel(observed=["colour"], predicted=["rise"]))
     await record(ecology, [*lifts(60), *lifts(3)])
-    for bad in ({"top": float("nan")}, {"top": [1]}, "flat"):
+    for bad in ({"top": float("nan")}, {"top": [1]}, "flat", {"action": 1}):
         with pytest.raises(peis.Refused, match="channel"):
             await record(ecology, [Episode("bad", 1, "lift", bad, {})])
     await record(

@@ -1,5 +1,6 @@
 """Turns a noisy measurement into a steady alarm."""
 
+import math
 import statistics
 from collections import deque
 from typing import Annotated
@@ -23,6 +24,8 @@ class Alarm(peis.Component):
         recent: deque[float] = deque(maxlen=self.readings)
         is_on = None
         async for t in self.level:
+            if not (isinstance(t.value, int | float) and math.isfinite(t.value)):
+                continue  # a faulty reading must not end an alarm
             recent.append(t.value)
             threshold = self.above - self.margin * bool(is_on)
             if is_on != (is_on := len(recent) == self.readings and statistics.median(recent) > threshold):

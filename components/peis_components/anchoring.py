@@ -1,6 +1,7 @@
 """Connects what any observer sees with the things that describe themselves."""
 
 import asyncio
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -36,7 +37,8 @@ class Anchoring(peis.Component):
                 began = now()
                 self.anchors.put({"anchors": anchors.described(self._representations(things), began)})
                 await asyncio.sleep(max(_PERIOD, 3 * (now() - began)))
-                await things.changed.wait()
+                with suppress(TimeoutError):  # anchors age when nothing is seen too
+                    await asyncio.wait_for(things.changed.wait(), 1 if anchors.anchors else None)
 
     async def _observe(self, observer: str, anchors: Anchors, changed: asyncio.Event) -> None:
         async with self.me.subscribe(f"{observer}/percepts", lossy=True) as updates:

@@ -95,12 +95,13 @@ class Anchors:
         self._gate = gate  # metres that an object may move between two looks
         self._ids = itertools.count(1)
 
+    def _forget(self, now: float) -> None:
+        kept = [each for each in self.anchors if now - each.seen_at < self._memory]
+        self.anchors = sorted(kept, key=lambda each: -each.seen_at)[:_MOST]
+
     def observe(self, percepts: Sequence[Percept], observer: str, now: float) -> None:
         """Take all that one observer sees at one moment. An anchor that it does not see lasts for `memory` seconds."""
-        kept = sorted(
-            (each for each in self.anchors if now - each.seen_at < self._memory), key=lambda each: -each.seen_at
-        )
-        self.anchors = kept[:_MOST]
+        self._forget(now)
         assigned: dict[int, Anchor] = {}
         if percepts and self.anchors:
             places, looks = np.array([each.place for each in percepts]), np.array([each.look() for each in percepts])
@@ -136,6 +137,7 @@ class Anchors:
         return matches
 
     def described(self, things: Mapping[str, Representation], now: float) -> list[dict[str, Any]]:
+        self._forget(now)
         return [
             {
                 "id": anchor.id,

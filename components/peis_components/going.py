@@ -11,10 +11,9 @@ from skimage.measure import points_in_poly
 
 import peis
 from peis_components.clearing import Clearing
-from peis_components.following import Following
 from peis_components.geometry import Pose
 from peis_components.routes import FARTHEST, Array, Floor, Point, Route, footprint, steer
-from peis_components.rules import Rules
+from peis_components.rules import Outline, Rules
 
 T = TypeVar("T")
 
@@ -25,7 +24,6 @@ _NEAR = 1.1  # from where it has a good look at an obstacle
 _LOOKS = 25  # steps that it waits for a match, a door or a route
 _STUCK = 150  # steps without getting anywhere
 _PERSON = 300.0  # seconds that it waits for someone who has accepted
-_LAST_WORD = 0.2  # seconds for which its stop stays, so that the next task does not find it there
 _RUN_UP, _SHOVE = 0.75, 0.9
 
 
@@ -44,7 +42,8 @@ class Goto(peis.Component):
     route = peis.Output("Path", of="<robot>")
 
     async def run(self) -> None:
-        async with Rules(self) as self._rules, Following(self.me, ["*/plan"]) as self._plans:
+        async with Rules(self) as self._rules:
+            await self._rules.await_rooms(self.robot, self.places)
             goal = self._goal(self.bound["to"])
             self.going.put({"state": "driving"})
             self._progress: tuple[Point, int] = (math.inf, 0), 0  # where it last got to, and the steps since
@@ -60,7 +59,7 @@ class Goto(peis.Component):
                 except peis.Error as error:
                     self._fixed[obstacle[0]["id"]] = str(error)
                     self._tell(str(error))
-            self.command.put({"linear": 0, "angular": 0, "time": self._map.get("time")}, ttl=_LAST_WORD)
+            self.command.put({"linear": 0, "angular": 0, "time": self._map.get("time")})
             self.going.put({"state": "there"})
 
     def _tell(self, news: str) -> None:
@@ -69,31 +68,24 @@ class Goto(peis.Component):
 
     # Places
 
-    def _rooms(self) -> dict[str, Array]:
-        plans = [each for each in self._plans.values.values() if isinstance(each, dict)]
-        return {room["name"]: np.array(room["outline"]) for each in plans for room in each.get("rooms", ())}
-
     def _goal(self, to: str) -> Point:
-        if to in self.places or to in self._rooms():
-            return self.places.get(to) or tuple(self._rooms()[to].mean(axis=0))
+        if to in self.places or to in self._rules.rooms:
+            return self.places.get(to) or tuple(np.mean(self._rules.rooms[to], axis=0))
         try:
             x, y = map(float, to.replace(",", " ").split())
         except ValueError:
             raise peis.Error(
-                f'there is no place "{to}", only {", ".join([*self.places, *self._rooms(), "x y"])}'
+                f'there is no place "{to}", only {", ".join([*self.places, *self._rules.rooms, "x y"])}'
             ) from None
         if not math.isfinite(x + y):
             raise peis.Error(f'"{to}" is no place')
         return x, y
 
-    def _closed(self, goal: Point) -> dict[str, Array]:
-        """Return the rooms that a rule keeps it out of, each under the reason."""
-        closed = {}
-        for room, outline in self._rooms().items():
-            if rule := self._rules.forbidding("Going", of=self.robot, to=room):
-                closed[reason := f'the rule "{rule}" keeps it out of {room}'] = outline
-                if goal != self._start and points_in_poly([goal], outline)[0]:
-                    raise peis.Error(reason)
+    def _closed(self, goal: Point) -> dict[str, Outline]:
+        closed = self._rules.closed(self.robot, self.places)
+        for reason, outline in closed.items():
+            if goal != self._start and points_in_poly([goal], outline)[0]:
+                raise peis.Error(reason)
         return closed
 
     # Moving
@@ -136,7 +128,7 @@ class Goto(peis.Component):
             list(self._closed(goal).values()),
             self._anchors(),
         )
-        floor.confine(list(self._rooms().values()))
+        floor.confine(list(self._rules.rooms.values()))
         anchors = [each for each in anchors if each["id"] not in self._fixed]
         clear = floor.route(self._here[:2], goal, closed)
         if anchors and not (clear and clear.cost < math.dist(self._here[:2], goal) + _DETOUR):

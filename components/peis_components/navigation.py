@@ -1,11 +1,15 @@
 """Drives a robot over a whole floor, on whatever source of poses it is given."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 import peis
 from peis_components.coverage import Coverage
 from peis_components.geometry import Pose
-from peis_components.rules import Rules
+from peis_components.rooms import gap
+from peis_components.rules import Outline, Rules
 
 _TOGETHER = 0.1  # seconds within which a pose and a scan count as one moment
 
@@ -29,6 +33,7 @@ class Navigator(peis.Component):
 
     async def run(self) -> None:
         async with Rules(self) as rules:
+            await rules.await_rooms(self.robot, {}, "Cleaning")
             await self._cover(rules)
 
     async def _cover(self, rules: Rules) -> None:
@@ -44,6 +49,10 @@ class Navigator(peis.Component):
             self._coverage = coverage = self._coverage or Coverage(Pose.of(pose.value), self.radius, self.speed)
             coverage.speed = rules.limited(self.speed)
             angles = scan.value["angle_min"] + scan.value["angle_increment"] * np.arange(len(ranges))
+            for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
+                if not gap(outline, pose.value["x"], pose.value["y"]):
+                    raise peis.Error(f"{reason}, where it is")
+                ranges = np.fmin(ranges, _ranges_to(outline, Pose.of(pose.value), angles))  # as if it were walled in
             steering = coverage.steer(Pose.of(pose.value), angles, ranges)
             linear, angular = steering or (0.0, 0.0)
             self.command.put({"linear": linear, "angular": angular, "time": time})
@@ -55,3 +64,12 @@ class Navigator(peis.Component):
             if steering is None:
                 self._coverage = None
                 return
+
+
+def _ranges_to(outline: Outline, pose: Pose, angles: NDArray[Any]) -> NDArray[Any]:
+    starts = np.subtract(outline, pose[:2])
+    (x, y), (dx, dy) = starts.T, (np.roll(starts, -1, axis=0) - starts).T
+    cos, sin = np.cos(angles + pose.heading)[:, None], np.sin(angles + pose.heading)[:, None]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ranges, along = (x * dy - y * dx) / (cos * dy - sin * dx), (x * sin - y * cos) / (cos * dy - sin * dx)
+    return np.asarray(np.where((ranges > 0) & (along >= 0) & (along <= 1), ranges, np.inf).min(axis=1))

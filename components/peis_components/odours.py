@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.ensemble import ExtraTreesClassifier
 
 FAULT = 4294967295  # what a failed channel reads
+_UNTAGGED = 0.05  # the odds of a kind that no tag names, beside one that a tag does
 
 
 def described(window: ArrayLike) -> NDArray[np.float64]:
@@ -47,11 +48,11 @@ class OdourClassifier:
         return list(map(str, self._forest.classes_))
 
     def chances(self, window: ArrayLike, among: Collection[str] = ()) -> dict[str, float]:
-        """Return the likeliest first. With `among`, the context, no other kind has a chance."""
+        """Return the likeliest first. With `among`, the context, other kinds are taken to be rare."""
         if len(features := described(window)) != self._forest.n_features_in_:
             raise ValueError(
                 f"the nose has {len(features) // 3} channels, and its recordings {self._forest.n_features_in_ // 3}"
             )
         votes = dict(zip(self.kinds, self._forest.predict_proba([features])[0] + 0.01, strict=True))
-        votes = {kind: vote for kind, vote in votes.items() if kind in among or not among}
+        votes = {kind: vote * (1 if kind in among else _UNTAGGED) for kind, vote in votes.items()}
         return {kind: float(votes[kind] / sum(votes.values())) for kind in sorted(votes, key=lambda kind: -votes[kind])}

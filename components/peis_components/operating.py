@@ -7,6 +7,7 @@ from msgspec import Meta
 
 import peis
 from peis_components.following import Following
+from peis_components.rules import Rules
 
 
 class Operator(peis.Component):
@@ -26,8 +27,11 @@ class Operator(peis.Component):
         thing = self.bound["thing"]
         tests = {f"{thing}/{key}": test for key, test in self.until.items()}
         self._done.put(False)
-        async with Following(self.me, tests) as facts:
+        async with Following(self.me, tests) as facts, Rules(self) as rules:
             if peis.unmet(tests, facts.values):
+                room = next((t.value for t in await self.me.find(f"{thing}/room") if isinstance(t.value, str)), None)
+                if rule := rules.forbidding(self.act, thing=thing, room=room):
+                    raise peis.Error(f'the rule "{rule}" forbids it' + f", as {thing} has no `room`" * (room is None))
                 await self.me.call(f"{thing}/{self.call}", timeout=self.timeout)
                 try:
                     await asyncio.wait_for(facts.until(tests), self.timeout)

@@ -17,6 +17,7 @@ _FADING = 0.8  # of earlier answers at each new one, since people change
 _LONGEST = 7 * 86400.0
 _PENDING = 20
 _RETRY = 5.0
+_SILENCE = "they gave no answer"
 _START_UP = 30.0
 
 
@@ -39,6 +40,8 @@ class Person(peis.Component):
         check_abilities(self, self.can)
         for each in self.contexts.values():
             peis.unmet(each.when, {})
+            for address in (address for address in each.when if "/" not in address):
+                raise peis.Invalid(f'"{address}" is no address. Write it as owner/key.')
         self._context = ""
         self._pending: dict[str, tuple[dict[str, str], asyncio.Future[bool]]] = {}
         self._history: dict[str, dict[str, float]] | None = None  # by act; None while it is not running
@@ -90,8 +93,8 @@ class Person(peis.Component):
         if self._history is None or act not in self.can:
             raise peis.Refused("it is stopped" if act in self.can else f"{act} is not among what they can be asked for")
         record = self._history.get(act, {"yes": 0, "no": 0, "at": 0})
-        # Each refusal that acceptance has not made up for doubles the respite.
-        respite = min(_LONGEST, self.respite * 2 ** (record["no"] - record["yes"] - 1)) if record.get("declined") else 0
+        refusals = record.get("refusals", 0)  # in a row
+        respite = min(_LONGEST, self.respite * 2 ** min(refusals - 1, 30)) if refusals else 0
         if (left := record["at"] + respite - time.time()) > 0 and left <= respite:
             raise peis.Refused(f"they declined {act} lately, and are not asked for {left / 60:.0f} more minutes")
         if len(self._pending) >= _PENDING or any(text == each["text"] for each, _ in self._pending.values()):
@@ -102,7 +105,7 @@ class Person(peis.Component):
         try:
             return bool(await asyncio.wait_for(answer, self.patience))
         except TimeoutError:
-            raise peis.Refused(f"they gave no answer in {self.patience:g} s") from None
+            raise peis.Refused(f"{_SILENCE} in {self.patience:g} s") from None
         finally:
             del self._pending[id]
             self._show()
@@ -115,7 +118,10 @@ class Person(peis.Component):
         request, answer = self._pending[id]
         before = self._history.get(request["act"], {"yes": 0, "no": 0})
         counts = {"yes": _FADING * before["yes"] + accept, "no": _FADING * before["no"] + (not accept)}
-        self._history[request["act"]] = counts | {"at": time.time(), "declined": not accept}
+        self._history[request["act"]] = counts | {
+            "at": time.time(),
+            "refusals": 0 if accept else before.get("refusals", 0) + 1,
+        }
         answer.set_result(accept)
         await self.me.emit("answers", request | {"accept": accept})
         await self.me.save(_SAVED, {"format": 1, "acts": self._history})
@@ -154,16 +160,17 @@ class Asker(peis.Component):
                 try:
                     await asyncio.wait([asking, ended], return_when=asyncio.FIRST_COMPLETED)
                     if asking.done():
-                        is_accepted, outcome = asking.result()
+                        was_asked, outcome = asking.result()
                         if told != (told := outcome):
                             self.log.info("%s", outcome)
                             self.me.put("outcome", outcome)
-                        await asyncio.wait([ended], timeout=self.again if is_accepted else min(self.again, _RETRY))
+                        await asyncio.wait([ended], timeout=self.again if was_asked else min(self.again, _RETRY))
                 finally:
                     asking.cancel()
                     ended.cancel()
 
     async def _ask(self) -> tuple[bool, str]:
+        """Return whether someone accepted or let the request lapse, and what came of it."""
         try:
             answers = await self.me.call(f"{self.relations}/ask", {"agent": self.agent, "thing": self.thing})
         except peis.Error as error:
@@ -174,6 +181,6 @@ class Asker(peis.Component):
             if not (reason := await ask_person(self, person, self.act, self.text)):
                 return True, f"{person} accepted: {self.text}"
             reasons.append(reason)
-        return False, "; ".join(reasons) or (
+        return any(_SILENCE in each for each in reasons), "; ".join(reasons) or (
             answer["why"] if answer.get("is_forbidden") else f"nobody can be asked for {self.act}"
         )

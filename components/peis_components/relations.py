@@ -13,6 +13,12 @@ from peis_components.rules import Rules
 Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
 
 
+class _Abilities(msgspec.Struct):
+    can: Abilities
+    body: str | None = None
+    willing: dict[str, float] | None = None  # only a person has this
+
+
 def check_abilities(component: peis.Component, can: Abilities) -> None:
     for act, limits in can.items():
         component.ontology.check(act)
@@ -57,11 +63,10 @@ class Relations(peis.Component):
         if not (self._following and self._following[1].are_known):
             raise peis.Refused("the rules are not known yet")
         found, rules = self._following
-        agents = {
-            address.partition("/")[0]: value
-            for address, value in found.values.items()
-            if isinstance(value, dict) and isinstance(value.get("can"), dict)
-        }
+        agents = {}
+        for address, value in found.values.items():
+            with suppress(msgspec.ValidationError):
+                agents[address.partition("/")[0]] = msgspec.convert(value, _Abilities)
         if agent not in agents:
             raise peis.Refused(f'"{agent}" has no `abilities`. These do: {", ".join(sorted(agents)) or "none"}.')
         facts = {t.key: t.value for t in await self.me.find(f"{thing}/**")} if "*" not in thing else {}
@@ -76,21 +81,21 @@ class Relations(peis.Component):
 
         def forbidden(who: str, act: str) -> str | None:
             rule = rules.forbidding(act, of=who, thing=thing, room=room)
-            if room and "willing" not in agents[who]:  # a robot must also be let into the room
+            if room and agents[who].willing is None:  # a robot must also be let into the room
                 rule = rule or rules.forbidding("Going", of=who, to=room)
             return f'the rule "{rule}" forbids it' if rule else None
 
         def unable(who: str, act: str) -> str | None:
-            if (limits := agents[who]["can"].get(act)) is None:
-                return _unlikely(triples, agents[who].get("body", who), act, facts, who)
+            if (limits := agents[who].can.get(act)) is None:
+                return _unlikely(triples, agents[who].body or who, act, facts, who)
             try:
                 failure = peis.unmet(limits, facts)
-            except (peis.Invalid, AttributeError):
+            except peis.Invalid:
                 return f"{who}'s limits make no sense"
-            return failure and f"its {failure}"
+            return failure and next((f"it has no `{key}`" for key in limits if key not in facts), f"its {failure}")
 
         answers = {}
-        stated = {act for each in agents.values() for act in each["can"]}
+        stated = {act for each in agents.values() for act in each.can}
         for act in sorted(stated | {each.act for each in triples if each.act}):
             why = forbidden(agent, act) or unable(agent, act)
             # What one may not do, one may not have another do.
@@ -99,7 +104,8 @@ class Relations(peis.Component):
                 for who in agents
                 if who != agent and not (forbidden(agent, act) or forbidden(who, act) or unable(who, act))
             ]
-            able.sort(key=lambda who: ("willing" in agents[who], -agents[who].get("willing", {}).get(act, 0.5), who))
+            willing = {who: each.get(act, 0.5) for who in able if (each := agents[who].willing) is not None}
+            able.sort(key=lambda who: (-willing.get(who, 2), who))
             answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(forbidden(agent, act))}
         return answers
 

@@ -32,14 +32,15 @@ def middle_of(plan: dict[str, Any], room: str) -> tuple[float, float]:
 
 def room_at(plan: dict[str, Any], place: Any, within: float = 0) -> str | None:
     """Name the room that a place is in, or else the nearest that it is `within` some metres of, as in a doorway."""
-    gaps = {room["name"]: _gap(room["outline"], *place) for room in plan["rooms"]}
+    gaps = {room["name"]: gap(room["outline"], *place) for room in plan["rooms"]}
     return min((name for name in gaps if gaps[name] <= within), key=gaps.__getitem__, default=None)
 
 
-def _gap(outline: list[Any], x: float, y: float) -> float:
-    is_inside, gap = False, math.inf
+def gap(outline: list[Any], x: float, y: float) -> float:
+    """Return how far a place is outside an outline."""
+    is_inside, nearest = False, math.inf
     for (ax, ay), (bx, by) in zip(outline, [*outline[1:], outline[0]], strict=True):
         is_inside ^= (ay > y) != (by > y) and x < ax + (y - ay) * (bx - ax) / (by - ay)
         along = min(1, max(0, ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 or 1)))
-        gap = min(gap, math.dist((x, y), (ax + along * (bx - ax), ay + along * (by - ay))))
-    return 0 if is_inside else gap
+        nearest = min(nearest, math.dist((x, y), (ax + along * (bx - ax), ay + along * (by - ay))))
+    return 0 if is_inside else nearest

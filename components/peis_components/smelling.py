@@ -1,5 +1,7 @@
 """Names a smell, among the things whose tags are present."""
 
+import asyncio
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,8 +17,8 @@ _SAVED = "@recordings"
 _TAUGHT = 50  # recordings of each kind
 
 
-def read_recordings(folder: Path, channels: list[str]) -> dict[str, list[Any]]:
-    """Read each `KIND.csv` or `KIND.anything.csv`."""
+def read_recordings(folder: Path, channels: list[str], window: int = 50) -> dict[str, list[Any]]:
+    """Read each `KIND.csv`, `KIND.anything.csv` or numbered copy, such as `KIND (2).csv`."""
     recordings: dict[str, list[Any]] = {}
     names = list(map(column_name, channels))
     for path in sorted(each for each in folder.glob("*") if each.suffix.lower() == ".csv" and each.name[0] != "."):
@@ -27,7 +29,10 @@ def read_recordings(folder: Path, channels: list[str]) -> dict[str, list[Any]]:
         except cells.BadCell as error:
             raise peis.Invalid(f"{path}:{rows[error.index // len(names)][0]}: {error}") from None
         table = np.reshape([number for number, _ in numbers], (-1, len(names)))
-        recordings.setdefault(path.name.partition(".")[0].casefold(), []).append(table)
+        if len(table) < window:
+            raise peis.Invalid(f"{path} has {len(table)} whole rows, and a recording needs {window}")
+        kind = re.sub(r"[ _-]+\(?\d+\)?$", "", path.name.partition(".")[0])
+        recordings.setdefault(kind.casefold(), []).append(table)
     if not recordings:
         raise peis.Invalid(f"{folder} has no recordings, such as lemon.1.csv")
     return recordings
@@ -44,7 +49,8 @@ class Odour(peis.Component):
     def setup(self) -> None:
         if self.recordings and not self.channels:
             raise peis.Invalid("name the recordings' columns in `channels`, in the order of the nose's readings")
-        self._recorded = read_recordings(self.recordings, self.channels) if self.recordings else {}
+        self._recorded = read_recordings(self.recordings, self.channels, self.window) if self.recordings else {}
+        self._one_at_a_time = asyncio.Lock()
         self._classifier: OdourClassifier | None = None
 
     async def _taught(self) -> dict[str, list[Any]]:
@@ -58,7 +64,11 @@ class Odour(peis.Component):
             described(rows)
         except ValueError as error:
             raise peis.Refused(str(error)) from None
-        taught, table = await self._taught(), np.array(rows)
+        async with self._one_at_a_time:
+            await self._add(kind, np.array(rows))
+
+    async def _add(self, kind: str, table: Any) -> None:
+        taught = await self._taught()
         widths = {each.shape[1] for own in (*taught.values(), *self._recorded.values()) for each in own}
         if len(table) < self.window or widths - {table.shape[1]}:
             raise peis.Refused(f"a recording is at least {self.window} rows, with the channels of the others")
@@ -79,7 +89,7 @@ class Odour(peis.Component):
         except ValueError as error:
             raise peis.Error(str(error)) from None
         kind, confidence = next(iter(chances.items()))
-        context = f"among the tagged {', '.join(among)}" if among else "among all that it knows, as it read no tag"
+        context = f"with tags of {', '.join(among)}" if among else "with no tag of a kind that it knows"
         self.log.info("it smells %s, %.0f%% sure, %s", kind, 100 * confidence, context)
         result = {"kind": kind, "confidence": confidence, "among": among, "chances": chances}
         self.me.put("last", result)  # the output goes when the step ends

@@ -1,6 +1,7 @@
 """Lets a component have the configurator run a task for it."""
 
 import asyncio
+import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -22,9 +23,11 @@ async def run_task(me: peis.Member, name: str, *wants: Mapping[str, str]) -> str
         {"key": want["type"], "type": want["type"], "properties": {key: want[key] for key in want.keys() - {"type"}}}
         for want in wants
     ]
-    acting = await configurator(me)
+    acting, key = await configurator(me), f"@calls/{secrets.token_hex(4)}"
+    me.put(key, name)  # so that the task cannot outlive us
     try:
-        version = await me.call(f"{acting}/start", {"name": name, "steps": [{"want": [each]} for each in ports]})
+        request = {"name": name, "steps": [{"want": [each]} for each in ports], "caller": f"{me.name}/{key}"}
+        version = await me.call(f"{acting}/start", request)
         async with asyncio.timeout(_LONGEST), me.subscribe(f"*/@task/{name}") as reports:
             while True:
                 report = t.value if (t := await anext(reports)).is_state else None
@@ -39,4 +42,7 @@ async def run_task(me: peis.Member, name: str, *wants: Mapping[str, str]) -> str
         return f"it took over {_LONGEST:g} s"
     finally:
         with suppress(peis.Error):
-            await me.call(f"{acting}/remove", {"name": name}, timeout=1)
+            try:
+                await me.call(f"{acting}/remove", {"name": name}, timeout=1)
+            finally:
+                me.delete(key)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from peis.configurator import strategies
+from peis.configurator.configuration import Configuration
 from peis.configurator.planner import Planner
 from peis.configurator.problem import Problem, Strategy, relevant, runnable
 from peis.configurator.situation import Demand
@@ -27,11 +28,26 @@ def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> 
 
 def _arrange_equals(planner: Planner, level: list[Demand], strategy: Strategy) -> None:
     able = _within_reach(planner, level) if len(level) > 1 else {}
-    if len(able) > 1:
-        planner.add_together(list(able), strategy)
+    before = list(planner.configurations.values())
+    is_joint = len(able) > 1 and planner.add_together(list(able), strategy)
     for demand in level:
         if demand.task not in planner.configurations and not planner.add(demand, strategy) and demand in able:
             _make_room(planner, demand, strategy)
+    if len(able) > 1 and not is_joint:
+        _undo_swaps(planner, before)
+
+
+def _undo_swaps(planner: Planner, before: list[Configuration]) -> None:
+    """Tasks that were served one by one may only have traded places, which would disturb them for nothing."""
+    found = dict(planner.configurations)
+    planner.restore(before)
+    is_whole = all(
+        task in planner.configurations or planner.mend(c.demand, strategies.keep) for task, c in found.items()
+    )
+    shares = [{task: set(c.links) for task, c in each.items()} for each in (found, planner.configurations)]
+    new, old = (sum(map(planner.situation.cost, set().union(*each.values()))) for each in shares)
+    if not is_whole or shares[0] == shares[1] or new < old:
+        planner.restore(found.values())
 
 
 def _make_room(planner: Planner, demand: Demand, strategy: Strategy) -> None:

@@ -46,14 +46,24 @@ class Configurator(Component):
         await self._ready.wait()
 
     @action
-    async def start(self, name: str, steps: list[Step] | None = None, priority: int | None = None) -> int:
-        """Start a known task, or with `steps` a new one. Returns the version of the request."""
+    async def start(
+        self, name: str, steps: list[Step] | None = None, priority: int | None = None, caller: str = ""
+    ) -> int:
+        """Start a known task, or with `steps` a new one. Returns the version of the request.
+
+        With `caller`, the address of a tuple, it stops when that goes, and is as urgent as its owner's tasks.
+        """
         await self._ready.wait()
+        if caller:
+            check_address(caller)
+            status, requests = self._monitor.statuses.get(caller.partition("/")[0]), self._requests.current
+            served = [requests[each] for each in (status.assignment.tasks if status else ()) if each in requests]
+            priority = max((each.task.priority for each in served), default=0) if priority is None else priority
         known = self._requests.current.get(name)
         if steps:
             self._check(name, steps)
         request = known if known and steps else Request(Task(steps), "active") if steps else self._known(name)
-        task = replace(request.task, steps=steps or request.task.steps)
+        task = replace(request.task, steps=steps or request.task.steps, caller=caller)
         step = request.step if request.wish == "active" and task == request.task else 0
         task = task if priority is None else replace(task, priority=priority)
         return await self._requests.write(name, replace(request, task=task, wish="active", step=step))
@@ -157,13 +167,21 @@ class Configurator(Component):
         ]
         # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
         wants = {need for demand in demands for need in demand.wants if need.properties}
-        situation = await self._monitor.look(wants, {address for _, step in active.values() for address in step.until})
+        callers = {name: request.task.caller for name, (request, _) in active.items() if request.task.caller}
+        ends = {address for _, step in active.values() for address in step.until}
+        situation = await self._monitor.look(wants, ends | {*callers.values()})
         if self._in_force != self._monitor.in_force:
             self._in_force = self._monitor.in_force
             self.me.put(system.IN_FORCE, self._in_force)
         if not is_first or self.me.node.has_overslept:
             self._stand_by()
             return
+        for name, caller in callers.items():
+            if not self._monitor.watch.latest(caller) and self._requests.current.get(name) is requests[name]:
+                self.log.info("stopping %s, as %s no longer asks for it", name, caller.partition("/")[0])
+                await self._requests.write(name, replace(requests[name], wish="stopped"))
+                await self._step(is_first)
+                return
         self._acting = self._acting or Acting(self, self.settings, self._monitor, self._requests, self._changed)
         await self._acting.step(Question(self._monitor.catalogue, situation, demands), requests)
 

@@ -14,6 +14,7 @@ from peis.runtime.system import Status
 
 _PATIENCE = 5.0  # for a component to get ready, and for its first value; the latter doubles each time that it runs out
 
+_CATCH_UP = 0.25  # for a consumer to notice that the last run's value is gone
 _RETRIAL = 600.0  # the longest wait of one that runs only when chosen, since trying it disturbs a task
 
 
@@ -41,6 +42,8 @@ class Suspects:
         self._awaited: dict[str, float] = {}
         self._unready_until: dict[str, float] = {}
         self._expiries: list[float] = []
+        self._done: set[str] = set()
+        self._restarted: dict[str, float] = {}
         self._probation: Probation[str] = Probation()
         self._offers: Mapping[str, Offer] = {}
         self._statuses: Mapping[str, Status] = {}
@@ -106,13 +109,20 @@ class Suspects:
         return {address for name in failed for address in self._outputs(name)}
 
     def _suspect_stale(self, now: float) -> set[str]:
+        done = {n for n, each in self._statuses.items() if each.state == "done" and not self._offers[n].runs_unasked}
+        restarted = self._restarted | dict.fromkeys(self._done - done, now + _CATCH_UP)
+        self._done, self._restarted = done, {name: until for name, until in restarted.items() if now < until}
         stale = set()
         for name, status in self._statuses.items():
             for port in self._offers[name].functionality.inputs if status.stale else ():
-                if (source := status.stale.get(port.key)) and port.max_age and not self._is_leftover(source, status):
+                if (
+                    (source := status.stale.get(port.key))
+                    and port.max_age
+                    and not self._is_leftover(source, status, now)
+                ):
                     stale.add(source)
                     self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
-        self._expiries = []
+        self._expiries = list(self._restarted.values())
         for address, max_age in self.fresh.items():
             if latest := self._watch.latest(address):
                 self._expiries.append(now + max_age - latest.age)
@@ -121,12 +131,11 @@ class Suspects:
                     self._suspect(address, Silence(f"{address} is older than {max_age:g} s", max_age), now)
         return stale
 
-    def _is_leftover(self, source: str, consumer: Status) -> bool:
+    def _is_leftover(self, source: str, consumer: Status, now: float) -> bool:
         """A value from a run that ended in an earlier task is old through nobody's fault, and is about to go."""
-        name = source.partition("/")[0]
-        if not (status := self._statuses.get(name)) or self._offers[name].runs_unasked:
-            return False
-        return status.state == "done" and not status.assignment.shares_a_round(consumer.assignment)
+        if (name := source.partition("/")[0]) in self._done:
+            return not self._statuses[name].assignment.shares_a_round(consumer.assignment)
+        return now < self._restarted.get(name, 0)
 
     def _suspect_stuck(self, now: float) -> set[str]:
         unready = self.unready.keys() & self._offers.keys()

@@ -26,6 +26,7 @@ class Task(Struct, frozen=True):
     steps: Annotated[list[Step], Meta(min_length=1)]
     priority: int = 0
     start: bool = False
+    caller: str = ""  # the address of a tuple without which it stops
 
 
 class Request(Struct, frozen=True):

@@ -37,8 +37,8 @@ class Watch:
 
     def refutes(self, tests: Mapping[str, Any]) -> bool:
         """Tell whether any of these conditions is known not to hold."""
-        known = {address: test for address, test in tests.items() if (t := self.latest(address)) and t.is_state}
-        return self.failure(known) is not None
+        found = {address: t.value for address in tests if (t := self.latest(address)) and t.is_state}
+        return self.failure({a: tests[a] for a in found if conditions.is_comparable(tests[a], found[a])}) is not None
 
     def failure(self, tests: Mapping[str, Any]) -> str | None:
         """Say why the first of these conditions that does not hold doesn't."""

@@ -102,6 +102,7 @@ class _Loader:
             if rule := read_rule(self._entries, name, data):
                 self.ecology.rules[name] = rule
         self._check_conditions()
+        self._check_rules()
         for name, data in sections["tasks"].items():
             if task := read_task(self._entries, name, data):
                 self.ecology.tasks[name] = task
@@ -240,6 +241,15 @@ class _Loader:
                 raise Invalid(f'{owner} has no output "{output}".{suggest(output, outputs)}')
             if not self._entries.ontology.is_a(outputs[output].type, inputs[key].type):
                 raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
+
+    def _check_rules(self) -> None:
+        """A rule with a misspelt property would forbid nothing."""
+        ports = (port for each in self.ecology.components.values() for port in each.functionality.outputs)
+        known = {"of", "thing", "room", "to", "at", *(key for port in ports for key in port.properties)}
+        for name, rule in self.ecology.rules.items():
+            for key in {key for port in rule.forbid for key in port.properties} - known:
+                message = f'rule "{name}": nothing has the property "{key}".{suggest(key, known)}'
+                self._source.complain(("rules", name), message)
 
     def _check_conditions(self) -> None:
         tests = {("component", name): each.functionality.when for name, each in self.ecology.components.items()}

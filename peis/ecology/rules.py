@@ -15,8 +15,11 @@ def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
     if not (entry := entries.read(place, subject, data, RuleEntry)):
         return None
     forbid = list(entries.ports((*place, "forbid"), subject, entry.forbid, keyed=False))
-    if not (data.keys() - {"when"}):
+    if not (entry.forbid or entry.limit):
         entries.source.complain(place, f'{subject}it needs "forbid" or "limit"')
+    for port in forbid:
+        if port.type == "Going" and "room" in port.properties:
+            entries.source.complain(place, f'{subject}to keep robots out of a room, forbid Going with "to", not "room"')
     when = with_numbers(entry.when) or {}
     if any(map(VARIABLE.search, [*when, *(value for port in forbid for value in port.properties.values())])):
         entries.source.complain(place, f"{subject}a rule has no variables. To forbid any, leave the property out.")

@@ -53,6 +53,15 @@ def failure(address: str, test: Any, value: Any) -> str | None:
     return None
 
 
+def is_comparable(test: Any, value: Any) -> bool:
+    """Tell whether a value is of the kind that a condition is about. A faulty sensor's null or NaN is not."""
+    operands = (
+        [*test.get("in", ()), *(test[each] for each in test if each != "in")] if isinstance(test, dict) else [test]
+    )
+    is_like = (_is_number(value) if _is_number(each) else type(value) is type(each) for each in operands)
+    return bool(value == value) and any(is_like) if isinstance(value, str | int | float | None) else False
+
+
 def unmet(tests: Mapping[str, Any], values: Mapping[str, Any]) -> str | None:
     """Say why the first of some conditions, written as in an ecology file, does not hold for these values."""
     for test in tests.values():

@@ -1,6 +1,5 @@
 """A grounded action model: it is declared by its episodes and properties, and its rules are mined when needed."""
 
-import asyncio
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -49,12 +48,17 @@ class ActionModel(peis.Component):
     async def run(self) -> None:
         if not self.situation:
             return await super().run()
+        told = ""
         async with Following(self.me, [self.situation, f"{self.experience}/repository"]) as facts:
             while True:
                 facts.changed.clear()
                 situation, chances = facts.values.get(self.situation), None
                 if isinstance(situation, dict) and f"{self.experience}/repository" in facts.values:
-                    chances = self._chances(rule_for(await self._rules(), situation))
+                    try:
+                        chances = self._chances(rule_for(await self._rules(), situation))
+                    except peis.Refused as error:
+                        if told != (told := str(error)):
+                            self.log.warning("%s", told)
                 for name, concept in self.concepts.items():
                     if chances:
                         chance = sum(p for outcome, p in chances if not peis.unmet(concept.outcome, outcome))
@@ -64,20 +68,20 @@ class ActionModel(peis.Component):
                 await facts.changed.wait()
 
     async def _rows(self, tests: Conditions) -> list[dict[str, Any]]:
-        rows = [row for row in await self.me.call(f"{self.experience}/episodes") if not peis.unmet(tests, row)]
-        known = {name for row in rows for name in row}
-        for name in (each for each in (*self.observed, *self.predicted) if rows and each not in known):
-            raise peis.Refused(f'no episode has "{name}". They have: {", ".join(sorted(known))}.')
+        question = {"where": tests, "channels": [*self.observed, *self.predicted]}
+        rows = await self.me.call(f"{self.experience}/episodes", question, timeout=60)
         return [row for row in rows if all(name in row for name in self.predicted)]
+
+    async def _mine(self, tests: Conditions) -> list[Rule]:
+        outcomes = list(map(self._outcome, rows := await self._rows(tests)))
+        if len(set(outcomes)) > _MOST_OUTCOMES:
+            raise peis.Refused(f"what is predicted has over {_MOST_OUTCOMES} values. For a number, predict an act.")
+        return await self.blocking(mine, rows, outcomes, self.observed)
 
     async def _rules(self) -> list[Rule]:
         t = await self.me.get(f"{self.experience}/repository", timeout=10)
         if not self._mined or self._mined[0] != (t.incarnation, t.seq):
-            rows = await self._rows(self.episodes)
-            outcomes = list(map(self._outcome, rows))
-            if len(set(outcomes)) > _MOST_OUTCOMES:
-                raise peis.Refused(f"what is predicted has over {_MOST_OUTCOMES} values. For a number, predict an act.")
-            self._mined = (t.incarnation, t.seq), await asyncio.to_thread(mine, rows, outcomes, self.observed)
+            self._mined = (t.incarnation, t.seq), await self._mine(self.episodes)
         return self._mined[1]
 
     def _outcome(self, row: Mapping[str, Any]) -> tuple[Any, ...]:
@@ -112,8 +116,8 @@ class ActionModel(peis.Component):
 
     @peis.action
     async def test(self, agent: str, probability: Share = 0.8) -> dict[str, Any]:
-        """Say whether an agent does as the model expects, wherever the model is surer than `probability`."""
-        rules, hits, expected = await self._rules(), 0, []
+        """Say whether an agent does as the others' episodes foretell, where they are surer than `probability`."""
+        rules, hits, expected = await self._mine({"agent": {"not": agent}} | self.episodes), 0, []
         for row in await self._rows(self.episodes | {"agent": agent}):
             told = self._told(rule_for(rules, row))
             if told["outcome"] and told["probability"] > probability:

@@ -1,7 +1,9 @@
 """What a robot does with a gripper: explore out of curiosity, act on an affordance, and put a thing down."""
 
+import asyncio
 import math
 import secrets
+from collections.abc import Coroutine
 from typing import Annotated, Any
 
 import numpy as np
@@ -32,9 +34,9 @@ class _Handler(peis.Component):
     rooms = peis.Input("Rooms")
     uses = ["<robot>-gripper"]
 
-    async def _call(self, port: peis.Input, action: str, /, **arguments: Any) -> Any:
+    def _call(self, port: peis.Input, action: str, /, **arguments: Any) -> Coroutine[Any, Any, Any]:
         """Call the component that an input comes from."""
-        return await self.me.call(f"{(port.source or '').partition('/')[0]}/{action}", arguments, timeout=_PATIENCE)
+        return self.me.call(f"{(port.source or '').partition('/')[0]}/{action}", arguments, timeout=_PATIENCE)
 
     def _now(self, port: peis.Input) -> Any:
         if not (t := port.latest):
@@ -146,10 +148,13 @@ class Curiosity(_Trier):
         if self._now(self.gripper):
             raise peis.Error("its gripper is not free")
         self.log.info("trying %s at %s, because %s", behaviour, _where(thing), doubt)
+        release = self._call(self.gripper, "release", place=thing["grip"])  # now, as a stop takes our links away
         try:
             await self._try(thing, behaviour)
         finally:
-            await self._call(self.gripper, "release", place=thing["grip"])
+            # Being stopped must not leave the thing in the gripper.
+            self._releasing = asyncio.create_task(release)
+            await asyncio.shield(self._releasing)
 
 
 class Performer(_Trier):

@@ -37,8 +37,8 @@ def is_number(value: Any) -> bool:
 
 
 def usual_channels(rows: Sequence[Row]) -> list[str]:
-    """Return those that most rows have."""
-    return [name for name, count in Counter(name for row in rows for name in row).items() if count > len(rows) / 2]
+    """Return those that most rows have. One that a driver has just begun to report must not oust the old rows."""
+    return [name for name, count in Counter(name for row in rows for name in row).items() if count >= 0.8 * len(rows)]
 
 
 class Encoding:

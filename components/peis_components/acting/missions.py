@@ -1,7 +1,9 @@
 """Plans a mission on the affordance map, runs each step as a task, and plans again when one ends unexpectedly."""
 
 import asyncio
+import itertools
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
@@ -14,6 +16,7 @@ from peis_components.acting.triples import Conditions
 from peis_components.following import Following
 from peis_components.geometry import Pose
 from peis_components.rooms import room_at
+from peis_components.rules import Rules
 from peis_components.subtasks import run_task
 
 _TRIES = 2  # of one step, with nothing learned in between
@@ -62,7 +65,8 @@ class Planner(peis.Component):
         if self._attempt.mark != (mark := (goal, dict(self.me.rounds))):
             self._attempt = _Attempt(mark)
         self.mission.put(False)
-        async with Following(self.me, [each for fact in self.facts.values() for each in fact]) as self._facts:
+        addresses = [each for fact in self.facts.values() for each in fact]
+        async with Following(self.me, addresses) as self._facts, Rules(self) as self._rules:
             for _ in range(_PLANS):
                 known, hoped, things = await self._observe(goal)
                 if goal == known.room or goal in known.facts:
@@ -95,14 +99,29 @@ class Planner(peis.Component):
         hoped = [(act, where) for act, where, state in seen if state not in ("lacks", "failed")]
         return State(room, facts, known), State(room, facts, frozenset(hoped)), len(hoped)
 
+    def _is_forbidden(self, type: str, **properties: str) -> bool:
+        if rule := self._rules.forbidding(type, **{"of": self.robot} | properties):
+            self._objections.add(rule)
+        return bool(rule)
+
+    def _allowed(self, affordances: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
+        return frozenset((act, room) for act, room in affordances if not self._is_forbidden(act, room=room))
+
     async def _plan(self, known: State, hoped: State, goal: str) -> list[Step]:
-        domain, self._is_searching = Domain(self._rooms, self.passages, self.operators), False
+        self._is_searching, self._objections = False, set[str]()
+        known, hoped = (replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped))
+        closed = {room for room in self._rooms if room != known.room and self._is_forbidden("Going", to=room)}
+        passages = [each for each in self.passages if closed.isdisjoint(each.between)]
+        operators = {
+            name: each for name, each in self.operators.items() if not (each.want and self._is_forbidden(**each.want))
+        }
+        domain = Domain(self._rooms, passages, operators)
         for state in dict.fromkeys([known, hoped]):
             if steps := await self.blocking(domain.solve, state, goal):
                 self.me.put("pddl", dict(zip(("domain", "problem"), domain.pddl(state, goal), strict=True)))
                 return steps
         acts = {each.affordance for each in self.operators.values() if each.affordance}
-        anywhere = replace(hoped, affordances=frozenset((act, room) for act in acts for room in self._rooms))
+        anywhere = replace(hoped, affordances=self._allowed(itertools.product(acts, self._rooms)))
         reason, near = f"no plan leads to {goal}", domain.reachable(hoped)
         if goal in domain.reachable(anywhere) - near:
             for room in [known.room, *self._rooms]:  # what is missing may just be out of sight
@@ -116,6 +135,7 @@ class Planner(peis.Component):
             lacking = sorted(acts - {act for act, room in hoped.affordances if room in near} or acts)
             rooms = " or ".join(each for each in self._rooms if each in near)
             reason += f": nothing in {rooms} is known to afford {' or '.join(lacking)}"
+        reason += "".join(f'; the rule "{each}" forbids some steps' for each in sorted(self._objections))
         self._show([], 0, reason)
         raise peis.Error(reason)
 

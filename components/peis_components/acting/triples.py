@@ -58,6 +58,9 @@ def fits(cue: Conditions, features: Mapping[str, Any]) -> bool | None:
 
 
 def best(triples: Iterable[Triple], body: str, act: str, features: Mapping[str, Any]) -> Triple | None:
-    """Of those whose cue fits, return the likeliest to give the act. An unsure one comes before an unlikely one."""
+    """Return the triple of the behaviour that most likely gives the act. An unsure one comes before an unlikely one."""
     fitting = [each for each in triples if (each.body, each.act) == (body, act) and fits(each.cue, features)]
-    return max(fitting, key=lambda each: LIKELY if each.probability is None else each.probability, default=None)
+    # Where a written and a learned cue both fit, the one that fits fewer episodes says more about this object.
+    widest_first = sorted(fitting, key=lambda each: (each.probability is not None, -each.episodes))
+    narrowest = {each.behaviour: each for each in widest_first}.values()
+    return max(narrowest, key=lambda each: LIKELY if each.probability is None else each.probability, default=None)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from peis_components.acting.experience import Experience
-from peis_components.acting.repository import act_of
+from peis_components.acting.repository import made
 from peis_components.acting.triples import Repository, Triple
 from peis_components.episodes import Episode
 
@@ -14,7 +14,7 @@ class Recogniser(Experience):
     def _learn(self, episodes: Sequence[Episode]) -> Repository:
         triples = []
         for each in episodes:
-            if act := act_of(each, self.acts):
+            for act in (act for act, outcome in self.acts.items() if made(each, outcome)):
                 look = each.object
                 cue = {name: {"above": look[name] - by, "below": look[name] + by} for name, by in _TOLERANCES.items()}
                 triples.append(Triple(each.body, cue, each.action, self.acts[act], act, episodes=1, is_learned=True))
