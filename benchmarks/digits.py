@@ -7,6 +7,7 @@ from peis_components.learning import AffordanceLearner, CrossModalLVQ
 from peis_components.learning.evaluation import Batch, Episodes
 
 SUBSETS = [(0, 1), (2, 3), (4, 5), (6, 7), (8, 9), (0, 1, 2, 3), (3, 4, 5, 6), (6, 7, 8, 9)]
+SUBSETS += [(1, 7), (3, 8), (0, 2, 5, 8), (1, 4, 7, 9)]  # which no threshold was set on
 
 
 def read(path):
