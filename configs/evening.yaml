@@ -17,7 +17,7 @@ components:
     device: house
     with: {outlines: {living: [[0, 0], [3.4, 4.4]], kitchen: [[3.5, 0], [6.4, 2.2]], bedroom: [[3.5, 2.3], [6.4, 4.4]]}}
   relations: {use: relations, device: house}
-  lighter:   {use: operator, device: house, with: {act: Lighting, call: turn_on, until: {on: true}}}
+  lighter:   {use: actuator, device: house, with: {act: Lighting, call: turn_on, until: {on: true}}}
 
   wall-clock: {use: sim-house-sensor, device: fittings, with: {of: hour}}
   sofa:       {use: sim-house-sensor, device: fittings, with: {of: sofa}}

@@ -13,8 +13,8 @@ components:
   fridge:     {use: sim-thing, device: fridge, with: {has: open}}
   fridge-gas: {use: sim-house-sensor, device: fridge, with: {of: gas, seed: *seed}}
   gas-alarm:  {use: alarm, device: fridge, with: {above: 100, margin: 30}, provides: [{type: Gas, thing: fridge}]}
-  opener:     {use: operator, device: house, with: {act: Opening, call: open, until: {open: true}}}
-  closer:     {use: operator, device: house, with: {act: Closing, call: close, until: {open: false}}}
+  opener:     {use: actuator, device: house, with: {act: Opening, call: open, until: {open: true}}}
+  closer:     {use: actuator, device: house, with: {act: Closing, call: close, until: {open: false}}}
   tags:
     use: tags
     device: house

@@ -17,7 +17,7 @@ HOME = """
       baby: {forbid: [{type: Going, to: cot, of: b}]}
     components:
       rooms: {use: rooms, with: {outlines: {hall: [[-1, -1], [0.5, 1]], bedroom: [[0.5, -1], [2, 1]]}}}
-      opener: {use: operator, with: {act: Opening, call: open, until: {open: true}}}
+      opener: {use: actuator, with: {act: Opening, call: open, until: {open: true}}}
       cleaner: {use: navigator, with: {robot: a, radius: 0.16}}
       map: {use: scan-navigability, with: {robot: b, radius: 0.16}}
       goto: {use: goto, with: {robot: b, places: {cot: [-0.5, 0.6]}}}
@@ -89,7 +89,7 @@ async def test_neither_coordinates_nor_a_lost_plan_lead_into_a_private_place(eco
 
 
 @in_memory
-async def test_an_operator_goes_by_the_things_room(ecology, lab):
+async def test_an_actuator_goes_by_the_things_room(ecology, lab):
     await ecology.load(lab.write("home.yaml", HOME))
     async with peis.join("door") as door:
         door.put("room", "bedroom")

@@ -22,8 +22,8 @@ HOME = """
       vacuum: {use: agent, with: {can: {Pushing: {weight: {below: 3}}}}}
       porter: {use: agent, with: {can: {Pushing: {weight: {below: 15}}}}}
       resident: {use: person, with: {can: {Pushing: {weight: {below: 50}}}}}
-      cheap: {use: operator, with: {act: Pushing, call: go, until: {gone: true}}}
-      sly: {use: operator, cost: 9, with: {act: Shoving, call: go, until: {gone: true}}}
+      cheap: {use: actuator, with: {act: Pushing, call: go, until: {gone: true}}}
+      sly: {use: actuator, cost: 9, with: {act: Shoving, call: go, until: {gone: true}}}
       one: {use: sweep:Sweeper}
       other: {use: sweep:Sweeper, cost: 2}
     tasks:

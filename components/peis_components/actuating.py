@@ -10,7 +10,7 @@ from peis_components.following import Following
 from peis_components.rules import Rules
 
 
-class Operator(peis.Component):
+class Actuator(peis.Component):
     """It is done when the thing's own tuples say so. It calls nothing if they do already."""
 
     act: str
