@@ -41,6 +41,15 @@ class Thermostat(peis.Component):
             self.me.put("stops", self.stops)
 
 
+class Relay(peis.Component):
+    heard = peis.Input("Temperature")
+    told = peis.Output("Mass", event=True)
+
+    async def run(self):
+        async for t in self.heard:
+            await self.told.emit(t.value)
+
+
 class Door(peis.Component):
     password: str = ""
     url: str = ""

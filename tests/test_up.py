@@ -14,6 +14,10 @@ from conftest import ROOT, is_alive, pid_of, task_is, until, wait_for
 import peis
 from peis import paths
 from peis.ecology import logs
+from peis.ontology.builtin import BUILTIN
+from peis.runtime.component import functionality_of
+from peis.runtime.hosting import host
+from peis.runtime.system import Advert
 
 HOME = """
 ecology: default
@@ -326,6 +330,47 @@ async def test_a_program_hears_every_event_and_its_finally_runs(lab, me, cause):
     else:
         up.send_signal(signal.SIGSTOP)
     await asyncio.to_thread(wait_for, (lab.folder / "off").exists)
+
+
+class Tally(peis.Component):
+    weighed = peis.Input("Mass")
+    total = peis.Output("Distance")
+
+    async def run(self):
+        total = 0
+        async for t in self.weighed:
+            self.total.put(total := total + t.value)
+
+
+@pytest.mark.parametrize(("logged", "slow_to"), [("Mass", ["log"]), ("Temperature", ["log", "relay", "configurator"])])
+async def test_no_event_is_lost_to_a_subscription_that_is_slow_to_arrive(lab, me, monkeypatch, logged, slow_to):
+    lab.write("log.csv", "t,value\n1,1\n2,2\n3,4\n")
+    lab.write(
+        "home.yaml",
+        f"""
+        ecology: default
+        components:
+          relay: {{use: parts:Relay}}
+          log:
+            use: replay
+            on_demand: true
+            with: {{file: log.csv, speed: .inf, outputs: [{{type: {logged}, column: value, event: true}}]}}
+        """,
+    )
+    lab.spawn("up", "home.yaml")
+    tally = asyncio.create_task(host(Tally(), Advert("tally", functionality_of(Tally())), BUILTIN))
+    for name in ("tally/@status", "relay/@status", "log/@status", "configurator/@types"):
+        await until(me, name)
+    node, send = me.node, me.node._local.send
+    slow = {node.space.directory.holders[name].peer.route.id for name in slow_to}
+    monkeypatch.setattr(
+        node._local, "send", lambda to, frames: node.loop.call_later(0.3 * (to in slow), send, to, frames)
+    )
+    await cli(lab, "task", "start", "add", "--want", "Distance")
+    await until(me, "tally/total", lambda total: total == 7)
+    monkeypatch.setattr(node._local, "send", send)
+    tally.cancel()
+    await asyncio.wait([tally])
 
 
 async def test_an_on_demand_device_has_a_process_only_while_it_is_needed(lab, me):

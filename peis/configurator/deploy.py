@@ -52,13 +52,7 @@ class Deployment:
             resource for name, each in self.desired.items() if each.tasks for resource in self._uses(name, each)
         }
         feeding = self._feeding([name for name, target in targets.items() if target.tasks])
-        # An event is never replayed, so a source of events starts after its consumers are listening.
-        unheard = {
-            source
-            for name, target in targets.items()
-            if target.tasks and (self.statuses[name].assignment != target or not self.statuses[name].listening)
-            for source in (target.links | self.statuses[name].pinned).values()
-        }
+        unheard = self._unheard(targets)
         steps = {}
         for name, target in targets.items():
             present, functionality = self.statuses[name].assignment, self.functionalities[name]
@@ -74,6 +68,22 @@ class Deployment:
             if not held_up:
                 steps[name] = target
         return steps
+
+    def _unheard(self, targets: Mapping[str, Assignment]) -> set[str]:
+        """An event is never replayed, so its source starts after all that it feeds, directly or not, is listening."""
+        statuses, sources = self.statuses, set[str]()
+        deaf = [
+            name
+            for name, target in targets.items()
+            if target.tasks and (statuses[name].assignment != target or not statuses[name].listening)
+        ]
+        for name in deaf:  # grows as it goes
+            for source in {*(targets[name].links | statuses[name].pinned).values()} - sources:
+                sources.add(source)
+                # One that needs nothing may be the very source, and must not wait for itself around a loop.
+                if (owner := source.partition("/")[0]) in targets and self.functionalities[name].required:
+                    deaf.append(owner)
+        return sources
 
     def _target(self, name: str, status: Status) -> Assignment:
         """Return as much of what is desired of a component as it may be given now."""

@@ -273,6 +273,9 @@ class Runner:
         self._task.add_done_callback(self._ended)
 
     async def _run(self) -> None:
+        if not self._unasked and any(port.event for port in self._functionality.outputs):
+            # Its consumers have subscribed, but the word to start may have overtaken their subscriptions.
+            await self._me.node.settle()
         try:
             await self._component.run()
         except SystemExit as error:  # it would end the whole daemon
