@@ -10,6 +10,7 @@ from peis_components.coverage import Coverage
 from peis_components.geometry import Pose
 from peis_components.rooms import gap
 from peis_components.rules import Outline, Rules
+from peis_components.scan_matching import ScanMatcher
 
 _TOGETHER = 0.1  # seconds within which a pose and a scan count as one moment
 
@@ -30,6 +31,7 @@ class Navigator(peis.Component):
 
     def setup(self) -> None:
         self._coverage: Coverage | None = None  # outlives a pause, so that a repaired task carries on
+        self._matcher = ScanMatcher()
 
     async def run(self) -> None:
         async with Rules(self) as rules:
@@ -49,11 +51,12 @@ class Navigator(peis.Component):
             self._coverage = coverage = self._coverage or Coverage(Pose.of(pose.value), self.radius, self.speed)
             coverage.speed = rules.limited(self.speed)
             angles = scan.value["angle_min"] + scan.value["angle_increment"] * np.arange(len(ranges))
+            here = self._matcher.correct(Pose.of(pose.value), angles, ranges)
             for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
                 if not gap(outline, pose.value["x"], pose.value["y"]):
                     raise peis.Error(f"{reason}, where it is")
                 ranges = np.fmin(ranges, _ranges_to(outline, Pose.of(pose.value), angles))  # as if it were walled in
-            steering = coverage.steer(Pose.of(pose.value), angles, ranges)
+            steering = coverage.steer(here, angles, ranges)
             linear, angular = steering or (0.0, 0.0)
             self.command.put({"linear": linear, "angular": angular, "time": time})
             self.progress.put({"area": round(coverage.area, 2)})
@@ -62,7 +65,7 @@ class Navigator(peis.Component):
                 self.map.put(coverage.map())
                 self.cleaned.put(coverage.covered())
             if steering is None:
-                self._coverage = None
+                self.setup()
                 return
 
 

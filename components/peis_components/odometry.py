@@ -1,10 +1,15 @@
 """Dead reckoning from wheel encoders, aligned to whatever fixes there are."""
 
+import bisect
+import math
+from collections import deque
+
 import peis
 from peis_components.geometry import Pose
 
 _HISTORY = 64  # readings among which a late fix can find its own moment
 _TRUST = 0.2  # in one fix: enough to follow drift, and little enough to average noise out
+_ASTRAY = 0.1  # metres from a fix at which it is not noise, and the fix is taken whole
 
 
 class DeadReckoning:
@@ -12,7 +17,8 @@ class DeadReckoning:
         self._track = track
         self._wheels: tuple[float, float] | None = None
         self._raw = Pose(0, 0, 0)
-        self._history: dict[float | None, Pose] = {}
+        self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
+        self._early: tuple[Pose, float, float] | None = None  # a fix that overtook the wheels' reading of its moment
         self._origin: Pose | None = None
 
     @property
@@ -26,13 +32,30 @@ class DeadReckoning:
             half_turn = Pose(0, 0, (by_right - by_left) / self._track / 2)
             self._raw = self._raw.then(half_turn).then(Pose((by_left + by_right) / 2, 0, 0)).then(half_turn)
         self._wheels = left, right
-        self._history[time] = self._raw
-        if len(self._history) > _HISTORY:
-            del self._history[next(iter(self._history))]
+        if time is not None:
+            self._history.append((time, self._raw))
+        if self._early:
+            self._align(*self._early)
+            self._early = None
 
     def align(self, fix: Pose, time: float | None, trust: float) -> None:
-        raw = self._history.get(time, self._raw)
-        believed = self._origin.then(raw).towards(fix, trust) if self._origin else fix
+        if time is not None and self._history and time > self._history[-1][0]:
+            self._early = fix, time, trust
+        else:
+            self._align(fix, time, trust)
+
+    def _raw_at(self, time: float | None) -> Pose:
+        """Interpolate between two readings. Outside them the clocks may differ, so take the latest."""
+        index = 0 if time is None else bisect.bisect(self._history, time, key=lambda reading: reading[0])
+        if time is None or not 0 < index < len(self._history):
+            return self._raw
+        (start, before), (end, after) = self._history[index - 1], self._history[index]
+        return before.towards(after, (time - start) / (end - start))
+
+    def _align(self, fix: Pose, time: float | None, trust: float) -> None:
+        raw = self._raw_at(time)
+        believed = self._origin.then(raw) if self._origin else fix
+        believed = believed.towards(fix, trust if math.dist(believed[:2], fix[:2]) < _ASTRAY else 1)
         self._origin = believed.then(raw.inverse())
 
 
