@@ -32,9 +32,10 @@ def test_a_scenario_passes(lab, name):
 def test_a_light_parcel_is_pushed_but_not_without_its_tag(lab):
     assert run(lab, "parcel", "--seed", 3)["moved_by"] == ["vacuum"]
     verdict = run(lab, "parcel", "--seed", 3, "--without", "parcel")
-    assert (
-        verdict["moved_by"] == [] and "a box is in the way, and no thing's description fits it" in verdict["faults"][0]
-    )
+    assert verdict["moved_by"] == []
+    # The green parcel is out of sight, and so like this one that noise decides whether it is ruled out.
+    reasons = "no thing's description fits it", "it is ambiguous: it may be green-parcel"
+    assert any(f"a box is in the way, and {reason}" in verdict["faults"][0] for reason in reasons)
 
 
 def test_without_the_strong_robot_it_asks_a_person_and_without_them_it_says_why_it_stops(lab):

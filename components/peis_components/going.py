@@ -173,7 +173,7 @@ class Goto(peis.Component):
     async def _clear(self, obstacle: dict[str, Any], route: Route, goal: Point) -> None:
         for _ in range(_LOOKS):  # more looks make a surer match
             obstacle = next((each for each in self._anchors() if each["id"] == obstacle["id"]), obstacle)
-            if obstacle["thing"] and obstacle["looks"] >= 10:
+            if obstacle["thing"] and obstacle["looks"] >= 20:
                 break
             await self._step(0, 0)
         if not (thing := obstacle["thing"]) or not self.relations.source:
