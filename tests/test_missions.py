@@ -4,8 +4,10 @@ import asyncio
 import os
 import signal
 
+import numpy as np
 import pytest
 from conftest import ROOT, SOAK, pid_of, task_is, until
+from peis_components.acting.handling import Performer
 from peis_components.acting.missions import Planner
 from peis_components.acting.pddl import Domain, Operator, Passage, State
 from peis_components.rooms import Rooms
@@ -177,3 +179,45 @@ async def test_a_plan_leaves_out_what_a_rule_forbids(ecology, lab):
     await ecology.add("planner", Planner(robot="r", **settings))
     await ecology.start("fetch", {"type": "Mission", "of": "r", "goal": "holding"})
     assert 'no plan leads to holding; the rule "tidy" forbids' in str(await ecology.task("fetch", "failed"))
+
+
+class Yard(Robot):
+    """Of its two promising things, the nearer is walled in, and the other turns out to be gone."""
+
+    holding = peis.Output("Holding", of="r")
+
+    @peis.action
+    async def survey(self) -> dict:
+        acts = {"Lifting": {"state": "affords", "hope": 1}}
+        return {"rooms": {"hall": {}}, "things": [{"place": [x, 1], "room": "hall", "acts": acts} for x in (3, 7)]}
+
+    @peis.action
+    async def look(self, place: list[float]) -> dict:
+        return {"depth": np.zeros((9, 9)), "pixels": np.zeros((9, 9)), "projection": np.eye(3, 4)}
+
+    @peis.action
+    async def note(self, place: list[float], is_gone: bool) -> None:
+        self.me.put("gone", place)
+
+    async def run(self):
+        self.holding.put(False)
+        await super().run()
+
+
+class Walls(peis.Component):
+    going = peis.Output("Going", of="r", to="<to>")
+
+    async def run(self):
+        if self.bound["to"].startswith("3"):
+            raise peis.Error("there is no way")
+
+
+@in_memory
+async def test_a_thing_that_is_out_of_reach_does_not_keep_it_from_the_next(ecology):
+    await ecology.add("robot", Yard())
+    await ecology.add("walls", Walls())
+    await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
+    await ecology.add("lifter", Performer(robot="r", act="Lifting"))
+    await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})
+    await ecology.until("robot/gone", [7, 1])
+    assert "cannot get to the thing at 3.0 1.0" in str(await ecology.task("lift", "failed"))

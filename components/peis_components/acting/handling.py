@@ -75,11 +75,20 @@ class _Trier(_Handler):
             raise peis.Error(f'there is no room "{room}", only {", ".join(self._survey["rooms"])}')
         return [each for each in self._survey["things"] if each["room"] == room]
 
+    def _begin(self) -> None:
+        self._visited: list[Any] = []
+        self._out_of_reach = ""  # the last reason; one such thing must not keep it from the others
+
+    def _is_new(self, thing: Thing) -> bool:
+        return all(math.dist(thing["place"], place) > _SAME_PLACE for place in self._visited)
+
     async def _inspect(self, thing: Thing) -> Thing | None:
-        """Go and look closely. Return the thing as it is then known, unless it is gone."""
-        place = thing["place"]
+        """Go and look closely. Return the thing as it is then known, unless it is gone or out of reach."""
+        self._visited.append(place := thing["place"])
         if reason := await self._approach(place):
-            raise peis.Error(f"it cannot get to the thing at {_where(thing)}: {reason}")
+            self._out_of_reach = f"it cannot get to the thing at {_where(thing)}: {reason}"
+            self.log.warning("%s", self._out_of_reach)
+            return None
         frame = await self._call(self.gripper, "look", place=place)
         try:
             seen = await self.blocking(sight, frame["depth"], frame["pixels"], frame["projection"])
@@ -116,15 +125,15 @@ class Curiosity(_Trier):
     progress = peis.Output("Exploring", of="<robot>", room="<room>")
 
     async def run(self) -> None:
-        room, tried, visited = self.bound["room"], 0, list[Any]()
+        room, looked, tried = self.bound["room"], 0, 0
+        self._begin()
         self.progress.put({"looked": 0, "tried": 0})
         await self._things()
         if reason := await self._go(room):
             raise peis.Error(f"it cannot get to {room}: {reason}")
         await self._call(self.map, "look_around")
         async with Rules(self) as rules:
-            while thing := self._next(await self._things(), visited):
-                visited.append(thing["place"])
+            while thing := self._next(await self._things()):
                 if not (thing := await self._inspect(thing)):
                     continue
                 for behaviour in self.behaviours:
@@ -135,11 +144,12 @@ class Curiosity(_Trier):
                             raise peis.Error(f'the rule "{rule}" forbids {self.act}')
                         await self._experiment(thing, behaviour, doubt)
                         tried += 1
-                self.progress.put({"looked": len(visited), "tried": tried})
+                self.progress.put({"looked": (looked := looked + 1), "tried": tried})
+        if self._out_of_reach and not looked:
+            raise peis.Error(self._out_of_reach)
 
-    def _next(self, things: list[Thing], visited: list[Any]) -> Thing | None:
-        new = [each for each in things if all(math.dist(each["place"], place) > _SAME_PLACE for place in visited)]
-        if not new:
+    def _next(self, things: list[Thing]) -> Thing | None:
+        if not (new := list(filter(self._is_new, things))):
             return None
         scores = salience([each["afar"] for each in new], [each["afar"] for each in things if each not in new])
         return new[int(np.argmax(np.divide(scores, [self._away(each["place"]) for each in new])))]
@@ -166,14 +176,13 @@ class Performer(_Trier):
 
     async def run(self) -> None:
         self._done.put(False)
-        while thing := self._choose(await self._things()):
-            if not (
-                (thing := await self._inspect(thing)) and (triple := thing["acts"].get(self.act, {}).get("triple"))
-            ):
+        self._begin()
+        while thing := self._choose(list(filter(self._is_new, await self._things()))):
+            thing = await self._inspect(thing)
+            if not (thing and (triple := thing["acts"].get(self.act, {}).get("triple"))):
                 continue
-            self.log.info(
-                "trying %s at %s, whose cue is %s", triple["behaviour"], _where(thing), peis.spelled(triple["cue"])
-            )
+            cue = peis.spelled(triple["cue"])
+            self.log.info("trying %s at %s, whose cue is %s", triple["behaviour"], _where(thing), cue)
             if surprise := peis.unmet(triple["outcome"], await self._try(thing, triple["behaviour"])):
                 self.log.warning("the outcome is not as expected: %s", surprise)
                 await self._call(self.map, "note", place=thing["place"], failed=self.act)
@@ -181,6 +190,8 @@ class Performer(_Trier):
                 await self._call(self.map, "note", place=thing["place"], is_gone=True)
             self._done.put(not surprise)
             return
+        if self._out_of_reach:
+            raise peis.Error(self._out_of_reach)
 
     def _choose(self, things: list[Thing]) -> Thing | None:
         def rank(thing: Thing) -> tuple[float, ...]:
