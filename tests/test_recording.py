@@ -127,8 +127,10 @@ async def test_a_recording_that_was_killed_or_cut_opens(lab):
     path = lab.folder / "a.mcap"
     async with peis.join("robot") as robot:
         process = await recording(lab, path)
-        number = 0
-        while path.stat().st_size < 70_000_000:
+        number, sizes = 0, set()
+        while len(sizes) < 2:  # the file grows as a write begins, so the second size proves the first write whole
+            if (size := path.stat().st_size) > 70_000_000:
+                sizes.add(size)
             await robot.emit("tick", [number := number + 1, np.zeros(500_000)])
             await asyncio.sleep(0)
         await stop(process, signal.SIGKILL)
