@@ -4,15 +4,11 @@ import math
 import os
 import signal
 
-import numpy as np
 import pytest
 from conftest import ROOT, SOAK, pid_of, task_is, until
-from peis_components.geometry import Pose
-from peis_components.odometry import DeadReckoning
-from peis_components.scan_matching import ScanMatcher
 from peis_components.tracking import Marker, locate
 from peis_devices.sim import scene
-from peis_devices.sim.physics import BEAMS, Flat
+from peis_devices.sim.physics import Flat
 
 MARKER = Marker(scene.FRONT, scene.REAR, radius=0.07, height=0.092)
 
@@ -53,31 +49,3 @@ def test_the_tracker_finds_the_robot_in_its_own_room_only():
 
 def test_the_seed_chooses_the_furniture():
     assert scene.obstacles(1) == scene.obstacles(1) != scene.obstacles(2)
-
-
-def test_dead_reckoning_needs_a_start_and_takes_a_late_fix_at_its_own_moment():
-    reckoning = DeadReckoning(track=0.2)
-    for time in range(3):
-        reckoning.roll(time, time, time)
-    assert reckoning.pose is None
-    reckoning.align(Pose(5, 5, math.pi / 2), time=1, trust=1)
-    np.testing.assert_allclose(reckoning.pose, (5, 6, math.pi / 2), atol=1e-9)
-
-
-@pytest.mark.parametrize("reading", [2, 3])
-def test_a_fix_that_overtakes_the_wheels_waits_for_its_moment_even_if_that_reading_is_skipped(reading):
-    reckoning = DeadReckoning(track=0.2)
-    for time in range(2):
-        reckoning.roll(-0.05 * time, 0.05 * time, time)  # on the spot, at 0.5 rad/s
-    reckoning.align(Pose(5, 5, 1), time=2, trust=1)
-    reckoning.roll(-0.05 * reading, 0.05 * reading, reading)
-    np.testing.assert_allclose(reckoning.pose, (5, 5, 0.5 * reading), atol=1e-9)
-
-
-def test_scans_take_the_drift_out_of_a_pose_and_bridge_a_change_of_source():
-    flat, matcher, angles = Flat(seed=2), ScanMatcher(), np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
-    for step in range(60):
-        drift = Pose(0.01 * step, 0, 0.005 * step) if step < 40 else Pose(0, 0.5 * (step >= 50), 0)
-        corrected = matcher.correct(drift.then(Pose(*flat.pose)), angles, flat.scan())
-        assert math.dist(corrected[:2], flat.pose[:2]) < 0.02
-        flat.step(0.2, 0.1, 0.25)

@@ -14,6 +14,7 @@ LANE = 4  # cells between waypoints
 
 Waypoint = tuple[int, int]  # a cell
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
+_MOVED = 0.6  # metres from its last waypoint, at which another task or a person has taken it elsewhere
 _PATIENCE = 40  # control steps in which a waypoint must be reached
 
 
@@ -55,6 +56,10 @@ class Coverage:
     def steer(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any]) -> tuple[float, float] | None:
         """Return a linear and an angular velocity, or None when no waypoint is left."""
         self._grid.add_scan(pose, angles, ranges, reach=2.0)
+        if math.dist(pose[:2], self._grid.place(self._at)) > _MOVED:
+            column, row = (LANE * round(int(each) / LANE) for each in self._grid.cells(np.array(pose[:2])))
+            self._at, self._route, self._scans = (column, row), [], 0
+            self._visited.add(self._at)
         self._scans += 1
         if self._scans < 3:
             return 0.0, 0.0

@@ -34,6 +34,7 @@ class Navigator(peis.Component):
         self._matcher = ScanMatcher()
 
     async def run(self) -> None:
+        self._matcher.resume()
         async with Rules(self) as rules:
             await rules.await_rooms(self.robot, {}, "Cleaning")
             await self._cover(rules)
@@ -53,9 +54,10 @@ class Navigator(peis.Component):
             angles = scan.value["angle_min"] + scan.value["angle_increment"] * np.arange(len(ranges))
             here = self._matcher.correct(Pose.of(pose.value), angles, ranges)
             for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
-                if not gap(outline, pose.value["x"], pose.value["y"]):
-                    raise peis.Error(f"{reason}, where it is")
-                ranges = np.fmin(ranges, _ranges_to(outline, Pose.of(pose.value), angles))  # as if it were walled in
+                for each in (here, Pose.of(pose.value)):  # either may be the true one
+                    if not gap(outline, each.x, each.y):
+                        raise peis.Error(f"{reason}, where it is")
+                    ranges = np.fmin(ranges, _ranges_to(outline, each, angles))  # as if it were walled in
             steering = coverage.steer(here, angles, ranges)
             linear, angular = steering or (0.0, 0.0)
             self.command.put({"linear": linear, "angular": angular, "time": time})

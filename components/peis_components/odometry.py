@@ -9,7 +9,8 @@ from peis_components.geometry import Pose
 
 _HISTORY = 64  # readings among which a late fix can find its own moment
 _TRUST = 0.2  # in one fix: enough to follow drift, and little enough to average noise out
-_ASTRAY = 0.1  # metres from a fix at which it is not noise, and the fix is taken whole
+_ASTRAY = 0.1  # metres from a fix at which it is taken whole, if the fix before says the same
+_EARLY = 1.0  # seconds; a fix that is further ahead of the wheels is from another clock
 
 
 class DeadReckoning:
@@ -18,7 +19,8 @@ class DeadReckoning:
         self._wheels: tuple[float, float] | None = None
         self._raw = Pose(0, 0, 0)
         self._history: deque[tuple[float, Pose]] = deque(maxlen=_HISTORY)
-        self._early: tuple[Pose, float, float] | None = None  # a fix that overtook the wheels' reading of its moment
+        self._early: deque[tuple[Pose, float, float]] = deque(maxlen=_HISTORY)  # fixes that overtook the wheels
+        self._implied: Pose | None = None  # the origin, by the last fix alone
         self._origin: Pose | None = None
 
     @property
@@ -34,15 +36,17 @@ class DeadReckoning:
         self._wheels = left, right
         if time is not None:
             self._history.append((time, self._raw))
-        if self._early:
-            self._align(*self._early)
-            self._early = None
+        while self._early and not self._is_early(self._early[0][1]):
+            self._align(*self._early.popleft())
 
     def align(self, fix: Pose, time: float | None, trust: float) -> None:
-        if time is not None and self._history and time > self._history[-1][0]:
-            self._early = fix, time, trust
+        if time is not None and self._is_early(time):
+            self._early.append((fix, time, trust))
         else:
             self._align(fix, time, trust)
+
+    def _is_early(self, time: float) -> bool:
+        return bool(self._history) and 0 < time - self._history[-1][0] <= _EARLY
 
     def _raw_at(self, time: float | None) -> Pose:
         """Interpolate between two readings. Outside them the clocks may differ, so take the latest."""
@@ -55,8 +59,9 @@ class DeadReckoning:
     def _align(self, fix: Pose, time: float | None, trust: float) -> None:
         raw = self._raw_at(time)
         believed = self._origin.then(raw) if self._origin else fix
-        believed = believed.towards(fix, trust if math.dist(believed[:2], fix[:2]) < _ASTRAY else 1)
-        self._origin = believed.then(raw.inverse())
+        is_confirmed = self._implied and math.dist(self._implied.then(raw)[:2], fix[:2]) < _ASTRAY / 4
+        believed = believed.towards(fix, 1 if is_confirmed and math.dist(believed[:2], fix[:2]) > _ASTRAY else trust)
+        self._origin, self._implied = believed.then(raw.inverse()), fix.then(raw.inverse())
 
 
 class Odometry(peis.Component):

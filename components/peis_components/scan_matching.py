@@ -1,19 +1,24 @@
 """Takes the drift out of poses, by fitting each laser scan to the walls that earlier ones saw."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from peis_components.geometry import Pose
+from peis_components.geometry import Pose, wrap
 from peis_components.grid import CELL, SIZE
 
 Array = NDArray[np.float64]
+Fit = tuple[Pose, float]
 
 _BEAMS = 180  # that are used of a scan
 _GATE = 0.15  # metres beyond which a hit is of something else
 _NOISE = 0.02
-_CAUTION = 3.0  # as many hits as it takes to outweigh the guess, which stands where walls say nothing
+_TELLING = 0.05  # the share of hits that must face a direction; along a corridor, noise alone gives less
+_DRIFT = 0.1  # the share of its travel by which a source may be wrong; what seems more is a thing that moved
+_JUMP = 0.05  # metres by which a step differs from the last, if the source has changed or was corrected
+_TURNS = sorted(np.arange(-6, 7) / 8, key=abs)  # radians by which it may have turned otherwise than before
 _ROUNDS = 3
 _AROUND = np.mgrid[-3:4, -3:4].reshape(2, -1).T * CELL
 
@@ -24,22 +29,39 @@ class ScanMatcher:
     def __init__(self) -> None:
         self._walls = np.full((SIZE, SIZE, 4), 1e9, np.float32)  # for each cell, the nearest point and its normal
         self._correction = self._motion = Pose(0, 0, 0)
+        self._score = 0.0
         self._last: Pose | None = None
+
+    def resume(self) -> None:
+        """The robot may have been moved since the last scan, to a place that looks the same."""
+        self._last = None
 
     def correct(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any]) -> Pose:
         seen = np.flatnonzero(np.isfinite(ranges) & (ranges > 0))[:: max(1, len(ranges) // _BEAMS)]
         hits = ranges[seen, None] * np.column_stack([np.cos(angles[seen]), np.sin(angles[seen])])
-        last = self._last or pose
-        # The source of poses is most likely the same, but may have changed to a better or a worse one.
-        guesses = self._correction.then(pose), pose, last.then(self._motion)
-        fits = [self._fit(guess, hits) for guess in guesses]
-        enough = 0.9 * max(score for _, score in fits)
-        self._last = best = next(fit for fit, score in fits if score >= enough)
+        last, guess = self._last or pose, self._correction.then(pose)
+        onward = last.then(self._motion)
+        best, score = self._fit(guess, hits)
+        if math.dist(guess[:2], onward[:2]) > _JUMP or abs(wrap(guess.heading - onward.heading)) > 2 * _JUMP:
+            best, score = self._recover([(best, score), self._fit(pose, hits)], onward, hits) or (guess, 0)
+        elif (shift := math.dist(guess[:2], best[:2])) > (most := _DRIFT * math.dist(last[:2], guess[:2])):
+            best = guess.towards(best, most / shift)._replace(heading=best.heading)
+        self._last = best
         self._correction, self._motion = best.then(pose.inverse()), last.inverse().then(best)
         self._keep(_placed(best, hits))
+        self._score = max(score, 0.5 * len(hits))
         return best
 
-    def _fit(self, pose: Pose, hits: Array) -> tuple[Pose, float]:
+    def _recover(self, fits: list[Fit], onward: Pose, hits: Array) -> Fit | None:
+        """After a jump, the source may be a better or a worse one. Return None if the robot is really on new ground."""
+        for turn in _TURNS:
+            if (nearby := self._fit(onward.then(Pose(0, 0, turn)), hits))[1] > 0.7 * self._score:
+                fits.append(nearby)
+            if (most := max(score for _, score in fits)) > 0.95 * self._score:
+                break
+        return next(fit for fit in fits if fit[1] >= 0.97 * most) if most > 0.5 * self._score else None
+
+    def _fit(self, pose: Pose, hits: Array) -> Fit:
         """Return the pose near this one at which the hits lie best on the walls, and about how many do."""
         for _ in range(_ROUNDS):
             points = _placed(pose, hits)
@@ -50,7 +72,9 @@ class ScanMatcher:
             weights = 1 / (1 + (errors / _NOISE) ** 2)
             slopes = np.column_stack([normals, arms[:, 0] * normals[:, 1] - arms[:, 1] * normals[:, 0]])
             weighted = slopes.T * weights
-            step = np.linalg.solve(weighted @ slopes + _CAUTION * np.eye(3), weighted @ errors)
+            strengths, directions = np.linalg.eigh(slopes.T @ slopes)
+            told = directions[:, strengths > max(3, _TELLING * len(points))]
+            step = told @ np.linalg.solve(told.T @ weighted @ slopes @ told, told.T @ weighted @ errors)
             pose = Pose(*(step + pose).tolist())
         return pose, float(weights.sum())
 
