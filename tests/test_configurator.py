@@ -3,10 +3,13 @@
 import asyncio
 
 import pytest
-from parts import Thermometer, Thermostat
+from parts import Relay, Thermometer, Thermostat
 
 import peis
 from peis.configurator import narrate
+from peis.configurator.deploy import Deployment
+from peis.runtime.component import functionality_of
+from peis.runtime.system import Assignment, Status
 from peis.testing import in_memory
 
 WARM = {"type": "Heating", "room": "kitchen"}
@@ -265,3 +268,27 @@ async def test_nonsense_from_a_member_does_not_stop_it(ecology):
         ecology.me.put(key, [1, "nonsense"])
     await ecology.remove("wall")
     await ecology.task("warm", "running", using="spare")
+
+
+class Burst(peis.Component):
+    on_demand = True
+    hint = peis.Input("Distance", optional=True)
+    told = peis.Output("Temperature", event=True)
+
+
+class Counter(peis.Component):
+    on_demand = True
+    heard = peis.Input("Mass", optional=True)
+    total = peis.Output("Distance")
+
+
+@pytest.mark.parametrize("loop", [{}, {"hint": "counter/total"}])
+def test_a_source_of_events_waits_even_for_an_optional_input_but_never_for_itself(loop):
+    parts = {"burst": Burst(), "relay": Relay(), "counter": Counter()}
+    links = {"burst": loop, "relay": {"heard": "burst/told"}, "counter": {"heard": "relay/told"}}
+    desired = {name: Assignment(tasks=["t"], rounds={"t": "1"}, links=links[name]) for name in parts}
+    functionalities = {name: functionality_of(part) for name, part in parts.items()}
+    statuses = dict.fromkeys(parts, Status()) | {"relay": Status("waiting", assignment=desired["relay"])}
+    for name in ("counter", "burst"):
+        assert list(Deployment(desired, statuses, functionalities, [], [], []).next_steps()) == [name]
+        statuses[name] = Status("running", assignment=desired[name])

@@ -71,19 +71,27 @@ class Deployment:
 
     def _unheard(self, targets: Mapping[str, Assignment]) -> set[str]:
         """An event is never replayed, so its source starts after all that it feeds, directly or not, is listening."""
-        statuses, sources = self.statuses, set[str]()
+        statuses = self.statuses
+
+        def upstream(names: list[str]) -> set[str]:
+            sources = set[str]()
+            for name in names:  # grows as it goes
+                found = {*(targets[name].links | statuses[name].pinned).values()} - sources
+                sources |= found
+                names += [owner for source in found if (owner := source.partition("/")[0]) in targets]
+            return sources
+
+        def begins_a_loop(name: str) -> bool:
+            """Such a source would wait for itself."""
+            events = {f"{name}/{port.key}" for port in self.functionalities[name].outputs if port.event}
+            return bool(events) and not self.functionalities[name].required and bool(events & upstream([name]))
+
         deaf = [
             name
             for name, target in targets.items()
             if target.tasks and (statuses[name].assignment != target or not statuses[name].listening)
         ]
-        for name in deaf:  # grows as it goes
-            for source in {*(targets[name].links | statuses[name].pinned).values()} - sources:
-                sources.add(source)
-                # One that needs nothing may be the very source, and must not wait for itself around a loop.
-                if (owner := source.partition("/")[0]) in targets and self.functionalities[name].required:
-                    deaf.append(owner)
-        return sources
+        return upstream([name for name in deaf if not begins_a_loop(name)])
 
     def _target(self, name: str, status: Status) -> Assignment:
         """Return as much of what is desired of a component as it may be given now."""
