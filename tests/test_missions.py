@@ -221,3 +221,29 @@ async def test_a_thing_that_is_out_of_reach_does_not_keep_it_from_the_next(ecolo
     await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})
     await ecology.until("robot/gone", [7, 1])
     assert "cannot get to the thing at 3.0 1.0" in str(await ecology.task("lift", "failed"))
+
+
+@in_memory
+async def test_with_nothing_to_drive_it_that_is_the_reason_and_no_thing_is_blamed(ecology):
+    await ecology.add("robot", Yard())
+    await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
+    await ecology.add("lifter", Performer(robot="r", act="Lifting"))
+    await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})
+    assert "it cannot drive" in str(await ecology.task("lift", "failed"))
+
+
+class Unplugged(peis.Component):
+    going = peis.Output("Going", of="r")
+
+    async def run(self):
+        raise peis.Error("the motor is unplugged")
+
+
+@in_memory
+async def test_a_step_whose_provider_keeps_failing_gives_its_reason_at_once(ecology):
+    await ecology.add("motor", Unplugged())
+    await ecology.start("first", {"type": "Going", "of": "r"})
+    await ecology.task("first", "failed")
+    began = ecology.now
+    assert "the motor is unplugged" in await run_task(ecology.me, "go", {"type": "Going", "of": "r"})
+    assert ecology.now - began < 1

@@ -28,14 +28,10 @@ async def run_task(me: peis.Member, name: str, *wants: Mapping[str, str]) -> str
     try:
         request = {"name": name, "steps": [{"want": [each]} for each in ports], "caller": f"{me.name}/{key}"}
         async with asyncio.timeout(_LONGEST), me.subscribe(f"*/@task/{name}") as reports:
-            version, has_begun = await me.call(f"{acting}/start", request), False
+            version = await me.call(f"{acting}/start", request)
             while True:
                 report = t.value if (t := await anext(reports)).is_state else None
-                if not report or report["version"] < version:
-                    continue
-                has_begun = has_begun or bool(report["components"])
-                # Before it has begun, a failure is an earlier task's, whose backoff will end.
-                if report["state"] == "running" or (report["state"] == "failed" and not has_begun):
+                if not report or report["version"] < version or report["state"] == "running":
                     continue
                 if report["state"] == "done":
                     return None

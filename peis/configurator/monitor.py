@@ -40,7 +40,7 @@ class Monitor:
         self._peaks = Peaks()
         self._last_costs: dict[str, float] = {}
         self._seen: dict[str, int | None] = {}  # the process in which each on-demand component last joined
-        self._offers: dict[str, Offer] = {}
+        self.offers: dict[str, Offer] = {}
         self._grounded_for: object = None
         self._tested: set[str] = set()
 
@@ -80,10 +80,10 @@ class Monitor:
 
     async def look(self, wants: Collection[Need], also_watched: set[str]) -> Situation:
         self._refresh()
-        if (grounds := (self._offers, wants, self._types.rows)) != self._grounded_for:
+        if (grounds := (self.offers, wants, self._types.rows)) != self._grounded_for:
             self._grounded_for = *grounds[:2], dict(self._types.rows)
             ontology = with_types(types for _, types in sorted(self._types.rows.items()))
-            self.catalogue = await self._component.blocking(Catalogue, self._offers, wants, ontology)
+            self.catalogue = await self._component.blocking(Catalogue, self.offers, wants, ontology)
             self._tested = {address for option in self.catalogue.options for address in option.functionality.when}
         self._declared |= self._rules.by_owner()
         rules = [(owner, *pair) for owner, each in sorted(self._declared.items()) for pair in each.items()]
@@ -99,7 +99,7 @@ class Monitor:
         faulty = {str(option) for option, reason in barred.items() if not reason.startswith("failed")}
         if held := self._probation.review(faulty, self.relied_on, now):
             barred = {o: f"held back: {held[str(o)]}" for o in self.catalogue.options if str(o) in held} | barred
-        silent = self.suspects.review(self._offers, self.statuses, now)
+        silent = self.suspects.review(self.offers, self.statuses, now)
         return Situation(barred, silent, self._peaks.review(self._current_costs(members), now))
 
     def _current_costs(self, members: Collection[str]) -> dict[str, float]:
@@ -108,7 +108,7 @@ class Monitor:
             name: cost for name, cost in self._last_costs.items() if name in self.statuses and name not in members
         }
         self._last_costs = resting | self._costs.by_owner()
-        return {name: self._last_costs.get(name, offer.functionality.cost) for name, offer in self._offers.items()}
+        return {name: self._last_costs.get(name, offer.functionality.cost) for name, offer in self.offers.items()}
 
     def _refresh(self) -> None:
         changed = {table for table in self._tables if table.refresh()}
@@ -141,11 +141,11 @@ class Monitor:
         for name in lost.keys() - self.lost_at.keys():
             del self.adverts[name]
         offers = {
-            name: Offer(advert.functionality, (self.statuses.get(name) or self._offers[name]).pinned)
+            name: Offer(advert.functionality, (self.statuses.get(name) or self.offers[name]).pinned)
             for name, advert in self.adverts.items()
         }
-        if offers != self._offers:
-            self._offers = offers
+        if offers != self.offers:
+            self.offers = offers
 
     def _accept(self, advert: Advert) -> bool:
         if self.adverts.get(advert.name) is not advert and any(advert.functionality.mistakes(None)):

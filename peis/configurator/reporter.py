@@ -28,6 +28,7 @@ class Reporter:
         self._decider = decider
         self._reports: dict[str, Report] = {}
         self._served: dict[str, Configuration] = {}  # the last that ran
+        self._tried: dict[str, str] = {}  # the last round that had a configuration
         self._told: dict[str, Report] = {}
         self._histories: dict[str, tuple[int, History]] = {}  # each with the turn of the run that it is about
 
@@ -35,6 +36,7 @@ class Reporter:
         for name in self._reports.keys() - names if self._me.present else ():
             del self._reports[name]
             self._told.pop(name, None)
+            self._tried.pop(name, None)
             self._served.pop(name, None)
             self._histories.pop(name, None)
             self._me.delete(f"{system.TASK}/{name}")
@@ -53,6 +55,7 @@ class Reporter:
         if explanation:
             report = replace(report, alternatives=explanation.alternatives)
         if configuration:
+            self._tried[name] = demand.round
             report = decision.planner.describe(configuration, report)
             report = self._deployed(report, configuration, decision.assignments, unready)
             if explanation:
@@ -61,6 +64,8 @@ class Reporter:
             raised = report.alternatives and all(each.reason.startswith("failed") for each in report.alternatives)
             state = "failed" if raised and explanation.is_about_a_want else "waiting"
             report = replace(report, state=state, reason=explanation.summary)
+            if state == "failed" and self._awaits_a_try(demand, report):
+                report = replace(report, state="waiting", settling=True)
         else:
             report = replace(report, reason="the search is under way")
 
@@ -74,6 +79,12 @@ class Reporter:
         elif (configuration or not explanation) and self._still_serves(demand):
             return replace(self._reports[name], version=request.version)  # until the new wiring takes over
         return report if explanation else replace(report, settling=True)
+
+    def _awaits_a_try(self, demand: Demand, report: Report) -> bool:
+        """Tell whether a provider failed in another task, and is to be tried for this one after its backoff."""
+        offers = self._monitor.offers
+        is_asked = any(each.name in offers and not offers[each.name].runs_unasked for each in report.alternatives)
+        return is_asked and self._tried.get(demand.task) != demand.round
 
     def _still_serves(self, demand: Demand) -> bool:
         """Tell whether another configuration than the decided one is still providing what the task wants."""

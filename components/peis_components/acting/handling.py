@@ -50,7 +50,7 @@ class _Handler(peis.Component):
         return await run_task(self.me, f"{self.name}-goes", {"type": "Going", "of": self.robot, "to": to})
 
     async def _approach(self, place: Any) -> str | None:
-        """Stand before a place, on the side towards the middle of its room. Return why it cannot, if so."""
+        """Stand before a place, on the side towards the middle of its room. Return why there is no way, if so."""
         if self._away(place) <= self.reach:
             return None
         plan = self._now(self.rooms)
@@ -58,7 +58,9 @@ class _Handler(peis.Component):
             return "it is in no room"
         inwards = np.subtract(middle_of(plan, room), place)
         x, y = place + 0.7 * self.reach * inwards / max(float(np.linalg.norm(inwards)), 1e-9)
-        return await self._go(f"{x:.2f} {y:.2f}")
+        if (reason := await self._go(f"{x:.2f} {y:.2f}")) and not reason.startswith("failed"):
+            raise peis.Error(f"it cannot drive: {reason}")  # nothing even tried, so no other place would do better
+        return reason
 
 
 class _Trier(_Handler):
