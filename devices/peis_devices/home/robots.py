@@ -100,12 +100,15 @@ class Nose(_Driver):
 
     async def run(self) -> None:
         factory = np.random.default_rng(0)
-        for food in (food for pair in smells.CONFUSABLE for food in pair for _ in range(8)):
-            await self.me.call(
-                f"{self.teaches}/teach", {"kind": food, "rows": smells.readings(food, 50, factory).tolist()}
-            )
-        while True:
-            air = (await self.me.get(f"{self.world}/signals/{self.robot}")).value["air"]
-            for row in smells.readings(air, 50, self._random):
+        for kind in [*(food for pair in smells.CONFUSABLE for food in pair), "air"]:
+            for _ in range(8):
+                await self.me.call(
+                    f"{self.teaches}/teach", {"kind": kind, "rows": smells.readings(kind, 50, factory).tolist()}
+                )
+        began = (await self.me.get(f"{self.world}/signals/{self.robot}")).value["time"]
+        async for signals in self._signals():
+            if signals["time"] == began:  # it may be from before a door opened
+                continue
+            for row in smells.readings(signals["air"], 50, self._random):
                 await self.smell.emit(row.tolist())
                 await asyncio.sleep(0.02)
