@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from peis_components import learning
+
 import peis
 from peis_devices.push.things import NOVEL
 
@@ -24,7 +26,8 @@ async def push(me: peis.Member, say: Callable[[str], None]) -> dict[str, Any]:
     await me.call("learner/forget", "push", timeout=_STUCK)
     run = _Run(me, say)
     async with asyncio.TaskGroup() as group:
-        listeners = [group.create_task(run.listen(each)) for each in ("explorer/episode", "learner/**")]
+        patterns = "explorer/episode", "learner/receipt", "learner/prediction", "learner/@learned"
+        listeners = [group.create_task(run.listen(each)) for each in patterns]
         await me.call("configurator/start", "learn")
         try:
             verdict = await run.judge()
@@ -39,7 +42,8 @@ class _Run:
     def __init__(self, me: peis.Member, say: Callable[[str], None]) -> None:
         self._me, self._say = me, say
         self.acknowledged: dict[int, int | None] = {}  # each episode's class, by its number
-        self._times: dict[int, float] = {}
+        self._episodes: dict[int, dict[str, Any]] = {}
+        self._models: dict[int, bytes] = {}  # by the number of the last episode in each
         self._predictions: dict[float, dict[str, Any]] = {}
         self._news = asyncio.Event()
 
@@ -47,7 +51,9 @@ class _Run:
         async with self._me.subscribe(pattern) as updates:
             async for t in updates:
                 if t.key == "episode" and t.is_event:
-                    self._times[t.value["number"]] = t.value["time"]
+                    self._episodes[t.value["number"]] = t.value
+                elif t.key == "@learned" and t.is_state and "push" in t.value["models"]:
+                    self._models[[*t.value["streams"].values()][-1]] = t.value["models"]["push"]["default"]
                 elif t.key == "receipt" and t.is_event and "problem" not in t.value:
                     self.acknowledged.setdefault(t.value["number"], t.value.get("class"))
                     self._news.set()
@@ -58,6 +64,16 @@ class _Run:
         while len(self.acknowledged) < count:
             self._news.clear()
             await asyncio.wait_for(self._news.wait(), _STUCK)
+
+    def _meanings(self, pushes: list[dict[str, Any]], time: float) -> dict[int, str]:
+        """A class stands for what most of its familiar things did. Classes split, so ask the model of that time."""
+        behaviours = {each["time"]: each["behaviour"] for each in pushes if each["thing"] not in NOVEL}
+        earlier = {number: each for number, each in self._episodes.items() if each["time"] < time}
+        familiar = [each for each in earlier.values() if each["time"] in behaviours]
+        model = learning.loads(self._models[max(earlier.keys() & self._models.keys())])
+        classes = model.classify_effect([each["effect"] for each in familiar]).tolist()
+        pairs = Counter(zip(classes, (behaviours[each["time"]] for each in familiar), strict=True))
+        return {kind: behaviour for (kind, behaviour), _ in reversed(pairs.most_common())}
 
     async def judge(self) -> dict[str, Any]:
         me, say = self._me, self._say
@@ -72,14 +88,10 @@ class _Run:
             await self._until(len(self.acknowledged) + 1)
             pushes = await me.call("world/truth")
 
-        # A class has no name. For the score, it stands for what most of its familiar things did.
-        behaviours = {each["time"]: each["behaviour"] for each in pushes if each["thing"] not in NOVEL}
-        pairs = Counter((kind, behaviours.get(self._times.get(number))) for number, kind in self.acknowledged.items())
-        meanings = {kind: behaviour for (kind, behaviour), _ in reversed(pairs.most_common()) if behaviour}
         right = 0
         for each in (each for each in pushes if each["thing"] in NOVEL):
             made = [p for time, p in self._predictions.items() if each["placed"] <= time < each["time"]]
-            guess = meanings.get(made[0]["class"]) if made else None
+            guess = self._meanings(pushes, each["time"]).get(made[0]["class"]) if made else None
             right += guess == each["behaviour"]
             said = f"class {made[0]['class']} ({guess}), {made[0]['confidence']:.0%} sure" if made else "nothing"
             say(f"{each['thing']}: it predicted {said}; it {each['behaviour']}")
