@@ -103,6 +103,7 @@ async def test_the_example_sketch_survives_replugging(lab, cable, me):
             finally:
                 board.kill()
         cable.unplug()
+        await state_is(me, "greenhouse", "waiting")  # the task may still be waiting from the freeze
         await task_is(me, "watch", "waiting")
         assert not await me.find("greenhouse/**")
         with pytest.raises(peis.Refused):
