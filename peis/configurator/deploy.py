@@ -1,6 +1,6 @@
 """The next safe steps from what components are doing towards what they should do."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,9 +62,8 @@ class Deployment:
                 is_needed = name in feeding or not self._starting.isdisjoint(present.tasks)
                 held_up = is_needed and self._may_linger(name) and not self._uses(name, present) & promised
             else:
-                events = {f"{name}/{port.key}" for port in functionality.outputs if port.event}
                 is_source = not (present.tasks and not present.prepare) and not functionality.required
-                held_up = is_source and not target.prepare and bool(events & unheard)
+                held_up = is_source and not target.prepare and bool(self._events(name) & unheard)
             if not held_up:
                 steps[name] = target
         return steps
@@ -73,25 +72,24 @@ class Deployment:
         """An event is never replayed, so its source starts after all that it feeds, directly or not, is listening."""
         statuses = self.statuses
 
-        def upstream(names: list[str]) -> set[str]:
-            sources = set[str]()
-            for name in names:  # grows as it goes
-                found = {*(targets[name].links | statuses[name].pinned).values()} - sources
-                sources |= found
-                names += [owner for source in found if (owner := source.partition("/")[0]) in targets]
-            return sources
+        def sources_of(name: str) -> Iterable[str]:
+            return (targets[name].links | statuses[name].pinned).values()
 
         def begins_a_loop(name: str) -> bool:
             """Such a source would wait for itself."""
-            events = {f"{name}/{port.key}" for port in self.functionalities[name].outputs if port.event}
-            return bool(events) and not self.functionalities[name].required and bool(events & upstream([name]))
+            if self.functionalities[name].required or not (events := self._events(name)):
+                return False
+            return bool(events & self._upstream([name], sources_of))
 
         deaf = [
             name
             for name, target in targets.items()
             if target.tasks and (statuses[name].assignment != target or not statuses[name].listening)
         ]
-        return upstream([name for name in deaf if not begins_a_loop(name)])
+        return self._upstream([name for name in deaf if not begins_a_loop(name)], sources_of)
+
+    def _events(self, name: str) -> set[str]:
+        return {f"{name}/{port.key}" for port in self.functionalities[name].outputs if port.event}
 
     def _target(self, name: str, status: Status) -> Assignment:
         """Return as much of what is desired of a component as it may be given now."""
@@ -168,15 +166,20 @@ class Deployment:
 
     def _feeding(self, consumers: list[str]) -> set[str]:
         """Return the components that these consumers draw on now, directly or not."""
-        found: set[str] = set()
-        queue = list(consumers)
+
+        def sources_of(name: str) -> Iterable[str]:
+            return [*self.statuses[name].assignment.links.values(), *self.statuses[name].pinned.values()]
+
+        return {source.partition("/")[0] for source in self._upstream(consumers, sources_of)} & self.statuses.keys()
+
+    def _upstream(self, consumers: list[str], sources_of: Callable[[str], Iterable[str]]) -> set[str]:
+        """Return the addresses that lead to these consumers, directly or not."""
+        sources, queue = set[str](), list(consumers)
         for name in queue:  # grows as it goes
-            for source in [*self.statuses[name].assignment.links.values(), *self.statuses[name].pinned.values()]:
-                owner = source.partition("/")[0]
-                if owner in self.statuses and owner not in found:
-                    found.add(owner)
-                    queue.append(owner)
-        return found
+            found = {*sources_of(name)} - sources
+            sources |= found
+            queue += [owner for source in found if (owner := source.partition("/")[0]) in self.statuses]
+        return sources
 
 
 def _continues(present: Assignment, wanted: Assignment) -> bool:
