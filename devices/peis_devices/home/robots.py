@@ -105,10 +105,9 @@ class Nose(_Driver):
                 await self.me.call(
                     f"{self.teaches}/teach", {"kind": kind, "rows": smells.readings(kind, 50, factory).tolist()}
                 )
-        began = (await self.me.get(f"{self.world}/signals/{self.robot}")).value["time"]
-        async for signals in self._signals():
-            if signals["time"] == began:  # it may be from before a door opened
-                continue
+        steps = self._signals()
+        await anext(steps)  # it may be from before a door opened
+        async for signals in steps:
             for row in smells.readings(signals["air"], 50, self._random):
                 await self.smell.emit(row.tolist())
                 await asyncio.sleep(0.02)
