@@ -18,6 +18,7 @@ _NOISE = 0.02
 _TELLING = 0.05  # the share of hits that must face a direction; along a corridor, noise alone gives less
 _DRIFT = 0.1  # the share of its travel by which a source may be wrong; what seems more is a thing that moved
 _JUMP = 0.05  # metres by which a step differs from the last, if the source has changed or was corrected
+_SWERVE = 0.1  # the same, in radians
 _TURNS = sorted(np.arange(-6, 7) / 8, key=abs)  # radians by which it may have turned otherwise than before
 _ROUNDS = 3
 _AROUND = np.mgrid[-3:4, -3:4].reshape(2, -1).T * CELL
@@ -42,7 +43,7 @@ class ScanMatcher:
         last, guess = self._last or pose, self._correction.then(pose)
         onward = last.then(self._motion)
         best, score = self._fit(guess, hits)
-        if math.dist(guess[:2], onward[:2]) > _JUMP or abs(wrap(guess.heading - onward.heading)) > 2 * _JUMP:
+        if math.dist(guess[:2], onward[:2]) > _JUMP or abs(wrap(guess.heading - onward.heading)) > _SWERVE:
             best, score = self._recover([(best, score), self._fit(pose, hits)], onward, hits) or (guess, 0)
         elif (shift := math.dist(guess[:2], best[:2])) > (most := _DRIFT * math.dist(last[:2], guess[:2])):
             best = guess.towards(best, most / shift)._replace(heading=best.heading)
