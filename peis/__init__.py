@@ -2,12 +2,12 @@
 
 from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
 from peis.ontology.conditions import spelled, unmet
-from peis.runtime.component import Component, action
-from peis.runtime.guests import host
-from peis.runtime.join import join
-from peis.runtime.member import Member
-from peis.runtime.ports import Input, Output, Writable
-from peis.runtime.subscription import Subscription, Tuple
+from peis.runtime.component.component import Component, action
+from peis.runtime.component.guests import host
+from peis.runtime.component.ports import Input, Output, Writable
+from peis.runtime.member.join import join
+from peis.runtime.member.member import Member
+from peis.runtime.member.subscription import Subscription, Tuple
 from peis.space.address import escape
 
 __all__ = [

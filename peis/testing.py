@@ -13,21 +13,21 @@ from typing import Any, TypeVar
 import msgspec
 
 from peis.configurator.component import Configurator
-from peis.configurator.reports import Report
-from peis.ecology.classes import find_class
-from peis.ecology.load import load
-from peis.ecology.ports import read_port
+from peis.configurator.model.reports import Report
+from peis.ecology.file.classes import find_class
+from peis.ecology.file.load import load
+from peis.ecology.file.ports import read_port
 from peis.errors import Invalid, Timeout
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.ontology.types import Type
 from peis.runtime import system
-from peis.runtime.bookings import keep, keeper_name
-from peis.runtime.component import Component, build, functionality_of
-from peis.runtime.hosting import host
-from peis.runtime.join import join
-from peis.runtime.member import Member
-from peis.runtime.node import Node
+from peis.runtime.component.component import Component, build, functionality_of
+from peis.runtime.component.host import host
+from peis.runtime.component.leases import keep, keeper_name
+from peis.runtime.member.join import join
+from peis.runtime.member.member import Member
+from peis.runtime.member.node import Node
 from peis.runtime.system import Advert
 
 __all__ = ["Ecology", "in_memory"]

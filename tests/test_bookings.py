@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 import peis
-from peis.runtime import bookings
+from peis.runtime.component import leases as bookings
 from peis.testing import in_memory
 
 

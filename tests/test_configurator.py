@@ -6,9 +6,9 @@ import pytest
 from parts import Relay, Thermometer, Thermostat
 
 import peis
-from peis.configurator import narrate
-from peis.configurator.deploy import Deployment
-from peis.runtime.component import functionality_of
+from peis.configurator.deploy.deployment import Deployment
+from peis.configurator.explain import narrate
+from peis.runtime.component.component import functionality_of
 from peis.runtime.system import Assignment, Status
 from peis.testing import in_memory
 

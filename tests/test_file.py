@@ -7,7 +7,7 @@ from conftest import ROOT
 from ruamel.yaml import YAML
 
 import peis
-from peis.ecology.load import load
+from peis.ecology.file.load import load
 
 HOME = """\
 ecology: home

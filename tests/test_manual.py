@@ -4,7 +4,7 @@ import pytest
 from conftest import ROOT
 from manual import BLOCK, follow
 
-from peis.ecology.load import load
+from peis.ecology.file.load import load
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

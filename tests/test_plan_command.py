@@ -3,7 +3,7 @@
 import pytest
 
 import peis
-from peis.ecology.load import load
+from peis.ecology.file.load import load
 
 FLAT = """
 types: {Fix: null, Frame: null, Go: null, Moved: null, Clean: null}

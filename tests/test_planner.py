@@ -7,10 +7,10 @@ import random
 import pytest
 from conftest import sized
 
-from peis.configurator import decider
-from peis.configurator.ground import Catalogue, Need, Offer
-from peis.configurator.settings import Settings
-from peis.configurator.situation import Demand, Situation
+from peis.configurator.model.catalogue import Catalogue, Need, Offer
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve import decider
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, Port
 from peis.ontology.types import Type

@@ -8,7 +8,7 @@ import pytest
 from peis_components.geometry import Pose
 
 import peis
-from peis.ecology.load import load
+from peis.ecology.file.load import load
 from peis.testing import in_memory
 
 HOME = """

@@ -170,7 +170,7 @@ async def test_a_thing_is_there_while_its_tag_is(lab, cable, me, role):
 
 
 def test_tags_that_look_like_numbers_stay_as_typed(lab):
-    from peis.ecology.load import load
+    from peis.ecology.file.load import load
 
     file = "components:\n  a: {use: tags, with: {readers: [r/t], things: {0042: {}, 12e3: {}, 0x1F: {}, 77: {}}}}"
     assert list(load(lab.write("a.yaml", file)).components["a"].settings["things"]) == ["0042", "12e3", "0x1F", "77"]

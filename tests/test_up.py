@@ -13,10 +13,10 @@ from conftest import ROOT, is_alive, pid_of, task_is, until, wait_for
 
 import peis
 from peis import paths
-from peis.ecology import logs
+from peis.ecology.supervisor import logs
 from peis.ontology.builtin import BUILTIN
-from peis.runtime.component import functionality_of
-from peis.runtime.hosting import host
+from peis.runtime.component.component import functionality_of
+from peis.runtime.component.host import host
 from peis.runtime.system import Advert
 
 HOME = """

@@ -79,7 +79,7 @@ def main() -> None:
     except Error as error:
         sys.exit(str(error))
     except ModuleNotFoundError as error:
-        from peis.ecology.classes import missing_extra
+        from peis.ecology.file.classes import missing_extra
 
         if advice := missing_extra(error.name or ""):
             sys.exit(advice)

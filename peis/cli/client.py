@@ -12,8 +12,8 @@ from peis.errors import Error, Invalid
 from peis.net.keys import keyed_ecologies
 from peis.net.local import running_ecologies
 from peis.operate.text import as_json, printable
-from peis.runtime.join import join, shared_node
-from peis.runtime.member import Member
+from peis.runtime.member.join import join, shared_node
+from peis.runtime.member.member import Member
 
 EcologyOption = Annotated[
     str | None,

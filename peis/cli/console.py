@@ -11,7 +11,7 @@ from peis import paths
 from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json
 from peis.ecology.signals import run_until_signal
 from peis.errors import Invalid
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
 
 
 def console(
@@ -28,7 +28,7 @@ def console(
     ecology: EcologyOption = None,
 ) -> None:
     """Serve the web console, its JSON API and its metrics."""
-    from peis.ecology.classes import import_module
+    from peis.ecology.file.classes import import_module
 
     if tls and not tls.is_file():
         raise Invalid(f"there is no file {tls}")

@@ -17,11 +17,11 @@ from peis.cli.terminal import Terminal
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
 from peis.runtime.groups import task_group
-from peis.runtime.join import join
-from peis.runtime.member import Member
+from peis.runtime.member.join import join
+from peis.runtime.member.member import Member
 
 if TYPE_CHECKING:
-    from peis.ecology.declaration import Ecology
+    from peis.ecology.file.declaration import Ecology
 
 # Takes a member and a way to speak. Returns what it measured, with what went wrong under "faults".
 Judge = Callable[[Member, Callable[[str], None]], Awaitable[dict[str, Any]]]
@@ -50,10 +50,10 @@ def demo(
     json: JsonOption = False,
 ) -> None:
     """Run a simulated ecology with the console, until interrupted. With --check, exit 0 only on success."""
-    from peis.ecology.children import Children
-    from peis.ecology.classes import import_module, plug_ins
-    from peis.ecology.load import load
-    from peis.ecology.supervisor import supervise
+    from peis.ecology.file.classes import import_module, plug_ins
+    from peis.ecology.file.load import load
+    from peis.ecology.supervisor.children import Children
+    from peis.ecology.supervisor.supervisor import supervise
 
     demos = plug_ins("peis.demos")
     if name not in demos:

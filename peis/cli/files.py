@@ -25,16 +25,17 @@ from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid, suggest
 from peis.ontology.builtin import BUILTIN
 from peis.operate.text import parse_value
-from peis.runtime import hosting, system
-from peis.runtime.bookings import keep, keeper_name
-from peis.runtime.component import build, functionality_of
+from peis.runtime import system
+from peis.runtime.component import host as hosting
+from peis.runtime.component.component import build, functionality_of
+from peis.runtime.component.leases import keep, keeper_name
 from peis.runtime.groups import task_group
-from peis.runtime.join import join, shared_node
+from peis.runtime.member.join import join, shared_node
+from peis.runtime.member.table import read_table
 from peis.runtime.system import Advert
-from peis.runtime.table import read_table
 
 if TYPE_CHECKING:
-    from peis.ecology.declaration import Ecology
+    from peis.ecology.file.declaration import Ecology
 
 File = Annotated[Path, typer.Argument(help="An ecology file, in YAML or JSON.")]
 
@@ -45,13 +46,13 @@ _DEFAULT_FILE = Path("ecology.yaml")
 
 
 def _load(file: Path, host: str | None = None) -> "Ecology":
-    from peis.ecology.load import load
+    from peis.ecology.file.load import load
 
     return load(file, host)
 
 
 def _schema_text() -> str:
-    from peis.ecology.schema import json_schema
+    from peis.ecology.file.schema import json_schema
 
     return msgspec.json.format(msgspec.json.encode(json_schema())).decode() + "\n"
 
@@ -111,7 +112,7 @@ def _doubtful_conditions(ecology: "Ecology") -> list[str]:
 
 def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption = False) -> None:
     """Check an ecology file, and report every mistake in it."""
-    from peis.ecology.preview import Preview
+    from peis.ecology.file.preview import Preview
 
     try:
         ecology = _load(file, host)
@@ -138,7 +139,7 @@ def up(
     ecology: Annotated[str | None, typer.Option("--ecology", "-e", help="Run it under another name.")] = None,
 ) -> None:
     """Start an ecology and supervise it until interrupted."""
-    from peis.ecology.supervisor import supervise
+    from peis.ecology.supervisor.supervisor import supervise
 
     declared = _load(file, host)
     if host and not declared.hosts:
@@ -157,8 +158,8 @@ def run(
     ecology: EcologyOption = None,
 ) -> None:
     """Run one component as a device daemon."""
-    from peis.ecology.classes import find_class, located
     from peis.ecology.device import log_to_terminal
+    from peis.ecology.file.classes import find_class, located
 
     cls = find_class(component, Path.cwd())
     own_name = name or os.environ.get("PEIS_NAME") or cls.__name__.lower()

@@ -10,7 +10,7 @@ from peis.errors import Error, suggest
 from peis.operate import commands
 from peis.operate.overview import ComponentRow, Overview
 from peis.runtime import system
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
 
 Name = Annotated[str, typer.Argument(help="A component.")]
 

@@ -20,7 +20,7 @@ def _ecology_of(file: Path | None, ecology: str | None) -> tuple[str, settings.N
         file = Path("ecology.yaml")
     if file is None:
         return choose_ecology(ecology, fallback="default"), None
-    from peis.ecology.load import load_heading
+    from peis.ecology.file.load import load_heading
 
     heading = load_heading(file)
     return ecology or heading.name, heading.network

@@ -8,12 +8,12 @@ from msgspec import structs
 
 from peis.cli.client import JsonOption, show, show_json
 from peis.cli.files import File
-from peis.configurator.settings import Settings
+from peis.configurator.model.settings import Settings
 from peis.errors import Error, Invalid, suggest
 from peis.runtime.typed import convert
 
 if TYPE_CHECKING:
-    from peis.ecology.preview import StepPlan
+    from peis.ecology.file.preview import StepPlan
 
 
 def plan(
@@ -26,10 +26,10 @@ def plan(
     json: JsonOption = False,
 ) -> None:
     """Find a task's cheapest configuration without starting anything. Conditions are taken to hold."""
-    from peis.configurator.mermaid import flowchart
-    from peis.ecology.load import load
-    from peis.ecology.preview import Preview
-    from peis.ecology.weak_points import weak_points as find_weak_points
+    from peis.configurator.explain.mermaid import flowchart
+    from peis.ecology.file.load import load
+    from peis.ecology.file.preview import Preview
+    from peis.ecology.file.weak_points import weak_points as find_weak_points
 
     gc.set_threshold(100_000)  # on a large file, collecting at the usual pace takes half of the time
     ecology = load(file)

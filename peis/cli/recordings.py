@@ -11,7 +11,7 @@ from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology
 from peis.cli.tuples import read_ontology
 from peis.errors import Invalid
 from peis.runtime.groups import task_group
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
 from peis.space.address import check_pattern
 
 Patterns = Annotated[list[str] | None, typer.Argument(help="Such as 'robot/**'. Default: everything.")]

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import typer
 
 from peis.cli.client import EcologyOption, JsonOption, as_client, parse_pairs, show, show_json, show_table
-from peis.configurator import narrate
-from peis.configurator.reports import Affordance
-from peis.ecology.ports import parse_want
+from peis.configurator.explain import narrate
+from peis.configurator.model.reports import Affordance
+from peis.ecology.file.ports import parse_want
 from peis.errors import Invalid
 from peis.operate import commands
 from peis.operate.text import parse_value
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
 
 task_app = typer.Typer(no_args_is_help=True, help="Start, stop and explain tasks.")
 

@@ -23,10 +23,10 @@ from peis.ontology.types import Ontology, Type
 from peis.operate.commands import require_owner, runner_of
 from peis.operate.text import fields, parse_value, spell
 from peis.runtime import system
-from peis.runtime.member import Member
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.member import Member
+from peis.runtime.member.subscription import Tuple
+from peis.runtime.member.table import read_table
 from peis.runtime.system import Advert
-from peis.runtime.table import read_table
 from peis.space.address import check_address
 
 Address = Annotated[str, typer.Argument(help="owner/key")]

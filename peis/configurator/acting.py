@@ -4,16 +4,16 @@ import asyncio
 
 from msgspec.structs import replace
 
-from peis.configurator.decider import Decider, Decision, Question
-from peis.configurator.deploy import Deployment
-from peis.configurator.monitor import Monitor
-from peis.configurator.reporter import Reporter
-from peis.configurator.reports import Report
-from peis.configurator.settings import Settings
-from peis.configurator.tasks import Request, Requests
+from peis.configurator.deploy.deployment import Deployment
+from peis.configurator.explain.reporter import Reporter
+from peis.configurator.model.reports import Report
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.tasks import Request, Requests
+from peis.configurator.observe.monitor import Monitor
+from peis.configurator.solve.decider import Decider, Decision, Question
 from peis.errors import Error, Refused
 from peis.runtime import system
-from peis.runtime.component import Component
+from peis.runtime.component.component import Component
 from peis.runtime.system import Assignment
 
 _RETRY = 0.5

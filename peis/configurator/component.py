@@ -7,21 +7,21 @@ from contextlib import ExitStack, closing, suppress
 from msgspec.structs import replace
 
 from peis.configurator.acting import Acting
-from peis.configurator.affords import affordances
-from peis.configurator.decider import Question
-from peis.configurator.ground import Need
-from peis.configurator.monitor import Monitor
-from peis.configurator.reports import Affordance
-from peis.configurator.rules import Rule
-from peis.configurator.settings import Settings
-from peis.configurator.situation import Demand
-from peis.configurator.tasks import Request, Requests, Step, Task
+from peis.configurator.explain.affords import affordances
+from peis.configurator.model.catalogue import Need
+from peis.configurator.model.reports import Affordance
+from peis.configurator.model.rules import Rule
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.situation import Demand
+from peis.configurator.model.tasks import Request, Requests, Step, Task
+from peis.configurator.observe.monitor import Monitor
+from peis.configurator.solve.decider import Question
 from peis.errors import Error, Refused, suggest
 from peis.ontology import conditions
 from peis.ontology.types import Type
 from peis.runtime import system
-from peis.runtime.component import Component, action
-from peis.runtime.table import Table
+from peis.runtime.component.component import Component, action
+from peis.runtime.member.table import Table
 from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start

@@ -17,7 +17,7 @@ from starlette.types import Receive, Scope, Send
 from peis import errors
 from peis.console import metrics
 from peis.console.desk import Desk, ReadOnly
-from peis.ecology.ports import read_port
+from peis.ecology.file.ports import read_port
 from peis.operate import commands
 from peis.operate.text import as_json, fields
 from peis.runtime.system import Verb

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, state, text
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Verb
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from peis.configurator.reports import Report
+from peis.configurator.model.reports import Report
 from peis.errors import Error
 from peis.operate import commands
 from peis.operate.overview import Overview
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
 from peis.runtime.system import Verb
 
 

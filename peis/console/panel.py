@@ -15,7 +15,7 @@ from peis.errors import Error
 from peis.ontology.functionality import Functionality
 from peis.operate import commands
 from peis.operate.overview import ComponentRow
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Interface, Verb
 
 _TUPLES = 30

@@ -18,11 +18,11 @@ from peis import paths
 from peis.console import api, page
 from peis.console.desk import Desk
 from peis.console.guard import Guard, read_token
-from peis.ecology import reaper
+from peis.ecology.supervisor import reaper
 from peis.errors import Invalid
 from peis.net import listening
 from peis.operate.overview import Overview
-from peis.runtime.join import join, shared_node
+from peis.runtime.member.join import join, shared_node
 
 PORT = 7441
 

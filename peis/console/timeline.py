@@ -1,7 +1,7 @@
 """Failures and repairs, the latest first."""
 
-from peis.configurator import narrate
-from peis.configurator.reports import Report
+from peis.configurator.explain import narrate
+from peis.configurator.model.reports import Report
 from peis.console.widgets import Region, Tab, box, text
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from peis.configurator.narrate import duration
+from peis.configurator.explain.narrate import duration
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing
 from peis.ontology.functionality import Port
 from peis.operate.overview import Overview
 from peis.operate.text import spell
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 
 _SAMPLES = 300
 _SPARK = 30

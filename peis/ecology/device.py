@@ -7,16 +7,16 @@ from pathlib import Path
 
 import msgspec
 
-from peis.ecology.classes import find_class, located
-from peis.ecology.declaration import DeviceOrder
+from peis.ecology.file.classes import find_class, located
+from peis.ecology.file.declaration import DeviceOrder
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error
 from peis.ontology.builtin import BUILTIN
 from peis.runtime.backoff import Backoff
-from peis.runtime.bookings import keep
-from peis.runtime.component import build
+from peis.runtime.component.component import build
+from peis.runtime.component.host import host
+from peis.runtime.component.leases import keep
 from peis.runtime.groups import task_group
-from peis.runtime.hosting import host
 from peis.runtime.system import Advert
 
 

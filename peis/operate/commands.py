@@ -6,12 +6,12 @@ from typing import Any
 
 import msgspec
 
-from peis.configurator.reports import Affordance, Report
+from peis.configurator.model.reports import Affordance, Report
 from peis.errors import Error, Refused, suggest
 from peis.runtime import system
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
+from peis.runtime.member.table import read_table
 from peis.runtime.system import Device, Interface, Verb
-from peis.runtime.table import read_table
 
 _SETTLE = 5.0  # how long a command waits to be able to report the outcome
 _STARTUP = 20.0

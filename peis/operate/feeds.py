@@ -7,8 +7,8 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from peis.runtime.member import Member
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.member import Member
+from peis.runtime.member.subscription import Tuple
 from peis.space.address import check_pattern
 
 T = TypeVar("T")

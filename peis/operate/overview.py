@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from peis.configurator.reports import Report
+from peis.configurator.model.reports import Report
 from peis.errors import Error
 from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port

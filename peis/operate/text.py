@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 

@@ -13,12 +13,12 @@ from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
 from peis.recording.file import Cut, Entry, read
 from peis.recording.recorder import motion_sources
-from peis.runtime import hosting
-from peis.runtime.component import Component
+from peis.runtime.component import host as hosting
+from peis.runtime.component.component import Component
 from peis.runtime.groups import task_group
-from peis.runtime.member import Member
+from peis.runtime.member.member import Member
+from peis.runtime.member.table import read_table
 from peis.runtime.system import FUNCTIONALITY, RESERVED, STATUS, Advert, Status
-from peis.runtime.table import read_table
 from peis.space.address import Trie, check_address
 
 _CHUNK = 16

@@ -11,10 +11,10 @@ from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
 from peis.recording.file import Entry, Recording, Update
 from peis.runtime import system
-from peis.runtime.member import Member
-from peis.runtime.subscription import Subscription
+from peis.runtime.member.member import Member
+from peis.runtime.member.subscription import Subscription
+from peis.runtime.member.table import Table
 from peis.runtime.system import Advert, Status
-from peis.runtime.table import Table
 from peis.space.address import Trie
 
 _BATCH = 1000

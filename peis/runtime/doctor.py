@@ -8,8 +8,8 @@ from msgspec import Struct
 from peis.net import keys, settings
 from peis.net.lan import Lan, is_numeric
 from peis.net.probe import Answer, knock
-from peis.runtime.join import shared_node
-from peis.runtime.sockets import SocketNode
+from peis.runtime.member.join import shared_node
+from peis.runtime.member.sockets import SocketNode
 from peis.space import wire
 from peis.space.peer import Peer
 

@@ -15,7 +15,7 @@ from peis.console.people import People
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.ontology.functionality import Port, variable
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 
 # Outputs of each type.
 _MOST = {

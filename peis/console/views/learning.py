@@ -9,7 +9,7 @@ from peis.console.cameras import Cameras
 from peis.console.knowledge import Knowledge
 from peis.console.shapes import MISSHAPEN
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 
 _TYPES = ("Affordances", "Prediction", "DepthFrame", "CameraFrame")
 _MOST = 6  # outputs of each type, and models of each output

@@ -5,11 +5,11 @@ import functools
 from msgspec.structs import replace
 from nicegui import ui
 
-from peis.configurator.reports import Report
+from peis.configurator.model.reports import Report
 from peis.console.people import People
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
-from peis.ecology.ports import parse_want
+from peis.ecology.file.ports import parse_want
 from peis.errors import Invalid
 from peis.runtime import system
 

@@ -8,7 +8,7 @@ from nicegui import background_tasks, ui
 from peis.console.values import Rows, Values
 from peis.console.widgets import Region, Tab, box, empty, text
 from peis.runtime import system
-from peis.runtime.subscription import Tuple
+from peis.runtime.member.subscription import Tuple
 
 _PAGE = 100  # rows
 _FEW = 20  # with no more owners than this, they start out open

@@ -1,0 +1,1 @@
+"""Turns a decision into the next safe steps."""

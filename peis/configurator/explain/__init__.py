@@ -1,0 +1,1 @@
+"""Turns all of those into reports."""

@@ -1,0 +1,1 @@
+"""What the configurator reasons about: offers, tasks, rules and situations."""

@@ -1,0 +1,40 @@
+"""What the planner is given: what the tasks ask for, and how the ecology stands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from peis.configurator.model.catalogue import Need, Option
+
+
+class Demand(NamedTuple):
+    """What an active task asks for in its present step."""
+
+    task: str
+    wants: tuple[Need, ...]
+    priority: int = 0
+    round: str = ""  # differs for each step, and for each time that the task is started
+
+
+class Silence(NamedTuple):
+    """An output that gives no values, or with `max_age`, none fresh enough for an input that asks for that."""
+
+    reason: str
+    max_age: float | None = None
+
+    def affects(self, need: Need) -> bool:
+        return self.max_age is None or (need.max_age is not None and need.max_age <= self.max_age)
+
+
+@dataclass(frozen=True)
+class Situation:
+    barred: Mapping[Option, str] = field(default_factory=dict)
+    silent: Mapping[str, Silence] = field(default_factory=dict)  # by address; these are a last resort
+    costs: Mapping[str, float] = field(default_factory=dict)  # that were set at run time
+
+    def cost(self, option: Option) -> float:
+        return self.costs.get(option.name, option.functionality.cost)
+
+    def silence(self, address: str, need: Need) -> Silence | None:
+        silence = self.silent.get(address)
+        return silence if silence and silence.affects(need) else None

@@ -1,0 +1,1 @@
+"""Turns the ecology's tuples into an observation."""

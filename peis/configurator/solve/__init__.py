@@ -1,0 +1,1 @@
+"""Turns an observation into a decision: which components serve each task."""

@@ -1,0 +1,1 @@
+"""Reads and checks an ecology file, and plans from it."""

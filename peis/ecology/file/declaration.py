@@ -1,0 +1,76 @@
+"""What an ecology file declares, once it has been checked."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from peis.configurator.model.catalogue import Offer
+from peis.configurator.model.rules import Rule
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.tasks import Task
+from peis.net.settings import Network
+from peis.ontology.functionality import Functionality
+from peis.ontology.types import Type
+
+
+class Declaration(Struct):
+    """One component, as its daemon or its proxy needs it."""
+
+    name: str
+    device: str
+    functionality: Functionality
+    use: str | None = None
+    run: list[str] | None = None
+    settings: dict[str, Any] = {}
+    links: dict[str, str] = {}
+    saves_as: str | None = None
+    from_environment: list[str] = []  # the settings that may be secrets
+
+
+class DeviceOrder(Struct):
+    """All that one daemon is told."""
+
+    ecology: str
+    device: str
+    folder: str
+    types: dict[str, Type]
+    components: list[Declaration]
+    templates: list[str]
+    keepers: list[str]
+
+
+@dataclass
+class Ecology:
+    name: str
+    path: Path
+    types: dict[str, Type] = field(default_factory=dict)
+    components: dict[str, Declaration] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)
+    rules: dict[str, Rule] = field(default_factory=dict)
+    configurator: Settings = field(default_factory=Settings)
+    on_demand: set[str] = field(default_factory=set)  # devices
+    network: Network | None = None
+    host: str | None = None  # the one that it was loaded for
+    hosts: list[str] = field(default_factory=list)
+    placed: dict[str, str] = field(default_factory=dict)  # each device's host
+    keepers: dict[str, str] = field(default_factory=dict)  # each keeper's device
+    templates: list[str] = field(default_factory=list)
+
+    def is_here(self, device: str) -> bool:
+        return self.host is None or self.placed.get(device, self.host) == self.host
+
+    def always_runs(self, name: str) -> bool:
+        """Tell whether a component runs with no task. One that the file does not know is taken to."""
+        queue, seen = [name], {name}
+        for each in filter(None, map(self.components.get, queue)):  # grows as it goes
+            if not each.functionality.runs_unasked(each.links):
+                return False
+            sources = {each.links[port.key].partition("/")[0] for port in each.functionality.required} - seen
+            seen |= sources
+            queue += sources
+        return True
+
+    def offers(self) -> dict[str, Offer]:
+        return {name: Offer(each.functionality, each.links) for name, each in self.components.items()}

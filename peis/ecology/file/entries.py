@@ -1,0 +1,76 @@
+"""Reads the entries of an ecology file key by key, so that each mistake gets its own line."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from peis.ecology.file.ports import read_port
+from peis.ecology.file.source import Place, Source
+from peis.errors import Error, Invalid, suggest
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Port
+from peis.runtime.typed import convert
+
+S = TypeVar("S", bound=Struct)
+
+fields_of = functools.cache(msgspec.structs.fields)
+
+
+def with_numbers(when: dict[str, Any] | None) -> dict[str, Any] | None:
+    """A threshold that came from the environment is text."""
+    for test in (when or {}).values():
+        for comparison in ("above", "below") if isinstance(test, dict) else ():
+            with suppress(KeyError, Invalid):
+                test[comparison] = convert(test[comparison], int | float, "", strict=False)
+    return when
+
+
+class Entries:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.ontology = BUILTIN
+
+    @contextmanager
+    def at(self, place: Place, subject: str) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            self.source.complain(place, f"{subject}{error}")
+
+    def read(self, place: Place, subject: str, data: Any, kind: type[S]) -> S | None:
+        fields = {each.encode_name: each for each in fields_of(kind)}
+        if not isinstance(data, dict):
+            self.source.complain(
+                place, f"{subject}expected keys such as {', '.join(list(fields)[:3])}, not {data!r:.40}"
+            )
+            return None
+        values = {}
+        for key, value in data.items():
+            with self.at((*place, key), subject):
+                if key not in fields:
+                    raise Invalid(f'unknown key "{key}".{suggest(key, fields)}')
+                if key == "run" and isinstance(value, str):
+                    raise Invalid(f"`run` is a list, since no shell reads it: [{', '.join(value.split())}]")
+                if value is not None:
+                    values[fields[key].name] = convert(value, fields[key].type, f'"{key}"', strict=False)
+        for key in (key for key, each in fields.items() if each.required and each.name not in values):
+            if data.get(key) is None and not suggest(key, data.keys() - fields.keys()).endswith("?"):
+                self.source.complain(place, f'{subject}"{key}" is missing')
+            return None
+        return kind(**values)
+
+    def ports(self, place: Place, subject: str, entries: list[Any], keyed: bool = True) -> tuple[Port, ...]:
+        ports: dict[str, Port] = {}
+        for index, entry in enumerate(entries):
+            try:  # as `at` would; a generated file has so many ports that its cost shows
+                port = read_port(entry)
+                self.ontology.check(port.type)
+                if ports.setdefault(port.key if keyed else str(port), port) != port and keyed:
+                    raise Invalid(f'two different ports are named "{port.key}". Give one a `key`.')
+            except Error as error:
+                self.source.complain((*place, index), f"{subject}{error}")
+        return tuple(ports.values())

@@ -1,0 +1,264 @@
+"""Turns an ecology file into a checked description, or reports every mistake in it."""
+
+import os
+import shutil
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from peis.configurator.model.settings import Settings
+from peis.ecology.file.classes import MissingExtra, find_class, located
+from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.file.entries import Entries, fields_of, with_numbers
+from peis.ecology.file.placement import place_devices, place_keepers
+from peis.ecology.file.ports import override
+from peis.ecology.file.rules import read_rule
+from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile
+from peis.ecology.file.source import Place, Source
+from peis.ecology.file.tasks import read_task
+from peis.errors import Invalid, suggest
+from peis.net.settings import Network
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Functionality, as_property
+from peis.ontology.types import SHAPES, Type
+from peis.runtime.component.component import BadSettings, build, functionality_of
+from peis.runtime.member.join import default_ecology
+from peis.runtime.system import RESERVED
+from peis.runtime.typed import convert
+from peis.space.address import check_address, check_name
+
+
+def load(path: Path, host: str | None = None) -> Ecology:
+    """With a host, the components of other hosts need not be loadable here."""
+    return _Loader(Source(path), host).load()
+
+
+def load_heading(path: Path) -> Ecology:
+    """Read only the name and the network section."""
+    source = Source(path)
+    loader = _Loader(source, None)
+    loader.read_heading()
+    source.raise_problems()
+    return loader.ecology
+
+
+class _Loader:
+    def __init__(self, source: Source, host: str | None) -> None:
+        self._source = source
+        self.ecology = Ecology(default_ecology(), source.path.resolve(), host=host)
+        self._entries = Entries(source)
+        self._broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
+
+    def read_heading(self) -> dict[str, Any]:
+        """Return the other sections, each checked only for being a mapping."""
+        data, sections = self._source.data, {}
+        if not data:
+            raise Invalid(f"{self._source.path}: the file is empty. `peis init` writes a starter.")
+        known = [each.name for each in fields_of(EcologyFile)]
+        if not isinstance(data, dict):
+            raise Invalid(f"{self._source.path}:1: expected keys such as ecology and components, not {data!r:.40}")
+        for key, value in data.items():
+            with self._entries.at((key,), ""):
+                if key not in known and key != "$schema" and not key.startswith("x-"):  # for editors, and anchors
+                    raise Invalid(f'unknown key "{key}".{suggest(key, known)}')
+                if key == "ecology" and value is not None:
+                    check_name(value, "the ecology's name")
+                    self.ecology.name = value
+                elif key in known:
+                    sections[key] = {} if value is None else convert(value, dict[str, Any], f'"{key}"')
+        if "network" in sections:
+            self.ecology.network = (
+                self._entries.read(("network",), "network: ", sections["network"], Network) or Network()
+            )
+            for key in sections["network"]:
+                with self._entries.at(("network", key), "network: "):
+                    self.ecology.network.check(key)
+        return defaultdict(dict, sections)
+
+    def load(self) -> Ecology:
+        sections = self.read_heading()
+        self._read_types(sections["types"])
+        self._broken.update(sections["components"])
+        entries = {
+            name: entry
+            for name, data in sections["components"].items()
+            if (entry := self._entries.read(("components", name), f'component "{name}": ', data or {}, ComponentEntry))
+        }
+        place_devices(self._source, self.ecology, entries)
+        self._read_devices(sections["devices"], {entry.device or name for name, entry in entries.items()})
+        for name, entry in entries.items():
+            data = sections["components"][name] or {}
+            if self.ecology.is_here(entry.device or name):
+                self._read_component(name, entry, data)
+            else:
+                with suppress(MissingExtra), self._source.overlooking():  # its own host will say what is wrong
+                    self._read_component(name, entry, data)
+        place_keepers(self._source, self.ecology, entries, sections["resources"])
+        for consumer, provider in sections["links"].items():
+            with self._entries.at(("links", consumer), f'link "{consumer}": '):
+                self._read_link(consumer, convert(provider, str, "its source"))
+        for name, data in sections["rules"].items():
+            if rule := read_rule(self._entries, name, data):
+                self.ecology.rules[name] = rule
+        self._check_conditions()
+        self._check_rules()
+        for name, data in sections["tasks"].items():
+            if task := read_task(self._entries, name, data):
+                self.ecology.tasks[name] = task
+        settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
+        self.ecology.configurator = settings or Settings()
+        self._source.raise_problems()
+        return self.ecology
+
+    def _read_types(self, entries: dict[str, Any]) -> None:
+        types = self.ecology.types
+        for name, entry in entries.items():
+            simple = entry is None or isinstance(entry, str)
+            types[name] = (
+                Type(entry) if simple else self._entries.read(("types", name), f'type "{name}": ', entry, Type)
+            ) or Type()
+        self._entries.ontology = ontology = BUILTIN.extended(types)
+        for name, type in types.items():
+            with self._entries.at(("types", name), f'type "{name}": '):
+                if type.parent:
+                    ontology.check(type.parent)
+                    if ontology.is_a(type.parent, name):
+                        raise Invalid(f"it descends from itself: {' -> '.join([*ontology.lineage(name), name])}")
+                    if type.unit and (inherited := ontology.unit(type.parent)) not in (None, type.unit):
+                        raise Invalid(f"it stands in for a {type.parent}, so its unit must be {inherited}")
+                for shape in type.shape.values() if isinstance(type.shape, dict) else filter(None, [type.shape]):
+                    if shape not in SHAPES:
+                        raise Invalid(f'unknown shape "{shape}".{suggest(shape, SHAPES)}')
+
+    def _read_devices(self, section: dict[str, Any], known: set[str]) -> None:
+        for name, data in section.items():
+            place, subject = ("devices", name), f'device "{name}": '
+            if name not in known | self._broken:
+                self._source.complain(place, f"{subject}no component is on it.{suggest(name, known)}")
+            if (entry := self._entries.read(place, subject, data or {}, DeviceEntry)) and entry.on_demand:
+                self.ecology.on_demand.add(name)
+
+    def _read_component(self, name: str, entry: ComponentEntry, data: dict[str, Any]) -> None:
+        place, subject = ("components", name), f'component "{name}": '
+        for key, each in (("", name), ("device", entry.device or name)):
+            with self._entries.at((*place, key), subject):
+                check_name(each)
+                if RESERVED.fullmatch(each):
+                    raise Invalid(f'the name "{each}" is reserved')
+        overrides: dict[str, Any] = {
+            "cost": entry.cost,
+            "when": with_numbers(entry.when),
+            "on_demand": (entry.device or name) in self.ecology.on_demand or entry.on_demand,
+        }
+        overrides["uses"] = entry.uses if entry.uses is None else tuple(entry.uses)
+        for key, field_name, entries in (("needs", "inputs", entry.needs), ("provides", "outputs", entry.provides)):
+            overrides[field_name] = entries if entries is None else self._entries.ports((*place, key), subject, entries)
+        overrides = {key: value for key, value in overrides.items() if value is not None}
+
+        if entry.use:
+            functionality = self._describe_class(place, subject, entry, overrides)
+        else:
+            functionality = self._describe_program(place, subject, entry, overrides, data)
+        if functionality:
+            for key, mistake in functionality.mistakes(self._entries.ontology):
+                self._source.complain((*place, key if key in data else "use"), subject + mistake)
+            run = [as_property(argument) for argument in entry.run] if entry.run else None
+            hidden = [each for each in entry.settings if (*place, "with", each) in self._source.from_environment]
+            self.ecology.components[name] = Declaration(
+                name, entry.device or name, functionality, entry.use, run, entry.settings, {}, from_environment=hidden
+            )
+            self._broken.remove(name)
+
+    def _describe_class(
+        self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any]
+    ) -> Functionality | None:
+        assert entry.use
+        folder = self.ecology.path.parent
+        if entry.run:
+            self._source.complain((*place, "run"), f"{subject}it has both `use` and `run`. Keep one.")
+        try:
+            cls = find_class(entry.use, folder)
+        except Invalid as error:
+            self._source.complain((*place, "use"), f"{subject}{error}")
+            return None
+        try:
+            component = build(cls, entry.settings, folder, self._entries.ontology)
+            own = functionality_of(component)
+            for key, side in (("needs", "inputs"), ("provides", "outputs")):
+                if side in overrides:
+                    with self._entries.at((*place, key), subject):
+                        overrides[side] = override(
+                            getattr(own, side), overrides.pop(side), side, self._entries.ontology
+                        )
+            return functionality_of(component, **overrides)
+        except BadSettings as error:
+            for setting, problem in error.problems.items():
+                self._source.complain((*place, "with", setting), subject + problem)
+        except Exception as error:
+            self._source.complain((*place, "with"), subject + located(error))
+        return None
+
+    def _describe_program(
+        self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any], data: dict[str, Any]
+    ) -> Functionality:
+        if entry.run:
+            overrides.setdefault("on_demand", bool(entry.provides))  # or nothing could ever start it
+            program = str(entry.run[0])
+            path = self.ecology.path.parent / program
+            with self._entries.at((*place, "run"), subject):
+                if not shutil.which(path if os.sep in program else program):
+                    hint = f" Write it as ./{program}." if os.sep not in program and path.is_file() else ""
+                    state = "is not executable (chmod +x)" if os.sep in program and path.is_file() else "was not found"
+                    raise Invalid(f'the program "{program}" {state}.{hint}')
+        elif overrides and entry.provides is None:
+            self._source.complain(place, f"{subject}it has no `provides`, so it could never be chosen")
+        if entry.settings and data.keys() <= {each.encode_name for each in fields_of(ComponentEntry)}:
+            self._source.complain((*place, "with"), f"{subject}it has settings, but no `use` to take them")
+        return Functionality(**overrides)
+
+    def _read_link(self, consumer: str, provider: str) -> None:
+        components = self.ecology.components
+        check_address(consumer)
+        check_address(provider)
+        (name, _, key), (owner, _, output) = consumer.partition("/"), provider.partition("/")
+        if name in self._broken:
+            return
+        if name not in components:
+            raise Invalid(f'there is no component "{name}".{suggest(name, components)}')
+        inputs = {port.key: port for port in components[name].functionality.inputs}
+        if key not in inputs:
+            raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')
+        components[name].links[key] = provider
+        if owner not in components and owner not in self._broken:
+            raise Invalid(
+                f'there is no component "{owner}".{suggest(owner, components)}'
+                f" If it is started elsewhere, list it as `{owner}:` under components."
+            )
+        if owner in components and (ports := components[owner].functionality.outputs):
+            outputs = {port.key: port for port in ports}
+            if output not in outputs:
+                raise Invalid(f'{owner} has no output "{output}".{suggest(output, outputs)}')
+            if not self._entries.ontology.is_a(outputs[output].type, inputs[key].type):
+                raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
+
+    def _check_rules(self) -> None:
+        """A rule with a misspelt property would forbid nothing."""
+        ports = (port for each in self.ecology.components.values() for port in each.functionality.outputs)
+        known = {"of", "thing", "room", "to", "at", *(key for port in ports for key in port.properties)}
+        for name, rule in self.ecology.rules.items():
+            for key in {key for port in rule.forbid for key in port.properties} - known:
+                message = f'rule "{name}": nothing has the property "{key}".{suggest(key, known)}'
+                self._source.complain(("rules", name), message)
+
+    def _check_conditions(self) -> None:
+        tests = {("component", name): each.functionality.when for name, each in self.ecology.components.items()}
+        tests |= {("rule", name): each.when for name, each in self.ecology.rules.items()}
+        for (kind, name), addresses in tests.items():
+            for address in addresses:
+                if not self.ecology.always_runs(owner := address.partition("/")[0]):
+                    self._source.complain(
+                        (f"{kind}s", name, "when", address),
+                        f'{kind} "{name}": the condition reads {address}, but {owner} runs only once it is chosen. '
+                        "Read a component that always runs, or wire this one under `links:`.",
+                    )

@@ -1,0 +1,108 @@
+"""Plans from a file alone, as if every component were up and every condition held."""
+
+import functools
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from peis.configurator.explain import narrate
+from peis.configurator.explain.alternatives import explain
+from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.reports import Report
+from peis.configurator.model.rules import objection
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve import reactive, strategies
+from peis.configurator.solve.configuration import Configuration
+from peis.configurator.solve.planner import Planner
+from peis.ecology.file.declaration import Ecology
+from peis.ontology.builtin import BUILTIN
+
+
+@dataclass
+class StepPlan:
+    report: Report
+    configuration: Configuration | None
+    seconds: float
+
+    @property
+    def reason(self) -> str:
+        """Say why it cannot run, if it can't."""
+        if self.configuration:
+            return ""
+        return "\n".join(narrate.standing(self.report)).replace(" is waiting", " cannot run on this file alone", 1)
+
+    @property
+    def lines(self) -> list[str]:
+        report, options = self.report, self.configuration.links if self.configuration else {}
+        subject = report.name + (f", step {report.step} of {report.steps}," if report.steps > 1 else "")
+        proof = "the least possible" if report.optimal else "not proved to be the least"
+        return [
+            f"{subject} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}",
+            *(f"  {source} -> {port}" for port, source in report.links.items()),
+            *(
+                f"  {option.name} also depends on {address}"
+                for option in options
+                for address in option.functionality.when
+            ),
+        ]
+
+
+class Preview:
+    def __init__(self, ecology: Ecology, settings: Settings) -> None:
+        self.ecology = ecology
+        self._settings = settings
+        started = time.perf_counter()
+        self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
+        self.catalogue = Catalogue(ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True)
+        self._grounding = time.perf_counter() - started
+
+    @functools.cached_property
+    def _whole(self) -> Catalogue:
+        return Catalogue(self.catalogue.offers, self._wants, self.catalogue.ontology)
+
+    def _situation(self, catalogue: Catalogue, lost: Collection[Option] = ()) -> Situation:
+        """A rule with conditions is taken not to be in force."""
+        rules = {name: rule for name, rule in self.ecology.rules.items() if not rule.when}
+        forbidden = (
+            {o: why for o in catalogue.options if (why := objection(o, rules, catalogue.ontology))} if rules else {}
+        )
+        return Situation(forbidden | dict.fromkeys(lost, "lost"))
+
+    def demands(self, task: str) -> list[Demand]:
+        return [Demand(task, tuple(map(Need.of, step.want))) for step in self.ecology.tasks[task].steps]
+
+    def plan(self, task: str) -> list[StepPlan]:
+        """The first step's time includes grounding."""
+        plans, demands = [], self.demands(task)
+        for index, demand in enumerate(demands):
+            started = time.perf_counter() - (0 if index else self._grounding)
+            planner, strategy = (
+                Planner(self.catalogue, self._situation(self.catalogue)),
+                strategies.after_search(self._settings),
+            )
+            planner.add(demand, strategy)
+            seconds = time.perf_counter() - started
+            report = Report(task, "waiting", 0, step=index + 1, steps=len(demands))
+            if configuration := planner.configurations.get(task):
+                report = replace(planner.describe(configuration, report), optimal=configuration.found.proved)
+            else:
+                judge = Planner(self._whole, self._situation(self._whole))
+                judge.unproved = planner.unproved
+                why = explain(judge, demand)
+                report = replace(report, reason=why.summary, alternatives=why.alternatives)
+            plans.append(StepPlan(report, configuration, seconds))
+        return plans
+
+    def impossibility(self, task: str) -> str:
+        if all(self.survives(demand, ()) for demand in self.demands(task)):
+            return ""
+        return next((step.reason for step in self.plan(task) if step.reason), "")
+
+    def survives(self, demand: Demand, barred: Collection[Option]) -> bool:
+        """Tell whether any configuration does without these. The quick strategy spares most searches."""
+        planner = Planner(self.catalogue, self._situation(self.catalogue, barred))
+        exact = strategies.after_search(replace(self._settings, strategy="plan"))
+        return planner.add(demand, reactive.resolve) or planner.add(demand, exact)

@@ -1,0 +1,30 @@
+"""Rules as an ecology file writes them."""
+
+from typing import Any
+
+from peis.configurator.model.rules import Rule
+from peis.ecology.file.entries import Entries, with_numbers
+from peis.ecology.file.schema import RuleEntry
+from peis.ontology import conditions
+from peis.ontology.functionality import VARIABLE
+from peis.space.address import check_address
+
+
+def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
+    place, subject = ("rules", name), f'rule "{name}": '
+    if not (entry := entries.read(place, subject, data, RuleEntry)):
+        return None
+    forbid = list(entries.ports((*place, "forbid"), subject, entry.forbid, keyed=False))
+    if not (entry.forbid or entry.limit):
+        entries.source.complain(place, f'{subject}it needs "forbid" or "limit"')
+    for port in forbid:
+        if port.type == "Going" and "room" in port.properties:
+            entries.source.complain(place, f'{subject}to keep robots out of a room, forbid Going with "to", not "room"')
+    when = with_numbers(entry.when) or {}
+    if any(map(VARIABLE.search, [*when, *(value for port in forbid for value in port.properties.values())])):
+        entries.source.complain(place, f"{subject}a rule has no variables. To forbid any, leave the property out.")
+    for address, test in when.items():
+        with entries.at((*place, "when", address), subject):
+            check_address(address)
+            conditions.check(test)
+    return Rule(forbid, {str(key): value for key, value in entry.limit.items()}, when)

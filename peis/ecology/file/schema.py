@@ -1,0 +1,84 @@
+"""The keys of an ecology file. The loader checks against these classes, and the JSON Schema is made from them."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from peis.configurator.model.settings import Settings
+from peis.net.settings import Network
+from peis.ontology.types import Type
+
+Scalar = str | int | float | bool
+PortEntry = Annotated[
+    str | dict[str, Scalar],
+    Meta(description="A type, or {type, key, max_age, optional, feedback, event}; any other key is a property."),
+]
+
+
+def _about(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "with"}):
+    use: Annotated[str, _about("module:Class beside this file, or a plug-in's name.")] | None = None
+    run: Annotated[list[Scalar], Meta(min_length=1, description="A program and its arguments. No shell.")] | None = None
+    settings: Annotated[dict[str, Any], _about("The component's settings.")] = {}
+    device: Annotated[str, _about("Components with one device share a process. Default: its name.")] | None = None
+    host: Annotated[str, _about("Where its device runs: `peis up --host NAME`.")] | None = None
+    cost: Annotated[float, Meta(ge=0, description="What choosing it costs. Default: the class's, or 1.")] | None = None
+    needs: Annotated[list[PortEntry], _about("Its inputs.")] | None = None
+    provides: Annotated[list[PortEntry], _about("Its outputs.")] | None = None
+    uses: Annotated[list[str], _about("Resources that only one chosen component may use.")] | None = None
+    when: Annotated[dict[str, Any], _about("Address: a value, or {above, below, not, in}.")] | None = None
+    on_demand: Annotated[bool, _about("Run only while a task uses it.")] | None = None
+
+
+class DeviceEntry(Struct, forbid_unknown_fields=True):
+    on_demand: Annotated[bool, _about("Run its process only while a task uses one of its components.")] = False
+
+
+Wants = Annotated[list[PortEntry], Meta(min_length=1, description="The outputs that it asks for.")]
+Until = Annotated[dict[str, Any], _about("It ends when these hold. Address: a value, or {above, below, not, in}.")]
+
+
+class StepEntry(Struct, forbid_unknown_fields=True):
+    want: Wants
+    until: Until = {}
+
+
+class TaskEntry(Struct, forbid_unknown_fields=True):
+    want: Wants | None = None
+    until: Until = {}
+    steps: Annotated[list[StepEntry], Meta(min_length=1, description="In place of want: one after another.")] | None = (
+        None
+    )
+    priority: Annotated[int, _about("A higher one gets resources first.")] = 0
+    start: Annotated[bool, _about("Start it with the ecology.")] = False
+
+
+class RuleEntry(Struct, forbid_unknown_fields=True):
+    forbid: Annotated[list[PortEntry], _about("Outputs that no component may be chosen to provide.")] = []
+    limit: Annotated[dict[Literal["speed"], Annotated[float, Meta(gt=0)]], _about("In metres a second.")] = {}
+    when: Annotated[dict[str, Any], _about("It is in force unless one of these is known to be false.")] = {}
+
+
+class EcologyFile(Struct, forbid_unknown_fields=True):
+    """A peis ecology."""
+
+    ecology: Annotated[str, _about("The name that members join under.")] | None = None
+    types: Annotated[dict[str, str | Type | None], _about("Child: parent, added to the built-in types.")] = {}
+    network: Annotated[Network, _about("Lets the ecology span hosts. Needs `peis key new`.")] | None = None
+    components: dict[str, ComponentEntry | None] = {}
+    devices: dict[str, DeviceEntry] = {}
+    links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
+    resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
+    tasks: dict[str, TaskEntry] = {}
+    rules: dict[str, RuleEntry] = {}
+    configurator: Settings = Settings()
+
+
+def json_schema() -> dict[str, Any]:
+    schema = msgspec.json.schema(EcologyFile)
+    schema["$defs"]["EcologyFile"]["patternProperties"] = {"^(x-|\\$schema$)": {}}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

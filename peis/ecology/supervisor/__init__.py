@@ -1,0 +1,1 @@
+"""Runs the processes that an ecology file declares."""

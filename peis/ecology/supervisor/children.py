@@ -1,0 +1,153 @@
+"""Starts programs so that none outlives the supervisor, and passes on what they print."""
+
+import asyncio
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from peis.ecology.supervisor import reaper
+
+_LONGEST_LINE = 4096
+
+
+class Children:
+    def __init__(self, folder: Path) -> None:
+        self.launch = secrets.token_hex(8)
+        self._folder = folder
+        self._environment = {**os.environ, "PYTHONUNBUFFERED": "1", reaper.MARK: self.launch}
+
+    async def __aenter__(self) -> Self:
+        # Run by path, so that it imports neither peis nor anything from the working folder.
+        command = [sys.executable, "-P", reaper.__file__, self.launch]
+        self._reaper = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, start_new_session=True)
+        self._lapses, self._beaten = 0, time.monotonic()
+        self._heart = asyncio.create_task(self._keep_beating())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._heart.cancel()
+        await asyncio.to_thread(self._reaper.communicate)
+
+    async def run(
+        self,
+        command: Sequence[str],
+        printed: Callable[[str], None],
+        started: Callable[[int], None],
+        *,
+        environment: Mapping[str, str] = {},
+        stdin: bytes = b"",
+        guarded: bool = False,
+    ) -> int:
+        """Run a program to its end and return its exit code. Cancelling ends it, politely at first.
+
+        A `guarded` program relies on us to stop it, so the reaper ends it if we freeze.
+        """
+        loop = asyncio.get_running_loop()
+        output, write_end = os.pipe()
+        lines = _Lines(output, printed)
+        try:
+            # The child also holds the read end: if we are killed, a `print` in its `finally` must not raise.
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                stdout=write_end,
+                stderr=write_end,
+                pass_fds=[output],
+                cwd=self._folder,
+                env={**self._environment, **environment},
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(output)
+            raise
+        finally:
+            os.close(write_end)
+        self._tell_reaper(f"{'!' if guarded else '+'}{process.pid}")
+        lapses = self._lapses
+        os.set_blocking(output, False)
+        loop.add_reader(output, lines.read)
+        try:
+            started(process.pid)
+            if stdin:
+                with suppress(RuntimeError):  # uvloop's word for a child that has gone already
+                    await process.communicate(stdin)
+            code = await process.wait()
+            self._beat()
+            return code if code or not guarded or lapses == self._lapses else -signal.SIGTERM
+        finally:
+            try:
+                if process.returncode is None:
+                    _signal(process.pid, signal.SIGTERM, signal.SIGCONT)
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(process.wait(), reaper.GRACE)
+            finally:
+                _signal(process.pid, signal.SIGKILL)  # and whatever it left behind
+                self._tell_reaper(f"-{process.pid}")
+                loop.remove_reader(output)
+                lines.close()
+            await process.wait()
+
+    async def _keep_beating(self) -> None:
+        while True:
+            self._beat()
+            await asyncio.sleep(reaper.UNGUARDED / 4)
+
+    def _beat(self) -> None:
+        self._lapses += time.monotonic() - self._beaten > reaper.UNGUARDED
+        self._beaten = time.monotonic()
+        self._tell_reaper(".")
+
+    def _tell_reaper(self, line: str) -> None:
+        assert self._reaper.stdin
+        with suppress(BrokenPipeError):
+            self._reaper.stdin.write(f"{line}\n".encode())
+
+
+def _signal(group: int, *signals: signal.Signals) -> None:
+    for each in signals:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, each)
+
+
+def ending(code: int) -> str:
+    if code >= 0:
+        return f"its process exited with code {code}"
+    with suppress(ValueError):
+        return f"its process was killed by {signal.Signals(-code).name}"
+    return f"its process was killed by signal {-code}"
+
+
+class _Lines:
+    def __init__(self, descriptor: int, printed: Callable[[str], None]) -> None:
+        self._descriptor = descriptor
+        self._printed = printed
+        self._partial = b""
+
+    def read(self) -> bool:
+        try:
+            data = os.read(self._descriptor, _LONGEST_LINE)
+        except BlockingIOError:
+            return False
+        if not data:
+            asyncio.get_running_loop().remove_reader(self._descriptor)
+        *lines, self._partial = (self._partial + data).split(b"\n")
+        if len(self._partial) >= _LONGEST_LINE:
+            lines, self._partial = [*lines, self._partial], b""
+        for line in lines:
+            self._printed(line.decode(errors="replace").rstrip("\r"))
+        return bool(data)
+
+    def close(self) -> None:
+        for _ in range(32):  # more than a pipe holds
+            if not self.read():
+                break
+        if self._partial:
+            self._printed(self._partial.decode(errors="replace"))
+        os.close(self._descriptor)

@@ -1,0 +1,49 @@
+"""A device's output: bounded on disk, its tail as tuples, and echoed to the terminal."""
+
+import logging
+import re
+import time
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+
+from peis import paths
+from peis.runtime.member.member import Member
+from peis.runtime.system import LOG
+
+FILE_BYTES = 1 << 20  # and one older file of the same size
+TAIL = 200
+LINES_PER_SECOND = 1000  # beyond a burst of this many, only the file gets them
+
+_CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+
+Echo = Callable[[str, str], None]
+
+
+class Log:
+    def __init__(self, me: Member, device: str, echo: Echo) -> None:
+        self._me = me
+        self._device = device
+        self._echo = echo
+        self._count = 0
+        self._second = self._in_second = 0
+        self._path = paths.log(me.ecology, device)
+        self._path.parent.mkdir(exist_ok=True)
+        self._file = RotatingFileHandler(self._path, maxBytes=FILE_BYTES, backupCount=1, encoding="utf-8", delay=True)
+
+    def write(self, line: str) -> None:
+        line = _CONTROL.sub("", line)  # a device's text must not steer the terminal
+        stamped = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {line}"
+        self._file.emit(logging.makeLogRecord({"msg": stamped}))
+        second = int(self._me.node.now())
+        self._second, self._in_second = second, self._in_second + 1 if second == self._second else 1
+        if self._in_second == LINES_PER_SECOND:
+            line = stamped = f"too many lines to show; the rest of this second's are in {self._path}"
+        if self._in_second <= LINES_PER_SECOND:
+            self._echo(self._device, line)
+            if self._me.present:
+                self._count += 1
+                self._me.put(f"{LOG}/{self._device}/{self._count}", stamped)
+                self._me.delete(f"{LOG}/{self._device}/{self._count - TAIL}")
+
+    def close(self) -> None:
+        self._file.close()

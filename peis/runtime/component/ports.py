@@ -1,0 +1,207 @@
+"""Inputs, outputs and writable tuples, as a component declares and uses them."""
+
+import copy
+import functools
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
+
+import msgspec
+
+from peis.errors import Error, Invalid
+from peis.ontology.functionality import Port, as_property
+from peis.ontology.types import Ontology, Shape, misfit
+from peis.runtime.member.member import Member
+from peis.runtime.member.subscription import Bell, Subscription, Tuple
+from peis.runtime.system import EMITS
+from peis.runtime.typed import convert
+from peis.space import values
+from peis.space.wire import Record
+
+if TYPE_CHECKING:
+    from peis.runtime.component.component import Component
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _properties(given: dict[str, Any]) -> dict[str, str]:
+    return {name: as_property(value) for name, value in given.items()}
+
+
+class Declared:
+    """Written once in a class; each instance of the component gets a copy."""
+
+    _me: Member | None = None
+    key = ""
+
+    def named(self, key: str) -> Self:
+        own = copy.copy(self)
+        own.key = key
+        return own
+
+    @property
+    def me(self) -> Member:
+        if self._me is None:
+            raise Error(f'"{self.key}" can be used only once its component has joined: in `run` or an action')
+        return self._me
+
+
+class Output(Declared):
+    def __init__(self, type: str, /, *, event: bool = False, **properties: Any) -> None:
+        self.port = Port("", type, _properties(properties), event=event)
+        self._shape: Shape = "any"
+
+    def attach(self, me: Member, port: Port, ontology: Ontology) -> None:
+        self._me, self.port, self._shape = me, port, ontology.shape(port.type)
+
+    def put(self, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
+        self._check(value, event=False)
+        self.me.put(self.key, value, ttl=ttl, age=age)
+
+    async def emit(self, value: Any = None) -> None:
+        self._check(value, event=True)
+        await self.me.emit(self.key, value)
+
+    def delete(self) -> None:
+        self.me.delete(self.key)
+
+    def _check(self, value: Any, event: bool) -> None:
+        if event != self.port.event:
+            advice = "is an event: use `await emit(...)`" if self.port.event else "is state: use `put(...)`"
+            raise Invalid(f'the output "{self.key}" {advice}')
+        if problem := misfit(value, self._shape):
+            raise Invalid(f'the output "{self.key}" is a {self.port.type}, which {problem}')
+
+
+class Input(Declared):
+    """Yields the values of whatever it is linked to, and carries on when the link is rebound."""
+
+    def __init__(
+        self,
+        type: str,
+        /,
+        *,
+        max_age: float | None = None,
+        optional: bool = False,
+        feedback: bool = False,
+        **properties: Any,
+    ) -> None:
+        self.port = Port("", type, _properties(properties), optional=optional, feedback=feedback, max_age=max_age)
+        self.source: str | None = None
+        self._values: Subscription | None = None
+        self._emits: Subscription | None = None
+        self._missed = 0
+
+    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+        self._me, self.port, self._bell, self._changed = me, port, bell, changed
+        self._carried: deque[Tuple] = deque()  # unread events of an earlier source
+
+    def link(self, source: str | None) -> None:
+        if self._values:
+            self._carried += [update for update in iter(self._values.take, None) if update.is_event or update.missed]
+        for subscription in (self._values, self._emits):
+            if subscription:
+                subscription.close()
+        self.source = source
+        self._values = self._emits = None
+        if source:
+            owner, _, key = source.partition("/")
+            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}").open(self._changed)
+            self._values = self.me.subscribe(source).open(self._arrived)
+            self._values.reader.label = f"{self.me.name}/{self.key}"
+            self._bell.ring()
+
+    def _arrived(self) -> None:
+        self._bell.ring()
+        self._changed()
+
+    @property
+    def latest(self) -> Tuple | None:
+        """The source's state, or None while it is absent or older than `max_age`."""
+        record = self._state()
+        fresh = record and self.expiry() > self.me.node.now()
+        return Tuple(record, 0, self.me.node.now) if record and fresh else None
+
+    def expiry(self) -> float:
+        """Return when the input stops being usable: minus infinity if it is absent."""
+        if not (self._values and self._emits):
+            return -math.inf
+        record, emits = self._state(), self._emits.reader.state()
+        if not (record or emits):
+            return -math.inf
+        if self.port.max_age is None:
+            return math.inf
+        stamps = [record.stamp if record else emits[0].stamp, self._values.reader.last_event or -math.inf]
+        return max(stamps) + self.port.max_age
+
+    def rewind(self) -> None:
+        self._carried.clear()
+        if self._values:
+            self._values.rewind()
+
+    def peek(self) -> Record | None:
+        if self._carried:
+            return self._carried[0]._record
+        return self._values.reader.peek() if self._values else None
+
+    def take(self) -> Tuple | None:
+        """Take one update, and return it if it is a usable value."""
+        update = self._carried.popleft() if self._carried else self._values and self._values.take()
+        if not update:
+            return None
+        self._missed += update.missed
+        too_old = self.port.max_age is not None and update.age > self.port.max_age
+        if too_old or not (update.is_state or update.is_event):
+            self._missed += update.is_event
+            return None
+        update.missed, self._missed = self._missed, 0
+        return update
+
+    def _state(self) -> Record | None:
+        return next(iter(self._values.reader.state()), None) if self._values else None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Tuple:
+        while True:
+            if not self.peek():
+                await self._bell.wait()
+            elif update := self.take():
+                return update
+
+
+class Writable(Declared):
+    """State that others may `set`. Iterate over it to follow its value."""
+
+    def __init__(self, type: Any, /, *, default: Any, min: float | None = None, max: float | None = None) -> None:
+        bounded = min is not None or max is not None
+        self._type = Annotated[type, msgspec.Meta(ge=min, le=max)] if bounded else type
+        self._default = convert(default, self._type, "the default")
+        self._accept: Callable[..., Any] | None = None
+
+    def accept(self, method: F) -> F:
+        """Decorate a method that sees each value before it is set, and may raise `peis.Refused`."""
+        self._accept = method
+        return method
+
+    def attach(self, me: Member, component: "Component") -> None:
+        self._me = me
+        if self.key not in me.owner.slots:  # a saved value comes first
+            self.put(self._default)
+        me.allow_set(self.key, self._type, functools.partial(self._accept, component) if self._accept else None)
+
+    @property
+    def value(self) -> Any:
+        record = self.me.owner.slots[self.key].state
+        assert record
+        return convert(values.decode(record.data, record.buffers), self._type, self.key)
+
+    def put(self, value: Any) -> None:
+        self.me.put(self.key, convert(value, self._type, f'"{self.key}"'))
+
+    async def __aiter__(self) -> Any:
+        async with self.me.subscribe(f"{self.me.name}/{self.key}") as updates:
+            async for update in updates:
+                yield update

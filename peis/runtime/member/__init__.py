@@ -1,0 +1,1 @@
+"""A member of an ecology: joining, tuples, calls and saving."""

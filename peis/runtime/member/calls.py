@@ -1,0 +1,167 @@
+"""Both ends of `call` and `set`."""
+
+import asyncio
+import inspect
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from peis import errors
+from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, describe, suggest
+from peis.runtime.member.node import Node
+from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
+from peis.runtime.typed import Parameters
+from peis.space import values
+from peis.space.address import check_address
+from peis.space.calls import Ask, Call
+from peis.space.values import Payload
+from peis.space.wire import Outcome
+
+Setter = Callable[[Any, int | None], Awaitable[int]]
+
+_LAST_WORD = 0.5  # seconds past the deadline in which the callee may still report how it ended
+
+_ERRORS: dict[Outcome, tuple[type[Error], str]] = {
+    Outcome.REFUSED: (Refused, "was refused"),
+    Outcome.CONFLICT: (Conflict, "was not set"),
+    Outcome.FAILED: (errors.Failed, "failed"),
+    Outcome.TIMEOUT: (Timeout, "timed out"),
+    Outcome.UNKNOWN: (OutcomeUnknown, "may or may not have happened"),
+}
+
+
+async def request(
+    node: Node,
+    address: str,
+    value: Any,
+    timeout: float,
+    tasks: list[str] | None,
+    is_set: bool = False,
+    if_seq: int | None = None,
+) -> Any:
+    check_address(address)
+    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+        raise Invalid(f"the timeout must be a positive number of seconds, not {timeout!r}")
+    if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):
+        raise Invalid(f"if_seq must be the seq of a tuple, not {if_seq!r}")
+    payload = values.encode(value)
+    deadline = node.now() + timeout
+    owner, holders = address.partition("/")[0], node.space.directory.holders
+    if owner not in holders:
+        try:
+            async with asyncio.timeout(timeout):
+                await node.until(lambda: owner in holders)
+        except TimeoutError:
+            raise Timeout(f'nobody named "{owner}" joined within {timeout:g} s.{suggest(owner, holders)}') from None
+
+    future: asyncio.Future[tuple[Outcome, Payload]] = node.loop.create_future()
+
+    def answer(outcome: Outcome, reply: Payload) -> None:
+        if not future.done():
+            future.set_result((outcome, reply))
+
+    id = node.space.calls.send(
+        holders[owner], Ask(address, payload, deadline, is_set, if_seq, tasks), answer, node.now()
+    )
+    node.poke()
+    silence = node.loop.call_later(
+        deadline + _LAST_WORD - node.now(),
+        lambda: answer(Outcome.UNKNOWN, values.encode(f"no answer came within {timeout:g} s")),
+    )
+    try:
+        outcome, reply = await future
+    finally:
+        silence.cancel()
+        if node.space.calls.abandon(id):
+            node.poke()
+    if outcome is Outcome.DONE:
+        return values.decode(*reply)
+    error, verdict = _ERRORS[outcome]
+    raise error(f"{address} {verdict}: {values.decode(*reply)}")
+
+
+class Server:
+    """Runs the requests that reach one owner, each in a task of its own, so that one action can call another."""
+
+    def __init__(self, node: Node, name: str) -> None:
+        self.actions: dict[str, tuple[Callable[..., Any], Parameters]] = {}
+        self.setters: dict[str, Setter] = {}
+        self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
+        self.booked_by: list[str] = []
+        self._node = node
+        self._log = logging.getLogger(name)
+        self._running: set[asyncio.Task[None]] = set()
+
+    def serve(self, call: Call) -> None:
+        task = self._node.loop.create_task(self._run(call))
+        self._running.add(task)
+        call.cancel = task.cancel
+
+        def ended(_: object) -> None:
+            self._running.discard(task)
+            if task.cancelled():
+                call.answer(Outcome.UNKNOWN, values.encode("it was cancelled midway"))
+                self._node.poke()
+
+        task.add_done_callback(ended)
+
+    async def close(self) -> None:
+        self.actions.clear()
+        self.setters.clear()
+        running = self._running - {asyncio.current_task()}
+        for task in running:
+            task.cancel()
+        if running:
+            await asyncio.wait(running)
+
+    async def _run(self, call: Call) -> None:
+        outcome, payload = await self._outcome(call)
+        call.answer(outcome, payload)
+        self._node.poke()
+
+    async def _outcome(self, call: Call) -> tuple[Outcome, Payload]:
+        deadline = asyncio.timeout(call.request.deadline - self._node.now())
+        try:
+            async with deadline:
+                await self.open.wait()
+                if self._node.now() >= call.request.deadline:
+                    return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
+                result = self._start(call)
+                if inspect.isawaitable(result):
+                    result = await result
+            return Outcome.DONE, values.encode(result)
+        except Conflict as error:
+            return Outcome.CONFLICT, values.encode(str(error))
+        except Refused as error:
+            return Outcome.REFUSED, values.encode(str(error))
+        except OutcomeUnknown as error:
+            return Outcome.UNKNOWN, values.encode(str(error))
+        except (Exception, SystemExit) as error:
+            if deadline.expired():
+                return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")
+            self._log.error("%s raised", call.request.address, exc_info=error)
+            return Outcome.FAILED, values.encode(describe(error).encode(errors="replace").decode()[:2000])
+
+    def _start(self, call: Call) -> Any:
+        request = call.request
+        key = request.address.partition("/")[2]
+        offered = self.setters if request.is_set else self.actions
+        if key not in offered:
+            hint = suggest(key, [known for known in offered if known.startswith("@") == key.startswith("@")])
+            raise Refused(("it is not writable." if request.is_set else "there is no such action.") + hint)
+        if (
+            self.booked_by
+            and key not in (ASSIGN, CONTROL, DESCRIBE, PING)
+            and not (request.tasks is None or {*request.tasks} & {*self.booked_by})
+        ):
+            raise Refused(f"the task {self.booked_by[0]} has booked its owner. Stop the task, or use force.")
+        try:
+            value = values.decode(request.data, request.buffers)
+            if request.is_set:
+                return self.setters[key](value, request.if_seq)
+            function, parameters = self.actions[key]
+            arguments = parameters.bind(value)
+        except Invalid as error:
+            raise Refused(str(error)) from None
+        return function(*arguments.args, **arguments.kwargs)

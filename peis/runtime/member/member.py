@@ -1,0 +1,263 @@
+"""A named owner of tuples: the object that `peis.join` yields."""
+
+import asyncio
+import functools
+import inspect
+import math
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
+from peis.runtime.member.calls import Server, request
+from peis.runtime.member.node import Node
+from peis.runtime.member.subscription import Bell, Subscription, Tuple
+from peis.runtime.system import ASSIGN, DESCRIBE, EMITS, LINK, LISTENING, MEMBER, PING, Assignment, Interface, Presence
+from peis.runtime.typed import Parameters, convert, schema_of
+from peis.space import values
+from peis.space.address import check_address
+from peis.space.store import Slot
+
+_EMITS_PER_TURN = 350  # small ones still fit one batch
+
+
+class Member:
+    def __init__(self, node: Node, name: str, saves_as: str, evicted: Callable[[], None]) -> None:
+        self.name = name
+        self._saves_as = saves_as
+        self._tasks: list[str] = []
+        self.rounds: dict[str, str] = {}  # by task; one changes with each step, and each time that it is started
+        self.ecology = node.space.ecology
+        self.node = node
+        self._store = node.space.store
+        self._server = Server(node, name)
+        self._subscriptions: set[Subscription] = set()
+        self._saved: set[str] = set()
+        self._erasing: list[asyncio.Future[None]] = []
+        self._until_yield = _EMITS_PER_TURN
+        self._links: dict[str, str] = {}
+        self._writable: dict[str, Any] = {}
+        self.shown_settings: Callable[[], dict[str, Any]] = dict
+        self._gone: Error | None = None
+
+        def lose_name() -> None:
+            self._gone = NameTaken(f'the name "{name}" is taken in the ecology "{self.ecology}"')
+            evicted()
+
+        self.owner = node.space.add_owner(name, self._server.serve, lose_name)
+        self.serve(ASSIGN, self._take_links)
+        self.serve(DESCRIBE, self._describe)
+        self.serve(PING, lambda: None)
+
+    @property
+    def incarnation(self) -> int:
+        return self.owner.incarnation
+
+    @property
+    def present(self) -> bool:
+        return self._gone is None
+
+    # Our own tuples
+
+    def put(self, key: str, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
+        """Set our own state, which is `age` seconds old already. It is deleted after `ttl` unless put again."""
+        if age and not (isinstance(age, int | float) and 0 < age < math.inf):
+            raise Invalid(f"age must be a number of seconds, from 0 up, not {age!r}")
+        if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
+            raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
+        payload = values.encode(value)
+        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, self.node.now(), age)
+        self.node.poke()
+
+    def delete(self, key: str) -> None:
+        """Delete our own state, and its saved copy if it has one."""
+        self._check_present()
+        if slot := self.owner.slots.get(key):
+            self._store.delete(slot, self.node.now())
+            self.node.poke()
+        if key in self._saved:
+            self._saved.remove(key)
+            self._erasing = [each for each in self._erasing if not each.done() or each.exception()]
+            self._erasing.append(self.node.disk.erase(self._saves_as, key))
+
+    async def save(self, key: str, value: Any) -> None:
+        """Set our own state so that it outlives the process. Returns once it is on disk."""
+        self._check_present()
+        check_address(f"{self.name}/{key}")
+        payload = values.encode(value)
+        self._saved.add(key)
+        await self.node.disk.write(self._saves_as, key, payload)
+        if key in self._saved:  # unless it was deleted meanwhile
+            self._store.put(self._slot(key), payload, None, self.node.now())
+            self.node.poke()
+
+    async def emit(self, key: str, value: Any = None) -> None:
+        """Send an event. Waits for readers that are behind, for as long as they make progress."""
+        payload = values.encode(value)
+        node = self.node
+        slot = self.owner.slots.get(key) or self._slot(key)
+        if not slot.count:
+            self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
+        while not self._store.emit(slot, payload, node.now()):
+            await node.until(functools.partial(self._may_emit, slot))
+            slot = self._slot(key)
+        if not node.poked:
+            node.poke()
+        self._until_yield -= 1
+        if not self._until_yield:
+            self._until_yield = _EMITS_PER_TURN
+            await asyncio.sleep(0)  # a tight loop must not starve heartbeats and readers
+
+    # Others' tuples
+
+    async def input(self, key: str) -> AsyncIterator[Tuple]:
+        """Yield the values of whatever is linked to an input that the ecology file declares for this program."""
+        bell = Bell()
+        link = self.subscribe(f"{self.name}/{LINK}/{key}").open(bell.ring)
+        source: Subscription | None = None
+        try:
+            while True:
+                if change := link.take():
+                    unread = [each for each in iter(source.take, None) if each.is_event] if source else []
+                    if source:
+                        source.close()
+                    source = None if change.deleted else self.subscribe(change.value).open(bell.ring)
+                    if source:
+                        await source.synced()
+                        self.put(f"{LISTENING}/{key}", True)
+                    for event in unread:
+                        yield event
+                elif not (source and (update := source.take())):
+                    await bell.wait()
+                elif update.is_state or update.is_event:
+                    yield update
+        finally:
+            for subscription in filter(None, (link, source)):
+                subscription.close()
+
+    def subscribe(self, pattern: str, *, lossy: bool = False) -> Subscription:
+        """Follow a pattern. A lossy subscriber never holds an emitter up."""
+        self._check_present()
+        return Subscription(self.node, self.name, pattern, lossy, self._subscriptions)
+
+    async def get(self, address: str, *, timeout: float | None = None) -> Tuple:
+        """Return a tuple's state, waiting for it to exist."""
+        check_address(address)
+        owner, holders = address.partition("/")[0], self.node.space.directory.holders
+        started = self.node.now()
+        async with self.subscribe(address, lossy=True) as updates:
+            try:
+                async with asyncio.timeout(None if timeout is None else started + timeout - self.node.now()):
+                    async for update in updates:
+                        if update.is_state:
+                            return update
+            except TimeoutError:
+                hint = "" if owner in holders else f': nobody is named "{owner}".{suggest(owner, holders)}'
+                raise Timeout(f"{address} did not appear within {timeout:g} s{hint}") from None
+        raise self._gone or Error("the subscription was closed")
+
+    async def find(self, pattern: str) -> list[Tuple]:
+        """Return the state that matches a pattern now, sorted by address."""
+        async with self.subscribe(pattern, lossy=True) as updates:
+            found = [update for update in iter(updates.take, None) if update.is_state]
+        return sorted(found, key=lambda update: update.address)
+
+    async def set(
+        self, address: str, value: Any, *, if_seq: int | None = None, timeout: float = 10, force: bool = False
+    ) -> int:
+        """Ask an owner to change a writable tuple, and return its new `seq`."""
+        self._check_present()
+        seq: int = await request(
+            self.node, address, value, timeout, None if force else self._tasks, is_set=True, if_seq=if_seq
+        )
+        return seq
+
+    async def call(self, address: str, arguments: Any = None, *, timeout: float = 10, force: bool = False) -> Any:
+        """Run an action and return its reply. Cancelling the caller cancels the action."""
+        self._check_present()
+        return await request(self.node, address, arguments, timeout, None if force else self._tasks)
+
+    # What others may ask of us
+
+    def serve(self, key: str, function: Callable[..., Any]) -> None:
+        """Offer a function as an action. Its annotations check the caller's arguments."""
+        check_address(f"{self.name}/{key}")
+        self._server.actions[key] = function, Parameters(function)
+
+    def allow_set(
+        self, key: str, type: Any = Any, accept: Callable[[Any], Any] | None = None, *, store: bool = True
+    ) -> None:
+        """Let others `set` a key. `accept` sees each value first, and may raise `Refused`.
+
+        Without `store` the tuple is left to its owner, such as a driver that puts only what its device reports.
+        """
+        check_address(f"{self.name}/{key}")
+        one_at_a_time = asyncio.Lock()
+
+        async def setter(value: Any, if_seq: int | None) -> int:
+            try:
+                value = convert(value, type, "it")
+            except Invalid as error:
+                raise Refused(str(error)) from None
+            async with one_at_a_time:
+                slot = self.owner.slots.get(key)
+                if if_seq is not None and not (slot and slot.state and slot.state.seq == if_seq):
+                    raise Conflict(f"it has changed since seq {if_seq}")
+                if accept and inspect.isawaitable(accepting := accept(value)):
+                    await accepting
+                if store:
+                    self.put(key, value)
+                return self.owner.seq
+
+        self._server.setters[key], self._writable[key] = setter, type
+
+    # For the runtime
+
+    def work_for(self, assignment: Assignment, booked: bool) -> None:
+        self._tasks, self.rounds = assignment.tasks, assignment.rounds
+        self._server.booked_by = assignment.tasks if booked else []
+
+    async def arrive(self, presence: Presence) -> None:
+        for key, payload in (await self.node.disk.load(self._saves_as)).items():
+            self._saved.add(key)
+            self._store.put(self._slot(key), payload, None, self.node.now())
+        self.device = presence.device
+        self.put(MEMBER, presence)
+        self._server.open.set()
+
+    async def leave(self) -> None:
+        try:
+            await self._server.close()
+            for subscription in list(self._subscriptions):
+                subscription.close()
+            await asyncio.gather(*self._erasing)
+            await self.node.settle()
+        finally:
+            self._gone = self._gone or Error(f'"{self.name}" has left the ecology')
+            self.node.space.remove_owner(self.owner)
+            self.node.poke()
+
+    def _may_emit(self, slot: Slot) -> bool:
+        return not self._store.must_wait(slot, self.node.now())
+
+    def _describe(self) -> Interface:
+        actions = {key: each.schema() for key, (_, each) in self._server.actions.items() if not key.startswith("@")}
+        writable = {key: schema_of(type) for key, type in self._writable.items() if not key.startswith("@")}
+        return Interface(actions, writable, self.shown_settings())
+
+    def _take_links(self, assignment: Assignment) -> None:
+        for key in self._links.keys() - assignment.links.keys():
+            self.delete(f"{LINK}/{key}")
+        for key, source in assignment.links.items() - self._links.items():
+            self.put(f"{LINK}/{key}", source)
+        self._links = assignment.links
+        self.work_for(assignment, assignment.booked)
+
+    def _check_present(self) -> None:
+        if self._gone:
+            raise self._gone.with_traceback(None)
+
+    def _slot(self, key: str) -> Slot:
+        self._check_present()
+        if not isinstance(key, str):
+            raise Invalid(f"a key must be text, not {key!r}")
+        return self._store.slot(self.owner, key)

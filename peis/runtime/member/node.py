@@ -1,0 +1,109 @@
+"""Drives one space from an event loop. All members of one ecology in one loop share a node."""
+
+import asyncio
+import math
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+
+from peis.runtime.member.saved import Disk
+from peis.space.space import Space
+
+_OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
+_CATCHING_UP = 1.0
+
+
+class Node:
+    """A node with no sockets and no disk, as `peis.testing` uses it."""
+
+    def __init__(self, ecology: str, random: Random, clock: Callable[[], float], database: Path | None) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.now = clock
+        self.space = Space(ecology, random, clock())
+        self.disk = Disk(database)
+        self.users = 0
+        self._closed = self.poked = False
+        self._streaming_until = 0.0
+        self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
+        self._flushing: asyncio.Handle | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_at = math.inf
+        self._caught_up_at = -math.inf
+
+    @property
+    def has_overslept(self) -> bool:
+        """Tell whether this process was frozen so lately that its view of the others may be out of date."""
+        now = self.now()
+        return now > self._timer_at + _OVERSLEPT or now < self._caught_up_at
+
+    def poke(self) -> None:
+        """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
+        self.poked = True
+        if self._flushing is None and not self._closed:
+            self._flushing = self.loop.call_soon(self._flush_poked)
+
+    def heard(self) -> None:
+        """Flush after the tasks that a message has just woken, so that their answers leave in the same turn."""
+        self._streaming_until = 0.0
+        self.poke()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """Wait for something about the space to hold."""
+        while not condition():
+            future = self.loop.create_future()
+            self._waiters[future] = condition
+            self.poke()
+            try:
+                await future
+            finally:
+                del self._waiters[future]
+
+    async def settle(self) -> None:
+        """Wait until every live peer has all that we wrote, and we know its owners and subscriptions."""
+        token = self.space.ping()
+        await self.until(lambda: self.space.reached(token))
+
+    async def connect(self) -> None:
+        """Wait until we have met every process that is running."""
+
+    def is_local(self, node: str) -> bool:
+        """Tell whether a process is alive on this machine, frozen or not."""
+        return node == self.space.node
+
+    async def close(self) -> None:
+        for handle in (self._flushing, self._timer):
+            if handle:
+                handle.cancel()
+        self._closed = True
+        self.disk.close()
+
+    def _flush_poked(self) -> None:
+        now = self.now()
+        # A writer that yields after each write would pay a system call for each. While it keeps on, let it.
+        if self.poked and now < self._streaming_until:
+            self.poked = False
+            self._flushing = self.loop.call_soon(self._flush_poked)
+            return
+        self._flushing, self.poked = None, False
+        self._flush(now)
+
+    def _flush(self, now: float) -> None:
+        self._transmit(now)
+        if (due := self.space.next_timer) < self._timer_at:
+            if self._timer:
+                self._timer.cancel()
+            self._timer_at = due
+            self._timer = self.loop.call_later(max(0.001, due - now), self._tick)
+        for future, condition in self._waiters.items():
+            if not future.done() and condition():
+                future.set_result(None)
+
+    def _transmit(self, now: float) -> None:
+        pass
+
+    def _tick(self) -> None:
+        if self.now() > self._timer_at + _OVERSLEPT:
+            self._caught_up_at = self.now() + _CATCHING_UP
+        self._timer, self._timer_at = None, math.inf
+        self.space.tick(now := self.now())
+        self._flush(now)

@@ -1,0 +1,146 @@
+"""A node on real sockets: always to the processes of this machine, and with a key to the network."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from random import Random
+from typing import TYPE_CHECKING
+
+from peis import paths
+from peis.net import settings
+from peis.net.keys import Key
+from peis.net.listener import REMOTE, Listener
+from peis.net.local import Rendezvous
+from peis.net.unix import Neighbours
+from peis.runtime.member.meter import Meter
+from peis.runtime.member.node import Node
+from peis.runtime.system import COUNTERS, RATES
+from peis.space import limits, values
+from peis.space.wire import Frames
+
+if TYPE_CHECKING:
+    from peis.net.lan import Lan, Role
+    from peis.net.router import Router
+
+# Monotonic, and still running while the machine sleeps, or a request could wake up and run long after its deadline.
+_CLOCK = functools.partial(time.clock_gettime, getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+_SEARCH = 1.5  # how long a newcomer looks for other hosts before it goes on alone
+_COUNT = 1.0
+_LATE = 0.1
+_STREAM = 0.0005  # the longest that a steady writer's updates are held back to share a batch
+
+
+class SocketNode(Node):
+    def __init__(self, ecology: str, role: "Role") -> None:
+        network = settings.current(ecology)
+        key = Key(ecology) if network else None
+        super().__init__(ecology, Random(), _CLOCK, paths.folder(ecology) / "saved.db")
+        space, now = self.space, self.now
+        self._born = self._felt = now()
+        self._opening = space.ping()  # which each session's opening carries, at no extra round trip
+        self._rendezvous = Rendezvous(ecology, space.node, is_tool=role != "daemon")
+
+        def received(connection: bytes, frames: Frames) -> None:
+            space.receive(connection, frames, now())
+            self.heard()
+
+        listener = Listener(
+            opened=lambda connection: space.connect(connection, connection.startswith(REMOTE), now()),
+            received=received,
+            closed=lambda connection: space.disconnect(connection, now()),
+            drained=self.poke,
+        )
+        self._local = Neighbours(self._rendezvous, space.node, listener, now)
+        self._meter = Meter()
+        self._counting = self.loop.call_later(_COUNT, self._publish_counters)
+        self._remote: Router | None = None
+        self.lan: Lan | None = None
+        if network and key:
+            from peis.net import lan, router
+
+            self._remote = router.Router(listener, key)
+            self.lan = lan.Lan(ecology, network, role, self._remote, space.mesh, self._rendezvous, now, self.poke)
+
+    async def connect(self) -> None:
+        space = self.space
+        # A frozen process counts as lost, and is met when it wakes.
+        await self._wait(lambda: not self._unmet(), limits.SILENCE)
+        await self.until(lambda: space.reached(self._opening))
+        if self.lan:
+            self.lan.upkeep()
+            if self.lan.is_alone and (self.lan.network.seeds or self.lan.network.mdns):
+                await self._wait(lambda: any(peer.route.remote for peer in space.peers.values()), _SEARCH)
+                await self.settle()
+        while self.lan and not self._knows_everyone() and self.now() < self._born + _SEARCH + limits.SILENCE:
+            self.lan.review()
+            await self._wait(self._knows_everyone, _SEARCH + limits.SILENCE)
+            await self.settle()
+
+    def silent_neighbours(self) -> list[str]:
+        peers = self.space.peers.values()
+        return self._unmet() + [peer.node for peer in peers if not (peer.live or peer.route.remote)]
+
+    def _unmet(self) -> list[str]:
+        strangers = {each.stranger.node for each in self.space.mesh.connections.values() if each.stranger}
+        return [node for node in self._local.dialled if node not in self.space.peers and node not in strangers]
+
+    def _knows_everyone(self) -> bool:
+        return self.space.mesh.contacts().keys() <= self.space.peers.keys()
+
+    async def _wait(self, condition: Callable[[], bool], at_most: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._born + at_most - self.now()):
+                await self.until(condition)
+
+    def is_local(self, node: str) -> bool:
+        return self._rendezvous.is_live(node)
+
+    async def close(self) -> None:
+        self._transmit(self.now())
+        self._counting.cancel()
+        try:
+            if self.lan:
+                await self.lan.close()
+        finally:
+            await super().close()
+            for transport in (self._local, self._remote):
+                if transport:
+                    transport.close()
+            self._rendezvous.close()
+
+    def _transmit(self, now: float) -> None:
+        remote = []
+        for message in self.space.flush(now):
+            self._streaming_until = now + _STREAM
+            if message[0].startswith(REMOTE):
+                remote.append(message)
+            else:
+                self._local.send(*message)
+        if remote and self._remote:
+            self._remote.send(remote)
+
+    def _tick(self) -> None:
+        if self.now() > self._timer_at + _LATE:  # after a blocked loop, hear the peers before judging them silent
+            self._local.read()
+            if self._remote:
+                self._remote.read()
+        if (now := self.now()) >= self._felt + _LATE:
+            self._felt = now
+            self.space.feel(self._local.pulses(), now)
+        super()._tick()
+
+    def _publish_counters(self) -> None:
+        """They are the process's, and stand under its oldest member."""
+        self._counting = self.loop.call_later(_COUNT, self._publish_counters)
+        if (owner := next(iter(self.space.owners.values()), None)) is None:
+            return
+        store, now = self.space.store, self.now()
+        is_watched = (slot := store.slot(owner, RATES)).peers or slot.readers
+        rates = self._meter.rates(self.space.directory.readers.values() if is_watched else (), now)
+        for key, value in ((COUNTERS, self.space.count()), (RATES, rates)):
+            slot, payload = store.slot(owner, key), values.encode(value)
+            if slot.state is None or slot.state.data != payload[0]:
+                store.put(slot, payload, None, now)
+                self.poke()

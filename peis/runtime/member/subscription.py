@@ -1,0 +1,174 @@
+"""Tuples as users see them, and the `async for` that delivers them."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, Self
+
+from peis.errors import Error, Invalid
+from peis.runtime.member.node import Node
+from peis.space.values import decode
+from peis.space.wire import DELETED, EVENT, LOST, STATE, Record
+
+
+class Tuple:
+    """One update: state, an event, a deletion, or a bare notice that events were `missed`."""
+
+    __slots__ = ("_clock", "_record", "missed", "value")
+
+    def __init__(self, record: Record, missed: int, clock: Callable[[], float]) -> None:
+        self._record = record
+        self._clock = clock
+        self.missed = missed
+        self.value: Any = decode(record.data, record.buffers) if record.data else None
+
+    @property
+    def address(self) -> str:
+        return self._record.address
+
+    @property
+    def owner(self) -> str:
+        return self._record.address.partition("/")[0]
+
+    @property
+    def key(self) -> str:
+        return self._record.address.partition("/")[2]
+
+    @property
+    def incarnation(self) -> int:
+        return self._record.incarnation
+
+    @property
+    def seq(self) -> int:
+        return self._record.seq
+
+    @property
+    def age(self) -> float:
+        """Seconds since the owner wrote it, as of now."""
+        return max(0.0, self._clock() - self._record.stamp)
+
+    @property
+    def is_state(self) -> bool:
+        return self._record.kind == STATE
+
+    @property
+    def is_event(self) -> bool:
+        return self._record.kind == EVENT
+
+    @property
+    def deleted(self) -> bool:
+        return self._record.kind in (DELETED, LOST)
+
+    @property
+    def lost(self) -> bool:
+        return self._record.kind == LOST
+
+    def __repr__(self) -> str:
+        kind = ("state", "event", "deleted", "notice", "lost")[self._record.kind]
+        value = f" = {self.value!r}" if self.is_state or self.is_event else ""
+        return f"<{kind} {self.address}{value}{f', missed {self.missed}' if self.missed else ''}>"
+
+
+class Bell:
+    """Wakes whoever waits now. Cheaper than asyncio.Event, and there is nothing to clear."""
+
+    __slots__ = ("_futures",)
+
+    def __init__(self) -> None:
+        self._futures: list[asyncio.Future[None]] = []
+
+    def ring(self) -> None:
+        if self._futures:
+            futures, self._futures = self._futures, []
+            for future in futures:
+                if not future.done():
+                    future.set_result(None)
+
+    def wait(self) -> asyncio.Future[None]:
+        future = asyncio.get_running_loop().create_future()
+        if self._futures:
+            self._futures = [waiting for waiting in self._futures if not waiting.done()]
+        self._futures.append(future)
+        return future
+
+
+class Subscription:
+    """Current state first, then changes, with no gap between."""
+
+    def __init__(self, node: Node, member: str, pattern: str, lossy: bool, opened: "set[Subscription]") -> None:
+        self._node = node
+        self._arguments = member, pattern, lossy
+        self._opened = opened
+        self._bell = Bell()
+        self._is_open = self._was_opened = False
+
+    def open(self, on_update: Callable[[], None] | None = None) -> Self:
+        """Start without waiting for current state. For the runtime's own use: `on_update` must not write."""
+        if self._was_opened:
+            raise Invalid("a subscription can be entered only once")
+        self.reader = self._node.space.subscribe(*self._arguments, self._node.now())
+        self.reader.wake = on_update or self._bell.ring
+        self._is_open = self._was_opened = True
+        self._opened.add(self)
+        self._node.poke()
+        return self
+
+    def close(self) -> None:
+        if self._is_open:
+            self._is_open = False
+            self._opened.discard(self)
+            self._node.space.unsubscribe(self.reader)
+            self._node.poke()
+            self._bell.ring()
+
+    async def synced(self) -> None:
+        await self._node.until(lambda: not self._is_open or self._node.space.directory.synced(self.reader))
+
+    def take(self) -> Tuple | None:
+        """Return the next update if one is waiting."""
+        node, reader = self._node, self.reader
+        while taken := reader.take():
+            if reader.behind:
+                node.space.directory.progressed(reader, node.now())
+                if not reader.behind:
+                    node.poke()
+            try:
+                return Tuple(taken[0], taken[1], node.now)
+            except Error:
+                node.space.counters.dropped += 1
+        return None
+
+    def rewind(self) -> None:
+        """Drop unread events, and make current state unread."""
+        self.reader.rewind()
+        if self.reader.behind:
+            self._node.space.directory.progressed(self.reader, self._node.now())
+            self._node.poke()
+
+    async def __aenter__(self) -> Self:
+        self.open()
+        try:
+            await self.synced()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Tuple:
+        if self._is_open and (reader := self.reader).run and not reader.behind:  # as `take` would, in a burst
+            try:
+                return Tuple(reader.run.pop(), 0, self._node.now)
+            except Error:
+                self._node.space.counters.dropped += 1
+        if not self._was_opened:
+            raise Invalid("enter the subscription first: `async with me.subscribe(...) as updates`")
+        while self._is_open:
+            if update := self.take():
+                return update
+            await self._bell.wait()
+        raise StopAsyncIteration
