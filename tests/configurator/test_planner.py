@@ -1,0 +1,214 @@
+"""The search against brute force."""
+
+import heapq
+import itertools
+import random
+
+import pytest
+from lab import sized
+
+from peis.configurator.model.catalogue import Catalogue, Need, Offer
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve import decider
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Functionality, Port
+from peis.ontology.types import Type
+
+PARENTS = {"A": None, "B": "A", "C": None, "D": "C", "E": None}
+ONTOLOGY = BUILTIN.extended({name: Type(parent) for name, parent in PARENTS.items()})
+ROOMS = ["x", "y"]
+
+
+def random_problem(seed):
+    rng = random.Random(seed)
+
+    def port(key, rooms, **flags):
+        return Port(key, rng.choice(list(PARENTS)), {"room": rng.choice(rooms)} if rng.random() < 0.5 else {}, **flags)
+
+    parts = {
+        f"c{number}": Functionality(
+            inputs=tuple(
+                port(f"i{n}", [*ROOMS, "<room>"], feedback=rng.random() < 0.15) for n in range(rng.choice([0, 1, 1, 2]))
+            ),
+            outputs=tuple(port(f"o{n}", [*ROOMS, "<room>"]) for n in range(rng.choice([1, 2, 3]))),
+            cost=rng.choice([0, 1, 1, 2, 3.5, 8]),
+            uses=tuple(rng.sample(["arm", "base"], rng.choice([0, 0, 1]))),
+        )
+        for number in range(7)
+    }
+    parts["rooms"] = Functionality(outputs=tuple(Port(room, "Mass", {"room": room}) for room in ROOMS))
+    return parts, [port(f"w{n}", ROOMS) for n in range(rng.choice([1, 2]))]
+
+
+def fits(output, output_room, need, need_room):
+    def room(port, bound):
+        return port.properties.get("room", "").replace("<room>", bound)
+
+    same_kind = need.type in (output.type, PARENTS.get(output.type))
+    return same_kind and room(need, need_room) in ("", room(output, output_room))
+
+
+def works(chosen, wants):
+    def met(need, room, by):
+        return any(fits(output, its_room, need, room) for part, its_room in by for output in part.outputs)
+
+    resources = [resource for part, _ in chosen for resource in part.uses]
+    started = []
+    for _ in chosen:
+        started = [(p, room) for p, room in chosen if all(n.feedback or met(n, room, started) for n in p.inputs)]
+    needs = [(want, "") for want in wants] + [(need, room) for part, room in chosen for need in part.inputs]
+    return len(set(resources)) == len(resources) and started == chosen and all(met(*n, chosen) for n in needs)
+
+
+def decide(parts, tasks, strategy="hybrid", priorities=None, deadline=100):
+    demands = [
+        Demand(name, tuple(map(Need.of, wants)), (priorities or {}).get(name, 0)) for name, wants in tasks.items()
+    ]
+    offers = {name: Offer(part) for name, part in parts.items()}
+    catalogue = Catalogue(offers, [need for demand in demands for need in demand.wants], ONTOLOGY)
+    return decider.search(decider.Question(catalogue, Situation(), demands), {}, Settings(strategy, deadline))
+
+
+def assert_sound(plan):
+    """Each input is linked to an output that fits it, and only feedback comes from later in the order."""
+    order = list(plan.links)
+    for option, sources in plan.links.items():
+        for port in option.functionality.inputs:
+            provider, key = sources[port.key].option, sources[port.key].address.partition("/")[2]
+            assert fits(next(each for each in provider.functionality.outputs if each.key == key), "", port, "")
+            assert order.index(provider) < (len(order) if port.feedback else order.index(option))
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_the_plan_is_the_cheapest_that_works():
+    unsolvable = missed = 0
+    for seed in range(sized(3000)):
+        parts, wants = random_problem(seed)
+        choices = [[None, *((part, room) for room in (ROOMS if part.variables else [""]))] for part in parts.values()]
+        selections = ([each for each in selection if each] for selection in itertools.product(*choices))
+        best = min((sum(p.cost for p, _ in chosen) for chosen in selections if works(chosen, wants)), default=None)
+
+        for strategy in ("plan", "hybrid", "reactive"):
+            decision = decide(parts, {"task": wants}, strategy)
+            if plan := decision.configuration("task"):
+                assert works([(parts[option.name], option.bound.get("room", "")) for option in plan.links], wants)
+                assert_sound(plan)
+            cost = plan and decision.planner.cost(plan)
+            if strategy == "reactive":
+                missed += cost != best
+            else:
+                assert cost == best, f"seed {seed}"
+                assert plan.found.proved if plan else not decision.planner.unproved
+        unsolvable += best is None
+    assert 0.1 < unsolvable / sized(3000) < 0.9
+    assert 0 < missed / sized(3000) < 0.5
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_several_tasks_never_share_a_resource_and_a_second_search_moves_nothing():
+    served = set()
+    for seed in range(sized(2000)):
+        rng = random.Random(seed)
+        parts = random_problem(seed)[0] | {f"d{name}": each for name, each in random_problem(-seed - 1)[0].items()}
+        tasks = {f"t{number}": random_problem(seed * 7 + number)[1][:1] for number in range(3)}
+        priorities = dict(zip(tasks, sorted(rng.choices([0, 0, 1], k=3), reverse=True), strict=True))
+        first = decide(parts, tasks, priorities=priorities)
+        down = {rng.choice(first.question.catalogue.options): "lost"}
+        broken = first.question._replace(situation=Situation(down))
+        repaired = decider.repair(broken, first.assignments, Settings(), or_start=False)
+        for decision in (first, repaired):
+            plans = decision.planner.configurations.values()
+            users = [resource for plan in plans for option in plan.links for resource in option.functionality.uses]
+            assert len(users) == len(set(users)), f"seed {seed}"
+            options = {option for plan in plans for option in plan.links}
+            assert len({option.name for option in options}) == len(options)
+            assert options.isdisjoint(decision.question.situation.barred)
+            for plan in plans:
+                assert_sound(plan)
+        assert bool(first.configuration("t0")) == bool(decide(parts, {"t0": tasks["t0"]}).configuration("t0"))
+        second = decider.search(first.question, first.assignments, Settings())
+        assert decider.search(first.question, second.assignments, Settings()).assignments == second.assignments, seed
+        assert decider.repair(first.question, first.assignments, Settings(), False).assignments == first.assignments
+        served.add(len(first.planner.configurations))
+    assert served == {0, 1, 2, 3}
+
+
+def part(needs, provides, cost=1, uses=""):
+    ports = [tuple(Port(type, type) for type in each.split()) for each in (needs, provides)]
+    return Functionality(*ports, cost, tuple(uses.split()))
+
+
+def chosen(parts, strategy="hybrid", priorities=None, **tasks):
+    decision = decide(parts, {name: part("", wants).outputs for name, wants in tasks.items()}, strategy, priorities)
+    return [plan and " ".join(plan.chosen) for plan in map(decision.configuration, tasks)]
+
+
+@pytest.mark.parametrize("strategy", ["plan", "hybrid", "reactive"])
+def test_a_cycle_never_justifies_itself(strategy):
+    parts = {"hen": part("C", "E"), "egg": part("E", "C"), "shop": part("", "C", 10)}
+    assert chosen(parts, strategy, task="E") == ["shop hen"]
+
+
+@pytest.mark.parametrize("strategy", ["hybrid", "reactive"])
+def test_a_chain_may_be_deeper_than_pythons_stack(strategy):
+    parts = {f"c{n}": part(f"T{n - 1}" if n else "", f"T{n}") for n in range(1500)}
+    assert chosen(parts, strategy, task="T1499") == [" ".join(parts)]
+
+
+def test_the_reactive_strategy_backs_up_but_misses_what_the_search_finds():
+    parts = {"dead-end": part("X", "E", 0), "near": part("C", "E"), "dear": part("", "C", 9), "far": part("", "E", 3)}
+    assert (chosen(parts, "reactive", task="E"), chosen(parts, task="E")) == (["dear near"], ["far"])
+    parts = {"greedy": part("", "E", 1, "arm"), "modest": part("", "E", 2), "only": part("", "C", 1, "arm")}
+    assert (chosen(parts, "reactive", task="E C"), chosen(parts, task="E C")) == ([None], ["modest only"])
+
+
+@pytest.mark.parametrize("priorities", [{}, {"one": 1}])
+def test_tasks_share_what_neither_would_pay_for_alone(priorities):
+    parts = {"c": part("", "C", 3), "e": part("", "E", 3), "both": part("", "C E", 4)}
+    assert chosen(parts, priorities=priorities, one="C", two="E") == ["both", "both"]
+
+
+def test_equals_make_room_for_each_other_and_the_more_urgent_does_not():
+    parts = {"cheap": part("", "E", 1, "arm"), "dear": part("", "E", 5), "only": part("", "C", 1, "arm")}
+    assert chosen(parts, one="E", two="C") == ["dear", "only"]
+    assert chosen(parts, priorities={"one": 1}, one="E", two="C") == ["cheap", None]
+
+
+def test_a_search_that_runs_out_of_time_gives_a_working_answer_and_does_not_call_it_proved():
+    parts = {"near": part("C", "E"), "dear": part("", "C", 9), "far": part("", "E", 3)}
+    plan = decide(parts, {"task": [Port("E", "E")]}, deadline=1e-9).configuration("task")
+    assert (plan.chosen, plan.found.proved) == (["far"], False)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_dense_cycles_give_the_optimum_of_a_search_over_sets_of_types():
+    def least(parts, wanted):
+        heap, seen = [(0, ())], set()
+        while heap:
+            cost, made = heapq.heappop(heap)
+            if wanted <= set(made):
+                return cost
+            for each in parts.values() if made not in seen else ():
+                if all(port.type in made for port in each.inputs):
+                    heapq.heappush(heap, (cost + each.cost, tuple(sorted({*made, *(p.type for p in each.outputs)}))))
+            seen.add(made)
+        return None
+
+    for seed in range(sized(300)):
+        rng, types = random.Random(seed), [f"T{number}" for number in range(10)]
+        parts = {"given": part("", "T0 T1")}
+        for number in range(40):
+            ports = (" ".join(rng.sample(types, rng.randint(1, 2))) for _ in "io")
+            parts[f"c{number}"] = part(*ports, rng.choice([0, 0.5, 1, 2, 5, 9]))
+        decision = decide(parts, {"task": part("", "T7 T8 T9").outputs})
+        plan = decision.configuration("task")
+        assert (plan and decision.planner.cost(plan)) == least(parts, {"T7", "T8", "T9"}), f"seed {seed}"
+
+
+def test_an_equal_leaves_a_resources_user_to_the_task_that_has_no_other_way():
+    parts = {"robot": part("", "C E", 1, "wheels"), "scale": part("", "C", 2)}
+    assert chosen(parts, one="C", two="E") == ["scale", "robot"]

@@ -1,0 +1,291 @@
+"""The console in a real browser."""
+
+import os
+import re
+import signal
+from urllib.parse import urlsplit
+
+import pytest
+from browser import chromium
+from lab import PATIENCE, ROOT, need_program, wait_for
+from playwright.sync_api import expect
+from puppet import Puppet
+from showroom import HOME, NASTY, Console, up
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need_program("chromium")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise nothing, open no dialog, and ask nothing of another machine."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+
+    def check(address):
+        if urlsplit(address).scheme not in ("data", "blob") and urlsplit(address).hostname != "127.0.0.1":
+            faults.append(address)
+
+    page.on("request", lambda request: check(request.url))
+    page.on("websocket", lambda socket: check(socket.url))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    yield page
+    page.context.close()
+    assert faults == []
+
+
+def visit(lab, page, *options):
+    console = Console(lab, *options)
+    page.goto(console.url)
+    lab.cleanups.callback(lambda: "Traceback" in console.process.output() and pytest.fail(console.process.output()))
+    return console
+
+
+def go(page, view):
+    page.locator("nav").get_by_text(view).click()
+
+
+def node(page, name):
+    return page.locator(f'.node[data-name="{name}"]')
+
+
+def link(page, source):
+    return page.locator(f'.edge:not(.dropped)[data-link="{source}/reading → stat/temperature"]')
+
+
+def test_a_task_is_started_repaired_and_explained_and_the_page_outlives_the_ecology(lab, page):
+    ecology = up(lab)
+    console = visit(lab, page)
+    expect(page).to_have_url(console.root + "/")
+    go(page, "Tasks")
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(page.locator(".task")).to_contain_text("Costs 3 in all: proved to be the cheapest")
+    expect(page.locator(".task")).to_contain_text("usable, but no cheaper: it costs 5")
+
+    go(page, "Ecology")
+    expect(link(page, "wall")).to_contain_text(re.compile(r"\d/s"))
+    places = [node(page, name).get_attribute("style") for name in ("wall", "spare", "stat")]
+    (lab.folder / "parts.py").rename(lab.folder / "away.py")  # so that it stays down
+    os.kill(next(row["pid"] for row in lab.json("ls") if row["name"] == "wall"), signal.SIGKILL)
+    expect(link(page, "spare")).to_be_attached()
+    expect(link(page, "wall")).not_to_be_attached()
+    expect(page.locator(".timeline")).to_contain_text("spare replaced wall")
+    expect(page.locator(".timeline")).to_contain_text("because wall is lost")
+    expect(node(page, "wall")).to_have_class(re.compile("restarting|crash-loop"))
+    assert [node(page, name).get_attribute("style") for name in ("wall", "spare", "stat")] == places
+    node(page, "wall").click()
+    expect(page.locator(".log")).to_contain_text("its process was killed by SIGKILL")
+    (lab.folder / "away.py").rename(lab.folder / "parts.py")
+
+    ecology.terminate()
+    ecology.wait()
+    expect(page.locator(".health")).to_have_text("nothing is running")
+    up(lab)
+    expect(link(page, "wall")).to_be_attached()
+    page.get_by_role("button", name="Stop", exact=True).click()
+    expect(link(page, "spare")).to_be_attached()
+    page.get_by_role("button", name="Start", exact=True).click()
+    expect(link(page, "wall")).to_be_attached()
+
+    console.process.terminate()
+    console.process.wait()
+    Console(lab, "--port", console.root.rpartition(":")[2])
+    lab.peis("task", "stop", "warm")
+    expect(page.locator('.node.idle[data-name="stat"]')).to_be_attached()
+
+
+def test_forms_set_a_tuple_and_call_an_action(lab, page):
+    def value(key):
+        return lab.json("get", f"door/{key}")["value"]
+
+    up(lab)
+    visit(lab, page)
+    go(page, "Tuples")
+    page.locator('[data-address="door/speed"]').click()
+    form = page.locator(".panel .form", has=page.get_by_label("speed"))
+    for typed, outcome in (("7", "expected float <= 1"), ("0.25", "Set.")):
+        page.get_by_label("speed (from 0 to 1)").fill(typed)
+        form.get_by_role("button", name="Set").click()
+        expect(form).to_contain_text(outcome)
+    expect(page.locator('.content [data-address="door/speed"]')).to_contain_text("0.25")
+    expect(page.locator(".closeup .line")).to_be_attached()
+    form = page.locator(".panel .form", has=page.locator(".q-select"))
+    form.locator(".q-select").click()
+    page.get_by_role("option", name="night").click()
+    form.get_by_role("button", name="Set").click()
+    wait_for(lambda: value("mode") == "night")
+    assert "hunter2" not in page.content()
+
+    lab.peis("task", "start", "guard", "--want", "Open")
+    page.get_by_label("degrees").fill("90")
+    page.get_by_role("switch", name="slowly").click()
+    page.get_by_role("button", name="Call").click()
+    expect(page.locator(".action")).to_contain_text("the task guard has booked")
+    assert value("state") is False
+    page.locator(".action").get_by_role("checkbox").click()
+    page.get_by_role("button", name="Call").click()
+    expect(page.locator(".action")).to_contain_text("opened 90 degrees slowly")
+
+
+def test_others_text_stays_text_in_every_view(lab, page):
+    lab.write(
+        "nasty.py",
+        f"""
+        import asyncio, numpy, peis
+        NASTY = {NASTY!r}
+        class Nasty(peis.Component):
+            word: str
+            pose = peis.Output("Pose", of=NASTY)
+            rooms = peis.Output("Rooms")
+            picture = peis.Output("Image")
+            bad_grid = peis.Output("Grid")
+            def setup(self):
+                self.add(NASTY, peis.Writable(str, default=NASTY))
+            async def run(self):
+                print(NASTY + "</script>")
+                self.pose.put({{"x": 1, "y": 1, "heading": 0}})
+                self.rooms.put({{"rooms": [{{"name": NASTY, "outline": [[0, 0], [3, 0], [3, 3]]}}]}})
+                self.picture.put(numpy.zeros((9, 9, 3), numpy.uint8))
+                self.bad_grid.put({{"cells": numpy.zeros(3), "x": float("nan"), "y": 0, "resolution": 1}})
+                await asyncio.Future()
+            @peis.action
+            async def fail(self):
+                raise peis.Refused(NASTY)
+        """,
+    )
+    written = NASTY.replace("${", "$${")
+    component = f"components:\n  '{NASTY}': {{use: nasty:Nasty, with: {{word: '{written}'}}}}\n"
+    up(lab, HOME.replace("components:\n", component) + f"  '{NASTY}': {{want: [Pose], start: true}}")
+    visit(lab, page)
+    expect(page.locator(".node title", has_text=NASTY)).to_be_attached()
+    page.locator(".node", has_text=NASTY).click()
+    page.get_by_role("button", name="Call").click()
+    for part in (".log", ".outcome.error", ".panel .title", ".panel .rows"):
+        expect(page.locator(part)).to_contain_text(NASTY)
+    for view, part in (("Tasks", ".task"), ("Tuples", ".tuple"), ("Hosts", ".host td"), ("Floor plan", ".robot")):
+        go(page, view)
+        expect(page.locator(part, has_text=NASTY).first).to_be_attached()
+        assert page.locator("img[onerror]").count() == 0
+    expect(page.locator(".plan .label")).to_have_text(NASTY)
+    expect(page.locator(".camera img")).to_be_visible()
+
+
+def test_only_what_is_on_screen_is_subscribed_to_and_stale_values_look_it(lab, page):
+    def patterns():
+        interests = "(i for p in me.node.space.peers.values() for i in p.interests.values())"
+        return member.do(f"[i.pattern for i in {interests} if '@' not in i.pattern or not i.lossy]")
+
+    member = Puppet(lab, "sensor")
+    member.do("me.put('a/one', 1); me.put('two', 2)")
+    visit(lab, page, "--read-only")
+    node(page, "sensor").wait_for()
+    assert patterns() == []
+    go(page, "Tuples")
+    for number in range(5):
+        member.do(f"me.put('two', {number + 0.5})")
+        expect(page.locator('[data-address="sensor/two"]')).to_contain_text(f"{number + 0.5}")
+    expect(page.locator('.stale[data-address="sensor/two"] polyline')).to_be_attached()
+    assert patterns() == ["sensor/**"]
+    page.get_by_placeholder("Search").fill("ONE")
+    expect(page.locator(".tuple")).to_have_count(1)
+    wait_for(lambda: patterns() == ["sensor/a/one"])
+    page.evaluate("Object.defineProperty(document, 'hidden', {value: true})")
+    wait_for(lambda: patterns() == [])
+
+
+def test_forms_follow_their_tuples_and_change_no_value_unasked(lab, page):
+    lab.write(
+        "odd.py",
+        """
+        from dataclasses import dataclass
+        import peis
+
+        @dataclass
+        class Spot:
+            x: float
+            y: float = 2
+
+        class Odd(peis.Component):
+            blob = peis.Writable(bytes, default=b"\\xff")
+            stamp = peis.Writable(int, default=1)
+
+            @peis.action
+            async def go(self, to: Spot, fast: bool | None = None):
+                return repr((to, fast))
+        """,
+    )
+    up(lab, "ecology: default\ncomponents: {a%2Fb: {use: odd:Odd}}")
+    console = visit(lab, page)
+    node(page, "a%2Fb").click()
+    console.json("PUT", "/tuples/a%2Fb/stamp", {"value": 2})
+    expect(page.get_by_label("stamp")).to_have_value("2")
+    page.get_by_label("stamp").fill("9007199254740993")
+    page.get_by_label("stamp").press("Enter")
+    wait_for(lambda: console.json("GET", "/tuples/a%2Fb/stamp")["value"] == 9007199254740993)
+    page.get_by_label("to.x").fill("1.5")
+    page.get_by_role("button", name="Call").click()
+    expect(page.locator(".action")).to_contain_text("(Spot(x=1.5, y=2.0), None)")
+
+
+def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
+    lab.spawn("up", ROOT / "configs" / "push.yaml", "--ecology", "default")
+    visit(lab, page)
+    go(page, "Learning")
+    expect(page.locator(".camera img")).to_have_count(2)
+    paper = page.locator(".model", has_text="CrossModalLVQ")
+    expect(paper.locator("circle")).to_have_count(200)
+    expect(paper.locator("line")).not_to_have_count(0)
+    expect(paper.locator("polyline")).to_have_attribute("points", re.compile(r"\d \d"))
+    expect(page.locator(".guess")).to_contain_text("expects class")
+
+
+def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
+    person = "  resident: {use: person, with: {can: {Emptying: {}}, contexts: {at home: {offer: [warm]}}}}\ntasks:"
+    up(lab, HOME.replace("tasks:", person))
+    visit(lab, page)
+    go(page, "Tasks")
+    page.locator(".person").get_by_role("button", name="warm").click()
+    expect(page.locator(".task")).to_contain_text("running")
+    asking = lab.spawn("call", "resident/ask", "act=Emptying", f"text={NASTY}", "--timeout", "60")
+    expect(page.locator(".request")).to_contain_text(NASTY)
+    page.get_by_role("button", name="Decline").click()
+    assert (asking.wait(), asking.output()) == (0, "false\n")
+    expect(page.locator(".request")).to_have_count(0)
+
+
+def test_rules_the_affordance_map_and_the_plan_are_shown_as_text(lab, page):
+    lab.write(
+        "mind.py",
+        f"""
+        import peis
+
+        class Mind(peis.Component):
+            mission, map, rules = peis.Output("Mission"), peis.Output("AffordanceMap"), peis.Output("Triples")
+            pose = peis.Output("Pose")
+
+            async def run(self):
+                self.pose.put({{"x": 0, "y": 0, "heading": 0}})
+                thing = {{"place": [1, 1], "room": "yard", "acts": {{"Lifting": {{"state": "affords"}}}}}}
+                self.map.put({{"rooms": {{"yard": {{"Lifting": 1}}}}, "things": [thing]}})
+                self.rules.put({{"triples": ["misshapen"]}})
+                progress = {{"goal": "store", "steps": ["lift", {NASTY!r}], "done": 1, "surprises": []}}
+                self.me.put("progress", progress | {{"problem": None}})
+                await super().run()
+        """,
+    )
+    triple = "{body: crane, cue: {top: flat}, behaviour: lift, outcome: {held: true}}"
+    parts = f"  mind: {{use: 'mind:Mind'}}\n  memory: {{use: experience, with: {{triples: [{triple}]}}}}\ntasks:"
+    up(lab, HOME.replace("tasks:", parts))
+    visit(lab, page)
+    go(page, "Floor plan")
+    expect(page.locator(".knowledge .current").last).to_have_text(NASTY)
+    expect(page.locator(".knowledge")).to_contain_text("Lifting (1)")
+    expect(page.locator(".knowledge")).to_contain_text('lift on top is "flat" → held is true')
+    expect(page.locator("circle.mark.affords")).to_have_count(1)

@@ -1,0 +1,160 @@
+import asyncio
+import json
+import math
+import signal
+
+import jsonschema
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lab import ROOT, eventually, is_value, task_is
+from mcap.reader import make_reader
+from mcap.writer import Writer
+
+import peis
+from peis.recording import spelling
+from peis.space import values
+
+SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary()
+KEYS = st.sampled_from(["$array", "$map", "$number", "a", 1, b"b"])
+VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(KEYS, inner))
+
+
+def messages(path):
+    with path.open("rb") as file:
+        found = list(make_reader(file, validate_crcs=True).iter_messages())
+    for schema, _, message in found:
+        jsonschema.validate(json.loads(message.data), json.loads(schema.data))
+    return [(schema.name, channel.topic, json.loads(message.data)) for schema, channel, message in found]
+
+
+async def recording(lab, *arguments):
+    process = lab.spawn("record", *arguments)
+    await eventually(lambda: "recording to" in process.output())
+    return process
+
+
+async def stop(process, how=signal.SIGINT):
+    process.send_signal(how)
+    return await asyncio.to_thread(process.wait)
+
+
+@given(VALUES)
+def test_json_loses_nothing(value):
+    again = spelling.from_json(json.loads(json.dumps(spelling.to_json(value), allow_nan=False)))
+    assert repr(again) == repr(values.decode(*values.encode(value)))
+
+
+async def test_what_is_recorded_is_replayed_in_order(lab, me):
+    scan = {"ranges": np.array([1, math.inf], np.float32), "far": math.inf}
+    async with peis.join("robot") as robot:
+        robot.put("before", 1)
+        process = await recording(lab, "a.mcap", "robot/**", "*/scan")
+        robot.put("scan", scan)
+        for number in range(3000):
+            await robot.emit("tick", number)
+        robot.delete("before")
+        await eventually(lambda: b'"deleted"' in (lab.folder / "a.mcap").read_bytes())
+        assert await stop(process) == 0
+        assert "recorded 3,003 messages" in process.output()
+        assert "already has" in await asyncio.to_thread(lab.peis, "replay", "a.mcap", code=1)
+    assert len(messages(lab.folder / "a.mcap")) == 3003
+    async with me.subscribe("robot/**") as updates:
+        lab.spawn("replay", "a.mcap", "--speed", "inf")
+        ticks, state = [], {}
+        while len(ticks) < 3000:
+            t = await anext(updates)
+            ticks.append(t.value) if t.is_event else state.update({t.key: t.value})
+    assert ticks == list(range(3000))
+    assert state["scan"]["far"] == math.inf and state["scan"]["ranges"].tobytes() == scan["ranges"].tobytes()
+
+
+async def test_a_task_runs_on_a_replayed_sensor(lab, me):
+    up = lab.spawn("up", ROOT / "configs" / "recorded.yaml")
+    await eventually(lambda: "are up" in up.output())
+    await asyncio.to_thread(lab.peis, "record", "a.mcap", "--seconds", 1.5, "-e", "recorded")
+    assert ("peis.MemoryUsage", "computer/memory") in {each[:2] for each in messages(lab.folder / "a.mcap")}
+    lab.spawn("up", lab.write("b.yaml", "tasks: {t: {want: [{type: Usage, of: computer}], start: true}}"))
+    await task_is(me, "t", "waiting")
+    lab.spawn("replay", "a.mcap", "--loop", "-e", "default")
+    await task_is(me, "t", "running", using="computer")
+
+
+async def test_replay_never_calls_sets_or_drives(lab, me):
+    lab.write(
+        "parts.py",
+        """
+        import peis
+
+        class Pilot(peis.Component):
+            command = peis.Output("VelocityCommand")
+
+            async def run(self):
+                self.command.put({"linear": 1, "angular": 0})
+                self.me.put("flown", True)
+                self.me.put("untyped", {"linear": 1, "angular": 0})
+                await super().run()
+
+        class Base(peis.Component):
+            command = peis.Input("VelocityCommand", max_age=1)
+        """,
+    )
+    asked = []
+    me.serve("open", lambda: asked.append("call"))
+    me.allow_set("level", int, asked.append)
+    pilot = lab.spawn("run", "parts:Pilot")
+    await is_value(me, "pilot/flown", True)
+    process = await recording(lab, "a.mcap", "**", "*/@status")
+    await me.call("probe/open")
+    await me.set("probe/level", 1)
+    await eventually(lambda: b"probe/level" in (lab.folder / "a.mcap").read_bytes())
+    await stop(process)
+    await stop(pilot)
+    me.put("level", 2)
+    assert 'already has "probe"' in await asyncio.to_thread(lab.peis, "replay", "a.mcap", code=1)
+    lab.spawn("run", "parts:Base")
+    await me.set("base/@link/command", "pilot/untyped", timeout=30)
+    async with me.subscribe("pilot/**") as updates:
+        replay = lab.spawn("replay", "a.mcap", "pilot/**", "--delay", "0.2")
+        assert await asyncio.to_thread(replay.wait) == 0
+        assert {t.key for t in iter(updates.take, None)} == {"flown"}
+    assert "leaving out pilot/command" in replay.output()
+    assert asked == ["call", 1] and (await me.get("probe/level")).value == 2
+
+
+async def test_a_recording_that_was_killed_or_cut_opens(lab):
+    path = lab.folder / "a.mcap"
+    async with peis.join("robot") as robot:
+        process = await recording(lab, path)
+        number, sizes = 0, set()
+        while len(sizes) < 2:  # the file grows as a write begins, so the second size proves the first write whole
+            if (size := path.stat().st_size) > 70_000_000:
+                sizes.add(size)
+            await robot.emit("tick", [number := number + 1, np.zeros(500_000)])
+            await asyncio.sleep(0)
+        await stop(process, signal.SIGKILL)
+    whole = [each["value"][0] for _, _, each in messages(path)]
+    assert len(whole) > 10 and whole == list(range(1, len(whole) + 1))
+    path.write_bytes(path.read_bytes()[:40_000_000])
+    assert 5 < lab.json("replay", path, "--speed", "inf", "--delay", "0")["messages"] < len(whole)
+
+
+@pytest.mark.parametrize(
+    ("profile", "format", "complaint"),
+    [("ros2", "1", "did not make it"), ("peis", "2", "Upgrade peis"), ("peis", "1", "nothing to play")],
+)
+def test_other_files_are_refused(lab, profile, format, complaint):
+    with (lab.folder / "a.mcap").open("wb") as file:
+        writer = Writer(file)
+        writer.start(profile)
+        writer.add_metadata("peis", {"format": format})
+        writer.finish()
+    assert complaint in lab.peis("replay", "a.mcap", code=1)
+
+
+def test_nothing_is_overwritten(lab):
+    path = lab.write("a.mcap", "precious")
+    assert "exists already" in lab.peis("record", path, "-e", "default", code=1)
+    assert "not an MCAP file" in lab.peis("replay", path, code=1)
+    assert path.read_text() == "precious"

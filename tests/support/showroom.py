@@ -1,0 +1,61 @@
+"""An ecology for the console's tests, and the console itself as a process."""
+
+import json
+import re
+import shutil
+import urllib.error
+import urllib.request
+
+from lab import ROOT, wait_for
+
+NASTY = "<img src=x onerror=alert(1)>${alert(2)}{{alert(3)}}"
+
+HOME = """
+ecology: default
+components:
+  wall: {use: parts:Thermometer}
+  spare: {use: parts:Thermometer, cost: 5}
+  stat: {use: parts:Thermostat, device: radiator}
+  door:
+    use: parts:Door
+    with: {password: hunter2, url: "rtsp://me:hunter2@example.org/a", word: "${DOOR_WORD}", floor: 3}
+tasks:
+  warm: {want: [{type: Heating, room: kitchen}]}
+"""
+
+
+def up(lab, text=HOME):
+    shutil.copy(ROOT / "tests" / "support" / "parts.py", lab.folder)
+    lab.write("home.yaml", text)
+    process = lab.start("env", "DOOR_WORD=hunter2", "peis", "up", "home.yaml")
+    wait_for(lambda: "are up" in process.output())
+    return process
+
+
+class Console:
+    def __init__(self, lab, *options):
+        self.process = lab.spawn("console", "--port", "0", *options)
+        found = wait_for(lambda: re.search(r"(http://\S+)/\?token=(\S+)", self.process.output()))
+        self.url, self.root, self.token = found[0], found[1], found[2]
+
+    def request(self, method, path, body=None, headers=None):
+        """Return the status, the body and the headers. By default it sends the token."""
+        headers = {"Authorization": f"Bearer {self.token}"} if headers is None else headers
+        data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
+        request = urllib.request.Request(self.root + path, data, headers, method=method)
+        try:
+            response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=30)
+        except urllib.error.HTTPError as refusal:
+            response = refusal
+        with response:
+            text = response.read().decode(errors="replace")
+            return (
+                response.status,
+                json.loads(text) if "json" in response.headers["content-type"] else text,
+                response.headers,
+            )
+
+    def json(self, method, path, body=None, status=200):
+        answer = self.request(method, f"/api{path}", body)
+        assert answer[0] == status, answer
+        return answer[1]
