@@ -6,10 +6,10 @@ from lab import SOAK
 from peis_components.acting.curiosity import doubt, salience
 from peis_components.acting.mining import mine, rule_for
 from peis_components.perception import OBJECT_FEATURES, sight
-from peis_devices.arena.cans import can, photograph
-from peis_devices.home.layouts import Layout, Robot
-from peis_devices.home.physics import Home
-from peis_devices.push.noise import noisy
+from peis_sim.drivers.noise import noisy
+from peis_sim.engine.physics import Home
+from peis_sim.scenarios.arena import can, photograph
+from peis_sim.scenarios.home import Layout, Robot
 
 POOL, LIFTING = 48, 12
 

@@ -9,7 +9,7 @@ from peis_components.geometry import Pose
 from peis_components.navigation import _ranges_to
 from peis_components.odometry import DeadReckoning
 from peis_components.scan_matching import ScanMatcher
-from peis_devices.sim.physics import BEAMS, Flat
+from peis_sim.engine.flat import BEAMS, Flat
 
 ANGLES = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
 CORRIDOR = -50, -0.6, 50, 0.6

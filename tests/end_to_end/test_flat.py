@@ -7,8 +7,8 @@ import signal
 import pytest
 from lab import ROOT, SOAK, pid_of, task_is, until
 from peis_components.tracking import Marker, locate
-from peis_devices.sim import scene
-from peis_devices.sim.physics import Flat
+from peis_sim.engine.flat import Flat
+from peis_sim.scenarios import flat as scene
 
 MARKER = Marker(scene.FRONT, scene.REAR, radius=0.07, height=0.092)
 

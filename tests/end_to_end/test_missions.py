@@ -84,7 +84,7 @@ def test_with_new_cans_it_reaches_the_other_room_where_one_that_only_recognises_
     """On odd seeds one can looks liftable, and is not."""
     seeds = range(1, 21 if SOAK else 2)
     verdicts = [run(lab, "arena", "--seed", seed) for seed in seeds]
-    monkeypatch.setenv("PEIS_ARENA_MEMORY", "peis_devices.arena.recogniser:Recogniser")
+    monkeypatch.setenv("PEIS_ARENA_MEMORY", "peis_sim.judges.baselines:Recogniser")
     recognising = sum(run(lab, "arena", "--seed", seed)["reached"] for seed in seeds)
     print(f"reached: {sum(each['reached'] for each in verdicts)}; only recognising: {recognising}", verdicts)
     assert sum(not each["faults"] for each in verdicts) >= 0.9 * len(seeds) > recognising

@@ -10,10 +10,10 @@ import pytest
 from lab import SOAK, data_file, is_gone, pid_of, sized, until
 from peis_components import learning
 from peis_components.perception import EFFECT_FEATURES, EmptyScene, LostTrack, effect_features, sight
-from peis_devices.push.dataset import push
-from peis_devices.push.noise import noisy
-from peis_devices.push.table import Table
-from peis_devices.push.things import FAMILIAR, STANDING, THINGS
+from peis_sim.drivers.noise import noisy
+from peis_sim.engine.table import Table
+from peis_sim.scenarios.push import FAMILIAR, STANDING, THINGS
+from peis_sim.scenarios.pushes import push
 
 import peis
 

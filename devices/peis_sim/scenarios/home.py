@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from peis_devices.home.smells import CONFUSABLE
-from peis_devices.sim.scene import WALLS, Box
+from peis_sim.engine.smells import CONFUSABLE
+from peis_sim.scenarios.flat import WALLS, Box
 
 Colour = tuple[int, int, int]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import peis
-from peis_devices.home.judging import PATIENCE, Say, begin, final_truth, run, verdict
+from peis_sim.judges.harness import PATIENCE, Say, begin, final_truth, run, verdict
 
 KITCHEN, WINDOW, FRIDGE = (5.6, 1.75), (1.7, 3.7), (6.08, 1.1)
 _QUIET_SPEED = 0.12

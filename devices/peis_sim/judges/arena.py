@@ -3,7 +3,7 @@
 from typing import Any
 
 import peis
-from peis_devices.home.judging import PATIENCE, Say, begin, final_truth, run, verdict
+from peis_sim.judges.harness import PATIENCE, Say, begin, final_truth, run, verdict
 
 _DOOR = 3.5
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import peis
-from peis_devices.push.noise import noisy
+from peis_sim.drivers.noise import noisy
 
 _TRAVEL = 0.25  # metres that the hook rises
 

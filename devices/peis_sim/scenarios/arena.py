@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from peis_devices.home.layouts import Layout, Robot, Thing
-from peis_devices.home.physics import Home
-from peis_devices.push.table import Lens
-from peis_devices.sim.scene import Box
+from peis_sim.engine.physics import Home
+from peis_sim.engine.table import Lens
+from peis_sim.scenarios.flat import Box
+from peis_sim.scenarios.home import Layout, Robot, Thing
 
 SWITCH = (2.6, 1.3)
 ELSEWHERE = (50.0, 50.0)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 import peis
-from peis_devices.arena import cans
-from peis_devices.arena.cans import ELSEWHERE, SWITCH, Can
-from peis_devices.home.layouts import Layout
-from peis_devices.home.world import World
+from peis_sim.engine.world import World
+from peis_sim.scenarios import arena as cans
+from peis_sim.scenarios.arena import ELSEWHERE, SWITCH, Can
+from peis_sim.scenarios.home import Layout
 
 _REACH = 0.85  # of the crane, from the robot's middle
 _AIM = 0.04  # metres by which the magnet may miss a can's middle

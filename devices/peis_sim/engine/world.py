@@ -10,8 +10,8 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_devices.home.layouts import LAYOUTS, Layout
-from peis_devices.home.physics import Home
+from peis_sim.engine.physics import Home
+from peis_sim.scenarios.home import LAYOUTS, Layout
 
 STEP = 0.2  # simulated seconds
 _WATCHDOG = 1.5  # real seconds without a command after which a robot's motors cut out

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import peis
-from peis_devices.home import smells
-from peis_devices.home.physics import BEAMS, RANGE
+from peis_sim.engine import smells
+from peis_sim.engine.physics import BEAMS, RANGE
 
 
 class _Driver(peis.Component):

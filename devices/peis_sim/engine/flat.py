@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from peis_devices.sim import scene
+from peis_sim.scenarios import flat as scene
 
 BEAMS = 180
 LASER_RANGE = 4.0

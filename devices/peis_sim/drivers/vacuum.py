@@ -6,8 +6,8 @@ from contextlib import suppress
 import numpy as np
 
 import peis
-from peis_devices.sim import scene
-from peis_devices.sim.physics import BEAMS, LASER_RANGE
+from peis_sim.engine.flat import BEAMS, LASER_RANGE
+from peis_sim.scenarios import flat as scene
 
 
 class _Driver(peis.Component):

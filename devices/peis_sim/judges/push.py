@@ -10,7 +10,7 @@ from typing import Any
 from peis_components import learning
 
 import peis
-from peis_devices.push.things import NOVEL
+from peis_sim.scenarios.push import NOVEL
 
 LESSONS = 24
 _STUCK = 60  # seconds without a new episode

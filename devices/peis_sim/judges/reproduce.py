@@ -36,8 +36,8 @@ def reproduce(
     from peis_components.learning.plots import MARK, draw_curves
     from peis_components.perception import EFFECT_FEATURES, OBJECT_FEATURES
 
-    from peis_devices.push.dataset import push
-    from peis_devices.push.things import FAMILIAR, STANDING
+    from peis_sim.scenarios.push import FAMILIAR, STANDING
+    from peis_sim.scenarios.pushes import push
 
     header = [
         "object",

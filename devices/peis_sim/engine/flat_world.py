@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 import peis
-from peis_devices.sim import scene
-from peis_devices.sim.physics import Flat
+from peis_sim.engine.flat import Flat
+from peis_sim.scenarios import flat as scene
 
 STEP = 0.2  # simulated seconds
 _WATCHDOG = 1.5  # real seconds without a command after which the motors cut out, as a real base's do

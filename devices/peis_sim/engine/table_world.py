@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_devices.push.table import FRAME, WATCHED, Table
-from peis_devices.push.things import FAMILIAR, THINGS
+from peis_sim.engine.table import FRAME, WATCHED, Table
+from peis_sim.scenarios.push import FAMILIAR, THINGS
 
 _IDLE = 0.5  # seconds between frames while nothing moves
 _PATIENCE = 10  # of those, after which a thing that is not pushed is taken away again

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from peis_components.perception import effect_features, sight
 
-from peis_devices.push.noise import noisy
-from peis_devices.push.table import FRAME, SPEED, WATCHED, Table
-from peis_devices.push.things import THINGS
+from peis_sim.drivers.noise import noisy
+from peis_sim.engine.table import FRAME, SPEED, WATCHED, Table
+from peis_sim.scenarios.push import THINGS
 
 
 def push(name: str, seed: int, number: int) -> tuple[NDArray[Any], NDArray[Any], str]:

@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 import peis
-from peis_devices.push.noise import noisy
-from peis_devices.push.table import SPEED
+from peis_sim.drivers.noise import noisy
+from peis_sim.engine.table import SPEED
 
 
 class _Driver(peis.Component):

@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from peis_devices.home.layouts import Layout
-from peis_devices.sim import scene
+from peis_sim.scenarios import flat as scene
+from peis_sim.scenarios.home import Layout
 
 BEAMS = 180
 RANGE = 4.0

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from peis_devices.push.things import Thing
+from peis_sim.scenarios.push import Thing
 
 FRAME = 1 / 15  # seconds
 WATCHED = 2.0  # seconds for which a push and its effect last

@@ -1,1 +1,0 @@
-"""The simulated flat with several robots, things that move, and a resident."""

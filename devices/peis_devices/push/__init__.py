@@ -1,1 +1,0 @@
-"""A simulated table on which a robot pushes things."""

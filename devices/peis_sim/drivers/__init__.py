@@ -1,0 +1,1 @@
+"""Simulated hardware. Drivers add the noise, and publish what real drivers would."""

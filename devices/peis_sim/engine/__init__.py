@@ -1,0 +1,1 @@
+"""What is true in a simulated world, how it moves, and what ideal sensors would measure."""

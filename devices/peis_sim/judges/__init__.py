@@ -1,0 +1,1 @@
+"""Judges run the demos and score them. They alone read the true state, and they never help."""

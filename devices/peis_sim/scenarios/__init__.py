@@ -1,0 +1,1 @@
+"""What stands where, and what happens, in each simulated world."""
