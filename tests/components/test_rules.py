@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from peis_components.geometry import Pose
+from peis_components.localisation.pose import Pose
 
 import peis
 from peis.ecology.file.load import load

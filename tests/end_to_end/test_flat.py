@@ -6,7 +6,7 @@ import signal
 
 import pytest
 from lab import ROOT, SOAK, pid_of, task_is, until
-from peis_components.tracking import Marker, locate
+from peis_components.localisation.tracker import Marker, locate
 from peis_sim.engine.flat import Flat
 from peis_sim.scenarios import flat as scene
 

@@ -7,10 +7,10 @@ import signal
 import numpy as np
 import pytest
 from lab import ROOT, SOAK, pid_of, task_is, until
-from peis_components.acting.handling import Performer
-from peis_components.acting.missions import Planner
-from peis_components.acting.pddl import Domain, Operator, Passage, State
-from peis_components.rooms import Rooms
+from peis_components.home.rooms import Rooms
+from peis_components.missions.manipulation import Performer
+from peis_components.missions.pddl import Domain, Operator, Passage, State
+from peis_components.missions.planner import Planner
 from peis_components.subtasks import run_task
 from test_scenarios import run
 

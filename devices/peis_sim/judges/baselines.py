@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from peis_components.acting.experience import Experience
-from peis_components.acting.repository import made
-from peis_components.acting.triples import Repository, Triple
-from peis_components.episodes import Episode
+from peis_components.affordances.episodes import Episode
+from peis_components.affordances.experience import Experience
+from peis_components.affordances.repository import made
+from peis_components.affordances.triples import Repository, Triple
 
 _TOLERANCES = {"red": 25, "green": 25, "blue": 25, "width": 0.012, "height": 0.015, "curvature_major": 8}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from peis_components.learn import JsonOption, check_ours, progress, show_scores
+from peis_components.affordances.learn_command import JsonOption, check_ours, progress, show_scores
 
 import peis
 

@@ -1,0 +1,126 @@
+"""Which affordance was seen in which room: anchors, and what a close look showed, read through a body's triples."""
+
+import asyncio
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+import peis
+from peis_components.affordances.episodes import Channels
+from peis_components.affordances.triples import LIKELY, Repository, best, fits
+from peis_components.home.rooms import room_at
+
+_LOOKS = 3  # before an anchor counts
+_SAME_PLACE, _SAME_COLOUR, _SAME_HEIGHT = 0.12, 40, 0.15
+_PERIOD = 0.2
+_PATIENCE = 8.0
+
+
+@dataclass
+class _Note:
+    anchor: dict[str, Any]
+    at: float
+    features: Channels = field(default_factory=dict)
+    failed: set[str] = field(default_factory=set)
+    is_gone: bool = False
+
+    def is_of(self, anchor: dict[str, Any]) -> bool:
+        """By look and place, since an anchor's id does not outlast its component."""
+        return (
+            math.dist(anchor["place"], self.anchor["place"]) < _SAME_PLACE
+            and math.dist(anchor["colour"], self.anchor["colour"]) < _SAME_COLOUR
+            and math.isclose(anchor["size"][2], self.anchor["size"][2], rel_tol=_SAME_HEIGHT)
+        )
+
+
+class AffordanceMap(peis.Component):
+    robot: str
+    largest: Annotated[float, Meta(gt=0)] = 0.3
+    memory: Annotated[float, Meta(gt=0)] = 600
+
+    anchors = peis.Input("Anchors")
+    repository = peis.Input("Triples")
+    rooms = peis.Input("Rooms")
+    map = peis.Output("AffordanceMap", of="<robot>")
+
+    def setup(self) -> None:
+        self._notes: list[_Note] = []
+
+    async def run(self) -> None:
+        while True:
+            self.map.put(await self.survey())
+            await asyncio.sleep(_PERIOD)
+
+    def _anchors(self) -> list[dict[str, Any]]:
+        anchors = self.anchors.latest.value["anchors"] if self.anchors.latest else []
+        return [each for each in anchors if each["looks"] >= _LOOKS and max(each["size"]) <= self.largest]
+
+    @peis.action
+    async def look_around(self) -> None:
+        """Wait until whatever is in sight now has been seen often enough to be on the map."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE), self.me.subscribe("*/percepts", lossy=True) as percepts:
+                counts: Counter[str] = Counter()
+                while max(counts.values(), default=0) < 2 * _LOOKS + 1:
+                    counts[(await anext(percepts)).owner] += 1
+
+    @peis.action
+    async def survey(self) -> dict[str, Any]:
+        """Return the map as it is now."""
+        body = (await self.me.get(f"{self.robot}/abilities", timeout=10)).value["body"]
+        if not ((known := self.repository.latest) and (plan := self.rooms.latest)):
+            raise peis.Refused("it has no triples or no rooms yet")
+        repository, now = msgspec.convert(known.value, Repository), asyncio.get_running_loop().time()
+        self._notes = [each for each in self._notes if now - each.at < self.memory]
+        acts = sorted({each.act for each in repository.triples if each.act and each.body == body})
+        things, rooms = [], {room["name"]: dict[str, int]() for room in plan.value["rooms"]}
+        for anchor in self._anchors():
+            note = next((each for each in self._notes if each.is_of(anchor)), None)
+            if (note and note.is_gone) or not (room := room_at(plan.value, anchor["place"])):
+                continue
+            afar = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
+            afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
+            affords = {act: _affordance(repository, body, act, afar, note) for act in acts}
+            for act, each in affords.items():
+                rooms[room][act] = rooms[room].get(act, 0) + (each["state"] == "affords")
+            close = note.features if note else None
+            things.append({"place": anchor["place"], "room": room, "afar": afar, "close": close, "acts": affords})
+        return {"rooms": rooms, "things": things, "body": body, "experience": known.owner}
+
+    @peis.action
+    async def note(
+        self,
+        place: tuple[float, float],
+        features: Channels | None = None,
+        failed: str | None = None,
+        is_gone: bool = False,
+    ) -> None:
+        """Add what a close look at a thing showed, that an act failed on it, or that it is there no more."""
+        for anchor in (each for each in self._anchors() if math.dist(each["place"], place) < _SAME_PLACE):
+            if not (note := next((each for each in self._notes if each.is_of(anchor)), None)):
+                self._notes.append(note := _Note(anchor, 0))
+            note.anchor, note.at, note.is_gone = anchor, asyncio.get_running_loop().time(), is_gone
+            note.features = features or note.features
+            note.failed |= {failed} if failed else set()
+
+
+def _affordance(repository: Repository, body: str, act: str, afar: Channels, note: _Note | None) -> dict[str, Any]:
+    """`hope` ranks the things to go to. For one that needs a close look, it is the value of its perceptual state."""
+    features = afar | (note.features if note else {})
+    if note and act in note.failed:
+        return {"state": "failed", "hope": 0}
+    triple = best(repository.triples, body, act, features)
+    if triple and (triple.probability or 0) > LIKELY:
+        return {"state": "affords", "hope": triple.probability, "triple": msgspec.to_builtins(triple)}
+    if triple and triple.probability is None:
+        return {"state": "unsure", "hope": 0, "triple": msgspec.to_builtins(triple)}
+    own = [each for each in repository.triples if (each.body, each.act) == (body, act)]
+    if not note and any(fits(each.cue, afar) is None and (each.probability or 1) > LIKELY for each in own):
+        first = [each for each in repository.cues if (each.body, each.act, each.stage) == (body, act, 0)]
+        return {"state": "unseen", "hope": max((each.value for each in first if fits(each.cue, afar)), default=0)}
+    return {"state": "lacks", "hope": 0}

@@ -1,0 +1,1 @@
+"""Rooms, who is in them, alarms, and things that open or switch."""

@@ -1,0 +1,1 @@
+"""Where a robot is: from its wheels, its laser, or a camera above it."""

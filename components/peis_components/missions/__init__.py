@@ -1,0 +1,1 @@
+"""Plans over affordances, and the gripper's work that carries them out."""

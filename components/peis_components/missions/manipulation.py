@@ -1,0 +1,222 @@
+"""What a robot does with a gripper: explore out of curiosity, act on an affordance, and put a thing down."""
+
+import asyncio
+import math
+import secrets
+from collections.abc import Coroutine
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+import peis
+from peis_components.affordances.curiosity import salience
+from peis_components.affordances.episodes import Channels
+from peis_components.home.rooms import middle_of, room_at
+from peis_components.localisation.pose import Pose
+from peis_components.perception import OBJECT_FEATURES, EmptyScene, sight
+from peis_components.rules import Rules
+from peis_components.subtasks import run_task
+
+Thing = dict[str, Any]  # as the affordance map has it
+
+_PATIENCE = 120.0  # seconds for one action of the gripper
+_SAME_PLACE = 0.12
+_PREFERRED = {"affords": 2, "unseen": 1, "unsure": 0}
+
+
+class _Handler(peis.Component):
+    robot: str
+    reach: Annotated[float, Meta(gt=0)] = 0.7
+
+    pose = peis.Input("Pose", of="<robot>", max_age=3)
+    gripper = peis.Input("Holding", of="<robot>")
+    rooms = peis.Input("Rooms")
+    uses = ["<robot>-gripper"]
+
+    def _call(self, port: peis.Input, action: str, /, **arguments: Any) -> Coroutine[Any, Any, Any]:
+        """Call the component that an input comes from."""
+        return self.me.call(f"{(port.source or '').partition('/')[0]}/{action}", arguments, timeout=_PATIENCE)
+
+    def _now(self, port: peis.Input) -> Any:
+        if not (t := port.latest):
+            raise peis.Error(f"it has nothing from {port.source}")
+        return t.value
+
+    def _away(self, place: Any) -> float:
+        return math.dist(Pose.of(self._now(self.pose))[:2], place)
+
+    async def _go(self, to: str) -> str | None:
+        return await run_task(self.me, f"{self.name}-goes", {"type": "Going", "of": self.robot, "to": to})
+
+    async def _approach(self, place: Any) -> str | None:
+        """Stand before a place, on the side towards the middle of its room. Return why there is no way, if so."""
+        if self._away(place) <= self.reach:
+            return None
+        plan = self._now(self.rooms)
+        if not (room := room_at(plan, place)):
+            return "it is in no room"
+        inwards = np.subtract(middle_of(plan, room), place)
+        x, y = place + 0.7 * self.reach * inwards / max(float(np.linalg.norm(inwards)), 1e-9)
+        if (reason := await self._go(f"{x:.2f} {y:.2f}")) and not reason.startswith("failed"):
+            raise peis.Error(f"it cannot drive: {reason}")  # nothing even tried, so no other place would do better
+        return reason
+
+
+class _Trier(_Handler):
+    act: str
+
+    map = peis.Input("AffordanceMap", of="<robot>")
+
+    def setup(self) -> None:
+        self.ontology.check(self.act)
+
+    async def _things(self) -> list[Thing]:
+        self._survey = await self._call(self.map, "survey")
+        if (room := self.bound["room"]) not in self._survey["rooms"]:
+            raise peis.Error(f'there is no room "{room}", only {", ".join(self._survey["rooms"])}')
+        return [each for each in self._survey["things"] if each["room"] == room]
+
+    def _begin(self) -> None:
+        self._visited: list[Any] = []
+        self._out_of_reach = ""  # the last reason; one such thing must not keep it from the others
+
+    def _is_new(self, thing: Thing) -> bool:
+        return all(math.dist(thing["place"], place) > _SAME_PLACE for place in self._visited)
+
+    async def _inspect(self, thing: Thing) -> Thing | None:
+        """Go and look closely. Return the thing as it is then known, unless it is gone or out of reach."""
+        self._visited.append(place := thing["place"])
+        if reason := await self._approach(place):
+            self._out_of_reach = f"it cannot get to the thing at {_where(thing)}: {reason}"
+            self.log.warning("%s", self._out_of_reach)
+            return None
+        frame = await self._call(self.gripper, "look", place=place)
+        try:
+            seen = await self.blocking(sight, frame["depth"], frame["pixels"], frame["projection"])
+        except EmptyScene:
+            await self._call(self.map, "note", place=place, is_gone=True)
+            return None
+        features = {name: float(f"{each:.4g}") for name, each in zip(OBJECT_FEATURES, seen.features, strict=True)}
+        await self._call(self.map, "note", place=place, features=features)
+        self.me.put("seen", thing["afar"] | features)
+        near = (each for each in await self._things() if math.dist(each["place"], place) < _SAME_PLACE)
+        return next((each | {"grip": seen.position[:2].tolist()} for each in near if each["close"]), None)
+
+    async def _try(self, thing: Thing, behaviour: str) -> Channels:
+        """Return the effect, once the episode is saved and learned."""
+        done = await self._call(self.gripper, "perform", action=behaviour, place=thing["grip"])
+        first, *rest = done.get("stages") or [{"action": behaviour, "seen": {}}]
+        stages = [
+            {"action": "approach", "seen": thing["afar"]},
+            first | {"seen": first["seen"] | thing["close"]},
+            *rest,
+        ]
+        episode = {"stream": secrets.token_hex(8), "number": 1, "agent": self.robot, "body": self._survey["body"]}
+        episode |= {"action": behaviour, "object": thing["afar"] | thing["close"], "effect": done["effect"]}
+        await self.me.call(
+            f"{self._survey['experience']}/record", {"episode": episode | {"stages": stages}}, timeout=60
+        )
+        return dict(done["effect"])
+
+
+class Curiosity(_Trier):
+    """It goes to each thing in a room, the most salient first, and tries a behaviour only where it is unsure."""
+
+    behaviours: Annotated[list[str], Meta(min_length=1)]
+    progress = peis.Output("Exploring", of="<robot>", room="<room>")
+
+    async def run(self) -> None:
+        room, looked, tried = self.bound["room"], 0, 0
+        self._begin()
+        self.progress.put({"looked": 0, "tried": 0})
+        await self._things()
+        if reason := await self._go(room):
+            raise peis.Error(f"it cannot get to {room}: {reason}")
+        await self._call(self.map, "look_around")
+        async with Rules(self) as rules:
+            while thing := self._next(await self._things()):
+                if not (thing := await self._inspect(thing)):
+                    continue
+                for behaviour in self.behaviours:
+                    question = {"body": self._survey["body"], "behaviour": behaviour}
+                    question["features"] = thing["afar"] | thing["close"]
+                    if doubt := await self.me.call(f"{self._survey['experience']}/doubt", question, timeout=60):
+                        if rule := rules.forbidding(self.act, of=self.robot, room=room):
+                            raise peis.Error(f'the rule "{rule}" forbids {self.act}')
+                        await self._experiment(thing, behaviour, doubt)
+                        tried += 1
+                self.progress.put({"looked": (looked := looked + 1), "tried": tried})
+        if self._out_of_reach and not looked:
+            raise peis.Error(self._out_of_reach)
+
+    def _next(self, things: list[Thing]) -> Thing | None:
+        if not (new := list(filter(self._is_new, things))):
+            return None
+        scores = salience([each["afar"] for each in new], [each["afar"] for each in things if each not in new])
+        return new[int(np.argmax(np.divide(scores, [self._away(each["place"]) for each in new])))]
+
+    async def _experiment(self, thing: Thing, behaviour: str, doubt: str) -> None:
+        if self._now(self.gripper):
+            raise peis.Error("its gripper is not free")
+        self.log.info("trying %s at %s, because %s", behaviour, _where(thing), doubt)
+        release = self._call(self.gripper, "release", place=thing["grip"])  # now, as a stop takes our links away
+        try:
+            await self._try(thing, behaviour)
+        finally:
+            # Being stopped must not leave the thing in the gripper.
+            self._releasing = asyncio.create_task(release)
+            await asyncio.shield(self._releasing)
+
+
+class Performer(_Trier):
+    """It does an act to whichever thing in a room affords it, and checks the outcome against the triple."""
+
+    def setup(self) -> None:
+        super().setup()
+        self._done = self.add("done", peis.Output(self.act, of="<robot>", room="<room>"))
+
+    async def run(self) -> None:
+        self._done.put(False)
+        self._begin()
+        while thing := self._choose(list(filter(self._is_new, await self._things()))):
+            thing = await self._inspect(thing)
+            if not (thing and (triple := thing["acts"].get(self.act, {}).get("triple"))):
+                continue
+            cue = peis.spelled(triple["cue"])
+            self.log.info("trying %s at %s, whose cue is %s", triple["behaviour"], _where(thing), cue)
+            if surprise := peis.unmet(triple["outcome"], await self._try(thing, triple["behaviour"])):
+                self.log.warning("the outcome is not as expected: %s", surprise)
+                await self._call(self.map, "note", place=thing["place"], failed=self.act)
+            else:
+                await self._call(self.map, "note", place=thing["place"], is_gone=True)
+            self._done.put(not surprise)
+            return
+        if self._out_of_reach:
+            raise peis.Error(self._out_of_reach)
+
+    def _choose(self, things: list[Thing]) -> Thing | None:
+        def rank(thing: Thing) -> tuple[float, ...]:
+            own = thing["acts"][self.act]
+            return _PREFERRED[own["state"]], own["hope"], -self._away(thing["place"])
+
+        hopeful = [each for each in things if each["acts"].get(self.act, {}).get("state") in _PREFERRED]
+        return max(hopeful, key=rank, default=None)
+
+
+class Placer(_Handler):
+    places: dict[str, tuple[float, float]]
+    done = peis.Output("Placing", of="<robot>", at="<at>")
+
+    async def run(self) -> None:
+        self.done.put(False)
+        if not (place := self.places.get(at := self.bound["at"])):
+            raise peis.Error(f'there is no place "{at}", only {", ".join(self.places)}')
+        if reason := await self._approach(place):
+            raise peis.Error(f"it cannot get to {at}: {reason}")
+        await self._call(self.gripper, "release", place=place)
+        self.done.put(True)
+
+
+def _where(thing: Thing) -> str:
+    return "{:.1f} {:.1f}".format(*thing["place"])

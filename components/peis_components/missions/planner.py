@@ -1,0 +1,182 @@
+"""Plans a mission on the affordance map, runs each step as a task, and plans again when one ends unexpectedly."""
+
+import asyncio
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
+
+from msgspec import Meta
+
+import peis
+from peis_components.affordances.triples import Conditions
+from peis_components.following import Following
+from peis_components.home.rooms import room_at
+from peis_components.localisation.pose import Pose
+from peis_components.missions.pddl import Domain, Operator, Passage, State, Step
+from peis_components.rules import Rules
+from peis_components.subtasks import run_task
+
+_TRIES = 2  # of one step, with nothing learned in between
+_PLANS = 100
+
+
+@dataclass
+class _Attempt:
+    """It outlasts a failure, so that a mission which is retried does nothing until something has changed."""
+
+    mark: object
+    searched: set[str] = field(default_factory=set)
+    failures: Counter[object] = field(default_factory=Counter)
+    surprises: list[str] = field(default_factory=list)
+
+
+class Planner(peis.Component):
+    robot: str
+    facts: dict[str, Conditions] = {}
+    passages: list[Passage] = []
+    operators: dict[str, Operator] = {}
+    patience: Annotated[float, Meta(gt=0)] = 10
+
+    pose = peis.Input("Pose", of="<robot>", max_age=3)
+    map = peis.Input("AffordanceMap", of="<robot>")
+    rooms = peis.Input("Rooms")
+    mission = peis.Output("Mission", of="<robot>", goal="<goal>")
+
+    def setup(self) -> None:
+        for conditions in self.facts.values():
+            peis.unmet(conditions, {})
+        named = [fact for each in self.passages for fact in each.needs]
+        for name, each in self.operators.items():
+            if bool(each.affordance) == bool(each.want) or not each.adds + each.removes:
+                raise peis.Invalid(
+                    f'"{name}" needs an `affordance` or a `want`, and a fact that it `adds` or `removes`'
+                )
+            self.ontology.check(each.affordance or (each.want or {}).get("type", ""))
+            named += [*each.needs, *each.unless, *each.adds, *each.removes]
+        for fact in (each for each in named if each not in self.facts):
+            raise peis.Invalid(f'"{fact}" is not among the `facts`: {", ".join(self.facts) or "there are none"}')
+        self._attempt = _Attempt(None)
+
+    async def run(self) -> None:
+        goal = self.bound["goal"]
+        if self._attempt.mark != (mark := (goal, dict(self.me.rounds))):
+            self._attempt = _Attempt(mark)
+        self.mission.put(False)
+        addresses = [each for fact in self.facts.values() for each in fact]
+        async with Following(self.me, addresses) as self._facts, Rules(self) as self._rules:
+            for _ in range(_PLANS):
+                known, hoped, things = await self._observe(goal)
+                if goal == known.room or goal in known.facts:
+                    self.mission.put(True)
+                    return
+                await self._follow(await self._plan(known, hoped, goal), (hoped, things))
+                if self._is_searching:
+                    await self._ask_map("look_around")
+        raise peis.Error(f"{_PLANS} plans have not led to {goal}")
+
+    async def _ask_map(self, action: str) -> Any:
+        return await self.me.call(f"{(self.map.source or '').partition('/')[0]}/{action}", timeout=30)
+
+    async def _observe(self, goal: str) -> tuple[State, State, int]:
+        """Return the state by what is known, that by what may yet be so, and how many things that hope rests on."""
+        survey = await self._ask_map("survey")
+        self._rooms = rooms = list(survey["rooms"])
+        named = [room for each in self.passages for room in each.between]
+        named += [each.room for each in self.operators.values() if each.room] + [goal] * (goal not in self.facts)
+        for name in (each for each in named if each not in rooms):
+            raise peis.Error(f'there is no room "{name}", only {", ".join(rooms)}')
+        pose, plan = self.pose.latest, self.rooms.latest
+        if not (pose and plan and (room := room_at(plan.value, Pose.of(pose.value)[:2], within=0.5))):
+            raise peis.Error(f"{self.robot} is in no room")
+        facts = frozenset(name for name, each in self.facts.items() if not peis.unmet(each, self._facts.values))
+        seen = [
+            (act, thing["room"], each["state"]) for thing in survey["things"] for act, each in thing["acts"].items()
+        ]
+        known = frozenset((act, where) for act, where, state in seen if state == "affords")
+        hoped = [(act, where) for act, where, state in seen if state not in ("lacks", "failed")]
+        return State(room, facts, known), State(room, facts, frozenset(hoped)), len(hoped)
+
+    def _is_forbidden(self, type: str, **properties: str) -> bool:
+        if rule := self._rules.forbidding(type, **{"of": self.robot} | properties):
+            self._objections.add(rule)
+        return bool(rule)
+
+    def _allowed(self, affordances: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
+        return frozenset((act, room) for act, room in affordances if not self._is_forbidden(act, room=room))
+
+    async def _plan(self, known: State, hoped: State, goal: str) -> list[Step]:
+        self._is_searching, self._objections = False, set[str]()
+        known, hoped = (replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped))
+        closed = {room for room in self._rooms if room != known.room and self._is_forbidden("Going", to=room)}
+        passages = [each for each in self.passages if closed.isdisjoint(each.between)]
+        operators = {
+            name: each for name, each in self.operators.items() if not (each.want and self._is_forbidden(**each.want))
+        }
+        domain = Domain(self._rooms, passages, operators)
+        for state in dict.fromkeys([known, hoped]):
+            if steps := await self.blocking(domain.solve, state, goal):
+                self.me.put("pddl", dict(zip(("domain", "problem"), domain.pddl(state, goal), strict=True)))
+                return steps
+        acts = {each.affordance for each in self.operators.values() if each.affordance}
+        anywhere = replace(hoped, affordances=self._allowed(itertools.product(acts, self._rooms)))
+        reason, near = f"no plan leads to {goal}", domain.reachable(hoped)
+        if goal in domain.reachable(anywhere) - near:
+            for room in [known.room, *self._rooms]:  # what is missing may just be out of sight
+                if room in near - self._attempt.searched:
+                    self._attempt.searched.add(room)
+                    self._is_searching = True
+                    if room == known.room:
+                        return [Step(None, room)]
+                    if steps := await self.blocking(domain.solve, hoped, room):
+                        return steps
+            lacking = sorted(acts - {act for act, room in hoped.affordances if room in near} or acts)
+            rooms = " or ".join(each for each in self._rooms if each in near)
+            reason += f": nothing in {rooms} is known to afford {' or '.join(lacking)}"
+        reason += "".join(f'; the rule "{each}" forbids some steps' for each in sorted(self._objections))
+        self._show([], 0, reason)
+        raise peis.Error(reason)
+
+    async def _follow(self, steps: list[Step], situation: object) -> None:
+        attempt = self._attempt
+        if attempt.failures[tuple(steps), situation] >= _TRIES:
+            self._show([], 0, reason := f"it has given up: {attempt.surprises[-1]}")
+            raise peis.Error(reason)
+        self.log.info("the plan is to %s", ", then ".join(map(str, steps)))
+        for index, step in enumerate(steps):
+            self._show(steps, index)
+            if surprise := await self._do(step):
+                attempt.failures[tuple(steps), situation] += 1
+                attempt.surprises = [*attempt.surprises[-9:], f"{step}: {surprise}"]
+                self.log.warning("planning again, after %s", attempt.surprises[-1])
+                return
+        self._show(steps, len(steps))
+
+    async def _do(self, step: Step) -> str | None:
+        """Return how its outcome differs from what was expected, if it does."""
+        want, operator = {"type": "Going", "to": step.room}, Operator()
+        if step.operator:
+            operator = self.operators[step.operator]
+            want = operator.want or {"type": operator.affordance or "", "room": step.room}
+        if reason := await run_task(self.me, f"{self.name}-step", {"of": self.robot} | want):
+            return reason
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.patience):
+                while self._surprise(operator):
+                    self._facts.changed.clear()
+                    await self._facts.changed.wait()
+        return self._surprise(operator)
+
+    def _surprise(self, operator: Operator) -> str | None:
+        for fact in operator.adds:
+            if failure := peis.unmet(self.facts[fact], self._facts.values):
+                return f'"{fact}" was expected, but {failure}'
+        lasting = (fact for fact in operator.removes if not peis.unmet(self.facts[fact], self._facts.values))
+        return next((f'"{fact}" still holds' for fact in lasting), None)
+
+    def _show(self, steps: list[Step], done: int, problem: str | None = None) -> None:
+        """As a tuple of its own, since an output goes when the task ends."""
+        progress: dict[str, Any] = {"goal": self.bound["goal"], "steps": list(map(str, steps)), "done": done}
+        self.me.put("progress", progress | {"surprises": self._attempt.surprises, "problem": problem})

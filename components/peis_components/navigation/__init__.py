@@ -1,0 +1,1 @@
+"""Where a robot can go, and how it gets there."""

@@ -1,0 +1,63 @@
+"""Gets a thing out of a robot's way: by its action, by pushing, by another robot, or by asking a person."""
+
+from collections.abc import Callable
+from typing import Any
+
+import peis
+from peis_components.people.person import ask_person
+from peis_components.subtasks import run_task
+
+
+class Clearing:
+    """It tries each way once, the cheapest first, and keeps why each did not serve."""
+
+    def __init__(self, component: peis.Component, robot: str, relations: str, tell: Callable[[str], None]) -> None:
+        self._component, self._me = component, component.me
+        self._robot, self._relations, self._tell = robot, relations, tell
+        self._tried: set[tuple[str, str]] = set()
+        self._reasons: dict[str, dict[str, None]] = {}
+
+    async def choose(self, thing: str) -> tuple[str, str]:
+        """Return an act and who is to do it, or raise why there is none."""
+        answers = await self._me.call(f"{self._relations}/ask", {"agent": self._robot, "thing": thing})
+        reasons, acts = (
+            self._reasons.setdefault(thing, {}),
+            [each for each in ("Opening", "Pushing") if each in answers],
+        )
+        ways = [(act, self._robot) for act in acts if answers[act]["can"]]
+        ways += [(act, other) for act in acts for other in answers[act]["others"]]
+        for act, who in ways:
+            if (thing, f"{act} {who}") not in self._tried:
+                self._tried.add((thing, f"{act} {who}"))
+                if answers[act]["why"]:
+                    self._tell(f"{self._robot} cannot do the {act.lower()} of {thing}: {answers[act]['why']}")
+                return act, who
+        limits = [f"{act.lower()}: {answers[act]['why']}" for act in acts if answers[act]["why"]]
+        raise peis.Error(f"{thing} is in the way, and nobody can clear it ({'; '.join([*limits, *reasons])})")
+
+    async def open(self, thing: str) -> None:
+        self._tell(f"opening {thing}")
+        try:
+            await self._me.call(f"{thing}/open")
+        except peis.Error as error:
+            self._reasons[thing][str(error)] = None
+
+    async def is_person(self, who: str) -> bool:
+        return bool(await self._me.find(f"{who}/requests"))
+
+    async def ask(self, person: str, act: str, thing: str) -> bool:
+        self._tell(f"asking {person} about {thing}")
+        verb = "open" if act == "Opening" else "move"
+        if reason := await ask_person(
+            self._component, person, act, f"Please {verb} {thing}: it is in {self._robot}'s way."
+        ):
+            self._reasons[thing][reason] = None
+        return not reason
+
+    async def send(self, helper: str, thing: str, beyond: Any) -> None:
+        """Have another robot go to just beyond the thing, which makes it deal with it, and then home."""
+        self._tell(f"sending {helper} to deal with {thing}")
+        rests = [t.value["rests"] for t in await self._me.find(f"{helper}/abilities") if t.value.get("rests")]
+        wants = [{"type": "Going", "of": helper, "to": to} for to in (f"{beyond[0]:.2f} {beyond[1]:.2f}", *rests)]
+        if reason := await run_task(self._me, f"help-{self._robot}", *wants):
+            self._reasons[thing][f"{helper} could not: {reason}"] = None

@@ -1,0 +1,1 @@
+"""People as members of an ecology, and what each agent can and may do."""

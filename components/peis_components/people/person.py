@@ -1,0 +1,186 @@
+"""A person as a component: offered what fits their context, and asked for help as seldom as they like."""
+
+import asyncio
+import secrets
+import time
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+import peis
+from peis_components.following import Following
+from peis_components.people.relations import Abilities, check_abilities
+from peis_components.subtasks import configurator
+
+_SAVED = "@answers"
+_FADING = 0.8  # of earlier answers at each new one, since people change
+_LONGEST = 7 * 86400.0
+_PENDING = 20
+_RETRY = 5.0
+_SILENCE = "they gave no answer"
+_START_UP = 30.0
+
+
+class Context(Struct, forbid_unknown_fields=True):
+    when: dict[str, Any] = {}
+    offer: list[str] = []
+    start: list[str] = []
+
+
+class Person(peis.Component):
+    contexts: dict[str, Context] = {}
+    can: Abilities = {}
+    respite: Annotated[float, Meta(ge=0)] = 600
+    patience: Annotated[float, Meta(gt=0, le=3000)] = 300
+
+    offers = peis.Output("Offers")
+    requests = peis.Output("Requests")
+
+    def setup(self) -> None:
+        check_abilities(self, self.can)
+        for each in self.contexts.values():
+            peis.unmet(each.when, {})
+            for address in (address for address in each.when if "/" not in address):
+                raise peis.Invalid(f'"{address}" is no address. Write it as owner/key.')
+        self._context = ""
+        self._pending: dict[str, tuple[dict[str, str], asyncio.Future[bool]]] = {}
+        self._history: dict[str, dict[str, float]] | None = None  # by act; None while it is not running
+
+    async def run(self) -> None:
+        saved = await self.me.find(f"{self.name}/{_SAVED}")
+        self._history, self._context = saved[0].value["acts"] if saved else {}, ""
+        try:
+            self._show()
+            async with Following(
+                self.me, [each for context in self.contexts.values() for each in context.when]
+            ) as facts:
+                while True:
+                    facts.changed.clear()
+                    fitting = (name for name, each in self.contexts.items() if not peis.unmet(each.when, facts.values))
+                    is_new, context = self._context != (name := next(fitting, "")), self.contexts.get(name, Context())
+                    self._context = name
+                    self.offers.put({"context": name, "tasks": context.offer})
+                    for task in context.start if is_new else ():
+                        await self._start_or_say(task)
+                    await facts.changed.wait()
+        finally:
+            self._history = None
+
+    async def _start_or_say(self, task: str) -> None:
+        try:
+            async with self.me.subscribe("*/@types") as configurators:
+                await asyncio.wait_for(anext(configurators), _START_UP)
+            await self.me.call(f"{await configurator(self.me)}/start", {"name": task})
+        except (peis.Error, TimeoutError) as error:
+            self.log.warning("cannot start %s: %s", task, error)
+
+    def _show(self) -> None:
+        if self._history is not None:
+            willing = {act: (1 + each["yes"]) / (2 + each["yes"] + each["no"]) for act, each in self._history.items()}
+            self.me.put("abilities", {"can": self.can, "willing": willing})
+            self.requests.put([request for request, _ in self._pending.values()])
+
+    @peis.action
+    async def choose(self, task: str) -> None:
+        """Start one of the tasks that are on offer."""
+        if task not in self.contexts.get(self._context, Context()).offer:
+            raise peis.Refused(f'"{task}" is not on offer now')
+        await self.me.call(f"{await configurator(self.me)}/start", {"name": task})
+
+    @peis.action
+    async def ask(self, act: str, text: Annotated[str, Meta(max_length=500)]) -> bool:
+        """Ask for something, and return whether they accept."""
+        if self._history is None or act not in self.can:
+            raise peis.Refused("it is stopped" if act in self.can else f"{act} is not among what they can be asked for")
+        record = self._history.get(act, {"yes": 0, "no": 0, "at": 0})
+        refusals = record.get("refusals", 0)  # in a row
+        respite = min(_LONGEST, self.respite * 2 ** min(refusals - 1, 30)) if refusals else 0
+        if (left := record["at"] + respite - time.time()) > 0 and left <= respite:
+            raise peis.Refused(f"they declined {act} lately, and are not asked for {left / 60:.0f} more minutes")
+        if len(self._pending) >= _PENDING or any(text == each["text"] for each, _ in self._pending.values()):
+            raise peis.Refused("they are being asked already")
+        id, answer = secrets.token_hex(4), asyncio.get_running_loop().create_future()
+        self._pending[id] = {"id": id, "act": act, "text": text}, answer
+        self._show()
+        try:
+            return bool(await asyncio.wait_for(answer, self.patience))
+        except TimeoutError:
+            raise peis.Refused(f"{_SILENCE} in {self.patience:g} s") from None
+        finally:
+            del self._pending[id]
+            self._show()
+
+    @peis.action
+    async def answer(self, id: str, accept: bool) -> None:
+        """Accept or decline a request."""
+        if self._history is None or id not in self._pending or self._pending[id][1].done():
+            raise peis.Refused("that is not being asked any more")
+        request, answer = self._pending[id]
+        before = self._history.get(request["act"], {"yes": 0, "no": 0})
+        counts = {"yes": _FADING * before["yes"] + accept, "no": _FADING * before["no"] + (not accept)}
+        self._history[request["act"]] = counts | {
+            "at": time.time(),
+            "refusals": 0 if accept else before.get("refusals", 0) + 1,
+        }
+        answer.set_result(accept)
+        await self.me.emit("answers", request | {"accept": accept})
+        await self.me.save(_SAVED, {"format": 1, "acts": self._history})
+
+
+async def ask_person(component: peis.Component, person: str, act: str, text: str) -> str | None:
+    """Return why they will not, if so."""
+    try:
+        is_accepted = await component.me.call(f"{person}/ask", {"act": act, "text": text}, timeout=3600)
+    except peis.Error as error:
+        return f"{person} cannot be asked: {str(error).rpartition('refused: ')[2]}"
+    return None if is_accepted else f"{person} declined"
+
+
+class Asker(peis.Component):
+    """While its conditions hold, it asks the people who could do an act, the most willing first."""
+
+    agent: str
+    act: str
+    thing: str
+    text: str
+    given: Annotated[dict[str, Any], Meta(min_length=1)]
+    again: Annotated[float, Meta(gt=0)] = 600
+    relations: str = "relations"
+
+    def setup(self) -> None:
+        self.ontology.check(self.act)
+        peis.unmet(self.given, {})
+
+    async def run(self) -> None:
+        told = ""
+        async with Following(self.me, self.given) as facts:
+            while True:
+                await facts.until(self.given)
+                asking, ended = asyncio.create_task(self._ask()), asyncio.create_task(facts.until(self.given, False))
+                try:
+                    await asyncio.wait([asking, ended], return_when=asyncio.FIRST_COMPLETED)
+                    if asking.done():
+                        was_asked, outcome = asking.result()
+                        if told != (told := outcome):
+                            self.log.info("%s", outcome)
+                            self.me.put("outcome", outcome)
+                        await asyncio.wait([ended], timeout=self.again if was_asked else min(self.again, _RETRY))
+                finally:
+                    asking.cancel()
+                    ended.cancel()
+
+    async def _ask(self) -> tuple[bool, str]:
+        """Return whether someone accepted or let the request lapse, and what came of it."""
+        try:
+            answers = await self.me.call(f"{self.relations}/ask", {"agent": self.agent, "thing": self.thing})
+        except peis.Error as error:
+            return False, str(error)
+        answer, reasons = answers.get(self.act, {"others": []}), []
+        people = {t.owner for t in await self.me.find("*/requests")}
+        for person in (each for each in answer["others"] if each in people):
+            if not (reason := await ask_person(self, person, self.act, self.text)):
+                return True, f"{person} accepted: {self.text}"
+            reasons.append(reason)
+        return any(_SILENCE in each for each in reasons), "; ".join(reasons) or (
+            answer["why"] if answer.get("is_forbidden") else f"nobody can be asked for {self.act}"
+        )

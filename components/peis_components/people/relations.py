@@ -1,0 +1,119 @@
+"""Affordances as relations between an agent and a thing: physical by limits and triples, social by the file's rules."""
+
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+import peis
+from peis_components.affordances.triples import LIKELY, Repository, Triple, best
+from peis_components.following import Following
+from peis_components.rules import Rules
+
+Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
+
+
+class _Abilities(msgspec.Struct):
+    can: Abilities
+    body: str | None = None
+    willing: dict[str, float] | None = None  # only a person has this
+
+
+def check_abilities(component: peis.Component, can: Abilities) -> None:
+    for act, limits in can.items():
+        component.ontology.check(act)
+        peis.unmet(limits, {})
+
+
+class Agent(peis.Component):
+    """Says what a robot can do. Name it as the robot's ports do in their `of`."""
+
+    can: Abilities = {}
+    body: str | None = None
+    rests: str | None = None
+
+    def setup(self) -> None:
+        check_abilities(self, self.can)
+
+    async def run(self) -> None:
+        self.me.put("abilities", {"can": self.can, "rests": self.rests, "body": self.body or self.name})
+        await super().run()
+
+
+class Relations(peis.Component):
+    agents = peis.Output("Relations")
+
+    def setup(self) -> None:
+        self._following: tuple[Following, Rules] | None = None
+
+    async def run(self) -> None:
+        try:
+            async with Following(self.me, ["*/abilities"]) as agents, Rules(self) as rules:
+                self._following = agents, rules
+                while True:
+                    agents.changed.clear()
+                    self.agents.put(sorted(address.partition("/")[0] for address in agents.values))
+                    await agents.changed.wait()
+        finally:
+            self._following = None
+
+    @peis.action
+    async def ask(self, agent: str, thing: str) -> dict[str, dict[str, Any]]:
+        """Say for each act whether an agent can do it to a thing, why not, and who else could."""
+        if not (self._following and self._following[1].are_known):
+            raise peis.Refused("the rules are not known yet")
+        found, rules = self._following
+        agents = {}
+        for address, value in found.values.items():
+            with suppress(msgspec.ValidationError):
+                agents[address.partition("/")[0]] = msgspec.convert(value, _Abilities)
+        if agent not in agents:
+            raise peis.Refused(f'"{agent}" has no `abilities`. These do: {", ".join(sorted(agents)) or "none"}.')
+        facts = {t.key: t.value for t in await self.me.find(f"{thing}/**")} if "*" not in thing else {}
+        if not facts:
+            raise peis.Refused(f'nothing is known of "{thing}"')
+        room = facts["room"] if isinstance(facts.get("room"), str) else None
+
+        triples: list[Triple] = []
+        for t in await self.me.find("*/repository"):
+            with suppress(msgspec.ValidationError):
+                triples += msgspec.convert(t.value, Repository).triples
+
+        def forbidden(who: str, act: str) -> str | None:
+            rule = rules.forbidding(act, of=who, thing=thing, room=room)
+            if room and agents[who].willing is None:  # a robot must also be let into the room
+                rule = rule or rules.forbidding("Going", of=who, to=room)
+            return f'the rule "{rule}" forbids it' if rule else None
+
+        def unable(who: str, act: str) -> str | None:
+            if (limits := agents[who].can.get(act)) is None:
+                return _unlikely(triples, agents[who].body or who, act, facts, who)
+            try:
+                failure = peis.unmet(limits, facts)
+            except peis.Invalid:
+                return f"{who}'s limits make no sense"
+            return failure and next((f"it has no `{key}`" for key in limits if key not in facts), f"its {failure}")
+
+        answers = {}
+        stated = {act for each in agents.values() for act in each.can}
+        for act in sorted(stated | {each.act for each in triples if each.act}):
+            why = forbidden(agent, act) or unable(agent, act)
+            # What one may not do, one may not have another do.
+            able = [
+                who
+                for who in agents
+                if who != agent and not (forbidden(agent, act) or forbidden(who, act) or unable(who, act))
+            ]
+            willing = {who: each.get(act, 0.5) for who in able if (each := agents[who].willing) is not None}
+            able.sort(key=lambda who: (-willing.get(who, 2), who))
+            answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(forbidden(agent, act))}
+        return answers
+
+
+def _unlikely(triples: list[Triple], body: str, act: str, facts: dict[str, Any], who: str) -> str | None:
+    """Where an agent states no limits for an act, its body's triples decide."""
+    if not any((each.body, each.act) == (body, act) for each in triples):
+        return f"{who} has no such ability"
+    if not (triple := best(triples, body, act, facts)) or triple.probability is None:
+        return f"{who} has not learned whether it can"
+    return None if triple.probability > LIKELY else f"that mostly fails for {peis.spelled(triple.cue)}"

@@ -1,0 +1,1 @@
+"""Connects what observers see with the things that describe themselves."""

@@ -1,0 +1,1 @@
+"""Names a smell from an electronic nose's readings."""
