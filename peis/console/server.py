@@ -87,7 +87,7 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
             if not (is_private or options.tls):
                 say("this is plain HTTP, so anyone who can watch the network can take the token. Consider --tls.")
             if options.open_browser:
-                os.environ.pop(reaper.MARK, None)  # or the browser would be ended with a demo
+                reaper.disown()  # or the browser would be ended with a demo
                 await asyncio.to_thread(_open, url + guard.ticket())
             try:
                 await asyncio.shield(serving)

@@ -1,13 +1,15 @@
 """Starts programs so that none outlives the supervisor, and passes on what they print."""
 
 import asyncio
+import functools
+import itertools
 import os
 import secrets
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -19,9 +21,10 @@ _LONGEST_LINE = 4096
 
 class Children:
     def __init__(self, folder: Path) -> None:
-        self.launch = secrets.token_hex(8)
+        self.launch = str(10**8 + secrets.randbelow(9 * 10**8))  # nine digits
+        self._marks = (f"{self.launch}{number:09}" for number in itertools.count())
         self._folder = folder
-        self._environment = {**os.environ, "PYTHONUNBUFFERED": "1", reaper.MARK: self.launch}
+        self._environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
 
     async def __aenter__(self) -> Self:
         # Run by path, so that it imports neither peis nor anything from the working folder.
@@ -47,9 +50,11 @@ class Children:
     ) -> int:
         """Run a program to its end and return its exit code. Cancelling ends it, politely at first.
 
+        However it ends, all that it started has ended too by the time this returns or raises.
         A `guarded` program relies on us to stop it, so the reaper ends it if we freeze.
         """
         loop = asyncio.get_running_loop()
+        mark = next(self._marks)
         output, write_end = os.pipe()
         lines = _Lines(output, printed)
         try:
@@ -61,16 +66,18 @@ class Children:
                 stderr=write_end,
                 pass_fds=[output],
                 cwd=self._folder,
-                env={**self._environment, **environment},
+                env={**self._environment, **environment, reaper.MARK: mark},
                 start_new_session=True,
+                preexec_fn=functools.partial(reaper.wear, int(mark)),
             )
         except BaseException:
             os.close(output)
+            await see_through(reaper.Family([mark]).ending(0))  # we may be cancelled just after it started
             raise
         finally:
             os.close(write_end)
-        self._tell_reaper(f"{'!' if guarded else '+'}{process.pid}")
-        lapses = self._lapses
+        self._tell_reaper(f"{'!' if guarded else '+'} {mark} {process.pid}")
+        lapses, grace = self._lapses, reaper.GRACE
         os.set_blocking(output, False)
         loop.add_reader(output, lines.read)
         try:
@@ -79,20 +86,18 @@ class Children:
                 with suppress(RuntimeError):  # uvloop's word for a child that has gone already
                     await process.communicate(stdin)
             code = await process.wait()
+            if not guarded:
+                grace = 0  # a daemon's leases end with it, so another may be about to drive what its workers drive
             self._beat()
             return code if code or not guarded or lapses == self._lapses else -signal.SIGTERM
         finally:
             try:
-                if process.returncode is None:
-                    _signal(process.pid, signal.SIGTERM, signal.SIGCONT)
-                    with suppress(TimeoutError):
-                        await asyncio.wait_for(process.wait(), reaper.GRACE)
+                await see_through(reaper.Family([mark], [process.pid]).ending(grace))
             finally:
-                _signal(process.pid, signal.SIGKILL)  # and whatever it left behind
-                self._tell_reaper(f"-{process.pid}")
+                self._tell_reaper(f"- {mark} {process.pid}")
                 loop.remove_reader(output)
                 lines.close()
-            await process.wait()
+                await process.wait()
 
     async def _keep_beating(self) -> None:
         while True:
@@ -110,10 +115,16 @@ class Children:
             self._reaper.stdin.write(f"{line}\n".encode())
 
 
-def _signal(group: int, *signals: signal.Signals) -> None:
-    for each in signals:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, each)
+async def see_through(waits: Iterator[None]) -> None:
+    """Put off being cancelled until the end, since our caller then gives up the resources of those we wait for."""
+    cancelled = None
+    for _ in waits:
+        try:
+            await asyncio.sleep(reaper.POLL)
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        raise cancelled
 
 
 def ending(code: int) -> str:

@@ -3,23 +3,21 @@
 import asyncio
 import dataclasses
 import functools
-import itertools
 import os
-import platform
-import secrets
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
 import msgspec
 
 from peis import paths
 from peis.ecology.file.declaration import Declaration, DeviceOrder, Ecology
 from peis.ecology.supervisor.children import Children, ending
+from peis.ecology.supervisor.claim import claim, needs_proxy
 from peis.ecology.supervisor.demand import Demand
 from peis.ecology.supervisor.logs import Echo, Log
 from peis.ecology.supervisor.proxy import Proxy
-from peis.errors import Error, Invalid, NameTaken, Refused
+from peis.errors import Error, Invalid, Refused
 from peis.net import settings
 from peis.net.keys import key_path
 from peis.ontology.builtin import BUILTIN
@@ -30,13 +28,10 @@ from peis.runtime.component.leases import keep
 from peis.runtime.groups import task_group
 from peis.runtime.member.join import join, shared_node
 from peis.runtime.member.member import Member
-from peis.runtime.member.node import Node
 from peis.runtime.member.table import Table
 from peis.runtime.system import Advert, Device, Presence
-from peis.space.address import escape
 
 CRASH_LOOP = 4  # quick ends in a row
-_LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
 
 
 async def supervise(ecology: Ecology, echo: Echo, started: Callable[[], None] = lambda: None) -> None:
@@ -51,42 +46,16 @@ async def supervise(ecology: Ecology, echo: Echo, started: Callable[[], None] = 
     if "PEIS_KEY" in os.environ:
         os.environ["PEIS_KEY"] = str(key_path(ecology.name).absolute())
 
-    async with shared_node(ecology.name) as node:
-        suffix = await _claim(ecology, node)
+    children = Children(ecology.path.parent)
+    async with shared_node(ecology.name) as node, claim(ecology, node, children.launch) as suffix:
         settings.remember(ecology.name, settings.current(ecology.name))
         async with (
             join(f"supervisor{suffix}", ecology=ecology.name, listed=False) as me,
-            Children(ecology.path.parent) as children,
+            children,
         ):
             echo("peis", f'starting the ecology "{ecology.name}". Ctrl-C stops it.')
             started()
             await _Supervisor(ecology, me, children, echo).run(f"configurator{suffix}")
-
-
-async def _claim(ecology: Ecology, node: Node) -> str:
-    """Make sure that our components' names are free, and return an ending that frees our own."""
-    holders = node.space.directory.holders
-    ours = [name for name, each in ecology.components.items() if each.use or each.run]
-    ours += [name + system.PROXY for name, each in ecology.components.items() if _needs_proxy(each)]
-    # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
-    place = escape(ecology.host or f"{platform.node()}-{secrets.token_hex(3)}")
-    first = f"-on-{place}" if ecology.network else ""
-
-    def taken() -> list[str]:
-        return [name.removesuffix(system.PROXY) for name in ours if name in holders]
-
-    if f"supervisor{first}" not in holders:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LEFTOVERS):
-                await node.until(lambda: not taken() and f"configurator{first}" not in holders)
-    if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken())):
-        raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
-    suffixes = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
-    return next(each for each in suffixes if not {f"supervisor{each}", f"configurator{each}"} & holders.keys())
-
-
-def _needs_proxy(declared: Declaration) -> bool:
-    return not declared.use and bool(declared.run or declared.functionality.outputs or declared.links)
 
 
 class _Supervisor:
@@ -131,7 +100,7 @@ class _Supervisor:
                     self._devices[name] = Device("starting", [each.name for each in components])
                     group.create_task(serve(name, components, open_log(name)))
                 group.create_task(self._notice_joins())
-                for each in filter(_needs_proxy, ecology.components.values()):
+                for each in filter(needs_proxy, ecology.components.values()):
                     program = functools.partial(self._run_program, each, open_log(each.name)) if each.run else None
                     group.create_task(Proxy(each, program).serve(each, ecology, ontology))
                 for keeper, device in ecology.keepers.items():

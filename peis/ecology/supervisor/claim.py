@@ -1,0 +1,99 @@
+"""What a supervisor makes sure of before it starts anything: that its names are free, and stay its own."""
+
+import asyncio
+import fcntl
+import hashlib
+import itertools
+import platform
+import secrets
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from peis import paths
+from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.supervisor import reaper
+from peis.ecology.supervisor.children import see_through
+from peis.errors import NameTaken
+from peis.runtime import system
+from peis.runtime.member.node import Node
+from peis.space.address import escape
+
+_LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
+
+
+@asynccontextmanager
+async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[str]:
+    """Hold our components' names, and give an ending that frees our own.
+
+    A name shows in the ecology only once its process has started. Until then, locks keep other supervisors off it.
+    """
+    folder = paths.private_folder(ecology.name) / "run"
+    folder.mkdir(exist_ok=True)
+    await _end_leftovers(folder)
+    holders = node.space.directory.holders
+    ours = [name for name, each in ecology.components.items() if each.use or each.run]
+    ours += [name + system.PROXY for name, each in ecology.components.items() if needs_proxy(each)]
+    # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
+    place = escape(ecology.host or f"{platform.node()}-{secrets.token_hex(3)}")
+    first = f"-on-{place}" if ecology.network else ""
+    if f"supervisor{first}" not in holders:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LEFTOVERS):
+                await node.until(lambda: not {*ours, f"configurator{first}"} & holders.keys())
+
+    with (folder / "claims").open("ab") as locks:
+
+        def take(name: str) -> bool:
+            return name not in holders and _lock(locks, name)
+
+        # One supervisor at a time, or two might get half of the names each. Closing the file frees all that we took.
+        fcntl.lockf(locks, fcntl.LOCK_EX, 1)
+        taken = [name.removesuffix(system.PROXY) for name in ours if not take(name)]
+        if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken)):
+            raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
+        if not ours and not _lock(locks, f"{ecology.path.resolve()} on {ecology.host}"):
+            raise NameTaken(f'the ecology "{ecology.name}" is up already, from {ecology.path}')
+        suffixes = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
+        suffix = next(each for each in suffixes if f"configurator{each}" not in holders and take(f"supervisor{each}"))
+        fcntl.lockf(locks, fcntl.LOCK_UN, 1)
+        with _noted(folder / f"{launch}.launch"):
+            yield suffix
+
+
+def needs_proxy(declared: Declaration) -> bool:
+    return not declared.use and bool(declared.run or declared.functionality.outputs or declared.links)
+
+
+def _lock(locks: IO[bytes], name: str) -> bool:
+    """Lock the byte that stands for a name. The file stays empty, so this works on a full disk too."""
+    offset = 1 + int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
+    try:
+        fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+@contextmanager
+def _noted(launch: Path) -> Iterator[None]:
+    """Keep a locked file while we live. If we are killed, it tells the next supervisor what to look for."""
+    fresh = launch.with_suffix(".new")
+    with fresh.open("wb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        fresh.rename(launch)
+        try:
+            yield
+        finally:
+            launch.unlink(missing_ok=True)
+
+
+async def _end_leftovers(folder: Path) -> None:
+    for launch in list(folder.glob("*.launch")):
+        with suppress(BlockingIOError, FileNotFoundError), launch.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            family = reaper.Family([launch.stem])
+            await see_through(family.leaving(_LEFTOVERS))  # a second SIGTERM, after its reaper's, may cut a `finally`
+            await see_through(family.ending(reaper.GRACE))  # if its reaper was killed with it
+            launch.unlink()
