@@ -31,7 +31,8 @@ class Cameras:
             name = address.partition("/")[0]
             update = frames[address] if states[name] in ("running", "done") else None  # an event is never deleted
             if update is not card.update_shown:
-                pixels, card.update_shown = pixels_of(update.value) if update else None, update
+                card.update_shown = update
+                pixels = pixels_of(update.value) if update else None
                 card.show(picture="" if pixels is None else picture(pixels, 400))
             caption.show(name, states[name])
 
@@ -41,4 +42,4 @@ class Cameras:
             state(standing)
         verb: Verb = "start" if standing == "stopped" else "stop"
         label = {"start": "Mend", "stop": "Break"}[verb] if self._desk.is_demo else verb.title()
-        self._tab.button(label, functools.partial(self._desk.control, name, verb), "primary" * (verb == "start"))
+        self._tab.button(label, functools.partial(self._desk.control, name, verb), is_primary=verb == "start")

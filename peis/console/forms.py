@@ -30,7 +30,7 @@ def set_form(tab: Tab, address: str, schema: Schema) -> Callable[[Any], None]:
 
     with box("form") as form:
         field = _Field(address.partition("/")[2], schema, schema, required=True)
-        form.on("keydown.enter", _submitter(tab, "Set", submit))
+        form.on("keydown.enter", _submitter(tab, address, "Set", submit))
     return field.follow
 
 
@@ -46,23 +46,27 @@ def action_form(tab: Tab, address: str, schema: Schema) -> None:
             text(str(about).partition("\n")[0], "muted")
         with box("form"):
             fields = _fields("", schema, None)
-            _submitter(tab, "Call", submit)
+            _submitter(tab, address, "Call", submit)
 
 
-def _submitter(tab: Tab, label: str, submit: Callable[[bool], Awaitable[str]]) -> Callable[[], Awaitable[None]]:
+def _submitter(
+    tab: Tab, address: str, label: str, submit: Callable[[bool], Awaitable[str]]
+) -> Callable[[], Awaitable[None]]:
     is_busy = False
 
     async def press() -> None:
         nonlocal is_busy
         if is_busy:  # a double click must not open a door twice
             return
-        is_busy, forced, force.value = True, bool(force.value), False
+        is_busy = True
+        forced = bool(force.value)
+        force.value = False
         outcome.set_text("…")
         try:
             words, kind = await submit(forced), "outcome"
         except Error as error:
             words, kind = str(error), "outcome error"
-            force.set_visibility(isinstance(error, Refused) and "use force" in words)
+            force.set_visibility(isinstance(error, Refused) and _is_booked(tab, address))
         finally:
             is_busy = False
         outcome.set_text(words)
@@ -73,6 +77,13 @@ def _submitter(tab: Tab, label: str, submit: Callable[[bool], Awaitable[str]]) -
     force = ui.checkbox("Force it, though a task has booked it").props("dense")
     force.set_visibility(False)
     return press
+
+
+def _is_booked(tab: Tab, address: str) -> bool:
+    """A task books each of its components that uses a resource."""
+    name, overview = address.partition("/")[0], tab.desk.overview
+    status, advert = overview.statuses().get(name), overview.adverts().get(name)
+    return bool(status and status.assignment.tasks and advert and advert.functionality.uses)
 
 
 def _fields(prefix: str, schema: Schema, root: Schema | None) -> "dict[str, _Field]":
@@ -91,8 +102,11 @@ class _Field:
         is_nullable = len(options) < len(schema.get("anyOf", ()))
         single = options[0] if len(options) == 1 else {}
         single = root.get("$defs", {}).get(single.get("$ref", "").rpartition("/")[2], single)
-        self._label, self._required, self._blank = label, required, None if required and is_nullable else _OMITTED
-        self._type, self._choices = single.get("type"), single.get("enum")
+        self._label = label
+        self._required = required
+        self._blank = None if required and is_nullable else _OMITTED
+        self._type = single.get("type")
+        self._choices = single.get("enum")
         self._parts = _fields(f"{label}.", single, root) if not (is_nullable or "." in label) else {}
         self._shown: Any = None
         self._control: Any = None
@@ -127,7 +141,8 @@ class _Field:
             if isinstance(value, dict):
                 each.follow(value.get(name))
         if self._control and not self._is_edited:
-            self._shown = self._control.value = self._spelt(value)
+            self._shown = self._spelt(value)
+            self._control.value = self._shown
 
     def _spelt(self, value: Any) -> Any:
         if self._choices:
@@ -148,7 +163,8 @@ class _Field:
         may_be_empty = self._required and self._blank is _OMITTED
         if self._type == "boolean" or (self._type == "string" and (typed or may_be_empty)):
             return typed
-        if not (typed := str(typed or "").strip()):
+        typed = str(typed or "").strip()
+        if not typed:
             return self._blank
         if self._type not in ("number", "integer"):
             return parse_value(typed)

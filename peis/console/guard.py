@@ -59,9 +59,9 @@ class Guard:
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 if logs_in:
-                    flags = f"Path=/; Max-Age={_YEAR}; HttpOnly; SameSite=Lax" + "; Secure" * (
-                        scope["scheme"] == "https"
-                    )
+                    flags = f"Path=/; Max-Age={_YEAR}; HttpOnly; SameSite=Lax"
+                    if scope["scheme"] == "https":
+                        flags += "; Secure"
                     headers.append("set-cookie", f"{self._cookie}={self._token}; {flags}")
                 if logs_in or not scope["path"].startswith("/_nicegui/"):
                     headers["cache-control"] = "no-store"
@@ -93,7 +93,8 @@ class Guard:
         return _equal(offered, self._token)
 
     def _redeem(self, offered: str) -> bool:
-        if is_valid := bool(self._ticket and _equal(offered, self._ticket)):
+        is_valid = bool(self._ticket and _equal(offered, self._ticket))
+        if is_valid:
             self._ticket = None
         return is_valid
 

@@ -33,7 +33,8 @@ class Layout:
         (along, across), (end, end_across) = (self._turn(self.centre(name)) for name in (source, consumer))
         if self.layers[source] >= self.layers[consumer]:  # feedback goes round the side
             start, stop, bulge = across + breadth, end_across + breadth + 2, max(across, end_across) + breadth + 34
-            bend = [(along, start), (along + (along == end) * 30, bulge), (end, bulge), (end, stop)]
+            swing = 30 if along == end else 0
+            bend = [(along, start), (along + swing, bulge), (end, bulge), (end, stop)]
             return self._path(bend), self._turn(((along + end) / 2, (start + stop + 6 * bulge) / 8))
         passed = [(source, layer) for layer in range(self.layers[source] + 1, self.layers[consumer])]
         lanes = [self._turn(self.centres[item]) for item in passed if item in self.centres]
@@ -116,9 +117,11 @@ def _groups(sources: Mapping[str, list[str]]) -> list[list[str]]:
     groups, seen = [], set[str]()
     for name in (name for name in sorted(sources) if name not in seen):
         seen.add(name)
-        groups.append(group := [name])
+        group = [name]
+        groups.append(group)
         for member in group:  # grows as it goes
-            group += (new := [each for each in dict.fromkeys(neighbours[member]) if each not in seen])
+            new = [each for each in dict.fromkeys(neighbours[member]) if each not in seen]
+            group += new
             seen.update(new)
     return sorted(groups, key=len, reverse=True)
 

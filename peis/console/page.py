@@ -1,6 +1,7 @@
 """The frame of the page, and the loop that keeps one browser tab up to date."""
 
 import asyncio
+import functools
 import logging
 import time
 from collections.abc import Callable
@@ -9,28 +10,39 @@ from contextlib import suppress
 from nicegui import background_tasks, ui
 
 from peis.console.desk import Desk
-from peis.console.panel import Panel
+from peis.console.inspector import Inspector
+from peis.console.panels import registered
 from peis.console.views.ecology import EcologyView
 from peis.console.views.floor import FloorView
 from peis.console.views.hosts import HostsView
-from peis.console.views.learning import LearningView
+from peis.console.views.plug_in import PlugInView
 from peis.console.views.tasks import TasksView
 from peis.console.views.tuples import TuplesView
 from peis.console.widgets import STATIC, Tab, View, box, text
 from peis.operate.overview import TROUBLED
+from peis.panels import FLOOR_PLAN, TASKS, Page
 
 ICON = STATIC / "icon.svg"
 
-_VIEWS: dict[str, tuple[str, str, Callable[[Tab], View]]] = {
-    "/": ("Ecology", "hub", EcologyView),
-    "/tasks": ("Tasks", "checklist", TasksView),
-    "/tuples": ("Tuples", "data_object", TuplesView),
-    "/floor": ("Floor plan", "map", FloorView),
-    "/learning": ("Learning", "school", LearningView),
-    "/hosts": ("Hosts", "dns", HostsView),
-}
 _PERIOD = 0.1
 _LOOK = "[document.hidden, document.querySelector('.content').clientWidth]"
+
+
+@functools.cache
+def _views() -> dict[str, tuple[Page, Callable[[Tab], View]]]:
+    """Return each page by its path, in the menu's order."""
+    views: dict[str, tuple[Page, Callable[[Tab], View]]] = {
+        "/": (Page("Ecology", "hub"), EcologyView),
+        "/tasks": (TASKS, TasksView),
+        "/tuples": (Page("Tuples", "data_object"), TuplesView),
+        "/floor": (FLOOR_PLAN, FloorView),
+    }
+    own = {registered.path_of(page) for page, _ in views.values()}
+    for page in registered.pages():
+        if (path := registered.path_of(page)) not in own:
+            views[path] = page, functools.partial(PlugInView, page)
+    views["/hosts"] = Page("Hosts", "dns"), HostsView
+    return views
 
 
 def register(desk: Desk) -> None:
@@ -40,13 +52,13 @@ def register(desk: Desk) -> None:
     def add(path: str) -> None:
         @ui.page(path)
         def _() -> None:
-            background_tasks.create(_Page(desk, path).keep_fresh())
+            background_tasks.create(_Frame(desk, path).keep_fresh())
 
-    for path in _VIEWS:
+    for path in _views():
         add(path)
 
 
-class _Page:
+class _Frame:
     def __init__(self, desk: Desk, path: str) -> None:
         self._client = ui.context.client
         self._overview = desk.overview
@@ -58,10 +70,10 @@ class _Page:
             text("peis", "brand")
             text(desk.me.ecology, "ecology")
             with box("", "nav"):
-                for each, (title, icon, _) in _VIEWS.items():
+                for each, (page, _) in _views().items():
                     with box("", "button").on("click", lambda each=each: self._navigate(each)) as self._links[each]:
-                        ui.icon(icon)
-                        text(title)
+                        ui.icon(page.icon)
+                        text(page.title)
             self._health = text("", "health")
             if desk.is_demo:
                 text("simulated", "chip")
@@ -71,20 +83,20 @@ class _Page:
                 ui.icon("contrast")
         with box("body"):
             self._main = box("content")
-            self._tab = Tab(desk, lambda name: self._panel.open(name), self._wanted.set)
-            self._panel = Panel(self._tab)
+            self._tab = Tab(desk, lambda name: self._inspector.open(name), self._wanted.set)
+            self._inspector = Inspector(self._tab)
         self._open(path)
 
     def _navigate(self, path: str) -> None:
         ui.navigate.history.replace(path)
-        self._panel.close()
+        self._inspector.close()
         self._open(path)
 
     def _open(self, path: str) -> None:
         for each, link in self._links.items():
             link.classes(replace="current" if each == path else "")
         with self._main.clear():
-            self._view = _VIEWS[path][2](self._tab)
+            self._view = _views()[path][1](self._tab)
         self._wanted.set()
 
     async def keep_fresh(self) -> None:
@@ -101,7 +113,7 @@ class _Page:
     async def _refresh(self) -> float:
         """Return how long it took: a heavy view is refreshed less often."""
         began, penalty = time.process_time(), 0
-        for part in (self._show_health, self._view.refresh, self._panel.refresh):
+        for part in (self._show_health, self._view.refresh, self._inspector.refresh):
             try:
                 if not self._client.is_deleted:
                     with self._client:
@@ -114,6 +126,11 @@ class _Page:
     async def _show_health(self) -> None:
         rows = await self._overview.settled(self._overview.components, patience=0.2)
         troubled = sum(row.state in TROUBLED for row in rows)
-        words = f"{troubled} in trouble" if troubled else f"{len(rows):,} components" if rows else "nothing is running"
+        if troubled:
+            words, colour = f"{troubled} in trouble", "failed"
+        elif rows:
+            words, colour = f"{len(rows):,} components", "running"
+        else:
+            words, colour = "nothing is running", "idle"
         self._health.set_text(words)
-        self._health.classes(replace="health state " + ("failed" if troubled else "running" if rows else "idle"))
+        self._health.classes(replace=f"health state {colour}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-_FIXED = {"bool": (0, 1), "int8": (-1, 100)}  # cleaned areas and occupancy grids
+_FIXED = {"bool": (0, 1), "int8": (-1, 100)}  # masks and occupancy grids
 
 
 def pixels_of(value: Any) -> NDArray[Any] | None:

@@ -75,15 +75,9 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
             server = _Server(config)
             serving = asyncio.create_task(server.serve([socket]))
 
-            host = (
-                listening.own_names()[0]
-                if address in ("0.0.0.0", "::")
-                else f"[{address}]"
-                if ":" in address
-                else address
-            )
-            url = f"{'https' if options.tls else 'http'}://{host}:{port}/?token="
-            say(f'the {"read-only " * options.read_only}console of "{ecology}" is at {url}{token}')
+            url = f"{'https' if options.tls else 'http'}://{_host_in_url(address)}:{port}/?token="
+            kind = "read-only console" if options.read_only else "console"
+            say(f'the {kind} of "{ecology}" is at {url}{token}')
             if not (is_private or options.tls):
                 say("this is plain HTTP, so anyone who can watch the network can take the token. Consider --tls.")
             if options.open_browser:
@@ -94,6 +88,12 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
             finally:
                 server.should_exit = True
                 await serving
+
+
+def _host_in_url(address: str) -> str:
+    if address in ("0.0.0.0", "::"):
+        return listening.own_names()[0]
+    return f"[{address}]" if ":" in address else address
 
 
 def _open(url: str) -> None:

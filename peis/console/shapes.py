@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,6 @@ from peis.console.pictures import picture
 
 MISSHAPEN = (TypeError, ValueError, LookupError, AttributeError, OverflowError, np.linalg.LinAlgError)
 
-_WALL, _CLEAN = (120, 128, 140, 255), (46, 184, 125, 96)
-_TOO_NEAR = 120, 128, 140, 36  # on a map of navigability
 _FARTHEST = 1e6  # metres
 
 
@@ -27,47 +26,31 @@ def polyline(points: NDArray[np.float64]) -> str:
     return " ".join(f"{x:.0f},{y:.0f}" for x, y in points[:: len(points) // 2000 + 1])
 
 
+def place(point: Any) -> dict[str, int]:
+    x, y = on_screen([point])[0]
+    return {"x": round(x), "y": round(y)}
+
+
+def turn(heading: float) -> int:
+    return round(-math.degrees(heading % math.tau))
+
+
 def robot(value: dict[str, Any]) -> dict[str, Any]:
-    (x, y), heading = on_screen([(value["x"], value["y"])])[0], value.get("heading")
-    return {"x": round(x), "y": round(y), "turn": None if heading is None else round(-math.degrees(heading % math.tau))}
+    heading = value.get("heading")
+    return {**place((value["x"], value["y"])), "turn": None if heading is None else turn(heading)}
 
 
-def anchors(value: dict[str, Any]) -> list[dict[str, Any]]:
-    shapes = []
-    for each in value["anchors"][:200]:
-        (x, y), (width, height) = on_screen([each["place"]])[0], np.abs(on_screen([each["size"]])[0])
-        place = {"x": round(x), "y": round(y), "turn": round(-math.degrees(each["heading"] % math.tau))}
-        colour = "#{:02x}{:02x}{:02x}".format(*(min(255, max(0, int(level))) for level in each["colour"]))
-        looks = {
-            "width": round(width),
-            "height": round(height),
-            "colour": colour,
-            "name": str(each["thing"] or each["state"]) * (each["state"] != "unknown" or bool(max(width, height) > 25)),
-        }
-        shapes.append(place | looks | {"thing": each["thing"] and str(each["thing"]), "stale": each["unseen_for"] > 5})
-    return shapes
-
-
-def marks(map: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return a ring for each thing that affords something, or that was expected to."""
-    shapes = []
-    for thing in map["things"][:200]:
-        (x, y), states = on_screen([thing["place"]])[0], {each["state"] for each in thing["acts"].values()}
-        for state in (each for each in ("affords", "failed", "unsure", "unseen") if each in states):
-            shapes.append({"x": round(x), "y": round(y), "state": state})
-            break
-    return shapes
-
-
-def grid(value: dict[str, Any], is_cleaning: bool) -> dict[str, Any]:
-    step = max(value["cells"].shape) // 1000 + 1
-    (rows, columns), size, cells = value["cells"].shape, value["resolution"], value["cells"][::step, ::step][::-1]
-    colours = np.zeros((*cells.shape, 4), np.uint8)
-    colours[cells > (0 if is_cleaning else 50)] = _CLEAN if is_cleaning else _WALL
-    colours[cells == 99] = _TOO_NEAR
-    corners = [(value["x"], value["y"] + rows * size), (value["x"] + columns * size, value["y"])]
+def area(grid: Mapping[str, Any], colour: tuple[int, int, int, int]) -> dict[str, Any]:
+    """Return a picture of the cells that are true."""
+    rows, columns = grid["cells"].shape
+    step = max(rows, columns) // 1000 + 1
+    cells = grid["cells"][::step, ::step][::-1]
+    pixels = np.zeros((*cells.shape, 4), np.uint8)
+    pixels[cells > 0] = colour
+    size = grid["resolution"]
+    corners = [(grid["x"], grid["y"] + rows * size), (grid["x"] + columns * size, grid["y"])]
     (left, top), (right, bottom) = on_screen(corners).round(1).tolist()
-    return {"href": picture(colours, 1000), "x": left, "y": top, "width": right - left, "height": bottom - top}
+    return {"href": picture(pixels, 1000), "x": left, "y": top, "width": right - left, "height": bottom - top}
 
 
 def footprint(frame: dict[str, Any]) -> NDArray[np.float64]:

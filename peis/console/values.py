@@ -53,15 +53,13 @@ class Values:
         self._pasts = {update.address: self._pasts.get(update.address) or _Past() for update in updates}
         rows = {}
         for update in updates:
-            past, outputs = (
-                self._note(update, now),
-                adverts[update.owner].functionality.outputs if update.owner in adverts else (),
-            )
+            past = self._note(update, now)
+            outputs = adverts[update.owner].functionality.outputs if update.owner in adverts else ()
             port = next((port for port in outputs if port.key == update.key), Port("", ""))
             rows[update.address] = {
                 "address": update.address,
                 "key": update.key,
-                "type": port.type + " event" * update.is_event,
+                "type": f"{port.type} event" if update.is_event else port.type,
                 "value": past.text,
                 "unit": port.unit(ontology) if isinstance(update.value, int | float) else "",
                 "age": "now" if update.age < 1 else duration(update.age),
@@ -81,7 +79,8 @@ class Values:
         past, value = self._pasts[update.address], update.value
         if update is not past.update:
             is_number = isinstance(value, int | float) and math.isfinite(value)
-            past.update, past.text = update, brief(value, 160)
+            past.update = update
+            past.text = brief(value, 160)
             past.samples.append((now - update.age, float(value) if is_number else None))
         if update is not past.thumbnail[1] and now >= past.thumbnail[0] + _THUMBNAILS:
             pixels = pixels_of(value)
@@ -112,7 +111,8 @@ def _spell(value: Any, most: int, depth: int) -> str:
     if isinstance(value, list):
         return f"[{', '.join(_spell(each, most // 2, depth - 1) for each in value[: most // 2 + 1])}]"
     if isinstance(value, float):
-        return f"{value:.{13 if abs(value) >= 1000 else 6 if depth == 3 else 4}g}"
+        digits = 6 if depth == 3 else 4  # fewer inside a structure
+        return f"{value:.13g}" if abs(value) >= 1000 else f"{value:.{digits}g}"
     return value[: 2 * most + 1] if isinstance(value, str) else spell(value)
 
 

@@ -20,29 +20,31 @@ class Tab:
     """One browser tab."""
 
     desk: Desk
-    open_panel: Callable[[str], None]
+    inspect: Callable[[str], None]
     wake: Callable[[], None]
     width: int = 1200
-    selected: str | None = None  # the component in the panel
+    selected: str | None = None  # the component in the inspector
 
     async def look(self, read: Callable[[], T]) -> T:
         """Wait a little for new feeds, so that a view does not flash empty. A slow member must not hold it up."""
         return await self.desk.overview.settled(read, patience=0.2)
 
-    def button(self, label: str, command: Callable[[], Awaitable[object]], classes: str = "") -> None:
+    def button(self, label: str, command: Callable[[], Awaitable[object]], is_primary: bool = False) -> None:
         """Add a button that changes something, unless the console is read-only."""
-
-        async def press() -> None:
-            client = ui.context.client  # the button may be gone by the time that the answer comes
-            try:
-                await command()
-            except Error as error:
-                with client:
-                    ui.notify(str(error), type="negative", position="top", multi_line=True)
-
         if not self.desk.read_only:
-            with box(f"button {classes}", "button").on("click", press):
+            with box("button primary" if is_primary else "button", "button").on(
+                "click", lambda: self.carry_out(command)
+            ):
                 text(label)
+
+    async def carry_out(self, command: Callable[[], Awaitable[object]]) -> None:
+        """Run a button's command, and show why if it fails."""
+        client = ui.context.client  # the button may be gone by the time that the answer comes
+        try:
+            await command()
+        except Error as error:
+            with client:
+                ui.notify(str(error), type="negative", position="top", multi_line=True)
 
 
 class View(Protocol):

@@ -1,10 +1,12 @@
 """The tree of types. A type fixes the shape and unit of its values."""
 
+import functools
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from peis.errors import Invalid, suggest
 from peis.ontology import units
@@ -22,21 +24,41 @@ class Type(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class Ontology:
-    def __init__(self, types: Mapping[str, Type]) -> None:
-        self.types = dict(types)
+    """Three layers of types: the core's, those that plug-ins register, and over both, those that files add."""
+
+    def __init__(self, core: Mapping[str, Type], registered: Callable[[], Mapping[str, Type]] = dict) -> None:
+        self._core = core
+        self._registered = registered  # slow at first, so it is asked last
+        self._added: dict[str, Type] = {}
         self._lineages: dict[str, tuple[str, ...]] = {}
+
+    @functools.cached_property
+    def types(self) -> dict[str, Type]:
+        names = [*self._core, *self._registered(), *self._added]
+        return {name: type for name in names if (type := self._find(name))}
 
     def extended(self, types: Mapping[str, Type]) -> "Ontology":
         """Add types. One that repeats a name replaces it, so a new built-in type breaks no file."""
-        merged = dict(self.types)
-        for name, new in types.items():
-            inherited = self.types[name].parent if name in self.types else None
-            merged[name] = Type(new.parent or inherited, new.shape, new.unit, new.about)
-        return Ontology(merged)
+        ontology = Ontology(self._core, self._registered)
+        ontology._added = self._added | {name: _replacing(self._added.get(name), new) for name, new in types.items()}
+        return ontology
 
     def check(self, name: str) -> None:
-        if name not in self.types:
+        if not self._find(name):
             raise Invalid(f'unknown type "{name}".{suggest(name, self.types) or " Declare it under `types:`."}')
+
+    def check_definition(self, name: str) -> None:
+        """Check a type's parent, unit and shape."""
+        type = self._definitions(name)[0]
+        if type.parent:
+            self.check(type.parent)
+            if self.is_a(type.parent, name):
+                raise Invalid(f"it descends from itself: {' -> '.join([*self.lineage(name), name])}")
+            if type.unit and (inherited := self.unit(type.parent)) not in (None, type.unit):
+                raise Invalid(f"it stands in for a {type.parent}, so its unit must be {inherited}")
+        for shape in type.shape.values() if isinstance(type.shape, dict) else filter(None, [type.shape]):
+            if shape not in SHAPES:
+                raise Invalid(f'unknown shape "{shape}".{suggest(shape, SHAPES)}')
 
     def check_value(self, name: str, value: Any) -> None:
         if problem := misfit(value, self.shape(name)):
@@ -46,10 +68,10 @@ class Ontology:
         """Return the type and its ancestors, nearest first. An unknown type stands alone."""
         if name not in self._lineages:
             line = {name: None}
-            current = self.types.get(name)
+            current = self._find(name)
             while current and current.parent and current.parent not in line:
                 line[current.parent] = None
-                current = self.types.get(current.parent)
+                current = self._find(current.parent)
             self._lineages[name] = tuple(line)
         return self._lineages[name]
 
@@ -70,7 +92,19 @@ class Ontology:
         return next((each.shape for each in self._definitions(name) if each.shape), "any")
 
     def _definitions(self, name: str) -> list[Type]:
-        return [self.types[each] for each in self.lineage(name) if each in self.types]
+        return [type for each in self.lineage(name) if (type := self._find(each))]
+
+    def _find(self, name: str) -> Type | None:
+        added = self._added.get(name)
+        if added and added.parent:
+            return added
+        beneath = self._core.get(name) or self._registered().get(name)
+        return _replacing(beneath, added) if added else beneath
+
+
+def _replacing(old: Type | None, new: Type) -> Type:
+    """A type that names no parent keeps the place in the tree of the one that it replaces."""
+    return replace(new, parent=old.parent) if old and not new.parent else new
 
 
 def misfit(value: Any, shape: Shape) -> str | None:

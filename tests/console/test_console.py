@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 from browser import chromium
 from lab import PATIENCE, ROOT, need_program, wait_for
+from packages import install
 from playwright.sync_api import expect
 from puppet import Puppet
 from showroom import HOME, NASTY, Console, up
@@ -109,14 +110,14 @@ def test_forms_set_a_tuple_and_call_an_action(lab, page):
     visit(lab, page)
     go(page, "Tuples")
     page.locator('[data-address="door/speed"]').click()
-    form = page.locator(".panel .form", has=page.get_by_label("speed"))
+    form = page.locator(".inspector .form", has=page.get_by_label("speed"))
     for typed, outcome in (("7", "expected float <= 1"), ("0.25", "Set.")):
         page.get_by_label("speed (from 0 to 1)").fill(typed)
         form.get_by_role("button", name="Set").click()
         expect(form).to_contain_text(outcome)
     expect(page.locator('.content [data-address="door/speed"]')).to_contain_text("0.25")
     expect(page.locator(".closeup .line")).to_be_attached()
-    form = page.locator(".panel .form", has=page.locator(".q-select"))
+    form = page.locator(".inspector .form", has=page.locator(".q-select"))
     form.locator(".q-select").click()
     page.get_by_role("option", name="night").click()
     form.get_by_role("button", name="Set").click()
@@ -167,7 +168,7 @@ def test_others_text_stays_text_in_every_view(lab, page):
     expect(page.locator(".node title", has_text=NASTY)).to_be_attached()
     page.locator(".node", has_text=NASTY).click()
     page.get_by_role("button", name="Call").click()
-    for part in (".log", ".outcome.error", ".panel .title", ".panel .rows"):
+    for part in (".log", ".outcome.error", ".inspector .title", ".inspector .rows"):
         expect(page.locator(part)).to_contain_text(NASTY)
     for view, part in (("Tasks", ".task"), ("Tuples", ".tuple"), ("Hosts", ".host td"), ("Floor plan", ".robot")):
         go(page, view)
@@ -239,11 +240,11 @@ def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
     visit(lab, page)
     go(page, "Learning")
     expect(page.locator(".camera img")).to_have_count(2)
-    paper = page.locator(".model", has_text="CrossModalLVQ")
+    paper = page.locator(".cards .card", has_text="CrossModalLVQ")
     expect(paper.locator("circle")).to_have_count(200)
-    expect(paper.locator("line")).not_to_have_count(0)
-    expect(paper.locator("polyline")).to_have_attribute("points", re.compile(r"\d \d"))
-    expect(page.locator(".guess")).to_contain_text("expects class")
+    expect(paper.locator("svg").first.locator("polyline").nth(2)).to_be_attached()
+    expect(paper.locator("polyline").last).to_have_attribute("points", re.compile(r"\d \d"))
+    expect(page.locator(".cards")).to_contain_text("expects class")
 
 
 def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
@@ -251,13 +252,13 @@ def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
     up(lab, HOME.replace("tasks:", person))
     visit(lab, page)
     go(page, "Tasks")
-    page.locator(".person").get_by_role("button", name="warm").click()
+    page.locator(".cards").get_by_role("button", name="warm").click()
     expect(page.locator(".task")).to_contain_text("running")
     asking = lab.spawn("call", "resident/ask", "act=Emptying", f"text={NASTY}", "--timeout", "60")
-    expect(page.locator(".request")).to_contain_text(NASTY)
+    expect(page.locator(".cards")).to_contain_text(NASTY)
     page.get_by_role("button", name="Decline").click()
     assert (asking.wait(), asking.output()) == (0, "false\n")
-    expect(page.locator(".request")).to_have_count(0)
+    expect(page.locator(".cards")).not_to_contain_text(NASTY)
 
 
 def test_rules_the_affordance_map_and_the_plan_are_shown_as_text(lab, page):
@@ -285,7 +286,84 @@ def test_rules_the_affordance_map_and_the_plan_are_shown_as_text(lab, page):
     up(lab, HOME.replace("tasks:", parts))
     visit(lab, page)
     go(page, "Floor plan")
-    expect(page.locator(".knowledge .current").last).to_have_text(NASTY)
-    expect(page.locator(".knowledge")).to_contain_text("Lifting (1)")
-    expect(page.locator(".knowledge")).to_contain_text('lift on top is "flat" → held is true')
-    expect(page.locator("circle.mark.affords")).to_have_count(1)
+    expect(page.locator(".cards .line.strong").last).to_have_text(NASTY)
+    expect(page.locator(".cards")).to_contain_text("Lifting (1)")
+    expect(page.locator(".cards")).to_contain_text('lift on top is "flat" → held is true')
+    expect(page.locator("circle.ring")).to_have_count(1)
+    expect(page.locator(".legend")).to_contain_text("affords an act")
+    expect(page.locator(".cards")).to_contain_text("The panel for Triples cannot draw this")
+
+
+GARDEN = f"""
+import itertools
+import peis
+from peis.panels import FLOOR_PLAN, Box, Button, Card, Dot, Figure, Label, Page, Panel, Ring, Row
+
+NASTY = {NASTY!r}
+TYPES = {{"Bed": {{"shape": {{"moisture": "number"}}}}}}
+GARDEN = Page("My garden", icon="yard")
+
+
+class Bed(peis.Component):
+    state = peis.Output("Bed")
+
+    async def run(self):
+        self.state.put({{"moisture": 20}})
+        await super().run()
+
+    @peis.action
+    async def water(self, litres: int):
+        self.state.put({{"moisture": 20 + litres}})
+
+
+def draw(source):
+    row = Row(f"{{source.value['moisture']}}% moist", NASTY, buttons=[Button("Water", "water", {{"litres": 5}})])
+    yield Card(NASTY, NASTY, [row], [Figure(100, 20, [Label((0, 10), NASTY), Dot((5, 5), (0, 99, 0), NASTY)])])
+    yield Box((1, 1), (2, 1), label=NASTY, opens=source.owner)
+    yield Ring((1, 1), meaning=NASTY)
+
+
+PANELS = [Panel("Bed", draw, [GARDEN, FLOOR_PLAN])]
+FAULTY = [
+    Panel("Bed", lambda source: 1 / 0, [GARDEN]),
+    Panel("Bed", lambda source: ["<b>bold</b>"], [GARDEN]),
+    Panel("Bed", lambda source: [Card("x", rows=[Row(colour="url(http://example.org/a)")])], [GARDEN]),
+    Panel("Bed", lambda source: itertools.repeat(Ring((0, 0))), [GARDEN]),
+]
+USURPER = [Panel("Bed", draw, [Page("API")])]
+"""
+
+
+def test_a_package_adds_a_page_and_its_broken_panels_cost_only_themselves(lab, page, monkeypatch):
+    entries = """
+        [peis.types]
+        garden = garden:TYPES
+        [peis.panels]
+        absent = no_such_module:PANELS
+        faulty = garden:FAULTY
+        garden = garden:PANELS
+        mistaken = garden:TYPES
+        usurper = garden:USURPER
+        """
+    install(lab, monkeypatch, {"garden": GARDEN}, entries)
+    up(lab, "ecology: default\ncomponents: {roses: {use: garden:Bed}}")
+    console = visit(lab, page)
+    assert re.findall(r'plug-in "(\w+)"', console.process.output()) == ["absent", "mistaken", "usurper"]
+    go(page, "My garden")
+    cards = page.locator(".cards")
+    expect(cards).to_contain_text("20% moist")
+    for problem in ("ZeroDivisionError", "it must yield a Card", "unknown colour"):
+        expect(cards).to_contain_text(problem)
+    expect(cards.locator("svg text")).to_have_text(NASTY)
+    page.get_by_role("button", name="Water").click()
+    expect(cards).to_contain_text("25% moist")
+
+    go(page, "Floor plan")
+    expect(page.locator(".legend")).to_have_text(NASTY)
+    page.locator(".plan .box text", has_text=NASTY).click()
+    expect(page.locator(".inspector .title")).to_have_text("roses")
+    assert page.locator("img[onerror]").count() == 0
+
+    page.goto(Console(lab, "--read-only").url.replace("/?", "/my-garden?"))
+    expect(cards).to_contain_text("25% moist")
+    expect(cards.get_by_role("button")).to_have_count(0)

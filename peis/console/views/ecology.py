@@ -35,14 +35,15 @@ class EcologyView:
         self._known: dict[str, _Known] = {}
         self._linked: dict[tuple[str, str], tuple[float, float]] | None = None  # when each was first and last seen
         self._laid_out_for: object = None
-        self._layout, self._room = Layout(False), tab.width
+        self._layout = Layout(False)
+        self._room = tab.width
         self._looked = 0.0
         with box("toolbar"):
             self._tasks = Region(self._draw_tasks, "tasks")
             self._filter = ui.input(placeholder="Filter by name, device, task or state", on_change=tab.wake)
             self._filter.props("dense outlined clearable debounce=150").classes("search")
         self._notice = Region(self._draw_notice)
-        self._graph = _Graph().on("pick", lambda event: tab.open_panel(event.args))
+        self._graph = _Graph().on("pick", lambda event: tab.inspect(event.args))
         self._timeline = Timeline(tab, most=4)
 
     async def refresh(self) -> None:
@@ -75,9 +76,10 @@ class EcologyView:
         shown = {each.row.name: each for each in sorted(matching[:_MOST], key=lambda each: each.row.name)}
         parts = {name: each.functionality for name, each in shown.items()}
         pinned = {name: each.pinned for name, each in shown.items()}
-        if not self._tab.selected:  # the panel narrows the room, and must not move what has just been clicked
+        if not self._tab.selected:  # the inspector narrows the room, and must not move what has just been clicked
             self._room = self._tab.width // 40 * 40 - 40
-        if (grounds := (parts, pinned, ontology, self._room)) != self._laid_out_for:
+        grounds = parts, pinned, ontology, self._room
+        if grounds != self._laid_out_for:
             self._laid_out_for = grounds
             self._layout = lay_out(possible_sources(parts, pinned, ontology), self._room, self._room < _PHONE)
 
@@ -107,15 +109,25 @@ class EcologyView:
         rates, earlier = {(link.source, link.input): link.rate for link in links}, self._linked
         self._linked = {key: times for key, times in (earlier or {}).items() if now < times[1] + _NEWS}
         for key in rates:
-            is_old = key in self._linked and self._linked[key][1] >= self._looked
-            self._linked[key] = self._linked[key][0] if is_old else now - _NEWS * (earlier is None), now
+            if key in self._linked and self._linked[key][1] >= self._looked:
+                first = self._linked[key][0]
+            elif earlier is None:  # it was there when the page opened, so it is no news
+                first = now - _NEWS
+            else:
+                first = now
+            self._linked[key] = first, now
         self._looked = now
         edges = []
         for (source, input), (first, last) in self._linked.items():
             provider, consumer = source.partition("/")[0], input.partition("/")[0]
             if provider in shown and consumer in shown:
                 is_broken = input in stale or shown[provider].row.state not in ("running", "done")
-                kind = "dropped" if last < now else "new" if now < first + _NEWS else "broken" if is_broken else ""
+                if last < now:
+                    kind = "dropped"
+                elif now < first + _NEWS:
+                    kind = "new"
+                else:
+                    kind = "broken" if is_broken else ""
                 path, (x, y) = self._layout.route(provider, consumer)
                 rate = "" if (per_second := rates.get((source, input))) is None else f"{per_second:g}/s"
                 edge = {"name": f"{source} → {input}", "ends": [provider, consumer], "kind": kind, "rate": rate}

@@ -3,31 +3,21 @@
 import functools
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from peis.console import shapes
 from peis.console.cameras import Cameras
-from peis.console.knowledge import Knowledge
-from peis.console.people import People
+from peis.console.panels.board import Board
+from peis.console.panels.sheet import Sheet, sheet_of
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.ontology.functionality import Port, variable
+from peis.panels import FLOOR_PLAN, Area
 from peis.runtime.member.subscription import Tuple
 
-# Outputs of each type.
-_MOST = {
-    "Rooms": 20,
-    "Grid": 8,
-    "Path": 50,
-    "Anchors": 5,
-    "AffordanceMap": 4,
-    "Position": 200,
-    "CameraFrame": 6,
-    "Image": 6,
-}
+_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
 _TRAIL = 150
 _STALE = 5.0
 
@@ -42,68 +32,67 @@ class FloorView:
     def __init__(self, tab: Tab) -> None:
         self._tab, self._overview = tab, tab.desk.overview
         self._outputs: dict[str, Port] = {}  # of components that are lost too, so that a broken camera keeps its card
-        self._drawn: dict[tuple[str, str], tuple[Tuple, Any]] = {}
+        self._drawn: dict[tuple[object, str], tuple[Tuple, Any]] = {}
         self._trails: dict[str, deque[tuple[int, int]]] = {}
         self._bounds = np.empty((0, 2))
-        self._people = People(tab)
         self._notice = Region(self._draw_notice)
         with box("columns"):
-            self._plan = _Plan().on("pick", lambda event: tab.open_panel(event.args))
+            self._plan = _Plan().on("pick", lambda event: tab.inspect(event.args))
             with box("stack") as self._side:
-                self._knowledge, self._cameras = Knowledge(tab), Cameras(tab)
+                self._board = Board(tab, FLOOR_PLAN)
+                self._cameras = Cameras(tab)
         self._timeline = Timeline(tab, most=3)
 
     async def refresh(self) -> None:
         found, states, reports = await self._tab.look(self._read)
+        from_panels = await self._board.refresh()
         earlier, self._drawn = self._drawn, {}
 
-        def drawn(kind: str, update: Tuple | None, draw: Callable[[Any], Any]) -> Any:
+        def drawn(draw: Callable[[Any], Any], update: Tuple | None) -> Any:
             """Draw each value once. One of the wrong shape is left out."""
             if update is None:
                 return None
-            key = kind, update.address
-            self._drawn[key] = earlier[key] if key in earlier and earlier[key][0] is update else (update, None)
-            if self._drawn[key] is not earlier.get(key):
-                with suppress(*shapes.MISSHAPEN):
+            key = draw, update.address
+            if key in earlier and earlier[key][0] is update:
+                self._drawn[key] = earlier[key]
+            else:
+                try:
                     self._drawn[key] = update, draw(update.value)
+                except shapes.MISSHAPEN:
+                    self._drawn[key] = update, None
             return self._drawn[key][1]
 
-        ontology = self._overview.ontology()
-        rooms = [room for _, _, update in found["Rooms"] for room in drawn("rooms", update, _rooms) or ()]
-        grids = [
-            drawn("grid", update, functools.partial(shapes.grid, is_cleaning=ontology.is_a(port.type, "CleanedArea")))
-            for _, port, update in found["Grid"]
-        ]
-        grids = list(filter(None, grids))
-        paths = [
-            drawn("path", t, lambda value: shapes.polyline(shapes.on_screen(value["points"])))
-            for _, _, t in found["Path"]
-        ]
-        views = [each for _, _, t in found["CameraFrame"] if (each := drawn("view", t, shapes.footprint)) is not None]
-        robots = self._robots(found["Position"], functools.partial(drawn, "robot", draw=shapes.robot))
+        def all_drawn(type: str, draw: Callable[[Any], Any]) -> list[Any]:
+            return [shape for _, _, update in found[type] if (shape := drawn(draw, update)) is not None]
+
+        rooms = [room for each in all_drawn("Rooms", _rooms) for room in each]
+        views = all_drawn("CameraFrame", shapes.footprint)
+        robots = self._robots(found["Position"], functools.partial(drawn, shapes.robot))
+        sheet = Sheet()
+        for each in (from_panels, *all_drawn("Grid", _obstacles)):
+            sheet.add(each)
 
         extents = [corners for _, corners in rooms] + [np.array([(each["x"], each["y"])]) for each in robots]
-        extents += [
-            np.array([(g["x"], g["y"]), (g["x"] + g["width"], g["y"] + g["height"])]) for g in grids if not rooms
-        ]
+        if not rooms:
+            extents += [np.array([(a["x"], a["y"]), (a["x"] + a["width"], a["y"] + a["height"])]) for a in sheet.areas]
+            extents += [np.array([(each["x"], each["y"])]) for each in sheet.boxes + sheet.rings]
         self._plan.set_visibility(bool(extents or views))
         self._plan.show(
             box=self._frame(extents or views, is_fixed=bool(rooms)),
             rooms=[{"name": n, "points": shapes.polyline(c), "x": c[:, 0].min(), "y": c[:, 1].min()} for n, c in rooms],
-            grids=grids,
-            cleans=any(ontology.is_a(port.type, "CleanedArea") for _, port, _ in found["Grid"]),
-            paths=list(filter(None, paths)),
+            paths=all_drawn("Path", _route),
             views=list(map(shapes.polyline, views)),
             robots=robots,
-            anchors=[each for _, _, t in found["Anchors"] for each in drawn("anchors", t, shapes.anchors) or ()],
-            marks=[each for _, _, t in found["AffordanceMap"] for each in drawn("marks", t, shapes.marks) or ()],
+            areas=sheet.areas,
+            boxes=sheet.boxes,
+            rings=sheet.rings,
+            legend=list(sheet.legend.items()),
         )
         cameras = found["CameraFrame"] + found["Image"]
         self._cameras.show({address: update for address, _, update in cameras}, states)
-        self._notice.show(bool(extents or views or cameras))
+        self._side.set_visibility(bool(sheet.cards or cameras))
+        self._notice.show(bool(extents or views or cameras or sheet.cards))
         self._timeline.show(reports)
-        await self._people.refresh()
-        self._side.set_visibility(await self._knowledge.refresh() or bool(cameras))
 
     def _read(self) -> tuple[Found, dict[str, str], Any]:
         overview = self._overview
@@ -112,8 +101,11 @@ class FloorView:
             a: port for a, port in (self._outputs | overview.outputs()).items() if a.partition("/")[0] in states
         }
         found: Found = {type: [] for type in _MOST}
+        left_to_panels = self._board.types
         for address, port in sorted(self._outputs.items()):
             for type in ontology.lineage(port.type):
+                if type == "Grid" and left_to_panels.intersection(ontology.lineage(port.type)):
+                    continue  # its cells need not mean obstacles
                 if type in found and len(found[type]) < _MOST[type]:
                     found[type].append((address, port, overview.feed(address).latest.get(address)))
         return found, states, overview.reports()
@@ -122,7 +114,8 @@ class FloorView:
         self, poses: list[tuple[str, Port, Tuple | None]], draw: Callable[[Tuple], Any]
     ) -> list[dict[str, Any]]:
         """Of several sources for one robot, draw a fresh one, and for choice one that a task uses."""
-        statuses, best = self._overview.statuses(), dict[str, tuple[tuple[bool, ...], dict[str, Any]]]()
+        statuses = self._overview.statuses()
+        best: dict[str, tuple[tuple[bool, ...], dict[str, Any]]] = {}
         for _, port, update in poses:
             if update and (shape := draw(update)):
                 assignment = statuses[update.owner].assignment if update.owner in statuses else None
@@ -144,7 +137,8 @@ class FloorView:
         if not extents:
             return [0, 0, 100, 100]
         points = np.concatenate(extents if is_fixed else [self._bounds, *extents])
-        self._bounds = low, high = np.array([points.min(axis=0), points.max(axis=0)])
+        low, high = points.min(axis=0), points.max(axis=0)
+        self._bounds = np.array([low, high])
         low, high = (low - 20, high + 20) if is_fixed else (low // 100 * 100 - 100, high // 100 * 100 + 200)
         return [*low.round().tolist(), *(high - low).round().tolist()]
 
@@ -154,6 +148,14 @@ class FloorView:
                 "Nothing has a place yet",
                 "Outputs of the types Rooms, Pose, Path, Grid and CameraFrame are drawn here.",
             )
+
+
+def _obstacles(grid: dict[str, Any]) -> Sheet:
+    return sheet_of("", [Area(grid | {"cells": grid["cells"] > 50}, meaning="obstacle")])
+
+
+def _route(path: dict[str, Any]) -> str:
+    return shapes.polyline(shapes.on_screen(path["points"]))
 
 
 def _rooms(value: dict[str, Any]) -> list[tuple[str, Any]]:

@@ -42,10 +42,12 @@ class HostsView:
                 ]
             trip = "no answer" if process.round_trip is None else f"{process.round_trip * 1000:.1f} ms"
             others = [name for name in process.members if name != process.device]
+            more = f" and {len(others) - 6:,} more" if len(others) > 6 else ""
+            is_own = self._overview.me.name in process.members
             return {
                 "key": process.pid,
-                "device": process.device + " (this console)" * (self._overview.me.name in process.members),
-                "members": ", ".join(others[:6]) + f" and {len(others) - 6:,} more" * (len(others) > 6),
+                "device": f"{process.device} (this console)" if is_own else process.device,
+                "members": ", ".join(others[:6]) + more,
                 "silent": process.round_trip is None,
                 "cells": [trip, *rates, *(f"{n:,}" for n in (counters.skipped, counters.missed, counters.dropped))],
             }

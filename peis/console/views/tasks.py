@@ -6,11 +6,12 @@ from msgspec.structs import replace
 from nicegui import ui
 
 from peis.configurator.model.reports import Report
-from peis.console.people import People
+from peis.console.panels.board import Board
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
 from peis.ecology.file.ports import parse_want
 from peis.errors import Invalid
+from peis.panels import TASKS
 from peis.runtime import system
 
 _MOST = 40  # cards
@@ -20,7 +21,7 @@ class TasksView:
     def __init__(self, tab: Tab) -> None:
         self._tab = tab
         self._cards: dict[str, tuple[Region, Region]] = {}
-        self._people = People(tab)
+        self._board = Board(tab, TASKS)
         with box("columns"):
             with box("stack"):
                 self._filter = ui.input(placeholder="Filter by name or state", on_change=tab.wake)
@@ -50,7 +51,7 @@ class TasksView:
         self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
         self._form.show(bool(configurators.latest) and not self._tab.desk.read_only)
         self._timeline.show(reports)
-        await self._people.refresh()
+        await self._board.refresh()
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
         if not has_configurator:
@@ -65,21 +66,18 @@ class TasksView:
         state(standing)
         action = "start" if standing in ("stopped", "done") else "stop"
         change = functools.partial(self._tab.desk.change_task, action, {"name": name})
-        self._tab.button(action.title(), change, "primary" if action == "start" else "")
+        self._tab.button(action.title(), change, is_primary=action == "start")
 
     def _draw_reasons(self, report: Report) -> None:
         step = f"Step {report.step} of {report.steps} wants" if report.steps > 1 else "Wants"
         text(f"{step} {', '.join(report.wants)}", "muted")
-        if report.reason and not report.reason.startswith("it wants"):
-            text(
-                report.reason[0].upper() + report.reason[1:] if report.reason.startswith("it") else report.reason,
-                "lack",
-            )
+        if report.reason:
+            text(f"{report.state.capitalize()}: {report.reason}", "lack")
         if report.chosen:
             text(f"Costs {report.cost:g} in all" + (f": {report.verdict}" if report.verdict else ""), "muted")
             with box("chips"):
                 for name, label in zip(report.components, report.chosen, strict=True):
-                    with box("chip", "button").on("click", functools.partial(self._tab.open_panel, name)):
+                    with box("chip", "button").on("click", functools.partial(self._tab.inspect, name)):
                         text(label)
         if report.links:
             with box("pairs wires"):

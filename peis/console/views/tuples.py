@@ -29,7 +29,7 @@ class TuplesView:
             self._pager = Region(self._draw_pager, "pager")
         self._notice = Region(self._draw_notice)
         self._rows = Rows().on("toggle", lambda event: self._toggle(event.args))
-        self._rows.on("pick", lambda event: tab.open_panel(event.args))
+        self._rows.on("pick", lambda event: tab.inspect(event.args))
 
     async def refresh(self) -> None:
         words = (self._search.value or "").casefold().split()
@@ -74,11 +74,13 @@ class TuplesView:
         return lines
 
     def _found(self, words: list[str]) -> list[str]:
-        lines, owner = [], ""
+        lines, last_owner = [], ""
         for address in self._index or ():
             if all(word in address.casefold() for word in words):
-                if owner != (owner := address.partition("/")[0]):
+                owner = address.partition("/")[0]
+                if owner != last_owner:
                     lines.append(owner)
+                    last_owner = owner
                 lines.append(address)
         return lines
 

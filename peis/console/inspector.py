@@ -1,4 +1,4 @@
-"""The side panel: one component's state, ports, settings, tuples and log, and what can be done to it."""
+"""The inspector at the side: one component's state, ports, settings, tuples and log, and what can be done to it."""
 
 import functools
 from collections.abc import Callable
@@ -26,15 +26,16 @@ class _Closeup(Drawing, component=STATIC / "closeup.js"):
     pass
 
 
-class Panel:
+class Inspector:
     def __init__(self, tab: Tab) -> None:
         self._tab, self._overview = tab, tab.desk.overview
-        self._element = box("panel", "aside")
+        self._element = box("inspector", "aside")
         self._name = ""
         self.close()
 
     def close(self) -> None:
-        self._tab.selected, self._name = None, ""
+        self._tab.selected = None
+        self._name = ""
         self._element.clear().set_visibility(False)
         self._tab.wake()
 
@@ -42,10 +43,13 @@ class Panel:
         """Show a component, and with a key after its name, that tuple up close."""
         self._tab.selected = address
         self._tab.wake()
-        if self._name == (name := address.partition("/")[0]):
+        name = address.partition("/")[0]
+        if name == self._name:
             return
-        self._name, self._values = name, Values(self._overview)
-        self._interface, self._described_for = Interface(), None
+        self._name = name
+        self._values = Values(self._overview)
+        self._interface = Interface()
+        self._described_for: object = None
         self._followers: dict[str, Callable[[Any], None]] = {}
         self._pictured: tuple[Tuple | None, str] = None, ""
         self._element.set_visibility(True)
@@ -68,23 +72,28 @@ class Panel:
 
     async def refresh(self) -> None:
         if name := self._name:
-            await self._tab.look(lambda: self._name == name and self._show(name))
+            await self._tab.look(lambda: self._show(name))
 
-    def _show(self, name: str) -> bool:
+    def _show(self, name: str) -> None:
+        if name != self._name:  # another was opened meanwhile
+            return
         overview = self._overview
         gone = ComponentRow(name, name, None, "lost", "it has left", [])
         row = next((each for each in overview.components() if each.name == name), gone)
-        feed, advert, status = overview.feed(f"{name}/**"), overview.adverts().get(name), overview.statuses().get(name)
+        feed = overview.feed(f"{name}/**")
+        advert = overview.adverts().get(name)
+        status = overview.statuses().get(name)
         device = overview.devices().get(row.device)
         self._standing.show(row)
         self._buttons.show(status and status.state, device.components if device and device.state != "asleep" else [])
 
         presence = overview.members().get(name)
         if presence and feed.synced.is_set() and (presence, row.state) != self._described_for:
-            self._described_for = presence, row.state  # type: ignore[assignment]
+            self._described_for = presence, row.state
             background_tasks.create(self._describe(name))
         elif not presence:
-            self._interface, self._described_for = Interface(), None
+            self._interface = Interface()
+            self._described_for = None
         self._forms.show(self._interface.writable, self._interface.actions)
         for address, follow in self._followers.items():
             follow(feed.latest[address].value if address in feed.latest else None)
@@ -93,7 +102,7 @@ class Panel:
         focus = feed.latest.get(self._tab.selected or "")
         updates = [feed.latest[address] for address in sorted(feed.latest)[:_TUPLES]]
         rows = self._values.rows([*updates, *filter(None, [focus])])
-        self._heading.set_text("Tuples" + f", {_TUPLES} of {len(feed.latest):,}" * (len(feed.latest) > _TUPLES))
+        self._heading.set_text(f"Tuples, {_TUPLES} of {len(feed.latest):,}" if len(feed.latest) > _TUPLES else "Tuples")
         self._heading.set_visibility(bool(updates))
         self._rows.show(rows=[rows[each.address] for each in updates], selected=self._tab.selected)
         self._closeup.show(facts=self._close_up(focus, rows[focus.address]) if focus else None)
@@ -106,7 +115,6 @@ class Panel:
         self._log.set_text(
             "\n".join(lines) or ("It has printed nothing." if device else "No running “peis up” has its log.")
         )
-        return True
 
     def _close_up(self, update: Tuple, row: dict[str, Any]) -> dict[str, Any]:
         if update is not self._pictured[0]:
@@ -125,8 +133,14 @@ class Panel:
     def _draw_standing(self, row: ComponentRow) -> None:
         with box("chips"):
             state(row.state)
-            facts = [f"on {row.device}" * (row.device != row.name), f"process {row.pid}" * bool(row.pid)]
-            text(" · ".join(filter(None, [*facts, f"for {', '.join(row.tasks)}" * bool(row.tasks)])), "muted")
+            facts = []
+            if row.device != row.name:
+                facts.append(f"on {row.device}")
+            if row.pid:
+                facts.append(f"process {row.pid}")
+            if row.tasks:
+                facts.append(f"for {', '.join(row.tasks)}")
+            text(" · ".join(facts), "muted")
         if row.reason:
             text(row.reason, "lack")
 
@@ -134,9 +148,9 @@ class Panel:
         desk, name = self._tab.desk, self._name
         verbs: list[Verb] = ["start"] if standing == "stopped" else ["stop", "restart"] if standing else []
         for verb in verbs:
-            self._tab.button(verb.title(), functools.partial(desk.control, name, verb), "primary" * (verb == "start"))
+            self._tab.button(verb.title(), functools.partial(desk.control, name, verb), is_primary=verb == "start")
         if mates:
-            others = f", with {len(mates) - 1} more" * (len(mates) > 1)
+            others = f", with {len(mates) - 1} more" if len(mates) > 1 else ""
             self._tab.button(f"Restart process{others}", functools.partial(desk.restart_process, name))
 
     def _draw_forms(self, writable: dict[str, forms.Schema], actions: dict[str, forms.Schema]) -> None:

@@ -1,0 +1,1 @@
+"""What each field shows in the console. A console needs none of the fields' libraries, so these stand apart."""

@@ -1,0 +1,31 @@
+"""Each anchored object on the floor plan, under its thing's name."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from peis.panels import FLOOR_PLAN, Box, Item, Panel, Source
+
+_SMALL = 0.25  # metres; unknown objects up to this size come in crowds, so they get no label
+_STALE = 5.0  # seconds
+
+
+def _anchors(source: Source) -> Iterator[Item]:
+    for anchor in source.value["anchors"]:
+        yield Box(
+            anchor["place"][:2],
+            anchor["size"][:2],
+            anchor["heading"],
+            anchor["colour"],
+            label=_label(anchor),
+            opens=anchor["thing"] or "",
+            faded=anchor["unseen_for"] > _STALE,
+        )
+
+
+def _label(anchor: dict[str, Any]) -> str:
+    if anchor["state"] == "unknown" and max(anchor["size"][:2]) <= _SMALL:
+        return ""
+    return str(anchor["thing"] or anchor["state"])
+
+
+PANELS = [Panel("Anchors", _anchors, [FLOOR_PLAN])]

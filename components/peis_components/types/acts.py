@@ -1,0 +1,12 @@
+"""What can be done to a thing."""
+
+TYPES = {
+    "Act": {"shape": "boolean", "about": "something is done to a `thing`; true once it is"},
+    "Pushing": {"parent": "Act", "about": "a thing is pushed out of the way"},
+    "Opening": {"parent": "Act", "about": "a door or lid is opened"},
+    "Closing": {"parent": "Act", "about": "a door or lid is closed"},
+    "Emptying": {"parent": "Act", "about": "a bag or bin is emptied"},
+    "Lifting": {"parent": "Act", "about": "a thing is lifted"},
+    "Placing": {"parent": "Act", "about": "what a robot holds is put down `at` a place"},
+    "Holding": {"shape": "boolean", "about": "a gripper holds something"},
+}

@@ -1,0 +1,12 @@
+"""What a body can do with a thing, and the missions that are planned from that."""
+
+TYPES = {
+    "Triples": {"shape": {"triples": "list"}, "about": "affordances, each a cue, a behaviour and an outcome"},
+    "AffordanceMap": {
+        "shape": {"rooms": "any", "things": "list"},
+        "unit": "m",
+        "about": "what affords which act, and where",
+    },
+    "Exploring": {"shape": {"looked": "number", "tried": "number"}, "about": "a robot tries the things in a `room`"},
+    "Mission": {"shape": "boolean", "about": "a robot plans its way to a `goal`; true once it is there"},
+}

@@ -1,0 +1,23 @@
+"""From an object and a stroke to an episode, and from episodes to predictions."""
+
+TYPES = {
+    "ObjectFeatures": {
+        "shape": {"features?": "array", "position?": "array", "time": "number"},
+        "about": "of the thing in view, if any",
+    },
+    "Stroke": {"shape": {"action": "text", "time": "number"}, "about": "an arm starts an action; an event"},
+    "EffectFeatures": {
+        "shape": {"features?": "array", "problem?": "text", "time": "number", "until": "number"},
+        "about": "of what followed the stroke of that time",
+    },
+    "Episode": {
+        "shape": {"stream": "text", "number": "number", "action": "text", "object": "any", "effect": "any"},
+        "about": "an object's features and an action's effect on it, numbered from 1 in its stream",
+    },
+    "Receipt": {
+        "shape": {"stream": "text", "number": "number"},
+        "about": "an episode is learned and saved, or has a `problem`",
+    },
+    "Prediction": {"shape": {"actions": "any"}, "about": "each action's `class`, `confidence` and `effect`"},
+    "Affordances": {"shape": {"models": "list"}, "about": "what a learner knows of each action"},
+}

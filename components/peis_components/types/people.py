@@ -1,0 +1,7 @@
+"""What a person is offered and asked, and who can do what."""
+
+TYPES = {
+    "Offers": {"shape": {"context": "text", "tasks": "list"}, "about": "the tasks that fit what a person is doing"},
+    "Requests": {"shape": "list", "about": "what a person is being asked for: each one's `id` and `text`"},
+    "Relations": {"shape": "list", "about": "the agents of which its owner can say what they can do with a thing"},
+}

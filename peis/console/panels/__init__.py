@@ -1,0 +1,1 @@
+"""Loads the plug-ins' panels, runs them, and draws what they yield."""

@@ -1,0 +1,33 @@
+export default {
+  props: { cards: { default: [] }, writable: Boolean },
+  emits: ["press"],
+  methods: {
+    buttons(row) {
+      return this.writable ? row.buttons : [];
+    },
+  },
+  template: `
+    <div class="stack cards" v-show="cards.length">
+      <div v-for="card in cards" class="card" :data-owner="card.owner">
+        <div class="head"><span class="strong">{{ card.title }}</span><span class="muted">{{ card.note }}</span></div>
+        <div v-if="card.rows.length" class="pairs">
+          <template v-for="row in card.rows">
+            <span v-if="row.label" class="muted label">{{ row.label }}</span>
+            <div v-if="row.text || buttons(row).length" class="form line" :class="{ strong: row.strong, wide: !row.label }">
+              <span v-if="row.text" :style="{ color: row.colour }">{{ row.text }}</span>
+              <button v-for="button in buttons(row)" :key="button.id" class="button" :class="{ primary: button.primary }"
+                      @click="$emit('press', button.id)">{{ button.label }}</button>
+            </div>
+            <span v-else-if="row.label"></span>
+          </template>
+        </div>
+        <svg v-for="figure in card.figures" :viewBox="'0 0 ' + figure.size.join(' ')">
+          <polyline v-for="line in figure.lines" :points="line.points" :stroke-width="line.width" :opacity="line.opacity"
+                    :style="{ stroke: line.colour }"/>
+          <circle v-for="dot in figure.dots" :cx="dot.at[0]" :cy="dot.at[1]" r="4.5" :style="{ fill: dot.colour }">
+            <title v-if="dot.hint">{{ dot.hint }}</title></circle>
+          <text v-for="label in figure.labels" :x="label.at[0]" :y="label.at[1]" :text-anchor="label.align">{{ label.text }}</text>
+        </svg>
+      </div>
+    </div>`,
+};
