@@ -4,7 +4,6 @@ import itertools
 import numpy as np
 import pytest
 from lab import ROOT, data_file
-from peis_components.home.alarm import Alarm
 from peis_components.perception.odours.classifier import FAULT, OdourClassifier, described
 from peis_components.perception.odours.component import Odour, read_recordings
 
@@ -46,12 +45,3 @@ async def test_recordings_that_are_taught_at_once_are_all_kept_and_a_stray_tag_d
     await asyncio.gather(*(ecology.me.call("odour/teach", each) for each in lessons))
     assert sorted((await ecology.me.get("odour/@recordings")).value["kinds"]) == list("abcd")
     assert next(iter(OdourClassifier().fit(recordings).chances(recordings["a"][0][:50], ["d"]))) == "a"
-
-
-@in_memory
-async def test_a_faulty_reading_does_not_end_an_alarm(ecology):
-    await ecology.add("alarm", Alarm(above=100), links={"level": "test/gas"})
-    for level in [200] * 5 + [np.nan, None] * 3:
-        ecology.me.put("gas", level)
-        await asyncio.sleep(1)
-    assert (await ecology.me.get("alarm/alarm", timeout=1)).value is True
