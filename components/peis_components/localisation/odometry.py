@@ -29,6 +29,8 @@ class DeadReckoning:
         return self._origin.then(self._raw) if self._origin else None
 
     def roll(self, left: float, right: float, time: float | None) -> None:
+        if not math.isfinite(left + right):
+            return  # the totals lose nothing by it
         if self._wheels:
             by_left, by_right = left - self._wheels[0], right - self._wheels[1]
             half_turn = Pose(0, 0, (by_right - by_left) / self._track / 2)
@@ -40,6 +42,8 @@ class DeadReckoning:
             self._align(*self._early.popleft())
 
     def align(self, fix: Pose, time: float | None, trust: float) -> None:
+        if not fix.is_known:
+            return
         if time is not None and self._is_early(time):
             self._early.append((fix, time, trust))
         else:
@@ -60,8 +64,9 @@ class DeadReckoning:
         raw = self._raw_at(time)
         believed = self._origin.then(raw) if self._origin else fix
         is_confirmed = self._implied and math.dist(self._implied.then(raw)[:2], fix[:2]) < _ASTRAY / 4
-        believed = believed.towards(fix, 1 if is_confirmed and math.dist(believed[:2], fix[:2]) > _ASTRAY else trust)
-        self._origin, self._implied = believed.then(raw.inverse()), fix.then(raw.inverse())
+        is_astray = is_confirmed and math.dist(believed[:2], fix[:2]) > _ASTRAY
+        self._origin = believed.towards(fix, 1 if is_astray else trust).then(raw.inverse())
+        self._implied = fix.then(raw.inverse())
 
 
 class Odometry(peis.Component):
@@ -88,5 +93,5 @@ class Odometry(peis.Component):
             if t.value.get("docked") and not was_docked:
                 reckoning.align(Pose(*self.dock), time, trust=1)
             was_docked = t.value.get("docked", False)
-            if pose := reckoning.pose:
+            if (pose := reckoning.pose) and math.isfinite(t.value["left"] + t.value["right"]):
                 self.pose.put({**pose._asdict(), "time": time})

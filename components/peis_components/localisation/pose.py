@@ -3,6 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 def wrap(angle: float) -> float:
     return math.remainder(angle, math.tau)
@@ -17,11 +20,20 @@ class Pose(NamedTuple):
     def of(cls, value: dict[str, Any]) -> "Pose":
         return cls(value["x"], value["y"], value["heading"])
 
+    @property
+    def is_known(self) -> bool:
+        return all(math.isfinite(each) for each in self)
+
     def then(self, step: "Pose") -> "Pose":
         """Make a step that is given in this pose's own frame."""
         cos, sin = math.cos(self.heading), math.sin(self.heading)
         x, y = self.x + cos * step.x - sin * step.y, self.y + sin * step.x + cos * step.y
         return Pose(x, y, wrap(self.heading + step.heading))
+
+    def placed(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Return where some points are that are given in this pose's own frame."""
+        cos, sin = math.cos(self.heading), math.sin(self.heading)
+        return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]) + self[:2])
 
     def inverse(self) -> "Pose":
         return Pose(0, 0, -self.heading).then(Pose(-self.x, -self.y, 0))

@@ -45,27 +45,35 @@ class ScanMatcher:
         best, score = self._fit(guess, hits)
         if math.dist(guess[:2], onward[:2]) > _JUMP or abs(wrap(guess.heading - onward.heading)) > _SWERVE:
             best, score = self._recover([(best, score), self._fit(pose, hits)], onward, hits) or (guess, 0)
-        elif (shift := math.dist(guess[:2], best[:2])) > (most := _DRIFT * math.dist(last[:2], guess[:2])):
-            best = guess.towards(best, most / shift)._replace(heading=best.heading)
+        else:
+            shift = math.dist(guess[:2], best[:2])
+            most = _DRIFT * math.dist(last[:2], guess[:2])
+            if shift > most:
+                best = guess.towards(best, most / shift)._replace(heading=best.heading)
         self._last = best
-        self._correction, self._motion = best.then(pose.inverse()), last.inverse().then(best)
-        self._keep(_placed(best, hits))
+        self._correction = best.then(pose.inverse())
+        self._motion = last.inverse().then(best)
+        self._keep(best.placed(hits))
         self._score = max(score, 0.5 * len(hits))
         return best
 
     def _recover(self, fits: list[Fit], onward: Pose, hits: Array) -> Fit | None:
         """After a jump, the source may be a better or a worse one. Return None if the robot is really on new ground."""
         for turn in _TURNS:
-            if (nearby := self._fit(onward.then(Pose(0, 0, turn)), hits))[1] > 0.7 * self._score:
-                fits.append(nearby)
-            if (most := max(score for _, score in fits)) > 0.95 * self._score:
+            nearby, score = self._fit(onward.then(Pose(0, 0, turn)), hits)
+            if score > 0.7 * self._score:
+                fits.append((nearby, score))
+            most = max(score for _, score in fits)
+            if most > 0.95 * self._score:
                 break
-        return next(fit for fit in fits if fit[1] >= 0.97 * most) if most > 0.5 * self._score else None
+        if most <= 0.5 * self._score:
+            return None
+        return next((pose, score) for pose, score in fits if score >= 0.97 * most)
 
     def _fit(self, pose: Pose, hits: Array) -> Fit:
         """Return the pose near this one at which the hits lie best on the walls, and about how many do."""
         for _ in range(_ROUNDS):
-            points = _placed(pose, hits)
+            points = pose.placed(hits)
             near = self._gaps(points) < _GATE
             points, walls = points[near], self._walls[_cells(points[near])]
             normals, arms = walls[:, 2:], points - pose[:2]
@@ -96,8 +104,3 @@ def _cells(points: Array) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The table wraps around, so it needs no origin: a point from its far side is simply not near."""
     x, y = np.rint(points.T / CELL).astype(np.intp) % SIZE
     return x, y
-
-
-def _placed(pose: Pose, hits: Array) -> Array:
-    cos, sin = np.cos(pose.heading), np.sin(pose.heading)
-    return np.asarray(hits @ np.array([[cos, sin], [-sin, cos]]) + pose[:2])

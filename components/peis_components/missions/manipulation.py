@@ -14,7 +14,7 @@ from peis_components.affordances.curiosity import salience
 from peis_components.affordances.episodes import Channels
 from peis_components.home.rooms import middle_of, room_at
 from peis_components.localisation.pose import Pose
-from peis_components.perception import OBJECT_FEATURES, EmptyScene, sight
+from peis_components.perception import OBJECT_FEATURES, BlindCamera, EmptyScene, sight
 from peis_components.rules import Rules
 from peis_components.subtasks import run_task
 
@@ -94,6 +94,10 @@ class _Trier(_Handler):
         frame = await self._call(self.gripper, "look", place=place)
         try:
             seen = await self.blocking(sight, frame["depth"], frame["pixels"], frame["projection"])
+        except BlindCamera as error:
+            self._out_of_reach = f"it is blind to the thing at {_where(thing)}: {error}"
+            self.log.warning("%s", self._out_of_reach)
+            return None
         except EmptyScene:
             await self._call(self.map, "note", place=place, is_gone=True)
             return None

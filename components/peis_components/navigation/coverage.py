@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import time
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,17 @@ from numpy.typing import NDArray
 
 from peis_components.localisation.pose import Pose, wrap
 from peis_components.navigation.grid import CELL, SIZE, OccupancyGrid
+from peis_components.navigation.readings import known_ranges, scan_blindness
 
 LANE = 4  # cells between waypoints
 
 Waypoint = tuple[int, int]  # a cell
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 _MOVED = 0.6  # metres from its last waypoint, at which another task or a person has taken it elsewhere
-_PATIENCE = 40  # control steps in which a waypoint must be reached
+_PATIENCE = 7.0  # seconds to reach a waypoint, beyond twice what the drive takes
+_BLOCKED = 0.7  # seconds for which it faces something that bars the way to a waypoint
+_REACH = 2.0  # metres to which a scan is mapped
+_FIRST_SCANS = 3  # that make a map to start on
 
 
 class Coverage:
@@ -23,7 +28,9 @@ class Coverage:
 
     def __init__(self, start: Pose, radius: float, speed: float) -> None:
         self._grid = OccupancyGrid(start)
-        self._radius, self.speed = radius, speed
+        self._radius = radius
+        self.speed = speed
+        self.reach = math.inf  # of the laser
         clearance = (radius + 0.03) / CELL
         offsets = np.arange(-math.ceil(clearance), math.ceil(clearance) + 1)
         self._disc = np.hypot(offsets[:, None], offsets) <= clearance
@@ -31,8 +38,10 @@ class Coverage:
         self._visited = {self._at}
         self._shunned: set[Waypoint] = set()
         self._route: list[Waypoint] = []
-        self._steps = 0
         self._scans = 0
+        self._steered_at: float | None = None
+        self._driven_for = 0.0  # seconds, towards the next waypoint
+        self._blocked_for = 0.0
 
     @property
     def area(self) -> float:
@@ -53,40 +62,68 @@ class Coverage:
         (x, y), size = self._grid.place(tuple(visited.min(axis=0))), LANE * CELL
         return {"cells": cells, "x": x - size / 2, "y": y - size / 2, "resolution": size}
 
-    def steer(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any]) -> tuple[float, float] | None:
-        """Return a linear and an angular velocity, or None when no waypoint is left."""
-        self._grid.add_scan(pose, angles, ranges, reach=2.0)
-        if math.dist(pose[:2], self._grid.place(self._at)) > _MOVED:
-            column, row = (LANE * round(int(each) / LANE) for each in self._grid.cells(np.array(pose[:2])))
-            self._at, self._route, self._scans = (column, row), [], 0
-            self._visited.add(self._at)
-        self._scans += 1
-        if self._scans < 3:
+    def steer(
+        self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any], now: float | None = None
+    ) -> tuple[float, float] | None:
+        """Return a linear and an angular velocity, or None when no waypoint is left. `now` is in seconds."""
+        now = time.monotonic() if now is None else now
+        elapsed = 0 if self._steered_at is None else now - self._steered_at
+        self._steered_at = now
+        ranges = known_ranges(ranges)
+        self._grid.add_scan(pose, angles, ranges, min(_REACH, self.reach))
+        if scan_blindness(angles, ranges):
             return 0.0, 0.0
-        self._steps += 1
-        if self._route and math.dist(pose[:2], self._grid.place(self._route[0])) < 0.07:
-            self._at = self._route.pop(0)
-            self._visited.add(self._at)
-            self._steps = 0
-        if self._route and self._steps > _PATIENCE:
-            self._shunned.add(self._route[0])
-        if not (self._route and self._is_open(self._at, self._route[0])):
-            self._route, self._steps = self._search(pose.heading), 0
+        if math.dist(pose[:2], self._grid.place(self._at)) > _MOVED:
+            self._start_again(pose)
+        self._scans += 1
+        if self._scans < _FIRST_SCANS:
+            return 0.0, 0.0
+        self._driven_for += elapsed
+        self._update_route(pose)
         if not self._route:
             return None
 
         x, y = self._grid.place(self._route[0])
         error = wrap(math.atan2(y - pose.y, x - pose.x) - pose.heading)
         # The scan has the last word, since the pose and so the map may have drifted.
-        seen = np.isfinite(ranges)
-        ahead, aside = ranges[seen] * np.cos(angles[seen]), ranges[seen] * np.sin(angles[seen])
-        in_path = (ahead > 0) & (np.abs(aside) < self._radius + 0.01)
-        gaps = ahead[in_path] - np.sqrt((self._radius + 0.01) ** 2 - aside[in_path] ** 2)
-        room = gaps.min(initial=math.inf) - 0.01
+        room = self._room_ahead(angles, ranges)
         if room < 0.01 and abs(error) < 0.2:
-            self._steps += _PATIENCE // 4
+            self._blocked_for += elapsed
         linear = min(self.speed * math.cos(error), 2.5 * max(0.0, room)) if abs(error) < 0.5 else 0.0
         return float(linear), max(-2.5, min(2.5, 3.5 * error))
+
+    def _start_again(self, pose: Pose) -> None:
+        column, row = self._grid.cells(np.array(pose[:2]))
+        self._at = LANE * round(int(column) / LANE), LANE * round(int(row) / LANE)
+        self._visited.add(self._at)
+        self._scans = 0
+        self._take([])
+
+    def _update_route(self, pose: Pose) -> None:
+        if self._route and math.dist(pose[:2], self._grid.place(self._route[0])) < 0.07:
+            self._at = self._route[0]
+            self._visited.add(self._at)
+            self._take(self._route[1:])
+        is_late = (self._driven_for - _PATIENCE) * self.speed > 2 * LANE * CELL
+        if self._route and (is_late or self._blocked_for > _BLOCKED):
+            self._shunned.add(self._route[0])
+        if not (self._route and self._is_open(self._at, self._route[0])):
+            self._take(self._search(pose.heading))
+
+    def _take(self, route: list[Waypoint]) -> None:
+        self._route = route
+        self._driven_for = 0.0
+        self._blocked_for = 0.0
+
+    def _room_ahead(self, angles: NDArray[Any], ranges: NDArray[Any]) -> float:
+        """Return how far it can drive straight on."""
+        is_hit = np.isfinite(ranges)
+        ahead = ranges[is_hit] * np.cos(angles[is_hit])
+        aside = ranges[is_hit] * np.sin(angles[is_hit])
+        radius = self._radius + 0.01
+        in_path = (ahead > 0) & (np.abs(aside) < radius)
+        gaps = ahead[in_path] - np.sqrt(radius**2 - aside[in_path] ** 2)
+        return float(gaps.min(initial=self.reach - radius)) - 0.01
 
     def _is_open(self, here: Waypoint, there: Waypoint) -> bool:
         between = (here[0] + there[0]) // 2, (here[1] + there[1]) // 2
@@ -114,5 +151,6 @@ class Coverage:
             for direction, (dx, dy) in enumerate(_DIRECTIONS):
                 there = here[0] + LANE * dx, here[1] + LANE * dy
                 if there not in came_from and self._is_open(here, there):
-                    heapq.heappush(queue, (cost + 1 + 0.6 * (direction != facing), there, direction, here))
+                    step = 1.0 if direction == facing else 1.6
+                    heapq.heappush(queue, (cost + step, there, direction, here))
         return []

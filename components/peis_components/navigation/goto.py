@@ -12,17 +12,19 @@ from skimage.measure import points_in_poly
 import peis
 from peis_components.localisation.pose import Pose
 from peis_components.navigation.clearing import Clearing
+from peis_components.navigation.readings import BLIND_FOR, Stopwatch
 from peis_components.navigation.routes import FARTHEST, Array, Floor, Point, Route, footprint, steer
 from peis_components.rules import Outline, Rules
 
 T = TypeVar("T")
 
 _THERE = 0.12  # metres
-_REPLAN = 3  # steps
+_REPLAN = 0.5  # seconds
 _DETOUR = 3.0  # metres that it would rather go round
 _NEAR = 1.1  # from where it has a good look at an obstacle
-_LOOKS = 25  # steps that it waits for a match, a door or a route
-_STUCK = 150  # steps without getting anywhere
+_WAIT = 5.0  # seconds that it waits for a match, a door or a route
+_STUCK = 30.0  # seconds without getting anywhere
+_BACKING = 1.5  # seconds, to get clear of a thing that it has pushed
 _PERSON = 300.0  # seconds that it waits for someone who has accepted
 _RUN_UP, _SHOVE = 0.75, 0.9
 
@@ -45,9 +47,10 @@ class Goto(peis.Component):
         async with Rules(self) as self._rules:
             await self._rules.await_rooms(self.robot, self.places)
             goal = self._goal(self.bound["to"])
-            self.going.put({"state": "driving"})
-            self._progress: tuple[Point, int] = (math.inf, 0), 0  # where it last got to, and the steps since
-            await self._step(0, 0, is_first=True)
+            self._stopwatch = Stopwatch()
+            self._report("driving")
+            await self._next_map()
+            self._note_progress()
             if math.dist(goal, self._here[:2]) > FARTHEST:
                 raise peis.Error(f"{self.bound['to']} is over {FARTHEST:g} m away")
             self._start = self._here[:2]
@@ -59,12 +62,16 @@ class Goto(peis.Component):
                 except peis.Error as error:
                     self._fixed[obstacle[0]["id"]] = str(error)
                     self._tell(str(error))
-            self.command.put({"linear": 0, "angular": 0, "time": self._map.get("time")})
-            self.going.put({"state": "there"})
+            self._command(0, 0)
+            self._report("there")
+
+    def _report(self, state: str) -> None:
+        self._doing = state
+        self.going.put({"state": state})
 
     def _tell(self, news: str) -> None:
         self.log.info("%s", news)
-        self.going.put({"state": news})
+        self._report(news)
 
     # Places
 
@@ -74,9 +81,8 @@ class Goto(peis.Component):
         try:
             x, y = map(float, to.replace(",", " ").split())
         except ValueError:
-            raise peis.Error(
-                f'there is no place "{to}", only {", ".join([*self.places, *self._rules.rooms, "x y"])}'
-            ) from None
+            choices = ", ".join([*self.places, *self._rules.rooms, "x y"])
+            raise peis.Error(f'there is no place "{to}", only {choices}') from None
         if not math.isfinite(x + y):
             raise peis.Error(f'"{to}" is no place')
         return x, y
@@ -90,19 +96,44 @@ class Goto(peis.Component):
 
     # Moving
 
-    async def _step(self, linear: float, angular: float, is_first: bool = False) -> None:
+    @property
+    def _now(self) -> float:
+        return self._stopwatch.seconds
+
+    def _command(self, linear: float, angular: float) -> None:
+        self.command.put({"linear": linear, "angular": angular, "time": self._map.get("time")})
+
+    async def _step(self, linear: float, angular: float) -> None:
         """Answer the last map, and wait for the next."""
-        if not is_first:
-            self.command.put({"linear": linear, "angular": angular, "time": self._map.get("time")})
+        self._command(linear, angular)
+        await self._next_map()
+        if math.dist(self._got_to, self._here[:2]) >= _THERE:
+            self._note_progress()
+
+    async def _next_map(self) -> None:
+        """Stand still until there is a pose, and a map that shows the way ahead. That time is not held against it."""
+        blind = Stopwatch()
         while True:
             self._map: dict[str, Any] = (await anext(self.map)).value
-            if pose := self.pose.latest:
-                self._here = Pose.of(pose.value)
-                place, steps = self._progress
-                self._progress = (
-                    (place, steps + 1) if math.dist(place, self._here[:2]) < _THERE else (self._here[:2], 0)
-                )
-                return
+            blindness = self._map.get("blind")
+            pose = self.pose.latest
+            if pose and Pose.of(pose.value).is_known and not blindness:
+                break
+            self._command(0, 0)
+            if blindness:
+                blind.tick(self._map)
+                self._stopwatch.pause()
+                self.going.put({"state": f"blind: {blindness}"})
+                if blind.seconds > BLIND_FOR:
+                    raise peis.Error(f"it is blind: {blindness}")
+        if blind.is_running:
+            self._report(self._doing)
+        self._here = Pose.of(pose.value)
+        self._stopwatch.tick(self._map)
+
+    def _note_progress(self) -> None:
+        self._got_to = self._here[:2]
+        self._progressed_at = self._now
 
     async def _follow(self, points: Array) -> None:
         await self._step(*steer(self._here, points, self._rules.limited(self.speed)))
@@ -123,88 +154,104 @@ class Goto(peis.Component):
 
     def _plan(self, goal: Point) -> tuple[Route | None, dict[str, Any] | None]:
         """Return the way to go, and the first anchor on it, if moving that saves a long way round."""
-        floor, closed, anchors = (
-            Floor(self._map, self._here[:2], goal),
-            list(self._closed(goal).values()),
-            self._anchors(),
-        )
+        here = self._here[:2]
+        floor = Floor(self._map, here, goal)
         floor.confine(list(self._rules.rooms.values()))
-        anchors = [each for each in anchors if each["id"] not in self._fixed]
-        clear = floor.route(self._here[:2], goal, closed)
-        if anchors and not (clear and clear.cost < math.dist(self._here[:2], goal) + _DETOUR):
-            direct = floor.without([footprint(each, 0.1) for each in anchors]).route(self._here[:2], goal, closed)
-            if direct and not (clear and clear.cost < direct.cost + _DETOUR):
-                reach = self._map.get("radius", 0) + 0.1
-                met = [(points_in_poly(direct.points, footprint(each, reach)), each) for each in anchors]
-                if met := [(inside.argmax(), each) for inside, each in met if inside.any()]:
-                    return direct, min(met, key=lambda pair: pair[0])[1]
+        closed = list(self._closed(goal).values())
+        anchors = [each for each in self._anchors() if each["id"] not in self._fixed]
+        clear = floor.route(here, goal, closed)
+        clear_cost = clear.cost if clear else math.inf
+        if not anchors or clear_cost < math.dist(here, goal) + _DETOUR:
+            return clear, None
+        direct = floor.without([footprint(each, 0.1) for each in anchors]).route(here, goal, closed)
+        if direct and direct.cost + _DETOUR <= clear_cost and (obstacle := self._first_on(direct, anchors)):
+            return direct, obstacle
         return clear, None
+
+    def _first_on(self, route: Route, anchors: list[dict[str, Any]]) -> dict[str, Any] | None:
+        reach = self._map.get("radius", 0) + 0.1
+        met: dict[int, dict[str, Any]] = {}
+        for anchor in anchors:
+            touching = np.flatnonzero(points_in_poly(route.points, footprint(anchor, reach)))
+            if len(touching):
+                met.setdefault(touching[0], anchor)
+        return met[min(met)] if met else None
 
     async def _drive(self, goal: Point) -> tuple[dict[str, Any], Route] | None:
         """Go until it is there, or near something that is in the way."""
-        self._progress = self._here[:2], 0
+        self._note_progress()
         while True:
             route, obstacle = self._plan(goal)
             if route and obstacle and math.dist(self._here[:2], obstacle["place"]) < _NEAR:
                 return obstacle, route
-            if self._progress[1] > (_STUCK if route else _LOOKS):
-                trouble = (
-                    f"it is stuck on its way to {self.bound['to']}"
-                    if route
-                    else f"there is no way to {self.bound['to']}"
-                )
+            if self._now - self._progressed_at > (_STUCK if route else _WAIT):
+                to = self.bound["to"]
+                trouble = f"it is stuck on its way to {to}" if route else f"there is no way to {to}"
                 raise peis.Error("; ".join([trouble, *self._fixed.values(), *self._closed(goal)]))
             self.route.put({"points": route.points[::2] if route else np.array([self._here[:2]])})
-            for _ in range(_REPLAN):
+            planned_at = self._now
+            while self._now - planned_at < _REPLAN:
                 if route and not obstacle and math.dist(self._here[:2], route.points[-1]) <= _THERE:
                     return None
                 await (self._follow(route.points) if route else self._step(0, 0))
 
-    async def _wait_for_way(self, goal: Point, obstacle: dict[str, Any], steps: int, seconds: float = 0) -> bool:
-        until = asyncio.get_running_loop().time() + seconds
-        while (steps := steps - 1) > 0 or asyncio.get_running_loop().time() < until:
-            if not steps % _REPLAN and (self._plan(goal)[1] or {}).get("id") != obstacle["id"]:
-                return True
+    async def _stand(self, seconds: float) -> None:
+        until = self._now + seconds
+        while self._now < until:
             await self._step(0, 0)
+
+    async def _wait_for_way(self, goal: Point, obstacle: dict[str, Any], seconds: float) -> bool:
+        until = self._now + seconds
+        while self._now < until:
+            _, in_the_way = self._plan(goal)
+            if not in_the_way or in_the_way["id"] != obstacle["id"]:
+                return True
+            await self._stand(_REPLAN)
         return False
+
+    async def _wait_for_person(self, goal: Point, obstacle: dict[str, Any]) -> None:
+        """A person lives by the real clock, even where the robot is simulated."""
+        now = asyncio.get_running_loop().time
+        until = now() + _PERSON
+        while now() < until:
+            if await self._wait_for_way(goal, obstacle, _WAIT):
+                return
 
     # Clearing
 
     async def _clear(self, obstacle: dict[str, Any], route: Route, goal: Point) -> None:
-        for _ in range(_LOOKS):  # more looks make a surer match
-            obstacle = next((each for each in self._anchors() if each["id"] == obstacle["id"]), obstacle)
-            if obstacle["thing"] and obstacle["looks"] >= 20:
-                break
-            await self._step(0, 0)
-        if not (thing := obstacle["thing"]) or not self.relations.source:
-            if await self._wait_for_way(goal, obstacle, _LOOKS):
+        obstacle = await self._look_at(obstacle)
+        thing = obstacle["thing"]
+        if not (thing and self.relations.source):
+            if await self._wait_for_way(goal, obstacle, _WAIT):
                 return
-            why = (
-                f"it is ambiguous: it may be {' or '.join(obstacle['candidates'])}"
-                if obstacle["candidates"]
-                else "no thing's description fits it"
-            )
-            raise peis.Error(
-                f"a {obstacle['shape']} is in the way, and {'nothing says what it affords' if thing else why}"
-            )
+            raise peis.Error(f"a {obstacle['shape']} is in the way, and {_why_unknown(obstacle)}")
         self._tell(f"the {obstacle['shape']} in the way is {thing}")
         act, who = await self._meanwhile(self._clearing.choose(thing))
-        centre, direction = np.array(obstacle["place"]), self._through(obstacle, route)
-        if who == self.robot:
-            await (
-                self._meanwhile(self._clearing.open(thing))
-                if act == "Opening"
-                else self._push(thing, centre, direction)
-            )
+        centre = np.array(obstacle["place"])
+        direction = self._through(obstacle, route)
+        if who == self.robot and act == "Opening":
+            await self._meanwhile(self._clearing.open(thing))
+        elif who == self.robot:
+            await self._push(thing, centre, direction)
         elif await self._meanwhile(self._clearing.is_person(who)):
             if await self._meanwhile(self._clearing.ask(who, act, thing)):
-                await self._wait_for_way(goal, obstacle, _LOOKS, _PERSON)
+                await self._wait_for_person(goal, obstacle)
         else:
             await self._approach(self._start)  # out of the helper's way
             await self._meanwhile(self._clearing.send(who, thing, centre + _SHOVE / 2 * direction))
             await self._approach(centre - _NEAR * direction)
-        await self._wait_for_way(goal, obstacle, _LOOKS)
-        self.going.put({"state": "driving"})
+        await self._wait_for_way(goal, obstacle, _WAIT)
+        self._report("driving")
+
+    async def _look_at(self, obstacle: dict[str, Any]) -> dict[str, Any]:
+        """More looks make a surer match."""
+        until = self._now + _WAIT
+        while True:
+            obstacle = next((each for each in self._anchors() if each["id"] == obstacle["id"]), obstacle)
+            if (obstacle["thing"] and obstacle["looks"] >= 20) or self._now >= until:
+                return obstacle
+            await self._step(0, 0)
 
     def _through(self, obstacle: dict[str, Any], route: Route) -> Array:
         """Return the direction along the route in which a straight push has most room."""
@@ -212,26 +259,23 @@ class Goto(peis.Component):
         floor = Floor(self._map, centre).without([footprint(obstacle, 0.1)])
         nearest = int(np.linalg.norm(route.points - centre, axis=1).argmin())
         x, y = route.points[min(nearest + 8, len(route.points) - 1)] - route.points[max(0, nearest - 8)]
-        turns = sorted(np.linspace(-0.9, 0.9, 19), key=abs)
-        directions = [np.array([math.cos(a := math.atan2(y, x) + turn), math.sin(a)]) for turn in turns]
         along = np.linspace(-_RUN_UP, _SHOVE, 30)[:, None]
-        # A box goes straightest when it is pushed square on.
-        squareness = [abs(math.cos(2 * (math.atan2(each[1], each[0]) - obstacle["heading"]))) for each in directions]
-        scores = [
-            floor.room_along(centre + along * each) + 0.2 * square
-            for each, square in zip(directions, squareness, strict=True)
-        ]
-        return directions[int(np.argmax(scores))]
+
+        def merit(bearing: float) -> float:
+            # A box goes straightest when it is pushed square on.
+            squareness = abs(math.cos(2 * (bearing - obstacle["heading"])))
+            return floor.room_along(centre + along * _towards(bearing)) + 0.2 * squareness
+
+        bearings = [math.atan2(y, x) + turn for turn in sorted(np.linspace(-0.9, 0.9, 19), key=abs)]
+        return _towards(max(bearings, key=merit))
 
     async def _approach(self, place: Any) -> None:
         """Go as near as there is a way, with no regard for what could be moved."""
-        self._progress = self._here[:2], 0
-        while self._progress[1] < 2 * _LOOKS:
-            if not (
-                route := Floor(self._map, self._here[:2], place).route(
-                    self._here[:2], place, list(self._closed(self._start).values())
-                )
-            ):
+        self._note_progress()
+        while self._now - self._progressed_at < 2 * _WAIT:
+            closed = list(self._closed(self._start).values())
+            route = Floor(self._map, self._here[:2], place).route(self._here[:2], place, closed)
+            if not route:
                 return
             self.route.put({"points": route.points[::2]})
             if math.dist(self._here[:2], route.points[-1]) < _THERE / 2:
@@ -243,9 +287,28 @@ class Goto(peis.Component):
         await self._approach(centre - _RUN_UP * direction)
         line = centre + np.linspace(-_RUN_UP, _SHOVE, 40)[:, None] * direction
         self.route.put({"points": line})
-        farthest, stalled = -math.inf, 0
-        while (done := float((self._here[:2] - centre) @ direction)) < _SHOVE - _THERE and stalled < 2 * _LOOKS:
-            farthest, stalled = (done, 0) if done > farthest + 0.02 else (farthest, stalled + 1)
+        farthest = -math.inf
+        gained_at = self._now
+        while self._now - gained_at < 2 * _WAIT:
+            done = float((self._here[:2] - centre) @ direction)
+            if done >= _SHOVE - _THERE:
+                break
+            if done > farthest + 0.02:
+                farthest = done
+                gained_at = self._now
             await self._follow(line)
-        for _ in range(_LOOKS // 3):  # so that it is clear of the thing
+        until = self._now + _BACKING
+        while self._now < until:
             await self._step(-self._rules.limited(self.speed / 3), 0)
+
+
+def _towards(bearing: float) -> Array:
+    return np.array([math.cos(bearing), math.sin(bearing)])
+
+
+def _why_unknown(obstacle: dict[str, Any]) -> str:
+    if obstacle["thing"]:
+        return "nothing says what it affords"
+    if obstacle["candidates"]:
+        return f"it is ambiguous: it may be {' or '.join(obstacle['candidates'])}"
+    return "no thing's description fits it"

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from peis_components.localisation.pose import Pose
+from peis_components.navigation.readings import known_ranges
 
 CELL = 0.05
 SIZE = 800  # cells a side: 20 m each way from the start
@@ -24,6 +25,8 @@ class OccupancyGrid:
         return self._corner[0] + cell[0] * CELL, self._corner[1] + cell[1] * CELL
 
     def add_scan(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any], reach: float) -> None:
+        """A beam whose range is unknown is no evidence either way."""
+        ranges = known_ranges(ranges)
         rays = np.column_stack([np.cos(angles + pose.heading), np.sin(angles + pose.heading)])
         steps = np.arange(0, reach, CELL)
         ray, step = np.nonzero(steps < ranges[:, None] - 1.5 * CELL)
@@ -38,9 +41,8 @@ class OccupancyGrid:
 
     def known(self) -> dict[str, Any]:
         """Return the part that has been seen, as a value of the type OccupancyGrid."""
-        (left, right), (bottom, top) = (
-            (np.flatnonzero(seen)[[0, -1]] if (seen := self._evidence.any(axis)).any() else (0, 0)) for axis in (1, 0)
-        )
+        left, right = _extent(self._evidence.any(axis=1))
+        bottom, top = _extent(self._evidence.any(axis=0))
         evidence = self._evidence[left : right + 1, bottom : top + 1].T
         x, y = self.place((left, bottom))
         cells = np.select([evidence > 0, evidence < 0], [100, 0], -1).astype(np.int8)
@@ -51,3 +53,9 @@ class OccupancyGrid:
         if not (half <= x < SIZE - half and half <= y < SIZE - half and self._evidence[x, y] < 0):
             return False
         return not (self._evidence[x - half : x + half + 1, y - half : y + half + 1][disc] > 0).any()
+
+
+def _extent(is_seen: ArrayLike) -> tuple[int, int]:
+    """Return the first and the last index that was seen, or else the middle."""
+    seen = np.flatnonzero(is_seen)
+    return (seen[0], seen[-1]) if len(seen) else (SIZE // 2, SIZE // 2)

@@ -10,9 +10,8 @@ from peis_components.home.rooms import gap
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.scan_matching import ScanMatcher
 from peis_components.navigation.coverage import Coverage
+from peis_components.navigation.readings import BLIND_FOR, Stopwatch, beams, posed, scan_blindness
 from peis_components.rules import Outline, Rules
-
-_TOGETHER = 0.1  # seconds within which a pose and a scan count as one moment
 
 
 class Navigator(peis.Component):
@@ -32,6 +31,7 @@ class Navigator(peis.Component):
     def setup(self) -> None:
         self._coverage: Coverage | None = None  # outlives a pause, so that a repaired task carries on
         self._matcher = ScanMatcher()
+        self._stopwatch = Stopwatch()
 
     async def run(self) -> None:
         self._matcher.resume()
@@ -40,29 +40,32 @@ class Navigator(peis.Component):
             await self._cover(rules)
 
     async def _cover(self, rules: Rules) -> None:
-        answered = area = None
-        async for port, _ in self.updates():
-            pose, scan = self.pose.latest, self.scan.latest
-            if port is self.velocity or not (pose and scan) or scan.seq == answered:
-                continue
-            time = scan.value.get("time")
-            if None not in (time, pose.value.get("time")) and abs(pose.value["time"] - time) > _TOGETHER:
-                continue
-            answered, ranges = scan.seq, scan.value["ranges"]
-            self._coverage = coverage = self._coverage or Coverage(Pose.of(pose.value), self.radius, self.speed)
+        shown_area = None
+        last_saw = self._stopwatch.seconds
+        async for pose, scan in posed(self, self.pose, self.scan):
+            self._stopwatch.tick(scan)
+            now = self._stopwatch.seconds
+            self._coverage = self._coverage or Coverage(pose, self.radius, self.speed)
+            coverage = self._coverage
             coverage.speed = rules.limited(self.speed)
-            angles = scan.value["angle_min"] + scan.value["angle_increment"] * np.arange(len(ranges))
-            here = self._matcher.correct(Pose.of(pose.value), angles, ranges)
-            for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
-                for each in (here, Pose.of(pose.value)):  # either may be the true one
-                    if not gap(outline, each.x, each.y):
-                        raise peis.Error(f"{reason}, where it is")
-                    ranges = np.fmin(ranges, _ranges_to(outline, each, angles))  # as if it were walled in
-            steering = coverage.steer(here, angles, ranges)
+            coverage.reach = scan["range_max"]
+            angles, ranges = beams(scan)
+            here = self._matcher.correct(pose, angles, ranges)
+            ranges = self._walled_in(rules, [here, pose], angles, ranges)  # either pose may be the true one
+            steering = coverage.steer(here, angles, ranges, now)
             linear, angular = steering or (0.0, 0.0)
-            self.command.put({"linear": linear, "angular": angular, "time": time})
-            self.progress.put({"area": round(coverage.area, 2)})
-            if area != (area := coverage.area):
+            self.command.put({"linear": linear, "angular": angular, "time": scan.get("time")})
+
+            if blindness := scan_blindness(angles, ranges):
+                state = f"blind: {blindness}"
+                if now - last_saw > BLIND_FOR:
+                    raise peis.Error(f"it is {state}")
+            else:
+                state = "driving" if steering else "done"
+                last_saw = now
+            self.progress.put({"area": round(coverage.area, 2), "state": state})
+            if coverage.area != shown_area:
+                shown_area = coverage.area
                 self.route.put({"points": coverage.route()})
                 self.map.put(coverage.map())
                 self.cleaned.put(coverage.covered())
@@ -70,11 +73,22 @@ class Navigator(peis.Component):
                 self.setup()
                 return
 
+    def _walled_in(self, rules: Rules, poses: list[Pose], angles: NDArray[Any], ranges: NDArray[Any]) -> NDArray[Any]:
+        """Return the ranges as they would be with walls around the closed rooms. An unknown one stays unknown."""
+        for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
+            for pose in poses:
+                if not gap(outline, pose.x, pose.y):
+                    raise peis.Error(f"{reason}, where it is")
+                ranges = np.minimum(ranges, _ranges_to(outline, pose, angles))
+        return ranges
+
 
 def _ranges_to(outline: Outline, pose: Pose, angles: NDArray[Any]) -> NDArray[Any]:
     starts = np.subtract(outline, pose[:2])
-    (x, y), (dx, dy) = starts.T, (np.roll(starts, -1, axis=0) - starts).T
+    x, y = starts.T
+    dx, dy = (np.roll(starts, -1, axis=0) - starts).T
     cos, sin = np.cos(angles + pose.heading)[:, None], np.sin(angles + pose.heading)[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
-        ranges, along = (x * dy - y * dx) / (cos * dy - sin * dx), (x * sin - y * cos) / (cos * dy - sin * dx)
+        ranges = (x * dy - y * dx) / (cos * dy - sin * dx)
+        along = (x * sin - y * cos) / (cos * dy - sin * dx)
     return np.asarray(np.where((ranges > 0) & (along >= 0) & (along <= 1), ranges, np.inf).min(axis=1))

@@ -36,8 +36,8 @@ def inflated(cells: Array, radius: float) -> Array:
 
 def footprint(anchor: dict[str, Any], margin: float = 0) -> Array:
     centre = Pose(anchor["place"][0], anchor["place"][1], anchor["heading"])
-    x, y = (each / 2 + margin for each in anchor["size"][:2])
-    return np.array([centre.then(Pose(a * x, b * y, 0))[:2] for a, b in ((1, 1), (1, -1), (-1, -1), (-1, 1))])
+    half = np.divide(anchor["size"][:2], 2) + margin
+    return centre.placed(half * [(1, 1), (1, -1), (-1, -1), (-1, 1)])
 
 
 @dataclass
@@ -50,8 +50,10 @@ class Floor:
     """A map, grown to hold the robot and its goal."""
 
     def __init__(self, map: dict[str, Any], *places: Point) -> None:
-        self._cell, self._radius = map["resolution"], map.get("radius", 0)
-        corner, shape = np.array([map["x"], map["y"]]), np.array(map["cells"].shape[::-1])
+        self._cell = map["resolution"]
+        self._radius = map.get("radius", 0)
+        corner = np.array([map["x"], map["y"]])
+        shape = np.array(map["cells"].shape[::-1])
         cells = (np.array(places) - corner) / self._cell
         before = np.ceil(_MARGIN / self._cell - np.minimum(cells.min(axis=0), 0)).astype(int)
         after = np.ceil(_MARGIN / self._cell + np.maximum(cells.max(axis=0) - shape, 0)).astype(int)
@@ -90,8 +92,12 @@ class Floor:
             self._is_outside = ~ndimage.binary_closing(indoors, np.ones((7, 7))) & (self._cells != 0)
 
     def route(self, start: Point, goal: Point, closed: Sequence[Any] = ()) -> Route | None:
-        """Unknown floor is taken to be free, but dearer. `closed` are outlines to keep out of, or to leave."""
-        is_free, here = (self._cells < TOUCHING) & ~self._is_outside, self._index(start)
+        """It may lead over unknown floor, at a price, which the robot sees as it nears.
+
+        `closed` are outlines to keep out of, or to leave.
+        """
+        here, there = self._index(start), self._index(goal)
+        is_free = (self._cells < TOUCHING) & ~self._is_outside
         costs = np.where(self._cells == UNKNOWN, 2.5, 1.0)
         costs += 3 * np.exp(-ndimage.distance_transform_edt(is_free) * self._cell / 0.1)  # keep to the middle
         for outline in closed:
@@ -102,11 +108,14 @@ class Floor:
         may_leave = (self._cells == TOUCHING) & (np.hypot(x - here[0], y - here[1]) * self._cell < _ESCAPE)
         costs[~is_free] = np.where(may_leave, costs + 30, np.inf)[~is_free]
         costs[here] = 1
-        search, there = MCP_Geometric(costs), self._index(goal)
         if self._cells[there] >= TOUCHING and is_free.any():  # beside it will do
             gaps = np.where(is_free, np.hypot(x - there[0], y - there[1]), np.inf)
-            there = np.unravel_index(gaps.argmin(), gaps.shape) if gaps.min() * self._cell < _BESIDE else there
-        if not np.isfinite(cost := search.find_costs([here], [there])[0][there]):
+            if gaps.min() * self._cell < _BESIDE:
+                there = np.unravel_index(gaps.argmin(), gaps.shape)
+        search = MCP_Geometric(costs)
+        totals, _ = search.find_costs([here], [there])
+        cost = totals[there]
+        if not np.isfinite(cost):
             return None
         return Route(self._corner + (np.array(search.traceback(there)) + 0.5) * self._cell, cost * self._cell)
 
@@ -115,7 +124,8 @@ def steer(pose: Pose, points: Array, speed: float) -> tuple[float, float]:
     """Return a linear and an angular velocity towards a point a little way along."""
     away = np.linalg.norm(points - pose[:2], axis=1)
     nearest = int(away.argmin())
-    x, y = points[nearest + min(np.flatnonzero(away[nearest:] > _AHEAD), default=len(points) - nearest - 1)]
+    beyond = np.flatnonzero(away[nearest:] > _AHEAD)
+    x, y = points[nearest + beyond[0]] if len(beyond) else points[-1]
     error = wrap(math.atan2(y - pose.y, x - pose.x) - pose.heading)
     linear = min(speed * math.cos(error), 1.5 * away[-1] + 0.05) if abs(error) < 0.5 else 0.0
     return float(linear), max(-2.0, min(2.0, 2.5 * error))

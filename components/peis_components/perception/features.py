@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_components.perception import EmptyScene, effect_features, sight
+from peis_components.perception import BlindCamera, EmptyScene, effect_features, sight
 
 _KEPT_BYTES = 512 << 20
 _KEPT_SECONDS = 20.0
@@ -20,16 +20,23 @@ class ObjectFeatures(peis.Component):
     scene = peis.Output("ObjectFeatures", at="<at>", event=True)
 
     async def run(self) -> None:
+        was_blind = False
         async for t in self.frames:
             try:
                 time = t.value["time"]
                 seen = await self.blocking(sight, t.value["depth"], t.value["pixels"], t.value["projection"])
+            except BlindCamera as error:
+                if not was_blind:
+                    self.log.warning("skipping the frames of %s while %s", t.address, error)
+                was_blind = True
+                continue
             except EmptyScene:
                 await self.scene.emit({"time": time})
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 self.log.warning("skipping a frame of %s: %r", t.address, error)
             else:
                 await self.scene.emit({"time": time, "features": seen.features, "position": seen.position})
+            was_blind = False
 
 
 class EffectFeatures(peis.Component):
@@ -64,12 +71,12 @@ class EffectFeatures(peis.Component):
             while frames and empty_at and empty_at[0] <= frames[-1][0]:
                 moment = empty_at.popleft()
                 at, pixels = min(frames, key=lambda frame: abs(frame[0] - moment))
-                backgrounds += [pixels] * (abs(at - moment) < _TOGETHER)
+                if abs(at - moment) < _TOGETHER:
+                    backgrounds.append(pixels)
             if start is not None and frames and frames[-1][0] >= watched_until:
                 video = [frame for frame in frames if start - 1e-6 <= frame[0] < watched_until - 1e-6]
-                await self.effect.emit(
-                    {"time": start, "until": watched_until} | await self.blocking(_describe, video, list(backgrounds))
-                )
+                effect = await self.blocking(_describe, video, list(backgrounds))
+                await self.effect.emit({"time": start, "until": watched_until} | effect)
                 start = None
 
 

@@ -28,6 +28,10 @@ class EmptyScene(ValueError):
     """There is no object to describe."""
 
 
+class BlindCamera(EmptyScene):
+    """The depths do not show whether there is an object."""
+
+
 @dataclass
 class Sighting:
     features: Array  # as OBJECT_FEATURES names them
@@ -41,11 +45,16 @@ def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
         raise ValueError("a depth frame is a depth and an intensity image of one size, and a 3 by 4 projection")
     is_known = np.isfinite(depth) & (depth > 0)
     if is_known.sum() < _SAMPLE:
-        raise EmptyScene("the camera sees no surface")
+        raise BlindCamera("the camera sees no surface")
     points = _points(np.where(is_known, depth, np.nan), projection)
     on_table = _table_frame(points, is_known, projection)
     raised = on_table[..., 2] > _ABOVE
-    mask = _cut(intensity, _largest_cluster(on_table, raised))
+    solid = _despeckled(raised) & raised
+    if solid.sum() < _SMALLEST:
+        if _has_blind_spot(depth):
+            raise BlindCamera("the camera has a blind spot in which an object could be")
+        raise EmptyScene("the table is empty")
+    mask = _cut(intensity, _largest_cluster(on_table, solid))
     region = max(regionprops(label(mask)), key=lambda each: each.area)
     mask = np.zeros_like(mask)
     mask[region.slice] = region.image
@@ -71,12 +80,11 @@ def _table_frame(points: Array, is_known: Array, projection: Array) -> Array:
     camera = -np.linalg.solve(projection[:, :3], projection[:, 3])
     axes = _frame(-projection[2, :3])  # no table is edge-on to the camera, so here it is a function of x and y
     sample = _thinned(points[is_known] - camera) @ axes.T
+    ransac = RANSACRegressor(residual_threshold=_ABOVE / 1.5, random_state=0)
     try:
-        plane = (
-            RANSACRegressor(residual_threshold=_ABOVE / 1.5, random_state=0).fit(sample[:, :2], sample[:, 2]).estimator_
-        )
+        plane = ransac.fit(sample[:, :2], sample[:, 2]).estimator_
     except ValueError:
-        raise EmptyScene("the camera sees no table") from None
+        raise BlindCamera("the camera sees no table") from None
     origin = camera + plane.intercept_ * axes[2]
     return np.asarray((points - origin) @ _frame(np.array([*-plane.coef_, 1]) @ axes).T)
 
@@ -85,10 +93,19 @@ def _frame(up: Array) -> Array:
     return np.vstack([np.linalg.svd(up[None])[2][1:], up / np.linalg.norm(up)])
 
 
-def _largest_cluster(points: Array, raised: Array) -> Array:
-    solid = cv2.medianBlur(raised.astype(np.uint8), 3).astype(bool) & raised  # a false match stands alone
-    if solid.sum() < _SMALLEST:
-        raise EmptyScene("the table is empty")
+def _despeckled(mask: Array) -> Array:
+    """A false match, or a failed one, stands alone."""
+    return cv2.medianBlur(mask.astype(np.uint8), 3).astype(bool)
+
+
+def _has_blind_spot(depth: Array) -> bool:
+    """Only the middle of the image counts, as most depth cameras fail along its edges. Infinity is no failure."""
+    rows, columns = depth.shape
+    middle = depth[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    return any(spot.area >= _SMALLEST for spot in regionprops(label(_despeckled(~(middle > 0)))))
+
+
+def _largest_cluster(points: Array, solid: Array) -> Array:
     sample = _thinned(points[solid][:, :2])
     clusters = MeanShift(bandwidth=_WIDEST, seeds=sample[:8]).fit(sample)
     middle = clusters.cluster_centers_[np.bincount(clusters.labels_).argmax()]
@@ -104,7 +121,7 @@ def _cut(intensity: Array, seed: Array) -> Array:
     marks[cv2.erode(closed, kernel) > 0] = cv2.GC_FGD
     if not (marks == cv2.GC_FGD).any() or (marks == cv2.GC_BGD).sum() < _SMALLEST:
         raise EmptyScene("no whole object is in view")
-    image = np.atleast_3d(intensity)[..., [0, 0, 0] if intensity.ndim == 2 else [0, 1, 2]]
+    image = np.dstack([intensity] * 3) if intensity.ndim == 2 else intensity[..., :3]
     cv2.setRNGSeed(0)
     cv2.grabCut(
         np.ascontiguousarray(image, np.uint8),

@@ -87,7 +87,7 @@ def test_a_robot_that_was_taken_round_a_wall_goes_on_to_cover_the_whole_floor():
         coverage = Coverage(pose, radius=0.16, speed=0.35)
         for step in range(5000):
             pose = Pose(2.4, 0.4, 0) if step == moved_at else pose
-            if not (steering := coverage.steer(pose, ANGLES, scan(pose, *walls))):
+            if not (steering := coverage.steer(pose, ANGLES, scan(pose, *walls), 0.2 * step)):
                 return coverage.area
             pose = pose.then(Pose(0.2 * steering[0], 0, 0.2 * steering[1]))
         pytest.fail("it never finished")
