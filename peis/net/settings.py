@@ -57,7 +57,7 @@ def remember(ecology: str, network: Network | None) -> None:
 
 
 def current(ecology: str) -> Network | None:
-    """Follow our supervisor, else the last file that was started here, else use the defaults if there is a key."""
+    """Follow our supervisor, else the last file that was started here, else only dial out if there is a key."""
     path = paths.folder(ecology) / "network.json"
     inherited = os.environ.get(VARIABLE) if os.environ.get("PEIS_ECOLOGY", ecology) == ecology else None
     has_key = "PEIS_KEY" in os.environ or key_path(ecology).exists()
@@ -65,7 +65,7 @@ def current(ecology: str) -> Network | None:
     if not (inherited or has_key or seeds):
         return None
     try:
-        text = inherited or (path.read_text() if path.exists() else "{}")
+        text = inherited or (path.read_text() if path.exists() else as_text(Network(listen=False)))
         network: Network | None = msgspec.json.decode(text, type=Network | None)
     except ValueError as error:
         raise Invalid(f"{VARIABLE if inherited else path} is not a network section in JSON: {error}") from None

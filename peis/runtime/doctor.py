@@ -128,6 +128,8 @@ async def _examine_network(node: SocketNode, lan: Lan, diagnosis: Diagnosis) -> 
             diagnosis.problems.append(f"{cause}: no multicast on this network, or none is running. Add a seed")
     elif not remote and not found and not lan.network.seeds:
         diagnosis.notes.append("mDNS is off and there are no seeds, so others must dial this host")
+    if lan.network.listen is False and not remote:
+        diagnosis.notes.append("this host only dials out, so another must listen: one whose file has `network:`")
     doorkeepers = [card for whose, card in mesh.contacts().items() if node.is_local(whose) and card.addresses]
     if doorkeepers and not any(card.lasting for card in doorkeepers):
         diagnosis.problems.append(f"port {lan.network.port} here is taken, so no seed can name this host. Set `port`")

@@ -120,7 +120,7 @@ def test_with_multicast_off_one_seed_finds_everyone_and_may_then_go(lan):
 
 @pytest.mark.long
 def test_a_dead_address_beside_a_good_one_causes_no_flapping(lan):
-    near, far = lan.host(), lan.host()
+    near, far = lan.host(listen=True), lan.host(listen=True)
     far.run("ip", "address", "add", "10.77.0.0/32", "dev", "lo")
     far.run("ip", "address", "add", "10.77.0.102/24", "dev", "eth0")
     far.run("ip", "address", "add", "10.77.0.103/24", "dev", "eth0")
@@ -323,7 +323,7 @@ print("got something" if socket.poll(1500) else "got nothing")
 
 def test_without_the_key_nothing_is_read_or_written(lan, lab):
     need_program("tcpdump")
-    home, friend, thief = lan.host(), lan.host(), lan.host(key=False, seeds=[FIRST])
+    home, friend, thief = lan.host(listen=True), lan.host(), lan.host(key=False, seeds=[FIRST])
     capture = home.start("tcpdump", "-i", "eth0", "--immediate-mode", "-U", "-Z", "root", "-w", "capture", "tcp or udp")
     wait_for(lambda: "listening" in capture.output())
     door = home.member("front-door")
@@ -353,7 +353,7 @@ def test_without_the_key_nothing_is_read_or_written(lan, lab):
 
 
 def test_two_ecologies_on_one_network_do_not_mix_even_with_one_key(lan):
-    one, other = lan.host(), lan.host(seeds=[FIRST])
+    one, other = lan.host(listen=True), lan.host(seeds=[FIRST])
     shutil.copy(lan.key, other.home / "keys" / "other.key")
     ours, theirs = one.member("door"), other.member("door", PEIS_ECOLOGY="other")
     ours.do('me.put("of", "ours")')
@@ -373,7 +373,7 @@ def test_two_ecologies_on_one_network_do_not_mix_even_with_one_key(lan):
     ],
 )
 def test_the_doctor_names_the_likely_cause(lan, fault, cause):
-    far, near = lan.host(), lan.host(**{"seeds": [FIRST]} if fault == "absent" else {})
+    far, near = lan.host(listen=True), lan.host(**{"seeds": [FIRST]} if fault == "absent" else {})
     if fault != "absent":
         far.member("door").do(
             "import peis.space.wire\npeis.space.wire.VERSION = " + ("99" if fault == "version" else "1")
@@ -420,7 +420,7 @@ def test_a_resource_never_has_two_drivers_across_a_cut(lan, lab):
         tasks: {hold: {want: [Switch]}}
         """,
     )
-    near, far = lan.host(), lan.host()
+    near, far = lan.host(listen=True), lan.host(listen=True)
     for host, name in ((near, "near"), (far, "far")):
         host.up("arm.yaml", "--host", name)
     history = lab.write("history", "")
@@ -463,7 +463,7 @@ def test_a_host_that_listens_on_one_address_may_be_its_own_seed(lan):
 
 
 def test_a_frozen_doorkeeper_does_not_hide_its_host(lan):
-    far, near = lan.host(), lan.host()
+    far, near = lan.host(listen=True), lan.host()
     far.member("debugged").process.send_signal(signal.SIGSTOP)
     all_exchange([far.member("healthy"), near.member("newcomer")])
 
@@ -474,7 +474,7 @@ def test_seeds_are_dialled_whoever_holds_the_door(lan):
 
 
 def test_commands_on_a_host_with_no_daemon_each_find_the_ecology(lan):
-    lan.host().member("door").do('me.put("open", True)')
+    lan.host(listen=True).member("door").do('me.put("open", True)')
     laptop = lan.host()
     commands = [laptop.start("peis", "get", "door/open", "--timeout", "10") for _ in range(4)]
     assert [(each.wait(), each.output()) for each in commands] == [(0, "true\n")] * 4
