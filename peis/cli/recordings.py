@@ -1,15 +1,21 @@
 """`peis record` and `peis replay`."""
 
 import asyncio
-from contextlib import closing, suppress
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json
+from peis import paths
+from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json
 from peis.cli.tuples import read_ontology
 from peis.errors import Invalid
+from peis.net import settings
 from peis.runtime.groups import task_group
 from peis.runtime.member.member import Member
 from peis.space.address import check_pattern
@@ -59,14 +65,33 @@ def record(
     as_client(ecology, work, endless=True)
 
 
+@contextmanager
+def _private_ecology() -> Iterator[str]:
+    """Make up one that nothing else is in, on this machine alone."""
+    name = f"replay-{secrets.token_hex(3)}"
+    for variable in (settings.VARIABLE, "PEIS_KEY", "PEIS_SEEDS"):
+        os.environ.pop(variable, None)
+    try:
+        yield name
+    finally:
+        if not any(paths.folder(name).glob("run/*.sock")):  # unless someone has followed us there
+            shutil.rmtree(paths.folder(name), ignore_errors=True)
+
+
 def replay(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="What `peis record` wrote.")],
     patterns: Patterns = None,
     speed: Annotated[float, typer.Option(help="Times real time; inf is as fast as readers take it.")] = 1,
     delay: Annotated[float, typer.Option(min=0, help="Seconds before and after, for tasks to be wired.")] = 1,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
     commands: Annotated[bool, typer.Option("--commands", help="Play motion commands too.")] = False,
-    ecology: EcologyOption = None,
+    ecology: Annotated[
+        str | None,
+        typer.Option(
+            "--ecology", "-e", help="Play into this one, whose actuators may react. Default: a new one.", metavar="NAME"
+        ),
+    ] = None,
     json: JsonOption = False,
 ) -> None:
     """Play a recording under its owners' names. It never calls an action or sets another's tuple."""
@@ -75,15 +100,20 @@ def replay(
 
     if not speed > 0:
         raise Invalid("--speed must be above 0")
+    # Old readings can switch real things, so neither $PEIS_ECOLOGY nor being the only one makes an ecology the default.
+    named = ecology or context.find_root().params.get("ecology")
 
     async def work(me: Member) -> None:
         def say(line: str) -> None:
             typer.echo(line, err=True)
 
         player = await asyncio.to_thread(Player, file, chosen, await read_ontology(me), say)
+        if not named:
+            say(f'playing into a new ecology, "{me.ecology}". To play into one of yours, name it with --ecology.')
         if not commands:
             await player.leave_out_motion(me)
         await player.play(me, speed, delay, loop)
         show_json({"messages": player.count}) if json else show(f"played {player.count:,} messages")
 
-    as_client(choose_ecology(ecology, fallback="default"), work, endless=loop)
+    with nullcontext(named) if named else _private_ecology() as chosen_ecology:
+        as_client(chosen_ecology, work, endless=loop)

@@ -1,17 +1,17 @@
 """A recording on disk: one MCAP channel for each address."""
 
 import io
+import itertools
 import os
 import struct
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 from mcap import records
-from mcap.exceptions import McapError
-from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC, Writer
 from msgspec import Struct
 
@@ -19,11 +19,13 @@ from peis.errors import Error, Invalid
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology
 from peis.recording import spelling
+from peis.recording.salvage import Damage, salvage
+from peis.space.address import check_address
 
 FORMAT = 1
 _PROFILE = "peis"
 _CHANNELS = 65_535
-_RECORD_BYTES = 256 << 20
+_LOSSES_SHOWN = 10
 # The end of the data, and a footer that points to no summary.
 _ENDING = struct.pack("<BQI", 0x0F, 4, 0) + struct.pack("<BQQQI", 0x02, 20, 0, 0, 0) + MCAP0_MAGIC
 
@@ -41,7 +43,6 @@ class Entry:
     time: int  # nanoseconds since 1970
     age: float
     update: Update
-    lineage: tuple[str, ...] = ()  # of its type, as it was read
 
 
 class _Pending(io.BytesIO):
@@ -134,36 +135,85 @@ class Recording:
         self._pending.truncate()
 
 
-class Cut(Error):
-    """The file ends, or is damaged, after what has been read."""
+@dataclass
+class Channel:
+    address: str
+    port: Port | None
+    lineage: list[str]  # of its type
 
 
-def read(path: Path, values: bool = True) -> Iterator[Entry]:
-    channels: dict[int, tuple[str, Port | None]] = {}
-    lineages: dict[int, tuple[str, ...]] = {}
-    is_ours = False
-    try:
-        with path.open("rb") as file:
-            for record in StreamReader(file, record_size_limit=_RECORD_BYTES).records:
-                if isinstance(record, records.Header) and not (is_ours := record.profile == _PROFILE):
+class _Envelope(Struct):
+    """An update whose value is only checked to be JSON, which is quick."""
+
+    kind: Literal["state", "event", "deleted"]
+
+
+class Playback:
+    """Looks through the whole file first: if an address was defined in a damaged part, the summary repeats it."""
+
+    def __init__(self, path: Path, say: Callable[[str], None]) -> None:
+        self._path, self._say = path, say
+        defined: dict[int, Channel] = {}
+        counts: Counter[int] = Counter()
+        losses: list[str] = []
+        for record in self._records():
+            match record:
+                case records.Header() if record.profile != _PROFILE:
                     raise Invalid(f"{path} is an MCAP file, but `peis record` did not make it")
-                if isinstance(record, records.Metadata) and record.name == _PROFILE:
-                    if int(found := record.metadata["format"]) > FORMAT:
-                        raise Invalid(f"{path} has format {found}, and this peis reads up to {FORMAT}. Upgrade peis.")
-                elif isinstance(record, records.Channel):
-                    lineages[record.id] = tuple(record.metadata.get("types", "").split())
-                    channels[record.id] = (
-                        record.topic,
-                        msgspec.json.decode(record.metadata.get("port", "null"), type=Port | None),
-                    )
-                elif isinstance(record, records.Message):
-                    update = msgspec.json.decode(record.data, type=Update) if values else Update("state")
+                case records.Metadata() if record.name == _PROFILE and int(found := record.metadata["format"]) > FORMAT:
+                    raise Invalid(f"{path} has format {found}, and this peis reads up to {FORMAT}. Upgrade peis.")
+                case records.Channel():
+                    defined[record.id] = _channel(record)
+                case records.Message():
+                    counts[record.channel_id] += 1
+                case Damage(start, end):
+                    where = f"bytes {start:,} to {end:,}" if end else f"all from byte {start:,}"
+                    problem = "is damaged" if end else "is cut short or damaged"
+                    losses.append(f"{path} {problem}: skipping {where}, after {counts.total():,} good messages")
+        for line in losses[:_LOSSES_SHOWN]:
+            say(line)
+        if more := len(losses[_LOSSES_SHOWN:]):
+            say(f"{path} is damaged in {more:,} more places")
+        if nameless := sum(count for id, count in counts.items() if id not in defined):
+            say(f"{path} is damaged: skipping {nameless:,} messages whose address was lost")
+        self.channels = {id: defined[id] for id in counts if id in defined}
+
+    def entries(self) -> Iterator[Entry]:
+        messages = (each for each in self._records() if isinstance(each, records.Message))
+        for message, following in itertools.pairwise(itertools.chain(messages, [None])):
+            if message and (channel := self.channels.get(message.channel_id)):
+                try:
+                    update = msgspec.json.decode(message.data, type=Update)
                     update.value = spelling.from_json(update.value)
-                    age = max(0, record.log_time - record.publish_time) / 1e9
-                    yield Entry(*channels[record.channel_id], record.log_time, age, update, lineages[record.channel_id])
-    except OSError as error:
-        raise Invalid(f"cannot read {path}: {error.strerror}") from None
-    except Invalid:
-        raise
-    except (McapError, struct.error, ValueError, TypeError, LookupError, RecursionError):
-        raise (Cut(f"{path} is cut short or damaged") if is_ours else Invalid(f"{path} is not an MCAP file")) from None
+                except (ValueError, TypeError, RecursionError):
+                    self._say(f"{self._path} is damaged: skipping a value of {channel.address}")
+                    continue
+                time = min(message.log_time, (following or message).log_time)  # a damaged one may be years ahead
+                yield Entry(channel.address, channel.port, time, max(0, time - message.publish_time) / 1e9, update)
+
+    def _records(self) -> Iterator[records.McapRecord | Damage]:
+        try:
+            with self._path.open("rb") as file:
+                start = file.read(len(MCAP0_MAGIC))
+                file.seek(max(0, file.seek(0, io.SEEK_END) - len(MCAP0_MAGIC)))
+                if MCAP0_MAGIC not in (start, file.read()):
+                    raise Invalid(f"{self._path} is not an MCAP file")
+                yield from salvage(file, _check)
+        except OSError as error:
+            raise Invalid(f"cannot read {self._path}: {error.strerror or error}") from None
+
+
+def _channel(record: records.Channel) -> Channel:
+    check_address(record.topic)
+    port = msgspec.json.decode(record.metadata.get("port", "null"), type=Port | None)
+    return Channel(record.topic, port, record.metadata.get("types", "").split())
+
+
+def _check(record: records.McapRecord) -> None:
+    match record:
+        case records.Message():
+            msgspec.json.decode(record.data, type=_Envelope)
+        case records.Channel():
+            _channel(record)
+        case records.Metadata() if record.name == _PROFILE:
+            int(record.metadata["format"])

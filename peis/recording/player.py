@@ -2,8 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,7 +10,7 @@ from msgspec.structs import replace
 from peis.errors import Error, Invalid, NameTaken
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
-from peis.recording.file import Cut, Entry, read
+from peis.recording.file import Entry, Playback
 from peis.recording.recorder import motion_sources
 from peis.runtime.component import host as hosting
 from peis.runtime.component.component import Component
@@ -19,7 +18,7 @@ from peis.runtime.groups import task_group
 from peis.runtime.member.member import Member
 from peis.runtime.member.table import read_table
 from peis.runtime.system import FUNCTIONALITY, RESERVED, STATUS, Advert, Status
-from peis.space.address import Trie, check_address
+from peis.space.address import Trie
 
 _CHUNK = 16
 
@@ -36,22 +35,18 @@ class _Ghost(Component):
 class Player:
     def __init__(self, path: Path, patterns: list[str], ontology: Ontology, say: Callable[[str], None]) -> None:
         self.count = 0
-        self._path, self._say = path, say
+        self._playback, self._say = Playback(path, say), say
         self._ports: dict[str, dict[str, Port | None]] = {}  # by owner and key
         wanted: Trie[str] = Trie()
         for pattern in patterns:
             wanted.add(pattern, pattern)
         ports: dict[str, Port | None] = {}
-        try:
-            for entry in read(path, values=False):
-                if entry.port and entry.port.type not in ontology.types:  # its nearest ancestor stands in
-                    known = next((each for each in entry.lineage if each in ontology.types), "Data")
-                    entry.port = replace(entry.port, type=known)
-                ports[entry.address] = entry.port or ports.get(entry.address)
-        except Cut as error:
-            say(f"{error}. Playing what it has.")
+        for channel in self._playback.channels.values():
+            port = channel.port
+            if port and port.type not in ontology.types:  # its nearest ancestor stands in
+                port = replace(port, type=next((each for each in channel.lineage if each in ontology.types), "Data"))
+            ports[channel.address] = port or ports.get(channel.address)
         for address, port in ports.items():
-            check_address(address)
             owner, _, key = address.partition("/")
             if wanted.covering(address) and "/@" not in address and not (RESERVED.fullmatch(owner) or owner[0] == "@"):
                 self._ports.setdefault(owner, {})[key] = port
@@ -106,15 +101,8 @@ class Player:
         return Advert(owner, Functionality(outputs=tuple(ports)))
 
     async def _play_once(self, ghosts: dict[str, _Ghost], speed: float) -> bool:
-        def some(entries: Iterator[Entry]) -> list[Entry]:
-            taken: list[Entry] = []
-            with suppress(Cut):
-                for entry in itertools.islice(entries, _CHUNK):
-                    taken.append(entry)
-            return taken
-
-        now, entries, first = asyncio.get_running_loop().time, read(self._path), None
-        while chunk := await asyncio.to_thread(some, entries):
+        now, entries, first = asyncio.get_running_loop().time, self._playback.entries(), None
+        while chunk := await asyncio.to_thread(list, itertools.islice(entries, _CHUNK)):
             for entry in chunk:
                 owner, _, key = entry.address.partition("/")
                 if key not in self._ports.get(owner, ()):

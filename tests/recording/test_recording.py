@@ -58,10 +58,10 @@ async def test_what_is_recorded_is_replayed_in_order(lab, me):
         await eventually(lambda: b'"deleted"' in (lab.folder / "a.mcap").read_bytes())
         assert await stop(process) == 0
         assert "recorded 3,003 messages" in process.output()
-        assert "already has" in await asyncio.to_thread(lab.peis, "replay", "a.mcap", code=1)
+        assert "already has" in await asyncio.to_thread(lab.peis, "replay", "a.mcap", "-e", "default", code=1)
     assert len(messages(lab.folder / "a.mcap")) == 3003
     async with me.subscribe("robot/**") as updates:
-        lab.spawn("replay", "a.mcap", "--speed", "inf")
+        lab.spawn("replay", "a.mcap", "--speed", "inf", "-e", "default")
         ticks, state = [], {}
         while len(ticks) < 3000:
             t = await anext(updates)
@@ -112,11 +112,11 @@ async def test_replay_never_calls_sets_or_drives(lab, me):
     await stop(process)
     await stop(pilot)
     me.put("level", 2)
-    assert 'already has "probe"' in await asyncio.to_thread(lab.peis, "replay", "a.mcap", code=1)
+    assert 'already has "probe"' in await asyncio.to_thread(lab.peis, "replay", "a.mcap", "-e", "default", code=1)
     lab.spawn("run", "parts:Base")
     await me.set("base/@link/command", "pilot/untyped", timeout=30)
     async with me.subscribe("pilot/**") as updates:
-        replay = lab.spawn("replay", "a.mcap", "pilot/**", "--delay", "0.2")
+        replay = lab.spawn("replay", "a.mcap", "pilot/**", "--delay", "0.2", "-e", "default")
         assert await asyncio.to_thread(replay.wait) == 0
         assert {t.key for t in iter(updates.take, None)} == {"flown"}
     assert "leaving out pilot/command" in replay.output()
