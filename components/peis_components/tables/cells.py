@@ -1,23 +1,20 @@
-"""Turns a column of text into times, numbers or booleans. What is ambiguous is refused, never guessed."""
+"""Turns a column of text into numbers or booleans. What is ambiguous is refused, never guessed."""
 
-import math
 import re
-import warnings
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-from dateutil import parser
-
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unavailable"}
+# As text these may be meant, but where a number or a truth belongs they mark a gap.
+_NO_READING = re.compile(
+    r"[?*._\u2013\u2014-]+|n\.? ?[ad]\.?|n/d|<na>|[+-]nan|nat|nil|\\n|undefined|missing|no data"
+    r"|#(na|value!|div/0!|null!|num!|ref!|name\?)",
+    re.IGNORECASE,
+)
 _TRUE = {"on", "true", "1", "1.0", "yes", "y", "open", "present", "detected"}
 _FALSE = {"off", "false", "0", "0.0", "no", "n", "closed", "close", "absent", "clear"}
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*([^\d\s]*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
-_SHORT_DATE = re.compile(r"(?<![\d:.,/-])(\d{1,2})([./-])(\d{1,2})\2\d{2,4}")
-_NO_DATE = datetime(1904, 1, 1)
-
-UNITS = {"d": 86400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 class BadCell(ValueError):
@@ -26,8 +23,25 @@ class BadCell(ValueError):
         self.index = index
 
 
-def is_missing(cell: Any) -> bool:
-    return cell is None or cell != cell or (isinstance(cell, str) and cell.casefold() in _MISSING)
+def is_missing(cell: Any, as_text: bool = False) -> bool:
+    if not isinstance(cell, str):
+        return cell is None or cell != cell
+    return cell.casefold() in _MISSING or (not as_text and bool(_NO_READING.fullmatch(cell)))
+
+
+def is_mark(cell: Any, mark: str | float) -> bool:
+    """A number stands for itself however it is written: -200 for -200,0 too."""
+    if isinstance(mark, str):
+        return str(cell).casefold() == mark.casefold()
+    try:
+        return float(_tidy(cell).replace(",", ".")) == mark
+    except ValueError:
+        return False
+
+
+def is_bare_number(cell: Any) -> bool:
+    found = _NUMBER.fullmatch(_tidy(cell))
+    return bool(found and not found[2])
 
 
 def booleans(cells: Sequence[Any]) -> list[bool]:
@@ -78,53 +92,3 @@ def _decimal_mark(texts: list[str]) -> str:
     if doubtful is not None:
         raise BadCell(doubtful, f'{texts[doubtful]!r} can be read two ways. Set `decimal` to "," or ".".')
     return "."
-
-
-def seconds(cells: Sequence[Any], unit: str | None, order: str | None, decimal: str | None) -> list[float]:
-    found = _NUMBER.fullmatch(_tidy(cells[0]))
-    if found and not found[2] and not _SHORT_DATE.match(found[1]):
-        counts = [count for count, _ in numbers(cells, decimal)]
-        scale = UNITS[unit] if unit else _scale(counts)
-        return [count * scale for count in counts]
-    texts = [str(cell) for cell in cells]
-    day_first = order == "dmy" if order else _is_day_first(texts)
-    moments: list[float] = []
-    midnights = 0
-    for index, text in enumerate(texts):
-        moment = _moment(index, text, day_first)
-        stamp = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() + midnights
-        if moment.date() == _NO_DATE.date() and moments and stamp < moments[-1] - 43200:
-            midnights += 86400
-            stamp += 86400
-        moments.append(stamp)
-    return moments
-
-
-def _scale(counts: list[float]) -> float:
-    """Seconds, unless the numbers can only be a finer count since 1970."""
-    if 30_000 < min(counts) <= max(counts) < 60_000 or 1.9e13 < min(counts) <= max(counts) < 2.2e13:
-        raise BadCell(0, f"the time {counts[0]:f} may be a date, not a count of seconds. Set `time_unit`.")
-    return 1000.0 ** -max(0, math.floor(math.log(max(1, min(counts)) / 1e8, 1000)))
-
-
-def _is_day_first(texts: list[str]) -> bool:
-    dates = {found[0]: (index, found) for index, text in enumerate(texts) if (found := _SHORT_DATE.search(text))}
-    for _, found in dates.values():
-        if found[2] == "." or int(found[1]) > 12 or int(found[3]) > 12:
-            return int(found[3]) <= 12
-    if len(dates) > 1:  # within one day, the order changes nothing
-        date, (index, _) = next(iter(dates.items()))
-        raise BadCell(index, f"the date {date} can be read two ways. Set `date_order` to dmy or mdy.")
-    return False
-
-
-def _moment(index: int, text: str, day_first: bool) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        pass
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of zone names, which shift every row alike
-            return parser.parse(text, default=_NO_DATE, dayfirst=day_first and bool(_SHORT_DATE.search(text)))
-    except (ValueError, OverflowError):
-        raise BadCell(index, f"{text!r} is not a time") from None

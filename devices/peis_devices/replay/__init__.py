@@ -7,10 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Meta, Struct
 from peis_components.tables import cells
 from peis_components.tables.rows import Row, column_name, read_rows
+from peis_components.tables.times import is_newest_first, seconds
 
 import peis
 
@@ -41,6 +43,8 @@ class Replay(peis.Component):
     time_unit: Literal["d", "h", "min", "s", "ms", "us", "ns"] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+    timezone: str | None = None
+    missing: list[str | float] = []  # more marks for a missing value, such as -200
 
     def setup(self) -> None:
         """Read the whole log now, so that `peis check` finds a bad row before anything runs."""
@@ -53,7 +57,8 @@ class Replay(peis.Component):
         times = dict(zip((line for line, _ in rows), self._times(rows, timing), strict=True))
         self._initial: dict[peis.Output, Any] = {}
         readings = [reading for channel in self.outputs for reading in self._readings(channel, rows)]
-        readings.sort(key=lambda reading: (times[reading[0]], reading[0]))
+        direction = -1 if is_newest_first(list(times.values())) else 1  # which also orders the rows of one moment
+        readings.sort(key=lambda reading: (times[reading[0]], direction * reading[0]))
         start = min(times.values())
         self._script = [(times[line] - start, output, value) for line, output, value in readings]
 
@@ -91,16 +96,30 @@ class Replay(peis.Component):
                 if any(map(cells.is_missing, parts)):
                     raise cells.BadCell(index, "the row has no time")
             joined = [parts[0] if len(parts) == 1 else " ".join(map(str, parts)) for parts in stamps]
-            return cells.seconds(joined, self.time_unit, self.date_order, self.decimal)
+            naming = {column_name(name) for each in self.outputs for name in (each.by, *each.where) if name}
+            sources = [tuple(str(row.get(name)).casefold() for name in naming) for _, row in rows]
+            return seconds(joined, sources, self.time_unit, self.date_order, self.decimal, self._zone())
+
+    def _zone(self) -> ZoneInfo | None:
+        if self.timezone is None:
+            return None
+        names = {name.casefold(): name for name in available_timezones()}
+        if self.timezone.casefold() not in names:
+            raise peis.Invalid(f'there is no `timezone` "{self.timezone}". Give a name such as Europe/Berlin, or UTC.')
+        return ZoneInfo(names[self.timezone.casefold()])
+
+    def _is_missing(self, cell: Any, as_text: bool) -> bool:
+        return cells.is_missing(cell, as_text) or any(cells.is_mark(cell, mark) for mark in self.missing)
 
     def _readings(self, channel: Channel, rows: list[Row]) -> Iterator[tuple[int, peis.Output, Any]]:
         self.ontology.check(channel.type)
         column, by = column_name(channel.column), column_name(channel.by or "")
         where = {column_name(name): str(value).casefold() for name, value in channel.where.items()}
+        as_text = self.ontology.shape(channel.type) not in ("number", "boolean")
         rows = [
             (line, row)
             for line, row in rows
-            if not cells.is_missing(row.get(column))
+            if not self._is_missing(row.get(column), as_text)
             and all(str(row.get(name)).casefold() == value for name, value in where.items())
         ]
         if not rows:
