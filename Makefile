@@ -1,13 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= 3.11
+NEWEST ?= 3.14
+TESTS ?= -n 3
 
-.PHONY: demo test soak bench lint screenshot
+.PHONY: demo test versions soak bench lint screenshot
 
 demo: .venv/ready
 	$(BIN)/peis demo
 
 test: .venv/ready .venv/ros/ready
 	$(BIN)/pytest -n 3
+
+# The tests at both ends of what pyproject.toml allows. OLDEST and NEWEST are versions of Python, or paths to them.
+versions: .venv/ready .venv/ros/ready
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(OLDEST) .venv/oldest
+	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip freeze --quiet --python .venv/oldest --exclude-editable --exclude pytest >.venv/oldest/lowest.txt
+	$(BIN)/uv pip install --quiet --python .venv/oldest --constraints .venv/oldest/lowest.txt --editable ".[dev]"
+	$(BIN)/uv venv --quiet --clear --seed --python $(NEWEST) .venv/newest
+	$(BIN)/uv pip install --quiet --python .venv/newest --editable ".[all,dev]"
+	status=0; for each in oldest newest; do .venv/$$each/bin/pytest $(TESTS) || status=1; done; exit $$status
 
 soak: .venv/ready .venv/ros/ready
 	PEIS_SOAK=1 $(BIN)/pytest -m long

@@ -139,7 +139,7 @@ def test_a_file_as_editors_save_it_reads_the_same(lab, save):
 def test_json_reads_the_same_and_its_mistakes_have_lines(lab):
     clean = load(lab.write("home.yaml", HOME))
     path = lab.folder / "home.json"
-    text = json.dumps(YAML(typ="safe").load(HOME), indent="\t")
+    text = json.dumps(YAML(typ="safe", pure=True).load(HOME), indent="\t")
     path.write_text(text, "utf-8-sig")
     assert (load(path).components, load(path).tasks) == (clean.components, clean.tasks)
     path.write_text(text.replace('"room"', '"rom"', 1))
