@@ -16,8 +16,8 @@ components:
   rover-goto:   {use: goto, device: rover, with: {robot: rover, speed: 0.5}}
 
   anchoring:   {use: anchoring, device: mind, with: {gate: 0.2}}
-  experience:  {use: "${PEIS_ARENA_MEMORY:-experience}", device: mind, with: {acts: {Lifting: {rise: {above: 0.1}}}}}
-  affordances: {use: affordance-map, device: mind, with: {robot: rover}}
+  experience:  {use: experience, device: mind, with: {acts: {Lifting: {rise: {above: 0.1}}}}}
+  affordances: {use: "${PEIS_ARENA_MAP:-affordance-map}", device: mind, with: {robot: rover}}
   curiosity:   {use: curiosity, device: mind, with: {robot: rover, act: Lifting, behaviours: [lift]}}
   lifter:      {use: performer, device: mind, with: {robot: rover, act: Lifting}}
   placer:      {use: placer, device: mind, with: {robot: rover, places: {switch: [2.6, 1.3]}}}

@@ -37,8 +37,6 @@ components:
   sniffer-goto:   {use: goto, device: sniffer, with: {robot: sniffer, places: {fridge: [5.3, 1.1]}}}
   odour:          {use: odour}
 
-  vacuum-senses: {use: sim-senses, device: house, with: {robot: vacuum, seed: *seed}}
-
 links:
   gas-alarm/level: fridge-gas/value
 

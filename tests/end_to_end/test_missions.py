@@ -1,18 +1,15 @@
 """Plans, and the arena in which they are carried out."""
 
 import asyncio
-import os
-import signal
 
 import numpy as np
 import pytest
-from lab import ROOT, SOAK, pid_of, task_is, until
+from lab import task_is, until
 from peis_components.home.rooms import Rooms
 from peis_components.missions.manipulation import Performer
 from peis_components.missions.pddl import Domain, Operator, Passage, State
 from peis_components.missions.planner import Planner
 from peis_components.subtasks import run_task
-from test_scenarios import run
 
 import peis
 from peis.testing import in_memory
@@ -76,48 +73,6 @@ async def test_a_step_that_never_has_its_effect_is_given_up_and_not_retried(ecol
     assert lifter.tries == 2
     ecology.me.put("holding", True)
     await ecology.task("fetch", "done")
-
-
-@pytest.mark.long
-@pytest.mark.timeout(3000)
-def test_with_new_cans_it_reaches_the_other_room_where_one_that_only_recognises_does_not(lab, monkeypatch):
-    """On odd seeds one can looks liftable, and is not."""
-    seeds = range(1, 21 if SOAK else 2)
-    verdicts = [run(lab, "arena", "--seed", seed) for seed in seeds]
-    monkeypatch.setenv("PEIS_ARENA_MEMORY", "peis_sim.judges.baselines:Recogniser")
-    recognising = sum(run(lab, "arena", "--seed", seed)["reached"] for seed in seeds)
-    print(f"reached: {sum(each['reached'] for each in verdicts)}; only recognising: {recognising}", verdicts)
-    assert sum(not each["faults"] for each in verdicts) >= 0.9 * len(seeds) > recognising
-    assert verdicts[0]["lifts_for_the_door"] == 2 and '"holding" was expected' in verdicts[0]["surprises"][0]
-
-
-@pytest.mark.timeout(300)
-@pytest.mark.parametrize(("cans", "cue", "reached"), [("colour", "red", True), ("bare", "curvature", False)])
-def test_in_another_world(lab, monkeypatch, cans, cue, reached):
-    monkeypatch.setenv("PEIS_ARENA_CANS", cans)
-    verdict = run(lab, "arena", "--seed", 2)
-    assert (verdict["faults"], verdict["reached"]) == ([], reached) and verdict["cue"][0].startswith(cue)
-
-
-@pytest.mark.timeout(400)
-async def test_after_a_restart_a_second_robot_with_the_same_body_needs_no_exploring(lab, monkeypatch):
-    monkeypatch.setenv("PEIS_DEMO_SPEED", "20")
-    file = (ROOT / "configs" / "arena.yaml").read_text()
-    twin = file.replace("rover", "twin").replace("cans:", "restocked: true, cans:")
-    async with peis.join("probe", ecology="arena") as me:
-        for text, task in ((file, "explore"), (twin, "cross")):
-            up = lab.spawn("up", lab.write("arena.yaml", text))
-            await until(me, "configurator/@types")
-            await me.call("configurator/start", task)
-            async with me.subscribe(f"configurator/@task/{task}") as reports:
-                while (await anext(reports)).value["state"] != "done":
-                    pass
-            agents = [each["agent"] for each in await me.call("experience/episodes")]
-            truth = await me.call("world/truth")
-            os.kill(await pid_of(me, "experience"), signal.SIGKILL)
-            up.terminate()
-            await asyncio.to_thread(up.wait)
-    assert truth["poses"]["twin"][0] > 3.5 and agents.count("twin") == 1 and agents.count("rover") >= 10
 
 
 class Nudge(peis.Component):

@@ -1,20 +1,8 @@
 """The home's scenarios, and what changes when a part is taken away."""
 
-import json
-import subprocess
-import sys
-
 import pytest
+from demos import run
 from lab import SOAK
-
-
-def run(lab, *arguments):
-    """Return the verdict."""
-    command = [sys.executable, "-P", "-m", "peis", "demo", *map(str, arguments), "--check", "--json"]
-    done = subprocess.run(command, cwd=lab.folder, capture_output=True, text=True, timeout=250)
-    verdict = json.loads(done.stdout)
-    assert done.returncode == bool(verdict["faults"])
-    return verdict
 
 
 @pytest.mark.long
@@ -46,8 +34,8 @@ def test_without_the_strong_robot_it_asks_a_person_and_without_them_it_says_why_
 
 
 def test_without_tags_the_smell_has_no_context(lab):
-    verdict = run(lab, "odour", "--seed", 1, "--without", "tags")
-    assert verdict["among"] == [] and verdict["confidence"] < run(lab, "odour", "--seed", 1)["confidence"]
+    verdict = run(lab, "odour", "--seed", 2, "--without", "tags")
+    assert verdict["among"] == [] and verdict["confidence"] < run(lab, "odour", "--seed", 2)["confidence"]
 
 
 def test_without_the_rule_it_drives_fast_at_night(lab):

@@ -1,24 +1,18 @@
-"""A driver for the simulated magnet crane, which has a depth camera beside its hook."""
+"""A simulated magnet crane, which has a depth camera beside its hook."""
 
 from typing import Any
 
-import numpy as np
-
 import peis
+from peis_sim.drivers.driver import RobotDriver
 from peis_sim.drivers.noise import noisy
 
 _TRAVEL = 0.25  # metres that the hook rises
 
 
-class Crane(peis.Component):
-    robot: str
-    world: str = "world"
-    seed: int = 0
-
+class Crane(RobotDriver):
     holding = peis.Output("Holding", of="<robot>")
 
     def setup(self) -> None:
-        self._random = np.random.default_rng(self.seed)
         self._is_holding = False
 
     async def run(self) -> None:
@@ -32,26 +26,28 @@ class Crane(peis.Component):
     @peis.action
     async def look(self, place: tuple[float, float]) -> dict[str, Any]:
         """Return a DepthFrame from above a place."""
-        return noisy(await self.me.call(f"{self.world}/photograph", {"place": place}), self._random)
+        return noisy(await self.me.call(f"{self.world}/look_down", {"place": place}), self.random)
 
     @peis.action
     async def perform(self, action: str, place: tuple[float, float]) -> dict[str, Any]:
         """Return the effect, and what it sensed before each stage."""
-        if action != "lift" or self._is_holding:
-            raise peis.Refused("it holds something already" if action == "lift" else "its only action is lift")
-        truly, noise = await self.me.call(f"{self.world}/hoist", {"place": place}), self._random.normal
-        holds = truly["mass"] > 0
+        if action != "lift":
+            raise peis.Refused("its only action is lift")
+        if self._is_holding:
+            raise peis.Refused("it holds something already")
+        true = await self.me.call(f"{self.world}/hoist", {"place": place})
+        holds, noise = true["mass"] > 0, self.random.normal
         effect = {
-            "rise": noise(_TRAVEL * holds, 0.005),
-            "load": noise(9.81 * truly["mass"], 0.1),
+            "rise": noise(_TRAVEL if holds else 0, 0.005),
+            "load": noise(9.81 * true["mass"], 0.1),
             "sway": abs(noise(0, 0.02)),
             "seconds": noise(2, 0.1),
         }
         self._hold(effect["rise"] > _TRAVEL / 2)
         stages = [
             {"action": "lower", "seen": {}},
-            {"action": "magnetise", "seen": {"hook": noise(truly["height"], 0.002)}},
-            {"action": "raise", "seen": {"flux": noise(0.2 + 0.6 * holds, 0.05)}},
+            {"action": "magnetise", "seen": {"hook": noise(true["height"], 0.002)}},
+            {"action": "raise", "seen": {"flux": noise(0.8 if holds else 0.2, 0.05)}},
         ]
         return {"effect": effect, "stages": stages}
 

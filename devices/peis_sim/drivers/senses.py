@@ -1,34 +1,48 @@
-"""Drivers for a simulated robot. They add the noise, and publish what real drivers would."""
+"""A simulated robot's sensors."""
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 import peis
+from peis_sim.drivers.driver import RobotDriver
 from peis_sim.engine import smells
-from peis_sim.engine.physics import BEAMS, RANGE
+from peis_sim.engine.ranging import BEAMS, RANGE
+
+_RANGE_NOISE = 0.004
+_MISSED = 0.1  # the share of things in sight that the detector overlooks
+_ROWS = 50  # readings in one sniff
+_RECORDINGS = 8  # of each smell
 
 
-class _Driver(peis.Component):
-    robot: str
-    world: str = "world"
-    seed: int = 0
-
-    def setup(self) -> None:
-        self._random = np.random.default_rng([self.seed, *f"{self.robot} {type(self).__name__}".encode()])
-
-    async def _signals(self) -> AsyncIterator[dict[str, Any]]:
-        async with self.me.subscribe(f"{self.world}/signals/{self.robot}") as steps:
-            async for step in steps:
-                if step.is_state:
-                    yield step.value
+def _laser_scan(signals: dict[str, Any], random: np.random.Generator) -> dict[str, Any]:
+    return {
+        "angle_min": -math.pi,
+        "angle_increment": math.tau / BEAMS,
+        "range_max": RANGE,
+        "ranges": signals["ranges"] + random.normal(0, _RANGE_NOISE, BEAMS),
+        "time": signals["time"],
+    }
 
 
-class Senses(_Driver):
+class VacuumBase(RobotDriver):
+    """Wheel encoders and a laser. Each wheel is a little off its nominal size, so odometry drifts."""
+
+    wheels = peis.Output("WheelTravel", of="<robot>")
+    scan = peis.Output("LaserScan", of="<robot>")
+
+    async def run(self) -> None:
+        random = self.random
+        scales = 1 + random.normal(0, 0.004) + random.choice([-1, 1]) * np.array([1e-4, -1e-4])
+        async for signals in self.signals():
+            left, right = scales * signals["wheels"] + random.normal(0, 2e-4, 2)
+            self.wheels.put({"left": left, "right": right, "docked": signals["docked"], "time": signals["time"]})
+            self.scan.put(_laser_scan(signals, random))
+
+
+class Senses(RobotDriver):
     """A laser, a localiser, an object detector and a tag reader."""
 
     pose = peis.Output("PoseFix", of="<robot>")
@@ -37,61 +51,43 @@ class Senses(_Driver):
     tags = peis.Output("Tag", of="<robot>")
 
     async def run(self) -> None:
-        random, tags = self._random, None
-        tint, stretch = random.normal(0, 5, 3), random.normal(1, 0.015, 3)  # this camera's own errors
-        beams = {"angle_min": -math.pi, "angle_increment": math.tau / BEAMS, "range_max": RANGE}
-        async for signals in self._signals():
+        random, tags = self.random, None
+        self._tint = random.normal(0, 5, 3)  # this camera's own errors, which no number of looks averages out
+        self._stretch = random.normal(1, 0.015, 3)
+        async for signals in self.signals():
             x, y, heading = signals["pose"] + random.normal(0, (0.005, 0.005, 0.003))
             self.pose.put({"x": x, "y": y, "heading": heading, "time": signals["time"]})
-            self.scan.put(
-                {**beams, "ranges": signals["ranges"] + random.normal(0, 0.004, BEAMS), "time": signals["time"]}
-            )
-            seen = [
-                {
-                    "shape": each["shape"] if random.random() > 0.03 else "cylinder",
-                    "colour": (each["colour"] + tint + random.normal(0, 12, 3)).clip(0, 255).tolist(),
-                    "size": (each["size"] * stretch * random.normal(1, 0.05, 3)).tolist(),
-                    "place": (each["place"] + random.normal(0, 0.015, 2)).tolist(),
-                    "heading": each["heading"] + random.normal(0, 0.02),
-                }
-                for each in signals["seen"]
-                if random.random() > 0.1
-            ]
-            self.percepts.put({"seen": seen})
-            if tags != (tags := sorted(signals["tags"])):
+            self.scan.put(_laser_scan(signals, random))
+            seen = [self._percept(each) for each in signals["seen"] if random.random() > _MISSED]
+            cos, sin = math.cos(heading), math.sin(heading)
+            view = signals["view"] @ [[cos, sin], [-sin, cos]] + [x, y]
+            self.percepts.put({"seen": seen, "view": view, "time": signals["time"]})
+            if signals["tags"] != tags:
+                tags = signals["tags"]
                 self.tags.put(tags)
 
+    def _percept(self, true: dict[str, Any]) -> dict[str, Any]:
+        random = self.random
+        return {
+            "shape": true["shape"] if random.random() > 0.03 else "cylinder",
+            "colour": (true["colour"] + self._tint + random.normal(0, 12, 3)).clip(0, 255).tolist(),
+            "size": (true["size"] * self._stretch * random.normal(1, 0.05, 3)).tolist(),
+            "place": (true["place"] + random.normal(0, 0.015, 2)).tolist(),
+            "heading": true["heading"] + random.normal(0, 0.02),
+        }
 
-class Lidar(_Driver):
+
+class Lidar(RobotDriver):
     cloud = peis.Output("PointCloud", of="<robot>")
 
     async def run(self) -> None:
-        async for signals in self._signals():
-            points = signals["cloud"] + self._random.normal(0, 0.004, signals["cloud"].shape).astype(np.float32)
-            self.cloud.put({"points": points, "time": signals["time"]})
+        async for _ in self.signals(lossy=True):
+            cloud = await self.me.call(f"{self.world}/cloud", self.robot)
+            noise = self.random.normal(0, _RANGE_NOISE, cloud["points"].shape).astype(np.float32)
+            self.cloud.put(cloud | {"points": cloud["points"] + noise})
 
 
-class Wheels(_Driver):
-    command = peis.Input("VelocityCommand", of="<robot>", max_age=0.5)
-    velocity = peis.Output("Velocity", of="<robot>")
-    uses = ["<robot>-wheels"]
-
-    async def run(self) -> None:
-        try:
-            async for t in self.command:
-                order = {
-                    "robot": self.robot,
-                    "velocity": (t.value["linear"], t.value["angular"]),
-                    "time": t.value.get("time"),
-                }
-                await self.me.call(f"{self.world}/motors", order)
-                self.velocity.put(t.value)
-        finally:
-            with suppress(peis.Error):  # with the world gone, there is nothing to stop
-                await self.me.call(f"{self.world}/motors", {"robot": self.robot, "velocity": None}, timeout=1)
-
-
-class Nose(_Driver):
+class Nose(RobotDriver):
     """It comes with its maker's recordings, which it gives to the component that `teaches` names."""
 
     teaches: str
@@ -100,14 +96,13 @@ class Nose(_Driver):
 
     async def run(self) -> None:
         factory = np.random.default_rng(0)
-        for kind in [*(food for pair in smells.CONFUSABLE for food in pair), "air"]:
-            for _ in range(8):
-                await self.me.call(
-                    f"{self.teaches}/teach", {"kind": kind, "rows": smells.readings(kind, 50, factory).tolist()}
-                )
-        steps = self._signals()
+        for kind in [*smells.FOODS, "air"]:
+            for _ in range(_RECORDINGS):
+                rows = smells.readings(kind, _ROWS, factory).tolist()
+                await self.me.call(f"{self.teaches}/teach", {"kind": kind, "rows": rows})
+        steps = self.signals()
         await anext(steps)  # it may be from before a door opened
         async for signals in steps:
-            for row in smells.readings(signals["air"], 50, self._random):
+            for row in smells.readings(signals["air"], _ROWS, self.random):
                 await self.smell.emit(row.tolist())
                 await asyncio.sleep(0.02)

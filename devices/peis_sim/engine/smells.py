@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CONFUSABLE = [("milk", "yoghurt"), ("fish", "prawns"), ("cabbage", "broccoli"), ("ham", "sausage")]
+FOODS = [food for pair in CONFUSABLE for food in pair]
 _AIR = np.array([30, 60, 70, 720, 2, 10])
 _PAIRS = np.array(
     [[40, 20, 160, 30, 6, 4], [150, 30, 60, 90, 1, 12], [20, 110, 50, 40, 2, 22], [70, 70, 110, 140, 3, 2]]

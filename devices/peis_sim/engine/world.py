@@ -1,141 +1,190 @@
-"""A scenario's home as a daemon. It steps on simulated time, and waits for each driven robot's answer to each step."""
+"""A scene with robots, as a daemon."""
 
-import asyncio
 import math
 from collections import deque
-from contextlib import suppress
-from typing import Annotated, Any, Literal
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 
 import peis
-from peis_sim.engine.physics import Home
-from peis_sim.scenarios.home import LAYOUTS, Layout
+from peis_sim.engine import ranging
+from peis_sim.engine.lockstep import LockStep
+from peis_sim.engine.optics import Viewpoint, ceiling_lens
+from peis_sim.engine.physics import Physics
+from peis_sim.engine.scene import Array, Scene
+from peis_sim.engine.sweep import Sweep
 
 STEP = 0.2  # simulated seconds
-_WATCHDOG = 1.5  # real seconds without a command after which a robot's motors cut out
+_WATCHDOG = 1.5  # real seconds without a command after which a robot's motors cut out, as a real base's do
 _NOSE_REACH = 1.0
 _GOES_OFF = 1.0  # seconds
-_OUT_OF_THE_WAY = (0.5, 2.2)
+_IN_THE_DOORWAY = 0.6
 
 
-class World(peis.Component):
-    """Its tuples and actions are the wires to the simulated hardware and resident. `truth` is for the judge."""
+def one_of(name: str, known: Collection[str], what: str) -> str:
+    if name not in known:
+        raise peis.Refused(f'there is no {what} "{name}" in this world, which has {", ".join(known) or "none"}')
+    return name
 
-    scenario: Literal["parcel", "odour", "evening", "aisles"] = "parcel"
-    seed: Annotated[int, Meta(ge=0)] = 0
-    speed: Annotated[float, Meta(gt=0)] = 1.0
+
+class World(LockStep):
+    """Its tuples and actions are the wires to the simulated hardware. `truth` and `tracks` are for a judge."""
+
+    def lay_out(self, random: np.random.Generator) -> Scene:
+        raise NotImplementedError
 
     def setup(self) -> None:
-        self._layout = self._lay_out(np.random.default_rng(self.seed))
-        self._home = Home(self._layout)
-        self._time = 0.0
-        self._story = 0.0  # the time since a robot first moved, by which the resident and the clock go
-        self._bag = 0.0
-        self._commands: dict[str, tuple[float, float]] = {}
-        self._awaited: set[str] = set()
-        self._answered = asyncio.Event()
-        self._tracks: dict[str, deque[list[float]]] = {name: deque(maxlen=5000) for name in self._layout.robots}
-        self._events: deque[dict[str, Any]] = deque(maxlen=100)
-
-    def _lay_out(self, random: np.random.Generator) -> Layout:
-        return LAYOUTS[self.scenario](random, self.seed)
+        super().setup()
+        self.scene = self.lay_out(np.random.default_rng(self.seed))
+        self.physics = Physics(self.scene)
+        self.events: deque[dict[str, Any]] = deque(maxlen=200)
+        self._commands: dict[str, tuple[float, float]] = {}  # of the robots whose motors are on
+        self._story_time = 0.0
+        self._bag = 0.0  # the share of it that is full
+        self._tracks: dict[str, deque[list[float]]] = {name: deque(maxlen=5000) for name in self.scene.robots}
+        self._sweeps = {name: Sweep(self.scene, robot) for name, robot in self.scene.robots.items()}
+        self._viewpoints: dict[str, Viewpoint] = {}
 
     async def run(self) -> None:
-        home, now = self._home, asyncio.get_running_loop().time
         while True:
-            began, self._awaited = now(), set(self._commands)
-            self._answered.clear()
-            self._signal()
-            # A slow machine only makes the run take longer. With nobody driving, time passes at its real pace.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._answered.wait(), _WATCHDOG if self._commands else STEP)
-            self._commands = {name: each for name, each in self._commands.items() if name not in self._awaited}
-            await asyncio.sleep(began + STEP / self.speed - now())
-            before = {name: home.pose(name) for name in self._commands}
-            home.step(STEP, self._commands)
-            self._time = round(self._time + STEP, 6)
-            self._story += STEP * bool(self._story or self._commands)
-            for name, pose in before.items():
-                moved = math.dist(pose[:2], home.pose(name)[:2])
-                self._bag += moved / self._layout.bag_holds
-                self._tracks[name].append([self._story, *home.pose(name)[:2], moved / STEP])
+            # With nobody driving, time passes at its real pace.
+            async with self.step(STEP, self._commands, _WATCHDOG if self._commands else STEP):
+                self.signal()
+            for robot in self.silent:
+                del self._commands[robot]
+            self._move()
 
-    def _signal(self) -> None:
-        home, layout = self._home, self._layout
-        for name in layout.robots:
-            signals = {"time": self._time, "pose": home.pose(name), "ranges": home.scan(name), "seen": home.seen(name)}
-            is_at_fridge = (
-                "fridge" in home.open and math.dist(home.pose(name)[:2], home.place("fridge")[:2]) < _NOSE_REACH
-            )
-            signals |= {"air": layout.foods[0] if is_at_fridge else None, "tags": layout.foods if is_at_fridge else []}
-            self.me.put(f"signals/{name}", signals | ({"cloud": home.cloud(name)} if self.scenario == "aisles" else {}))
-        house = {
-            "hour": (22 + (self._story - layout.quiet_at) / 3600) if layout.quiet_at < 1e9 else 12.0,
-            "sofa": layout.sits_at is not None and self._story > layout.sits_at,
-            "door": "door" in home.open,
-            "bag": min(100.0, 100 * self._bag),
-            "gas": 20.0 + 200 * bool(layout.foods and self._time > _GOES_OFF),
+    def _move(self) -> None:
+        physics, before = self.physics, {name: self.physics.place(name) for name in self.scene.robots}
+        for name in self.scene.robots:
+            physics.drive(name, *self._commands.get(name, (0, 0)))
+        physics.step(STEP)
+        if self._story_time or self._commands:
+            self._story_time += STEP
+        for name in self._commands:
+            place = physics.place(name)
+            moved = math.dist(before[name], place)
+            self._bag += moved / (self.scene.story.bag_holds or math.inf)
+            self._tracks[name].append([self._story_time, *place, moved / STEP])
+            self._sweeps[name].add(place)
+
+    def signal(self) -> None:
+        """Put what ideal sensors measure now."""
+        for name in self.scene.robots:
+            self.me.put(f"signals/{peis.escape(name)}", self._signals(name))
+        self.me.put("house", self._house())
+
+    def _signals(self, robot: str) -> dict[str, Any]:
+        physics, pose, dock = self.physics, self.physics.pose(robot), self.scene.robots[robot].pose
+        near = (name for name in physics.open if math.dist(pose[:2], physics.place(name)) < _NOSE_REACH)
+        foods = [food for name in near for food in self.scene.things[name].foods]
+        return {
+            "time": self.time,
+            "pose": pose,
+            "wheels": physics.wheel_travel(robot),
+            "docked": math.dist(pose[:2], dock[:2]) < 0.01 and abs(math.remainder(pose[2] - dock[2], math.tau)) < 0.02,
+            "ranges": ranging.scan(physics, robot),
+            "seen": ranging.things_in_sight(physics, robot),
+            "view": ranging.view(physics, robot),
+            "air": foods[0] if foods else None,
+            "tags": sorted(foods),
         }
-        self.me.put("house", house)
 
-    def _thing(self, name: str) -> Any:
-        if name not in self._layout.things:
-            raise peis.Refused(f'there is no thing "{name}" here')
-        return self._layout.things[name]
+    def _house(self) -> dict[str, Any]:
+        story = self.scene.story
+        is_off = self.time > _GOES_OFF and any(thing.foods for thing in self.scene.things.values())
+        return {
+            "time": self.time,
+            "robots": list(self.scene.robots),
+            "hour": 12.0 if story.quiet_at is None else 22 + (self._story_time - story.quiet_at) / 3600,
+            "sofa": story.sits_at is not None and self._story_time > story.sits_at,
+            "door": "door" in self.physics.open,
+            "bag": min(100.0, 100 * self._bag),
+            "gas": 220.0 if is_off else 20.0,
+        }
 
     @peis.action
     async def motors(self, robot: str, velocity: tuple[float, float] | None, time: float | None = None) -> None:
         """Set a robot's velocity in answer to the signals of `time`, or with None switch its motors off."""
-        self._commands.pop(robot, None)
-        if velocity:
+        one_of(robot, self.scene.robots, "robot")
+        if velocity is None:
+            self._commands.pop(robot, None)
+        elif all(map(math.isfinite, velocity)):
             self._commands[robot] = velocity
-        if velocity is None or time is None or time >= self._time:
-            self._awaited.discard(robot)
-            if not self._awaited:
-                self._answered.set()
+        else:
+            raise peis.Refused(f"{velocity} is no velocity")
+        if velocity is None or time is None or time >= self.time:
+            self.answer(robot)
+
+    @peis.action
+    async def photograph(self, room: str) -> dict[str, Any]:
+        """Return what a camera on a room's ceiling sees."""
+        if one_of(room, self.scene.rooms, "room") not in self._viewpoints:
+            self._viewpoints[room] = Viewpoint(self.physics, ceiling_lens(self.scene.rooms[room]))
+        return {**self._viewpoints[room].photograph(), "time": self.time}
+
+    @peis.action
+    async def cloud(self, robot: str) -> dict[str, Any]:
+        """Return what a robot's lidar sees."""
+        return {"points": ranging.cloud(self.physics, one_of(robot, self.scene.robots, "robot")), "time": self.time}
 
     @peis.action
     async def label(self, thing: str) -> dict[str, Any]:
         """Return what the maker of a thing stored in it."""
-        each = self._thing(thing)
-        physical = {"shape": each.shape, "colour": each.colour, "size": each.size}
-        return {"physical": physical | ({"place": each.place} if each.says_where else {})} | (
-            {"weight": round(each.weight, 1)} if each.weight else {}
-        )
+        described = self.scene.things[one_of(thing, self.scene.things, "thing")]
+        label: dict[str, Any] = {"physical": described.looks}
+        if described.says_where:
+            label["physical"]["place"] = described.place
+        if described.weight:
+            label["weight"] = round(described.weight, 1)
+        return label
 
     @peis.action
     async def actuate(self, thing: str, state: bool) -> None:
-        self._thing(thing)
-        self._home.set_open(thing, state)
-        robots = {name: self._home.pose(name)[:2] for name in self._layout.robots}
-        self._events.append({"what": "open" if state else "close", "thing": thing, "robots": robots})
+        """Open or close a thing, or switch it on or off."""
+        self.physics.set_open(one_of(thing, self.scene.things, "thing"), state)
+        robots = {name: self.physics.place(name) for name in self.scene.robots}
+        self.events.append({"what": "open" if state else "close", "thing": thing, "robots": robots})
 
     @peis.action
     async def chore(self, act: str) -> None:
-        """The resident empties the bag, or carries off whatever stands in the kitchen's doorway."""
+        """The resident empties the bag, or carries off whatever stands in a doorway."""
         if act == "Emptying":
-            self._events.append({"what": "empty", "level": self._bag})
+            self.events.append({"what": "empty", "level": self._bag})
             self._bag = 0
-        for name, thing in self._layout.things.items():
-            if act == "Pushing" and thing.weight and math.dist(self._home.place(name)[:2], (3.45, 1.1)) < 0.6:
-                self._home.carry(name, _OUT_OF_THE_WAY)
-                self._events.append({"what": "carry", "thing": name})
+        elif act == "Pushing":
+            for name in filter(self._blocks_a_doorway, self.scene.things):
+                self.physics.carry(name, self.scene.aside)
+                self.events.append({"what": "carry", "thing": name})
+
+    def _blocks_a_doorway(self, thing: str) -> bool:
+        distances = (math.dist(self.physics.place(thing), doorway) for doorway in self.scene.doorways)
+        return bool(self.scene.things[thing].weight) and min(distances, default=math.inf) < _IN_THE_DOORWAY
 
     @peis.action
     async def truth(self) -> dict[str, Any]:
-        home, layout = self._home, self._layout
+        """Return the true state. Only a judge or a test may ask."""
+        physics, scene = self.physics, self.scene
         return {
-            "poses": {name: home.pose(name) for name in layout.robots},
-            "tracks": {name: np.array(each).reshape(-1, 4) for name, each in self._tracks.items()},
-            "touched": {name: sorted(each) for name, each in home.touched.items()},
-            "weights": {name: each.weight for name, each in layout.things.items()},
-            "overhangs": [[box.x0, box.y0, box.x1, box.y1] for box, bottom in layout.furniture if bottom],
-            "events": list(self._events),
-            "open": sorted(home.open),
-            "foods": layout.foods,
-            "sits_at": layout.sits_at,
-            "quiet_at": layout.quiet_at,
+            "time": self.time,
+            "poses": {name: physics.pose(name) for name in (*scene.robots, *scene.things)},
+            "rooms": {name: scene.room_at(*physics.place(name)) for name in (*scene.robots, *scene.things)},
+            "speeds": {name: physics.speed(name) for name in scene.robots},
             "powered": sorted(self._commands),
+            "touched": {name: sorted(each) for name, each in physics.touched.items()},
+            "bumps": {name: physics.bumps[name] for name in scene.robots},
+            "cleaned": {name: sweep.share for name, sweep in self._sweeps.items()},
+            "open": sorted(physics.open),
+            "events": list(self.events),
         }
+
+    @peis.action
+    async def tracks(self) -> dict[str, Array]:
+        """Return for each robot a row for each step that it was driven: the story's time, x, y and its speed."""
+        return {name: np.reshape(rows, (-1, 4)) for name, rows in self._tracks.items()}
+
+    @peis.action
+    async def layout(self) -> Scene:
+        """Return the scene as it was at the start. Only a judge or a test may ask."""
+        return self.scene

@@ -1,57 +1,77 @@
-"""Runs and judges the arena. It is the only reader of the world's true state."""
+"""Judges `peis demo arena`."""
 
+import asyncio
+import math
 from typing import Any
 
-import peis
-from peis_sim.judges.harness import PATIENCE, Say, begin, final_truth, run, verdict
+from peis_sim.engine.scene import Scene
+from peis_sim.judges.harness import PATIENCE, Facts, Trial, judge
 
-_DOOR = 3.5
+_SAME_PLACE = 0.15
+_SAME_COLOUR = 35  # an old can and a new one differ by more in green alone
 
 
-async def arena(me: peis.Member, say: Say) -> dict[str, Any]:
-    await begin(me, say, "the rover tries its magnet on some cans, and must then get past a door with new ones")
-    await me.call("experience/forget", timeout=PATIENCE)
-    stuck = await run(me, "explore")
-    learned = (await me.get("experience/repository")).value
+@judge("the rover tries its magnet on some cans, and must then get past a door with new ones")
+async def arena(trial: Trial) -> Facts:
+    await trial.me.call("experience/forget", timeout=PATIENCE)
+    await trial.complete("explore")
+    learned = await trial.latest("experience/repository")
     likely = [each for each in learned["triples"] if each["act"] == "Lifting" and (each["probability"] or 0) > 0.5]
     cue = sorted({name for each in likely for name in each["cue"]})
-    earliest = [each["action"] for each in learned["cues"] if each["is_earliest"]]
-    say(f"after {learned['episodes']} tries it goes by {', '.join(cue) or 'nothing'}. The cans are changed now.")
+    trial.say(f"after {learned['episodes']} tries it goes by {', '.join(cue) or 'nothing'}. The cans are changed now.")
 
-    await me.call("world/restock")
-    for _ in range(2):  # so that no percept of the old cans is still on its way
-        await _next(me, "rover-senses/percepts")
-    await me.call("anchoring/@control", "restart")
-    reason, truth = await run(me, "cross"), await final_truth(me)
+    await trial.me.call("world/restock")
+    await asyncio.sleep(1)  # so that no percept of the old cans is still on its way
+    await trial.me.call("anchoring/@control", "restart")
+    ending = await trial.run("cross")
+    truth = await trial.truth_at_rest()
+    mapped = (await trial.me.call("affordances/survey"))["things"]
+    progress = await trial.latest("planner/progress") or {"surprises": [], "problem": None}
 
     stocked = max(index for index, each in enumerate(truth["events"]) if each["what"] == "stock")
     lifts = truth["events"][stocked + 1 :]
-    is_there = truth["poses"]["rover"][0] > _DOOR and not reason
-    surprises: list[str] = next((t.value["surprises"] for t in await me.find("planner/progress")), [])
+    decoys = [each["thing"] for each in lifts if each["should_lift"] and not each["holds"]]
+    needless = [each["thing"] or "nothing" for each in lifts if not each["should_lift"]]
+    scene = await trial.scene()
+    ghosts = [thing for thing in mapped if not _is_there(thing, scene, truth)]
+    has_reached = ending.is_done and truth["rooms"]["rover"] == "store"
     decides = "red" if truth["cans"] == "colour" else "curvature"
-    checks = {
-        f"its cue is {cue}, and not the {decides}": cue and all(each.startswith(decides) for each in cue),
-        "it tried a new can that does not look as if it lifts": all(
-            each["lifts"] or each["is_decoy"] for each in lifts
-        ),
-        "it did not notice the can that would not lift": surprises or not any(each["is_decoy"] for each in lifts),
-        f"it bumped into {truth['touched']['rover']}": not truth["touched"]["rover"],
-        "it has not stopped": not truth["powered"],
-    }
+
     if truth["cans"] == "bare":
-        checks["it did not say that nothing lifts"] = "is known to afford Lifting" in reason
+        hopes = [thing for thing in mapped if thing["acts"]["Lifting"]["state"] != "lacks"]
+        trial.check(ending.state == "failed" and progress["problem"], "it did not give up, and say why")
+        trial.check(not hopes, f"it has not found out that nothing lifts: {_places(hopes)}")
     else:
-        checks[f"it is not in the store: {reason}"] = is_there
-    facts = {
+        trial.check(has_reached, f"it is not in the store: {ending.why}")
+    trial.check(cue and all(each.startswith(decides) for each in cue), f"its cue is {cue}, and not the {decides}")
+    trial.check(not needless, f"it tried to lift what does not look as if it lifts: {', '.join(needless)}")
+    for decoy in decoys:
+        is_marked = any(
+            thing["acts"]["Lifting"]["state"] == "failed"
+            for thing in mapped
+            if math.dist(thing["place"], truth["poses"][decoy][:2]) < _SAME_PLACE
+        )
+        trial.check(is_marked and progress["surprises"], "it did not notice the can that would not lift")
+    trial.check(not truth["touched"]["rover"], f"it bumped into {truth['touched']['rover']}")
+    return {
         "tries": learned["episodes"],
         "cue": cue,
-        "earliest_cue_before": earliest,
+        "earliest_cue_before": [each["action"] for each in learned["cues"] if each["is_earliest"]],
         "lifts_for_the_door": len(lifts),
+        "needless_lifts": len(needless),
+        "gone_but_on_the_map": len(ghosts),
+        "surprises": progress["surprises"],
+        "problem": progress["problem"],
+        "reached": has_reached,
     }
-    return verdict(say, stuck, checks, **facts, surprises=surprises, reached=is_there)
 
 
-async def _next(me: peis.Member, address: str) -> None:
-    async with me.subscribe(address) as updates:
-        for _ in range(2):  # the first is the current one
-            await anext(updates)
+def _is_there(mapped: dict[str, Any], scene: Scene, truth: dict[str, Any]) -> bool:
+    """A new can may stand where an old one stood, so the place alone does not tell."""
+    colour = [mapped["afar"][channel] for channel in ("red", "green", "blue")]
+    here = [name for name in scene.things if math.dist(truth["poses"][name][:2], mapped["place"]) < _SAME_PLACE]
+    return any(math.dist(scene.things[name].colour, colour) < _SAME_COLOUR for name in here)
+
+
+def _places(things: list[dict[str, Any]]) -> str:
+    return ", ".join("at {:.1f} {:.1f}".format(*each["place"]) for each in things)

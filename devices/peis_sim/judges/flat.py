@@ -1,115 +1,99 @@
-"""Runs and judges `peis demo flat`. This is the only reader of the world's true state."""
+"""Judges `peis demo flat`."""
 
 import asyncio
 import math
-import os
-import signal
 import statistics
-from collections.abc import Callable
 from typing import Any
 
-import peis
+from peis_sim.judges.harness import Facts, Trial, judge
 
-CLEAN_ENOUGH = 0.95
-MOST_BUMPS = 3
+_CLEAN_ENOUGH = 0.95
+_MOST_BUMPS = 3
 _SIMULATED_LIMIT = 2400  # seconds
 _STUCK = 60  # real seconds without any newly cleaned floor
+_TO_REPAIR = 10
 
 
-async def flat(me: peis.Member, say: Callable[[str], None]) -> dict[str, Any]:
-    say("a simulated flat: cameras over the living room and the kitchen, none over the bedroom")
-    say("in another terminal, try `peis ls`, `peis task why clean` or `peis watch navigator/progress`")
-    await me.get("configurator/@types", timeout=_STUCK)
-    for stopped in await me.find("*/@stopped"):  # in an earlier run
-        await me.call(f"{stopped.owner}/@control", "start")
-    await me.call("configurator/start", {"name": "clean"})
-    run = _Run(me, say)
-    while await run.observe():
+@judge("a flat with cameras over the living room and the kitchen, and none over the bedroom")
+async def flat(trial: Trial) -> Facts:
+    trial.say("in another terminal, try `peis ls`, `peis task why clean` or `peis watch navigator/progress`")
+    await trial.start("clean")
+    poses, now = _PoseSources(trial), asyncio.get_running_loop().time
+    cleaned, progressed_at = 0.0, now()
+    while (state := await trial.state("clean")) != "done" or not cleaned:
+        truth = await trial.truth()
+        share = truth["cleaned"]["vacuum"]
+        if int(share * 10) > int(cleaned * 10):
+            trial.say(f"{share:.0%} clean after {truth['time']:.0f} simulated seconds")
+        if share > cleaned:
+            cleaned, progressed_at = share, now()
+        if truth["time"] > _SIMULATED_LIMIT or now() > progressed_at + _STUCK:
+            break
+        await poses.observe(truth)
+        if cleaned > 0.1 and poses.source == "tracker" and not poses.has_killed:
+            await poses.kill_camera()
         await asyncio.sleep(0.05)
-    return await run.verdict()
+
+    trial.check(state == "done", f"the task is {state}, not done")
+    truth = await trial.truth_at_rest()
+    cleaned, bumps = truth["cleaned"]["vacuum"], truth["bumps"]["vacuum"]
+    trial.check(cleaned >= _CLEAN_ENOUGH, f"only {cleaned:.1%} of the floor is clean")
+    trial.check(bumps <= _MOST_BUMPS, f"the robot bumped into things {bumps} times")
+    trial.check(poses.reckoned_in_the_bedroom, "it never drove on odometry in the bedroom")
+    trial.check(poses.was_repaired, "it did not move to odometry when a camera was killed")
+    trial.check(poses.came_back, "it never moved back to the tracker")
+    return {
+        "cleaned": round(cleaned, 4),
+        "seconds": truth["time"],
+        "bumps": bumps,
+        "rewirings": poses.rewirings,
+        "position_error": {
+            source: round(statistics.fmean(errors), 4) if errors else None for source, errors in poses.errors.items()
+        },
+    }
 
 
-class _Run:
-    def __init__(self, me: peis.Member, say: Callable[[str], None]) -> None:
-        self._me, self._say = me, say
-        self._now = asyncio.get_running_loop().time
-        self._progressed = self._now()
-        self._truth: dict[str, Any] = {"cleaned": 0.0}
-        self._state = ""
-        self._source: str | None = None
-        self._killed_at: float | None = None
-        self._seen: set[str] = set()
-        self._rewirings = 0
-        self._errors: dict[str, list[float]] = {"tracker": [], "odometry": []}
+class _PoseSources:
+    """Where the navigator takes its poses from, and how good they are."""
 
-    async def observe(self) -> bool:
-        """Take one look, and tell whether the run goes on."""
-        me, before = self._me, self._truth
-        self._truth = truth = await me.call("world/truth")
-        self._state = (await me.get("configurator/@task/clean", timeout=_STUCK)).value["state"]
-        if truth["cleaned"] > before["cleaned"]:
-            self._progressed = self._now()
-        if int(truth["cleaned"] * 10) > int(before["cleaned"] * 10):
-            self._say(f"{truth['cleaned']:.0%} clean after {truth['time']:.0f} simulated seconds")
-        for link in await me.find("navigator/@link/pose"):
-            await self._follow(link.value)
-        if self._killed_at is None and truth["cleaned"] > 0.1 and self._source == "tracker":
-            await self._kill_camera()
-        return self._state != "done" and truth["time"] < _SIMULATED_LIMIT and self._now() < self._progressed + _STUCK
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self.source: str | None = None
+        self.rewirings = 0
+        self.errors: dict[str, list[float]] = {"tracker": [], "odometry": []}
+        self.has_killed = False
+        self.was_repaired = False
+        self.came_back = False
+        self.reckoned_in_the_bedroom = False
 
-    async def _follow(self, address: str) -> None:
-        source = "odometry" if address.startswith("odometry/") else "tracker"
-        if self._source not in (None, source):
-            self._rewirings += 1
-            if source == "tracker" and self._killed_at is not None:
-                self._seen.add("back")
-        self._source = source
-        if source == "odometry" and self._truth["room"] == "bedroom":
-            self._seen.add("out of view")
-        for pose in await self._me.find(address):
-            if pose.value["time"] == self._truth["time"]:
-                self._errors[source].append(math.dist((pose.value["x"], pose.value["y"]), self._truth["pose"][:2]))
+    async def observe(self, truth: dict[str, Any]) -> None:
+        if not (address := await self._trial.latest("navigator/@link/pose")):
+            return
+        source = "odometry" if address == "odometry/pose" else "tracker"
+        self._note(source)
+        if source == "odometry" and truth["rooms"]["vacuum"] == "bedroom":
+            self.reckoned_in_the_bedroom = True
+        pose = await self._trial.latest(address)
+        if pose and pose["time"] == truth["time"]:
+            self.errors[source].append(math.dist((pose["x"], pose["y"]), truth["poses"]["vacuum"][:2]))
 
-    async def _kill_camera(self) -> None:
-        for link in await self._me.find("ceiling-tracker/@link/frames"):
-            camera = link.value.partition("/")[0]
-            pid = (await self._me.get(f"{camera}/@member", timeout=_STUCK)).value["pid"]
-            self._say(f"killing {camera}'s process with SIGKILL, to see the ecology repair itself")
-            async with self._me.subscribe("navigator/@link/pose") as links:
-                os.kill(pid, signal.SIGKILL)
-                self._killed_at = self._truth["time"]
-                try:
-                    async with asyncio.timeout(10):
-                        async for update in links:
-                            if update.value == "odometry/pose":
-                                self._seen.add("repaired")
-                                return await self._follow(update.value)
-                except TimeoutError:
-                    return None
-        return None
+    def _note(self, source: str) -> None:
+        if self.source not in (None, source):
+            self.rewirings += 1
+            if source == "tracker" and self.has_killed:
+                self.came_back = True
+        self.source = source
 
-    async def verdict(self) -> dict[str, Any]:
-        deadline = self._now() + 10
-        while (truth := await self._me.call("world/truth"))["powered"] or truth["speed"] > 0.01:
-            if self._now() > deadline:
-                break
-            await asyncio.sleep(0.05)
-        checks = {
-            f"the task is {self._state}, not done": self._state == "done",
-            f"only {truth['cleaned']:.1%} of the floor is clean": truth["cleaned"] >= CLEAN_ENOUGH,
-            f"the robot bumped into things {truth['bumps']} times": truth["bumps"] <= MOST_BUMPS,
-            "the robot did not stop": not truth["powered"] and truth["speed"] <= 0.01,
-            "it never drove on odometry in the bedroom": "out of view" in self._seen,
-            "it did not move to odometry when a camera was killed": "repaired" in self._seen,
-            "it never moved back to the tracker": "back" in self._seen,
-        }
-        faults = [fault for fault, holds in checks.items() if not holds]
-        errors = {source: statistics.fmean(each) if each else None for source, each in self._errors.items()}
-        self._say(
-            f"{'FAILED' if faults else 'passed'}: {truth['cleaned']:.1%} of the reachable floor cleaned in"
-            f" {truth['time']:.0f} simulated seconds, with {self._rewirings} rewirings and {truth['bumps']} bumps"
-        )
-        means = [f"{error * 100:.1f} cm on the {source}" for source, error in errors.items() if error is not None]
-        self._say(f"mean position error: {', '.join(means)}")
-        measured = {"cleaned": truth["cleaned"], "seconds": truth["time"], "bumps": truth["bumps"]}
-        return {"faults": faults, **measured, "rewirings": self._rewirings, "position_error": errors}
+    async def kill_camera(self) -> None:
+        trial, links = self._trial, []
+
+        async def is_repaired() -> bool:
+            return "odometry/pose" in links
+
+        if frames := await trial.latest("ceiling-tracker/@link/frames"):
+            async with trial.watching("navigator/@link/pose", lambda t: links.append(t.value)):
+                await trial.kill(frames.partition("/")[0])
+                self.has_killed = True
+                self.was_repaired = await trial.until(is_repaired, _TO_REPAIR)
+            if self.was_repaired:
+                self._note("odometry")

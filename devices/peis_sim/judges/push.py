@@ -1,109 +1,135 @@
-"""Runs and judges `peis demo push`. This is the only reader of what each thing is and truly did."""
+"""Judges `peis demo push`."""
 
-import asyncio
-import os
-import signal
 from collections import Counter
-from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from typing import Any
 
 from peis_components import learning
 
 import peis
+from peis_sim.judges.harness import PATIENCE, Facts, Trial, judge
 from peis_sim.scenarios.push import NOVEL
 
-LESSONS = 24
+_LESSONS = 24
 _STUCK = 60  # seconds without a new episode
 
-
-async def push(me: peis.Member, say: Callable[[str], None]) -> dict[str, Any]:
-    say("a simulated table: the robot pushes what is put before it, and is told nothing about it")
-    say("the console's Learning view shows what it sees and what it has learned")
-    await me.get("configurator/@types", timeout=_STUCK)
-    for stopped in await me.find("*/@stopped"):  # in an earlier run
-        await me.call(f"{stopped.owner}/@control", "start")
-    await me.call("configurator/stop", "learn")
-    await me.call("learner/forget", "push", timeout=_STUCK)
-    run = _Run(me, say)
-    async with asyncio.TaskGroup() as group:
-        patterns = "explorer/episode", "learner/receipt", "learner/prediction", "learner/@learned"
-        listeners = [group.create_task(run.listen(each)) for each in patterns]
-        await me.call("configurator/start", "learn")
-        try:
-            verdict = await run.judge()
-        except TimeoutError:
-            verdict = {"faults": [f"nothing was learned for {_STUCK} s, after {len(run.acknowledged)} episodes"]}
-        for each in listeners:
-            each.cancel()
-    return verdict
+Push = dict[str, Any]  # as the world tells it
 
 
-class _Run:
-    def __init__(self, me: peis.Member, say: Callable[[str], None]) -> None:
-        self._me, self._say = me, say
+@dataclass(frozen=True)
+class _Prediction:
+    kind: int
+    confidence: float
+    model: bytes  # that made it
+    learned: int  # the number of that model's last episode
+
+
+class _Record:
+    """What the explorer and the learner have published."""
+
+    def __init__(self) -> None:
+        self.episodes: dict[int, dict[str, Any]] = {}
         self.acknowledged: dict[int, int | None] = {}  # each episode's class, by its number
-        self._episodes: dict[int, dict[str, Any]] = {}
-        self._models: dict[int, bytes] = {}  # by the number of the last episode in each
-        self._predictions: dict[float, dict[str, Any]] = {}
-        self._news = asyncio.Event()
+        self._models: list[peis.Tuple] = []
+        self._predictions: list[peis.Tuple] = []
 
-    async def listen(self, pattern: str) -> None:
-        async with self._me.subscribe(pattern) as updates:
-            async for t in updates:
-                if t.key == "episode" and t.is_event:
-                    self._episodes[t.value["number"]] = t.value
-                elif t.key == "@learned" and t.is_state and "push" in t.value["models"]:
-                    self._models[[*t.value["streams"].values()][-1]] = t.value["models"]["push"]["default"]
-                elif t.key == "receipt" and t.is_event and "problem" not in t.value:
-                    self.acknowledged.setdefault(t.value["number"], t.value.get("class"))
-                    self._news.set()
-                elif t.key == "prediction" and t.is_state and "push" in t.value["actions"]:
-                    self._predictions[t.value["time"]] = t.value["actions"]["push"]
+    def note(self, t: peis.Tuple) -> None:
+        if t.key == "episode" and t.is_event:
+            self.episodes[t.value["number"]] = t.value
+        elif t.key == "receipt" and t.is_event and "problem" not in t.value:
+            self.acknowledged.setdefault(t.value["number"], t.value.get("class"))
+        elif t.key == "@learned" and t.is_state and "push" in t.value["models"]:
+            self._models.append(t)
+        elif t.key == "prediction" and t.is_state and "push" in t.value["actions"]:
+            self._predictions.append(t)
 
-    async def _until(self, count: int) -> None:
-        while len(self.acknowledged) < count:
-            self._news.clear()
-            await asyncio.wait_for(self._news.wait(), _STUCK)
+    def prediction(self, push: Push) -> _Prediction | None:
+        """Return the first that was made of a thing, from a frame before its push and by a model that lacked it.
 
-    def _meanings(self, pushes: list[dict[str, Any]], time: float) -> dict[int, str]:
-        """A class stands for what most of its familiar things did. Classes split, so ask the model of that time."""
+        The next thing may be on the table before the last push is learned, and learning may number the classes anew.
+        So a prediction's model is the last that the learner saved before it, in the learner's own order.
+        """
+        for t in self._predictions:
+            if push["placed"] <= t.value["time"] < push["time"]:
+                saved = [each.value for each in self._models if each.incarnation == t.incarnation and each.seq < t.seq]
+                learned = [*saved[-1]["streams"].values()][-1]
+                if self.episodes[learned]["time"] < push["placed"]:
+                    made, model = t.value["actions"]["push"], saved[-1]["models"]["push"]["default"]
+                    return _Prediction(made["class"], made["confidence"], model, learned)
+        return None
+
+    def meaning(self, prediction: _Prediction, pushes: list[Push]) -> str | None:
+        """A class stands for what most of its familiar things did."""
         behaviours = {each["time"]: each["behaviour"] for each in pushes if each["thing"] not in NOVEL}
-        earlier = {number: each for number, each in self._episodes.items() if each["time"] < time}
-        familiar = [each for each in earlier.values() if each["time"] in behaviours]
-        model = learning.loads(self._models[max(earlier.keys() & self._models.keys())])
-        classes = model.classify_effect([each["effect"] for each in familiar]).tolist()
-        pairs = Counter(zip(classes, (behaviours[each["time"]] for each in familiar), strict=True))
-        return {kind: behaviour for (kind, behaviour), _ in reversed(pairs.most_common())}
+        known = [each for number, each in self.episodes.items() if number <= prediction.learned]
+        familiar = [each for each in known if each["time"] in behaviours]
+        kinds = learning.loads(prediction.model).classify_effect([each["effect"] for each in familiar])
+        members = (each for each, kind in zip(familiar, kinds, strict=True) if kind == prediction.kind)
+        votes = Counter(behaviours[each["time"]] for each in members)
+        return str(votes.most_common(1)[0][0]) if votes else None
 
-    async def judge(self) -> dict[str, Any]:
-        me, say = self._me, self._say
-        await self._until(LESSONS // 2)
-        say(f"after {LESSONS // 2} pushes, killing the learner's process with SIGKILL")
-        os.kill((await me.get("learner/@member", timeout=_STUCK)).value["pid"], signal.SIGKILL)
-        await self._until(LESSONS)
-        say(f"after {LESSONS} pushes, bringing things that it has never seen")
-        await me.call("world/offer", {"things": list(NOVEL)})
-        pushes: list[dict[str, Any]] = []
-        while not NOVEL.keys() <= {each["thing"] for each in pushes}:
-            await self._until(len(self.acknowledged) + 1)
-            pushes = await me.call("world/truth")
 
-        right = 0
-        for each in (each for each in pushes if each["thing"] in NOVEL):
-            made = [p for time, p in self._predictions.items() if each["placed"] <= time < each["time"]]
-            guess = self._meanings(pushes, each["time"]).get(made[0]["class"]) if made else None
-            right += guess == each["behaviour"]
-            said = f"class {made[0]['class']} ({guess}), {made[0]['confidence']:.0%} sure" if made else "nothing"
-            say(f"{each['thing']}: it predicted {said}; it {each['behaviour']}")
+@judge("on a table, the robot pushes what is put before it, and is told nothing about it")
+async def push(trial: Trial) -> Facts:
+    trial.say("the console's Learning view shows what it sees and what it has learned")
+    await trial.me.call("learner/forget", "push", timeout=PATIENCE)
+    record = _Record()
+    async with AsyncExitStack() as stack:
+        for address in ("explorer/episode", "learner/receipt", "learner/prediction", "learner/@learned"):
+            await stack.enter_async_context(trial.watching(address, record.note))
+        await trial.start("learn")
+        pushes = await _teach(trial, record)
+    if not pushes:
+        trial.check(False, f"nothing was learned for {_STUCK} s, after {len(record.acknowledged)} episodes")
+        return {"episodes": len(record.acknowledged)}
 
-        learned = (await me.get("learner/@learned", timeout=_STUCK)).value
-        (last,), count = learned["streams"].values(), len(learned["hits"]["push"]["default"])
-        sent = last - min(number for number, kind in self.acknowledged.items() if kind is not None) + 1
-        checks = {
-            f"it predicted only {right} of {len(NOVEL)} new things rightly": right == len(NOVEL),
-            f"it learned {count} episodes, and was given {sent}": count == sent,
-        }
-        faults = [fault for fault, holds in checks.items() if not holds]
-        outcome = "FAILED" if faults else "passed"
-        say(f"{outcome}: {right} of {len(NOVEL)} new things predicted, and {count} of {sent} episodes learned")
-        return {"faults": faults, "right": right, "novel": len(NOVEL), "episodes": count}
+    missed = [each["thing"] for each in pushes if each["thing"] in NOVEL and not _score(trial, record, each, pushes)]
+    learned = await trial.latest("learner/@learned")
+    (last,), count = learned["streams"].values(), len(learned["hits"]["push"]["default"])
+    given = last - min(number for number, kind in record.acknowledged.items() if kind is not None) + 1
+    trial.check(count == given, f"it learned {count} episodes, and was given {given}")
+    return {"right": len(NOVEL) - len(missed), "novel": len(NOVEL), "missed": missed, "episodes": count}
+
+
+async def _teach(trial: Trial, record: _Record) -> list[Push] | None:
+    """Return the pushes once every new thing has had one, or None if learning stalls."""
+
+    async def learns_one_more() -> bool:
+        before = len(record.acknowledged)
+
+        async def has_learned() -> bool:
+            return len(record.acknowledged) > before
+
+        return await trial.until(has_learned, _STUCK)
+
+    async def learns(count: int) -> bool:
+        while len(record.acknowledged) < count:
+            if not await learns_one_more():
+                return False
+        return True
+
+    if not await learns(_LESSONS // 2):
+        return None
+    await trial.kill("learner")
+    if not await learns(_LESSONS):
+        return None
+    trial.say(f"after {_LESSONS} pushes, bringing things that it has never seen")
+    await trial.me.call("world/offer", {"things": list(NOVEL)})
+    while await learns_one_more():
+        pushes: list[Push] = await trial.truth()
+        novel = [each["time"] for each in pushes if each["thing"] in NOVEL]
+        # A slow learner may still owe its last prediction when the last push is over, but not after its receipt.
+        if len(novel) == len(NOVEL) and record.episodes[max(record.acknowledged)]["time"] >= novel[-1]:
+            return pushes
+    return None
+
+
+def _score(trial: Trial, record: _Record, push: Push, pushes: list[Push]) -> bool:
+    prediction = record.prediction(push)
+    guess = record.meaning(prediction, pushes) if prediction else None
+    said = f"class {prediction.kind} ({guess}), {prediction.confidence:.0%} sure" if prediction else "nothing"
+    account = f"for the {push['thing']} it predicted {said}, and it {push['behaviour']}"
+    trial.say(account)
+    trial.check(guess == push["behaviour"], account)
+    return bool(guess == push["behaviour"])

@@ -1,42 +1,120 @@
-"""What is put on the table. The pusher moves along x."""
+"""A table on which a simulated helper puts one thing after another. The pusher moves along x."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections import deque
+from typing import Annotated, Any
 
-Colour = tuple[int, int, int]
+import numpy as np
+from msgspec import Meta
 
-
-@dataclass(frozen=True)
-class Thing:
-    shape: Literal["box", "cylinder", "sphere"]  # a cylinder lies across the push
-    size: tuple[float, float, float]  # metres along x, y and z
-    mass: float
-    colour: Colour
-    label: Colour
-
+import peis
+from peis_sim.engine.builder import PUSHER
+from peis_sim.engine.lockstep import LockStep
+from peis_sim.engine.scene import Thing
+from peis_sim.engine.table import FRAME, WATCHED, Table
 
 FAMILIAR = {
-    "book": Thing("box", (0.13, 0.19, 0.030), 0.35, (40, 70, 170), (230, 230, 220)),
-    "CD box": Thing("box", (0.125, 0.14, 0.014), 0.09, (190, 40, 150), (40, 40, 50)),
-    "tea box": Thing("box", (0.075, 0.14, 0.055), 0.07, (230, 200, 30), (180, 40, 30)),
-    "drink carton": Thing("box", (0.085, 0.19, 0.060), 0.20, (30, 160, 170), (240, 240, 240)),
-    "wipes tub": Thing("cylinder", (0.090, 0.16, 0.090), 0.25, (235, 235, 240), (30, 130, 200)),
-    "blue can": Thing("cylinder", (0.066, 0.115, 0.066), 0.10, (30, 60, 190), (220, 40, 40)),
-    "green can": Thing("cylinder", (0.066, 0.115, 0.066), 0.10, (30, 160, 60), (235, 235, 90)),
-    "tennis tube": Thing("cylinder", (0.075, 0.21, 0.075), 0.20, (200, 220, 40), (30, 30, 40)),
+    "book": Thing((0.13, 0.19, 0.030), (40, 70, 170), weight=0.35, label=(230, 230, 220)),
+    "CD box": Thing((0.125, 0.14, 0.014), (190, 40, 150), weight=0.09, label=(40, 40, 50)),
+    "tea box": Thing((0.075, 0.14, 0.055), (230, 200, 30), weight=0.07, label=(180, 40, 30)),
+    "drink carton": Thing((0.085, 0.19, 0.060), (30, 160, 170), weight=0.20, label=(240, 240, 240)),
+    "wipes tub": Thing((0.090, 0.16, 0.090), (235, 235, 240), form="roller", weight=0.25, label=(30, 130, 200)),
+    "blue can": Thing((0.066, 0.115, 0.066), (30, 60, 190), form="roller", weight=0.10, label=(220, 40, 40)),
+    "green can": Thing((0.066, 0.115, 0.066), (30, 160, 60), form="roller", weight=0.10, label=(235, 235, 90)),
+    "tennis tube": Thing((0.075, 0.21, 0.075), (200, 220, 40), form="roller", weight=0.20, label=(30, 30, 40)),
 }
 STANDING = {
-    "cereal box": Thing("box", (0.035, 0.13, 0.19), 0.20, (220, 50, 40), (245, 220, 60)),
-    "video case": Thing("box", (0.025, 0.11, 0.18), 0.12, (50, 50, 160), (220, 220, 230)),
-    "biscuit box": Thing("box", (0.035, 0.09, 0.17), 0.15, (40, 150, 90), (240, 240, 240)),
-    "slim carton": Thing("box", (0.030, 0.07, 0.16), 0.12, (160, 50, 180), (250, 200, 40)),
+    "cereal box": Thing((0.035, 0.13, 0.19), (220, 50, 40), weight=0.20, label=(245, 220, 60)),
+    "video case": Thing((0.025, 0.11, 0.18), (50, 50, 160), weight=0.12, label=(220, 220, 230)),
+    "biscuit box": Thing((0.035, 0.09, 0.17), (40, 150, 90), weight=0.15, label=(240, 240, 240)),
+    "slim carton": Thing((0.030, 0.07, 0.16), (160, 50, 180), weight=0.12, label=(250, 200, 40)),
 }
 NOVEL = {
-    "rolling pin": Thing("cylinder", (0.055, 0.22, 0.055), 0.30, (200, 60, 60), (240, 240, 240)),
-    "lunch box": Thing("box", (0.11, 0.16, 0.050), 0.25, (60, 190, 120), (30, 60, 50)),
-    "jar": Thing("cylinder", (0.080, 0.11, 0.080), 0.22, (150, 60, 190), (240, 220, 120)),
-    "phone box": Thing("box", (0.080, 0.15, 0.040), 0.18, (240, 240, 245), (40, 40, 160)),
-    "crisp tube": Thing("cylinder", (0.074, 0.23, 0.074), 0.15, (220, 30, 50), (250, 210, 40)),
-    "card box": Thing("box", (0.070, 0.10, 0.025), 0.10, (30, 120, 220), (240, 240, 240)),
+    "rolling pin": Thing((0.055, 0.22, 0.055), (200, 60, 60), form="roller", weight=0.30, label=(240, 240, 240)),
+    "lunch box": Thing((0.11, 0.16, 0.050), (60, 190, 120), weight=0.25, label=(30, 60, 50)),
+    "jar": Thing((0.080, 0.11, 0.080), (150, 60, 190), form="roller", weight=0.22, label=(240, 220, 120)),
+    "phone box": Thing((0.080, 0.15, 0.040), (240, 240, 245), weight=0.18, label=(40, 40, 160)),
+    "crisp tube": Thing((0.074, 0.23, 0.074), (220, 30, 50), form="roller", weight=0.15, label=(250, 210, 40)),
+    "card box": Thing((0.070, 0.10, 0.025), (30, 120, 220), weight=0.10, label=(240, 240, 240)),
 }
 THINGS = FAMILIAR | STANDING | NOVEL
+
+_IDLE = 0.5  # seconds between frames while nothing moves
+_PATIENCE = 10  # of those, after which a thing that is not pushed is taken away again
+
+
+def _check(things: list[str]) -> None:
+    if unknown := sorted(set(things) - THINGS.keys()):
+        raise peis.Invalid(f'there is no thing "{unknown[0]}". The choices are: {", ".join(THINGS)}.')
+
+
+class TableWorld(LockStep):
+    """`light` and `motor` are the wires to the simulated hardware. `truth` and `offer` are for the judge."""
+
+    things: Annotated[list[str], Meta(min_length=1)] = list(FAMILIAR)
+
+    def setup(self) -> None:
+        super().setup()
+        _check(self.things)
+        self._random = np.random.default_rng(self.seed)
+        self._queue: deque[str] = deque()
+        self._pushes: deque[dict[str, Any]] = deque(maxlen=500)
+        self._waiting: Table | None = None  # while its thing waits to be pushed
+
+    async def run(self) -> None:
+        empty = Table(None, self._random)
+        while True:
+            for _ in range(2):
+                async with self.step(_IDLE):
+                    await self._shine(empty, "colour", "depth")
+            if not self._queue:
+                self._queue.extend(self._random.permutation(self.things).tolist())
+            name, placed = self._queue.popleft(), self.time
+            table = Table(THINGS[name], self._random)
+            if await self._is_pushed(table):
+                pushed = self.time
+                await self._film(table)
+                self._pushes.append({"thing": name, "placed": placed, "time": pushed, "behaviour": table.behaviour})
+            else:
+                self._queue.appendleft(name)
+
+    async def _is_pushed(self, table: Table) -> bool:
+        async with self.step(_IDLE):
+            await self._shine(table, "colour", "depth")
+        self._waiting = table
+        for _ in range(_PATIENCE):
+            async with self.step(_IDLE, [PUSHER], patience=_IDLE):
+                await self._shine(table, "colour", "depth")
+            if not self.silent:
+                return True
+        self._waiting = None
+        return False
+
+    async def _film(self, table: Table) -> None:
+        for _ in range(round(WATCHED / FRAME) + 1):
+            async with self.step(FRAME):
+                await self._shine(table, "colour")
+                table.step()
+
+    async def _shine(self, table: Table, *cameras: str) -> None:
+        for camera in cameras:
+            await self.me.emit(f"light/{camera}", table.photograph(camera) | {"time": self.time})
+
+    @peis.action
+    async def motor(self, speed: Annotated[float, Meta(gt=0, le=1)]) -> float:
+        """Make one stroke, and return the time at which it starts."""
+        if self._waiting is None:
+            raise peis.Refused("the helper's hand is on the table")
+        self._waiting.push(speed)
+        self._waiting = None
+        self.answer(PUSHER)
+        return self.next_time
+
+    @peis.action
+    async def offer(self, things: list[str]) -> None:
+        """Have the helper put these on the table next."""
+        _check(things)
+        self._queue.extendleft(reversed(things))
+
+    @peis.action
+    async def truth(self) -> list[dict[str, Any]]:
+        return list(self._pushes)

@@ -17,7 +17,7 @@ def push(name: str, seed: int, number: int) -> tuple[NDArray[Any], NDArray[Any],
     background = noisy(Table(None, random).photograph("colour"), random)["pixels"]
     table = Table(THINGS[name], random)
     before = noisy(table.photograph("depth"), random)
-    table.push(SPEED * random.normal(1, 0.03))
+    table.push(SPEED)
     frames = []
     for _ in range(round(WATCHED / FRAME)):
         frames.append(noisy(table.photograph("colour"), random)["pixels"])

@@ -7,16 +7,16 @@ from peis_components.affordances.curiosity import doubt, salience
 from peis_components.affordances.mining import mine, rule_for
 from peis_components.perception import OBJECT_FEATURES, sight
 from peis_sim.drivers.noise import noisy
-from peis_sim.engine.physics import Home
-from peis_sim.scenarios.arena import can, photograph
-from peis_sim.scenarios.home import Layout, Robot
+from peis_sim.engine.physics import Physics
+from peis_sim.engine.scene import Scene
+from peis_sim.scenarios.arena import can, from_above
 
 POOL, LIFTING = 48, 12
 
 
 def seen(random, lifts, is_new):
     thing = can(random, lifts, "shape", is_new, (0, 0))
-    frame = noisy(photograph(Home(Layout({"r": Robot((2, 2, 0))}, {"can": thing}, walls=[])), "r", (0, 0)), random)
+    frame = noisy(from_above(Physics(Scene(things={"can": thing})), (0, 0)), random)
     afar = dict(zip(["red", "green", "blue", "width", "height"], [*thing.colour, *thing.size[1:]], strict=True))
     close = sight(frame["depth"], frame["pixels"], frame["projection"]).features.tolist()
     return afar, afar | dict(zip(OBJECT_FEATURES, close, strict=True)), lifts

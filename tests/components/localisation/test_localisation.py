@@ -9,7 +9,10 @@ from peis_components.localisation.pose import Pose
 from peis_components.localisation.scan_matching import ScanMatcher
 from peis_components.navigation.coverage import Coverage
 from peis_components.navigation.navigator import _ranges_to
-from peis_sim.engine.flat import BEAMS, Flat
+from peis_sim.engine import ranging
+from peis_sim.engine.physics import Physics
+from peis_sim.engine.ranging import BEAMS
+from peis_sim.scenarios.flat import flat
 
 ANGLES = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
 CORRIDOR = -50, -0.6, 50, 0.6
@@ -41,16 +44,17 @@ def test_a_fix_that_overtakes_the_wheels_waits_for_its_moment_even_if_that_readi
 
 
 def test_scans_take_the_drift_out_of_a_pose_and_bridge_a_change_of_source():
-    flat, matcher = Flat(seed=2), ScanMatcher()
-    last = reckoned = Pose(*flat.pose)
+    physics, matcher = Physics(flat(np.random.default_rng(2))), ScanMatcher()
+    physics.drive("vacuum", 0.175, 0.625)
+    last = reckoned = Pose(*physics.pose("vacuum"))
     for step in range(60):
-        true = Pose(*flat.pose)
+        true = Pose(*physics.pose("vacuum"))
         # Wheels that overstate travel and turns, then an exact source, then one that is half a metre off.
         reckoned = reckoned.then(Pose(*np.multiply(last.inverse().then(true), 1.08)))
         given, last = reckoned if step < 40 else Pose(0, 0.5 * (step >= 50), 0).then(true), true
-        corrected = matcher.correct(given, ANGLES, flat.scan())
-        assert math.dist(corrected[:2], flat.pose[:2]) < 0.02
-        flat.step(0.2, 0.1, 0.25)
+        corrected = matcher.correct(given, ANGLES, ranging.scan(physics, "vacuum"))
+        assert math.dist(corrected[:2], physics.place("vacuum")) < 0.02
+        physics.step(0.2)
 
 
 def test_a_far_fix_is_taken_whole_only_when_the_next_agrees():
