@@ -57,8 +57,18 @@ class AffordanceMap(peis.Component):
             await asyncio.sleep(_PERIOD)
 
     def _anchors(self) -> list[dict[str, Any]]:
-        anchors = self.anchors.latest.value["anchors"] if self.anchors.latest else []
-        return [each for each in anchors if each["looks"] >= _LOOKS and max(each["size"]) <= self.largest]
+        if not (t := self.anchors.latest):
+            return []
+        return [each for each in t.value["anchors"] if each["looks"] >= _LOOKS and max(each["size"]) <= self.largest]
+
+    def _forget(self) -> None:
+        """What was noted of a thing that has gone says nothing of the next one in its place."""
+        now = asyncio.get_running_loop().time()
+        gone = self.anchors.latest.value.get("gone", []) if self.anchors.latest else []
+        self._notes = [each for each in self._notes if now - each.at < self.memory and each.anchor["id"] not in gone]
+
+    def _note_of(self, anchor: dict[str, Any]) -> _Note | None:
+        return next((each for each in self._notes if each.is_of(anchor)), None)
 
     @peis.action
     async def look_around(self) -> None:
@@ -73,21 +83,27 @@ class AffordanceMap(peis.Component):
     async def survey(self) -> dict[str, Any]:
         """Return the map as it is now."""
         body = (await self.me.get(f"{self.robot}/abilities", timeout=10)).value["body"]
-        if not ((known := self.repository.latest) and (plan := self.rooms.latest)):
+        known, plan = self.repository.latest, self.rooms.latest
+        if not (known and plan):
             raise peis.Refused("it has no triples or no rooms yet")
-        repository, now = msgspec.convert(known.value, Repository), asyncio.get_running_loop().time()
-        self._notes = [each for each in self._notes if now - each.at < self.memory]
+        repository = msgspec.convert(known.value, Repository)
+        self._forget()
         acts = sorted({each.act for each in repository.triples if each.act and each.body == body})
-        things, rooms = [], {room["name"]: dict[str, int]() for room in plan.value["rooms"]}
+        things = []
+        rooms: dict[str, dict[str, int]] = {room["name"]: {} for room in plan.value["rooms"]}
         for anchor in self._anchors():
-            note = next((each for each in self._notes if each.is_of(anchor)), None)
-            if (note and note.is_gone) or not (room := room_at(plan.value, anchor["place"])):
+            note = self._note_of(anchor)
+            room = room_at(plan.value, anchor["place"])
+            if not room or (note and note.is_gone):
+                continue
                 continue
             afar = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
             afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
             affords = {act: _affordance(repository, body, act, afar, note) for act in acts}
             for act, each in affords.items():
-                rooms[room][act] = rooms[room].get(act, 0) + (each["state"] == "affords")
+                rooms[room].setdefault(act, 0)
+                if each["state"] == "affords":
+                    rooms[room][act] += 1
             close = note.features if note else None
             things.append({"place": anchor["place"], "room": room, "afar": afar, "close": close, "acts": affords})
         return {"rooms": rooms, "things": things, "body": body, "experience": known.owner}
@@ -101,12 +117,20 @@ class AffordanceMap(peis.Component):
         is_gone: bool = False,
     ) -> None:
         """Add what a close look at a thing showed, that an act failed on it, or that it is there no more."""
-        for anchor in (each for each in self._anchors() if math.dist(each["place"], place) < _SAME_PLACE):
-            if not (note := next((each for each in self._notes if each.is_of(anchor)), None)):
-                self._notes.append(note := _Note(anchor, 0))
-            note.anchor, note.at, note.is_gone = anchor, asyncio.get_running_loop().time(), is_gone
+        self._forget()
+        for anchor in self._anchors():
+            if math.dist(anchor["place"], place) >= _SAME_PLACE:
+                continue
+            note = self._note_of(anchor)
+            if not note:
+                note = _Note(anchor, 0)
+                self._notes.append(note)
+            note.anchor = anchor
+            note.at = asyncio.get_running_loop().time()
+            note.is_gone = is_gone
             note.features = features or note.features
-            note.failed |= {failed} if failed else set()
+            if failed:
+                note.failed.add(failed)
 
 
 def _affordance(repository: Repository, body: str, act: str, afar: Channels, note: _Note | None) -> dict[str, Any]:

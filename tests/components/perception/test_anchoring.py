@@ -1,8 +1,11 @@
 import asyncio
 
 import numpy as np
-from peis_components.perception.anchoring.anchors import Anchors, Percept, Representation
+import pytest
+from lab import SOAK
+from peis_components.perception.anchoring.anchors import Anchors
 from peis_components.perception.anchoring.component import Anchoring
+from peis_components.perception.anchoring.percepts import Percept, Representation, Tolerances
 
 import peis
 from peis.testing import in_memory
@@ -49,46 +52,72 @@ def scene(seed):
     return described, objects
 
 
-def test_over_500_scenes_it_is_right_where_one_match_is_best_and_rarely_wrong():
-    decidable = right = seen = wrong = 0
-    for seed in range(500):
-        (things, objects), anchors, random = scene(seed), Anchors(), np.random.default_rng([seed, 1])
-        errors = {observer: (random.normal(0, 5, 3), random.normal(1, 0.015, 3)) for observer in ("robot", "ceiling")}
-        for step in range(12):
-            observer = ["robot", "ceiling"][step % 2]
-            tint, stretch = errors[observer]
-            percepts = [
-                Percept(
-                    look.shape if random.random() > 0.03 else "sphere",
-                    tuple((look.colour + tint + random.normal(0, 12, 3)).clip(0, 255)),
-                    tuple(look.size * stretch * random.normal(1, 0.05, 3)),
-                    tuple(place + random.normal(0, 0.03, 2)),
-                )
-                for _, look, place in objects
-                if random.random() > 0.2  # hidden
-            ]
-            anchors.observe(percepts, observer, step)
-        matches = anchors.match(things) if objects else {}
+def observed(objects, anchors, noise, random):
+    """Two observers take six looks each, with `noise` times the errors of the simulated detector."""
+    errors = {
+        name: (random.normal(0, 5 * noise, 3), random.normal(1, 0.015 * noise, 3)) for name in ("robot", "ceiling")
+    }
+    for step in range(12):
+        observer = ["robot", "ceiling"][step % 2]
+        tint, stretch = errors[observer]
+        percepts = [
+            Percept(
+                look.shape if random.random() > 0.03 * noise else "sphere",
+                tuple((look.colour + tint + random.normal(0, 12 * noise, 3)).clip(0, 255)),
+                tuple(look.size * stretch * random.normal(1, 0.05 * noise, 3)),
+                tuple(place + random.normal(0, 0.03 * noise, 2)),
+            )
+            for _, look, place in objects
+            if random.random() > 0.2  # hidden
+        ]
+        anchors.observe(percepts, observer, step)
+
+
+def is_decidable(name, look, things, objects):
+    """One match is best unless another object or thing is just the same."""
+    twins = [
+        other for other, same, _ in objects if same == look and other != name and not (other and things[other].place)
+    ]
+    twins += [other for other, each in things.items() if each == look and other != name]
+    return bool(name and (things[name].place or not twins))
+
+
+def accuracy(noise, tolerated, scenes):
+    """Return the share that is right where one match is best, and the share of all that is wrong."""
+    tolerances = Tolerances(14 * tolerated, 8 * tolerated, 0.06 * tolerated, 0.03 * tolerated, 0.03 * tolerated)
+    right, wrong = [], []
+    for seed in range(scenes):
+        things, objects = scene(seed)
+        anchors = Anchors(tolerances=tolerances)
+        observed(objects, anchors, noise, np.random.default_rng([seed, 1]))
+        matches = anchors.match(things)
         for name, look, place in objects:
-            found = max(
-                (each for each in matches if np.allclose(each.latest.place, place, atol=0.3)),
-                key=lambda each: each.looks,
-            )
-            # One match is best unless another object or thing is just the same.
-            twins = [
-                other
-                for other, same, _ in objects
-                if same == look and other != name and not (other and things[other].place)
-            ]
-            twins += [other for other, each in things.items() if each == look and other != name]
-            is_decidable = name and (things[name].place or not twins)
-            seen, wrong = seen + 1, wrong + (matches[found].thing not in (None, name))
-            decidable, right = (
-                decidable + bool(is_decidable),
-                right + bool(is_decidable and matches[found].thing == name),
-            )
-    print(f"right: {right} of {decidable}; wrong: {wrong} of {seen}")
-    assert decidable > 1000 and right >= 0.95 * decidable and wrong < 0.01 * seen
+            near = [each for each in matches if np.allclose(each.latest.place, place, atol=0.3)]
+            named = matches[max(near, key=lambda each: each.looks)].thing
+            wrong.append(named not in (None, name))
+            if is_decidable(name, look, things, objects):
+                right.append(named == name)
+    print(
+        f"noise {noise}, tolerances {tolerated}: right {sum(right)} of {len(right)}, wrong {sum(wrong)} of {len(wrong)}"
+    )
+    assert len(right) > 2 * scenes
+    return np.mean(right), np.mean(wrong)
+
+
+def test_over_500_scenes_it_is_right_where_one_match_is_best_and_rarely_wrong():
+    assert Tolerances() == Tolerances(14, 8, 0.06, 0.03, 0.03)
+    right, wrong = accuracy(1, 1, 500)
+    assert right >= 0.95 and wrong < 0.01
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("noise", "tolerated", "least", "most"),
+    [(0.5, 1, 0.95, 0.01), (0.5, 0.5, 0.95, 0.01), (2, 1, 0.75, 0.02), (2, 2, 0.9, 0.02)],
+)
+def test_at_half_and_at_twice_the_noise(noise, tolerated, least, most):
+    right, wrong = accuracy(noise, tolerated, 500 if SOAK else 50)
+    assert right >= least and wrong < most
 
 
 def test_with_two_equally_good_matches_it_does_not_guess():

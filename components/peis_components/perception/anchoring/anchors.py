@@ -2,80 +2,107 @@
 
 import itertools
 import math
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, Struct
-from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from skimage.measure import points_in_poly
 
-Metres = Annotated[float, Meta(ge=-1e6, le=1e6)]
-Length = Annotated[float, Meta(gt=0, le=1e3)]
-Level = Annotated[float, Meta(ge=0, le=255)]
+from peis_components.perception.anchoring.percepts import Look, Percept, Place, Representation, Tolerances
 
-# The standard errors of three colour channels and three log sizes: of one look, and what no number of looks removes.
-_NOISE = np.array([14, 14, 14, 0.06, 0.06, 0.06])
-_BIAS = np.array([8, 8, 8, 0.03, 0.03, 0.03])
-_WRONG_SHAPE = 0.03
-_PLACE = 0.3  # metres by which a thing may be off from where it says it is
-_MOVED = -6.0  # the log odds that it is somewhere else altogether
+_MOVED = -6.0  # the log odds that a thing is somewhere else altogether than it says
 _STRANGER = -10.0  # the log likelihood at which an object is as likely to be no thing that we know
 _MARGIN = math.log(50)  # odds of 50 to 1
 _LOOKS = 30  # that an anchor averages over
 _MOST = 1000
+_UNLIKE = 5  # standard errors, on average over a look, beyond which it is of another object
+_UNPAIRED = 1e3
+_RECENT = 5  # looks that together can show that an object was swapped for a similar one
+_SWAPPED = 60  # the sum of their squared standard errors at which they do
+_MISSES = 5  # in a row. A detector that misses one look in ten does that once in 100,000.
+_AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place is in view if all this is
 
 
-class Representation(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a thing looks like. Its `size` is length, breadth and height, and its colour RGB."""
-
-    shape: str
-    colour: tuple[Level, Level, Level]
-    size: tuple[Length, Length, Length]
-    place: tuple[Metres, Metres] | None = None
-
-    def look(self) -> NDArray[np.float64]:
-        return np.array([*self.colour, *np.log([*sorted(self.size[:2]), self.size[2]])])
+@dataclass
+class _Absence:
+    since: float
+    misses: int = 0
 
 
-class Percept(Struct, frozen=True):
-    shape: str
-    colour: tuple[Level, Level, Level]
-    size: tuple[Length, Length, Length]
-    place: tuple[Metres, Metres]
-    heading: Metres = 0  # of its length
-
-    def look(self) -> NDArray[np.float64]:
-        return Representation(self.shape, self.colour, self.size).look()
-
-
-@dataclass(eq=False)
 class Anchor:
-    id: int
-    latest: Percept
-    look: NDArray[np.float64]
-    first_place: tuple[float, float]
-    seen_at: float
-    looks: int = 0
-    shapes: dict[str, float] = field(default_factory=dict)
-    observers: set[str] = field(default_factory=set)
+    def __init__(self, id: int, first: Percept, tolerances: Tolerances) -> None:
+        self.id = id
+        self.latest = first
+        self.look = first.look()
+        self.looks = 0
+        self.seen_at = -math.inf
+        self.observers: set[str] = set()
+        self.absences: dict[str, _Absence] = {}  # by observer, since anyone last saw it
+        self._first_place = first.place
+        self._tolerances = tolerances
+        self._history: deque[Look] = deque(maxlen=_LOOKS)
+        self._shapes: Counter[str] = Counter()
 
     def update(self, percept: Percept, observer: str, now: float) -> None:
+        self._history.append(percept.look())
+        self._shapes[percept.shape] += 1
+        self.latest = percept
+        self.look = np.mean(self._history, axis=0)
         self.looks += 1
-        self.look += (percept.look() - self.look) / min(self.looks, _LOOKS)
-        self.shapes[percept.shape] = self.shapes.get(percept.shape, 0) + 1
-        self.latest, self.seen_at = percept, now
+        self.seen_at = now
         self.observers.add(observer)
+        self.absences.clear()
+
+    def miss(self, observer: str, time: float) -> _Absence:
+        absence = self.absences.setdefault(observer, _Absence(time))
+        absence.since = min(absence.since, time)  # its clock may have started again
+        absence.misses += 1
+        return absence
+
+    @property
+    def is_swapped(self) -> bool:
+        """One look cannot tell a similar object in the same place from this one, but several can."""
+        if len(self._history) < 2 * _RECENT:
+            return False
+        looks = np.array(self._history)
+        earlier, recent = looks[:-_RECENT], looks[-_RECENT:]
+        # The two may be by different observers, each with its bias.
+        variance = 2 * self._tolerances.bias**2 + self._tolerances.noise**2 * (1 / len(earlier) + 1 / len(recent))
+        return bool(((recent.mean(axis=0) - earlier.mean(axis=0)) ** 2 / variance).sum() > _SWAPPED)
+
+    def is_displaced_by(self, percept: Percept) -> bool:
+        """Two objects of a size cannot stand in one place. A much larger one may just hide or carry this one."""
+        own, other = min(self.latest.size[:2]), min(percept.size[:2])
+        return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2
 
     def likelihood(self, thing: Representation) -> float:
-        errors = (self.look - thing.look()) / np.sqrt(_BIAS**2 + _NOISE**2 / min(self.looks, _LOOKS))
-        other_shape = 1 - self.shapes.get(thing.shape, 0) / self.looks
-        total = -(errors**2).sum() / 2 + math.log(_WRONG_SHAPE) * min(self.looks, 4) * max(0, 2 * other_shape - 1)
+        tolerances = self._tolerances
+        variance = tolerances.bias**2 + tolerances.noise**2 / len(self._history)
+        total = -((self.look - thing.look()) ** 2 / variance).sum() / 2
+        other_shape = 1 - self._shapes[thing.shape] / self.looks
+        total += math.log(tolerances.wrong_shape) * min(self.looks, 4) * max(0, 2 * other_shape - 1)
         if thing.place:
-            away = min(math.dist(thing.place, each) for each in (self.first_place, self.latest.place))
-            total += max(_MOVED, -((away / _PLACE) ** 2) / 2)
+            away = min(math.dist(thing.place, each) for each in (self._first_place, self.latest.place))
+            total += max(_MOVED, -((away / tolerances.place) ** 2) / 2)
         return float(total)
+
+    def described(self, now: float) -> dict[str, Any]:
+        shorter, longer, height = np.exp(self.look[3:]).round(3).tolist()
+        is_lengthwise = self.latest.size[0] >= self.latest.size[1]
+        return {
+            "id": self.id,
+            "shape": self._shapes.most_common(1)[0][0],
+            "colour": self.look[:3].round().tolist(),
+            "size": [longer, shorter, height] if is_lengthwise else [shorter, longer, height],
+            "place": self.latest.place,
+            "heading": self.latest.heading,
+            "looks": self.looks,
+            "unseen_for": round(now - self.seen_at, 1),
+            "observers": sorted(self.observers),
+        }
 
 
 @dataclass
@@ -85,75 +112,118 @@ class Match:
 
     @property
     def state(self) -> str:
-        return "matched" if self.thing else "ambiguous" if self.candidates else "unknown"
+        if self.thing:
+            return "matched"
+        return "ambiguous" if self.candidates else "unknown"
 
 
 class Anchors:
-    def __init__(self, memory: float = 600, gate: float = 0.6) -> None:
+    def __init__(
+        self, memory: float = 600, gate: float = 0.6, gone_after: float = 1, tolerances: Tolerances | None = None
+    ) -> None:
         self.anchors: list[Anchor] = []
+        self.gone: deque[int] = deque(maxlen=100)  # the ids of the last that were seen to have gone
         self._memory = memory
         self._gate = gate  # metres that an object may move between two looks
+        self._gone_after = gone_after
+        self._tolerances = tolerances or Tolerances()
         self._ids = itertools.count(1)
+
+    def observe(
+        self,
+        percepts: Sequence[Percept],
+        observer: str,
+        now: float,
+        view: Sequence[Place] | None = None,
+        time: float | None = None,
+    ) -> None:
+        """Take all that one observer sees at one moment, which is `time` by its own clock.
+
+        An anchor that it does not see lasts for `memory` seconds, unless its `view` shows that the object has gone.
+        """
+        self._forget(now)
+        paired = self._pair(percepts)
+        if view is not None:
+            unseen = [each for each in self.anchors if each not in paired.values()]
+            self._note_missing(unseen, percepts, view, observer, now if time is None else time)
+        for index, percept in enumerate(percepts):
+            anchor = paired.get(index) or self._add(percept)
+            anchor.update(percept, observer, now)
+            if anchor.is_swapped:
+                self._drop(anchor)
+                self._add(percept).update(percept, observer, now)
 
     def _forget(self, now: float) -> None:
         kept = [each for each in self.anchors if now - each.seen_at < self._memory]
         self.anchors = sorted(kept, key=lambda each: -each.seen_at)[:_MOST]
 
-    def observe(self, percepts: Sequence[Percept], observer: str, now: float) -> None:
-        """Take all that one observer sees at one moment. An anchor that it does not see lasts for `memory` seconds."""
-        self._forget(now)
-        assigned: dict[int, Anchor] = {}
-        if percepts and self.anchors:
-            places, looks = np.array([each.place for each in percepts]), np.array([each.look() for each in percepts])
-            away = np.linalg.norm(places[:, None] - [each.latest.place for each in self.anchors], axis=2) / self._gate
-            unlike = (((looks[:, None] - [each.look for each in self.anchors]) / _NOISE) ** 2).mean(axis=2) / 25
-            costs = np.where((away < 1) & (unlike < 1), away**2 + unlike, 1e3)
-            pairs = zip(*linear_sum_assignment(costs), strict=True)
-            assigned = {row: self.anchors[column] for row, column in pairs if costs[row, column] < 1e3}
-        for index, percept in enumerate(percepts):
-            if index not in assigned:
-                assigned[index] = Anchor(next(self._ids), percept, percept.look(), percept.place, now)
-                self.anchors.append(assigned[index])
-            assigned[index].update(percept, observer, now)
+    def _add(self, percept: Percept) -> Anchor:
+        anchor = Anchor(next(self._ids), percept, self._tolerances)
+        self.anchors.append(anchor)
+        return anchor
+
+    def _drop(self, anchor: Anchor) -> None:
+        self.anchors.remove(anchor)
+        self.gone.append(anchor.id)
+
+    def _pair(self, percepts: Sequence[Percept]) -> dict[int, Anchor]:
+        """Return, by a percept's index, the anchor that it carries on."""
+        if not (percepts and self.anchors):
+            return {}
+        places = np.array([each.place for each in percepts])
+        looks = np.array([each.look() for each in percepts])
+        away = np.linalg.norm(places[:, None] - [each.latest.place for each in self.anchors], axis=2) / self._gate
+        errors = (looks[:, None] - [each.look for each in self.anchors]) / self._tolerances.noise
+        unlike = (errors**2).mean(axis=2) / _UNLIKE**2
+        costs = np.where((away < 1) & (unlike < 1), away**2 + unlike, _UNPAIRED)
+        pairs = zip(*linear_sum_assignment(costs), strict=True)
+        return {row: self.anchors[column] for row, column in pairs if costs[row, column] < _UNPAIRED}
+
+    def _note_missing(
+        self, unseen: list[Anchor], percepts: Sequence[Percept], view: Sequence[Place], observer: str, time: float
+    ) -> None:
+        outline = np.array(view)
+        for anchor in unseen:
+            is_in_view = points_in_poly(_AROUND + anchor.latest.place, outline).all()
+            if not (is_in_view or any(map(anchor.is_displaced_by, percepts))):
+                anchor.absences.pop(observer, None)  # glimpses do not add up: at a view's edge, detectors fail
+                continue
+            absence = anchor.miss(observer, time)
+            if absence.misses >= _MISSES and time - absence.since >= self._gone_after:
+                self._drop(anchor)
 
     def match(self, things: Mapping[str, Representation]) -> dict[Anchor, Match]:
         """Find the likeliest one-to-one pairing. A pair counts only if every pairing without it is far less likely."""
         names = list(things)
         scores = [[anchor.likelihood(thing) for thing in things.values()] for anchor in self.anchors]
         gains = np.maximum(np.reshape(scores, (len(self.anchors), len(names))) - _STRANGER, 0)
-        rows, columns = linear_sum_assignment(gains, maximize=True)
-        best, sure = gains[rows, columns].sum(), {}
-        for row, column in zip(rows, columns, strict=True):
-            if gains[row, column] > _MARGIN:
-                without = gains.copy()
-                without[row, column] = 0
-                if best - without[linear_sum_assignment(without, maximize=True)].sum() > _MARGIN:
-                    sure[row] = column
+        sure = _sure_pairs(gains)
         gains[:, list(sure.values())] = 0
         matches = {}
         for row, (anchor, own) in enumerate(zip(self.anchors, gains, strict=True)):
-            likely = [names[column] for column in np.argsort(-own) if own[column] > max(0, own.max() - _MARGIN)]
-            matches[anchor] = Match(names[sure[row]], [names[sure[row]]]) if row in sure else Match(None, likely)
+            if row in sure:
+                matches[anchor] = Match(names[sure[row]], [names[sure[row]]])
+            else:
+                least = max(0, own.max(initial=0) - _MARGIN)
+                matches[anchor] = Match(None, [names[column] for column in np.argsort(-own) if own[column] > least])
         return matches
 
     def described(self, things: Mapping[str, Representation], now: float) -> list[dict[str, Any]]:
         self._forget(now)
         return [
-            {
-                "id": anchor.id,
-                "shape": max(anchor.shapes, key=anchor.shapes.__getitem__),
-                "colour": anchor.look[:3].round().tolist(),
-                "size": np.exp(anchor.look[[4, 3, 5] if anchor.latest.size[0] >= anchor.latest.size[1] else [3, 4, 5]])
-                .round(3)
-                .tolist(),
-                "place": anchor.latest.place,
-                "heading": anchor.latest.heading,
-                "looks": anchor.looks,
-                "unseen_for": round(now - anchor.seen_at, 1),
-                "observers": sorted(anchor.observers),
-                "state": match.state,
-                "thing": match.thing,
-                "candidates": match.candidates,
-            }
+            anchor.described(now) | {"state": match.state, "thing": match.thing, "candidates": match.candidates}
             for anchor, match in self.match(things).items()
         ]
+
+
+def _sure_pairs(gains: Any) -> dict[int, int]:
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    best = gains[rows, columns].sum()
+    sure = {}
+    for row, column in zip(rows, columns, strict=True):
+        if gains[row, column] > _MARGIN:
+            without = gains.copy()
+            without[row, column] = 0
+            if best - without[linear_sum_assignment(without, maximize=True)].sum() > _MARGIN:
+                sure[row] = column
+    return sure

@@ -5,17 +5,15 @@ from contextlib import suppress
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+import numpy as np
+from msgspec import Meta
 
 import peis
 from peis_components.following import Following
-from peis_components.perception.anchoring.anchors import Anchors, Percept, Representation
+from peis_components.perception.anchoring.anchors import Anchors
+from peis_components.perception.anchoring.percepts import Observation, Outline, Representation, Tolerances
 
 _PERIOD = 0.05
-
-
-class _Percepts(Struct):
-    seen: Annotated[list[Percept], Meta(max_length=500)]
 
 
 class Anchoring(peis.Component):
@@ -24,10 +22,13 @@ class Anchoring(peis.Component):
     observers: list[str] = ["*"]
     memory: Annotated[float, Meta(gt=0)] = 600
     gate: Annotated[float, Meta(gt=0)] = 0.6
+    gone_after: Annotated[float, Meta(ge=0)] = 1
+    tolerances: Tolerances = Tolerances()
     anchors = peis.Output("Anchors")
 
     async def run(self) -> None:
-        anchors, now = Anchors(self.memory, self.gate), asyncio.get_running_loop().time
+        anchors = Anchors(self.memory, self.gate, self.gone_after, self.tolerances)
+        now = asyncio.get_running_loop().time
         self._complained: set[str] = set()
         async with Following(self.me, ["*/physical"]) as things, asyncio.TaskGroup() as group:
             for observer in self.observers:
@@ -35,7 +36,8 @@ class Anchoring(peis.Component):
             while True:
                 things.changed.clear()
                 began = now()
-                self.anchors.put({"anchors": anchors.described(self._representations(things), began)})
+                described = anchors.described(self._representations(things), began)
+                self.anchors.put({"anchors": described, "gone": list(anchors.gone)})
                 await asyncio.sleep(max(_PERIOD, 3 * (now() - began)))
                 with suppress(TimeoutError):  # anchors age when nothing is seen too
                     await asyncio.wait_for(things.changed.wait(), 1 if anchors.anchors else None)
@@ -43,14 +45,23 @@ class Anchoring(peis.Component):
     async def _observe(self, observer: str, anchors: Anchors, changed: asyncio.Event) -> None:
         async with self.me.subscribe(f"{observer}/percepts", lossy=True) as updates:
             async for t in updates:
-                try:
-                    if t.is_state or t.is_event:
-                        anchors.observe(
-                            msgspec.convert(t.value, _Percepts).seen, t.owner, asyncio.get_running_loop().time()
-                        )
-                        changed.set()
-                except msgspec.ValidationError as error:
-                    self._complain(t.address, error)
+                if t.is_state or t.is_event:
+                    self._take(t, anchors)
+                    changed.set()
+
+    def _take(self, t: peis.Tuple, anchors: Anchors) -> None:
+        try:
+            observation = msgspec.convert(t.value, Observation)
+        except msgspec.ValidationError as error:
+            self._complain(t.address, error)
+            return
+        try:
+            corners = observation.view.tolist() if isinstance(observation.view, np.ndarray) else observation.view
+            view, time = msgspec.convert((corners, observation.time), tuple[Outline | None, float | None])
+        except msgspec.ValidationError as error:
+            self._complain(f"the view and time of {t.address}", error)
+            view, time = None, None
+        anchors.observe(observation.seen, t.owner, asyncio.get_running_loop().time(), view, time)
 
     def _representations(self, things: Following) -> dict[str, Representation]:
         found = {}
