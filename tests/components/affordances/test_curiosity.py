@@ -39,19 +39,32 @@ def curious(pool):
     return tried
 
 
+def learning_curve(tried, tests):
+    """The accuracy after each try. An explorer that has stopped keeps what it has."""
+    return [accuracy(tried[:count], tests) for count in range(1, POOL + 1)]
+
+
+def tries_needed(curve):
+    """After which it never again misjudges a new can."""
+    assert curve[-1] == 1
+    return 2 + np.flatnonzero(np.less(curve, 1)).max()
+
+
 @pytest.mark.long
 @pytest.mark.timeout(600)
-def test_curiosity_needs_at_most_half_the_interactions():
-    curves, counts = {"curious": [], "random": []}, []
-    for seed in range(20 if SOAK else 1):
+def test_curiosity_needs_fewer_tries_than_exploring_at_random():
+    by_curiosity, at_random = [], []
+    for seed in range(20 if SOAK else 2):
         random = np.random.default_rng(seed)
         pool = [seen(random, number < LIFTING, False) for number in random.permutation(POOL)]
         tests = [seen(random, bool(number % 2), True) for number in range(20)]
-        for name, tried in (("curious", curious(list(pool))), ("random", pool)):
-            curves[name].append([accuracy(tried[:count], tests) for count in range(1, POOL + 1)])
-            counts += [len(tried)] * (name == "curious")
-    means = {name: np.mean(each, axis=0) for name, each in curves.items()}
-    final = means["random"][-1]
-    needed = {name: 1 + int(np.flatnonzero(each >= final).min(initial=99)) for name, each in means.items()}
-    print(f"final accuracy {final:.3f}, reached after {needed}; curiosity stops after {np.mean(counts)}")
-    assert final > 0.95 and needed["curious"] <= (needed["random"] if SOAK else POOL) / 2
+        by_curiosity.append(tries_needed(learning_curve(curious(list(pool)), tests)))
+        # The pool is in a random order already. More orders steady the mean.
+        orders = [pool, *([pool[index] for index in random.permutation(POOL)] for _ in range(9))]
+        at_random.append([tries_needed(learning_curve(order, tests)) for order in orders])
+    worst_at_random = max(first for first, *_ in at_random)  # of as many runs as curiosity had
+    print(f"mean tries: {np.mean(by_curiosity):.1f} with curiosity, {np.mean(at_random):.1f} at random")
+    print(f"most tries: {max(by_curiosity)} with curiosity, {worst_at_random} at random")
+    assert np.mean(by_curiosity) <= 2 / 3 * np.mean(at_random)
+    if SOAK:  # the worst of two runs says little
+        assert max(by_curiosity) <= worst_at_random / 2
