@@ -28,7 +28,7 @@ class _TableCamera(Driver):
 
     async def run(self) -> None:
         async for light in self.follow(f"light/{self.lens}"):
-            await self.frames.emit(noisy(light, self.random))
+            await self.frames.emit(noisy(light["frame"], self.chances(*light["exposure"])))
 
 
 class DepthCamera(_TableCamera):

@@ -17,10 +17,13 @@ class Driver(peis.Component):
     world: str = "world"
     seed: Annotated[int, Meta(ge=0)] = 0
 
+    def chances(self, *occasion: int) -> np.random.Generator:
+        """Return the same noise for the same occasion. Two drivers with one seed have different noise."""
+        return np.random.default_rng([self.seed, *self.name.encode(), *occasion])
+
     @cached_property
     def random(self) -> np.random.Generator:
-        """Two drivers with one seed have different noise."""
-        return np.random.default_rng([self.seed, *self.name.encode()])
+        return self.chances()
 
     async def follow(self, key: str, lossy: bool = False) -> AsyncIterator[Any]:
         """Yield one of the world's signals at each step."""

@@ -1,6 +1,5 @@
 """Judges `peis demo arena`."""
 
-import asyncio
 import math
 from typing import Any
 
@@ -21,8 +20,6 @@ async def arena(trial: Trial) -> Facts:
     trial.say(f"after {learned['episodes']} tries it goes by {', '.join(cue) or 'nothing'}. The cans are changed now.")
 
     await trial.me.call("world/restock")
-    await asyncio.sleep(1)  # so that no percept of the old cans is still on its way
-    await trial.me.call("anchoring/@control", "restart")
     ending = await trial.run("cross")
     truth = await trial.truth_at_rest()
     mapped = (await trial.me.call("affordances/survey"))["things"]
@@ -52,6 +49,7 @@ async def arena(trial: Trial) -> Facts:
             if math.dist(thing["place"], truth["poses"][decoy][:2]) < _SAME_PLACE
         )
         trial.check(is_marked and progress["surprises"], "it did not notice the can that would not lift")
+    trial.check(not ghosts, f"its map still has cans that have gone: {_places(ghosts)}")
     trial.check(not truth["touched"]["rover"], f"it bumped into {truth['touched']['rover']}")
     return {
         "tries": learned["episodes"],

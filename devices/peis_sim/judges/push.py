@@ -74,6 +74,8 @@ class _Record:
 async def push(trial: Trial) -> Facts:
     trial.say("the console's Learning view shows what it sees and what it has learned")
     await trial.me.call("learner/forget", "push", timeout=PATIENCE)
+    trial.say(f"after {_LESSONS} pushes, it will be given things that it has never seen")
+    await trial.me.call("world/offer", {"things": list(NOVEL), "after": _LESSONS}, timeout=PATIENCE)
     record = _Record()
     async with AsyncExitStack() as stack:
         for address in ("explorer/episode", "learner/receipt", "learner/prediction", "learner/@learned"):
@@ -89,34 +91,27 @@ async def push(trial: Trial) -> Facts:
     (last,), count = learned["streams"].values(), len(learned["hits"]["push"]["default"])
     given = last - min(number for number, kind in record.acknowledged.items() if kind is not None) + 1
     trial.check(count == given, f"it learned {count} episodes, and was given {given}")
-    return {"right": len(NOVEL) - len(missed), "novel": len(NOVEL), "missed": missed, "episodes": count}
+    return {
+        "right": len(NOVEL) - len(missed),
+        "novel": len(NOVEL),
+        "missed": missed,
+        "pushes": len(pushes),
+        "episodes": count,
+    }
 
 
 async def _teach(trial: Trial, record: _Record) -> list[Push] | None:
     """Return the pushes once every new thing has had one, or None if learning stalls."""
+    count, has_killed = 0, False
 
-    async def learns_one_more() -> bool:
-        before = len(record.acknowledged)
+    async def has_learned_more() -> bool:
+        return len(record.acknowledged) > count
 
-        async def has_learned() -> bool:
-            return len(record.acknowledged) > before
-
-        return await trial.until(has_learned, _STUCK)
-
-    async def learns(count: int) -> bool:
-        while len(record.acknowledged) < count:
-            if not await learns_one_more():
-                return False
-        return True
-
-    if not await learns(_LESSONS // 2):
-        return None
-    await trial.kill("learner")
-    if not await learns(_LESSONS):
-        return None
-    trial.say(f"after {_LESSONS} pushes, bringing things that it has never seen")
-    await trial.me.call("world/offer", {"things": list(NOVEL)})
-    while await learns_one_more():
+    while await trial.until(has_learned_more, _STUCK):
+        count = len(record.acknowledged)
+        if count >= _LESSONS // 2 and not has_killed:
+            await trial.kill("learner")
+            has_killed = True
         pushes: list[Push] = await trial.truth()
         novel = [each["time"] for each in pushes if each["thing"] in NOVEL]
         # A slow learner may still owe its last prediction when the last push is over, but not after its receipt.

@@ -40,6 +40,7 @@ THINGS = FAMILIAR | STANDING | NOVEL
 
 _IDLE = 0.5  # seconds between frames while nothing moves
 _PATIENCE = 10  # of those, after which a thing that is not pushed is taken away again
+_EMPTY, _LYING, _PUSHED = range(3)
 
 
 def _check(things: list[str]) -> None:
@@ -48,56 +49,69 @@ def _check(things: list[str]) -> None:
 
 
 class TableWorld(LockStep):
-    """`light` and `motor` are the wires to the simulated hardware. `truth` and `offer` are for the judge."""
+    """`light` and `motor` are the wires to the simulated hardware. `truth` and `offer` are for the judge.
+
+    How long a thing waits to be pushed depends on the machine's load. So each placing and each frame has chances of
+    its own, and waiting changes none of those that follow.
+    """
 
     things: Annotated[list[str], Meta(min_length=1)] = list(FAMILIAR)
 
     def setup(self) -> None:
         super().setup()
         _check(self.things)
-        self._random = np.random.default_rng(self.seed)
+        self._order = np.random.default_rng(self.seed)
+        self._count = 0  # of pushes
+        self._offers: dict[int, list[str]] = {}  # by the count at which they are due
         self._queue: deque[str] = deque()
         self._pushes: deque[dict[str, Any]] = deque(maxlen=500)
         self._waiting: Table | None = None  # while its thing waits to be pushed
 
     async def run(self) -> None:
-        empty = Table(None, self._random)
+        empty = Table(None, np.random.default_rng(self.seed))
         while True:
-            for _ in range(2):
+            for frame in range(2):
                 async with self.step(_IDLE):
-                    await self._shine(empty, "colour", "depth")
-            if not self._queue:
-                self._queue.extend(self._random.permutation(self.things).tolist())
-            name, placed = self._queue.popleft(), self.time
-            table = Table(THINGS[name], self._random)
+                    await self._shine(empty, (_EMPTY, frame), "colour", "depth")
+            name, placed = self._next_thing(), self.time
+            table = Table(THINGS[name], np.random.default_rng([self.seed, 1 + self._count]))
             if await self._is_pushed(table):
                 pushed = self.time
                 await self._film(table)
                 self._pushes.append({"thing": name, "placed": placed, "time": pushed, "behaviour": table.behaviour})
+                self._count += 1
             else:
                 self._queue.appendleft(name)
 
+    def _next_thing(self) -> str:
+        self._queue.extendleft(reversed(self._offers.pop(self._count, [])))
+        if not self._queue:
+            self._queue.extend(self._order.permutation(self.things).tolist())
+        return self._queue.popleft()
+
     async def _is_pushed(self, table: Table) -> bool:
         async with self.step(_IDLE):
-            await self._shine(table, "colour", "depth")
+            await self._shine(table, (_LYING, 0), "colour", "depth")
         self._waiting = table
-        for _ in range(_PATIENCE):
+        for frame in range(1, 1 + _PATIENCE):
             async with self.step(_IDLE, [PUSHER], patience=_IDLE):
-                await self._shine(table, "colour", "depth")
+                await self._shine(table, (_LYING, frame), "colour", "depth")
             if not self.silent:
                 return True
         self._waiting = None
         return False
 
     async def _film(self, table: Table) -> None:
-        for _ in range(round(WATCHED / FRAME) + 1):
+        for frame in range(round(WATCHED / FRAME) + 1):
             async with self.step(FRAME):
-                await self._shine(table, "colour")
+                await self._shine(table, (_PUSHED, frame), "colour")
                 table.step()
 
-    async def _shine(self, table: Table, *cameras: str) -> None:
+    async def _shine(self, table: Table, moment: tuple[int, int], *cameras: str) -> None:
+        """A camera seeds its noise with the `exposure`."""
         for camera in cameras:
-            await self.me.emit(f"light/{camera}", table.photograph(camera) | {"time": self.time})
+            light = {"frame": table.photograph(camera) | {"time": self.time}, "exposure": [self._count, *moment]}
+            await self.me.emit(f"light/{camera}", light)
 
     @peis.action
     async def motor(self, speed: Annotated[float, Meta(gt=0, le=1)]) -> float:
@@ -110,10 +124,10 @@ class TableWorld(LockStep):
         return self.next_time
 
     @peis.action
-    async def offer(self, things: list[str]) -> None:
-        """Have the helper put these on the table next."""
+    async def offer(self, things: list[str], after: Annotated[int, Meta(ge=1)] = 1) -> None:
+        """Have the helper put these on the table after so many more pushes."""
         _check(things)
-        self._queue.extendleft(reversed(things))
+        self._offers.setdefault(self._count + after, []).extend(things)
 
     @peis.action
     async def truth(self) -> list[dict[str, Any]]:
