@@ -124,6 +124,7 @@ def test_what_no_zone_can_settle_is_refused(tmp_path):
         *("%m/%d/%Y %I.%M.%S %p", "%d-%b-%y %I.%M.%S.000000 %p", "%d %B %Y, %H.%M", "%d.%m.%Y %H:%M Uhr"),
         *("%d/%m/%Y %Hh%M", "%Y:%m:%d %H:%M:%S", "%Y.%m.%d %H:%M", "%Y.%m.%d. %H:%M", "%d/%b/%Y:%H:%M:%S +0100"),
         *("%Y%m%d%H%M%S", "%Y%m%d %H%M%S", "%Y%m%d_%H%M%S", "%Y-%m-%d %H:%M:%S,000", "%Y-%m-%d %H:%M:%S:000"),
+        *("%H.%M.%S %d/%m/%Y", "%H:%M:%S.%f %d.%m.%Y", "%H.%M %d %b %Y", "%b %d %H.%M", "%Y%m%d %H.%M"),
         *("%H.%M.%S", "%H.%M.%S,0", "%I.%M.%S %p", "%H:%M", "%Hh%M"),
     ],
 )

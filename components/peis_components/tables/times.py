@@ -19,7 +19,8 @@ _SHORT_DATE = re.compile(r"(?<![\d:.,/-])(\d{1,2})([./-])(\d{1,2})\2\d{2,4}")
 _DOTTED = re.compile(r"(\d{1,2})\.(\d\d)\.(\d\d)([.,]\d+| ?[ap]\.?m\.?)?", re.IGNORECASE)
 _COMPACT = re.compile(r"((?:19|20)\d{6})[ _-]?(\d{6}(?:\.\d+)?)")
 _MIDNIGHT = re.compile(r"(?<![\d:])24(?=:00(?!:(?!00)))")
-_DATE = r"(?:\d{1,4}[./-](?:\d{1,2}|[a-z]{3})[./-]\d{1,4}\.?|\d{4})"  # or its year, when the month is a word
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)?")
+_DATE = r"(?<![\d.:+-])(?:\d{1,4}[./-](?:\d\d?|[a-z]{3})[./-]\d{1,4}\.?|\d{8}|\d{4}|[a-z]{3} \d\d?)"  # or how it ends
 # Spellings that the parsers refuse or, worse, take for something else.
 _RESPELLINGS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -27,7 +28,9 @@ _RESPELLINGS = [
         (r"\bkl\.? ?| ?uhr\b| \([a-z ]+\)$|(?:gmt|utc)(?=[+-]\d)", ""),  # dateutil takes GMT+2 to be behind
         (r"^(\d{4})[.:](\d\d)[.:](\d\d)\.?", r"\1-\2-\3"),
         (rf"({_DATE}),?[ T_]+(\d\d?)([.-])(\d\d)\3(\d\d)(?!\d)", r"\1 \2:\4:\5"),
-        (rf"({_DATE}),?[ T_]+(\d\d?)[.-](\d\d)(?![\d:])", r"\1 \2:\3"),
+        (rf"({_DATE}),?[ T_]+(\d\d?)[.-](\d\d)(?![\d:./-])", r"\1 \2:\3"),
+        (r"^(\d\d?)\.(\d\d)\.(\d\d)(?=,? \d+[./-]\w+[./-]\d)", r"\1:\2:\3"),
+        (r"^(\d\d?)\.(\d\d)(?=,? [^:]+$)", r"\1:\2"),
         (r"(/\d{4}):(?=\d\d:)", r"\1 "),
         (r"(?<!\d)(\d\d?) ?h ?(\d\d)$", r"\1:\2"),
         (r"(:\d\d:\d\d)[:,](?=\d+)", r"\1."),
@@ -52,7 +55,7 @@ def seconds(
     texts = [str(cell) for cell in cells]
     if not unit and _COMPACT.fullmatch(texts[0]):
         texts = [_COMPACT.sub(r"\1T\2", text) for text in texts]
-    elif is_bare_number(cells[0]) and texts[0].count(".") < 2:
+    elif is_bare_number(cells[0]) and not re.match(r"\d+\.\d\d?\.", texts[0]):
         counts = [count for count, _ in numbers(cells, decimal)]
         if unit == "d" and 30_000 < min(counts) <= max(counts) < 60_000:
             days = [_SPREADSHEET_EPOCH + timedelta(seconds=round(count * 86400, 3)) for count in counts]
@@ -61,7 +64,7 @@ def seconds(
         return [count * scale for count in counts]
     elif _are_dotted_times(texts, order):
         texts = [text.replace(".", ":", 2) for text in texts]
-    texts = [_respelt(text) for text in texts]
+    texts = [text if _ISO.fullmatch(text) else _respelt(text) for text in texts]
     day_first = order == "dmy" if order else _is_day_first(texts)
     moments = []
     for index, text in enumerate(texts):
