@@ -4,7 +4,7 @@ OLDEST ?= 3.11
 NEWEST ?= 3.14
 TESTS ?= -n 3
 
-.PHONY: demo test versions soak bench lint screenshot
+.PHONY: demo test versions soak bench lint docs screenshot
 
 demo: .venv/ready
 	$(BIN)/peis demo
@@ -28,11 +28,14 @@ soak: .venv/ready .venv/ros/ready
 
 bench: .venv/ready
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	status=0; for each in "speed.py --chart docs/speed.svg" scale.py liveness.py configurator.py console.py learning.py; do \
+	status=0; for each in "speed.py --chart docs/reference/results/speed.svg" scale.py liveness.py configurator.py console.py learning.py; do \
 	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
 
 screenshot: .venv/ready
-	$(BIN)/python benchmarks/screenshot.py docs/console.png
+	$(BIN)/python benchmarks/screenshot.py docs/start/console.png
+
+docs: .venv/ready
+	$(BIN)/mkdocs build
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-# The devices on an MQTT broker. docs/mqtt.md explains it.
+# The devices on an MQTT broker. docs/how-to/connect-mqtt-devices.md explains it.
 ecology: home
 components:
   broker:

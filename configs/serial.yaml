@@ -1,4 +1,4 @@
-# A board that runs examples/greenhouse, and the things that its tag reader sees, if it has one. See docs/serial.md.
+# A board that runs examples/greenhouse, and the things that its tag reader sees, if it has one. See docs/how-to/connect-an-arduino.md.
 ecology: garden
 components:
   usb:

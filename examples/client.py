@@ -1,4 +1,4 @@
-"""A peis member with no peis: only pyzmq and msgpack, following docs/protocol.md.
+"""A peis member with no peis: only pyzmq and msgpack, following docs/reference/protocol.md.
 
 python client.py ECOLOGY NAME ENDPOINT PATTERN [KEY_FILE]
 

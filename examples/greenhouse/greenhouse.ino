@@ -1,5 +1,5 @@
 // A board for peis: a TMP36 thermometer on A0, a button from pin 2 to ground, and a lamp on pin 13.
-// docs/serial.md defines the lines. To add a port, describe it in describe(), and report or obey it below.
+// docs/how-to/connect-an-arduino.md defines the lines. To add a port, describe it in describe(), and report or obey it below.
 
 const byte BUTTON = 2, LAMP = 13;
 bool lampIsOn = false, wasPressed = false;

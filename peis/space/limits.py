@@ -1,4 +1,4 @@
-"""Every bound and period of the space. docs/guarantees.md lists them for users."""
+"""Every bound and period of the space. docs/reference/limits.md lists them for users."""
 
 MIB = 1 << 20
 

@@ -77,7 +77,7 @@ def test_the_manual_gives_the_share_of_features_with_a_specific_type():
     entries = [{"ieee_address": "0x1", "friendly_name": "a", "definition": each} for each in models()]
     features = [each for entry in entries for each in zigbee.announcement("z", entry).features if each.key != "refresh"]
     read_only = [each for each in features if not (each.command or each.orders)]
-    manual = (ROOT / "docs" / "mqtt.md").read_text()
+    manual = (ROOT / "docs/reference/results/homes-and-robots.md").read_text()
     for some in (features, read_only):
         specific = sum(each.type not in ("Quantity", "Flag", "Text", "Data") for each in some)
         assert f"{specific / len(some):.0%} of the {len(some):,}" in " ".join(manual.split())

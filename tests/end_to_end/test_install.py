@@ -51,7 +51,7 @@ def install(tmp_path, monkeypatch, origin, extras):
 @pytest.mark.timeout(300)
 def test_the_tutorial_runs_from_a_git_url_with_no_extra(lab, tmp_path, monkeypatch):
     install(tmp_path, monkeypatch, "git", extras=())
-    follow(lab, ROOT / "docs" / "tutorial.md", skipping=("pytest",))
+    follow(lab, ROOT / "docs" / "start" / "tutorial.md", skipping=("pytest",))
     demo = subprocess.run(["peis", "demo"], cwd=lab.folder, capture_output=True, text=True)
     assert (demo.returncode, demo.stderr) == (
         1,

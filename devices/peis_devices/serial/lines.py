@@ -1,4 +1,4 @@
-"""The line protocol, with no I/O. docs/serial.md defines it."""
+"""The line protocol, with no I/O. docs/how-to/connect-an-arduino.md defines it."""
 
 import functools
 import operator

@@ -22,7 +22,7 @@ def test_real_smells_with_and_without_context():
     pairs = [(kind, rows, other) for (kind, rows), other in itertools.product(windows, test) if other != kind]
     of_two = np.mean([next(iter(classifier.chances(rows, [kind, other]))) == kind for kind, rows, other in pairs])
     assert of_two >= 0.9
-    manual = " ".join((ROOT / "docs" / "home.md").read_text().split())
+    manual = " ".join((ROOT / "docs/reference/results/homes-and-robots.md").read_text().split())
     assert f"in {alone:.0%} of {len(windows)} windows among all five, and in {of_two:.0%} with two present" in manual
 
 

@@ -1,0 +1,101 @@
+site_name: peis
+site_description: Middleware for ecologies of robots, sensors, appliances and people
+strict: true
+use_directory_urls: false  # so that the site also opens from a folder
+
+theme:
+  name: material
+  font: false  # the site asks nothing of another machine
+  features: [navigation.tabs, navigation.footer, content.code.copy]
+  palette:
+    - {media: "(prefers-color-scheme: light)", scheme: default, primary: indigo}
+    - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: indigo}
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+markdown_extensions:
+  - tables
+  - toc: {permalink: true}
+  - pymdownx.highlight
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            heading_level: 3
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+
+nav:
+  - Start here:
+      - index.md
+      - start/install.md
+      - start/tutorial.md
+      - start/demos.md
+  - How-to guides:
+      - Connect something:
+          - how-to/connect-mqtt-devices.md
+          - how-to/drive-a-ros2-robot.md
+          - how-to/connect-an-arduino.md
+          - how-to/add-a-camera.md
+          - how-to/write-a-component.md
+          - how-to/run-your-own-program.md
+          - how-to/write-a-plug-in.md
+      - Run an ecology:
+          - how-to/use-the-console.md
+          - how-to/find-out-why.md
+          - how-to/run-on-several-machines.md
+          - how-to/record-and-replay.md
+          - how-to/use-peis-from-a-script.md
+          - how-to/test-a-component.md
+      - Robots and people:
+          - how-to/send-a-robot.md
+          - how-to/ask-a-person.md
+          - how-to/recognise-smells.md
+          - how-to/learn-affordances.md
+          - how-to/plan-with-affordances.md
+          - how-to/simulate-your-flat.md
+  - Concepts:
+      - concepts/overview.md
+      - concepts/what-stops-my-actuator.md
+      - concepts/tuples.md
+      - concepts/components.md
+      - concepts/configurator.md
+      - concepts/leases.md
+      - concepts/conditions-and-rules.md
+      - concepts/affordances.md
+      - concepts/guarantees.md
+      - concepts/architecture.md
+      - concepts/glossary.md
+  - Reference:
+      - reference/file.md
+      - reference/types.md
+      - reference/components.md
+      - reference/network.md
+      - reference/commands.md
+      - reference/console.md
+      - reference/mqtt.md
+      - reference/recordings.md
+      - reference/api.md
+      - reference/panels.md
+      - reference/learners.md
+      - reference/limits.md
+      - reference/system-tuples.md
+      - reference/protocol.md
+      - reference/development.md
+      - Results:
+          - reference/results/performance.md
+          - reference/results/learning.md
+          - reference/results/homes-and-robots.md
