@@ -9,6 +9,7 @@ from lab import ROOT
 from manual import PAGES, blocks, follow
 
 import peis
+from peis import panels
 
 
 def name_of(page):
@@ -79,6 +80,7 @@ def test_every_built_in_component_command_and_public_name_is_in_the_reference():
     assert [name for name in commands if f"`peis {name}" not in page("reference/commands.md")] == []
 
     assert [name for name in peis.__all__ if f"::: peis.{name}\n" not in page("reference/api.md")] == []
+    assert [name for name in panels.__all__ if f"::: peis.panels.{name}\n" not in page("reference/panels.md")] == []
 
 
 def test_the_parser_sees_as_many_examples_as_a_plain_search():
