@@ -4,7 +4,7 @@ import gzip
 
 import numpy as np
 from peis_components.learning import AffordanceLearner, CrossModalLVQ
-from peis_components.learning.evaluation import Batch, Episodes
+from peis_components.learning.evaluation import Episodes, KMeansBaseline
 
 SUBSETS = [(0, 1), (2, 3), (4, 5), (6, 7), (8, 9), (0, 1, 2, 3), (3, 4, 5, 6), (6, 7, 8, 9)]
 SUBSETS += [(1, 7), (3, 8), (0, 2, 5, 8), (1, 4, 7, 9)]  # which no threshold was set on
@@ -28,5 +28,5 @@ def methods(k, told=False):
     return {
         "ours": AffordanceLearner(k if told else None),
         "paper": CrossModalLVQ(k if told else None),
-        "batch": Batch(k),
+        "batch": KMeansBaseline(k),
     }

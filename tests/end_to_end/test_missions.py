@@ -7,8 +7,8 @@ import pytest
 from lab import task_is, until
 from peis_components.home.rooms import Rooms
 from peis_components.missions.manipulation import Performer
-from peis_components.missions.pddl import Domain, Operator, Passage, State
-from peis_components.missions.planner import Planner
+from peis_components.missions.pddl import Domain, MissionState, Operator, Passage
+from peis_components.missions.planner import MissionPlanner
 from peis_components.subtasks import run_task
 
 import peis
@@ -26,11 +26,11 @@ OPERATORS = {
 def test_a_plan_fetches_from_the_room_that_affords_and_takes_any_names():
     shed, store = "Shed (2) ;)", "shed-2-"
     domain = Domain(["hall", shed, store], [Passage(("hall", shed)), Passage(("hall", store), ["open"])], OPERATORS)
-    state = State("hall", frozenset(), frozenset({("Lifting", shed)}))
+    state = MissionState("hall", frozenset(), frozenset({("Lifting", shed)}))
     steps = [f"go to {shed}", f"lift in {shed}", "go to hall", "weigh in hall", f"go to {store}"]
     assert list(map(str, domain.solve(state, store))) == steps
     assert list(map(str, domain.solve(state, "holding"))) == steps[:2]
-    assert domain.solve(State("hall", frozenset(), frozenset({("Lifting", store)})), store) is None
+    assert domain.solve(MissionState("hall", frozenset(), frozenset({("Lifting", store)})), store) is None
 
 
 class Robot(peis.Component):
@@ -65,7 +65,8 @@ async def test_a_step_that_never_has_its_effect_is_given_up_and_not_retried(ecol
     await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (2, 2)]}))
     lifter = await ecology.add("lifter", Lifter())
     await ecology.add(
-        "planner", Planner(robot="r", facts={"holding": {"test/holding": True}}, operators={"lift": OPERATORS["lift"]})
+        "planner",
+        MissionPlanner(robot="r", facts={"holding": {"test/holding": True}}, operators={"lift": OPERATORS["lift"]}),
     )
     await ecology.start("fetch", {"type": "Mission", "of": "r", "goal": "holding"})
     assert 'given up: lift in hall: "holding" was expected' in str(await ecology.task("fetch", "failed"))
@@ -131,7 +132,7 @@ async def test_a_plan_leaves_out_what_a_rule_forbids(ecology, lab):
     await ecology.add("robot", Robot())
     await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (2, 2)]}))
     settings = {"facts": {"holding": {"test/holding": True}}, "operators": {"lift": OPERATORS["lift"]}}
-    await ecology.add("planner", Planner(robot="r", **settings))
+    await ecology.add("planner", MissionPlanner(robot="r", **settings))
     await ecology.start("fetch", {"type": "Mission", "of": "r", "goal": "holding"})
     assert 'no plan leads to holding; the rule "tidy" forbids' in str(await ecology.task("fetch", "failed"))
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 import peis
-from peis_components.affordances.mining import FEWEST, Rule, mine, rule_for
+from peis_components.affordances.mining import FEWEST, MinedRule, mine, rule_for
 from peis_components.affordances.triples import Conditions
 from peis_components.following import Following
 
@@ -43,7 +43,7 @@ class ActionModel(peis.Component):
         if self.concepts and not self.situation:
             raise peis.Invalid("a concept needs a `situation`: the address of the features that it is to hold for")
         self._flags = {name: self.add(name, peis.Output("Flag")) for name in self.concepts}
-        self._mined: tuple[object, list[Rule]] | None = None
+        self._mined: tuple[object, list[MinedRule]] | None = None
 
     async def run(self) -> None:
         if not self.situation:
@@ -72,13 +72,13 @@ class ActionModel(peis.Component):
         rows = await self.me.call(f"{self.experience}/episodes", question, timeout=60)
         return [row for row in rows if all(name in row for name in self.predicted)]
 
-    async def _mine(self, tests: Conditions) -> list[Rule]:
+    async def _mine(self, tests: Conditions) -> list[MinedRule]:
         outcomes = list(map(self._outcome, rows := await self._rows(tests)))
         if len(set(outcomes)) > _MOST_OUTCOMES:
             raise peis.Refused(f"what is predicted has over {_MOST_OUTCOMES} values. For a number, predict an act.")
         return await self.blocking(mine, rows, outcomes, self.observed)
 
-    async def _rules(self) -> list[Rule]:
+    async def _rules(self) -> list[MinedRule]:
         t = await self.me.get(f"{self.experience}/repository", timeout=10)
         if not self._mined or self._mined[0] != (t.incarnation, t.seq):
             self._mined = (t.incarnation, t.seq), await self._mine(self.episodes)
@@ -87,7 +87,7 @@ class ActionModel(peis.Component):
     def _outcome(self, row: Mapping[str, Any]) -> tuple[Any, ...]:
         return tuple(row[name] for name in self.predicted)
 
-    def _chances(self, rule: Rule | None) -> list[tuple[dict[str, Any], float]]:
+    def _chances(self, rule: MinedRule | None) -> list[tuple[dict[str, Any], float]]:
         """The likeliest first, and none after too few episodes."""
         if not rule or rule.counts.total() < self.fewest:
             return []
@@ -97,7 +97,7 @@ class ActionModel(peis.Component):
             for outcome, count in rule.counts.most_common()
         ]
 
-    def _told(self, rule: Rule | None) -> dict[str, Any]:
+    def _told(self, rule: MinedRule | None) -> dict[str, Any]:
         outcome, chance = next(iter(self._chances(rule)), (None, None))
         cue, episodes = (rule.cue, rule.counts.total()) if rule else (None, 0)
         then = f"{peis.spelled(outcome)}, with probability {chance:.2f}" if outcome else "unknown"

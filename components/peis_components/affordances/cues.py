@@ -11,7 +11,7 @@ DISCOUNT = 0.9
 _PREDICTS = 0.8
 _CAUTION = 20  # odds for a channel that foretells the reward without deciding it, as that is often chance
 
-State = tuple[int, int]  # the stage, and which of its rules fits all that has been perceived by then
+Perceived = tuple[int, int]  # the stage, and which of its rules fits all that has been perceived by then
 
 
 def learn_cues(
@@ -19,9 +19,9 @@ def learn_cues(
 ) -> list[Cue]:
     """Return the value of each familiar state, the earliest first. `decisive` are the channels of the act's cues."""
     paths, described = _paths(traces, rewards, decisive)
-    q: defaultdict[State, dict[str, float]] = defaultdict(dict)
+    q: defaultdict[Perceived, dict[str, float]] = defaultdict(dict)
     for _ in range(max(map(len, paths), default=0)):  # each replay carries the reward at least one stage back
-        visits: Counter[tuple[State, str]] = Counter()
+        visits: Counter[tuple[Perceived, str]] = Counter()
         values = {state: max(each.values()) for state, each in q.items()}  # fixed for one replay
         for path, reward in zip(paths, rewards, strict=True):
             targets = [*(DISCOUNT * values.get(state, 0) for state, _ in path[1:]), float(reward)]
@@ -29,7 +29,7 @@ def learn_cues(
                 visits[state, action] += 1
                 before = q[state].get(action, 0)
                 q[state][action] = before + (target - before) / visits[state, action]
-    left: defaultdict[tuple[State, str], list[int]] = defaultdict(list)
+    left: defaultdict[tuple[Perceived, str], list[int]] = defaultdict(list)
     for path in paths:
         for index, pair in enumerate(path):
             left[pair].append(len(path) - 1 - index)
@@ -45,9 +45,9 @@ def learn_cues(
 
 def _paths(
     traces: Sequence[Sequence[Stage]], rewards: Sequence[bool], decisive: Collection[str]
-) -> tuple[list[list[tuple[State, str]]], dict[State, Conditions]]:
+) -> tuple[list[list[tuple[Perceived, str]]], dict[Perceived, Conditions]]:
     """Channels are continuous, so at each stage they are cut into states only where the reward differs."""
-    paths: list[list[tuple[State, str]]] = [[] for _ in traces]
+    paths: list[list[tuple[Perceived, str]]] = [[] for _ in traces]
     seen, described = [Channels() for _ in traces], {}
     for stage in range(max(map(len, traces), default=0)):
         going = [index for index, trace in enumerate(traces) if stage < len(trace)]

@@ -54,7 +54,7 @@ def learn(
     import numpy as np
 
     from peis_components.learning import AffordanceLearner, CrossModalLVQ, save
-    from peis_components.learning.evaluation import Batch, evaluate
+    from peis_components.learning.evaluation import KMeansBaseline, evaluate
     from peis_components.learning.plots import MARK, draw_curves
     from peis_components.tables.episodes import read_episodes
 
@@ -74,7 +74,7 @@ def learn(
         raise peis.Invalid(f"{file}: {error}") from None
     kinds = set() if episodes.labels is None else set(episodes.labels) - {""}
     methods: dict[str, Any] = {type(each).__name__: each for each in learners.values()}
-    methods["k-means, logistic regression"] = Batch(classes or len(kinds) or trained.n_classes_)
+    methods["k-means, logistic regression"] = KMeansBaseline(classes or len(kinds) or trained.n_classes_)
     results = evaluate(methods, episodes, trials, checkpoints=8, seed=seed, track=progress)
 
     count, objects = len(episodes.X), len(set(episodes.objects))

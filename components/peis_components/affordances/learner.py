@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 import peis
 from peis_components import learning
 from peis_components.affordances.episodes import Episode, as_row
-from peis_components.learning.learner import Learner as Model
+from peis_components.learning.learner import OnlineLearner
 
 FORMAT = 1
 _SAVED = "@learned"
@@ -42,7 +42,7 @@ class Learner(peis.Component):
 
     def setup(self) -> None:
         self._one_at_a_time = asyncio.Lock()
-        self._memory: tuple[_Learned, dict[tuple[str, str], Model]] | None = None
+        self._memory: tuple[_Learned, dict[tuple[str, str], OnlineLearner]] | None = None
 
     async def run(self) -> None:
         await self._show()
@@ -81,14 +81,14 @@ class Learner(peis.Component):
         if self.bound.get("at"):
             await self._show()
 
-    async def _recall(self) -> tuple[_Learned, dict[tuple[str, str], Model]]:
+    async def _recall(self) -> tuple[_Learned, dict[tuple[str, str], OnlineLearner]]:
         if self._memory is None:
             found = await self.me.find(f"{self.name}/{_SAVED}")
             if found and found[0].value["format"] > FORMAT:
                 raise peis.Error(f"what it learned has format {found[0].value['format']}. Upgrade peis.")
             learned = msgspec.convert(found[0].value, _Learned) if found else _Learned()
             saved = [(action, method, data) for action, each in learned.models.items() for method, data in each.items()]
-            models: dict[tuple[str, str], Model] = {
+            models: dict[tuple[str, str], OnlineLearner] = {
                 (a, m): learning.loads(data).set_params(n_classes=self.classes)
                 for a, m, data in saved
                 if m in self.methods
@@ -119,7 +119,7 @@ class Learner(peis.Component):
         if is_new:
             await self._show()
 
-    def _learn(self, learned: _Learned, models: dict[tuple[str, str], Model], episode: Episode) -> int:
+    def _learn(self, learned: _Learned, models: dict[tuple[str, str], OnlineLearner], episode: Episode) -> int:
         action, X, Y = episode.action, [as_row(episode.object)], [as_row(episode.effect)]
         if action not in learned.models and len(learned.models) >= _ACTIONS:
             raise ValueError(f"there are models of {_ACTIONS} actions already")
@@ -133,7 +133,7 @@ class Learner(peis.Component):
         learned.streams = dict([*others[1 - _STREAMS :], (episode.stream, episode.number)])
         return int(models[action, self.methods[0]].classify_effect(Y)[0])
 
-    def _new(self, method: str) -> Model:
+    def _new(self, method: str) -> OnlineLearner:
         if method == "paper":
             return learning.CrossModalLVQ(self.classes, n_steps=self.steps, random_state=self.seed)
         return learning.AffordanceLearner(self.classes, random_state=self.seed)
@@ -143,7 +143,7 @@ class Learner(peis.Component):
             self.models.put({"models": await self.blocking(_views, *await self._recall())})
 
 
-def _predictions(models: dict[tuple[str, str], Model], features: Any, first: str) -> dict[str, Any]:
+def _predictions(models: dict[tuple[str, str], OnlineLearner], features: Any, first: str) -> dict[str, Any]:
     predictions = {}
     for (action, method), model in models.items():
         if method == first:
@@ -152,7 +152,7 @@ def _predictions(models: dict[tuple[str, str], Model], features: Any, first: str
     return predictions
 
 
-def _views(learned: _Learned, models: dict[tuple[str, str], Model]) -> list[dict[str, Any]]:
+def _views(learned: _Learned, models: dict[tuple[str, str], OnlineLearner]) -> list[dict[str, Any]]:
     return [
         {
             "action": action,

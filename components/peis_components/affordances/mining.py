@@ -23,7 +23,7 @@ _MOST_VALUES = 50  # of a channel that is no number; its rarer ones count as one
 
 
 @dataclass
-class Rule:
+class MinedRule:
     cue: Conditions
     counts: Counter[Any]  # of each outcome, among the episodes that the cue fits
 
@@ -62,7 +62,7 @@ class Encoding:
 
 def mine(
     rows: Sequence[Row], outcomes: Sequence[Hashable], observed: Sequence[str] | None = None, caution: float = 1
-) -> list[Rule]:
+) -> list[MinedRule]:
     """Return rules that never overlap. A row that lacks an observed channel is left out.
 
     Each split is at least `caution` times as likely as none.
@@ -71,11 +71,11 @@ def mine(
     kept = [index for index, row in enumerate(rows) if encoding.covers(row)]
     table, outcomes = encoding.table([rows[index] for index in kept]), [outcomes[index] for index in kept]
     if not table.size:
-        return [Rule({}, Counter(outcomes))] if outcomes else []
+        return [MinedRule({}, Counter(outcomes))] if outcomes else []
     numbers = {outcome: number for number, outcome in enumerate(dict.fromkeys(outcomes))}
     labels = np.eye(len(numbers))[[numbers[each] for each in outcomes]]
 
-    def grown(here: Array, cue: Conditions, depth: int) -> tuple[float, list[Rule]]:
+    def grown(here: Array, cue: Conditions, depth: int) -> tuple[float, list[MinedRule]]:
         """Return the evidence for the best rules under a cue, and the rules."""
         leaf = float(_evidence(labels[here].sum(axis=0)))
         score, odds, column, border = _best_split(table[here], labels[here])
@@ -84,7 +84,7 @@ def mine(
             left, right = grown(here[is_low], cues[0], depth + 1), grown(here[~is_low], cues[1], depth + 1)
             if (split := left[0] + right[0] - odds - math.log(caution)) > leaf:
                 return split, left[1] + right[1]
-        return leaf, [Rule(cue, Counter(outcomes[index] for index in here))]
+        return leaf, [MinedRule(cue, Counter(outcomes[index] for index in here))]
 
     return grown(np.arange(len(labels)), {}, 0)[1]
 
@@ -108,7 +108,7 @@ def _best_split(table: Array, labels: Array) -> tuple[float, float, int, float]:
     return best
 
 
-def rule_for(rules: Sequence[Rule], features: Row) -> Rule | None:
+def rule_for(rules: Sequence[MinedRule], features: Row) -> MinedRule | None:
     return next((each for each in rules if fits(each.cue, features)), None)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from peis_components.learning.clustering import Array, centres_of, k_means, partitions_of, sharpest, squared_distances
-from peis_components.learning.learner import Learner, Maps
+from peis_components.learning.learner import Maps, OnlineLearner
 from peis_components.learning.prototypes import Prototypes
 
 _SPREADS = (0, 0.6, 0.8, 0.9, 0.97)
@@ -27,7 +27,7 @@ class _Mixture:
         return np.asarray(self.log_counts - squared_distances(objects @ self.whitening, self.centres) / 2)
 
 
-class AffordanceLearner(Learner):
+class AffordanceLearner(OnlineLearner):
     """Online, label-free and of fixed size, with no learning rate and no need to know how long the stream is."""
 
     def __init__(self, n_classes: int | None = None, *, n_prototypes: int = 100, random_state: Any = None) -> None:

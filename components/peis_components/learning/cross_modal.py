@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from peis_components.learning.clustering import Array, k_means, partitions_of, squared_distances, vote
-from peis_components.learning.learner import Learner, Maps, inverse_scale
+from peis_components.learning.learner import Maps, OnlineLearner, inverse_scale
 
 Heuristic = Literal["binary", "fuzzy", "fuzzy-root"] | None
 
@@ -21,7 +21,7 @@ def adapted(rate: float, is_right: bool, most: float) -> float:
     return rate / (1 + rate) if is_right else min(most, rate / (1 - rate))
 
 
-class CrossModalLVQ(Learner):
+class CrossModalLVQ(OnlineLearner):
     """For the first half of `n_steps` both maps learn as SOMs. Then the object map moves by the Hellinger heuristic.
 
     With `heuristic=None` it stays a SOM: that is the plain cross-modal SOM. `fit` makes `epochs` shuffled passes, and

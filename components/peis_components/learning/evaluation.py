@@ -47,7 +47,7 @@ class Result:
         return {"score": self.score, "error": self.error, "k": float(self.classes.mean())}
 
 
-class Batch:
+class KMeansBaseline:
     """The usual way, which needs every sample at once and must be told k: k-means, then logistic regression."""
 
     def __init__(self, n_classes: int) -> None:
@@ -110,7 +110,7 @@ def _fold(
     outcomes = {}
     with threadpool_limits(1):  # on arrays this small, threads only get in each other's way
         for name, method in methods.items():
-            if isinstance(method, Batch):
+            if isinstance(method, KMeansBaseline):
                 method.fit(X[train], Y[train], own_seed)
                 outcomes[name] = [_right(method, episodes, train, is_test)], method.n_classes_
                 continue

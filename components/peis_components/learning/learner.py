@@ -54,7 +54,7 @@ def inverse_scale(variance: Array, mean: Array) -> Array:
     )
 
 
-class Learner(BaseEstimator, ABC):  # type: ignore[misc]
+class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
     """Learns from pairs of object features `X` and effect features `Y`, with no labels.
 
     All that it has learned is in `state_`, as arrays of fixed size. Classes are worked out when they are asked for.

@@ -12,10 +12,10 @@ from sklearn.base import clone
 
 from peis_components.learning.affordance import AffordanceLearner
 from peis_components.learning.cross_modal import CrossModalLVQ
-from peis_components.learning.learner import Learner
+from peis_components.learning.learner import OnlineLearner
 
 FORMAT = 1
-_KINDS: dict[str, type[Learner]] = {each.__name__: each for each in (AffordanceLearner, CrossModalLVQ)}
+_KINDS: dict[str, type[OnlineLearner]] = {each.__name__: each for each in (AffordanceLearner, CrossModalLVQ)}
 _MOST_BYTES = 1 << 30
 
 
@@ -23,7 +23,7 @@ class NewerFormat(ValueError):
     pass
 
 
-def dumps(model: Learner) -> bytes:
+def dumps(model: OnlineLearner) -> bytes:
     if type(model) not in _KINDS.values():
         raise ValueError(f"only {' and '.join(_KINDS)} can be saved")
     clone(model).adopt(model.learned())  # a setting that was changed since may not fit what it learned
@@ -36,7 +36,7 @@ def dumps(model: Learner) -> bytes:
     return file.getvalue()
 
 
-def loads(data: bytes) -> Learner:
+def loads(data: bytes) -> OnlineLearner:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(each.file_size for each in archive.infolist()) > _MOST_BYTES:
@@ -55,7 +55,7 @@ def loads(data: bytes) -> Learner:
         raise ValueError(f"this is no saved model, or a damaged one: {error}") from None
 
 
-def save(model: Learner, path: str | Path) -> None:
+def save(model: OnlineLearner, path: str | Path) -> None:
     """A crash leaves the old file or the new."""
     data, draft = dumps(model), Path(f"{path}.{secrets.token_hex(4)}")
     try:
@@ -68,5 +68,5 @@ def save(model: Learner, path: str | Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | Path) -> Learner:
+def load(path: str | Path) -> OnlineLearner:
     return loads(Path(path).read_bytes())

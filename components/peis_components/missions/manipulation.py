@@ -18,7 +18,7 @@ from peis_components.perception import OBJECT_FEATURES, BlindCamera, EmptyScene,
 from peis_components.rules import Rules
 from peis_components.subtasks import run_task
 
-Thing = dict[str, Any]  # as the affordance map has it
+MappedThing = dict[str, Any]  # as the affordance map has it
 
 _PATIENCE = 120.0  # seconds for one action of the gripper
 _SAME_PLACE = 0.12
@@ -71,7 +71,7 @@ class _Trier(_Handler):
     def setup(self) -> None:
         self.ontology.check(self.act)
 
-    async def _things(self) -> list[Thing]:
+    async def _things(self) -> list[MappedThing]:
         self._survey = await self._call(self.map, "survey")
         if (room := self.bound["room"]) not in self._survey["rooms"]:
             raise peis.Error(f'there is no room "{room}", only {", ".join(self._survey["rooms"])}')
@@ -81,10 +81,10 @@ class _Trier(_Handler):
         self._visited: list[Any] = []
         self._out_of_reach = ""  # the last reason; one such thing must not keep it from the others
 
-    def _is_new(self, thing: Thing) -> bool:
+    def _is_new(self, thing: MappedThing) -> bool:
         return all(math.dist(thing["place"], place) > _SAME_PLACE for place in self._visited)
 
-    async def _inspect(self, thing: Thing) -> Thing | None:
+    async def _inspect(self, thing: MappedThing) -> MappedThing | None:
         """Go and look closely. Return the thing as it is then known, unless it is gone or out of reach."""
         self._visited.append(place := thing["place"])
         if reason := await self._approach(place):
@@ -107,7 +107,7 @@ class _Trier(_Handler):
         near = (each for each in await self._things() if math.dist(each["place"], place) < _SAME_PLACE)
         return next((each | {"grip": seen.position[:2].tolist()} for each in near if each["close"]), None)
 
-    async def _try(self, thing: Thing, behaviour: str) -> Channels:
+    async def _try(self, thing: MappedThing, behaviour: str) -> Channels:
         """Return the effect, once the episode is saved and learned."""
         done = await self._call(self.gripper, "perform", action=behaviour, place=thing["grip"])
         first, *rest = done.get("stages") or [{"action": behaviour, "seen": {}}]
@@ -154,13 +154,13 @@ class Curiosity(_Trier):
         if self._out_of_reach and not looked:
             raise peis.Error(self._out_of_reach)
 
-    def _next(self, things: list[Thing]) -> Thing | None:
+    def _next(self, things: list[MappedThing]) -> MappedThing | None:
         if not (new := list(filter(self._is_new, things))):
             return None
         scores = salience([each["afar"] for each in new], [each["afar"] for each in things if each not in new])
         return new[int(np.argmax(np.divide(scores, [self._away(each["place"]) for each in new])))]
 
-    async def _experiment(self, thing: Thing, behaviour: str, doubt: str) -> None:
+    async def _experiment(self, thing: MappedThing, behaviour: str, doubt: str) -> None:
         if self._now(self.gripper):
             raise peis.Error("its gripper is not free")
         self.log.info("trying %s at %s, because %s", behaviour, _where(thing), doubt)
@@ -199,8 +199,8 @@ class Performer(_Trier):
         if self._out_of_reach:
             raise peis.Error(self._out_of_reach)
 
-    def _choose(self, things: list[Thing]) -> Thing | None:
-        def rank(thing: Thing) -> tuple[float, ...]:
+    def _choose(self, things: list[MappedThing]) -> MappedThing | None:
+        def rank(thing: MappedThing) -> tuple[float, ...]:
             own = thing["acts"][self.act]
             return _PREFERRED[own["state"]], own["hope"], -self._away(thing["place"])
 
@@ -222,5 +222,5 @@ class Placer(_Handler):
         self.done.put(True)
 
 
-def _where(thing: Thing) -> str:
+def _where(thing: MappedThing) -> str:
     return "{:.1f} {:.1f}".format(*thing["place"])

@@ -29,7 +29,7 @@ class Passage(Struct, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Step:
+class MissionStep:
     operator: str | None  # None is to go
     room: str
 
@@ -38,7 +38,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class State:
+class MissionState:
     room: str
     facts: frozenset[str]
     affordances: frozenset[tuple[str, str]]  # each an act and a room
@@ -63,7 +63,7 @@ class Domain:
     def _facts(self, names: Iterable[str], form: str = "({})") -> list[str]:
         return [form.format(self._symbol("fact", each)) for each in names]
 
-    def pddl(self, state: State, goal: str) -> tuple[str, str]:
+    def pddl(self, state: MissionState, goal: str) -> tuple[str, str]:
         """Return the domain and the problem. The goal is a room or a fact."""
         actions, true = [], [f"(in {self._symbol('room', state.room)})", *self._facts(sorted(state.facts))]
         for index, passage in enumerate(self._passages):
@@ -100,7 +100,7 @@ class Domain:
         problem = ["(define (problem mission) (:domain ecology)", f"(:init {' '.join(true)})", f"(:goal {wanted})"]
         return "\n  ".join(domain) + ")\n", "\n  ".join(problem) + ")\n"
 
-    def reachable(self, state: State) -> set[str]:
+    def reachable(self, state: MissionState) -> set[str]:
         """Return the rooms and facts that could be had if nothing were ever lost. Aries cannot prove that one can't."""
         rooms, facts, size = {state.room}, set(state.facts), 0
         while size != (size := len(rooms) + len(facts)):
@@ -114,7 +114,7 @@ class Domain:
                     facts |= {*each.adds}
         return rooms | facts
 
-    def solve(self, state: State, goal: str) -> list[Step] | None:
+    def solve(self, state: MissionState, goal: str) -> list[MissionStep] | None:
         if goal not in self.reachable(state):
             return None
         problem = PDDLReader(Environment()).parse_problem_string(*self.pddl(state, goal))
@@ -123,12 +123,12 @@ class Domain:
         if plan is None:
             return None
         steps = [
-            Step(self._actions.get(each.action.name), self._rooms[str(each.actual_parameters[-1])])
+            MissionStep(self._actions.get(each.action.name), self._rooms[str(each.actual_parameters[-1])])
             for each in plan.actions
         ]
         return self._shortened(steps, state, goal)
 
-    def _shortened(self, steps: list[Step], state: State, goal: str) -> list[Step]:
+    def _shortened(self, steps: list[MissionStep], state: MissionState, goal: str) -> list[MissionStep]:
         """Aries returns the first plan that it finds, in which a step, or a step and its undoing, may serve nothing."""
         for first in range(len(steps)):
             room, facts, kept = state.room, set(state.facts), []

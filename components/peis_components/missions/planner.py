@@ -15,7 +15,7 @@ from peis_components.affordances.triples import Conditions
 from peis_components.following import Following
 from peis_components.home.rooms import room_at
 from peis_components.localisation.pose import Pose
-from peis_components.missions.pddl import Domain, Operator, Passage, State, Step
+from peis_components.missions.pddl import Domain, MissionState, MissionStep, Operator, Passage
 from peis_components.rules import Rules
 from peis_components.subtasks import run_task
 
@@ -33,7 +33,7 @@ class _Attempt:
     surprises: list[str] = field(default_factory=list)
 
 
-class Planner(peis.Component):
+class MissionPlanner(peis.Component):
     robot: str
     facts: dict[str, Conditions] = {}
     passages: list[Passage] = []
@@ -80,7 +80,7 @@ class Planner(peis.Component):
     async def _ask_map(self, action: str) -> Any:
         return await self.me.call(f"{(self.map.source or '').partition('/')[0]}/{action}", timeout=30)
 
-    async def _observe(self, goal: str) -> tuple[State, State, int]:
+    async def _observe(self, goal: str) -> tuple[MissionState, MissionState, int]:
         """Return the state by what is known, that by what may yet be so, and how many things that hope rests on."""
         survey = await self._ask_map("survey")
         self._rooms = rooms = list(survey["rooms"])
@@ -97,7 +97,7 @@ class Planner(peis.Component):
         ]
         known = frozenset((act, where) for act, where, state in seen if state == "affords")
         hoped = [(act, where) for act, where, state in seen if state not in ("lacks", "failed")]
-        return State(room, facts, known), State(room, facts, frozenset(hoped)), len(hoped)
+        return MissionState(room, facts, known), MissionState(room, facts, frozenset(hoped)), len(hoped)
 
     def _is_forbidden(self, type: str, **properties: str) -> bool:
         if rule := self._rules.forbidding(type, **{"of": self.robot} | properties):
@@ -107,7 +107,7 @@ class Planner(peis.Component):
     def _allowed(self, affordances: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
         return frozenset((act, room) for act, room in affordances if not self._is_forbidden(act, room=room))
 
-    async def _plan(self, known: State, hoped: State, goal: str) -> list[Step]:
+    async def _plan(self, known: MissionState, hoped: MissionState, goal: str) -> list[MissionStep]:
         self._is_searching, self._objections = False, set[str]()
         known, hoped = (replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped))
         closed = {room for room in self._rooms if room != known.room and self._is_forbidden("Going", to=room)}
@@ -129,7 +129,7 @@ class Planner(peis.Component):
                     self._attempt.searched.add(room)
                     self._is_searching = True
                     if room == known.room:
-                        return [Step(None, room)]
+                        return [MissionStep(None, room)]
                     if steps := await self.blocking(domain.solve, hoped, room):
                         return steps
             lacking = sorted(acts - {act for act, room in hoped.affordances if room in near} or acts)
@@ -139,7 +139,7 @@ class Planner(peis.Component):
         self._show([], 0, reason)
         raise peis.Error(reason)
 
-    async def _follow(self, steps: list[Step], situation: object) -> None:
+    async def _follow(self, steps: list[MissionStep], situation: object) -> None:
         attempt = self._attempt
         if attempt.failures[tuple(steps), situation] >= _TRIES:
             self._show([], 0, reason := f"it has given up: {attempt.surprises[-1]}")
@@ -154,7 +154,7 @@ class Planner(peis.Component):
                 return
         self._show(steps, len(steps))
 
-    async def _do(self, step: Step) -> str | None:
+    async def _do(self, step: MissionStep) -> str | None:
         """Return how its outcome differs from what was expected, if it does."""
         want, operator = {"type": "Going", "to": step.room}, Operator()
         if step.operator:
@@ -176,7 +176,7 @@ class Planner(peis.Component):
         lasting = (fact for fact in operator.removes if not peis.unmet(self.facts[fact], self._facts.values))
         return next((f'"{fact}" still holds' for fact in lasting), None)
 
-    def _show(self, steps: list[Step], done: int, problem: str | None = None) -> None:
+    def _show(self, steps: list[MissionStep], done: int, problem: str | None = None) -> None:
         """As a tuple of its own, since an output goes when the task ends."""
         progress: dict[str, Any] = {"goal": self.bound["goal"], "steps": list(map(str, steps)), "done": done}
         self.me.put("progress", progress | {"surprises": self._attempt.surprises, "problem": problem})

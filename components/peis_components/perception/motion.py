@@ -36,7 +36,7 @@ def effect_features(frames: Sequence[Array], times: Sequence[float], background:
         raise ValueError("a video is at least three frames, each with a later time")
     if background.shape[2:] != (3,) or any(frame.shape != background.shape for frame in frames):
         raise ValueError("the frames and the background must be RGB images of one size")
-    tracker = Tracker(frames[0], background)
+    tracker = ParticleTracker(frames[0], background)
     track = np.array([tracker.position, *(tracker.follow(frame) for frame in frames[1:])])
     if tracker.hidden:
         raise LostTrack("the object is out of sight at the end")
@@ -71,7 +71,7 @@ def _appearance(frame: Array, position: Array, radii: Array) -> tuple[Array, Arr
     return _histogram(_bins(patch)), _histogram(directions, 8, np.hypot(down, across))
 
 
-class Tracker:
+class ParticleTracker:
     def __init__(self, first: Array, background: Array) -> None:
         self._background = background
         self._random = np.random.default_rng(0)

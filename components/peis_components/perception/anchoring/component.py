@@ -11,7 +11,7 @@ from msgspec import Meta
 import peis
 from peis_components.following import Following
 from peis_components.perception.anchoring.anchors import Anchors
-from peis_components.perception.anchoring.percepts import Observation, Outline, Representation, Tolerances
+from peis_components.perception.anchoring.percepts import Outline, Percepts, Representation, Tolerances
 
 _PERIOD = 0.05
 
@@ -51,7 +51,7 @@ class Anchoring(peis.Component):
 
     def _take(self, t: peis.Tuple, anchors: Anchors) -> None:
         try:
-            observation = msgspec.convert(t.value, Observation)
+            observation = msgspec.convert(t.value, Percepts)
         except msgspec.ValidationError as error:
             self._complain(t.address, error)
             return

@@ -37,7 +37,7 @@ class Percept(Struct, frozen=True):
         return Representation(self.shape, self.colour, self.size).look()
 
 
-class Observation(Struct):
+class Percepts(Struct):
     """All that one observer sees at one moment, and perhaps the outline of the floor in which it would see anything."""
 
     seen: Annotated[list[Percept], Meta(max_length=500)]
