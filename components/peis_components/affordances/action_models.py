@@ -37,9 +37,8 @@ class ActionModel(peis.Component):
         for name, concept in self.concepts.items():
             peis.unmet(concept.outcome, {})
             if not concept.outcome or concept.outcome.keys() - set(self.predicted):
-                raise peis.Invalid(
-                    f'the outcome of "{name}" must be about what is predicted: {", ".join(self.predicted)}'
-                )
+                predicted = ", ".join(self.predicted)
+                raise peis.Invalid(f'the outcome of "{name}" must be about what is predicted: {predicted}')
         if self.concepts and not self.situation:
             raise peis.Invalid("a concept needs a `situation`: the address of the features that it is to hold for")
         self._flags = {name: self.add(name, peis.Output("Flag")) for name in self.concepts}
@@ -52,12 +51,14 @@ class ActionModel(peis.Component):
         async with Following(self.me, [self.situation, f"{self.experience}/repository"]) as facts:
             while True:
                 facts.changed.clear()
-                situation, chances = facts.values.get(self.situation), None
+                situation = facts.values.get(self.situation)
+                chances = None
                 if isinstance(situation, dict) and f"{self.experience}/repository" in facts.values:
                     try:
                         chances = self._chances(rule_for(await self._rules(), situation))
                     except peis.Refused as error:
-                        if told != (told := str(error)):
+                        if str(error) != told:
+                            told = str(error)
                             self.log.warning("%s", told)
                 for name, concept in self.concepts.items():
                     if chances:
@@ -73,7 +74,8 @@ class ActionModel(peis.Component):
         return [row for row in rows if all(name in row for name in self.predicted)]
 
     async def _mine(self, tests: Conditions) -> list[MinedRule]:
-        outcomes = list(map(self._outcome, rows := await self._rows(tests)))
+        rows = await self._rows(tests)
+        outcomes = [self._outcome(row) for row in rows]
         if len(set(outcomes)) > _MOST_OUTCOMES:
             raise peis.Refused(f"what is predicted has over {_MOST_OUTCOMES} values. For a number, predict an act.")
         return await self.blocking(mine, rows, outcomes, self.observed)
@@ -98,11 +100,14 @@ class ActionModel(peis.Component):
         ]
 
     def _told(self, rule: MinedRule | None) -> dict[str, Any]:
-        outcome, chance = next(iter(self._chances(rule)), (None, None))
-        cue, episodes = (rule.cue, rule.counts.total()) if rule else (None, 0)
+        if not rule:
+            return {"text": "unknown", "cue": None, "outcome": None, "probability": None, "episodes": 0}
+        chances = self._chances(rule)
+        outcome, chance = chances[0] if chances else (None, None)
+        episodes = rule.counts.total()
         then = f"{peis.spelled(outcome)}, with probability {chance:.2f}" if outcome else "unknown"
-        text = f"if {peis.spelled(rule.cue)}, then {then} ({episodes} episodes)" if rule else "unknown"
-        return {"text": text, "cue": cue, "outcome": outcome, "probability": chance, "episodes": episodes}
+        text = f"if {peis.spelled(rule.cue)}, then {then} ({episodes} episodes)"
+        return {"text": text, "cue": rule.cue, "outcome": outcome, "probability": chance, "episodes": episodes}
 
     @peis.action
     async def rules(self) -> list[dict[str, Any]]:
@@ -117,12 +122,12 @@ class ActionModel(peis.Component):
     @peis.action
     async def test(self, agent: str, probability: Share = 0.8) -> dict[str, Any]:
         """Say whether an agent does as the others' episodes foretell, where they are surer than `probability`."""
-        rules, hits, expected = await self._mine({"agent": {"not": agent}} | self.episodes), 0, []
+        rules = await self._mine({"agent": {"not": agent}} | self.episodes)
+        as_expected = []
         for row in await self._rows(self.episodes | {"agent": agent}):
             told = self._told(rule_for(rules, row))
             if told["outcome"] and told["probability"] > probability:
-                expected.append(told["probability"])
-                hits += not peis.unmet(told["outcome"], row)
-        count = len(expected)
+                as_expected.append(not peis.unmet(told["outcome"], row))
+        hits, count = sum(as_expected), len(as_expected)
         conforms = hits >= probability * count if count >= self.fewest else None
         return {"conforms": conforms, "as_expected": hits, "episodes": count}

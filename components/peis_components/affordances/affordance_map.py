@@ -16,7 +16,9 @@ from peis_components.affordances.triples import LIKELY, Repository, best, fits
 from peis_components.home.rooms import room_at
 
 _LOOKS = 3  # before an anchor counts
-_SAME_PLACE, _SAME_COLOUR, _SAME_HEIGHT = 0.12, 40, 0.15
+SAME_PLACE = 0.12  # metres
+_SAME_COLOUR = 40
+_SAME_HEIGHT = 0.15  # as a share
 _PERIOD = 0.2
 _PATIENCE = 8.0
 
@@ -32,7 +34,7 @@ class _Note:
     def is_of(self, anchor: dict[str, Any]) -> bool:
         """By look and place, since an anchor's id does not outlast its component."""
         return (
-            math.dist(anchor["place"], self.anchor["place"]) < _SAME_PLACE
+            math.dist(anchor["place"], self.anchor["place"]) < SAME_PLACE
             and math.dist(anchor["colour"], self.anchor["colour"]) < _SAME_COLOUR
             and math.isclose(anchor["size"][2], self.anchor["size"][2], rel_tol=_SAME_HEIGHT)
         )
@@ -119,7 +121,7 @@ class AffordanceMap(peis.Component):
         """Add what a close look at a thing showed, that an act failed on it, or that it is there no more."""
         self._forget()
         for anchor in self._anchors():
-            if math.dist(anchor["place"], place) >= _SAME_PLACE:
+            if math.dist(anchor["place"], place) >= SAME_PLACE:
                 continue
             note = self._note_of(anchor)
             if not note:

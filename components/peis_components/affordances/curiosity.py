@@ -17,7 +17,9 @@ def salience(things: Sequence[Row], familiar: Sequence[Row]) -> list[float]:
     encoding = Encoding([*things, *familiar], usual_channels(things))
     table = encoding.table([*things, *filter(encoding.covers, familiar)])
     table = table / np.maximum(np.ptp(table, axis=0), 1e-12)
-    own, others = table[: len(things)], table[len(things) :] if len(table) > len(things) else table.mean(axis=0)[None]
+    own, others = table[: len(things)], table[len(things) :]
+    if not len(others):
+        others = own.mean(axis=0, keepdims=True)
     return list(np.sqrt(((own[:, None] - others) ** 2).mean(axis=2)).min(axis=1).tolist())
 
 
@@ -28,7 +30,8 @@ def doubt(rows: Sequence[Row], outcomes: Sequence[Hashable], features: Row) -> s
     if not rule or rule.counts.total() <= FEWEST or not encoding.covers(features) or not encoding.columns:
         return "it has tried too few like it"  # one more than a rule needs, so that it can outlast a surprise
     kept = [index for index, row in enumerate(rows) if encoding.covers(row)]
-    table, own = encoding.table([rows[index] for index in kept]), encoding.table([features])
+    table = encoding.table([rows[index] for index in kept])
+    own = encoding.table([features])
     gaps = np.abs(table - own).min(axis=0) / np.maximum(np.ptp(np.vstack([table, own]), axis=0), 1e-12)
     if gaps.max() > _NEW:
         return f"its {encoding.columns[gaps.argmax()][0]} is like none that it has tried"

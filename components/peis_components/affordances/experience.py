@@ -37,9 +37,8 @@ class Experience(peis.Component):
             peis.unmet(each.cue, {})
             peis.unmet(each.outcome, {})
             if not (each.act in self.acts or (each.act is None and each.outcome)):
-                raise peis.Invalid(
-                    f"a triple of {each.behaviour} needs an `outcome`, or an `act` that `acts` describes"
-                )
+                needed = "an `outcome`, or an `act` that `acts` describes"
+                raise peis.Invalid(f"a triple of {each.behaviour} needs {needed}")
         self._one_at_a_time = asyncio.Lock()
         self._episodes: list[Episode] | None = None
 
@@ -74,7 +73,8 @@ class Experience(peis.Component):
     async def _recall(self) -> list[Episode]:
         if self._episodes is None:
             pages = await self._pages()
-            if (newest := max((t.value["format"] for t in pages), default=0)) > FORMAT:
+            newest = max((t.value["format"] for t in pages), default=0)
+            if newest > FORMAT:
                 raise peis.Error(f"its episodes have format {newest}. Upgrade peis.")
             self._episodes = [each for t in pages for each in msgspec.convert(t.value["episodes"], list[Episode])]
         return self._episodes
@@ -91,17 +91,17 @@ class Experience(peis.Component):
         except ValueError as error:
             raise peis.Refused(str(error)) from None
         names = Counter([*cue, *effect, *self.acts, "action", "agent", "body"])
-        for name in (name for name, count in names.items() if count > 1):
-            raise peis.Refused(f'"{name}" would mean two things. Give each channel a name of its own.')
-        return replace(
-            episode, object=cue, effect=effect, stages=stages, body=episode.body or episode.agent or self.body
-        )
+        for name, count in names.items():
+            if count > 1:
+                raise peis.Refused(f'"{name}" would mean two things. Give each channel a name of its own.')
+        body = episode.body or episode.agent or self.body
+        return replace(episode, object=cue, effect=effect, stages=stages, body=body)
 
     async def _add(self, new: list[Episode]) -> None:
         async with self._one_at_a_time:
             before = await self._recall()
             known = {(each.stream, each.number) for each in before}
-            added = {key: each for each in new if (key := (each.stream, each.number)) not in known}
+            added = {(each.stream, each.number): each for each in new if (each.stream, each.number) not in known}
             episodes = [*before, *added.values()][:_MOST]
             if len(episodes) > len(before):
                 self._episodes = None  # until it is on disk
@@ -125,7 +125,8 @@ class Experience(peis.Component):
     @peis.action
     async def episodes(self, where: Conditions | None = None, channels: list[str] | None = None) -> list[Channels]:
         """Return each as a row: its channels, `action`, `agent` and `body`, and whether it made each act."""
-        rows, known = [], set[str]()
+        rows = []
+        known: set[str] = set()
         for each in await self._recall():
             made = {act: repository.made(each, outcome) for act, outcome in self.acts.items()}
             row = each.object | each.effect | {"action": each.action, "agent": each.agent, "body": each.body}
@@ -133,8 +134,9 @@ class Experience(peis.Component):
             if not peis.unmet(where or {}, row):
                 known |= row.keys()
                 rows.append({name: row[name] for name in channels or row if name in row})
-        for name in (name for name in channels or () if rows and name not in known):
-            raise peis.Refused(f'no episode has "{name}". They have: {", ".join(sorted(known))}.')
+        for name in channels or ():
+            if rows and name not in known:
+                raise peis.Refused(f'no episode has "{name}". They have: {", ".join(sorted(known))}.')
         return rows
 
     @peis.action

@@ -31,11 +31,13 @@ class Explorer(peis.Component):
     async def run(self) -> None:
         found = await self.me.find(f"{self.name}/{_SAVED}")
         last: dict[str, Any] = found[0].value["last"] if found else {"stream": secrets.token_hex(8), "number": 0}
-        self._after = self._latest = -math.inf
+        self._after = -math.inf  # when the last effect ended
+        self._latest = -math.inf
         if found:
             await self._deliver(last)
         while True:
-            seen, action = await self._new_object(), self.actions[last["number"] % len(self.actions)]
+            seen = await self._new_object()
+            action = self.actions[last["number"] % len(self.actions)]
             try:
                 effect = await self._try(action)
                 self._after = effect["until"]
@@ -53,23 +55,22 @@ class Explorer(peis.Component):
 
     async def _new_object(self) -> dict[str, Any]:
         """Wait for an empty table, and then for something that lies still on it."""
-        before, was_empty = None, False
+        before = None
+        was_empty = False
         while True:
-            scene: dict[str, Any] = (t := await anext(self.scene)).value
-            if self._latest > (latest := scene["time"]):  # its clock has started again
+            t = await anext(self.scene)
+            scene: dict[str, Any] = t.value
+            if scene["time"] < self._latest:  # its clock has started again
                 self._after = -math.inf
-            self._latest = latest
+            self._latest = scene["time"]
             if "features" not in scene:
-                before, was_empty = None, was_empty or scene["time"] > self._after
-            elif (
-                was_empty
-                and t.age < _FRESH / 2
-                and before is not None
-                and math.dist(before, scene["position"]) < _STILL
-            ):
+                before = None
+                was_empty = was_empty or scene["time"] > self._after
+                continue
+            lies_still = before is not None and math.dist(before, scene["position"]) < _STILL
+            if was_empty and lies_still and t.age < _FRESH / 2:
                 return scene
-            else:
-                before = scene["position"]
+            before = scene["position"]
 
     async def _try(self, action: str) -> dict[str, Any]:
         pusher = (self.stroke.source or "").partition("/")[0]
@@ -77,9 +78,10 @@ class Explorer(peis.Component):
         while self.stroke.take():  # it only tells us whom to call
             pass
         async with asyncio.timeout(_PATIENCE):
-            while (effect := (await anext(self.effect)).value)["time"] != start:
-                pass
-        return dict(effect)
+            while True:
+                effect: dict[str, Any] = (await anext(self.effect)).value
+                if effect["time"] == start:
+                    return effect
 
     async def _deliver(self, episode: dict[str, Any]) -> None:
         while True:

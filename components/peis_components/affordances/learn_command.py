@@ -30,10 +30,14 @@ def check_ours(path: Path, mark: bytes) -> None:
 
 def show_scores(summaries: Mapping[str, Mapping[str, Any]], measure: str, beside: Mapping[str, float] = {}) -> None:
     width = max(map(len, summaries))
-    print(f"{'METHOD':{width}}  {measure.upper():>13}  {'K':>4}" + "  PAPER" * bool(beside))
+    heading = f"{'METHOD':{width}}  {measure.upper():>13}  {'K':>4}"
+    print(f"{heading}  PAPER" if beside else heading)
     for name, each in summaries.items():
-        score = f"{100 * each['score']:.1f}%" + ("" if each["error"] is None else f" ± {100 * each['error']:.1f}")
-        print(f"{name:{width}}  {score:>13}  {each['k']:4.1f}" + (f"  {beside[name]}%" if name in beside else ""))
+        score = f"{100 * each['score']:.1f}%"
+        if each["error"] is not None:
+            score += f" ± {100 * each['error']:.1f}"
+        line = f"{name:{width}}  {score:>13}  {each['k']:4.1f}"
+        print(f"{line}  {beside[name]}%" if name in beside else line)
 
 
 def learn(
@@ -59,7 +63,8 @@ def learn(
     from peis_components.tables.episodes import read_episodes
 
     episodes, ins, outs = read_episodes(file, encoding, decimal, lambda line: print(f"note: {line}", file=sys.stderr))
-    model, plot = model or Path(f"{file.stem}.npz"), plot or Path(f"{file.stem}.png")
+    model = model or Path(f"{file.stem}.npz")
+    plot = plot or Path(f"{file.stem}.png")
     if plot.suffix.lower() != ".png" or plot.resolve() == model.resolve():
         raise peis.Invalid("--plot must be a .png, and another file than --model")
     check_ours(model, b"class_centres.npy")
@@ -87,11 +92,8 @@ def learn(
     summaries = {name: each.summary for name, each in results.items()}
     if as_json:
         facts = {"rows": count, "objects": objects, "inputs": ins, "outputs": outs, "measure": measure}
-        print(
-            json.dumps(
-                facts | {"methods": summaries, "classes": trained.n_classes_, "model": str(model), "plot": str(plot)}
-            )
-        )
+        facts |= {"methods": summaries, "classes": trained.n_classes_, "model": str(model), "plot": str(plot)}
+        print(json.dumps(facts))
         return
     print(f"{count:,} episodes of {objects} objects, with {len(ins)} object and {len(outs)} effect features")
     show_scores(summaries, measure)

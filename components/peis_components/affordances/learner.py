@@ -53,9 +53,8 @@ class Learner(peis.Component):
                 self.prediction.delete()
             else:
                 try:
-                    self.prediction.put(
-                        {"time": t.value.get("time"), "actions": await self.predict(t.value["features"])}
-                    )
+                    actions = await self.predict(t.value["features"])
+                    self.prediction.put({"time": t.value.get("time"), "actions": actions})
                 except peis.Refused:  # its episode will be refused too, with the reason
                     self.prediction.delete()
 
@@ -87,11 +86,11 @@ class Learner(peis.Component):
             if found and found[0].value["format"] > FORMAT:
                 raise peis.Error(f"what it learned has format {found[0].value['format']}. Upgrade peis.")
             learned = msgspec.convert(found[0].value, _Learned) if found else _Learned()
-            saved = [(action, method, data) for action, each in learned.models.items() for method, data in each.items()]
             models: dict[tuple[str, str], OnlineLearner] = {
-                (a, m): learning.loads(data).set_params(n_classes=self.classes)
-                for a, m, data in saved
-                if m in self.methods
+                (action, method): learning.loads(data).set_params(n_classes=self.classes)
+                for action, by_method in learned.models.items()
+                for method, data in by_method.items()
+                if method in self.methods
             }
             self._memory = learned, models
         return self._memory
@@ -105,7 +104,8 @@ class Learner(peis.Component):
         receipt: dict[str, Any] = {"stream": episode.stream, "number": episode.number}
         async with self._one_at_a_time:
             learned, models = await self._recall()
-            if is_new := episode.number > learned.streams.get(episode.stream, 0):
+            is_new = episode.number > learned.streams.get(episode.stream, 0)
+            if is_new:
                 self._memory = None  # until it is on disk: if we are cut short, the saved one is what we know
                 try:
                     receipt["class"] = await self.blocking(self._learn, learned, models, episode)
@@ -120,7 +120,8 @@ class Learner(peis.Component):
             await self._show()
 
     def _learn(self, learned: _Learned, models: dict[tuple[str, str], OnlineLearner], episode: Episode) -> int:
-        action, X, Y = episode.action, [as_row(episode.object)], [as_row(episode.effect)]
+        action = episode.action
+        X, Y = [as_row(episode.object)], [as_row(episode.effect)]
         if action not in learned.models and len(learned.models) >= _ACTIONS:
             raise ValueError(f"there are models of {_ACTIONS} actions already")
         for method in dict.fromkeys(self.methods):
@@ -147,7 +148,8 @@ def _predictions(models: dict[tuple[str, str], OnlineLearner], features: Any, fi
     predictions = {}
     for (action, method), model in models.items():
         if method == first:
-            chances, effect = model.predict_proba([features])[0], model.predict_effect([features])[0]
+            chances = model.predict_proba([features])[0]
+            effect = model.predict_effect([features])[0]
             predictions[action] = {"class": int(chances.argmax()), "confidence": float(chances.max()), "effect": effect}
     return predictions
 
@@ -159,8 +161,8 @@ def _views(learned: _Learned, models: dict[tuple[str, str], OnlineLearner]) -> l
             "method": type(model).__name__,
             "episodes": model.n_samples_seen_,
             "classes": model.n_classes_,
+            "hits": learned.hits[action][method],
+            **dataclasses.asdict(model.maps()),
         }
-        | dataclasses.asdict(model.maps())
-        | {"hits": learned.hits[action][method]}
         for (action, method), model in models.items()
     ]

@@ -69,7 +69,8 @@ def mine(
     """
     encoding = Encoding(rows, usual_channels(rows) if observed is None else observed)
     kept = [index for index, row in enumerate(rows) if encoding.covers(row)]
-    table, outcomes = encoding.table([rows[index] for index in kept]), [outcomes[index] for index in kept]
+    table = encoding.table([rows[index] for index in kept])
+    outcomes = [outcomes[index] for index in kept]
     if not table.size:
         return [MinedRule({}, Counter(outcomes))] if outcomes else []
     numbers = {outcome: number for number, outcome in enumerate(dict.fromkeys(outcomes))}
@@ -80,10 +81,13 @@ def mine(
         leaf = float(_evidence(labels[here].sum(axis=0)))
         score, odds, column, border = _best_split(table[here], labels[here])
         if depth < _DEPTH and score > leaf - _SLACK:
-            is_low, cues = table[here, column] < border, _narrowed(cue, encoding, column, border)
-            left, right = grown(here[is_low], cues[0], depth + 1), grown(here[~is_low], cues[1], depth + 1)
-            if (split := left[0] + right[0] - odds - math.log(caution)) > leaf:
-                return split, left[1] + right[1]
+            is_low = table[here, column] < border
+            low_cue, high_cue = _narrowed(cue, encoding, column, border)
+            low_evidence, low_rules = grown(here[is_low], low_cue, depth + 1)
+            high_evidence, high_rules = grown(here[~is_low], high_cue, depth + 1)
+            split = low_evidence + high_evidence - odds - math.log(caution)
+            if split > leaf:
+                return split, low_rules + high_rules
         return leaf, [MinedRule(cue, Counter(outcomes[index] for index in here))]
 
     return grown(np.arange(len(labels)), {}, 0)[1]
@@ -95,16 +99,23 @@ def _best_split(table: Array, labels: Array) -> tuple[float, float, int, float]:
     A border is as likely anywhere in any channel, so one in a wide gap is likelier than one that just squeezes through.
     With a dozen episodes that tells a cue from a coincidence, which the impurity of a library's tree cannot.
     """
-    best, count = (-math.inf, 0.0, 0, 0.0), len(table)
-    for column, values in enumerate(table.T):
-        order = values.argsort()
-        gaps, below = np.diff(values := values[order]), labels[order].cumsum(axis=0)
+    best = (-math.inf, 0.0, 0, 0.0)
+    count = len(table)
+    for column, unsorted in enumerate(table.T):
+        order = unsorted.argsort()
+        values = unsorted[order]
+        gaps = np.diff(values)
         places = np.flatnonzero(gaps > 1e-9 * np.abs(values[1:]))
-        if len(places := places[(places >= _SMALLEST - 1) & (places < count - _SMALLEST)]):
-            odds = np.log(table.shape[1] * np.minimum(_NARROWEST * count, np.ptp(values) / gaps[places]))
-            scores = _evidence(below[places]) + _evidence(below[-1] - below[places]) - odds
-            if scores[index := scores.argmax()] > best[0]:
-                best = scores[index], odds[index], column, _between(*values[places[index] : places[index] + 2])
+        places = places[(places >= _SMALLEST - 1) & (places < count - _SMALLEST)]
+        if not len(places):
+            continue
+        below = labels[order].cumsum(axis=0)
+        odds = np.log(table.shape[1] * np.minimum(_NARROWEST * count, np.ptp(values) / gaps[places]))
+        scores = _evidence(below[places]) + _evidence(below[-1] - below[places]) - odds
+        index = scores.argmax()
+        if scores[index] > best[0]:
+            border = _between(values[places[index]], values[places[index] + 1])
+            best = scores[index], odds[index], column, border
     return best
 
 

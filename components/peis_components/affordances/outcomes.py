@@ -44,13 +44,18 @@ class Effects:
         indices = [index for index in kinds if index in self._whole]
         names = list(dict.fromkeys(kinds[index] for index in indices))
         described = dict.fromkeys(kinds.values(), (Conditions(), Channels()))
-        table, labels = self._table(indices), np.array([names.index(kinds[index]) for index in indices])
-        for label, conditions in enumerate(_describe(table, labels, self._numeric) if indices else ()):
+        if not indices:
+            return described
+        table = self._table(indices)
+        labels = np.array([names.index(kinds[index]) for index in indices])
+        for label, conditions in enumerate(_describe(table, labels, self._numeric)):
             typical = dict(zip(self._numeric, table[labels == label].mean(axis=0).tolist(), strict=True))
             for name in self._discrete:
                 values = np.array([self._whole[index][name] for index in indices], object)
-                if len(own := {*values[labels == label]}) == 1 and own < {*values}:
-                    conditions[name] = typical[name] = own.pop()
+                own = set(values[labels == label])
+                if len(own) == 1 and own < set(values):
+                    typical[name] = own.pop()
+                    conditions[name] = typical[name]
             described[names[label]] = conditions, typical
         return described
 
@@ -58,7 +63,8 @@ class Effects:
 def _gaps(table: Array, labels: Array) -> Array:
     """Return, for each pair of parts and each channel, whether they are too far apart to be two ends of one cloud."""
     parts = [table[labels == each] for each in range(labels.max() + 1)]
-    means, counts = np.array([each.mean(axis=0) for each in parts]), np.array([[len(each)] for each in parts])
+    means = np.array([each.mean(axis=0) for each in parts])
+    counts = np.array([[len(each)] for each in parts])
     squares = np.array([each.var(axis=0) for each in parts]) * counts
     pairs = (squares[:, None] + squares) / np.maximum(1, counts[:, None] + counts - 2)
     spread = np.sqrt(np.maximum(pairs, squares.sum(axis=0) / max(1, len(table) - len(parts))))
@@ -68,7 +74,8 @@ def _gaps(table: Array, labels: Array) -> Array:
 
 def _has_modes(channel: Array) -> bool:
     points = channel[:: len(channel) // _SAMPLE + 1, None]
-    if not (ks := [k for k in _MODES if len(points) >= 2 * k]) or not np.ptp(points):
+    ks = [k for k in _MODES if len(points) >= 2 * k]
+    if not ks or not np.ptp(points):
         return False
     partitions = k_means((points - points.mean()) / points.std(), np.ones(len(points)), ks, np.random.default_rng(0))
     return any((_gaps(points, each)[..., 0] | np.eye(each.max() + 1, dtype=bool)).all() for each in partitions.values())
@@ -86,7 +93,8 @@ def _partition(effects: Array) -> Array:
 
 def _describe(effects: Array, labels: Array, channels: Sequence[str]) -> list[Conditions]:
     """Return for each part the conditions that set it apart from the others."""
-    gaps, descriptions = _gaps(effects, labels), [Conditions() for _ in range(labels.max() + 1)]
+    gaps = _gaps(effects, labels)
+    descriptions = [Conditions() for _ in range(labels.max() + 1)]
     for own, other in itertools.permutations(range(len(descriptions)), 2):
         for channel in np.flatnonzero(gaps[own, other]).tolist():
             mine, theirs = (effects[labels == each, channel] for each in (own, other))

@@ -27,41 +27,58 @@ def learn(episodes: Sequence[Episode], acts: Acts, written: Sequence[Triple] = (
     for episode in episodes:
         spaces[episode.body, episode.action].append(episode)
     typical = [pair for own in spaces.values() for pair in _triples(own, acts)]
-    for (one, its), (other, theirs) in itertools.permutations(typical, 2):
-        shared = one.outcome.keys() & other.outcome.keys()
-        is_same = shared and all(
-            fits({name: triple.outcome[name] for name in shared}, effect)
-            for triple, effect in ((one, theirs), (other, its))
-        )
-        if is_same and one.body == other.body and other.behaviour not in (one.behaviour, *one.same_as):
-            one.same_as.append(other.behaviour)
+    _note_equivalents(typical)
     cues = []
     for body, act in itertools.product(dict.fromkeys(body for body, _ in spaces), acts):
         its_triples = [each for each, _ in typical if (each.body, each.act) == (body, act)]
         behaviours = {each.behaviour for each in its_triples}
         tried = [each for each in episodes if each.body == body and each.action in behaviours]
-        own = [(each.stages, reward) for each in tried if (reward := made(each, acts[act])) is not None]
+        measured = [each for each in tried if made(each, acts[act]) is not None]
+        rewards = [bool(made(each, acts[act])) for each in measured]
         decisive = {name for each in its_triples for name in each.cue}
-        cues += learn_cues(body, act, [stages for stages, _ in own], [reward for _, reward in own], decisive)
+        cues += learn_cues(body, act, [each.stages for each in measured], rewards, decisive)
     corrected = [_corrected(each, spaces.get((each.body, each.behaviour), []), acts) for each in written]
     return Repository([*corrected, *(triple for triple, _ in typical)], cues, len(episodes))
 
 
+def _note_equivalents(typical: list[tuple[Triple, Channels]]) -> None:
+    """Two behaviours of one body are the same if each one's typical effect fits the other's outcome."""
+    for (one, its_effect), (other, their_effect) in itertools.permutations(typical, 2):
+        shared = one.outcome.keys() & other.outcome.keys()
+        if not shared or one.body != other.body or other.behaviour in (one.behaviour, *one.same_as):
+            continue
+        its_outcome = {name: one.outcome[name] for name in shared}
+        their_outcome = {name: other.outcome[name] for name in shared}
+        if fits(its_outcome, their_effect) and fits(their_outcome, its_effect):
+            one.same_as.append(other.behaviour)
+
+
 def _triples(episodes: list[Episode], acts: Acts) -> list[tuple[Triple, Channels]]:
     """Return one behaviour's triples and their typical effects: for each act, and each other kind of outcome."""
-    effects, triples = Effects([each.effect for each in episodes]), []
+    effects = Effects([each.effect for each in episodes])
+    triples = []
     body, behaviour = episodes[0].body, episodes[0].action
 
     def add(kinds: dict[int, Any], wanted: dict[Any, str | None]) -> None:
         rules = mine([episodes[index].object for index in kinds], list(kinds.values()))
         for kind, (outcome, typical) in effects.describe(kinds).items():
-            for rule in rules if kind in wanted else ():
-                if (act := wanted[kind]) or rule.counts[kind]:
-                    chance, whole = rule.chance(kind), outcome | acts.get(act or "", {})
-                    triple = Triple(body, rule.cue, behaviour, whole, act, chance and round(chance, 3))
-                    triples.append(
-                        (replace(triple, episodes=rule.counts.total(), same_as=[], is_learned=True), typical)
+            if kind not in wanted:
+                continue
+            act = wanted[kind]
+            for rule in rules:
+                if act or rule.counts[kind]:
+                    chance = rule.chance(kind)
+                    triple = Triple(
+                        body,
+                        rule.cue,
+                        behaviour,
+                        outcome | acts.get(act or "", {}),
+                        act,
+                        probability=None if chance is None else round(chance, 3),
+                        episodes=rule.counts.total(),
+                        is_learned=True,
                     )
+                    triples.append((triple, typical))
 
     acted: set[int] = set()
     for act, outcome in acts.items():

@@ -54,7 +54,7 @@ def fits(cue: Conditions, features: Mapping[str, Any]) -> bool | None:
     }
     if peis.unmet(known, {**features, **on_border}):
         return False
-    return len(known) == len(cue) or None
+    return True if len(known) == len(cue) else None
 
 
 def best(triples: Iterable[Triple], body: str, act: str, features: Mapping[str, Any]) -> Triple | None:

@@ -31,12 +31,12 @@ class Actuator(peis.Component):
             if peis.unmet(tests, facts.values):
                 room = next((t.value for t in await self.me.find(f"{thing}/room") if isinstance(t.value, str)), None)
                 if rule := rules.forbidding(self.act, thing=thing, room=room):
-                    raise peis.Error(f'the rule "{rule}" forbids it' + f", as {thing} has no `room`" * (room is None))
+                    why = f", as {thing} has no `room`" if room is None else ""
+                    raise peis.Error(f'the rule "{rule}" forbids it{why}')
                 await self.me.call(f"{thing}/{self.call}", timeout=self.timeout)
                 try:
                     await asyncio.wait_for(facts.until(tests), self.timeout)
                 except TimeoutError:
-                    raise peis.Error(
-                        f"{self.timeout:g} s after {self.call}, {peis.unmet(tests, facts.values)}"
-                    ) from None
+                    failure = peis.unmet(tests, facts.values)
+                    raise peis.Error(f"{self.timeout:g} s after {self.call}, {failure}") from None
         self._done.put(True)

@@ -10,7 +10,10 @@ class Occupancy(peis.Component):
     room = peis.Output("OccupiedRoom")
 
     def setup(self) -> None:
-        self._rooms = {self.add(peis.escape(name), peis.Input("Presence", room=name)): name for name in self.rooms}
+        self._rooms: dict[peis.Input, str] = {}
+        for name in self.rooms:
+            sensor = self.add(peis.escape(name), peis.Input("Presence", room=name))
+            self._rooms[sensor] = name
 
     async def run(self) -> None:
         occupied = None

@@ -1,5 +1,6 @@
 """The outlines of a home's rooms, for robots and for the console's floor plan."""
 
+import itertools
 import math
 from typing import Annotated, Any
 
@@ -38,9 +39,13 @@ def room_at(plan: dict[str, Any], place: Any, within: float = 0) -> str | None:
 
 def gap(outline: list[Any], x: float, y: float) -> float:
     """Return how far a place is outside an outline."""
-    is_inside, nearest = False, math.inf
-    for (ax, ay), (bx, by) in zip(outline, [*outline[1:], outline[0]], strict=True):
-        is_inside ^= (ay > y) != (by > y) and x < ax + (y - ay) * (bx - ax) / (by - ay)
-        along = min(1, max(0, ((x - ax) * (bx - ax) + (y - ay) * (by - ay)) / ((bx - ax) ** 2 + (by - ay) ** 2 or 1)))
-        nearest = min(nearest, math.dist((x, y), (ax + along * (bx - ax), ay + along * (by - ay))))
+    is_inside = False
+    nearest = math.inf
+    for (ax, ay), (bx, by) in itertools.pairwise([*outline, outline[0]]):
+        dx, dy = bx - ax, by - ay
+        if (ay > y) != (by > y) and x < ax + (y - ay) * dx / dy:  # a ray to the right crosses this side
+            is_inside = not is_inside
+        along = ((x - ax) * dx + (y - ay) * dy) / (dx**2 + dy**2) if dx or dy else 0
+        along = min(1, max(0, along))
+        nearest = min(nearest, math.dist((x, y), (ax + along * dx, ay + along * dy)))
     return 0 if is_inside else nearest

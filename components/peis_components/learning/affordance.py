@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from peis_components.learning.clustering import Array, centres_of, k_means, partitions_of, sharpest, squared_distances
+from peis_components.learning.clustering import (
+    Array,
+    centres_of,
+    k_means,
+    membership,
+    partitions_of,
+    sharpest,
+    squared_distances,
+)
 from peis_components.learning.learner import Maps, OnlineLearner
 from peis_components.learning.prototypes import Prototypes
 
@@ -56,23 +64,21 @@ class AffordanceLearner(OnlineLearner):
         prototypes = Prototypes(self.state_)
         effects, counts = self._standard_effects(prototypes.effects), prototypes.counts
         if self.n_classes:
-            return (
-                prototypes.effects,
-                counts,
-                k_means(effects, counts, [self.n_classes], random, _RESTARTS)[self.n_classes],
-            )
-        partitions = partitions_of(effects, counts, random, _RESTARTS)
-        return prototypes.effects, counts, partitions[sharpest(effects, counts, partitions)]
+            clusters = k_means(effects, counts, [self.n_classes], random, _RESTARTS)[self.n_classes]
+        else:
+            partitions = partitions_of(effects, counts, random, _RESTARTS)
+            clusters = partitions[sharpest(effects, counts, partitions)]
+        return prototypes.effects, counts, clusters
 
     def _mixture(self, spread: float) -> _Mixture:
         """With a `spread` of 0 each Gaussian sits on its class's mean, which is LDA; with 1, on its prototype."""
         prototypes, clusters = Prototypes(self.state_), self._classes()[0]
         objects, counts = self._standard_objects(prototypes.objects), prototypes.counts
         means = centres_of(objects, counts, clusters)[0][clusters]
-        scale, offsets = prototypes.scale()[1][: self.n_features_in_], objects - means
-        within = (
-            scale[:, None] * self.state_["object_scatter"] * scale + (1 - spread**2) * (offsets.T * counts) @ offsets
-        )
+        scale = prototypes.scale()[1][: self.n_features_in_]
+        offsets = objects - means
+        within = scale[:, None] * self.state_["object_scatter"] * scale
+        within += (1 - spread**2) * (offsets.T * counts) @ offsets
         # As if each feature had one more sample of its own, which steadies the first guesses.
         prior = np.count_nonzero(scale) * (1 - spread**2) + 1e-9
         variances, axes = np.linalg.eigh((within + prior * np.eye(len(scale))) / (counts.sum() + prior))
@@ -83,17 +89,17 @@ class AffordanceLearner(OnlineLearner):
         """Take the straightest borders that place the prototypes as well as any, each left out in turn."""
         clusters = self._classes()[0]
         if self._derived["classifier"] is None:
-            prototypes, mixtures, scores = Prototypes(self.state_), list(map(self._mixture, _SPREADS)), []
+            prototypes = Prototypes(self.state_)
+            objects = self._standard_objects(prototypes.objects)
+            mixtures = [self._mixture(spread) for spread in _SPREADS]
+            scores = []
             for mixture in mixtures:
-                odds = mixture.log_odds(self._standard_objects(prototypes.objects)) - 1e12 * np.eye(len(clusters))
-                scores.append(
-                    np.average(_by_cluster(odds, clusters).argmax(axis=1) == clusters, weights=prototypes.counts)
-                )
+                odds = mixture.log_odds(objects) - 1e12 * np.eye(len(clusters))
+                is_placed = _by_cluster(odds, clusters).argmax(axis=1) == clusters
+                scores.append(np.average(is_placed, weights=prototypes.counts))
             best = max(scores)
             good_enough = best - (max(0, best * (1 - best)) / len(clusters)) ** 0.5 - 0.01
-            self._derived["classifier"] = next(
-                m for m, score in zip(mixtures, scores, strict=True) if score >= good_enough
-            )
+            self._derived["classifier"] = mixtures[np.flatnonzero(np.array(scores) >= good_enough)[0]]
         classifier: _Mixture = self._derived["classifier"]
         return classifier
 
@@ -103,7 +109,8 @@ class AffordanceLearner(OnlineLearner):
     def _effect(self, objects: Array) -> Array:
         """Weigh the classes by their chances, and within each, the prototypes by their likeness to the object."""
         clusters, effects = self._classes()[0], Prototypes(self.state_).effects
-        odds, chances = self._mixture(_LOCAL).log_odds(self._standard_objects(objects)), self._chances(objects)
+        odds = self._mixture(_LOCAL).log_odds(self._standard_objects(objects))
+        chances = self._chances(objects)
         parts = [
             softmax(odds[:, clusters == each], axis=1) @ effects[clusters == each] for each in range(chances.shape[1])
         ]
@@ -111,7 +118,8 @@ class AffordanceLearner(OnlineLearner):
 
     def maps(self) -> Maps:
         """Each prototype is a node in both maps, placed by the two main axes of each."""
-        prototypes, (clusters, numbers, _) = Prototypes(self.state_), self._classes()
+        prototypes = Prototypes(self.state_)
+        clusters, numbers, _ = self._classes()
         nodes, counts = np.arange(len(clusters)), prototypes.counts
         objects, effects = self._standard_objects(prototypes.objects), self._standard_effects(prototypes.effects)
         links = np.column_stack([nodes, nodes, np.sqrt(counts / counts.max())])
@@ -121,7 +129,7 @@ class AffordanceLearner(OnlineLearner):
 
 
 def _by_cluster(log_odds: Array, clusters: Array) -> Array:
-    return np.asarray(softmax(log_odds, axis=1) @ (clusters[:, None] == np.arange(clusters.max() + 1)))
+    return np.asarray(softmax(log_odds, axis=1) @ membership(clusters))
 
 
 def _flattened(points: Array) -> Array:

@@ -17,7 +17,8 @@ Array = NDArray[Any]
 MOST_CLASSES = 10
 _FEWEST = 5  # samples for each class that is considered
 _BEND = 1.25
-_COMPARABLE, _UNEXPLAINED = 0.36, 0.6
+_COMPARABLE = 0.36
+_UNEXPLAINED = 0.6
 _SLIGHT = 0.5  # a gain, in the logarithm of the scatter, that splitting a round cloud can give by itself
 _ROUNDS = 30
 _TINY = 1e-12
@@ -36,11 +37,14 @@ def k_means(
     seeds = _seeds(between, weights, most, restarts, random)
     centres = np.tile(points[seeds], (len(ks), 1, 1))  # run, centre, feature
     unused = np.where(np.arange(most) < np.repeat(ks, restarts)[:, None], 0, np.inf)
-    labels, weighted = np.zeros((len(centres), len(points)), int), points * weights[:, None]
+    labels = np.zeros((len(centres), len(points)), int)
+    weighted = points * weights[:, None]
     for round in range(_ROUNDS):
         costs = ((centres**2).sum(axis=2) + unused)[:, None] - 2 * points @ centres.transpose(0, 2, 1)
-        if (labels == (labels := costs.argmin(axis=2))).all() and round:
+        nearest = costs.argmin(axis=2)
+        if round > 0 and (nearest == labels).all():
             break
+        labels = nearest
         members = (labels[:, None] == np.arange(most)[:, None]).astype(float)
         masses = (members @ weights)[..., None]
         centres = np.where(masses > 0, members @ weighted / np.maximum(masses, _TINY), centres)
@@ -50,12 +54,18 @@ def k_means(
 
 def _seeds(between: Array, weights: Array, count: int, restarts: int, random: np.random.Generator) -> Array:
     """k-means++. The first k seeds serve for k."""
-    chosen, nearest = [], np.full((restarts, len(weights)), between.max() + _TINY)
+    chosen = []
+    nearest = np.full((restarts, len(weights)), between.max() + _TINY)
     for _ in range(count):
         odds = np.cumsum(nearest * weights, axis=1)
         chosen.append((odds >= random.random((restarts, 1)) * odds[:, -1:]).argmax(axis=1))
         nearest = np.minimum(nearest, between[chosen[-1]])
     return np.array(chosen).T
+
+
+def membership(labels: Array) -> Array:
+    """Return a row for each point, which is true in the column of its cluster."""
+    return np.asarray(labels[:, None] == np.arange(labels.max() + 1))
 
 
 def centres_of(points: Array, weights: Array, labels: Array) -> tuple[Array, Array]:
@@ -70,9 +80,12 @@ def scatter(points: Array, weights: Array, labels: Array) -> float:
 
 def indices(points: Array, weights: Array, partitions: dict[int, Array]) -> dict[str, dict[int, float]]:
     """Score each k but the last, which Krzanowski and Lai's index needs to look ahead to. Higher is better."""
-    distances, total, width = np.sqrt(squared_distances(points, points)), weights.sum(), points.shape[1]
+    distances = np.sqrt(squared_distances(points, points))
+    total = weights.sum()
+    width = points.shape[1]
     within = {
-        k: scatter(points, weights, labels) + _TINY for k, labels in (partitions | {1: 0 * partitions[2]}).items()
+        k: scatter(points, weights, labels) + _TINY
+        for k, labels in (partitions | {1: np.zeros(len(points), int)}).items()
     }
     gains = {k: (k - 1) ** (2 / width) * within[k - 1] - k ** (2 / width) * within[k] for k in partitions}
     scores: dict[str, dict[int, float]] = {
@@ -91,11 +104,10 @@ def indices(points: Array, weights: Array, partitions: dict[int, Array]) -> dict
         is_same = labels[:, None] == labels
         scores["Dunn"][k] = distances[~is_same].min() / (distances[is_same].max() + _TINY)
         scores["Krzanowski-Lai"][k] = abs(gains[k]) / (abs(gains[k + 1]) + _TINY)
-        sums, is_own = distances @ members.T, members.T > 0
-        own, other = (
-            sums[is_own] / np.maximum(masses[labels] - 1, _TINY),
-            np.where(is_own, np.inf, sums / masses).min(1),
-        )
+        sums = distances @ members.T
+        is_own = members.T > 0
+        own = sums[is_own] / np.maximum(masses[labels] - 1, _TINY)
+        other = np.where(is_own, np.inf, sums / masses).min(axis=1)
         widths = np.where(masses[labels] > 1, (other - own) / (np.maximum(own, other) + _TINY), 0)
         scores["silhouette"][k] = weights @ widths / total
     return scores
@@ -122,7 +134,7 @@ def sharpest(points: Array, weights: Array, partitions: dict[int, Array]) -> int
     """
     most = max(3, min(MOST_CLASSES, int(weights.sum()) // _FEWEST) + 1)
     usable = {k: labels for k, labels in partitions.items() if k <= most}
-    whole = scatter(points, weights, 0 * partitions[2]) + _TINY
+    whole = scatter(points, weights, np.zeros(len(points), int)) + _TINY
     left = {1: 1.0} | {k: scatter(points, weights, labels) / whole + 1e-3 for k, labels in usable.items()}
     gains = {k: max(1e-3, math.log(left[k - 1] / left[k])) for k in usable}
     # Later gains are compared by their best, as k-means may miss one.
@@ -130,7 +142,8 @@ def sharpest(points: Array, weights: Array, partitions: dict[int, Array]) -> int
     best = max(later, key=lambda k: (gains[k] - later[k]) / (later[k] + _SLIGHT))
     if left[best] <= _UNEXPLAINED:
         return best
-    best = best if gains[best] >= _BEND * later[best] else max(later)
+    if gains[best] < _BEND * later[best]:
+        best = max(later)
     # Among many noisy features every index favours few clusters. Go on while one more helps nearly as the first did.
     finer = [k for k in gains if best < k < max(gains) and gains[k] >= _COMPARABLE * gains[2]]
     return max([best, *finer])

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from peis_components.learning.clustering import Array, k_means, partitions_of, squared_distances, vote
+from peis_components.learning.clustering import Array, k_means, membership, partitions_of, squared_distances, vote
 from peis_components.learning.learner import Maps, OnlineLearner, inverse_scale
 
 Heuristic = Literal["binary", "fuzzy", "fuzzy-root"] | None
@@ -62,7 +62,9 @@ class CrossModalLVQ(OnlineLearner):
             raise ValueError(f"the heuristic is binary, fuzzy, fuzzy-root or None, not {self.heuristic!r}")
         if not 2 <= np.prod(self.shape) <= 2500 or min(self.n_steps, self.epochs) < 1:
             raise ValueError("a map has 2 to 2,500 nodes, and n_steps and epochs are at least 1")
-        if not (0 < self.som_rate <= 1 and 0 < self.lvq_rate < 1 and self.hebbian_rate > 0 <= self.relevance_rate):
+        if not (
+            0 < self.som_rate <= 1 and 0 < self.lvq_rate < 1 and self.hebbian_rate > 0 and self.relevance_rate >= 0
+        ):
             raise ValueError("som_rate and lvq_rate are between 0 and 1, and no rate is negative")
         places = lattice(self.shape)
         count = len(places)
@@ -92,7 +94,8 @@ class CrossModalLVQ(OnlineLearner):
     def _standard(self, objects: Array, effects: Array) -> Array:
         state, rows = self.state_, np.concatenate([objects, effects], axis=1)
         if state["steps"][0] < state["steps"][1]:  # after that the effect map is fixed, and so must its units be
-            state["low"], state["high"] = np.minimum(state["low"], rows.min(0)), np.maximum(state["high"], rows.max(0))
+            state["low"] = np.minimum(state["low"], rows.min(0))
+            state["high"] = np.maximum(state["high"], rows.max(0))
         state["seen"] += len(rows)
         middle, scale = self._scale()
         return np.asarray(((rows - middle) * scale).clip(-1, 1))
@@ -118,15 +121,15 @@ class CrossModalLVQ(OnlineLearner):
         offsets = x - state["objects"]
         winner, near, activity = self._activate(offsets**2 @ state["relevance"], own_progress)
         effect_offsets = y - state["effects"]
-        _, effect_near, effect_activity = self._activate(
-            np.einsum("ij,ij->i", effect_offsets, effect_offsets), progress
-        )
+        effect_squares = np.einsum("ij,ij->i", effect_offsets, effect_offsets)
+        _, effect_near, effect_activity = self._activate(effect_squares, progress)
         observed = np.zeros(len(offsets))
         observed[effect_near] = effect_activity
 
         if is_som:
             state["objects"][near] += self.som_rate * (1 - own_progress) * offsets[near]
-        if (expected := state["links"][winner]).any():
+        expected = state["links"][winner]
+        if expected.any():
             # The Hellinger distance between what the winner expects and what came, scaled to [0, 1].
             agreement = np.sqrt(expected * observed).sum() / np.sqrt(expected.sum() * effect_activity.sum())
             distance = float(max(0, 1 - agreement)) ** 0.5
@@ -153,8 +156,8 @@ class CrossModalLVQ(OnlineLearner):
         state["objects"][winner] = moved
         state["rates"][winner] = adapted(state["rates"][winner], is_right, self.lvq_rate)
         relevance = np.maximum(0, state["relevance"] + (-1 if is_right else 1) * self.relevance_rate * np.abs(offset))
-        if (total := relevance.sum()) > 0:
-            state["relevance"] = relevance / total
+        if relevance.any():
+            state["relevance"] = relevance / relevance.sum()
 
     # Classifying
 
@@ -178,17 +181,18 @@ class CrossModalLVQ(OnlineLearner):
 
     def _expectations(self, objects: Array) -> Array:
         """Return the links of each object's best matching unit, among the units that have any."""
-        state, (middle, scale) = self.state_, (each[: self.n_features_in_] for each in self._scale())
-        linked, weights = state["links"].any(axis=1), np.sqrt(state["relevance"])
-        winners = squared_distances((objects - middle) * scale * weights, state["objects"][linked] * weights).argmin(
-            axis=1
-        )
+        state = self.state_
+        middle, scale = (each[: self.n_features_in_] for each in self._scale())
+        linked = state["links"].any(axis=1)
+        weights = np.sqrt(state["relevance"])
+        distances = squared_distances((objects - middle) * scale * weights, state["objects"][linked] * weights)
+        winners = distances.argmin(axis=1)
         links = state["links"][linked][winners]
         return np.asarray(links / links.sum(axis=1, keepdims=True))
 
     def _chances(self, objects: Array) -> Array:
         clusters = self._classes()[0]
-        return np.asarray(self._expectations(objects) @ (clusters[:, None] == np.arange(clusters.max() + 1)))
+        return np.asarray(self._expectations(objects) @ membership(clusters))
 
     def _effect(self, objects: Array) -> Array:
         return np.asarray(self._expectations(objects) @ self._raw_effects())
@@ -196,7 +200,7 @@ class CrossModalLVQ(OnlineLearner):
     def maps(self) -> Maps:
         clusters, numbers, _ = self._classes()
         places, links = self.state_["places"], self.state_["links"]
-        favourites = (links @ (clusters[:, None] == np.arange(len(numbers)))).argmax(axis=1)
+        favourites = (links @ membership(clusters)).argmax(axis=1)
         linked = np.flatnonzero(links.any(axis=1))
         strongest = np.column_stack([linked, links[linked].argmax(axis=1), links[linked].max(axis=1)])
         return Maps(places, places, np.where(links.any(axis=1), numbers[favourites], -1), numbers[clusters], strongest)

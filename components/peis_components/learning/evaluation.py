@@ -32,6 +32,7 @@ class Result:
     progress: Array  # the shares of the stream after which it was scored
     scores: Array  # by trial, and then by progress
     classes: Array  # at the end of each fold of each trial
+    is_supervised: bool = False
 
     @property
     def score(self) -> float:
@@ -51,13 +52,15 @@ class KMeansBaseline:
     """The usual way, which needs every sample at once and must be told k: k-means, then logistic regression."""
 
     def __init__(self, n_classes: int) -> None:
-        self._wanted = self.n_classes_ = n_classes
+        self._wanted = n_classes
+        self.n_classes_ = n_classes
 
     def fit(self, X: Array, Y: Array, seed: int) -> None:
-        count = self.n_classes_ = min(self._wanted, len(np.unique(Y, axis=0)), max(2, len(Y) // 2))
+        count = min(self._wanted, len(np.unique(Y, axis=0)), max(2, len(Y) // 2))
+        self.n_classes_ = count
         self._clusters = make_pipeline(StandardScaler(), KMeans(count, n_init=10, random_state=seed)).fit(Y)
-        self._classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-        self._classifier = self._classifier.fit(X, self.classify_effect(Y)) if count > 1 else None
+        classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+        self._classifier = classifier.fit(X, self.classify_effect(Y)) if count > 1 else None
 
     def classify_effect(self, Y: Array) -> Array:
         return np.asarray(self._clusters.predict(Y))
@@ -93,18 +96,21 @@ def evaluate(
     outcomes = list(track(Parallel(jobs, return_as="generator")(work), len(runs)))
     scored = len(folds) if episodes.labels is None else np.count_nonzero(episodes.labels)
     results = {}
-    for name in methods:
+    for name, method in methods.items():
         right = np.array([each[name][0] for each in outcomes]).reshape(trials, len(runs) // trials, -1).sum(axis=1)
         progress = np.arange(1, right.shape[1] + 1) / right.shape[1]
-        results[name] = Result(progress, right / scored, np.array([each[name][1] for each in outcomes]))
+        classes = np.array([each[name][1] for each in outcomes])
+        results[name] = Result(progress, right / scored, classes, is_supervised=isinstance(method, OLVQ1))
     return results
 
 
 def _fold(
     methods: Mapping[str, Any], episodes: Episodes, is_test: Array, checkpoints: int, seed: list[int]
 ) -> dict[str, tuple[list[int], int]]:
-    random, train = np.random.default_rng(seed), np.flatnonzero(~is_test)
-    stream, own_seed = random.permutation(np.tile(train, 2)), int(random.integers(2**31))  # two epochs
+    random = np.random.default_rng(seed)
+    train = np.flatnonzero(~is_test)
+    stream = random.permutation(np.tile(train, 2))  # two epochs
+    own_seed = int(random.integers(2**31))
     is_new = np.isin(np.arange(len(stream)), np.unique(stream, return_index=True)[1])
     X, Y, labels = episodes.X, episodes.Y, episodes.labels
     outcomes = {}
@@ -120,18 +126,19 @@ def _fold(
                 model.set_params(n_steps=len(stream))
             batches = [stream[part[is_new[part]] if isinstance(model, AffordanceLearner) else part] for part in parts]
             if isinstance(method, Sorted):
-                order = np.argsort(
-                    random.permutation(len(X))[np.unique(episodes.objects, return_inverse=True)[1]][stream[is_new]],
-                    kind="stable",
-                )
-                batches = [stream[is_new][order]]
-            right, seen = [], train[:0]
+                objects = np.unique(episodes.objects, return_inverse=True)[1]
+                turns = random.permutation(len(X))[objects]
+                once = stream[is_new]
+                batches = [once[np.argsort(turns[once], kind="stable")]]
+            right = []
+            seen = np.zeros(0, int)
             for batch in batches:
                 if isinstance(model, OLVQ1) and labels is not None:
                     model.partial_fit(X[batch], labels[batch], np.unique(labels))
                 elif len(batch):
                     model.partial_fit(X[batch], Y[batch])
-                right.append(_right(model, episodes, seen := np.union1d(seen, batch), is_test))
+                seen = np.union1d(seen, batch)
+                right.append(_right(model, episodes, seen, is_test))
             outcomes[name] = right, len(model.classes_) if isinstance(model, OLVQ1) else model.n_classes_
     return outcomes
 
@@ -141,7 +148,8 @@ def _right(model: Any, episodes: Episodes, seen: Array, is_test: Array) -> int:
     if labels is None:
         return int((predicted == model.classify_effect(episodes.Y[is_test])).sum())
     if not isinstance(model, OLVQ1):
-        classes, names = model.classify_effect(episodes.Y[seen]), {}
+        classes = model.classify_effect(episodes.Y[seen])
+        names = {}
         for each in np.unique(classes[labels[seen] != ""]):
             values, counts = np.unique(labels[seen][(classes == each) & (labels[seen] != "")], return_counts=True)
             names[each] = values[counts.argmax()]

@@ -139,7 +139,8 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         for key, blank in self._blank(objects, effects, np.random.default_rng(0)).items():
             if state[key].shape != blank.shape:
                 raise ValueError(f"{key} does not fit the settings")
-        self.state_, self._derived = state, dict[str, Any]()
+        self.state_ = state
+        self._derived: dict[str, Any] = {}
         return self
 
     @abstractmethod
@@ -184,12 +185,16 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
             raise ValueError(f"n_classes must be None, to vote, or a whole number from 1 up, not {self.n_classes!r}")
         seed = check_random_state(self.random_state).randint(2**31)
         widths = objects.shape[1], effects.shape[1]
-        shared = {"widths": widths, "seed": seed, "seen": 0, "names": [str(each) for each in getattr(X, "columns", ())]}
-        shared |= {"effect_names": [str(each) for each in getattr(Y, "columns", ())]}
-        shared |= {"class_numbers": np.zeros(0, int), "class_centres": np.zeros((0, widths[1]))}
-        self.adopt(
-            self._blank(*widths, np.random.default_rng(seed)) | {key: np.array(each) for key, each in shared.items()}
-        )
+        shared = {
+            "widths": np.array(widths),
+            "seed": np.array(seed),
+            "seen": np.array(0),
+            "names": np.array([str(each) for each in getattr(X, "columns", ())]),
+            "effect_names": np.array([str(each) for each in getattr(Y, "columns", ())]),
+            "class_numbers": np.zeros(0, int),
+            "class_centres": np.zeros((0, effects.shape[1])),
+        }
+        self.adopt(self._blank(*widths, np.random.default_rng(seed)) | shared)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "state_"):
@@ -212,7 +217,8 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         self._check_fitted()
         if self._derived.get("for") != ("classes", self.n_classes):
             effects, weights, clusters = self._cluster(np.random.default_rng(int(self.state_["seed"])))
-            numbers, centres = self._numbers(effects, weights, clusters), centres_of(effects, weights, clusters)[0]
+            numbers = self._numbers(effects, weights, clusters)
+            centres, _ = centres_of(effects, weights, clusters)
             self.state_.update(class_numbers=numbers, class_centres=centres)
             self._derived.update({"for": ("classes", self.n_classes), "clusters": clusters, "classifier": None})
         return self._derived["clusters"], self.state_["class_numbers"], self.state_["class_centres"]
@@ -223,17 +229,16 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         if len(earlier):
             centres = self._standard_effects(self.state_["class_centres"])
             overlap = np.zeros((len(numbers), len(earlier)))
-            np.add.at(
-                overlap, (clusters, squared_distances(self._standard_effects(effects), centres).argmin(axis=1)), weights
-            )
+            were = squared_distances(self._standard_effects(effects), centres).argmin(axis=1)
+            np.add.at(overlap, (clusters, were), weights)
             new, old = linear_sum_assignment(overlap, maximize=True)
             numbers[new] = earlier[old]
             # Where sizeable classes merge, the lowest number lives on, so one that splits and heals is as it was.
             is_absorbed = (overlap > overlap.sum(axis=0) / 2) & (overlap >= overlap.sum(axis=1, keepdims=True) / 5)
             for cluster, absorbed in enumerate(is_absorbed):
-                numbers[cluster] = min(
-                    np.setdiff1d(earlier[absorbed], np.delete(numbers, cluster)), default=numbers[cluster]
-                )
+                free = np.setdiff1d(earlier[absorbed], np.delete(numbers, cluster))
+                if len(free):
+                    numbers[cluster] = free.min()
         numbers[numbers < 0] = np.setdiff1d(np.arange(len(numbers)), numbers)[: (numbers < 0).sum()]
         return numbers
 

@@ -29,9 +29,11 @@ class OLVQ1(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self.partial_fit(rows[order], labels[order])
 
     def _begin(self, rows: Array, classes: ArrayLike) -> None:
-        self.classes_, self.n_features_in_ = np.asarray(classes), rows.shape[1]
+        self.classes_ = np.asarray(classes)
+        self.n_features_in_ = rows.shape[1]
         self.nodes_ = check_random_state(self.random_state).uniform(-0.5, 0.5, (self.n_nodes, rows.shape[1]))
-        self.labels_, self.rates_ = np.resize(self.classes_, self.n_nodes), np.full(self.n_nodes, self.rate)
+        self.labels_ = np.resize(self.classes_, self.n_nodes)
+        self.rates_ = np.full(self.n_nodes, self.rate)
         self.range_ = np.array([rows[0], rows[0]])
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:

@@ -14,9 +14,11 @@ def draw_curves(results: Mapping[str, Result], steps: int, title: str, measure: 
     figure = Figure(figsize=(8.5, 4.6), layout="constrained")
     axes = figure.subplots()
     for index, (name, result) in enumerate(results.items()):
-        mean, label = 100 * result.scores.mean(axis=0), f"{name}: {100 * result.score:.1f}%"
+        mean = 100 * result.scores.mean(axis=0)
+        label = f"{name}: {100 * result.score:.1f}%"
         error = 100 * result.scores.std(axis=0) / max(1, len(result.scores) - 1) ** 0.5
-        style = "--" if "supervised" in name else "-" if len(mean) > 1 else "x"
+        line = "--" if result.is_supervised else "-"
+        style = line if len(mean) > 1 else "x"
         axes.plot(steps * result.progress, mean, style, color=f"C{index}", label=label, clip_on=False)
         axes.fill_between(
             steps * result.progress, mean - error, mean + error, color=f"C{index}", alpha=0.15, linewidth=0

@@ -15,10 +15,11 @@ def _fenced(means: Array, counts: Array) -> Array:
     """Pull in what lies further beyond the rest than they are wide. What recurs moves the fence out."""
     strays = min(_STRAYS, int(counts.sum()) // 20)
     order = means.argsort(axis=0)
-    ranked, below = np.take_along_axis(means, order, axis=0), counts[order].cumsum(axis=0)
-    low, high = (
-        ranked[(below > rank).argmax(axis=0), np.arange(means.shape[1])] for rank in (strays, counts.sum() - strays - 1)
-    )
+    ranked = np.take_along_axis(means, order, axis=0)
+    below = counts[order].cumsum(axis=0)
+    features = np.arange(means.shape[1])
+    low = ranked[(below > strays).argmax(axis=0), features]
+    high = ranked[(below > counts.sum() - strays - 1).argmax(axis=0), features]
     return np.asarray(means.clip(2 * low - high, 2 * high - low))
 
 
@@ -29,8 +30,10 @@ class Prototypes:
         self._state = state
         self._width = len(state["object_scatter"])
         used = int(state["used"])
-        self.counts, self._means = state["counts"][:used], _fenced(state["means"][:used], state["counts"][:used])
-        self.objects, self.effects = self._means[:, : self._width], self._means[:, self._width :]
+        self.counts = state["counts"][:used]
+        self._means = _fenced(state["means"][:used], self.counts)
+        self.objects = self._means[:, : self._width]
+        self.effects = self._means[:, self._width :]
 
     @staticmethod
     def blank(count: int, objects: int, effects: int) -> dict[str, Array]:
@@ -45,16 +48,19 @@ class Prototypes:
 
     @staticmethod
     def add(state: dict[str, Array], objects: Array, effects: Array) -> None:
-        width, room = objects.shape[1], len(state["counts"])
-        while len(objects):
+        room = len(state["counts"])
+        rows = np.hstack([objects, effects])
+        while len(rows):
             if state["used"] == room:
-                while (excess := int(state["used"]) - room // 2) > 0:
+                while state["used"] > room // 2:
+                    excess = int(state["used"]) - room // 2
                     Prototypes(state)._merge(min(excess, room // 4 + 1))
             start = int(state["used"])
-            end = min(room, start + len(objects))
-            state["means"][start:end, :width], objects = objects[: end - start], objects[end - start :]
-            state["means"][start:end, width:], effects = effects[: end - start], effects[end - start :]
-            state["counts"][start:end], state["used"][...] = 1, end
+            end = min(room, start + len(rows))
+            state["means"][start:end] = rows[: end - start]
+            state["counts"][start:end] = 1
+            state["used"][...] = end
+            rows = rows[end - start :]
 
     def scale(self) -> tuple[Array, Array]:
         """Return the mean of every sample so far, and what brings each feature to a variance of 1."""
@@ -82,4 +88,6 @@ class Prototypes:
         offsets = (self._means - merged[groups]) * np.sqrt(counts)[:, None]
         state["object_scatter"] += offsets[:, :width].T @ offsets[:, :width]
         state["effect_scatter"] += offsets[:, width:].T @ offsets[:, width:]
-        state["means"][:used], state["counts"][:used], state["used"][...] = merged, merged_counts, used
+        state["means"][:used] = merged
+        state["counts"][:used] = merged_counts
+        state["used"][...] = used

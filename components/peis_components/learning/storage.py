@@ -57,7 +57,8 @@ def loads(data: bytes) -> OnlineLearner:
 
 def save(model: OnlineLearner, path: str | Path) -> None:
     """A crash leaves the old file or the new."""
-    data, draft = dumps(model), Path(f"{path}.{secrets.token_hex(4)}")
+    data = dumps(model)
+    draft = Path(f"{path}.{secrets.token_hex(4)}")
     try:
         with draft.open("xb") as file:
             file.write(data)

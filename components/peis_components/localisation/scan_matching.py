@@ -29,7 +29,8 @@ class ScanMatcher:
 
     def __init__(self) -> None:
         self._walls = np.full((SIZE, SIZE, 4), 1e9, np.float32)  # for each cell, the nearest point and its normal
-        self._correction = self._motion = Pose(0, 0, 0)
+        self._correction = Pose(0, 0, 0)
+        self._motion = Pose(0, 0, 0)
         self._score = 0.0
         self._last: Pose | None = None
 
@@ -40,7 +41,8 @@ class ScanMatcher:
     def correct(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any]) -> Pose:
         seen = np.flatnonzero(np.isfinite(ranges) & (ranges > 0))[:: max(1, len(ranges) // _BEAMS)]
         hits = ranges[seen, None] * np.column_stack([np.cos(angles[seen]), np.sin(angles[seen])])
-        last, guess = self._last or pose, self._correction.then(pose)
+        last = self._last or pose
+        guess = self._correction.then(pose)
         onward = last.then(self._motion)
         best, score = self._fit(guess, hits)
         if math.dist(guess[:2], onward[:2]) > _JUMP or abs(wrap(guess.heading - onward.heading)) > _SWERVE:
@@ -89,7 +91,8 @@ class ScanMatcher:
 
     def _keep(self, points: Array) -> None:
         before, middle, after = points[:-4], points[2:-2], points[4:]
-        along, length = after - before, np.linalg.norm(after - before, axis=1)
+        along = after - before
+        length = np.linalg.norm(along, axis=1)
         normals = along[:, ::-1] * (1, -1) / np.maximum(length, 1e-9)[:, None]
         is_straight = (np.abs(((middle - before) * normals).sum(axis=1)) < _NOISE / 2) & (length < 0.5)
         for wall in np.hstack([middle, normals])[is_straight & (self._gaps(middle) > 1.5 * CELL)]:

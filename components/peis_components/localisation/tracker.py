@@ -30,7 +30,8 @@ def locate(frame: dict[str, Any], marker: Marker) -> tuple[Pose, float] | None:
     if discs[0] is None or discs[1] is None:
         return None
     (front, front_area), (rear, rear_area) = discs[0], discs[1]
-    (x, y), (ahead_x, ahead_y) = (front + rear) / 2, front - rear
+    x, y = (front + rear) / 2
+    ahead_x, ahead_y = front - rear
     visible = min(front_area, rear_area) / (math.pi * marker.radius**2)
     return Pose(float(x), float(y), math.atan2(ahead_y, ahead_x)), visible
 
@@ -65,7 +66,8 @@ class Detector(peis.Component):
                     # Slow to say yes and quick to say no, so that a robot in a doorway is not rewired each frame.
                     enough = 0.6 if said.get(robot) else 0.8
                     streaks[robot] = streaks[robot] + 1 if found and found[1] > enough else 0
-                    if said.get(robot) != (sees := streaks[robot] >= 3):
+                    sees = streaks[robot] >= 3
+                    if said.get(robot) != sees:
                         said[robot] = sees
                         self.me.put(f"sees/{peis.escape(robot)}", sees)
         finally:

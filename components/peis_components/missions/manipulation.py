@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 
 import peis
+from peis_components.affordances.affordance_map import SAME_PLACE
 from peis_components.affordances.curiosity import salience
 from peis_components.affordances.episodes import Channels
 from peis_components.home.rooms import middle_of, room_at
@@ -21,7 +22,6 @@ from peis_components.subtasks import run_task
 MappedThing = dict[str, Any]  # as the affordance map has it
 
 _PATIENCE = 120.0  # seconds for one action of the gripper
-_SAME_PLACE = 0.12
 _PREFERRED = {"affords": 2, "unseen": 1, "unsure": 0}
 
 
@@ -82,11 +82,12 @@ class _Trier(_Handler):
         self._out_of_reach = ""  # the last reason; one such thing must not keep it from the others
 
     def _is_new(self, thing: MappedThing) -> bool:
-        return all(math.dist(thing["place"], place) > _SAME_PLACE for place in self._visited)
+        return all(math.dist(thing["place"], place) > SAME_PLACE for place in self._visited)
 
     async def _inspect(self, thing: MappedThing) -> MappedThing | None:
         """Go and look closely. Return the thing as it is then known, unless it is gone or out of reach."""
-        self._visited.append(place := thing["place"])
+        place = thing["place"]
+        self._visited.append(place)
         if reason := await self._approach(place):
             self._out_of_reach = f"it cannot get to the thing at {_where(thing)}: {reason}"
             self.log.warning("%s", self._out_of_reach)
@@ -104,7 +105,7 @@ class _Trier(_Handler):
         features = {name: float(f"{each:.4g}") for name, each in zip(OBJECT_FEATURES, seen.features, strict=True)}
         await self._call(self.map, "note", place=place, features=features)
         self.me.put("seen", thing["afar"] | features)
-        near = (each for each in await self._things() if math.dist(each["place"], place) < _SAME_PLACE)
+        near = (each for each in await self._things() if math.dist(each["place"], place) < SAME_PLACE)
         return next((each | {"grip": seen.position[:2].tolist()} for each in near if each["close"]), None)
 
     async def _try(self, thing: MappedThing, behaviour: str) -> Channels:
@@ -131,7 +132,9 @@ class Curiosity(_Trier):
     progress = peis.Output("Exploring", of="<robot>", room="<room>")
 
     async def run(self) -> None:
-        room, looked, tried = self.bound["room"], 0, 0
+        room = self.bound["room"]
+        looked = 0
+        tried = 0
         self._begin()
         self.progress.put({"looked": 0, "tried": 0})
         await self._things()
@@ -140,7 +143,8 @@ class Curiosity(_Trier):
         await self._call(self.map, "look_around")
         async with Rules(self) as rules:
             while thing := self._next(await self._things()):
-                if not (thing := await self._inspect(thing)):
+                thing = await self._inspect(thing)
+                if not thing:
                     continue
                 for behaviour in self.behaviours:
                     question = {"body": self._survey["body"], "behaviour": behaviour}
@@ -150,7 +154,8 @@ class Curiosity(_Trier):
                             raise peis.Error(f'the rule "{rule}" forbids {self.act}')
                         await self._experiment(thing, behaviour, doubt)
                         tried += 1
-                self.progress.put({"looked": (looked := looked + 1), "tried": tried})
+                looked += 1
+                self.progress.put({"looked": looked, "tried": tried})
         if self._out_of_reach and not looked:
             raise peis.Error(self._out_of_reach)
 
@@ -185,7 +190,8 @@ class Performer(_Trier):
         self._begin()
         while thing := self._choose(list(filter(self._is_new, await self._things()))):
             thing = await self._inspect(thing)
-            if not (thing and (triple := thing["acts"].get(self.act, {}).get("triple"))):
+            triple = thing["acts"].get(self.act, {}).get("triple") if thing else None
+            if not (thing and triple):
                 continue
             cue = peis.spelled(triple["cue"])
             self.log.info("trying %s at %s, whose cue is %s", triple["behaviour"], _where(thing), cue)
@@ -214,7 +220,9 @@ class Placer(_Handler):
 
     async def run(self) -> None:
         self.done.put(False)
-        if not (place := self.places.get(at := self.bound["at"])):
+        at = self.bound["at"]
+        place = self.places.get(at)
+        if not place:
             raise peis.Error(f'there is no place "{at}", only {", ".join(self.places)}')
         if reason := await self._approach(place):
             raise peis.Error(f"it cannot get to {at}: {reason}")

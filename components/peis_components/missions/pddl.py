@@ -46,7 +46,8 @@ class MissionState:
 
 class Domain:
     def __init__(self, rooms: Collection[str], passages: Sequence[Passage], operators: Mapping[str, Operator]) -> None:
-        self._passages, self._operators = passages, operators
+        self._passages = passages
+        self._operators = operators
         self._symbols: dict[tuple[str, str], str] = {}
         self._rooms = {self._symbol("room", each): each for each in rooms}
         self._actions = {self._symbol("do", name): name for name in operators}
@@ -65,12 +66,11 @@ class Domain:
 
     def pddl(self, state: MissionState, goal: str) -> tuple[str, str]:
         """Return the domain and the problem. The goal is a room or a fact."""
-        actions, true = [], [f"(in {self._symbol('room', state.room)})", *self._facts(sorted(state.facts))]
+        actions = []
+        true = [f"(in {self._symbol('room', state.room)})", *self._facts(sorted(state.facts))]
         for index, passage in enumerate(self._passages):
-            way, (one, other) = (
-                self._symbol("way", str(index)),
-                (self._symbol("room", each) for each in passage.between),
-            )
+            way = self._symbol("way", str(index))
+            one, other = (self._symbol("room", each) for each in passage.between)
             true += [f"({way} {one} {other})", f"({way} {other} {one})"]
             before = ["(in ?from)", f"({way} ?from ?room)", *self._facts(passage.needs)]
             actions.append(_action(f"go-{index}", "?from ?room", before, ["(not (in ?from))", "(in ?room)"]))
@@ -102,8 +102,10 @@ class Domain:
 
     def reachable(self, state: MissionState) -> set[str]:
         """Return the rooms and facts that could be had if nothing were ever lost. Aries cannot prove that one can't."""
-        rooms, facts, size = {state.room}, set(state.facts), 0
-        while size != (size := len(rooms) + len(facts)):
+        rooms = {state.room}
+        facts = set(state.facts)
+        while True:
+            before = len(rooms) + len(facts)
             for passage in self._passages:
                 if rooms & {*passage.between} and facts >= {*passage.needs}:
                     rooms |= {*passage.between}
@@ -112,7 +114,8 @@ class Domain:
                 is_afforded = any(not each.affordance or (each.affordance, room) in state.affordances for room in sites)
                 if is_afforded and facts >= {*each.needs}:
                     facts |= {*each.adds}
-        return rooms | facts
+            if len(rooms) + len(facts) == before:
+                return rooms | facts
 
     def solve(self, state: MissionState, goal: str) -> list[MissionStep] | None:
         if goal not in self.reachable(state):
@@ -131,7 +134,9 @@ class Domain:
     def _shortened(self, steps: list[MissionStep], state: MissionState, goal: str) -> list[MissionStep]:
         """Aries returns the first plan that it finds, in which a step, or a step and its undoing, may serve nothing."""
         for first in range(len(steps)):
-            room, facts, kept = state.room, set(state.facts), []
+            room = state.room
+            facts = set(state.facts)
+            kept = []
             for step in steps[:first] + steps[first + 1 :]:
                 if step.operator:
                     each = self._operators[step.operator]

@@ -51,18 +51,19 @@ class MissionPlanner(peis.Component):
         named = [fact for each in self.passages for fact in each.needs]
         for name, each in self.operators.items():
             if bool(each.affordance) == bool(each.want) or not each.adds + each.removes:
-                raise peis.Invalid(
-                    f'"{name}" needs an `affordance` or a `want`, and a fact that it `adds` or `removes`'
-                )
+                needed = "an `affordance` or a `want`, and a fact that it `adds` or `removes`"
+                raise peis.Invalid(f'"{name}" needs {needed}')
             self.ontology.check(each.affordance or (each.want or {}).get("type", ""))
             named += [*each.needs, *each.unless, *each.adds, *each.removes]
-        for fact in (each for each in named if each not in self.facts):
-            raise peis.Invalid(f'"{fact}" is not among the `facts`: {", ".join(self.facts) or "there are none"}')
+        for fact in named:
+            if fact not in self.facts:
+                raise peis.Invalid(f'"{fact}" is not among the `facts`: {", ".join(self.facts) or "there are none"}')
         self._attempt = _Attempt(None)
 
     async def run(self) -> None:
         goal = self.bound["goal"]
-        if self._attempt.mark != (mark := (goal, dict(self.me.rounds))):
+        mark = goal, dict(self.me.rounds)
+        if self._attempt.mark != mark:
             self._attempt = _Attempt(mark)
         self.mission.put(False)
         addresses = [each for fact in self.facts.values() for each in fact]
@@ -72,8 +73,9 @@ class MissionPlanner(peis.Component):
                 if goal == known.room or goal in known.facts:
                     self.mission.put(True)
                     return
-                await self._follow(await self._plan(known, hoped, goal), (hoped, things))
-                if self._is_searching:
+                steps = await self._plan(known, hoped, goal)
+                await self._follow(steps or await self._search(hoped, goal), (hoped, things))
+                if not steps:
                     await self._ask_map("look_around")
         raise peis.Error(f"{_PLANS} plans have not led to {goal}")
 
@@ -83,13 +85,11 @@ class MissionPlanner(peis.Component):
     async def _observe(self, goal: str) -> tuple[MissionState, MissionState, int]:
         """Return the state by what is known, that by what may yet be so, and how many things that hope rests on."""
         survey = await self._ask_map("survey")
-        self._rooms = rooms = list(survey["rooms"])
-        named = [room for each in self.passages for room in each.between]
-        named += [each.room for each in self.operators.values() if each.room] + [goal] * (goal not in self.facts)
-        for name in (each for each in named if each not in rooms):
-            raise peis.Error(f'there is no room "{name}", only {", ".join(rooms)}')
+        self._rooms = list(survey["rooms"])
+        self._check_rooms(goal)
         pose, plan = self.pose.latest, self.rooms.latest
-        if not (pose and plan and (room := room_at(plan.value, Pose.of(pose.value)[:2], within=0.5))):
+        room = room_at(plan.value, Pose.of(pose.value)[:2], within=0.5) if pose and plan else None
+        if not room:
             raise peis.Error(f"{self.robot} is in no room")
         facts = frozenset(name for name, each in self.facts.items() if not peis.unmet(each, self._facts.values))
         seen = [
@@ -99,6 +99,15 @@ class MissionPlanner(peis.Component):
         hoped = [(act, where) for act, where, state in seen if state not in ("lacks", "failed")]
         return MissionState(room, facts, known), MissionState(room, facts, frozenset(hoped)), len(hoped)
 
+    def _check_rooms(self, goal: str) -> None:
+        named = [room for each in self.passages for room in each.between]
+        named += [each.room for each in self.operators.values() if each.room]
+        if goal not in self.facts:
+            named.append(goal)
+        for name in named:
+            if name not in self._rooms:
+                raise peis.Error(f'there is no room "{name}", only {", ".join(self._rooms)}')
+
     def _is_forbidden(self, type: str, **properties: str) -> bool:
         if rule := self._rules.forbidding(type, **{"of": self.robot} | properties):
             self._objections.add(rule)
@@ -107,34 +116,44 @@ class MissionPlanner(peis.Component):
     def _allowed(self, affordances: Iterable[tuple[str, str]]) -> frozenset[tuple[str, str]]:
         return frozenset((act, room) for act, room in affordances if not self._is_forbidden(act, room=room))
 
-    async def _plan(self, known: MissionState, hoped: MissionState, goal: str) -> list[MissionStep]:
-        self._is_searching, self._objections = False, set[str]()
-        known, hoped = (replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped))
-        closed = {room for room in self._rooms if room != known.room and self._is_forbidden("Going", to=room)}
+    def _domain(self, here: str) -> Domain:
+        """Return what the rules leave of the passages and the operators."""
+        closed = {room for room in self._rooms if room != here and self._is_forbidden("Going", to=room)}
         passages = [each for each in self.passages if closed.isdisjoint(each.between)]
         operators = {
             name: each for name, each in self.operators.items() if not (each.want and self._is_forbidden(**each.want))
         }
-        domain = Domain(self._rooms, passages, operators)
-        for state in dict.fromkeys([known, hoped]):
+        return Domain(self._rooms, passages, operators)
+
+    async def _plan(self, known: MissionState, hoped: MissionState, goal: str) -> list[MissionStep] | None:
+        self._objections: set[str] = set()
+        domain = self._domain(known.room)
+        states = [replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped)]
+        for state in dict.fromkeys(states):
             if steps := await self.blocking(domain.solve, state, goal):
                 self.me.put("pddl", dict(zip(("domain", "problem"), domain.pddl(state, goal), strict=True)))
                 return steps
+        return None
+
+    async def _search(self, hoped: MissionState, goal: str) -> list[MissionStep]:
+        """Return the way to a room in which what is missing may be out of sight, or raise why there is no plan."""
+        domain = self._domain(hoped.room)
+        hoped = replace(hoped, affordances=self._allowed(hoped.affordances))
         acts = {each.affordance for each in self.operators.values() if each.affordance}
         anywhere = replace(hoped, affordances=self._allowed(itertools.product(acts, self._rooms)))
-        reason, near = f"no plan leads to {goal}", domain.reachable(hoped)
+        near = domain.reachable(hoped)
+        reason = f"no plan leads to {goal}"
         if goal in domain.reachable(anywhere) - near:
-            for room in [known.room, *self._rooms]:  # what is missing may just be out of sight
+            for room in [hoped.room, *self._rooms]:
                 if room in near - self._attempt.searched:
                     self._attempt.searched.add(room)
-                    self._is_searching = True
-                    if room == known.room:
+                    if room == hoped.room:
                         return [MissionStep(None, room)]
                     if steps := await self.blocking(domain.solve, hoped, room):
                         return steps
-            lacking = sorted(acts - {act for act, room in hoped.affordances if room in near} or acts)
+            lacking = acts - {act for act, room in hoped.affordances if room in near}
             rooms = " or ".join(each for each in self._rooms if each in near)
-            reason += f": nothing in {rooms} is known to afford {' or '.join(lacking)}"
+            reason += f": nothing in {rooms} is known to afford {' or '.join(sorted(lacking or acts))}"
         reason += "".join(f'; the rule "{each}" forbids some steps' for each in sorted(self._objections))
         self._show([], 0, reason)
         raise peis.Error(reason)
@@ -142,7 +161,8 @@ class MissionPlanner(peis.Component):
     async def _follow(self, steps: list[MissionStep], situation: object) -> None:
         attempt = self._attempt
         if attempt.failures[tuple(steps), situation] >= _TRIES:
-            self._show([], 0, reason := f"it has given up: {attempt.surprises[-1]}")
+            reason = f"it has given up: {attempt.surprises[-1]}"
+            self._show([], 0, reason)
             raise peis.Error(reason)
         self.log.info("the plan is to %s", ", then ".join(map(str, steps)))
         for index, step in enumerate(steps):
@@ -156,7 +176,8 @@ class MissionPlanner(peis.Component):
 
     async def _do(self, step: MissionStep) -> str | None:
         """Return how its outcome differs from what was expected, if it does."""
-        want, operator = {"type": "Going", "to": step.room}, Operator()
+        want = {"type": "Going", "to": step.room}
+        operator = Operator()
         if step.operator:
             operator = self.operators[step.operator]
             want = operator.want or {"type": operator.affordance or "", "room": step.room}
@@ -173,8 +194,10 @@ class MissionPlanner(peis.Component):
         for fact in operator.adds:
             if failure := peis.unmet(self.facts[fact], self._facts.values):
                 return f'"{fact}" was expected, but {failure}'
-        lasting = (fact for fact in operator.removes if not peis.unmet(self.facts[fact], self._facts.values))
-        return next((f'"{fact}" still holds' for fact in lasting), None)
+        for fact in operator.removes:
+            if not peis.unmet(self.facts[fact], self._facts.values):
+                return f'"{fact}" still holds'
+        return None
 
     def _show(self, steps: list[MissionStep], done: int, problem: str | None = None) -> None:
         """As a tuple of its own, since an output goes when the task ends."""

@@ -12,23 +12,24 @@ class Clearing:
     """It tries each way once, the cheapest first, and keeps why each did not serve."""
 
     def __init__(self, component: peis.Component, robot: str, relations: str, tell: Callable[[str], None]) -> None:
-        self._component, self._me = component, component.me
-        self._robot, self._relations, self._tell = robot, relations, tell
-        self._tried: set[tuple[str, str]] = set()
+        self._component = component
+        self._me = component.me
+        self._robot = robot
+        self._relations = relations
+        self._tell = tell
+        self._tried: set[tuple[str, str, str]] = set()
         self._reasons: dict[str, dict[str, None]] = {}
 
     async def choose(self, thing: str) -> tuple[str, str]:
         """Return an act and who is to do it, or raise why there is none."""
         answers = await self._me.call(f"{self._relations}/ask", {"agent": self._robot, "thing": thing})
-        reasons, acts = (
-            self._reasons.setdefault(thing, {}),
-            [each for each in ("Opening", "Pushing") if each in answers],
-        )
+        reasons = self._reasons.setdefault(thing, {})
+        acts = [each for each in ("Opening", "Pushing") if each in answers]
         ways = [(act, self._robot) for act in acts if answers[act]["can"]]
         ways += [(act, other) for act in acts for other in answers[act]["others"]]
         for act, who in ways:
-            if (thing, f"{act} {who}") not in self._tried:
-                self._tried.add((thing, f"{act} {who}"))
+            if (thing, act, who) not in self._tried:
+                self._tried.add((thing, act, who))
                 if answers[act]["why"]:
                     self._tell(f"{self._robot} cannot do the {act.lower()} of {thing}: {answers[act]['why']}")
                 return act, who
@@ -48,9 +49,8 @@ class Clearing:
     async def ask(self, person: str, act: str, thing: str) -> bool:
         self._tell(f"asking {person} about {thing}")
         verb = "open" if act == "Opening" else "move"
-        if reason := await ask_person(
-            self._component, person, act, f"Please {verb} {thing}: it is in {self._robot}'s way."
-        ):
+        text = f"Please {verb} {thing}: it is in {self._robot}'s way."
+        if reason := await ask_person(self._component, person, act, text):
             self._reasons[thing][reason] = None
         return not reason
 

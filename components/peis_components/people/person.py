@@ -40,31 +40,36 @@ class Person(peis.Component):
         check_abilities(self, self.can)
         for each in self.contexts.values():
             peis.unmet(each.when, {})
-            for address in (address for address in each.when if "/" not in address):
-                raise peis.Invalid(f'"{address}" is no address. Write it as owner/key.')
+            for address in each.when:
+                if "/" not in address:
+                    raise peis.Invalid(f'"{address}" is no address. Write it as owner/key.')
         self._context = ""
         self._pending: dict[str, tuple[dict[str, str], asyncio.Future[bool]]] = {}
         self._history: dict[str, dict[str, float]] | None = None  # by act; None while it is not running
 
     async def run(self) -> None:
         saved = await self.me.find(f"{self.name}/{_SAVED}")
-        self._history, self._context = saved[0].value["acts"] if saved else {}, ""
+        self._history = saved[0].value["acts"] if saved else {}
+        self._context = ""
+        addresses = [each for context in self.contexts.values() for each in context.when]
         try:
             self._show()
-            async with Following(
-                self.me, [each for context in self.contexts.values() for each in context.when]
-            ) as facts:
+            async with Following(self.me, addresses) as facts:
                 while True:
                     facts.changed.clear()
                     fitting = (name for name, each in self.contexts.items() if not peis.unmet(each.when, facts.values))
-                    is_new, context = self._context != (name := next(fitting, "")), self.contexts.get(name, Context())
-                    self._context = name
-                    self.offers.put({"context": name, "tasks": context.offer})
-                    for task in context.start if is_new else ():
-                        await self._start_or_say(task)
+                    await self._enter(next(fitting, ""))
                     await facts.changed.wait()
         finally:
             self._history = None
+
+    async def _enter(self, name: str) -> None:
+        context = self.contexts.get(name, Context())
+        self.offers.put({"context": name, "tasks": context.offer})
+        if name != self._context:
+            self._context = name
+            for task in context.start:
+                await self._start_or_say(task)
 
     async def _start_or_say(self, task: str) -> None:
         try:
@@ -90,16 +95,20 @@ class Person(peis.Component):
     @peis.action
     async def ask(self, act: str, text: Annotated[str, Meta(max_length=500)]) -> bool:
         """Ask for something, and return whether they accept."""
-        if self._history is None or act not in self.can:
-            raise peis.Refused("it is stopped" if act in self.can else f"{act} is not among what they can be asked for")
+        if act not in self.can:
+            raise peis.Refused(f"{act} is not among what they can be asked for")
+        if self._history is None:
+            raise peis.Refused("it is stopped")
         record = self._history.get(act, {"yes": 0, "no": 0, "at": 0})
         refusals = record.get("refusals", 0)  # in a row
         respite = min(_LONGEST, self.respite * 2 ** min(refusals - 1, 30)) if refusals else 0
-        if (left := record["at"] + respite - time.time()) > 0 and left <= respite:
+        left = record["at"] + respite - time.time()
+        if 0 < left <= respite:  # any more, and the clock was set back
             raise peis.Refused(f"they declined {act} lately, and are not asked for {left / 60:.0f} more minutes")
         if len(self._pending) >= _PENDING or any(text == each["text"] for each, _ in self._pending.values()):
             raise peis.Refused("they are being asked already")
-        id, answer = secrets.token_hex(4), asyncio.get_running_loop().create_future()
+        id = secrets.token_hex(4)
+        answer = asyncio.get_running_loop().create_future()
         self._pending[id] = {"id": id, "act": act, "text": text}, answer
         self._show()
         try:
@@ -117,11 +126,10 @@ class Person(peis.Component):
             raise peis.Refused("that is not being asked any more")
         request, answer = self._pending[id]
         before = self._history.get(request["act"], {"yes": 0, "no": 0})
-        counts = {"yes": _FADING * before["yes"] + accept, "no": _FADING * before["no"] + (not accept)}
-        self._history[request["act"]] = counts | {
-            "at": time.time(),
-            "refusals": 0 if accept else before.get("refusals", 0) + 1,
-        }
+        record = {"yes": _FADING * before["yes"], "no": _FADING * before["no"], "at": time.time()}
+        record["yes" if accept else "no"] += 1
+        record["refusals"] = 0 if accept else before.get("refusals", 0) + 1
+        self._history[request["act"]] = record
         answer.set_result(accept)
         await self.me.emit("answers", request | {"accept": accept})
         await self.me.save(_SAVED, {"format": 1, "acts": self._history})
@@ -156,12 +164,14 @@ class Asker(peis.Component):
         async with Following(self.me, self.given) as facts:
             while True:
                 await facts.until(self.given)
-                asking, ended = asyncio.create_task(self._ask()), asyncio.create_task(facts.until(self.given, False))
+                asking = asyncio.create_task(self._ask())
+                ended = asyncio.create_task(facts.until(self.given, False))
                 try:
                     await asyncio.wait([asking, ended], return_when=asyncio.FIRST_COMPLETED)
                     if asking.done():
                         was_asked, outcome = asking.result()
-                        if told != (told := outcome):
+                        if outcome != told:
+                            told = outcome
                             self.log.info("%s", outcome)
                             self.me.put("outcome", outcome)
                         await asyncio.wait([ended], timeout=self.again if was_asked else min(self.again, _RETRY))

@@ -18,6 +18,10 @@ class _Abilities(msgspec.Struct):
     body: str | None = None
     willing: dict[str, float] | None = None  # only a person has this
 
+    def readiness(self, act: str) -> float:
+        """A robot comes before even the most willing person."""
+        return 2 if self.willing is None else self.willing.get(act, 0.5)
+
 
 def check_abilities(component: peis.Component, can: Abilities) -> None:
     for act, limits in can.items():
@@ -92,21 +96,20 @@ class Relations(peis.Component):
                 failure = peis.unmet(limits, facts)
             except peis.Invalid:
                 return f"{who}'s limits make no sense"
-            return failure and next((f"it has no `{key}`" for key in limits if key not in facts), f"its {failure}")
+            if not failure:
+                return None
+            missing = [key for key in limits if key not in facts]
+            return f"it has no `{missing[0]}`" if missing else f"its {failure}"
 
         answers = {}
         stated = {act for each in agents.values() for act in each.can}
         for act in sorted(stated | {each.act for each in triples if each.act}):
-            why = forbidden(agent, act) or unable(agent, act)
-            # What one may not do, one may not have another do.
-            able = [
-                who
-                for who in agents
-                if who != agent and not (forbidden(agent, act) or forbidden(who, act) or unable(who, act))
-            ]
-            willing = {who: each.get(act, 0.5) for who in able if (each := agents[who].willing) is not None}
-            able.sort(key=lambda who: (-willing.get(who, 2), who))
-            answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(forbidden(agent, act))}
+            ban = forbidden(agent, act)
+            why = ban or unable(agent, act)
+            others = [] if ban else [who for who in agents if who != agent]  # nor may it have another do it
+            able = [who for who in others if not (forbidden(who, act) or unable(who, act))]
+            able.sort(key=lambda who: (-agents[who].readiness(act), who))
+            answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(ban)}
         return answers
 
 
@@ -114,6 +117,7 @@ def _unlikely(triples: list[Triple], body: str, act: str, facts: dict[str, Any],
     """Where an agent states no limits for an act, its body's triples decide."""
     if not any((each.body, each.act) == (body, act) for each in triples):
         return f"{who} has no such ability"
-    if not (triple := best(triples, body, act, facts)) or triple.probability is None:
+    triple = best(triples, body, act, facts)
+    if not triple or triple.probability is None:
         return f"{who} has not learned whether it can"
     return None if triple.probability > LIKELY else f"that mostly fails for {peis.spelled(triple.cue)}"

@@ -53,19 +53,22 @@ class EffectFeatures(peis.Component):
         frames: deque[tuple[float, Any]] = deque()
         backgrounds: deque[Any] = deque(maxlen=_BACKGROUNDS)
         empty_at: deque[float] = deque(maxlen=_BACKGROUNDS)
-        start, watched_until = None, -np.inf
+        start = None
+        watched_until = -np.inf
         async for port, t in self.updates():
             if (time := t.value.get("time")) is None:
                 raise peis.Invalid(f"{t.address} has no `time`, so it cannot be matched with a push")
             if port is self.frames:
                 if frames and time <= frames[-1][0]:  # its clock has started again
                     frames.clear()
-                    start, watched_until = None, -np.inf
+                    start = None
+                    watched_until = -np.inf
                 frames.append((time, t.value["pixels"]))
                 while time - frames[0][0] > _KEPT_SECONDS or len(frames) * frames[-1][1].nbytes > _KEPT_BYTES:
                     frames.popleft()
             elif port is self.stroke:
-                start, watched_until = time, time + self.seconds
+                start = time
+                watched_until = time + self.seconds
             elif "features" not in t.value and time > watched_until:
                 empty_at.append(time)
             while frames and empty_at and empty_at[0] <= frames[-1][0]:

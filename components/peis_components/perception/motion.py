@@ -75,9 +75,11 @@ class ParticleTracker:
     def __init__(self, first: Array, background: Array) -> None:
         self._background = background
         self._random = np.random.default_rng(0)
-        count, labels, stats, centres = cv2.connectedComponentsWithStats(self._foreground(first))
-        if count < 2 or stats[(largest := 1 + stats[1:, cv2.CC_STAT_AREA].argmax()), cv2.CC_STAT_AREA] < _SMALLEST:
+        _, labels, stats, centres = cv2.connectedComponentsWithStats(self._foreground(first))
+        areas = stats[1:, cv2.CC_STAT_AREA]  # label 0 is the background
+        if areas.max(initial=0) < _SMALLEST:
             raise LostTrack("the first frame shows nothing but the background")
+        largest = 1 + areas.argmax()
         self.position: Array = centres[largest]
         self.radii: Array = stats[largest, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]] / 2
         self.hidden = 0
@@ -92,12 +94,14 @@ class ParticleTracker:
 
     def follow(self, frame: Array) -> Array:
         bins = np.where(self._foreground(frame), _bins(frame), _BINS)  # the background is a colour of its own
-        if (found := self._back_project(bins, self._filter(bins))) is not None:
-            self.position, self.hidden = found, 0
-        elif (hidden := self.hidden + 1) > _PATIENCE:
-            raise LostTrack("the object went out of sight")
+        found = self._back_project(bins, self._filter(bins))
+        if found is not None:
+            self.position = found
+            self.hidden = 0
+        elif self.hidden < _PATIENCE:
+            self.hidden += 1
         else:
-            self.hidden = hidden
+            raise LostTrack("the object went out of sight")
         return self.position
 
     def _filter(self, bins: Array) -> Array:
@@ -105,9 +109,8 @@ class ParticleTracker:
         particles, random = self._particles, self._random
         particles[:, 2:] = 0.8 * particles[:, 2:] + random.normal(0, 0.25 * self.radii.mean(), (_PARTICLES, 2))
         particles[:, :2] += particles[:, 2:]
-        spots = (
-            np.rint(particles[:, None, :2] + _SPOTS * self.radii).astype(int).clip(0, np.array(bins.shape[::-1]) - 1)
-        )
+        spots = np.rint(particles[:, None, :2] + _SPOTS * self.radii).astype(int)
+        spots = spots.clip(0, np.array(bins.shape[::-1]) - 1)
         seen = bins[spots[..., 1], spots[..., 0]] + (_BINS + 1) * np.arange(_PARTICLES)[:, None]
         histograms = np.bincount(seen.ravel(), minlength=_PARTICLES * (_BINS + 1)).reshape(_PARTICLES, -1) / len(_SPOTS)
         weights = np.exp(20 * np.sqrt(histograms[:, :_BINS] * self._colours).sum(axis=1))
@@ -118,10 +121,12 @@ class ParticleTracker:
     def _back_project(self, bins: Array, guess: Array) -> Array | None:
         """The filter lags and overshoots, so find the object's colours in a broad window around its guess."""
         reach = self.radii + self.radii.max()
-        (left, top), (right, bottom) = (np.rint(guess + each).astype(int).clip(0) for each in (-reach, reach + 1))
+        left, top = np.rint(guess - reach).astype(int).clip(0)
+        right, bottom = np.rint(guess + reach + 1).astype(int).clip(0)
         window = bins[top:bottom, left:right]
         likelihood = np.append(np.minimum(self._colours * 50, 1), 0)[window]
-        if (mass := likelihood.sum()) < self._area / 5:
+        mass = likelihood.sum()
+        if mass < self._area / 5:
             return None
         rows, columns = np.indices(window.shape)
         return np.array([left + (likelihood * columns).sum() / mass, top + (likelihood * rows).sum() / mass])

@@ -17,8 +17,9 @@ def described(window: ArrayLike) -> NDArray[np.float64]:
     if rows.ndim != 2 or len(rows) < 5:
         raise ValueError("a smell is at least five rows of readings")
     rows[~(np.abs(rows) < FAULT)] = np.nan
-    for channel in np.flatnonzero(np.isnan(rows).mean(axis=0) > 0.5):
-        raise ValueError(f"the nose's channel {channel} has failed")
+    failed = np.flatnonzero(np.isnan(rows).mean(axis=0) > 0.5)
+    if len(failed):
+        raise ValueError(f"the nose's channel {failed[0]} has failed")
     rows = np.where(np.isnan(rows), np.nanmedian(rows, axis=0), rows)
     end = len(rows) // 5
     return np.concatenate([rows.mean(axis=0), rows.std(axis=0), rows[-end:].mean(axis=0) - rows[:end].mean(axis=0)])
@@ -49,7 +50,8 @@ class OdourClassifier:
 
     def chances(self, window: ArrayLike, among: Collection[str] = ()) -> dict[str, float]:
         """Return the likeliest first. With `among`, the context, other kinds are taken to be rare."""
-        if len(features := described(window)) != self._forest.n_features_in_:
+        features = described(window)
+        if len(features) != self._forest.n_features_in_:
             raise ValueError(
                 f"the nose has {len(features) // 3} channels, and its recordings {self._forest.n_features_in_ // 3}"
             )

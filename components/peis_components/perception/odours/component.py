@@ -76,14 +76,19 @@ class Odour(peis.Component):
         self._classifier = None
         await self.me.save(_SAVED, {"format": 1, "kinds": taught | {kind.casefold(): [*others[1 - _TAUGHT :], table]}})
 
+    async def _fitted(self) -> OdourClassifier:
+        async with self._one_at_a_time:  # or what is taught meanwhile would be left out for good
+            if not self._classifier:
+                taught = await self._taught()
+                known = {kind: self._recorded.get(kind, []) + taught.get(kind, []) for kind in self._recorded | taught}
+                self._classifier = await self.blocking(OdourClassifier(self.window).fit, known)
+            return self._classifier
+
     async def run(self) -> None:
         rows = [(await anext(self.smell)).value for _ in range(self.window)]
         present = {str(t.value).casefold() for t in await self.me.find("*/kind")}
         try:
-            if not (classifier := self._classifier):
-                taught = await self._taught()
-                known = {kind: self._recorded.get(kind, []) + taught.get(kind, []) for kind in self._recorded | taught}
-                classifier = self._classifier = await self.blocking(OdourClassifier(self.window).fit, known)
+            classifier = await self._fitted()
             among = sorted(present.intersection(classifier.kinds))
             chances = await self.blocking(classifier.chances, rows, among)
         except ValueError as error:
