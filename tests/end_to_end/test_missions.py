@@ -140,6 +140,7 @@ async def test_a_plan_leaves_out_what_a_rule_forbids(ecology, lab):
 class Yard(Robot):
     """Of its two promising things, the nearer is walled in, and the other turns out to be gone."""
 
+    depth: float = 0.6  # of the bare floor
     holding = peis.Output("Holding", of="r")
 
     @peis.action
@@ -149,7 +150,7 @@ class Yard(Robot):
 
     @peis.action
     async def look(self, place: list[float]) -> dict:
-        return {"depth": np.zeros((9, 9)), "pixels": np.zeros((9, 9)), "projection": np.eye(3, 4)}
+        return {"depth": np.full((40, 40), self.depth), "pixels": np.zeros((40, 40)), "projection": np.eye(3, 4)}
 
     @peis.action
     async def note(self, place: list[float], is_gone: bool) -> None:
@@ -177,6 +178,17 @@ async def test_a_thing_that_is_out_of_reach_does_not_keep_it_from_the_next(ecolo
     await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})
     await ecology.until("robot/gone", [7, 1])
     assert "cannot get to the thing at 3.0 1.0" in str(await ecology.task("lift", "failed"))
+
+
+@in_memory
+async def test_a_blind_camera_does_not_show_that_a_thing_has_gone(ecology):
+    await ecology.add("robot", Yard(depth=0))
+    await ecology.add("walls", Walls())
+    await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
+    await ecology.add("lifter", Performer(robot="r", act="Lifting"))
+    await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})
+    assert "it is blind to the thing at 7.0 1.0" in str(await ecology.task("lift", "failed"))
+    assert not await ecology.me.find("robot/gone")
 
 
 @in_memory
