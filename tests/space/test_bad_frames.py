@@ -20,7 +20,7 @@ from peis.space.space import Space
 from peis.space.wire import Card, Outcome
 
 HELLO = [100, 1, "default", "odd", 0.0, 0, True]
-DEEP = b"\x91" * 100_000 + b"\x00"
+DEEP = b"\x91" * 900_000 + b"\x00"  # Python 3.14 goes as deep as its stack allows
 
 
 def record(address, incarnation, data=b"\x01", seq=1):
