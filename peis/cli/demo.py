@@ -31,8 +31,8 @@ _CHECK_SPEED = 20  # times real time, at most
 
 def _leave_out(ecology: "Ecology", names: list[str]) -> None:
     known = {*ecology.rules, *ecology.components, *(each.device for each in ecology.components.values())}
-    for name in set(names) - known:
-        raise Invalid(f'the demo has no component, device or rule "{name}".{suggest(name, known)}')
+    if unknown := sorted(set(names) - known):
+        raise Invalid(f'the demo has no component, device or rule "{unknown[0]}".{suggest(unknown[0], known)}')
     ecology.rules = {name: rule for name, rule in ecology.rules.items() if name not in names}
     ecology.components = {name: each for name, each in ecology.components.items() if not {name, each.device} & {*names}}
 
@@ -70,14 +70,19 @@ def demo(
         ecology = load(CONFIGS / f"{name}.yaml")
         _leave_out(ecology, without or [])
         terminal = stack.enter_context(Terminal(each.device for each in ecology.components.values()))
-        echo = (lambda device, line: None) if json else terminal.echo
+
+        def echo(device: str, line: str) -> None:
+            if not json:
+                terminal.echo(device, line)
 
         async def judged() -> dict[str, Any]:
             async with join(f"judge-{os.getpid()}", ecology=ecology.name, listed=False) as me:
                 return await judge(me, lambda line: echo("judge", line))
 
         async def show_console() -> None:
-            command = [sys.executable, "-P", "-m", "peis", "console", "--demo", *["--open"] * sys.stdout.isatty()]
+            command = [sys.executable, "-P", "-m", "peis", "console", "--demo"]
+            if sys.stdout.isatty():
+                command.append("--open")
             async with Children(Path.cwd()) as children:
                 await children.run(command, lambda line: echo("console", line), lambda pid: None)
 

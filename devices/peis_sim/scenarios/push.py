@@ -60,14 +60,16 @@ class TableWorld(LockStep):
     def setup(self) -> None:
         super().setup()
         _check(self.things)
-        self._order = np.random.default_rng(self.seed)
-        self._count = 0  # of pushes
-        self._offers: dict[int, list[str]] = {}  # by the count at which they are due
-        self._queue: deque[str] = deque()
+        self._offers: dict[int, list[str]] = {}  # by the count of pushes at which they are due
         self._pushes: deque[dict[str, Any]] = deque(maxlen=500)
         self._waiting: Table | None = None  # while its thing waits to be pushed
 
     async def run(self) -> None:
+        """Each run brings the same things, in the same way."""
+        self._order = np.random.default_rng(self.seed)
+        self._queue: deque[str] = deque()
+        self._count = 0  # of pushes
+        self._waiting = None
         empty = Table(None, np.random.default_rng(self.seed))
         while True:
             for frame in range(2):
@@ -124,10 +126,10 @@ class TableWorld(LockStep):
         return self.next_time
 
     @peis.action
-    async def offer(self, things: list[str], after: Annotated[int, Meta(ge=1)] = 1) -> None:
-        """Have the helper put these on the table after so many more pushes."""
+    async def offer(self, things: list[str], after: int) -> None:
+        """Have the helper put these on the table after the first so many pushes."""
         _check(things)
-        self._offers.setdefault(self._count + after, []).extend(things)
+        self._offers.setdefault(after, []).extend(things)
 
     @peis.action
     async def truth(self) -> list[dict[str, Any]]:
