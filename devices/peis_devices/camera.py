@@ -50,8 +50,10 @@ class Capture:
             is_read, frame = self._capture.retrieve()
         if not is_read:
             return None, 1
-        if (scale := min(1, (self._width or frame.shape[1]) / frame.shape[1])) < 1:
-            size = self._width or 1, max(1, round(frame.shape[0] * scale))
+        scale = 1.0
+        if self._width and self._width < frame.shape[1]:
+            scale = self._width / frame.shape[1]
+            size = self._width, max(1, round(frame.shape[0] * scale))
             frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
         return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), scale
 
@@ -78,8 +80,9 @@ class Camera(peis.Component):
         source = int(text) if text.isdecimal() else os.path.expanduser(text)
         # A stream's path may be its secret too, so only its host is ever shown.
         stream = re.search(r"(\w+://)(?:.*@)?([^/?#\s]*)", text, re.S)
-        shown = f"the camera {source}" if isinstance(source, int) else "".join(stream.groups()) if stream else text
-        shown = re.sub(r".*@|=.*", "...", shown)
+        shown = re.sub(r".*@|=.*", "...", "".join(stream.groups()) if stream else text)
+        if isinstance(source, int):
+            shown = f"the camera {source}"
         is_file = isinstance(source, str) and not stream and Path(source).is_file()
         capture = Capture(source, self.width)
         try:

@@ -56,7 +56,9 @@ class Roster:
             self.forget(identity)
             label = own if self._holders.get(name) in self._tasks else name
             self.forget(self._holders.get(label))
-            self._names[identity], self._holders[label], self._is_saved = [name, label], identity, False
+            self._names[identity] = [name, label]
+            self._holders[label] = identity
+            self._is_saved = False
         self._tasks[identity] = asyncio.create_task(self._keep(self._names[identity][1], own, serve))
 
     async def stop(self, *identities: str) -> None:
@@ -79,8 +81,11 @@ class Roster:
                 try:
                     await serve(label)
                 except* peis.NameTaken:
-                    self._bridge.log.warning('the name "%s" is taken%s', label, f', so it is "{own}"' * (label != own))
-                    await asyncio.sleep(_RETRY if label == own else 0)
-                    label = own
+                    if label == own:
+                        self._bridge.log.warning('the name "%s" is taken', label)
+                        await asyncio.sleep(_RETRY)
+                    else:
+                        self._bridge.log.warning('the name "%s" is taken, so it is "%s"', label, own)
+                        label = own
         except Exception:
             self._bridge.log.exception('cannot host "%s"', label)

@@ -29,9 +29,10 @@ class Thing(peis.Component):
         for name, value in stored.items():
             key = peis.escape(check_name(name, "a property's name"))
             if isinstance(value, dict) and value.keys() == {"type", "value"}:
-                self.ontology.check(value["type"])
-                self._outputs[key] = self.add(key, peis.Output(value["type"], of=literal(label)))
-                self.ontology.check_value(value["type"], value := value["value"])
+                type, value = value["type"], value["value"]
+                self.ontology.check(type)
+                self._outputs[key] = self.add(key, peis.Output(type, of=literal(label)))
+                self.ontology.check_value(type, value)
             self._values[key] = value
         simple = {key: literal(value) if isinstance(value, str) else value for key, value in self._values.items()}
         simple = {
@@ -43,7 +44,10 @@ class Thing(peis.Component):
 
     async def run(self) -> None:
         for key, value in self._values.items():
-            self._outputs[key].put(value) if key in self._outputs else self.me.put(key, value)
+            if key in self._outputs:
+                self._outputs[key].put(value)
+            else:
+                self.me.put(key, value)
         await super().run()
 
 
@@ -60,7 +64,8 @@ class Tags(peis.Component):
         names = Counter(str(stored.get("name", tag)) for tag, stored in self.things.items())
         for tag, stored in self.things.items():
             name = str(stored.get("name", tag))
-            name += f" ({tag})" * (names[name] > 1)
+            if names[name] > 1:
+                name += f" ({tag})"
             if _plain(tag) in self._things:
                 raise peis.Invalid(f'the tag "{tag}" is listed twice')
             self._things[_plain(tag)] = name, {key: value for key, value in stored.items() if key != "name"}

@@ -91,7 +91,8 @@ class Mqtt(peis.Component):
 
     async def run(self) -> None:
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
-        self._announced, self._is_first = asyncio.Event(), True
+        self._announced = asyncio.Event()
+        self._is_first = True
         async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
             broker = Broker(self._login, self._hear, self.log)
             self._line = Line(
@@ -117,7 +118,8 @@ class Mqtt(peis.Component):
                 cause = f"no connection to {where}: {errors.exceptions[0]}" if self.outage else f"lost {where}"
                 if cause != self.outage:
                     self.log.warning("%s", cause)
-                self.outage, self._line.problem = cause, "the broker is out of reach"
+                self.outage = cause
+                self._line.problem = "the broker is out of reach"
                 self._line.latest.forget(asyncio.get_running_loop().time())
                 self._export.forget()
                 self._discovery.doubt()
@@ -129,13 +131,16 @@ class Mqtt(peis.Component):
         if (self._discovery.drop_unconfirmed() or self._is_first) and self.home_assistant:
             self._line.latest.is_asking = True
             await self._line.broker.publish(f"{self.home_assistant}/status", "online")  # asks devices to announce
-        self._is_first, count = False, None
+        self._is_first = False
+        told = None
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._export.publish())
                 while True:
-                    if count != (count := await self._reconcile()) or self.outage:
-                        self.log.info("%s has %d device%s", where, count, "s" * (count != 1))
+                    count = await self._reconcile()
+                    if count != told or self.outage:
+                        self.log.info("%s has %d %s", where, count, "device" if count == 1 else "devices")
+                    told = count
                     self.outage = ""
                     await self._after_announcements()
         finally:
@@ -174,8 +179,11 @@ class Mqtt(peis.Component):
         try:
             if len(message.payload) > _LIST_BYTES:
                 raise peis.TooLarge(f"it is over {_LIST_BYTES:,} bytes")
-            read = functools.partial(self._discovery.read, message, self.log)
-            self._discovery.store(*(await self.blocking(read) if len(message.payload) > _SLOW_BYTES else read()))
+            if len(message.payload) > _SLOW_BYTES:
+                read = await self.blocking(self._discovery.read, message, self.log)
+            else:
+                read = self._discovery.read(message, self.log)
+            self._discovery.store(*read)
         except (peis.Error, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             message.blame(self.log, error)
         else:

@@ -24,10 +24,10 @@ _EXPIRY = 2  # seconds for which a broker may hold a command for a device
 _FROZEN = 2.0  # after a pause this long, what waited in the socket is too old to act on
 _REFUSED = 128  # and above, as the answer to a subscription
 _AT_ONCE = 100  # filters in one request
+_SOCKET = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 # Or the kernel would go on retrying a command for minutes, and deliver it when the network heals.
-_SOCKET = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)] + [
-    (socket.IPPROTO_TCP, option, 2000) for option in filter(None, [getattr(socket, "TCP_USER_TIMEOUT", None)])
-]
+if hasattr(socket, "TCP_USER_TIMEOUT"):
+    _SOCKET.append((socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000))
 
 _quiet = logging.Logger("aiomqtt", logging.CRITICAL)  # we say what went wrong ourselves, once
 
@@ -50,7 +50,8 @@ class Broker:
         self._now = asyncio.get_running_loop().time
         self._client: aiomqtt.Client | None = None
         self._filters: set[str] = set()
-        self._ticked = self._trusted_from = 0.0
+        self._ticked = 0.0
+        self._trusted_from = 0.0
         self._is_busy = False
 
     @asynccontextmanager
@@ -72,7 +73,9 @@ class Broker:
             logger=_quiet,
         )
         async with client, asyncio.TaskGroup() as group:
-            self._client, self._filters, self._ticked = client, set(), self._now()
+            self._client = client
+            self._filters = set()
+            self._ticked = self._now()
             tasks = group.create_task(self._listen(client)), group.create_task(self._tick())
             try:
                 yield
@@ -132,7 +135,8 @@ class Broker:
     async def command(self, topic: str, payload: str) -> None:
         """Send at most once, at QoS 0 and unretained, and only to a broker that has just answered."""
         try:
-            await self._round_trip(client := self._connected())
+            client = self._connected()
+            await self._round_trip(client)
         except aiomqtt.MqttError:
             raise peis.Refused("the broker is out of reach") from None
         properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]

@@ -67,13 +67,18 @@ def number_class(
     name = snake_case(name)
     named = _NUMBERS.get(device_class or name)
     candidates = [each for each in (named, *_BY_UNIT) if each and unit and converts(unit, each)]
-    type = candidates[0] if candidates else named if device_class and named and not unit else "Quantity"
+    type = "Quantity"
+    if candidates:
+        type = candidates[0]
+    elif device_class and named and not unit:
+        type = named
     if type != "Duration" and (settable or _NO_READING.search(name) or device_class == "temperature_delta"):
         is_setpoint = type == "Temperature" and _SETPOINT.search(name) and not _NO_READING.search(name)
         type = "Setpoint" if is_setpoint else "Quantity"
-    elif type == "Temperature":
-        is_own = diagnostic or _ELECTRONICS.search(name)
-        type = "Setpoint" if _SETPOINT.search(name) else "DeviceTemperature" if is_own else type
+    elif type == "Temperature" and _SETPOINT.search(name):
+        type = "Setpoint"
+    elif type == "Temperature" and (diagnostic or _ELECTRONICS.search(name)):
+        type = "DeviceTemperature"
     is_ambient = device_class or name in ("temperature", "local_temperature", "current_temperature", "room_temperature")
     in_room = not is_elsewhere(type, name)
     return {"type": type, "unit": unit, "in_room": in_room and bool(is_ambient or type != "Temperature")}

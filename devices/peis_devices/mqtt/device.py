@@ -76,12 +76,14 @@ class Device(peis.Component):
             (topic, each) for topic in topics_of(self.features.values()) for each in self._line.latest.matching(topic)
         ]
         self._inbox = inbox = deque(sorted(kept, key=lambda pair: pair[1].time))
-        old, self.outage = len(inbox), "its state is not known yet"
+        old = len(inbox)  # messages from before it ran, which come first
+        self.outage = "its state is not known yet"
         try:
             while True:
                 self._mail.clear()
                 while inbox:
-                    await self._read(*inbox.popleft(), is_old=(old := old - 1) >= 0)
+                    await self._read(*inbox.popleft(), is_old=old > 0)
+                    old -= 1
                 self._review()
                 await self._mail.wait()
         finally:
@@ -169,8 +171,9 @@ class Device(peis.Component):
             for verb, order in each.actions.items():
                 is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
                 is_plain = verb and is_only and verb != "press" and verb not in self.features
-                for name in [f"{key}/{verb}".removesuffix("/"), *[verb] * bool(is_plain)]:
-                    self.me.serve(name, self._action(each, order))
+                self.me.serve(f"{key}/{verb}".removesuffix("/"), self._action(each, order))
+                if is_plain:
+                    self.me.serve(verb, self._action(each, order))
 
     def _action(self, feature: Feature, order: Order) -> Callable[[], Awaitable[None]]:
         async def act() -> None:
@@ -188,12 +191,10 @@ class Device(peis.Component):
             raise peis.Refused(str(error)) from None
         if self._inbox is None:
             raise peis.Refused("it is stopped")
-        if (
-            problem := self._line.problem
-            or self.outage
-            or "it is offline" * (not self._available[feature.availability])
-        ):
+        if problem := self._line.problem or self.outage:
             raise peis.Refused(problem)
+        if not self._available[feature.availability]:
+            raise peis.Refused("it is offline")
         await self._line.broker.command(order.topic, payload)
 
 

@@ -150,7 +150,8 @@ def _as_one(group: list[Announcement]) -> Announcement:
     contacts = [
         key for key, each in features.items() if each.type == "Open" and ranks[key] == 2 and key != "window_open"
     ]
-    for key in ["contact"] if "contact" in contacts else contacts if len(contacts) == 1 and group[0].rank == 2 else []:
+    if "contact" in contacts or (len(contacts) == 1 and group[0].rank == 2):
+        key = "contact" if "contact" in contacts else contacts[0]
         features.setdefault("open", replace(features.pop(key), key="open"))
     name, area = (next(filter(None, (getattr(each, field) for each in group)), None) for field in ("name", "area"))
     return Announcement(

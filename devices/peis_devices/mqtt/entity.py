@@ -73,7 +73,9 @@ class Entity:
 
     def list(self, name: str) -> list[Any]:
         value = self.config.get(name)
-        return value if isinstance(value, list) else [] if value is None else [value]
+        if value is None:
+            return []
+        return value if isinstance(value, list) else [value]
 
     def choices(self, name: str) -> tuple[str, ...]:
         return tuple(map(str, self.list(name)))
@@ -82,7 +84,10 @@ class Entity:
         if not (topic := self.text(name)):
             return None
         base = self.text("~") or "~"
-        topic = base + topic[1:] if topic[0] == "~" else topic[:-1] + base if topic[-1] == "~" else topic
+        if topic.startswith("~"):
+            topic = base + topic[1:]
+        elif topic.endswith("~"):
+            topic = topic[:-1] + base
         return check_topic(topic, wildcards=wildcards)
 
     def sources(self, topic: str = "state_topic", *templates: str) -> tuple[Source, ...]:
@@ -108,7 +113,7 @@ class Entity:
                     entry.payload("payload_available", "online"),
                     entry.payload("payload_not_available", "offline"),
                 )
-                leaving = ["disconnected"] * each.topic.endswith("/$state")  # Homie's word for a clean shutdown
+                leaving = ["disconnected"] if each.topic.endswith("/$state") else []  # Homie's clean shutdown
                 signals.append(Signal(each, (word(online),), (word(offline), *leaving)))
         match self.payload("availability_mode", "latest"):
             case "all" | "any" | "latest" as mode:

@@ -83,7 +83,9 @@ class Latest:
         topic, now = message.topic, message.time
         before = self._drop(topic)
         if topic == self._status and message.payload == b"online" and message.is_live:
-            self._resending, self.is_asking = (now + _RESENDING[0] * self.is_asking, now + _RESENDING[1]), False
+            soonest, latest = _RESENDING
+            self._resending = now + soonest if self.is_asking else now, now + latest
+            self.is_asking = False
         if (base := topic.removesuffix("/bridge/state")) in self._bases and before and b"offline" in before[0].payload:
             self._restarted[base] = now
         if message.is_live and self._is_cached(message, *(before or (None, -math.inf))):
@@ -111,7 +113,8 @@ class Latest:
         base = next((each for each in self._bases if message.topic.startswith(f"{each}/")), None)
         if base is None or message.topic.endswith(("/availability", "/bridge/state")):
             return False
-        is_first = heard < self._restarted[base] > message.time - _START_UP
+        restarted = self._restarted[base]
+        is_first = heard < restarted and message.time - restarted < _START_UP
         if before and message.field("last_seen") is not None:
             is_apart = is_first or not before.is_live or message.time - heard > _TOGETHER
             return is_apart and message.field("last_seen") == before.field("last_seen")

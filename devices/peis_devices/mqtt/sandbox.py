@@ -69,7 +69,8 @@ def _render(template: str, variables: dict[str, Any]) -> dict[str, str]:
         signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS)
         try:
             for part in _compiled(template).generate(variables):
-                if len(text := text + part) > _OUTPUT:
+                text += part
+                if len(text) > _OUTPUT:
                     return {"error": f"its template wrote over {_OUTPUT:,} characters"}
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)

@@ -83,7 +83,7 @@ def _outputs(config: Config, command: str, result: str, telemetry: str) -> Itera
 
     relays = [(number, kind) for number, kind in enumerate(config.rl, 1) if kind in (_RELAY, _LIGHT)]
     for number, kind in relays:
-        names = [f"POWER{number}", *["POWER"] * (number == 1)]
+        names = ["POWER1", "POWER"] if number == 1 else [f"POWER{number}"]
         yield Feature(
             f"state_{number}" if len(relays) > 1 else "state",
             "Light" if kind == _LIGHT or config.so.get("30") else "Switch",
@@ -119,9 +119,9 @@ def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
     degrees, pressure = f"°{sample.get('TempUnit', 'C')}", str(sample.get("PressureUnit", "hPa"))
     units = _UNITS | {"Temperature": degrees, "DewPoint": degrees, "Pressure": pressure}
     for sensor, readings in sample.items():
-        for quantity, value in (
-            readings.items() if isinstance(readings, dict) and sensor and "Shutter" not in sensor else ()
-        ):
+        if not isinstance(readings, dict) or not sensor or "Shutter" in sensor:
+            continue
+        for quantity, value in readings.items():
             name = snake_case(quantity)
             typed = number_class(name, units.get(quantity), diagnostic=sensor.startswith("ESP32"))
             key = f"{peis.escape(sensor.lower())}/{peis.escape(name)}"

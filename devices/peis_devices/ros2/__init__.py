@@ -115,8 +115,10 @@ class Ros2(peis.Component):
                 self._velocity = asyncio.get_running_loop().time(), velocity(message.twist.twist)
             if topic.entry.event:
                 await output.emit(value)
+            elif value is None:
+                output.delete()
             else:
-                output.delete() if value is None else output.put(value)
+                output.put(value)
         except (peis.Error, ValueError) as error:
             self.log.warning("ignoring a message on %s: %s", topic.name, error)
 

@@ -44,7 +44,9 @@ class Drive(Outlet):
 
     def __init__(self, node: "Node", topic: Topic, bridge: peis.Component, measured: Callable[[], Any]) -> None:
         super().__init__(node, topic)
-        self._bridge, self._measured, self._mark = bridge, measured, f"{_DRIVING}/{topic.key}"
+        self._bridge = bridge
+        self._measured = measured
+        self._mark = f"{_DRIVING}/{topic.key}"
         self._publisher = node.publisher(topic)
         self._velocity = self.add("velocity", peis.Output("Velocity", **topic.properties))
         self.uses = [f"{topic.properties['of']}-wheels"]
@@ -54,27 +56,36 @@ class Drive(Outlet):
 
     async def watch_base(self) -> None:
         """Be out of reach while nobody listens, and repeat the stop through a cut link or after a crash."""
-        self._owed_to, count = len(await self._bridge.me.find(f"{self._bridge.name}/{self._mark}")), 0
+        self._owed_to = len(await self._bridge.me.find(f"{self._bridge.name}/{self._mark}"))
+        before = 0
         while True:
-            if count < (count := self._publisher.get_subscription_count()):
+            count = self._publisher.get_subscription_count()
+            if count > before:
                 self._stops = 0
+            before = count
             self.outage = "" if count else f"nobody subscribes to {self._topic.name} as a {self._topic.message}"
             if self._is_driving:
                 self._owed_to, self._stops = max(self._owed_to, count), 0
             elif self._owed_to and count and self._stops < _STOPS:
                 self.send(self._publisher, _STOP)
-                self._stops += await self._bridge.blocking(self._node.flush, self._publisher)
+                if await self._bridge.blocking(self._node.flush, self._publisher):
+                    self._stops += 1
             elif 0 < self._owed_to <= count:
                 self._owed_to = 0
                 self._bridge.me.delete(self._mark)
             await asyncio.sleep(0.1)
 
     async def run(self) -> None:
-        self._is_driving, self._owed_to, self._stops = True, max(1, self._publisher.get_subscription_count()), 0
+        self._is_driving = True
+        self._owed_to = max(1, self._publisher.get_subscription_count())
+        self._stops = 0
         try:
             await self._bridge.me.save(self._mark, {"format": 1})
             async for t in self._input:
-                sent = t.value if self.send(self._publisher, t.value) else self.send(self._publisher, _STOP) and _STOP
+                sent = t.value
+                if not self.send(self._publisher, sent):
+                    sent = _STOP
+                    self.send(self._publisher, sent)
                 self._velocity.put(self._measured() or sent)
         finally:
             self._is_driving = False

@@ -59,8 +59,6 @@ def _field(kind: str, value: Any) -> Any:
         low = 0 if whole[1] else -(2 ** (int(whole[2]) - 1))
         if type(value) in (int, float) and low <= value < low + 2 ** int(whole[2]) and value == int(value):
             return int(value)
-    elif type(value) is (
-        bool if kind == "boolean" else bytes if kind == "octet" else str if "string" in kind else None
-    ):
+    elif type(value) is (str if "string" in kind else {"boolean": bool, "octet": bytes}.get(kind)):
         return value
     raise TypeError

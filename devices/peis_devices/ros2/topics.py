@@ -55,7 +55,8 @@ def read_topic(bridge: peis.Component, robot: str, name: str, given: str | Entry
     entry = Entry(given) if isinstance(given, str) else given
     message = interface_name(entry.message, "msg", list(KINDS))
     kind, ontology = KINDS.get(message, ANY), bridge.ontology
-    ontology.check(type := entry.type or kind.type)
+    type = entry.type or kind.type
+    ontology.check(type)
     is_alike = kind.type in ("Flag", "Text") and ontology.shape(type) == ontology.shape(kind.type)
     if not (kind is ANY or is_alike or ontology.is_a(type, kind.type)):
         raise peis.Invalid(f"{name} carries a {kind.type}, so it cannot be a {type}")

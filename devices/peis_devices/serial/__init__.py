@@ -36,7 +36,8 @@ class Serial(peis.Component):
         self._numbers = itertools.cycle(range(1, 1000))
         self._answers: dict[str, asyncio.Future[str]] = {}
         self._one_at_a_time = asyncio.Lock()
-        self._complaints = 0, 0
+        self._second = 0
+        self._complaints = 0  # in that second
 
     async def run(self) -> None:
         self._board: Board | None = None
@@ -102,19 +103,20 @@ class Serial(peis.Component):
                 self._lose("the board is starting", quietly=True)
                 self._describing, self._is_checked = (check_name(rest.strip()), []), is_checked
             elif self._is_checked and not is_checked and not verb.startswith("#"):
-                raise peis.Invalid("it has lost its checksum")
+                raise lines.Garbled("it has lost its checksum")
             elif self._describing and is_checked and not self._is_checked:
                 self._describing = None
-                raise peis.Invalid("the hello before it had lost its checksum")
+                raise lines.Garbled("the hello before it had lost its checksum")
             else:
                 await self._obey(verb, rest.strip())
             self._heard = asyncio.get_running_loop().time()
         except peis.Error as error:
             second = int(asyncio.get_running_loop().time())
-            self._complaints = second, self._complaints[1] + 1 if self._complaints[0] == second else 1
-            if self._complaints[1] <= _COMPLAINTS:
+            self._complaints = self._complaints + 1 if second == self._second else 1
+            self._second = second
+            if self._complaints <= _COMPLAINTS:
                 self.log.warning("ignoring the line %.80s: %s", repr(line)[1:], error)
-            if self._describing and self._is_checked and "checksum" in str(error):
+            if self._describing and self._is_checked and isinstance(error, lines.Garbled):
                 self._describing = None  # it may have been a port, so ask again
 
     async def _obey(self, verb: str, rest: str) -> None:
@@ -131,7 +133,10 @@ class Serial(peis.Component):
                 await self._board.report(first, value.strip())
         elif verb in ("ok", "no"):
             if (answer := self._answers.get(first)) and not answer.done():
-                answer.set_result(value) if verb == "ok" else answer.set_exception(peis.Refused(value or "no"))
+                if verb == "ok":
+                    answer.set_result(value)
+                else:
+                    answer.set_exception(peis.Refused(value or "no"))
         elif verb.startswith("#"):
             self.log.info("%s", f"{verb[1:]} {rest}".strip())
         elif verb not in (*lines.DECLARATIONS, "ready"):
@@ -143,7 +148,8 @@ class Serial(peis.Component):
             await peis.host(self, peis.escape(label), self._board)
 
         if self._described != (name, ports):
-            await self._roster.stop(*["board"] * bool(self._described))
+            if self._described:
+                await self._roster.stop("board")
             self._board, self._described = None, (name, ports)
             self._roster.start("board", name, serve)
             with suppress(TimeoutError):  # its first values are next on the line

@@ -26,12 +26,14 @@ class Board(peis.Component):
         super().__init__()
         self.ontology, self.cost = bridge.ontology, bridge.cost
         self.is_running = False
-        self._ports, self._ask, self._ask_again = ports, ask, ask_again
+        self._ports = ports
+        self._ask = ask
+        self._ask_again = ask_again
         self._outputs: dict[str, tuple[Port, peis.Output]] = {}
         for port in (port for port in ports if port.role != "action"):
-            properties: dict[str, Any] = {"device": literal(label), **port.properties} | (
-                {"room": room} if room else {}
-            )
+            properties: dict[str, Any] = {"device": literal(label), **port.properties}
+            if room:
+                properties["room"] = room
             output = peis.Output(port.type, event=port.role == "event", **properties)
             self._outputs[port.key] = port, self.add(port.key, output)
 

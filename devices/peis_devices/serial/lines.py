@@ -21,6 +21,10 @@ _CHECKED = re.compile(rb"(.*)\*([0-9A-Fa-f]{2})", re.S)
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
+class Garbled(peis.Invalid):
+    """A line's checksum is wrong or missing, so nobody knows what it was."""
+
+
 class Port(Struct, frozen=True):
     role: str  # one of DECLARATIONS
     key: str
@@ -38,7 +42,8 @@ def frame(*words: object) -> bytes:
     text = " ".join(str(each) for each in words if each != "")
     if _CONTROL.search(text):
         raise peis.Refused("a line cannot hold a control character")
-    if len(line := b"%s*%02X\n" % (text.encode(), _checksum(text.encode()))) > COMMAND_BYTES:
+    line = b"%s*%02X\n" % (text.encode(), _checksum(text.encode()))
+    if len(line) > COMMAND_BYTES:
         raise peis.Refused(f"the line would be over {COMMAND_BYTES} bytes")
     return line
 
@@ -49,7 +54,7 @@ def unframe(line: bytes) -> tuple[str, bool]:
         raise peis.Invalid(f"it is over {LINE_BYTES} bytes")
     found = _CHECKED.fullmatch(line)
     if found and _checksum(found[1]) != int(found[2], 16):
-        raise peis.Invalid("its checksum is wrong")
+        raise Garbled("its checksum is wrong")
     text = (found[1] if found else line).decode(errors="replace")
     if "\ufffd" in text or _CONTROL.search(text):
         raise peis.Invalid("it is not text")

@@ -74,7 +74,8 @@ class _Record:
 async def push(trial: Trial) -> Facts:
     trial.say("the console's Learning view shows what it sees and what it has learned")
     await trial.me.call("learner/forget", "push", timeout=PATIENCE)
-    await trial.me.call("world/@control", "restart", timeout=PATIENCE)  # the robot may have begun before the judge came
+    # The robot may have begun before the judge came.
+    await trial.me.call("world/@control", "restart", timeout=PATIENCE)
     trial.say(f"after {_LESSONS} pushes, it will be given things that it has never seen")
     await trial.me.call("world/offer", {"things": list(NOVEL), "after": _LESSONS}, timeout=PATIENCE)
     record = _Record()
