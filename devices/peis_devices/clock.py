@@ -20,7 +20,7 @@ def _hours(period: str) -> tuple[float, float] | None:
     return start, end
 
 
-class Clock(peis.Component):
+class WallClock(peis.Component):
     periods: dict[str, str] = {}
     hour = peis.Output("Hour")
 

@@ -11,7 +11,7 @@ from msgspec import Meta
 import peis
 
 
-class Host(peis.Component):
+class Computer(peis.Component):
     """Outputs have the property `of`. A battery or thermometer that the computer lacks has no port."""
 
     of: str = platform.node()

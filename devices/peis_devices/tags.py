@@ -20,7 +20,7 @@ def _plain(tag: object) -> str:
     return re.sub(r"[\s:-]", "", str(tag)).upper()
 
 
-class Thing(peis.Component):
+class TaggedThing(peis.Component):
     def __init__(self, bridge: peis.Component, label: str, tag: str, stored: dict[str, Any]) -> None:
         super().__init__()
         self.ontology = bridge.ontology
@@ -70,7 +70,7 @@ class Tags(peis.Component):
                 raise peis.Invalid(f'the tag "{tag}" is listed twice')
             self._things[_plain(tag)] = name, {key: value for key, value in stored.items() if key != "name"}
             try:
-                Thing(self, check_name(name), tag, self._things[_plain(tag)][1])
+                TaggedThing(self, check_name(name), tag, self._things[_plain(tag)][1])
             except peis.Invalid as error:
                 raise peis.Invalid(f'the tag "{tag}": {error}') from None
 
@@ -97,7 +97,7 @@ class Tags(peis.Component):
                         await self._changed.wait()
 
     async def _serve(self, tag: str, label: str) -> None:
-        await peis.host(self, peis.escape(label), Thing(self, label, tag, self._things[tag][1]))
+        await peis.host(self, peis.escape(label), TaggedThing(self, label, tag, self._things[tag][1]))
 
     async def _follow(self, reader: str) -> None:
         async with self.me.subscribe(reader) as reads:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import peis
 
-Kind = Literal["number", "boolean", "text", "any"]
+ValueKind = Literal["number", "boolean", "text", "any"]
 
 BOOLEANS = {
     **dict.fromkeys(("true", "1", "on", "yes"), True),
@@ -16,7 +16,7 @@ BOOLEANS = {
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")  # so that the id 007 stays text
 
 
-def kind_of(shape: object) -> Kind:
+def kind_of(shape: object) -> ValueKind:
     return shape if shape in ("number", "boolean", "text") else "any"
 
 

@@ -6,7 +6,7 @@ import json
 import psutil
 import pytest
 from lab import data_file, task_is, until
-from peis_devices.host import Host
+from peis_devices.host import Computer
 from peis_devices.replay import Replay
 
 import peis
@@ -120,7 +120,7 @@ async def test_a_real_homes_motion_log_gives_the_occupied_room(lab, me):
 
 @in_memory
 async def test_the_host_reports_this_machine(ecology, tmp_path):
-    await ecology.add("computer", Host(folder=tmp_path))
+    await ecology.add("computer", Computer(folder=tmp_path))
     await ecology.start("watch", "MemoryUsage", "Load")
     await ecology.task("watch", "running")
     assert await ecology.until("computer/memory", bool) == pytest.approx(psutil.virtual_memory().percent, abs=5)
@@ -134,6 +134,6 @@ async def test_the_host_has_ports_for_the_battery_and_thermometers_that_it_finds
 
     monkeypatch.setattr(psutil, "sensors_battery", Reading)
     monkeypatch.setattr(psutil, "sensors_temperatures", lambda: {"coretemp": [Reading, Reading]}, raising=False)
-    await ecology.add("computer", Host())
+    await ecology.add("computer", Computer())
     await ecology.until("computer/battery", 81)
     assert len(await ecology.me.find("computer/temperature/coretemp/*")) == 2

@@ -11,7 +11,7 @@ from lab import SOAK, data_file, is_gone, pid_of, sized, until
 from peis_components import learning
 from peis_components.perception import EFFECT_FEATURES, EmptyScene, LostTrack, effect_features, sight
 from peis_sim.drivers.noise import noisy
-from peis_sim.engine.table import Table
+from peis_sim.engine.table import Tabletop
 from peis_sim.scenarios.push import FAMILIAR, STANDING, THINGS
 from peis_sim.scenarios.pushes import push
 
@@ -20,7 +20,7 @@ import peis
 
 def seen(name):
     random = np.random.default_rng(0)
-    frame = noisy(Table(THINGS.get(name), random).photograph("depth"), random)
+    frame = noisy(Tabletop(THINGS.get(name), random).photograph("depth"), random)
     return frame["depth"], frame["pixels"], frame["projection"]
 
 

@@ -11,7 +11,7 @@ from peis_sim.drivers.senses import Senses
 from peis_sim.engine import ranging
 from peis_sim.engine.optics import Viewpoint, ceiling_lens
 from peis_sim.engine.physics import Physics
-from peis_sim.engine.scene import Block, Robot, Scene, Thing, wall
+from peis_sim.engine.scene import Fixture, Robot, Scene, Thing, wall
 from peis_sim.engine.sweep import Sweep
 from peis_sim.scenarios.flat import FRONT, REAR, flat
 from peis_sim.scenarios.home import HomeWorld, odour
@@ -52,21 +52,21 @@ def test_a_robot_pushes_what_its_force_can(force, weight, moves):
 
 @pytest.mark.parametrize(("height", "bumps"), [(0.3, 0), (1.2, 1)])
 def test_only_a_low_robot_passes_under_a_table(height, bumps):
-    table = Block(0.5, -1, 1, 1, 0.75, underside=0.7, name="table")
-    physics = driven(Scene(blocks=[table], robots={"r": Robot((0, 0, 0), height=height)}), 0.1, 0, 6)
+    table = Fixture(0.5, -1, 1, 1, 0.75, underside=0.7, name="table")
+    physics = driven(Scene(fixtures=[table], robots={"r": Robot((0, 0, 0), height=height)}), 0.1, 0, 6)
     assert (physics.bumps["r"], physics.place("r")[0] > 0.55) == (bumps, not bumps)
 
 
 def test_the_laser_sees_walls_and_other_robots_but_not_its_own():
     robots = {"r": Robot((0, 0, math.pi / 2)), "other": Robot((1, 0, 0))}
-    ranges = ranging.scan(Physics(Scene(blocks=[wall(-1, 2, 1, 2.1)], robots=robots)), "r")
+    ranges = ranging.scan(Physics(Scene(fixtures=[wall(-1, 2, 1, 2.1)], robots=robots)), "r")
     assert ranges[[0, 45, 90, 135]] == pytest.approx([math.inf, 0.84, 2, math.inf])  # behind, right, ahead, left
 
 
 def test_the_detector_sees_what_is_near_and_not_hidden_and_its_view_says_the_same():
     places = {"near": (1, 0), "behind it": (2, 0), "far": (0, 3.2), "walled in": (-2, 0)}
     things = {name: Thing((0.2, 0.2, 0.2), RED, place) for name, place in places.items()}
-    physics = Physics(Scene(blocks=[wall(-1.1, -1, -1, 1)], things=things, robots={"r": Robot((0, 0, 0))}))
+    physics = Physics(Scene(fixtures=[wall(-1.1, -1, -1, 1)], things=things, robots={"r": Robot((0, 0, 0))}))
     assert [each["place"] for each in ranging.things_in_sight(physics, "r")] == [(1, 0)]
     assert not points_in_poly(list(places.values()), ranging.view(physics, "r")).any()
     physics.carry("near", (0, -2))
@@ -97,7 +97,7 @@ def test_on_odd_seeds_the_fridge_holds_two_foods_that_smell_alike():
 
 
 def test_the_floor_under_a_table_counts_only_for_a_robot_that_fits_there():
-    scene = Scene({"room": (0, 0, 4, 1)}, [Block(2, -1, 5, 2, 0.75, underside=0.7)])
+    scene = Scene({"room": (0, 0, 4, 1)}, [Fixture(2, -1, 5, 2, 0.75, underside=0.7)])
     for height, share in ((0.3, 0.5), (1.2, 1)):
         sweep = Sweep(scene, replace(Robot((0, 0, 0)), height=height))
         for x in np.arange(0, 1.85, 0.05):

@@ -1,7 +1,6 @@
 """`use: mqtt`: the devices on a broker as components, and chosen components in Home Assistant."""
 
 import asyncio
-import functools
 import itertools
 import ssl
 from contextlib import aclosing, suppress
@@ -18,7 +17,7 @@ from peis_devices.mqtt.broker import Broker, Login
 from peis_devices.mqtt.device import Line, topics_of
 from peis_devices.mqtt.discovery import MOST_DEVICES, Discovery, merged
 from peis_devices.mqtt.export import Export
-from peis_devices.mqtt.features import Announcement, check_topic
+from peis_devices.mqtt.features import AnnouncedDevice, check_topic
 from peis_devices.mqtt.fleet import Fleet
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
@@ -189,7 +188,7 @@ class Mqtt(peis.Component):
         else:
             self._announced.set()
 
-    def _place(self, device: Announcement, label: str) -> tuple[str | None, float]:
+    def _place(self, device: AnnouncedDevice, label: str) -> tuple[str | None, float]:
         """Return a device's room and cost."""
 
         def is_named(pattern: str) -> bool:

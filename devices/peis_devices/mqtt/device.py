@@ -9,7 +9,7 @@ from typing import Any
 
 import peis
 from peis_devices.mqtt.broker import Broker
-from peis_devices.mqtt.features import Availability, Feature, Order, Signal, Source, word
+from peis_devices.mqtt.features import Availability, Feature, Order, Signal, TopicField, word
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import NOTHING, Payloads
 from peis_devices.roster import literal
@@ -33,7 +33,7 @@ class Reading:
     time: float
 
 
-class Device(peis.Component):
+class MqttDevice(peis.Component):
     def __init__(self, line: Line, label: str, features: tuple[Feature, ...], room: str | None, cost: float) -> None:
         super().__init__()
         self.cost, self.ontology = cost, line.payloads.ontology
@@ -46,7 +46,7 @@ class Device(peis.Component):
         self._signals: dict[Signal, tuple[bool, float]] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._outputs: dict[str, peis.Output] = {}
-        self._readers: dict[str, list[tuple[Feature, Source]]] = defaultdict(list)
+        self._readers: dict[str, list[tuple[Feature, TopicField]]] = defaultdict(list)
         self._available = dict.fromkeys((each.availability for each in features), True)
         for each in (each for each in features if each.sources):
             unit = None if self.ontology.unit(each.type) else each.unit

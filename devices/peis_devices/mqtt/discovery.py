@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 import peis
 from peis_devices.mqtt import home_assistant, tasmota, zigbee
-from peis_devices.mqtt.features import Announcement, Feature
+from peis_devices.mqtt.features import AnnouncedDevice, Feature
 from peis_devices.mqtt.messages import Message
 
 MOST_ANNOUNCEMENTS = 200_000
@@ -23,7 +23,7 @@ class Discovery:
 
     def __init__(self, home_assistant: str | None, zigbee2mqtt: list[str], tasmota: str | None) -> None:
         self._prefixes = home_assistant, zigbee2mqtt, tasmota
-        self.announcements: dict[str, dict[str, Announcement]] = {}  # by topic, and then by identity
+        self.announcements: dict[str, dict[str, AnnouncedDevice]] = {}  # by topic, and then by identity
         self._tasmota: dict[str, Any] = {}
         self._unconfirmed: set[str] = set()
 
@@ -40,7 +40,7 @@ class Discovery:
             or _below(own, topic)[1:] in (["config"], ["sensors"])
         )
 
-    def read(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, Announcement]]:
+    def read(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, AnnouncedDevice]]:
         """Return what to `store`. This part may run in a thread."""
         home, _, own = self._prefixes
         topic = message.topic
@@ -69,13 +69,13 @@ class Discovery:
         self._unconfirmed = set()
         return bool(gone)
 
-    def store(self, topic: str, found: dict[str, Announcement]) -> None:
+    def store(self, topic: str, found: dict[str, AnnouncedDevice]) -> None:
         self._unconfirmed.discard(topic)
         self.announcements.pop(topic, None)
         if found:
             self.announcements[topic] = found
 
-    def _read_zigbee(self, message: Message, log: logging.Logger) -> dict[str, Announcement]:
+    def _read_zigbee(self, message: Message, log: logging.Logger) -> dict[str, AnnouncedDevice]:
         entries = msgspec.json.decode(message.payload or b"[]", type=list[dict[str, Any]])
         found, before, problems = {}, self.announcements.get(message.topic, {}), []
         for entry in entries:
@@ -90,7 +90,7 @@ class Discovery:
             log.warning("ignoring %d of the devices in %s, such as %s", len(problems), message.topic, problems[0])
         return found
 
-    def _read_tasmota(self, message: Message) -> tuple[str, dict[str, Announcement]]:
+    def _read_tasmota(self, message: Message) -> tuple[str, dict[str, AnnouncedDevice]]:
         device, _, part = message.topic.rpartition("/")
         parts = {each: self._tasmota.get(f"{device}/{each}") for each in ("config", "sensors")}
         kind = tasmota.Config if part == "config" else tasmota.Sensors
@@ -106,13 +106,13 @@ def _below(prefix: str | None, topic: str) -> list[str]:
     return topic[len(prefix) + 1 :].split("/") if prefix and topic.startswith(f"{prefix}/") else []
 
 
-def _bounded(announcement: Announcement) -> Announcement:
+def _bounded(announcement: AnnouncedDevice) -> AnnouncedDevice:
     if len(announcement.features) > MOST_FEATURES:
         raise peis.TooLarge(f"it has over {MOST_FEATURES:,} features")
     return announcement
 
 
-def merged(announcements: Iterable[tuple[str, Announcement]]) -> dict[str, Announcement]:
+def merged(announcements: Iterable[tuple[str, AnnouncedDevice]]) -> dict[str, AnnouncedDevice]:
     """Take announcements with their topics, and return one for each device, by its identity."""
     ordered = [each for _, each in sorted(announcements, key=lambda pair: (pair[1].rank, pair[0]))]
     parents: dict[str, str] = {}
@@ -132,7 +132,7 @@ def merged(announcements: Iterable[tuple[str, Announcement]]) -> dict[str, Annou
     return {group[0].identities[0]: _as_one(group) for group in groups.values()}
 
 
-def _as_one(group: list[Announcement]) -> Announcement:
+def _as_one(group: list[AnnouncedDevice]) -> AnnouncedDevice:
     features: dict[str, Feature] = {}
     ranks: dict[str, int] = {}
     presses = min((each.rank for each in group if any(f.event for f in each.features)), default=0)
@@ -154,6 +154,6 @@ def _as_one(group: list[Announcement]) -> Announcement:
         key = "contact" if "contact" in contacts else contacts[0]
         features.setdefault("open", replace(features.pop(key), key="open"))
     name, area = (next(filter(None, (getattr(each, field) for each in group)), None) for field in ("name", "area"))
-    return Announcement(
+    return AnnouncedDevice(
         group[0].identities[:1], name or group[0].identities[0][:200], tuple(features.values())[:MOST_FEATURES], area
     )

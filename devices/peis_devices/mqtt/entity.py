@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 import peis
-from peis_devices.mqtt.features import Availability, Order, Signal, Source, check_topic, word
+from peis_devices.mqtt.features import Availability, Order, Signal, TopicField, check_topic, word
 from peis_devices.values import as_number
 
 # Most keys are abbreviated word by word. Long keys go through the same table, so both spellings meet.
@@ -39,17 +39,19 @@ def spelt_out(config: object) -> dict[str, Any]:
     }
 
 
-def source(topic: str, template: str | None) -> Source:
+def source(topic: str, template: str | None) -> TopicField:
     """Most templates only pick a field, and need no Jinja."""
     template = (template or "").strip()
     if len(template) > _TEMPLATE_LENGTH:
         raise peis.Invalid(f"a template is over {_TEMPLATE_LENGTH:,} characters")
     if not template or re.fullmatch(r"\{\{\s*value\s*\}\}", template):
-        return Source(topic)
+        return TopicField(topic)
     if found := _PATH.fullmatch(template):
         steps = re.findall(_STEP, found[1])
-        return Source(topic, tuple(int(index) if index else name or one or other for name, index, one, other in steps))
-    return Source(topic, template=template)
+        return TopicField(
+            topic, tuple(int(index) if index else name or one or other for name, index, one, other in steps)
+        )
+    return TopicField(topic, template=template)
 
 
 class Entity:
@@ -90,12 +92,12 @@ class Entity:
             topic = topic[:-1] + base
         return check_topic(topic, wildcards=wildcards)
 
-    def sources(self, topic: str = "state_topic", *templates: str) -> tuple[Source, ...]:
+    def sources(self, topic: str = "state_topic", *templates: str) -> tuple[TopicField, ...]:
         template = next(filter(None, map(self.text, templates or ["value_template"])), None)
         return (source(found, template),) if (found := self.topic(topic, wildcards=True)) else ()
 
-    def fields(self, *path: str) -> tuple[Source, ...]:
-        return tuple(Source(each.topic, path) for each in self.sources())
+    def fields(self, *path: str) -> tuple[TopicField, ...]:
+        return tuple(TopicField(each.topic, path) for each in self.sources())
 
     def order(
         self, value: Any = None, topic: str = "command_topic", template: str | None = None, **more: Any

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 import peis
-from peis_devices.values import Kind
+from peis_devices.values import ValueKind
 
 _LEVELS = 64
 _UNFIT = re.compile(
@@ -25,7 +25,7 @@ def check_topic(topic: object, *, wildcards: bool = False) -> str:
     return topic
 
 
-class Source(Struct, frozen=True):
+class TopicField(Struct, frozen=True):
     """Where a value comes from: a whole payload, a place in its JSON, or what a template makes of it."""
 
     topic: str
@@ -47,7 +47,7 @@ class Order(Struct, frozen=True):
 class Signal(Struct, frozen=True):
     """One topic that says whether a device is there."""
 
-    source: Source
+    source: TopicField
     online: tuple[str, ...] = ("online",)
     offline: tuple[str, ...] = ("offline",)
 
@@ -60,8 +60,8 @@ class Availability(Struct, frozen=True):
 class Feature(Struct, frozen=True):
     key: str
     type: str
-    kind: Kind
-    sources: tuple[Source, ...] = ()
+    kind: ValueKind
+    sources: tuple[TopicField, ...] = ()
     event: bool = False
     in_room: bool = True  # false for a measurement that says nothing about the room
     words: dict[str, Any] = {}  # what a payload means, by its lower case
@@ -88,7 +88,7 @@ class Feature(Struct, frozen=True):
         return {"number": Annotated[float, Meta(ge=low, le=high)], "text": str, "any": Any}[self.kind]
 
 
-class Announcement(Struct, frozen=True):
+class AnnouncedDevice(Struct, frozen=True):
     identities: tuple[str, ...]  # two that share any are one device
     name: str | None
     features: tuple[Feature, ...] = ()

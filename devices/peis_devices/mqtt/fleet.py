@@ -8,8 +8,8 @@ from collections.abc import Callable
 from paho.mqtt.client import topic_matches_sub
 
 import peis
-from peis_devices.mqtt.device import Device, Line, topics_of
-from peis_devices.mqtt.features import Announcement
+from peis_devices.mqtt.device import Line, MqttDevice, topics_of
+from peis_devices.mqtt.features import AnnouncedDevice
 from peis_devices.mqtt.messages import Message
 from peis_devices.mqtt.vacuum import host_jobs
 from peis_devices.roster import Roster
@@ -23,14 +23,14 @@ class Fleet:
         bridge: peis.Component,
         roster: Roster,
         line: Line,
-        place: Callable[[Announcement, str], tuple[str | None, float]],
+        place: Callable[[AnnouncedDevice, str], tuple[str | None, float]],
     ) -> None:
         self._bridge = bridge
         self._roster = roster
         self._line = line
         self._place = place
-        self._announced: dict[str, Announcement] = {}
-        self._devices: dict[str, Device] = {}
+        self._announced: dict[str, AnnouncedDevice] = {}
+        self._devices: dict[str, MqttDevice] = {}
         self._listeners: dict[str, set[str]] = defaultdict(set)  # identities, by filter
         self._wild: set[str] = set()
 
@@ -44,7 +44,7 @@ class Fleet:
         for device in self._devices.values():
             device.reconsider()
 
-    async def become(self, announced: dict[str, Announcement]) -> None:
+    async def become(self, announced: dict[str, AnnouncedDevice]) -> None:
         """A device whose announcement is the same is left alone."""
         outdated = {identity: old for identity, old in self._announced.items() if announced.get(identity) != old}
         await self._roster.stop(*outdated)
@@ -68,8 +68,10 @@ class Fleet:
                 await asyncio.sleep(0.01)  # or thousands at once would starve our heartbeats
         self._wild = {each for each in self._listeners if "+" in each or "#" in each}
 
-    async def _serve(self, identity: str, announced: Announcement, label: str) -> None:
-        self._devices[identity] = device = Device(self._line, label, announced.features, *self._place(announced, label))
+    async def _serve(self, identity: str, announced: AnnouncedDevice, label: str) -> None:
+        self._devices[identity] = device = MqttDevice(
+            self._line, label, announced.features, *self._place(announced, label)
+        )
         async with asyncio.TaskGroup() as group:
             group.create_task(host_jobs(self._bridge, device, label))
             await peis.host(self._bridge, peis.escape(label), device)

@@ -9,14 +9,14 @@ import peis
 from peis_devices.mqtt import platforms
 from peis_devices.mqtt.classes import is_secret
 from peis_devices.mqtt.entity import Entity, spelt_out
-from peis_devices.mqtt.features import Announcement, Feature
+from peis_devices.mqtt.features import AnnouncedDevice, Feature
 from peis_devices.roster import check_name
 
 _SHARED = re.compile(r"~|availability.*|payload_(not_)?available|state_topic|command_topic")
 _SKIPPED = ("update", "camera", "image")
 
 
-def announcement(platform: str, node: str | None, object_id: str, payload: object) -> Announcement | None:
+def announcement(platform: str, node: str | None, object_id: str, payload: object) -> AnnouncedDevice | None:
     config = spelt_out(payload)
     if config.get("migrate_discovery"):
         return None
@@ -37,7 +37,7 @@ def announcement(platform: str, node: str | None, object_id: str, payload: objec
             (node or object_id,),
             device.text("name") or node or Entity(config, "").text("name") or object_id,
         )
-    return Announcement(
+    return AnnouncedDevice(
         identities, check_name(name) if name else None, tuple(features), device.text("suggested_area"), 2
     )
 

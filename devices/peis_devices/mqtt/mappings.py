@@ -7,12 +7,12 @@ from msgspec import Meta, Struct
 import peis
 from peis_devices.mqtt.entity import source
 from peis_devices.mqtt.features import (
-    Announcement,
+    AnnouncedDevice,
     Availability,
     Feature,
     Order,
     Signal,
-    Source,
+    TopicField,
     check_topic,
     switching,
     word,
@@ -23,7 +23,7 @@ from peis_devices.values import BOOLEANS, kind_of
 Payload = str | bool | int
 
 
-class Key(Struct, forbid_unknown_fields=True):
+class MappedKey(Struct, forbid_unknown_fields=True):
     type: str = "Data"
     topic: str | None = None
     field: str | None = None
@@ -39,16 +39,16 @@ class Key(Struct, forbid_unknown_fields=True):
 
 
 class Mapping(Struct, forbid_unknown_fields=True):
-    keys: dict[str, Key]
+    keys: dict[str, MappedKey]
     room: str | int | None = None
     availability: str | None = None
     online: Payload = "online"
     offline: Payload = "offline"
 
 
-def announcement(bridge: peis.Component, name: str, mapping: Mapping) -> Announcement:
+def announcement(bridge: peis.Component, name: str, mapping: Mapping) -> AnnouncedDevice:
     topics = [check_topic(mapping.availability)] if mapping.availability else []
-    signals = tuple(Signal(Source(each), (word(mapping.online),), (word(mapping.offline),)) for each in topics)
+    signals = tuple(Signal(TopicField(each), (word(mapping.online),), (word(mapping.offline),)) for each in topics)
     features = []
     for key, entry in mapping.keys.items():
         try:
@@ -56,10 +56,10 @@ def announcement(bridge: peis.Component, name: str, mapping: Mapping) -> Announc
         except peis.Invalid as error:
             raise peis.Invalid(f'device "{name}", key "{key}": {error}') from None
     room = None if mapping.room is None else str(mapping.room)
-    return Announcement((f"by hand: {name}",), check_name(name), tuple(features), room)
+    return AnnouncedDevice((f"by hand: {name}",), check_name(name), tuple(features), room)
 
 
-def _feature(bridge: peis.Component, key: str, entry: Key, availability: Availability) -> Feature:
+def _feature(bridge: peis.Component, key: str, entry: MappedKey, availability: Availability) -> Feature:
     bridge.ontology.check(entry.type)
     if entry.unit and bridge.ontology.unit(entry.type):
         bridge.ontology.in_unit_of(entry.type, 0, entry.unit)
@@ -70,7 +70,7 @@ def _feature(bridge: peis.Component, key: str, entry: Key, availability: Availab
     sources = [source(check_topic(entry.topic, wildcards=True), entry.template)] if entry.topic else []
     if entry.field:
         path = tuple(int(step) if step.isdecimal() else step for step in entry.field.split("."))
-        sources = [Source(each.topic, path) for each in sources]
+        sources = [TopicField(each.topic, path) for each in sources]
 
     def order(value: Payload | None) -> Order:
         return Order(check_topic(entry.command), value, template=entry.command_template)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.features import Feature, Order, Source, word
+from peis_devices.mqtt.features import Feature, Order, TopicField, word
 from peis_devices.mqtt.messages import Message
 from peis_devices.mqtt.templates import Templates
 from peis_devices.values import as_number, number_or_text
@@ -24,7 +24,7 @@ class Payloads:
         self.ontology = bridge.ontology
         self._templates = templates
 
-    async def pick(self, source: Source, message: Message) -> Any:
+    async def pick(self, source: TopicField, message: Message) -> Any:
         if not message.payload:
             return None
         if source.template:
@@ -51,7 +51,7 @@ class Payloads:
             return NOTHING
         return value
 
-    async def read(self, feature: Feature, source: Source, message: Message) -> Any:
+    async def read(self, feature: Feature, source: TopicField, message: Message) -> Any:
         raw = await self.pick(source, message)
         if raw is NOTHING or raw is None:
             return raw

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from peis_devices.mqtt.classes import boolean_type, number_class
 from peis_devices.mqtt.entity import Entity
 from peis_devices.mqtt.features import Feature, Order, covering, switching, word
-from peis_devices.values import Kind
+from peis_devices.values import ValueKind
 
 _VACUUM = {"start": "start", "stop": "stop", "pause": "pause", "return_home": "return_to_base", "locate": "locate"}
 
@@ -33,7 +33,7 @@ def _power(e: Entity, type: str) -> Feature:
 
 def _part(e: Entity, prefix: str, type: str, key: str | None = None, **more: Any) -> Feature:
     sources = e.sources(f"{prefix}_state_topic", f"{prefix}_state_template", f"{prefix}_value_template")
-    kind: Kind = "text" if type in ("Text", "Color", "ClimateMode") else "number"
+    kind: ValueKind = "text" if type in ("Text", "Color", "ClimateMode") else "number"
     return Feature(
         f"{e.key}/{key or prefix}", type, kind, sources, command=e.order(topic=f"{prefix}_command_topic"), **more
     )

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 import peis
 from peis_devices.mqtt.classes import number_class, snake_case
 from peis_devices.mqtt.features import (
-    Announcement,
+    AnnouncedDevice,
     Availability,
     Feature,
     Order,
     Signal,
-    Source,
+    TopicField,
     check_topic,
     covering,
     switching,
@@ -59,14 +59,14 @@ class Sensors(Struct):
     sn: dict[str, Any]
 
 
-def announcement(config: Config, sensors: Sensors | None) -> Announcement:
+def announcement(config: Config, sensors: Sensors | None) -> AnnouncedDevice:
     full = config.ft.removesuffix("/") + "/"
     for placeholder, value in (("%topic%", config.t), ("%hostname%", config.hn), ("%id%", config.mac[-6:])):
         full = full.replace(placeholder, value)
     command, result, telemetry = (check_topic(full.replace("%prefix%", prefix)) for prefix in config.tp)
     if len(config.state) < 2:
         raise peis.Invalid('"state" lacks the words for off and on')
-    will = Signal(Source(f"{telemetry}LWT"), (word(config.onln),), (word(config.ofln),))
+    will = Signal(TopicField(f"{telemetry}LWT"), (word(config.onln),), (word(config.ofln),))
     features = [
         *_outputs(config, command, result, telemetry),
         *_inputs(config, result, telemetry),
@@ -74,12 +74,12 @@ def announcement(config: Config, sensors: Sensors | None) -> Announcement:
         Feature("refresh", "Data", "any", actions={"": Order(f"{command}STATE", "")}),
     ]
     features = [replace(each, availability=Availability((will,))) for each in features]
-    return Announcement((config.mac.lower(),), check_name(config.dn), tuple(features), rank=1)
+    return AnnouncedDevice((config.mac.lower(),), check_name(config.dn), tuple(features), rank=1)
 
 
 def _outputs(config: Config, command: str, result: str, telemetry: str) -> Iterator[Feature]:
-    def reported(*path: str, periodically: str = "STATE") -> tuple[Source, ...]:
-        return Source(f"{result}RESULT", path), Source(f"{telemetry}{periodically}", path)
+    def reported(*path: str, periodically: str = "STATE") -> tuple[TopicField, ...]:
+        return TopicField(f"{result}RESULT", path), TopicField(f"{telemetry}{periodically}", path)
 
     relays = [(number, kind) for number, kind in enumerate(config.rl, 1) if kind in (_RELAY, _LIGHT)]
     for number, kind in relays:
@@ -88,7 +88,7 @@ def _outputs(config: Config, command: str, result: str, telemetry: str) -> Itera
             f"state_{number}" if len(relays) > 1 else "state",
             "Light" if kind == _LIGHT or config.so.get("30") else "Switch",
             "boolean",
-            tuple(source for name in names for source in (*reported(name), Source(result + name))),
+            tuple(source for name in names for source in (*reported(name), TopicField(result + name))),
             words={word(config.state[1]): True, word(config.state[0]): False},
             **switching(Order(f"{command}POWER{number}", "ON"), Order(f"{command}POWER{number}", "OFF")),
         )
@@ -106,11 +106,11 @@ def _outputs(config: Config, command: str, result: str, telemetry: str) -> Itera
 
 def _inputs(config: Config, result: str, telemetry: str) -> Iterator[Feature]:
     for number in (number for number, is_used in enumerate(config.btn, 1) if is_used and config.so.get("73")):
-        source = Source(f"{result}RESULT", (f"Button{number}", "Action"))
+        source = TopicField(f"{result}RESULT", (f"Button{number}", "Action"))
         yield Feature(f"button_{number}", "Button", "text", (source,), event=True, words=_PRESSES)
     for number in (number for number, mode in enumerate(config.swc, 1) if mode >= 0):
         name = f"Switch{number}"
-        sources = Source(f"{result}RESULT", (name, "Action")), Source(f"{telemetry}SENSOR", (name,))
+        sources = TopicField(f"{result}RESULT", (name, "Action")), TopicField(f"{telemetry}SENSOR", (name,))
         words = {word(config.state[1]): True, word(config.state[0]): False}
         yield Feature(f"switch_{number}", "Flag", "boolean", sources, words=words, only_words=True)
 
@@ -127,7 +127,7 @@ def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
             key = f"{peis.escape(sensor.lower())}/{peis.escape(name)}"
             for phase, each in enumerate(value) if isinstance(value, list) else [(None, value)]:
                 if name and (each is None or isinstance(each, int | float)):
-                    source = Source(f"{telemetry}SENSOR", (sensor, quantity, *([] if phase is None else [phase])))
+                    source = TopicField(f"{telemetry}SENSOR", (sensor, quantity, *([] if phase is None else [phase])))
                     yield Feature(
                         key if phase is None else f"{key}_{phase + 1}", kind="number", sources=(source,), **typed
                     )

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 import peis
-from peis_devices.mqtt.device import Device
+from peis_devices.mqtt.device import MqttDevice
 from peis_devices.mqtt.features import Feature
 from peis_devices.roster import literal
 
@@ -17,7 +17,7 @@ class _Job(peis.Component):
 
     on_demand = True
 
-    def __init__(self, device: Device, vacuum: Feature, label: str, key: str, type: str) -> None:
+    def __init__(self, device: MqttDevice, vacuum: Feature, label: str, key: str, type: str) -> None:
         super().__init__()
         self._device, self._vacuum = device, vacuum
         self.uses = [f"{literal(label)}-wheels"]
@@ -105,7 +105,7 @@ class Docking(_Job):
             raise
 
 
-async def host_jobs(bridge: peis.Component, device: Device, label: str) -> None:
+async def host_jobs(bridge: peis.Component, device: MqttDevice, label: str) -> None:
     """Offer the jobs of a device that is a vacuum, until cancelled."""
     vacuum = next(
         (each for each in device.features.values() if {"start", "return_to_base"} <= each.actions.keys()), None

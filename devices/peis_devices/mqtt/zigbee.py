@@ -10,12 +10,12 @@ from msgspec.structs import replace
 import peis
 from peis_devices.mqtt.classes import boolean_type, is_elsewhere, is_secret, number_class
 from peis_devices.mqtt.features import (
-    Announcement,
+    AnnouncedDevice,
     Availability,
     Feature,
     Order,
     Signal,
-    Source,
+    TopicField,
     check_topic,
     covering,
     switching,
@@ -55,12 +55,12 @@ class _Device(Struct):
     definition: _Definition | None = None
 
 
-def announcement(base: str, entry: object) -> Announcement | None:
+def announcement(base: str, entry: object) -> AnnouncedDevice | None:
     device = msgspec.convert(entry, _Device)
     if device.type == "Coordinator" or device.disabled:
         return None
     topic = check_topic(f"{base}/{check_name(device.friendly_name)}")
-    signals = (Signal(Source(each, ("state",))) for each in (f"{base}/bridge/state", f"{topic}/availability"))
+    signals = (Signal(TopicField(each, ("state",))) for each in (f"{base}/bridge/state", f"{topic}/availability"))
     availability = Availability(tuple(signals))
     leaves = list(_leaves(device.definition.exposes if device.definition else []))
     features = [_feature(topic, group, each) for group, each in leaves]
@@ -68,7 +68,7 @@ def announcement(base: str, entry: object) -> Announcement | None:
         ask = Order(f"{topic}/get", msgspec.json.encode(asked).decode())
         features.append(Feature("refresh", "Data", "any", actions={"": ask}))
     features = [replace(each, availability=availability) for each in features]
-    return Announcement((device.ieee_address.lower(),), device.friendly_name, tuple(features), rank=1)
+    return AnnouncedDevice((device.ieee_address.lower(),), device.friendly_name, tuple(features), rank=1)
 
 
 def _leaves(exposes: list[_Expose], group: str = "") -> Iterator[tuple[str, _Expose]]:
@@ -86,7 +86,7 @@ def _has_secret(expose: _Expose) -> bool:
 def _feature(topic: str, group: str, expose: _Expose) -> Feature:
     assert expose.property
     name, settable = expose.name or expose.property, bool(expose.access & _SETTABLE)
-    sources = (Source(topic, (expose.property,)),) if expose.access & _PUBLISHED else ()
+    sources = (TopicField(topic, (expose.property,)),) if expose.access & _PUBLISHED else ()
     command = Order(f"{topic}/set", field=expose.property)
     plain = Feature(peis.escape(expose.property), "Data", "any", sources, command=command if settable else None)
 

@@ -12,10 +12,10 @@ import peis
 from peis_devices.ros2.kinds import velocity
 from peis_devices.ros2.outlets import Drive, Outlet
 from peis_devices.ros2.plain import fill, interface, to_plain
-from peis_devices.ros2.topics import LIFESPAN, Entry, Topic, interface_name, key_of, read_topic
+from peis_devices.ros2.topics import LIFESPAN, Topic, TopicEntry, interface_name, key_of, read_topic
 
 if TYPE_CHECKING:
-    from peis_devices.ros2.node import Node
+    from peis_devices.ros2.node import RosNode
 
 _SPIN = 0.1
 _LOOK = 0.25  # seconds between looks at who publishes what
@@ -23,20 +23,20 @@ _PATIENCE = 5.0  # for discovery, before a missing publisher is worth a line
 _SERVICES = [f"std_srvs/srv/{name}" for name in ("Trigger", "SetBool", "Empty")]
 
 
-def _open(name: str, domain: int | None) -> "Node":
+def _open(name: str, domain: int | None) -> "RosNode":
     """Import ROS only now, so that a file can be checked without it."""
     try:
-        from peis_devices.ros2.node import Node
+        from peis_devices.ros2.node import RosNode
     except ImportError as error:
         raise peis.Error(f"cannot import rclpy ({error}). Source ROS 2's setup.bash, and use its Python.") from None
-    return Node(name, domain)
+    return RosNode(name, domain)
 
 
 class Ros2(peis.Component):
     robot: str = "robot"
     domain: Annotated[int, Meta(ge=0, le=232)] | None = None
-    subscribe: dict[str, str | Entry] = {}
-    publish: dict[str, str | Entry] = {}
+    subscribe: dict[str, str | TopicEntry] = {}
+    publish: dict[str, str | TopicEntry] = {}
     services: dict[str, str] = {}
 
     def setup(self) -> None:

@@ -21,7 +21,7 @@ _CHANNELS = {
 
 
 @dataclass(frozen=True)
-class Kind:
+class MessageKind:
     type: str
     read: Callable[[Any], Any]  # from a message; None means unknown
     write: Callable[[Any], Any]  # to the fields of one
@@ -89,11 +89,11 @@ def _as_image(value: Any) -> dict[str, Any]:
     }
 
 
-def _reading(type: str, field: str, scale: float = 1) -> Kind:
+def _reading(type: str, field: str, scale: float = 1) -> MessageKind:
     def read(message: Any) -> float | None:
         return value * scale if math.isfinite(value := getattr(message, field)) else None
 
-    return Kind(type, read, lambda value: {field: value / scale})
+    return MessageKind(type, read, lambda value: {field: value / scale})
 
 
 def _range(message: Any) -> float | None:
@@ -109,28 +109,30 @@ def _range(message: Any) -> float | None:
     )
 
 
-def _datum(type: str) -> Kind:
-    return Kind(type, lambda message: message.data, lambda value: {"data": value})
+def _datum(type: str) -> MessageKind:
+    return MessageKind(type, lambda message: message.data, lambda value: {"data": value})
 
 
-ANY = Kind("Data", to_plain, lambda value: value)
-_COVARIANT = Kind("Pose", lambda m: _pose(m.pose.pose, m), lambda value: {"pose": {"pose": _as_pose(value)}})
+ANY = MessageKind("Data", to_plain, lambda value: value)
+_COVARIANT = MessageKind("Pose", lambda m: _pose(m.pose.pose, m), lambda value: {"pose": {"pose": _as_pose(value)}})
 
 KINDS = {
     "nav_msgs/msg/Odometry": _COVARIANT,
     "geometry_msgs/msg/PoseWithCovarianceStamped": _COVARIANT,
-    "geometry_msgs/msg/PoseStamped": Kind("Pose", lambda m: _pose(m.pose, m), lambda value: {"pose": _as_pose(value)}),
-    "geometry_msgs/msg/Twist": Kind("VelocityCommand", velocity, _as_twist),
-    "geometry_msgs/msg/TwistStamped": Kind(
+    "geometry_msgs/msg/PoseStamped": MessageKind(
+        "Pose", lambda m: _pose(m.pose, m), lambda value: {"pose": _as_pose(value)}
+    ),
+    "geometry_msgs/msg/Twist": MessageKind("VelocityCommand", velocity, _as_twist),
+    "geometry_msgs/msg/TwistStamped": MessageKind(
         "VelocityCommand", lambda m: velocity(m.twist), lambda value: {"twist": _as_twist(value)}
     ),
-    "sensor_msgs/msg/LaserScan": Kind("LaserScan", _scan, _as_scan),
-    "sensor_msgs/msg/Image": Kind("Image", _image, _as_image),
+    "sensor_msgs/msg/LaserScan": MessageKind("LaserScan", _scan, _as_scan),
+    "sensor_msgs/msg/Image": MessageKind("Image", _image, _as_image),
     "sensor_msgs/msg/BatteryState": _reading("Battery", "percentage", 100),
     "sensor_msgs/msg/Temperature": _reading("Temperature", "temperature"),
     "sensor_msgs/msg/RelativeHumidity": _reading("Humidity", "relative_humidity", 100),
     "sensor_msgs/msg/Illuminance": _reading("Illuminance", "illuminance"),
-    "sensor_msgs/msg/Range": Kind("Distance", _range, lambda value: {"range": value, "max_range": value}),
+    "sensor_msgs/msg/Range": MessageKind("Distance", _range, lambda value: {"range": value, "max_range": value}),
     "std_msgs/msg/Bool": _datum("Flag"),
     "std_msgs/msg/String": _datum("Text"),
     **{f"std_msgs/msg/{name}": _datum("Quantity") for name in ("Float32", "Float64", "Int32", "Int64")},

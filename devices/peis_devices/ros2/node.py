@@ -14,7 +14,7 @@ from peis_devices.ros2.plain import fill, interface
 from peis_devices.ros2.topics import LIFESPAN, Topic
 
 
-class Node:
+class RosNode:
     def __init__(self, name: str, domain: int | None) -> None:
         self._context = rclpy.Context()
         # Its own handlers would shut ROS down on a signal, before the base got its stop.

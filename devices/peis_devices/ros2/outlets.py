@@ -8,7 +8,7 @@ import peis
 from peis_devices.ros2.topics import LIFESPAN, Topic
 
 if TYPE_CHECKING:
-    from peis_devices.ros2.node import Node
+    from peis_devices.ros2.node import RosNode
 
 _STOP = {"linear": 0.0, "angular": 0.0}
 _STOPS = 3  # a best-effort subscriber acknowledges nothing, and a new one may not know of us yet
@@ -16,7 +16,7 @@ _DRIVING = "@driving"
 
 
 class Outlet(peis.Component):
-    def __init__(self, node: "Node", topic: Topic) -> None:
+    def __init__(self, node: "RosNode", topic: Topic) -> None:
         super().__init__()
         self._node, self._topic = node, topic
         properties = {} if topic.entry.source else topic.properties
@@ -42,7 +42,7 @@ class Outlet(peis.Component):
 class Drive(Outlet):
     """A base goes on at its last velocity, so however driving ends, it is owed a stop until it has one."""
 
-    def __init__(self, node: "Node", topic: Topic, bridge: peis.Component, measured: Callable[[], Any]) -> None:
+    def __init__(self, node: "RosNode", topic: Topic, bridge: peis.Component, measured: Callable[[], Any]) -> None:
         super().__init__(node, topic)
         self._bridge = bridge
         self._measured = measured

@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import Struct, field
 
 import peis
-from peis_devices.ros2.kinds import ANY, KINDS, Kind
+from peis_devices.ros2.kinds import ANY, KINDS, MessageKind
 
 LIFESPAN = 0.5  # seconds after which a motion command is worthless
 _NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
-class Entry(Struct, forbid_unknown_fields=True):
+class TopicEntry(Struct, forbid_unknown_fields=True):
     message: str
     type: str | None = None
     properties: dict[str, str | int] = {}
@@ -28,10 +28,10 @@ class Topic:
     name: str
     key: str
     message: str
-    kind: Kind
+    kind: MessageKind
     type: str
     properties: dict[str, Any]
-    entry: Entry
+    entry: TopicEntry
     moves: bool
 
 
@@ -51,8 +51,8 @@ def interface_name(given: str, folder: str, known: list[str]) -> str:
     return found[0]
 
 
-def read_topic(bridge: peis.Component, robot: str, name: str, given: str | Entry) -> Topic:
-    entry = Entry(given) if isinstance(given, str) else given
+def read_topic(bridge: peis.Component, robot: str, name: str, given: str | TopicEntry) -> Topic:
+    entry = TopicEntry(given) if isinstance(given, str) else given
     message = interface_name(entry.message, "msg", list(KINDS))
     kind, ontology = KINDS.get(message, ANY), bridge.ontology
     type = entry.type or kind.type

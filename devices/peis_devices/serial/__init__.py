@@ -15,8 +15,8 @@ from serial_asyncio_fast import open_serial_connection
 import peis
 from peis_devices.roster import Roster, check_name
 from peis_devices.serial import lines
-from peis_devices.serial.board import Board
-from peis_devices.serial.lines import Port
+from peis_devices.serial.board import SerialBoard
+from peis_devices.serial.lines import BoardPort
 
 _PING = 1.0
 _SILENCE = 3.0
@@ -40,8 +40,8 @@ class Serial(peis.Component):
         self._complaints = 0  # in that second
 
     async def run(self) -> None:
-        self._board: Board | None = None
-        self._described: tuple[str, list[Port]] | None = None
+        self._board: SerialBoard | None = None
+        self._described: tuple[str, list[BoardPort]] | None = None
         async with Roster(self) as self._roster:
             while True:
                 try:
@@ -56,7 +56,7 @@ class Serial(peis.Component):
         if cause != self.outage and not quietly:
             self.log.warning("%s", cause)
         self.outage = cause
-        self._describing: tuple[str, list[Port]] | None = None
+        self._describing: tuple[str, list[BoardPort]] | None = None
         self._is_checked = False
         if self._board:
             self._board.outage = cause
@@ -142,9 +142,9 @@ class Serial(peis.Component):
         elif verb not in (*lines.DECLARATIONS, "ready"):
             raise peis.Invalid("it is not of the protocol")
 
-    async def _adopt(self, name: str, ports: list[Port]) -> None:
+    async def _adopt(self, name: str, ports: list[BoardPort]) -> None:
         async def serve(label: str) -> None:
-            self._board = Board(self, label, ports, self.room, self._ask, self._ask_again)
+            self._board = SerialBoard(self, label, ports, self.room, self._ask, self._ask_again)
             await peis.host(self, peis.escape(label), self._board)
 
         if self._described != (name, ports):

@@ -6,19 +6,19 @@ from typing import Any
 
 import peis
 from peis_devices.roster import literal
-from peis_devices.serial.lines import Port, read_any, read_value, write_value
+from peis_devices.serial.lines import BoardPort, read_any, read_value, write_value
 
 Ask = Callable[[str, str, str], Awaitable[str]]
 
 _ANNOTATIONS = {"number": float, "boolean": bool, "text": str, "any": Any}
 
 
-class Board(peis.Component):
+class SerialBoard(peis.Component):
     def __init__(
         self,
         bridge: peis.Component,
         label: str,
-        ports: list[Port],
+        ports: list[BoardPort],
         room: str | None,
         ask: Ask,
         ask_again: Callable[[], None],
@@ -29,7 +29,7 @@ class Board(peis.Component):
         self._ports = ports
         self._ask = ask
         self._ask_again = ask_again
-        self._outputs: dict[str, tuple[Port, peis.Output]] = {}
+        self._outputs: dict[str, tuple[BoardPort, peis.Output]] = {}
         for port in (port for port in ports if port.role != "action"):
             properties: dict[str, Any] = {"device": literal(label), **port.properties}
             if room:
@@ -63,7 +63,7 @@ class Board(peis.Component):
         else:
             output.put(read_value(self, port, text))
 
-    def _action(self, port: Port) -> Callable[..., Awaitable[Any]]:
+    def _action(self, port: BoardPort) -> Callable[..., Awaitable[Any]]:
         async def plain() -> Any:
             return await self._send("call", port, "")
 
@@ -73,7 +73,7 @@ class Board(peis.Component):
         valued.__annotations__["value"] = _ANNOTATIONS[port.kind]
         return valued if port.type else plain
 
-    async def _send(self, verb: str, port: Port, value: Any) -> Any:
+    async def _send(self, verb: str, port: BoardPort, value: Any) -> Any:
         if self.outage or not self.is_running:
             raise peis.Refused(self.outage or "it is stopped")
         reply = await self._ask(verb, port.key, write_value(self, port, value))

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 import peis
 from peis_devices.roster import literal
-from peis_devices.values import BOOLEANS, Kind, as_number, kind_of, number_or_text
+from peis_devices.values import BOOLEANS, ValueKind, as_number, kind_of, number_or_text
 
 LINE_BYTES = 1024
 COMMAND_BYTES = 63  # an Arduino's receive buffer holds no more
@@ -25,11 +25,11 @@ class Garbled(peis.Invalid):
     """A line's checksum is wrong or missing, so nobody knows what it was."""
 
 
-class Port(Struct, frozen=True):
+class BoardPort(Struct, frozen=True):
     role: str  # one of DECLARATIONS
     key: str
     type: str
-    kind: Kind
+    kind: ValueKind
     unit: str | None
     properties: dict[str, str]
 
@@ -61,7 +61,7 @@ def unframe(line: bytes) -> tuple[str, bool]:
     return text.strip(), bool(found)
 
 
-def read_port(bridge: peis.Component, role: str, rest: str) -> Port:
+def read_port(bridge: peis.Component, role: str, rest: str) -> BoardPort:
     try:
         key, *words = shlex.split(rest)
         type = words.pop(0) if words or role != "action" else ""
@@ -76,10 +76,12 @@ def read_port(bridge: peis.Component, role: str, rest: str) -> Port:
         raise peis.Invalid("a motion command cannot be `set`, since nothing would stop it")
     if unit := properties.pop("unit", None) if bridge.ontology.unit(type) else None:
         bridge.ontology.in_unit_of(type, 0, unit)
-    return Port(role, key, type, "text" if type == "Tag" else kind_of(bridge.ontology.shape(type)), unit, properties)
+    return BoardPort(
+        role, key, type, "text" if type == "Tag" else kind_of(bridge.ontology.shape(type)), unit, properties
+    )
 
 
-def read_value(bridge: peis.Component, port: Port, text: str) -> Any:
+def read_value(bridge: peis.Component, port: BoardPort, text: str) -> Any:
     match port.kind:
         case "number":
             return bridge.ontology.in_unit_of(port.type, as_number(text), port.unit) if port.unit else as_number(text)
@@ -99,7 +101,7 @@ def read_any(text: str) -> Any:
         raise peis.Invalid("it is not JSON") from None
 
 
-def write_value(bridge: peis.Component, port: Port, value: Any) -> str:
+def write_value(bridge: peis.Component, port: BoardPort, value: Any) -> str:
     if port.kind == "number":
         if port.unit:
             zero, thousand = (bridge.ontology.in_unit_of(port.type, each, port.unit) for each in (0, 1000))

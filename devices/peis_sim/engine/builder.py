@@ -5,7 +5,7 @@ from typing import Any
 
 import mujoco
 
-from peis_sim.engine.scene import Block, Colour, Robot, Scene, Thing
+from peis_sim.engine.scene import Colour, Fixture, Robot, Scene, Thing
 
 WHEEL = 0.035  # the radius of every robot's wheels
 PUSHER = "pusher"
@@ -21,12 +21,12 @@ _LOOKS_ONLY = {"contype": 0, "conaffinity": 0}
 
 
 def build(scene: Scene) -> Any:
-    """Each robot and thing is a body of its name. The world's own geoms are the floor, and then the blocks in order."""
+    """Each robot and thing is a body of its name. The world's own geoms are the floor, and then the fixtures."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=[0, 0, 1], group=FLOOR)
-    for block in scene.blocks:
-        _add_block(spec, block)
+    for fixture in scene.fixtures:
+        _add_fixture(spec, fixture)
     if scene.is_table:
         spec.option.timestep = 0.002
         spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
@@ -59,12 +59,12 @@ def _add_motor(spec: Any, joint: str, gain: float, most: float = 0) -> None:
     motor.set_to_velocity(kv=gain)
 
 
-def _add_block(spec: Any, block: Block) -> None:
+def _add_fixture(spec: Any, fixture: Fixture) -> None:
     spec.worldbody.add_geom(
         type=_GEOM.mjGEOM_BOX,
-        pos=[(block.x0 + block.x1) / 2, (block.y0 + block.y1) / 2, (block.height + block.underside) / 2],
-        size=[(block.x1 - block.x0) / 2, (block.y1 - block.y0) / 2, (block.height - block.underside) / 2],
-        rgba=_rgba(block.colour),
+        pos=[(fixture.x0 + fixture.x1) / 2, (fixture.y0 + fixture.y1) / 2, (fixture.height + fixture.underside) / 2],
+        size=[(fixture.x1 - fixture.x0) / 2, (fixture.y1 - fixture.y0) / 2, (fixture.height - fixture.underside) / 2],
+        rgba=_rgba(fixture.colour),
         friction=_friction(0.1),
         priority=_SLIPS,
         group=STILL,

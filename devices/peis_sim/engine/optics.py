@@ -51,7 +51,7 @@ class Viewpoint:
         self._colours = np.rint(physics.model.geom_rgba[:, :3] * 255)
         self._depth = -lens.position[2] / lens.rays[..., 2]
         self._pixels = self._floor().astype(np.uint8)
-        if physics.scene.blocks:
+        if physics.scene.fixtures:
             self._draw(_WHOLE, (STILL,), self._pixels, self._depth)
 
     def photograph(self, with_depth: bool = False) -> dict[str, Array]:

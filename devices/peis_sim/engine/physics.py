@@ -31,7 +31,7 @@ class Physics:
         self.data = mujoco.MjData(self.model)
         mujoco.mj_forward(self.model, self.data)
         bodies = [self.model.body(self.model.body_rootid[each]).name for each in self.model.geom_bodyid if each]
-        self.owners = ["", *(block.name for block in scene.blocks), *bodies]  # of each geom; the floor has none
+        self.owners = ["", *(fixture.name for fixture in scene.fixtures), *bodies]  # of each geom; the floor has none
         self.open: set[str] = set()
         self.touched: dict[str, set[str]] = {name: set() for name in scene.robots}
         self.bumps: Counter[str] = Counter()

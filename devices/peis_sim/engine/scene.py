@@ -15,7 +15,7 @@ AWAY = (-500.0, -500.0)  # where things are kept that have left the world
 
 
 @dataclass(frozen=True)
-class Block:
+class Fixture:
     """A wall or a piece of furniture: an upright box that never moves, by its corners on the floor."""
 
     x0: float
@@ -32,8 +32,8 @@ class Block:
         return np.asarray(np.hypot(np.maximum(beside, 0), np.maximum(beyond, 0)))
 
 
-def wall(x0: float, y0: float, x1: float, y1: float) -> Block:
-    return Block(x0, y0, x1, y1, name="wall")
+def wall(x0: float, y0: float, x1: float, y1: float) -> Fixture:
+    return Fixture(x0, y0, x1, y1, name="wall")
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Story:
 @dataclass(frozen=True)
 class Scene:
     rooms: dict[str, Corners] = field(default_factory=dict)
-    blocks: list[Block] = field(default_factory=list)
+    fixtures: list[Fixture] = field(default_factory=list)
     doorways: list[Point] = field(default_factory=list)
     things: dict[str, Thing] = field(default_factory=dict)
     robots: dict[str, Robot] = field(default_factory=dict)

@@ -34,7 +34,7 @@ class Sweep:
         standable = np.zeros_like(self._swept)
         for x0, y0, x1, y1 in self._scene.rooms.values():
             standable |= (x > x0 - _THRESHOLD) & (x < x1 + _THRESHOLD) & (y > y0 - _THRESHOLD) & (y < y1 + _THRESHOLD)
-        for block in self._scene.blocks:
-            if block.underside < self._robot.height:
-                standable &= block.distance(x, y) >= self._robot.radius
+        for fixture in self._scene.fixtures:
+            if fixture.underside < self._robot.height:
+                standable &= fixture.distance(x, y) >= self._robot.radius
         return standable

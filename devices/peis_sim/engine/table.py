@@ -31,7 +31,7 @@ def _placed(thing: Thing, scale: float, random: np.random.Generator) -> Thing:
     )
 
 
-class Table:
+class Tabletop:
     """Each placing differs a little in size, place, angle and friction, and a roller lies any way up."""
 
     def __init__(self, thing: Thing | None, random: np.random.Generator) -> None:

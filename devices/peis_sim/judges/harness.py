@@ -25,7 +25,7 @@ _GLANCE = 0.05
 
 
 @dataclass(frozen=True)
-class Ending:
+class TaskEnding:
     state: str
     why: str  # for people to read
 
@@ -62,9 +62,9 @@ class Trial:
     async def state(self, task: str) -> str:
         return str((await self.me.get(f"configurator/@task/{task}", timeout=PATIENCE)).value["state"])
 
-    async def wait(self, task: str) -> Ending:
+    async def wait(self, task: str) -> TaskEnding:
         """Wait until a task is done, has failed, or has been stuck for a while."""
-        ending, now = Ending("unknown", "it never began"), asyncio.get_running_loop().time
+        ending, now = TaskEnding("unknown", "it never began"), asyncio.get_running_loop().time
         limit = now() + PATIENCE
         with suppress(TimeoutError):
             async with (
@@ -76,18 +76,18 @@ class Trial:
                         continue
                     report = t.value
                     reasons = [report["reason"], *(each["reason"] for each in report["alternatives"])]
-                    ending = Ending(report["state"], "; ".join(filter(None, reasons)))
+                    ending = TaskEnding(report["state"], "; ".join(filter(None, reasons)))
                     if ending.state in ("done", "failed"):
                         break
                     is_stuck = ending.state == "waiting" and not report["settling"]
                     deadline.reschedule(min(limit, now() + _SETTLED) if is_stuck else limit)
         return ending
 
-    async def run(self, task: str) -> Ending:
+    async def run(self, task: str) -> TaskEnding:
         await self.start(task)
         return await self.wait(task)
 
-    def check_done(self, task: str, ending: Ending) -> bool:
+    def check_done(self, task: str, ending: TaskEnding) -> bool:
         self.check(ending.is_done, f"{task} is {ending.state}, and not done: {ending.why}")
         return ending.is_done
 

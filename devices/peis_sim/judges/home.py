@@ -114,7 +114,7 @@ async def aisles(trial: Trial) -> Facts:
     if await goes_to_the_window("low") and await trial.complete("low-aside"):
         await goes_to_the_window("tall")
 
-    top = next(block for block in (await trial.scene()).blocks if block.underside)
+    top = next(fixture for fixture in (await trial.scene()).fixtures if fixture.underside)
     tracks, touched = await trial.me.call("world/tracks"), (await trial.truth())["touched"]
     under = [robot for robot, track in tracks.items() if np.any(top.distance(track[:, 1], track[:, 2]) == 0)]
     trial.check("low" in under, "the low robot did not go under the table")

@@ -25,7 +25,7 @@ class _Prediction:
     learned: int  # the number of that model's last episode
 
 
-class _Record:
+class _Published:
     """What the explorer and the learner have published."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ async def push(trial: Trial) -> Facts:
     await trial.me.call("world/@control", "restart", timeout=PATIENCE)
     trial.say(f"after {_LESSONS} pushes, it will be given things that it has never seen")
     await trial.me.call("world/offer", {"things": list(NOVEL), "after": _LESSONS}, timeout=PATIENCE)
-    record = _Record()
+    record = _Published()
     async with AsyncExitStack() as stack:
         for address in ("explorer/episode", "learner/receipt", "learner/prediction", "learner/@learned"):
             await stack.enter_async_context(trial.watching(address, record.note))
@@ -102,7 +102,7 @@ async def push(trial: Trial) -> Facts:
     }
 
 
-async def _teach(trial: Trial, record: _Record) -> list[Push] | None:
+async def _teach(trial: Trial, record: _Published) -> list[Push] | None:
     """Return the pushes once every new thing has had one, or None if learning stalls."""
     count, has_killed = 0, False
 
@@ -122,7 +122,7 @@ async def _teach(trial: Trial, record: _Record) -> list[Push] | None:
     return None
 
 
-def _score(trial: Trial, record: _Record, push: Push, pushes: list[Push]) -> bool:
+def _score(trial: Trial, record: _Published, push: Push, pushes: list[Push]) -> bool:
     prediction = record.prediction(push)
     guess = record.meaning(prediction, pushes) if prediction else None
     said = f"class {prediction.kind} ({guess}), {prediction.confidence:.0%} sure" if prediction else "nothing"

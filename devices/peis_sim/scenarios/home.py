@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from peis_sim.engine.scene import Block, Point, Robot, Scene, Story, Thing, door
+from peis_sim.engine.scene import Fixture, Point, Robot, Scene, Story, Thing, door
 from peis_sim.engine.smells import CONFUSABLE
 from peis_sim.engine.world import World
 from peis_sim.scenarios.flat import BEDROOM_DOORWAY, DOCK, KITCHEN_DOORWAY, THREE_ROOMS, furnished
@@ -46,7 +46,7 @@ def odour(random: np.random.Generator, seed: int) -> Scene:
     x, y, heading = random.uniform((0.5, 2.6, -3), (1.2, 3.9, 3))
     left, near = random.uniform((1.5, 1.7), (2.0, 2.2))
     return replace(
-        furnished([Block(left, near, left + 0.7, near + 0.7, 0.45)]),
+        furnished([Fixture(left, near, left + 0.7, near + 0.7, 0.45)]),
         things={"fridge": fridge},
         robots={"sniffer": Robot((x, y, heading), radius=0.2, height=0.9), "vacuum": Robot(DOCK)},
     )
@@ -56,7 +56,7 @@ def evening(random: np.random.Generator, seed: int) -> Scene:
     left, sits_at = random.uniform(0.6, 1.2), random.uniform(4, 6)
     x, y, heading = random.uniform((0.5, 1.2, -3), (1.0, 2.2, 3))
     return replace(
-        furnished([Block(left, 3.6, left + 1.7, 4.4, 0.7)]),
+        furnished([Fixture(left, 3.6, left + 1.7, 4.4, 0.7)]),
         things={"lamp": Thing((0.2, 0.2, 1.5), (240, 220, 150), (0.2, 4.2))},
         robots={"vacuum": Robot((x, y, heading))},
         story=Story(sits_at, quiet_at=sits_at + random.uniform(1, 2), bag_holds=random.uniform(2.5, 3.5)),
@@ -67,9 +67,9 @@ def aisles(random: np.random.Generator, seed: int) -> Scene:
     """A table across the living room, with an aisle at one end."""
     length, near, depth, height = random.uniform((1.9, 1.7, 0.8, 0.72), (2.2, 1.9, 0.95, 0.78))
     left, tall_x = (0.15, 1.1) if seed % 2 else (3.25 - length, 2.3)
-    top = Block(left, near, left + length, near + depth, height, (150, 110, 70), underside=height - 0.04)
+    top = Fixture(left, near, left + length, near + depth, height, (150, 110, 70), underside=height - 0.04)
     legs = [
-        Block(x - 0.03, y - 0.03, x + 0.03, y + 0.03, 0.7)
+        Fixture(x - 0.03, y - 0.03, x + 0.03, y + 0.03, 0.7)
         for x in (top.x0 + 0.1, top.x1 - 0.1)
         for y in (top.y0 + 0.1, top.y1 - 0.1)
     ]

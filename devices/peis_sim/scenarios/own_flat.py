@@ -10,7 +10,7 @@ import numpy as np
 
 import peis
 from peis_sim.engine.physics import Physics
-from peis_sim.engine.scene import Block, Corners, Point, Robot, Scene, Thing, door, wall
+from peis_sim.engine.scene import Corners, Fixture, Point, Robot, Scene, Thing, door, wall
 from peis_sim.engine.world import World
 from peis_sim.scenarios.flat_file import DoorEntry, FlatFile, Rectangle, SensorEntry
 
@@ -29,7 +29,7 @@ def scene_of(file: FlatFile) -> Scene:
     rooms = _rooms(file)
     file.raise_problems()
     scene = _with_doors(file, Scene(rooms, _walls(file, rooms)))
-    scene = replace(scene, blocks=scene.blocks + _furniture(file, scene), robots=_robots(file, scene))
+    scene = replace(scene, fixtures=scene.fixtures + _furniture(file, scene), robots=_robots(file, scene))
     scene = replace(scene, things=scene.things | _things(file, scene))
     _check_sensors(file, scene)
     file.raise_problems()
@@ -70,7 +70,7 @@ def _rooms(file: FlatFile) -> dict[str, Corners]:
     return rooms
 
 
-def _walls(file: FlatFile, rooms: dict[str, Corners]) -> list[Block]:
+def _walls(file: FlatFile, rooms: dict[str, Corners]) -> list[Fixture]:
     """Each is centred on its line, so that two rooms which share an edge share a wall."""
     lines: list[Corners] = []
     for x0, y0, x1, y1 in rooms.values():
@@ -85,16 +85,16 @@ def _walls(file: FlatFile, rooms: dict[str, Corners]) -> list[Block]:
 
 
 def _with_doors(file: FlatFile, scene: Scene) -> Scene:
-    walls, leaves = scene.blocks, {}
+    walls, leaves = scene.fixtures, {}
     for name, entry in file.sections.doors.items():
         with file.at("doors", name):
             walls, leaf = _cut(walls, entry)
             if entry.shut:
                 leaves[name] = leaf
-    return replace(scene, blocks=walls, things=leaves, doorways=[each.at for each in file.sections.doors.values()])
+    return replace(scene, fixtures=walls, things=leaves, doorways=[each.at for each in file.sections.doors.values()])
 
 
-def _cut(walls: list[Block], entry: DoorEntry) -> tuple[list[Block], Thing]:
+def _cut(walls: list[Fixture], entry: DoorEntry) -> tuple[list[Fixture], Thing]:
     """Return the walls with a doorway through the nearest and any just behind it, and a door to shut it."""
     x, y = entry.at
     distances = {each: float(each.distance(np.array(x), np.array(y))) for each in walls}
@@ -105,7 +105,7 @@ def _cut(walls: list[Block], entry: DoorEntry) -> tuple[list[Block], Thing]:
     start, end = (x if along_x else y) - entry.width / 2, (x if along_x else y) + entry.width / 2
     if start < (nearest.x0 if along_x else nearest.y0) or end > (nearest.x1 if along_x else nearest.y1):
         raise peis.Invalid(f"it is {entry.width:g} m wide, and reaches past the end of its wall")
-    left: list[Block] = []
+    left: list[Fixture] = []
     for each in walls:
         if along_x and each.x1 - each.x0 > each.y1 - each.y0 and abs(each.y0 - nearest.y0) < 2 * _ON_THE_WALL:
             left += [replace(each, x1=min(each.x1, start)), replace(each, x0=max(each.x0, end))]
@@ -123,7 +123,7 @@ def _check_inside(scene: Scene, place: Point) -> None:
         raise peis.Invalid("it is at {:g}, {:g}, which is in no room".format(*place))
 
 
-def _furniture(file: FlatFile, scene: Scene) -> list[Block]:
+def _furniture(file: FlatFile, scene: Scene) -> list[Fixture]:
     pieces = []
     for name, entry in file.sections.furniture.items():
         with file.at("furniture", name):
@@ -133,7 +133,7 @@ def _furniture(file: FlatFile, scene: Scene) -> list[Block]:
             if entry.underside >= entry.height:
                 raise peis.Invalid(f"its `underside` is not below its `height` of {entry.height:g} m")
             _check_inside(scene, ((x0 + x1) / 2, (y0 + y1) / 2))
-            pieces.append(Block(x0, y0, x1, y1, entry.height, entry.colour, entry.underside, name))
+            pieces.append(Fixture(x0, y0, x1, y1, entry.height, entry.colour, entry.underside, name))
     return pieces
 
 

@@ -10,7 +10,7 @@ import peis
 from peis_sim.engine.builder import PUSHER
 from peis_sim.engine.lockstep import LockStep
 from peis_sim.engine.scene import Thing
-from peis_sim.engine.table import FRAME, WATCHED, Table
+from peis_sim.engine.table import FRAME, WATCHED, Tabletop
 
 FAMILIAR = {
     "book": Thing((0.13, 0.19, 0.030), (40, 70, 170), weight=0.35, label=(230, 230, 220)),
@@ -62,7 +62,7 @@ class TableWorld(LockStep):
         _check(self.things)
         self._offers: dict[int, list[str]] = {}  # by the count of pushes at which they are due
         self._pushes: deque[dict[str, Any]] = deque(maxlen=500)
-        self._waiting: Table | None = None  # while its thing waits to be pushed
+        self._waiting: Tabletop | None = None  # while its thing waits to be pushed
 
     async def run(self) -> None:
         """Each run brings the same things, in the same way."""
@@ -70,13 +70,13 @@ class TableWorld(LockStep):
         self._queue: deque[str] = deque()
         self._count = 0  # of pushes
         self._waiting = None
-        empty = Table(None, np.random.default_rng(self.seed))
+        empty = Tabletop(None, np.random.default_rng(self.seed))
         while True:
             for frame in range(2):
                 async with self.step(_IDLE):
                     await self._shine(empty, (_EMPTY, frame), "colour", "depth")
             name, placed = self._next_thing(), self.time
-            table = Table(THINGS[name], np.random.default_rng([self.seed, 1 + self._count]))
+            table = Tabletop(THINGS[name], np.random.default_rng([self.seed, 1 + self._count]))
             if await self._is_pushed(table):
                 pushed = self.time
                 await self._film(table)
@@ -91,7 +91,7 @@ class TableWorld(LockStep):
             self._queue.extend(self._order.permutation(self.things).tolist())
         return self._queue.popleft()
 
-    async def _is_pushed(self, table: Table) -> bool:
+    async def _is_pushed(self, table: Tabletop) -> bool:
         async with self.step(_IDLE):
             await self._shine(table, (_LYING, 0), "colour", "depth")
         self._waiting = table
@@ -103,13 +103,13 @@ class TableWorld(LockStep):
         self._waiting = None
         return False
 
-    async def _film(self, table: Table) -> None:
+    async def _film(self, table: Tabletop) -> None:
         for frame in range(round(WATCHED / FRAME) + 1):
             async with self.step(FRAME):
                 await self._shine(table, (_PUSHED, frame), "colour")
                 table.step()
 
-    async def _shine(self, table: Table, moment: tuple[int, int], *cameras: str) -> None:
+    async def _shine(self, table: Tabletop, moment: tuple[int, int], *cameras: str) -> None:
         """A camera seeds its noise with the `exposure`."""
         for camera in cameras:
             light = {"frame": table.photograph(camera) | {"time": self.time}, "exposure": [self._count, *moment]}

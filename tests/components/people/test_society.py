@@ -139,11 +139,11 @@ async def test_the_clock_knows_periods_across_midnight(ecology, monkeypatch):
     from peis_devices import clock
 
     monkeypatch.setattr(clock, "datetime", type("Frozen", (), {"now": lambda: datetime(2030, 1, 1, 23, 30)}))
-    await ecology.add("clock", clock.Clock(periods={"quiet": "22:00-07:00", "day": "7 to 22"}))
+    await ecology.add("clock", clock.WallClock(periods={"quiet": "22:00-07:00", "day": "7 to 22"}))
     assert [await ecology.until(f"clock/{key}", lambda _: True) for key in ("hour", "quiet", "day")] == [
         23.5,
         True,
         False,
     ]
     with pytest.raises(peis.Invalid, match="22:00-07:00"):
-        clock.Clock(periods={"quiet": "late"})
+        clock.WallClock(periods={"quiet": "late"})
