@@ -23,6 +23,17 @@ def test_with_new_cans_it_reaches_the_other_room(lab):
     assert verdicts[0]["lifts_for_the_door"] == 2 and '"holding" was expected' in verdicts[0]["surprises"][0]
 
 
+@pytest.mark.long
+@pytest.mark.timeout(3000)
+@pytest.mark.parametrize("baseline", ["NearestNeighbour", "TryEverything"] if SOAK else ["NearestNeighbour"])
+def test_a_baseline_has_a_fair_chance(lab, monkeypatch, baseline):
+    """It can get past the door with new cans too. How often, and after how many lifts, is printed."""
+    monkeypatch.setenv("PEIS_ARENA_MAP", f"peis_sim.judges.baselines:{baseline}")
+    verdicts = [run(lab, "arena", "--seed", seed) for seed in (SEEDS if SOAK else [2])]
+    print(f"{baseline}:", tally(verdicts))
+    assert any(each["reached"] for each in verdicts), verdicts
+
+
 def tally(verdicts):
     keys = "reached", "lifts_for_the_door", "needless_lifts", "gone_but_on_the_map"
     return {key: sum(each[key] for each in verdicts) for key in keys}

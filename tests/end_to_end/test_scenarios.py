@@ -9,11 +9,9 @@ from lab import SOAK
 @pytest.mark.timeout(1200)
 @pytest.mark.parametrize("name", ["parcel", "odour", "evening", "aisles"])
 def test_a_scenario_passes(lab, name):
-    faults = {
-        seed: verdict["faults"]
-        for seed in range(1, 21 if SOAK else 2)
-        if (verdict := run(lab, name, "--seed", seed))["faults"]
-    }
+    verdicts = {seed: run(lab, name, "--seed", seed) for seed in range(1, 21 if SOAK else 2)}
+    print(*verdicts.items(), sep="\n")
+    faults = {seed: verdict["faults"] for seed, verdict in verdicts.items() if verdict["faults"]}
     assert len(faults) <= (1 if SOAK else 0), faults
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from peis_components.localisation.tracker import Marker, locate
+from peis_sim.drivers.cameras import DepthCamera
 from peis_sim.drivers.senses import Senses
 from peis_sim.engine import ranging
 from peis_sim.engine.optics import Viewpoint, ceiling_lens
@@ -15,6 +16,7 @@ from peis_sim.engine.scene import Fixture, Robot, Scene, Thing, wall
 from peis_sim.engine.sweep import Sweep
 from peis_sim.scenarios.flat import FRONT, REAR, flat
 from peis_sim.scenarios.home import HomeWorld, odour
+from peis_sim.scenarios.push import TableWorld
 from skimage.measure import points_in_poly
 
 import peis
@@ -129,3 +131,21 @@ async def test_a_driver_for_a_robot_that_is_not_there_says_so(ecology):
     await asyncio.sleep(0.3)
     status = (await ecology.me.get("senses/@status")).value
     assert 'there is no robot "lwo" in this world, which has low, tall' in status["reason"]
+
+
+@in_memory
+async def test_how_long_a_thing_waits_on_the_table_changes_no_later_frame(ecology):
+    async def frames_after_a_push(wait):
+        await ecology.me.call("world/@control", "restart")
+        await asyncio.sleep(wait)
+        await ecology.me.call("world/motor", 0.35)
+        async with ecology.me.subscribe("camera/frames") as frames:
+            return [(await anext(frames)).value["depth"] for _ in range(3)]  # two of the empty table, and a thing
+
+    camera = DepthCamera()
+    camera.on_demand = False
+    await ecology.add("camera", camera)
+    await ecology.add("world", TableWorld(speed=20))
+    soon, late = await frames_after_a_push(0.3), await frames_after_a_push(7)
+    np.testing.assert_array_equal(soon, late)
+    assert np.nanmedian(soon[2][44:52, 44:52]) < np.nanmedian(soon[0][44:52, 44:52]) - 0.01
