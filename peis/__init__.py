@@ -2,12 +2,15 @@
 
 from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
 from peis.ontology.conditions import spelled, unmet
-from peis.runtime.component.component import Component, action
-from peis.runtime.component.guests import host
+from peis.ontology.rules import Rule, Rules
+from peis.reasons import Kind, Reason
+from peis.runtime.component.component import Component, action, host
 from peis.runtime.component.ports import Input, Output, Writable
 from peis.runtime.member.join import join
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Subscription, Tuple
+from peis.runtime.member.view import View
+from peis.runtime.reports import Report
 from peis.space.address import escape
 
 __all__ = [
@@ -17,15 +20,21 @@ __all__ = [
     "Failed",
     "Input",
     "Invalid",
+    "Kind",
     "Member",
     "NameTaken",
     "OutcomeUnknown",
     "Output",
+    "Reason",
     "Refused",
+    "Report",
+    "Rule",
+    "Rules",
     "Subscription",
     "Timeout",
     "TooLarge",
     "Tuple",
+    "View",
     "Writable",
     "action",
     "escape",

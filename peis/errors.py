@@ -3,13 +3,22 @@
 import difflib
 from collections.abc import Iterable
 
+_LONGEST = 2000  # characters of someone else's words
+
 
 class Error(Exception):
     """The root of the tree."""
 
+    detail = ""
+    """For an error that answers a `call` or a `set`, the owner's own words."""
+
 
 class Invalid(Error, ValueError):
     """A name, value, setting or file is wrong. Nothing was sent or started."""
+
+
+class NotFound(Invalid):
+    """There is nothing of that name."""
 
 
 class TooLarge(Error):
@@ -40,14 +49,30 @@ class OutcomeUnknown(Error):
     """The request was sent and no answer came: it may or may not have run."""
 
 
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    """Return the choice that a wrong word is probably a misspelling of."""
+    known = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), known, n=1)
+    return known[close[0]] if close else None
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that points from a wrong word to the right ones."""
-    known = {choice.casefold(): choice for choice in choices}
-    if close := difflib.get_close_matches(word.casefold(), known, n=1):
-        return f' Did you mean "{known[close[0]]}"?'
+    known = sorted(set(choices))
+    if meant := closest(word, known):
+        return f' Did you mean "{meant}"?'
     if 0 < len(known) <= 15:
-        return f" The choices are: {', '.join(sorted(known.values()))}."
+        return f" The choices are: {', '.join(known)}."
     return ""
+
+
+def as_text(thing: object) -> str:
+    """Return someone else's words as text that can be sent. A file's name, for one, need not be UTF-8."""
+    try:
+        text = str(thing)
+    except Exception:
+        text = f"<unprintable {type(thing).__name__}>"
+    return text[:_LONGEST].encode(errors="backslashreplace").decode()
 
 
 def describe(error: BaseException) -> str:
@@ -55,5 +80,5 @@ def describe(error: BaseException) -> str:
     if isinstance(error, BaseExceptionGroup):
         return describe(error.exceptions[0])
     if isinstance(error, Error):
-        return str(error)
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+        return as_text(error)
+    return f"{type(error).__name__}: {as_text(error)}".removesuffix(": ")

@@ -40,5 +40,9 @@ def ecologies() -> list[str]:
     return sorted(unquote(path.name) for path in home().glob("ecologies/*"))
 
 
+def saved(ecology: str) -> Path:
+    return folder(ecology) / "saved.db"
+
+
 def log(ecology: str, device: str) -> Path:
     return folder(ecology) / "logs" / f"{file_name(device)}.log"

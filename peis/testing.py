@@ -13,22 +13,20 @@ from typing import Any, TypeVar
 import msgspec
 
 from peis.configurator.component import Configurator
-from peis.configurator.model.reports import Report
 from peis.ecology.file.classes import find_class
 from peis.ecology.file.load import load
-from peis.ecology.file.ports import read_port
-from peis.errors import Invalid, Timeout
+from peis.errors import Timeout
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.component.component import Component, build, functionality_of
-from peis.runtime.component.host import host
-from peis.runtime.component.leases import keep, keeper_name
+from peis.runtime.component.host import Host
+from peis.runtime.member.disk import Memory
 from peis.runtime.member.join import join
 from peis.runtime.member.member import Member
 from peis.runtime.member.node import Node
-from peis.runtime.system import Advert
+from peis.runtime.reports import Report
 
 __all__ = ["Ecology", "in_memory"]
 
@@ -73,47 +71,52 @@ class _VirtualLoop(asyncio.SelectorEventLoop):
         await super().shutdown_default_executor()
 
     def create_peis_node(self, ecology: str) -> Node:
-        return Node(ecology, Random(0), self.time, None)
+        return Node(ecology, Random(0), self.time, Memory())
 
 
 class Ecology:
     """What an `in_memory` test receives. `me` is the test's own member; `peis.join` makes more."""
 
-    def __init__(self, me: Member) -> None:
+    def __init__(self, me: Member, host: Host) -> None:
         self.me = me
+        """The test's own member, which is named `test`."""
+        self._host = host
         self._types: dict[str, Type] = {}
         self._declared: dict[str, Any] = {}
-        self._templates: list[str] = []
         self._hosted: dict[str, asyncio.Task[None]] = {}
 
     @property
     def now(self) -> float:
+        """The virtual time, in seconds."""
         return self.me.node.now()
 
     def add_types(self, **parents: str | None) -> None:
-        """Extend the ontology, before the first task starts."""
-        self._types |= {name: Type(parent) for name, parent in parents.items()}
+        """Extend the ontology, as in `add_types(Child="Parent")`, before the first task starts."""
+        self._extend({name: Type(parent) for name, parent in parents.items()})
 
     async def add(self, name: str, component: C, links: Mapping[str, str] = {}, **overrides: Any) -> C:
-        """Host a component. `links` wires inputs by hand; `cost`, `uses`, `when` and `on_demand` override its own."""
-        await self._host(name, component, functionality_of(component, **overrides), links)
+        """Host a component, and return it.
+
+        `links` wires inputs by hand. `cost`, `uses`, `when`, `on_demand` and `obeys` override the component's own.
+        """
+        await self._run(name, component, functionality_of(component, **overrides), links)
         return component
 
     async def load(self, file: str | Path) -> None:
         """Host the Python components of an ecology file, and start its tasks."""
         ecology = load(Path(file))
         folder = ecology.path.parent
-        self._types |= ecology.types
+        self._extend(ecology.types)
         for name, each in ecology.components.items():
             if each.use:
-                component = build(find_class(each.use, folder), each.settings, folder, BUILTIN.extended(self._types))
-                await self._host(name, component, each.functionality, each.links)
+                component = build(find_class(each.use, folder), each.settings, folder, self._host.ontology)
+                await self._run(name, component, each.functionality, each.links)
         self._declared = {"tasks": ecology.tasks, "rules": ecology.rules, "settings": ecology.configurator}
         await self._configure()
 
     async def remove(self, name: str) -> None:
-        """Take a component away, as if its daemon had stopped."""
-        task = self._hosted.pop(name)
+        """Take a component or a keeper away, as if its daemon had stopped."""
+        task = self._hosted.pop(name, None) or self._host.keepers.pop(name)
         task.cancel()
         await asyncio.wait([task])
 
@@ -122,11 +125,11 @@ class Ecology:
     ) -> None:
         """Start a task, with wants and an end condition written as in an ecology file."""
         await self._configure()
-        steps = [{"want": list(map(read_port, want)), "until": dict(until)}] if want else None
-        await self.me.call("configurator/start", {"name": task, "steps": steps, "priority": priority})
+        await self.me.tasks.start(task, *want, until=until if want else None, priority=priority)
 
     async def stop(self, task: str) -> None:
-        await self.me.call("configurator/stop", {"name": task})
+        """Stop a task."""
+        await self.me.tasks.stop(task)
 
     async def until(self, address: str, condition: Any, timeout: float = 60) -> Any:
         """Wait for a tuple to equal a value, or for a function of its value to be true, and return the value."""
@@ -149,29 +152,21 @@ class Ecology:
         await asyncio.sleep(0.001)  # on this clock, all that was already under way happens first
         return msgspec.convert(await self.until(f"configurator/{system.TASK}/{name}", settled, timeout), Report)
 
+    def _extend(self, types: Mapping[str, Type]) -> None:
+        self._types |= types
+        self._host.ontology = BUILTIN.extended(self._types)
+
     async def _configure(self) -> None:
         if "configurator" not in self._hosted:
             configurator = Configurator(types=self._types, **self._declared)
-            await self._host("configurator", configurator, Functionality(), {})
+            await self._run("configurator", configurator, Functionality(), {})
             await self.me.call("configurator/ready")
 
-    async def _host(self, name: str, component: Component, described: Functionality, links: Mapping[str, str]) -> None:
-        if unknown := links.keys() - {port.key for port in described.inputs}:
-            raise Invalid(f'{name} has no input "{min(unknown)}"')
-        self._templates += [each for each in described.uses if "<" in each]
-        for keeper in {keeper_name(each, self._templates) for each in described.uses} - self._hosted.keys():
-            self._hosted[keeper] = asyncio.create_task(keep(keeper))
+    async def _run(self, name: str, component: Component, described: Functionality, links: Mapping[str, str]) -> None:
+        self._host.keep(self._host.keepers_of(described).values())
         joined = asyncio.get_running_loop().create_future()
-        ontology = BUILTIN.extended(self._types)
-        task = asyncio.create_task(
-            host(
-                component,
-                Advert(name, described, templates=self._templates),
-                ontology,
-                links=links,
-                joined=lambda: joined.set_result(None),
-            )
-        )
+        running = self._host.run(name, component, described, links=links, joined=lambda: joined.set_result(None))
+        task = asyncio.create_task(running)
         await asyncio.wait([task, joined], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
             task.result()
@@ -187,7 +182,8 @@ def in_memory(test: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
 
     async def scenario(*args: Any, **kwargs: Any) -> Any:
         async with AsyncExitStack() as stack:
-            ecology = Ecology(await stack.enter_async_context(join("test", listed=False)))
+            me = await stack.enter_async_context(join("test", listed=False))
+            ecology = Ecology(me, await stack.enter_async_context(Host()))
             stack.push_async_callback(ecology._close)
             async with asyncio.timeout(_HORIZON):
                 return await test(ecology, *args, **kwargs)

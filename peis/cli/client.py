@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sys
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from typing import Annotated, Any
 
@@ -54,6 +55,11 @@ def parse_pairs(pairs: Iterable[str]) -> dict[str, str]:
 
 def show(text: str) -> None:
     print(printable(text), flush=True)
+
+
+def warn(problem: object) -> None:
+    if problem:
+        print(f"warning: {printable(str(problem))}", file=sys.stderr)
 
 
 def show_json(value: Any) -> None:

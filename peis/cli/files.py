@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import secrets
+from collections.abc import Sized
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,16 +23,13 @@ from peis.cli.client import (
 from peis.cli.terminal import Terminal
 from peis.cli.tuples import read_ontology
 from peis.ecology.signals import run_until_signal
-from peis.errors import Error, Invalid, suggest
+from peis.errors import Error, Invalid, closest, suggest
+from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
 from peis.operate.text import parse_value
 from peis.runtime import system
-from peis.runtime.component import host as hosting
 from peis.runtime.component.component import build, functionality_of
-from peis.runtime.component.leases import keep, keeper_name
-from peis.runtime.groups import task_group
 from peis.runtime.member.join import join, shared_node
-from peis.runtime.member.table import read_table
 from peis.runtime.system import Advert
 
 if TYPE_CHECKING:
@@ -99,14 +97,19 @@ def types(
 
 
 def _doubtful_conditions(ecology: "Ecology") -> list[str]:
-    """A component may put keys that are no ports, so only a near miss is worth a word."""
+    tests = [(name, each.functionality.when) for name, each in ecology.components.items()]
+    tests += [(name, each.when) for name, each in ecology.rules.items()]
+    tests += [(name, step.until) for name, each in ecology.tasks.items() for step in each.steps]
     doubts = []
-    for each in ecology.components.values():
-        for address in each.functionality.when:
-            owner, _, key = address.partition("/")
-            ports = ecology.components[owner].functionality.outputs if owner in ecology.components else ()
-            if key not in (keys := [port.key for port in ports]) and (hint := suggest(key, keys)).endswith("?"):
-                doubts.append(f'{each.name} depends on {address}, and {owner} has no output "{key}".{hint}')
+    for name, address, test in ((name, *condition) for name, each in tests for condition in each.items()):
+        owner, _, key = address.partition("/")
+        ports = ecology.components[owner].functionality.outputs if owner in ecology.components else ()
+        keys = [port.key for port in ports]
+        # A component may put keys that are no ports, so only a near miss is worth a word.
+        if key not in keys and closest(key, keys):
+            doubts.append(f'{name} depends on {address}, and {owner} has no output "{key}".{suggest(key, keys)}')
+        if not conditions.can_hold(test):
+            doubts.append(f"{name} asks for an unknown value at {address}, and no condition holds for one")
     return doubts
 
 
@@ -129,8 +132,11 @@ def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption 
         return
     for warning in warnings:
         show(f"warning: {warning}")
-    counts = [(len(ecology.components), "component"), (len(ecology.tasks), "task")]
-    show(f"{file} is valid: " + " and ".join(f"{count} {noun}{'s' * (count != 1)}" for count, noun in counts))
+    show(f"{file} is valid: {_counted(ecology.components, 'component')} and {_counted(ecology.tasks, 'task')}")
+
+
+def _counted(things: Sized, noun: str) -> str:
+    return f"1 {noun}" if len(things) == 1 else f"{len(things)} {noun}s"
 
 
 def up(
@@ -160,6 +166,7 @@ def run(
     """Run one component as a device daemon."""
     from peis.ecology.device import log_to_terminal
     from peis.ecology.file.classes import find_class, located
+    from peis.runtime.component.host import Host
 
     cls = find_class(component, Path.cwd())
     own_name = name or os.environ.get("PEIS_NAME") or cls.__name__.lower()
@@ -170,27 +177,25 @@ def run(
     chosen = choose_ecology(ecology, fallback="default")
 
     async def main() -> None:
-        async with shared_node(chosen) as node, task_group() as group:
+        async with shared_node(chosen) as node:
             async with join(f"cli-{secrets.token_hex(4)}", ecology=chosen, listed=False) as me:
                 ontology = await read_ontology(me)
-                adverts = (await read_table(me, f"*/{system.FUNCTIONALITY}", Advert)).rows.values()
+                adverts = await me.read(f"*/{system.FUNCTIONALITY}", Advert)
             try:
                 instance = build(cls, given, Path.cwd(), ontology)
             except Exception as error:
                 raise Invalid(f'component "{own_name}": {located(error)}') from None
             functionality = functionality_of(instance, **({} if cost is None else {"cost": cost}))
-            templates = [each for advert in adverts for each in advert.templates]
-            templates = list(dict.fromkeys(templates + [each for each in functionality.uses if "<" in each]))
-            for resource in functionality.uses:
-                keeper = keeper_name(resource, templates)
-                # Across a network, a keeper that is out of reach looks just like none.
-                if keeps or not node.space.mesh.card:
-                    group.create_task(keep(keeper, chosen))
-                elif keeper not in node.space.directory.holders:
-                    show(f"nobody in reach keeps {resource}. Name its keeper in the ecology file, or add --keep.")
-            greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
-            advert = Advert(own_name, functionality, templates=templates)
-            await hosting.host(instance, advert, ontology, ecology=chosen, joined=lambda: show(greeting))
+            templates = dict.fromkeys(each for advert in adverts.values() for each in advert.templates)
+            async with Host(chosen, ontology=ontology, templates=templates) as host:
+                for resource, keeper in host.keepers_of(functionality).items():
+                    # Across a network, a keeper that is out of reach looks just like none.
+                    if keeps or not node.space.mesh.card:
+                        host.keep([keeper])
+                    elif keeper not in node.space.directory.holders:
+                        show(f"nobody in reach keeps {resource}. Name its keeper in the ecology file, or add --keep.")
+                greeting = f'{own_name} has joined the ecology "{chosen}". Ctrl-C stops it.'
+                await host.run(own_name, instance, functionality, joined=lambda: show(greeting))
 
     log_to_terminal(own_name)
     run_until_signal(main())

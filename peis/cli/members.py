@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from peis import paths
-from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json, show_table
+from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json, show_table, warn
 from peis.errors import Error, suggest
 from peis.operate import commands
 from peis.operate.overview import ComponentRow, Overview
@@ -36,14 +36,21 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
     as_client(ecology, work)
 
 
+def _control(name: str, verb: system.Verb, ecology: str | None) -> None:
+    async def work(me: Member) -> None:
+        warn(await commands.control(me, name, verb))
+
+    as_client(ecology, work)
+
+
 def stop(name: Name, ecology: EcologyOption = None) -> None:
     """Stop a component until `peis start`, across restarts too. Tasks are rewired around it."""
-    as_client(ecology, lambda me: commands.control(me, name, "stop"))
+    _control(name, "stop", ecology)
 
 
 def start(name: Name, ecology: EcologyOption = None) -> None:
     """Let a stopped, done or failed component run again."""
-    as_client(ecology, lambda me: commands.control(me, name, "start"))
+    _control(name, "start", ecology)
 
 
 def restart(
@@ -52,9 +59,10 @@ def restart(
     ecology: EcologyOption = None,
 ) -> None:
     """Cancel a component and run it again."""
-    as_client(
-        ecology, lambda me: commands.restart_process(me, name) if process else commands.control(me, name, "restart")
-    )
+    if process:
+        as_client(ecology, lambda me: commands.restart_process(me, name))
+    else:
+        _control(name, "restart", ecology)
 
 
 def logs(

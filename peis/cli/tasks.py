@@ -1,32 +1,27 @@
 """`peis task` and `peis affords`: the commands that ask the configurator."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, parse_pairs, show, show_json, show_table
+from peis.cli.client import EcologyOption, JsonOption, as_client, parse_pairs, show, show_json, show_table, warn
 from peis.configurator.explain import narrate
-from peis.configurator.model.reports import Affordance
-from peis.ecology.file.ports import parse_want
 from peis.errors import Invalid
 from peis.operate import commands
 from peis.operate.text import parse_value
 from peis.runtime.member.member import Member
+from peis.runtime.reports import Prospect, Report
 
 task_app = typer.Typer(no_args_is_help=True, help="Start, stop and explain tasks.")
 
 Name = Annotated[str, typer.Argument(help="The task's name.")]
 
 
-def _change(action: str, arguments: dict[str, Any], ecology: str | None, json: bool) -> None:
-    async def work(me: Member) -> None:
-        report = await commands.change_task(me, action, arguments)
-        if json:
-            show_json(report)
-        else:
-            show("\n".join(narrate.standing(report)))
-
-    as_client(ecology, work)
+def _show_standing(report: Report, json: bool) -> None:
+    if json:
+        show_json(report)
+    else:
+        show("\n".join(narrate.standing(report)))
 
 
 @task_app.command()
@@ -44,14 +39,23 @@ def start(
     if until and not want:
         raise Invalid("--until needs --want. A declared task has its end condition in its file.")
     tests = {address: parse_value(test) for address, test in parse_pairs(until or []).items()}
-    steps = [{"want": [parse_want(each) for each in want], "until": tests}] if want else None
-    _change("start", {"name": name, "steps": steps, "priority": priority}, ecology, json)
+
+    async def work(me: Member) -> None:
+        await me.tasks.start(name, *(want or ()), until=tests, priority=priority)
+        _show_standing(await commands.outcome(me, name), json)
+
+    as_client(ecology, work)
 
 
 @task_app.command()
 def stop(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """Stop a task. It stays stopped across restarts."""
-    _change("stop", {"name": name}, ecology, json)
+
+    async def work(me: Member) -> None:
+        warn(await me.tasks.stop(name))
+        _show_standing(await commands.outcome(me, name), json)
+
+    as_client(ecology, work)
 
 
 @task_app.command()
@@ -59,7 +63,7 @@ def rm(name: Name, ecology: EcologyOption = None) -> None:
     """Stop and forget a task that was made with --want."""
 
     async def work(me: Member) -> None:
-        await me.call(f"{await commands.acting_configurator(me)}/remove", {"name": name})
+        warn(await me.tasks.remove(name))
 
     as_client(ecology, work)
 
@@ -69,7 +73,7 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """List the tasks."""
 
     async def work(me: Member) -> None:
-        reports = [report for report, _ in (await commands.reports(me)).values()]
+        reports = (await me.tasks.reports()).values()
         if json:
             show_json([report.summary for report in reports])
         else:
@@ -84,11 +88,11 @@ def why(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> 
     """Say what a task uses and why not the alternatives, or what it lacks, and what each repair changed."""
 
     async def work(me: Member) -> None:
-        report, age = await commands.report(me, name)
+        report = await me.tasks.report(name)
         if json:
             show_json(report)
         else:
-            show("\n".join(narrate.why(report, age)))
+            show("\n".join(narrate.why(report)))
 
     as_client(ecology, work)
 
@@ -101,7 +105,7 @@ def affords(
     """List what the ecology as a whole can provide now, at what cost and by which components."""
 
     async def work(me: Member) -> None:
-        rows = await commands.affordances(me, component)
+        rows = await commands.prospects(me, component)
         if json:
             show_json(rows)
         elif not rows:
@@ -116,6 +120,6 @@ def affords(
     as_client(ecology, work)
 
 
-def _how(row: Affordance) -> str:
+def _how(row: Prospect) -> str:
     busy = f" (if {' and '.join(row.busy)} gave way)" if row.busy else ""
     return f"not now: {row.reason}" if row.reason else ", ".join(row.components) + busy

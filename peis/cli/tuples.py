@@ -15,6 +15,7 @@ from peis.cli.client import (
     show,
     show_json,
     show_table,
+    warn,
 )
 from peis.errors import Error, Timeout, suggest
 from peis.ontology.builtin import with_types
@@ -25,7 +26,6 @@ from peis.operate.text import fields, parse_value, spell
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Tuple
-from peis.runtime.member.table import read_table
 from peis.runtime.system import Advert
 from peis.space.address import check_address
 
@@ -34,12 +34,12 @@ TimeoutOption = Annotated[float, typer.Option(help="Seconds to wait.", metavar="
 
 
 async def read_ontology(me: Member) -> Ontology:
-    added = await read_table(me, f"*/{system.TYPES}", dict[str, Type])
-    return with_types(types for _, types in sorted(added.rows.items()))
+    added = await me.read(f"*/{system.TYPES}", dict[str, Type])
+    return with_types(added[address] for address in sorted(added))
 
 
 async def _ports(me: Member, side: str) -> dict[str, Port]:
-    adverts = (await read_table(me, f"*/{system.FUNCTIONALITY}", Advert)).rows.values()
+    adverts = (await me.read(f"*/{system.FUNCTIONALITY}", Advert)).values()
     return {f"{each.name}/{port.key}": port for each in adverts for port in getattr(each.functionality, side)}
 
 
@@ -97,6 +97,7 @@ def set_(
     async def work(me: Member) -> None:
         require_owner(me, address)
         seq = await me.set(address, parse_value(value), if_seq=if_seq, timeout=timeout, force=force)
+        warn(await me.unsaved(address.partition("/")[0]))
         if json:
             show_json({"seq": seq})
 

@@ -1,1 +1,1 @@
-"""The self-configurator. `ground`, `search`, `planner`, `explain` and `deploy` are pure; the rest is a component."""
+"""The self-configurator. Each look goes observe, solve, deploy, explain, and each hands the next an immutable value."""

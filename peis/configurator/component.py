@@ -1,27 +1,34 @@
-"""The configurator as a component: it takes requests, watches, and acts if it is the first by name."""
+"""The configurator as a component: it takes requests, looks whenever anything changes, and acts if it is the first."""
 
 import asyncio
+import dataclasses
 import math
+from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 
 from msgspec.structs import replace
 
-from peis.configurator.acting import Acting
-from peis.configurator.explain.affords import affordances
+from peis.configurator.decider import Decider
+from peis.configurator.deploy.courier import Courier
+from peis.configurator.deploy.deployment import roll_out
+from peis.configurator.explain.bulletin import Bulletin
+from peis.configurator.explain.prospects import prospects
+from peis.configurator.explain.reporter import Look, Reporter
 from peis.configurator.model.catalogue import Need
-from peis.configurator.model.reports import Affordance
-from peis.configurator.model.rules import Rule
+from peis.configurator.model.observation import Observation, Reliance
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand
-from peis.configurator.model.tasks import Request, Requests, Step, Task
-from peis.configurator.observe.monitor import Monitor
-from peis.configurator.solve.decider import Question
+from peis.configurator.model.tasks import Request, Step, Task
+from peis.configurator.observe.observer import Observer
+from peis.configurator.requests import Requests
+from peis.configurator.solve.decision import Question
 from peis.errors import Error, Refused, suggest
 from peis.ontology import conditions
+from peis.ontology.rules import Rule
 from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.component.component import Component, action
-from peis.runtime.member.table import Table
+from peis.runtime.reports import Prospect
 from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start
@@ -37,8 +44,8 @@ class Configurator(Component):
 
     def setup(self) -> None:
         self._changed = asyncio.Event()
-        self._ready = asyncio.Event()
-        self._acting: Acting | None = None
+        self._has_requests = asyncio.Event()
+        self._ready = asyncio.Event()  # it knows the ecology too
 
     @action
     async def ready(self) -> None:
@@ -54,61 +61,59 @@ class Configurator(Component):
         With `caller`, the address of a tuple, it stops when that goes, and is as urgent as its owner's tasks.
         """
         await self._ready.wait()
-        if caller:
-            check_address(caller)
-            status, requests = self._monitor.statuses.get(caller.partition("/")[0]), self._requests.current
-            served = [requests[each] for each in (status.assignment.tasks if status else ()) if each in requests]
-            priority = max((each.task.priority for each in served), default=0) if priority is None else priority
-        known = self._requests.current.get(name)
-        if steps:
-            self._check(name, steps)
-        request = known if known and steps else Request(Task(steps), "active") if steps else self._known(name)
+        self._check(name, steps or [], caller)
+        if caller and priority is None:
+            priority = self._urgency_of(caller.partition("/")[0])
+        request = Request(Task(steps), "active") if steps and name not in self._requests.current else self._known(name)
         task = replace(request.task, steps=steps or request.task.steps, caller=caller)
         step = request.step if request.wish == "active" and task == request.task else 0
         task = task if priority is None else replace(task, priority=priority)
-        return await self._requests.write(name, replace(request, task=task, wish="active", step=step))
+        return await self._requests.start(name, replace(request, task=task, wish="active", step=step))
 
     @action
     async def stop(self, name: str) -> int:
-        await self._ready.wait()
-        return await self._requests.write(name, replace(self._known(name), wish="stopped"))
+        """Stop a task, and then wait a little for that to be saved. If it is not, `@unsaved` says why."""
+        await self._has_requests.wait()
+        version = self._requests.change(name, replace(self._known(name), wish="stopped"))
+        await self.me.saving.confirm()
+        return version
 
     @action
     async def remove(self, name: str) -> int:
-        await self._ready.wait()
-        if (request := self._known(name)).file:
+        await self._has_requests.wait()
+        request = self._known(name)
+        if request.file:
             raise Refused(f'the task "{name}" is declared in {request.file}. Remove it there, or stop it.')
-        return await self._requests.write(name, replace(request, wish="removed"))
+        version = self._requests.change(name, replace(request, wish="removed"))
+        await self.me.saving.confirm()
+        return version
 
     @action
-    async def affords(self, component: str | None = None) -> list[Affordance]:
+    async def affords(self, component: str | None = None) -> list[Prospect]:
         await self._ready.wait()
-        if not (self._acting and (decision := self._acting.decider.decision)):
+        if not self._last:
             raise Refused("it is standing by; ask the first configurator by name")
-        offers = decision.question.catalogue.offers
-        names = {component, self._monitor.device_of(component)} if component else set()
-        if component and component not in offers:
-            values = {
-                value
-                for option in decision.question.catalogue.options
-                for port in option.functionality.outputs
-                for value in port.properties.values()
-            }
-            if component not in values:
-                raise Refused(f'there is no component "{component}".{suggest(component, offers.keys() | values)}')
-        return await self.blocking(affordances, decision, self.settings, component, names)
+        device = self._observation.census.devices.get(component or "")
+        return await asyncio.to_thread(prospects, self._last.decision.allocation, self.settings, component, device)
 
     def _known(self, name: str) -> Request:
         if name not in self._requests.current:
             raise Refused(f'there is no task "{name}".{suggest(name, self._requests.current)}')
         return self._requests.current[name]
 
-    def _check(self, name: str, steps: list[Step]) -> None:
+    def _urgency_of(self, component: str) -> int:
+        status, requests = self._observation.census.statuses.get(component), self._requests.current
+        served = [requests[each] for each in (status.assignment.tasks if status else ()) if each in requests]
+        return max((each.task.priority for each in served), default=0)
+
+    def _check(self, name: str, steps: list[Step], caller: str) -> None:
         try:
             check_name(name, "the task's name")
+            if caller:
+                check_address(caller)
             for step in steps:
                 for port in step.want:
-                    self._monitor.catalogue.ontology.check(port.type)
+                    self._observation.catalogue.ontology.check(port.type)
                 for address, test in step.until.items():
                     check_address(address)
                     conditions.check(test)
@@ -116,80 +121,142 @@ class Configurator(Component):
             raise Refused(str(error)) from None
 
     async def run(self) -> None:
-        node = self.me.node
+        me, changed = self.me, self._changed.set
         with ExitStack() as stack:
-            stack.callback(self._ready.clear)
-            self._requests = stack.enter_context(closing(Requests(self.me, self._changed.set)))
-            self._monitor = stack.enter_context(closing(Monitor(self, self._changed.set)))
-            rivals = stack.enter_context(closing(Table(self.me, f"*/{system.TYPES}", object, self._changed.set)))
-            stack.callback(self._stand_by)
-            self.me.put(system.RULES, self.rules)
-            self._in_force: dict[str, Rule] | None = None
-            await self._requests.declare(self.tasks, self.file, self.launch)
-            await self._monitor.synced()
-            await rivals.synced()
-            # Planning while devices are still starting would switch things on only to replace them.
-            patience = node.now() + _STARTUP
-            while self._monitor.starting and node.now() < patience:
-                await self._wait(patience)
-            self.me.put(system.TYPES, self.types)  # which also marks us as a configurator
+            self._requests = stack.enter_context(closing(Requests(me, changed)))
+            self._observer = stack.enter_context(closing(Observer(me, changed)))
+            self._courier = stack.enter_context(closing(Courier(me, changed)))
+            self._rivals = stack.enter_context(closing(me.view(f"*/{system.TYPES}").open(changed)))
+            self._decider = Decider(self.settings, me.node.now, changed)
+            self._reporter = Reporter()
+            self._bulletin = Bulletin(me, self.log)
+            self._last: Look | None = None
+            self._reliance = Reliance()
+            self._in_force: Mapping[str, Rule] | None = None
             stack.callback(self._resign)
+
+            me.put(system.RULES, self.rules)
+            await self._requests.declare(self.tasks, self.file, self.launch)
+            self._has_requests.set()
+            await self._observer.synced()
+            await self._rivals.synced()
+            # Planning while devices are still starting would switch things on only to replace them.
+            patience = me.node.now() + _STARTUP
+            while self._observer.devices_are_starting and me.node.now() < patience:
+                self._changed.clear()
+                await self._wait(patience)
+            me.put(system.TYPES, self.types)  # which also marks us as a configurator
             while True:
-                while node.has_overslept:  # what we know is old, and another has acted meanwhile
-                    self._stand_by()
-                    self._ready.clear()
-                    await asyncio.sleep(0.1)
-                await self._requests.merge()
-                rivals.refresh()
-                await self._step(is_first=self.name == min(rivals.by_owner()))
-                self._ready.set()
-                await self._wait(
-                    min(self._monitor.next_look, self._acting.decider.next_look if self._acting else math.inf)
-                )
+                # No wake-up can be missed: a change from here on sets the flag, and each look names its next moment.
+                self._changed.clear()
+                await self._wait(await self._look())
 
     async def _wait(self, until: float) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None if until == math.inf else until - self.me.node.now() + 0.001):
-                await self._changed.wait()
-        self._changed.clear()
-
-    async def _step(self, is_first: bool) -> None:
-        requests = self._requests.current
-        by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
-        active = {
-            name: (request, request.task.steps[request.step])
-            for name, request in by_urgency
-            if request.wish == "active"
-        }
-        demands = [
-            Demand(name, tuple(map(Need.of, step.want)), request.task.priority, f"{request.turn}.{request.step}")
-            for name, (request, step) in active.items()
-        ]
-        # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
-        wants = {need for demand in demands for need in demand.wants if need.properties}
-        callers = {name: request.task.caller for name, (request, _) in active.items() if request.task.caller}
-        ends = {address for _, step in active.values() for address in step.until}
-        situation = await self._monitor.look(wants, ends | {*callers.values()})
-        if self._in_force != self._monitor.in_force:
-            self._in_force = self._monitor.in_force
-            self.me.put(system.IN_FORCE, self._in_force)
-        if not is_first or self.me.node.has_overslept:
-            self._stand_by()
+        seconds = until - self.me.node.now()
+        if seconds <= 0 or self._changed.is_set():
+            await asyncio.sleep(0)
             return
-        for name, caller in callers.items():
-            if not self._monitor.watch.latest(caller) and self._requests.current.get(name) is requests[name]:
-                self.log.info("stopping %s, as %s no longer asks for it", name, caller.partition("/")[0])
-                await self._requests.write(name, replace(requests[name], wish="stopped"))
-                await self._step(is_first)
-                return
-        self._acting = self._acting or Acting(self, self.settings, self._monitor, self._requests, self._changed)
-        await self._acting.step(Question(self._monitor.catalogue, situation, demands), requests)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None if seconds == math.inf else seconds + 0.001):
+                await self._changed.wait()
+
+    async def _look(self) -> float:
+        """Observe, and if it is for us to, solve, deploy and explain. Return when to look again at the latest."""
+        node = self.me.node
+        self._requests.merge()
+        requests = dict(self._requests.current)
+        observation = await self._observe(requests)
+        if node.has_overslept:
+            return self._catch_up()
+        if self.name != min(self._rivals.by_owner()):
+            self._stand_by()
+            self._ready.set()
+            return observation.next_look
+        if self._stop_orphans(requests, observation):
+            return observation.now
+
+        question = Question(observation.catalogue, observation.situation, _demands(requests))
+        deployed = {name: status.assignment for name, status in observation.census.statuses.items()}
+        decision = await self._decider.decide(question, deployed)
+        if node.has_overslept:
+            return self._catch_up()
+        rollout = roll_out(observation, decision)
+        unready = {**rollout.unready, **self._courier.deliver(rollout.steps, observation.census)}
+        next_look = min(observation.next_look, self._decider.search_on())
+
+        self._last = Look(observation, decision, self._decider.explanations(), unready)
+        self._bulletin.keep_only(requests)
+        for name, (report, step_has_ended) in self._reporter.standings(requests, self._last).items():
+            if step_has_ended:
+                await self._requests.advance(name, requests[name])
+            else:
+                await self._bulletin.publish(report)
+        self._ready.set()
+
+        relied, self._reliance = self._reliance, dataclasses.replace(decision.reliance, unready=unready)
+        return next_look if self._reliance.is_timed_like(relied) else observation.now
+
+    async def _observe(self, requests: Mapping[str, Request]) -> Observation:
+        active = [request for request in requests.values() if request.wish == "active"]
+        steps = [request.task.steps[request.step] for request in active]
+        # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
+        wants = {Need.of(port) for step in steps for port in step.want if port.properties}
+        watched = {address for step in steps for address in step.until}
+        watched |= {request.task.caller for request in active if request.task.caller}
+        self._observation = observation = await self._observer.look(wants, watched, self._reliance)
+        if observation.in_force is not self._in_force:
+            self._in_force = observation.in_force
+            self.me.put(system.IN_FORCE, observation.in_force)
+        return observation
+
+    def _stop_orphans(self, requests: Mapping[str, Request], observation: Observation) -> bool:
+        """Stop the tasks whose callers no longer ask for them, and tell whether there were any."""
+        orphans = {
+            name: request
+            for name, request in requests.items()
+            if request.wish == "active" and request.task.caller
+            if request.task.caller not in observation.readings.values and self._requests.current.get(name) is request
+        }
+        for name, request in orphans.items():
+            self.log.info("stopping %s, as %s no longer asks for it", name, request.task.caller.partition("/")[0])
+            self._requests.change(name, replace(request, wish="stopped"))
+        return bool(orphans)
+
+    def _catch_up(self) -> float:
+        """After a pause, what we know is old, and another may have acted meanwhile."""
+        self._ready.clear()
+        self._forget_decisions()
+        return self.me.node.caught_up_at
+
+    def _stand_by(self) -> None:
+        self._forget_decisions()
+        self._reporter = Reporter()
+        self._bulletin.keep_only({})
+
+    def _forget_decisions(self) -> None:
+        self._courier.close()
+        self._decider.close()
+        self._decider = Decider(self.settings, self.me.node.now, self._changed.set)
+        self._last = None
+        self._reliance = Reliance()
 
     def _resign(self) -> None:
+        self._has_requests.clear()
+        self._ready.clear()
+        self._stand_by()
         if self.me.present:
             self.me.delete(system.TYPES)
 
-    def _stand_by(self) -> None:
-        if self._acting:
-            self._acting.close()
-            self._acting = None
+
+def _demands(requests: Mapping[str, Request]) -> list[Demand]:
+    by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
+    return [
+        Demand(
+            name,
+            tuple(map(Need.of, request.task.steps[request.step].want)),
+            request.task.priority,
+            f"{request.turn}.{request.step}",
+        )
+        for name, request in by_urgency
+        if request.wish == "active"
+    ]

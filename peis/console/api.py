@@ -17,7 +17,6 @@ from starlette.types import Receive, Scope, Send
 from peis import errors
 from peis.console import metrics
 from peis.console.desk import Desk, ReadOnly
-from peis.ecology.file.ports import read_port
 from peis.operate import commands
 from peis.operate.text import as_json, fields
 from peis.runtime.system import Verb
@@ -29,7 +28,7 @@ T = TypeVar("T")
 MAX_BODY = 4 << 20
 _STATUSES: dict[type[errors.Error], int] = {
     ReadOnly: 403,
-    commands.Unknown: 404,
+    errors.NotFound: 404,
     errors.TooLarge: 413,
     errors.Invalid: 400,
     errors.Refused: 409,
@@ -95,14 +94,15 @@ class _Api:
     async def component(self, request: Request, name: str) -> Any:
         rows = {row.name: row for row in await self.components(request)}
         if name not in rows:
-            raise commands.Unknown(f'there is no component "{name}".{errors.suggest(name, rows)}')
+            raise errors.NotFound(f'there is no component "{name}".{errors.suggest(name, rows)}')
         advert = (await self._overview.settled(self._overview.adverts)).get(name)
         interface = await commands.describe(self._me, name) if name in self._overview.members() else None
         described = msgspec.structs.asdict(interface) if interface else {}
         return msgspec.structs.asdict(rows[name]) | described | {"functionality": advert and advert.functionality}
 
     async def control(self, _: Request, name: str, verb: str) -> Any:
-        await self._desk.control(name, convert(verb, Verb, "the command"))
+        unsaved = await self._desk.control(name, convert(verb, Verb, "the command"))
+        return {"warning": str(unsaved)} if unsaved else None
 
     async def restart_process(self, _: Request, name: str) -> Any:
         await self._desk.restart_process(name)
@@ -110,7 +110,7 @@ class _Api:
     async def log(self, request: Request, name: str) -> Any:
         devices = {row.name: row.device for row in await self.components(request)}
         if name not in devices and name not in devices.values():
-            raise commands.Unknown(f'there is no component or device "{name}".{errors.suggest(name, devices)}')
+            raise errors.NotFound(f'there is no component or device "{name}".{errors.suggest(name, devices)}')
         return await self._overview.settled(functools.partial(self._overview.log, devices.get(name, name)))
 
     async def links(self, _: Request) -> Any:
@@ -120,26 +120,25 @@ class _Api:
         return await self._overview.pinged()
 
     async def affords(self, request: Request) -> Any:
-        return await commands.affordances(self._me, request.query_params.get("component"))
+        return await commands.prospects(self._me, request.query_params.get("component"))
 
     async def tasks(self, _: Request) -> Any:
-        return [report.summary for report, _ in (await commands.reports(self._me)).values()]
+        return [report.summary for report in (await self._me.tasks.reports()).values()]
 
     async def task(self, _: Request, name: str) -> Any:
-        return (await commands.report(self._me, name))[0]
+        return await self._me.tasks.report(name)
 
     async def start(self, request: Request, name: str) -> Any:
         given = await _body(request, _Start)
-        if given.until and not given.want:
-            raise errors.Invalid("`until` needs `want`")
-        steps = [{"want": list(map(read_port, given.want)), "until": given.until}] if given.want else None
-        if not steps:
-            await commands.report(self._me, name)  # so that an unknown one is 404
-        return await self._desk.change_task("start", {"name": name, "steps": steps, "priority": given.priority})
+        if not given.want:
+            await self._me.tasks.report(name)  # so that an unknown one is 404
+        return await self._desk.start_task(name, *given.want, until=given.until, priority=given.priority)
 
     async def stop(self, _: Request, name: str) -> Any:
-        await commands.report(self._me, name)
-        return await self._desk.change_task("stop", {"name": name})
+        await self._me.tasks.report(name)
+        unsaved = await self._desk.stop_task(name)
+        report = msgspec.to_builtins(await commands.outcome(self._me, name))
+        return report | {"warning": str(unsaved)} if unsaved else report
 
     async def tuples(self, request: Request) -> Any:
         return list(map(fields, await self._me.find(request.query_params.get("pattern", "**"))))
@@ -148,7 +147,7 @@ class _Api:
         check_address(address)
         for found in await self._me.find(address):
             return fields(found)
-        raise commands.Unknown(f"there is no tuple {address}")
+        raise errors.NotFound(f"there is no tuple {address}")
 
     async def set(self, request: Request, address: str) -> Any:
         return {"seq": await self._desk.set(address, **msgspec.structs.asdict(await _body(request, _Set)))}

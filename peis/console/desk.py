@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from peis.configurator.model.reports import Report
 from peis.errors import Error
 from peis.operate import commands
 from peis.operate.overview import Overview
+from peis.reasons import Reason
 from peis.runtime.member.member import Member
+from peis.runtime.member.tasks import Want
+from peis.runtime.reports import Report
 from peis.runtime.system import Verb
 
 
@@ -27,11 +29,16 @@ class Desk:
             raise ReadOnly("this console is read-only")
         return self.me
 
-    async def change_task(self, action: str, arguments: dict[str, Any]) -> Report:
-        return await commands.change_task(self._writer, action, arguments)
+    async def start_task(self, name: str, *wants: Want, **options: Any) -> Report:
+        await self._writer.tasks.start(name, *wants, **options)
+        return await commands.outcome(self.me, name)
 
-    async def control(self, name: str, verb: Verb) -> None:
-        await commands.control(self._writer, name, verb)
+    async def stop_task(self, name: str) -> Reason | None:
+        """Return why the stop is not saved, if it isn't."""
+        return await self._writer.tasks.stop(name)
+
+    async def control(self, name: str, verb: Verb) -> Reason | None:
+        return await commands.control(self._writer, name, verb)
 
     async def restart_process(self, name: str) -> None:
         await commands.restart_process(self._writer, name)

@@ -88,7 +88,7 @@ class Inspector:
         self._buttons.show(status and status.state, device.components if device and device.state != "asleep" else [])
 
         presence = overview.members().get(name)
-        if presence and feed.synced.is_set() and (presence, row.state) != self._described_for:
+        if presence and feed.is_synced and (presence, row.state) != self._described_for:
             self._described_for = presence, row.state
             background_tasks.create(self._describe(name))
         elif not presence:

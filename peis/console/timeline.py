@@ -1,8 +1,9 @@
 """Failures and repairs, the latest first."""
 
 from peis.configurator.explain import narrate
-from peis.configurator.model.reports import Report
 from peis.console.widgets import Region, Tab, box, text
+from peis.reasons import duration
+from peis.runtime.reports import Report
 
 
 class Timeline:
@@ -15,7 +16,7 @@ class Timeline:
         entries = []
         for ago, task, change in sorted(changes, key=lambda each: each[0])[: self._most]:
             kind = "failed" if change.cost is None else "waiting" if change.is_repair else "running"
-            entries.append((f"{narrate.duration(ago)} ago", task, kind, narrate.what(change), change.cause))
+            entries.append((f"{duration(ago)} ago", task, kind, narrate.what(change), change.cause))
         self._region.show(entries)
 
     def _draw(self, entries: list[tuple[str, str, str, str, str]]) -> None:

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from peis.configurator.explain.narrate import duration
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing
 from peis.ontology.functionality import Port
 from peis.operate.overview import Overview
 from peis.operate.text import spell
+from peis.reasons import duration
 from peis.runtime.member.subscription import Tuple
 
 _SAMPLES = 300

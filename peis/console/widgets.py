@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from nicegui import ui
 
 from peis.console.desk import Desk
 from peis.errors import Error
+from peis.reasons import Reason
 
 T = TypeVar("T")
 
@@ -41,10 +42,13 @@ class Tab:
         """Run a button's command, and show why if it fails."""
         client = ui.context.client  # the button may be gone by the time that the answer comes
         try:
-            await command()
+            outcome = await command()
         except Error as error:
+            outcome = error
+        if isinstance(outcome, Error | Reason):
+            kind: Literal["negative", "warning"] = "negative" if isinstance(outcome, Error) else "warning"
             with client:
-                ui.notify(str(error), type="negative", position="top", multi_line=True)
+                ui.notify(str(outcome), type=kind, position="top", multi_line=True)
 
 
 class View(Protocol):

@@ -8,16 +8,14 @@ from pathlib import Path
 import msgspec
 
 from peis.ecology.file.classes import find_class, located
-from peis.ecology.file.declaration import DeviceOrder
+from peis.ecology.file.declaration import Declaration, DeviceOrder
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error
 from peis.ontology.builtin import BUILTIN
 from peis.runtime.backoff import Backoff
 from peis.runtime.component.component import build
-from peis.runtime.component.host import host
-from peis.runtime.component.leases import keep
+from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
-from peis.runtime.system import Advert
 
 
 class _Format(logging.Formatter):
@@ -42,19 +40,16 @@ async def serve(order: DeviceOrder) -> None:
     ontology, folder = BUILTIN.extended(order.types), Path(order.folder)
     healthy = {each.name for each in order.components}
 
-    async def run(index: int) -> None:
-        declared = order.components[index]
+    async def run(declared: Declaration) -> None:
         assert declared.use
         backoff, now = Backoff(), asyncio.get_running_loop().time
         while True:
             backoff.started(now())
             try:
-                component = build(find_class(declared.use, folder), declared.settings, folder, ontology)
-                await host(
-                    component,
-                    Advert(declared.name, declared.functionality, templates=order.templates),
-                    ontology,
-                    ecology=order.ecology,
+                await host.run(
+                    declared.name,
+                    build(find_class(declared.use, folder), declared.settings, folder, ontology),
+                    declared.functionality,
                     device=order.device,
                     links=declared.links,
                     saves_as=declared.saves_as,
@@ -68,11 +63,11 @@ async def serve(order: DeviceOrder) -> None:
                 logging.getLogger(declared.name).error("cannot start: %s", located(error))
             await asyncio.sleep(backoff.failed(now()))
 
-    async with task_group() as group:
-        for index in range(len(order.components)):
-            group.create_task(run(index))
-        for keeper in order.keepers:
-            group.create_task(keep(keeper, order.ecology))
+    host = Host(order.ecology, ontology=ontology, templates=order.templates, supervisor=order.supervisor)
+    async with host, task_group() as group:
+        host.keep(order.keepers)
+        for declared in order.components:
+            group.create_task(run(declared))
 
 
 def main() -> None:

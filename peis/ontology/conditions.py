@@ -1,19 +1,15 @@
-"""Conditions on tuples. They are data, and never evaluated as code."""
+"""Conditions on tuples. They are data, and never evaluated as code. An unknown value satisfies none."""
 
 import json
+import numbers
 from collections.abc import Mapping
 from typing import Any
 
 from peis.errors import Invalid, suggest
+from peis.reasons import Kind, Reason, because
 
 _COMPARISONS = ("above", "below", "not", "in")
-
-
-class _Absent:
-    pass
-
-
-ABSENT = _Absent()
+_NO_READING = ("unavailable", "unknown")  # what devices and their bridges say in place of a value
 
 
 def check(test: Any) -> None:
@@ -32,42 +28,33 @@ def check(test: Any) -> None:
             raise Invalid(f'"in" takes a list, not {_spell(operand)}')
 
 
-def failure(address: str, test: Any, value: Any) -> str | None:
-    """Say why a condition does not hold, if it doesn't. None holds for an absent tuple: unknown is not safe."""
-    if value is ABSENT:
-        return f"{address} is absent"
-    if not isinstance(test, dict):
-        if _equal(value, test):
-            return None
-        return f"{address} is {_spell(value)}" if isinstance(value, bool) else f"{address} is not {_spell(test)}"
-    for comparison, operand in test.items():
-        match comparison:
-            case "above" if not (_is_number(value) and value > operand):
-                return f"{address} is not above {operand}"
-            case "below" if not (_is_number(value) and value < operand):
-                return f"{address} is not below {operand}"
-            case "not" if _equal(value, operand):
-                return f"{address} is {_spell(operand)}"
-            case "in" if not any(_equal(value, option) for option in operand):
-                return f"{address} is none of {_spell(operand)}"
-    return None
+def first_failure(tests: Mapping[str, Any], values: Mapping[str, Any]) -> Reason | None:
+    """Say why the first of some conditions that does not hold doesn't."""
+    failures = (_failure(address, test, values) for address, test in tests.items())
+    return next(filter(None, failures), None)
 
 
-def is_comparable(test: Any, value: Any) -> bool:
-    """Tell whether a value is of the kind that a condition is about. A faulty sensor's null or NaN is not."""
-    operands = (
-        [*test.get("in", ()), *(test[each] for each in test if each != "in")] if isinstance(test, dict) else [test]
-    )
-    is_like = (_is_number(value) if _is_number(each) else type(value) is type(each) for each in operands)
-    return bool(value == value) and any(is_like) if isinstance(value, str | int | float | None) else False
+def is_refuted(tests: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+    """Tell whether any of some conditions is known to be false, which is more than that it does not hold."""
+    failures = (_failure(address, test, values) for address, test in tests.items())
+    return any(each and each.kind not in (Kind.ABSENT, Kind.UNKNOWN) for each in failures)
+
+
+def can_hold(test: Any) -> bool:
+    """Tell whether a condition asks for anything but an unknown value."""
+    wanted = test.get("in", [0]) if isinstance(test, dict) else [test]
+    return any(map(_sort, wanted))
 
 
 def unmet(tests: Mapping[str, Any], values: Mapping[str, Any]) -> str | None:
-    """Say why the first of some conditions, written as in an ecology file, does not hold for these values."""
+    """Test conditions, written as in an ecology file, on some values by name.
+
+    Return the first that does not hold, in words, or `None` if all do.
+    """
     for test in tests.values():
         check(test)
-    failures = (failure(name, test, values.get(name, ABSENT)) for name, test in tests.items())
-    return next(filter(None, failures), None)
+    failure = first_failure(tests, values)
+    return str(failure) if failure else None
 
 
 def spelled(tests: Mapping[str, Any]) -> str:
@@ -81,12 +68,59 @@ def spelled(tests: Mapping[str, Any]) -> str:
     return " and ".join(f"{name} {words(test)}" for name, test in tests.items()) or "anything"
 
 
+def _failure(address: str, test: Any, values: Mapping[str, Any]) -> Reason | None:
+    if address not in values:
+        return because(Kind.ABSENT, address=address)
+    value = values[address]
+
+    def fails(kind: Kind, shown: Any) -> Reason:
+        return because(kind, address=address, value=_spell(shown))
+
+    if not _is_comparable(test, value):
+        return fails(Kind.UNKNOWN, value if isinstance(value, str | int | float | None) else type(value).__name__)
+    if not isinstance(test, dict):
+        if _equal(value, test):
+            return None
+        return fails(Kind.IS, value) if isinstance(value, bool) else fails(Kind.IS_NOT, test)
+    for comparison, operand in test.items():
+        match comparison:
+            case "above" if not (_is_number(value) and value > operand):
+                return fails(Kind.NOT_ABOVE, operand)
+            case "below" if not (_is_number(value) and value < operand):
+                return fails(Kind.NOT_BELOW, operand)
+            case "not" if _equal(value, operand):
+                return fails(Kind.IS, operand)
+            case "in" if not any(_equal(value, option) for option in operand):
+                return fails(Kind.NONE_OF, operand)
+    return None
+
+
+def _is_comparable(test: Any, value: Any) -> bool:
+    """Tell whether a value is known, and of a sort that the condition is about. `{not: null}` is about any."""
+    operands = [test]
+    if isinstance(test, dict):
+        operands = [*test.get("in", ()), *(operand for comparison, operand in test.items() if comparison != "in")]
+    sorts = set(map(_sort, operands)) - {None}
+    return _sort(value) in sorts if sorts else _sort(value) is not None
+
+
+def _sort(value: Any) -> type | None:
+    """Return what sort of value it is, or None if it says nothing."""
+    if _is_number(value):
+        return float if value == value else None
+    if value is None or (isinstance(value, str) and value.strip().casefold() in _NO_READING):
+        return None
+    return str if isinstance(value, str) else type(value)
+
+
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 def _equal(value: Any, other: Any) -> bool:
-    return isinstance(value, str | int | float | None) and value == other
+    if isinstance(value, list) and isinstance(other, list):
+        return len(value) == len(other) and all(map(_equal, value, other))
+    return _sort(value) in (bool, float, str) and _sort(value) is _sort(other) and bool(value == other)
 
 
 def _spell(value: Any) -> str:

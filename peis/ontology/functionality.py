@@ -63,6 +63,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     uses: tuple[str, ...] = ()
     when: dict[str, Any] = {}
     on_demand: bool = False
+    obeys: tuple[str, ...] = ()  # the limits and properties in rules that it keeps to by itself
 
     @property
     def required(self) -> list[Port]:
@@ -72,6 +73,16 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     def variables(self) -> list[str]:
         values = [value for port in self.inputs + self.outputs for value in port.properties.values()]
         return list(dict.fromkeys(name for value in values if (name := variable(value))))
+
+    @property
+    def only_senses(self) -> bool:
+        """Tell whether it has nothing to act on or with."""
+        return not (self.required or self.uses)
+
+    @property
+    def open_variables(self) -> list[str]:
+        """The variables without whose values nobody knows its conditions or its resources."""
+        return [name for text in (*self.when, *self.uses) for name in VARIABLE.findall(text)]
 
     def runs_unasked(self, pinned: Mapping[str, str]) -> bool:
         """Tell whether it runs with no task, given the links that were made by hand."""

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from peis.configurator.model.reports import Report
 from peis.errors import Error
 from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
 from peis.operate.feeds import Feeds
 from peis.runtime import system
+from peis.runtime.reports import Report
 from peis.runtime.system import Advert, Device, Presence, Status
 from peis.space.counters import Counters
 
@@ -47,20 +47,21 @@ class Overview(Feeds):
     _types: object = None
 
     def members(self) -> dict[str, Presence]:
-        return {t.owner: each for t, each in self.feed(f"*/{system.MEMBER}").typed(Presence)}
+        return self.feed(f"*/{system.MEMBER}", Presence).by_owner()
 
     def statuses(self) -> dict[str, Status]:
-        found = self.feed(f"*/{system.STATUS}").typed(Status)
-        return {t.owner.removesuffix(system.PROXY): each for t, each in sorted(found, key=lambda pair: pair[0].owner)}
+        found = self.feed(f"*/{system.STATUS}", Status).by_owner()
+        return {owner.removesuffix(system.PROXY): found[owner] for owner in sorted(found)}
 
     def devices(self) -> dict[str, Device]:
-        return {t.key.rpartition("/")[2]: each for t, each in self.feed(f"*/{system.DEVICE}/*").typed(Device)}
+        found = self.feed(f"*/{system.DEVICE}/*", Device)
+        return {address.rpartition("/")[2]: each for address, each in found.items()}
 
     def adverts(self) -> dict[str, Advert]:
         """A program's stand-in sorts after it, and wins."""
         asleep = {advert.name: advert for device in self.devices().values() for advert in device.adverts}
-        found = sorted(self.feed(f"*/{system.FUNCTIONALITY}").typed(Advert), key=lambda pair: pair[0].owner)
-        return asleep | {advert.name: advert for _, advert in found}
+        found = self.feed(f"*/{system.FUNCTIONALITY}", Advert).by_owner()
+        return asleep | {found[owner].name: found[owner] for owner in sorted(found)}
 
     def outputs(self) -> dict[str, Port]:
         return {
@@ -68,7 +69,7 @@ class Overview(Feeds):
         }
 
     def ontology(self) -> Ontology:
-        types = [each for _, each in self.feed(f"*/{system.TYPES}").typed(dict[str, Type])]
+        types = list(self.feed(f"*/{system.TYPES}", dict[str, Type]).values())
         if types != self._types:
             self._types, self._ontology = types, with_types(types)
         return self._ontology
@@ -92,30 +93,28 @@ class Overview(Feeds):
         return [rows[name] for name in sorted(rows)]
 
     def links(self) -> list[Link]:
-        rates = {
-            key: rate
-            for _, each in self.feed(f"*/{system.RATES}").typed(dict[str, float])
-            for key, rate in each.items()
-        }
+        counted = self.feed(f"*/{system.RATES}", dict[str, float]).values()
+        rates = {key: rate for each in counted for key, rate in each.items()}
         links = {}
-        for t, source in sorted(self.feed(f"*/{system.LINK}/**").typed(str), key=lambda pair: pair[0].owner):
+        for t in sorted(self.feed(f"*/{system.LINK}/**", str).latest.values(), key=lambda t: t.owner):
             key = t.key.partition("/")[2]
             input = f"{t.owner.removesuffix(system.PROXY)}/{key}"
-            links[input] = Link(input, source, rates.get(f"{t.owner}/{key}"))
+            links[input] = Link(input, t.value, rates.get(f"{t.owner}/{key}"))
         return list(links.values())
 
     def reports(self) -> list[tuple[Report, float]]:
         """Return the acting configurator's reports, each with its age."""
-        found = self.feed(f"*/{system.TASK}/*").typed(Report)
-        acting = min((t.owner for t, _ in found), default=None)
-        return sorted(((report, t.age) for t, report in found if t.owner == acting), key=lambda pair: pair[0].name)
+        found = self.feed(f"*/{system.TASK}/*", Report)
+        acting = min(found.by_owner(), default=None)
+        return [(found[address], t.age) for address, t in sorted(found.latest.items()) if t.owner == acting]
 
     def log(self, device: str) -> list[str]:
-        lines = self.feed(f"*/{system.LOG}/{device}/*").typed(str)
-        return [line for _, line in sorted(lines, key=lambda pair: pair[0].seq)]
+        lines = self.feed(f"*/{system.LOG}/{device}/*", str).latest.values()
+        return [t.value for t in sorted(lines, key=lambda t: t.seq)]
 
     def processes(self) -> list[Process]:
-        counters = {t.owner: (each, t.age) for t, each in self.feed(f"*/{system.COUNTERS}").typed(Counters)}
+        counted = self.feed(f"*/{system.COUNTERS}", Counters)
+        counters = {t.owner: (counted[address], t.age) for address, t in list(counted.latest.items())}
         found: dict[tuple[str, int], Process] = {}
         for name, presence in sorted(self.members().items(), key=lambda item: ("@" in item[0], item[0])):
             place = presence.host, presence.pid

@@ -12,11 +12,10 @@ from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
 from peis.recording.file import Entry, Playback
 from peis.recording.recorder import motion_sources
-from peis.runtime.component import host as hosting
 from peis.runtime.component.component import Component
+from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
 from peis.runtime.member.member import Member
-from peis.runtime.member.table import read_table
 from peis.runtime.system import FUNCTIONALITY, RESERVED, STATUS, Advert, Status
 from peis.space.address import Trie
 
@@ -55,8 +54,8 @@ class Player:
         self._ontology = ontology
 
     async def leave_out_motion(self, me: Member) -> None:
-        adverts = (await read_table(me, f"*/{FUNCTIONALITY}", Advert)).by_owner()
-        linked = motion_sources(adverts, (await read_table(me, f"*/{STATUS}", Status)).by_owner(), self._ontology)
+        adverts = (await me.read(f"*/{FUNCTIONALITY}", Advert)).by_owner()
+        linked = motion_sources(adverts, (await me.read(f"*/{STATUS}", Status)).by_owner(), self._ontology)
         for owner, ports in self._ports.items():
             for key, port in list(ports.items()):
                 if f"{owner}/{key}" in linked or (port and self._ontology.moves(port.type)):
@@ -70,11 +69,9 @@ class Player:
                 f'the ecology "{me.ecology}" already has {names}. Use another, or patterns that leave them out.'
             )
         ghosts = {owner: _Ghost() for owner in self._ports}
-        async with task_group() as group:
+        async with Host(me.ecology, ontology=self._ontology) as host, task_group() as group:
             hosts = [
-                group.create_task(
-                    hosting.host(ghost, self._advert(owner), self._ontology, ecology=me.ecology, device="replay")
-                )
+                group.create_task(host.run(owner, ghost, self._functionality(owner), device="replay"))
                 for owner, ghost in ghosts.items()
             ]
             for ghost in ghosts.values():
@@ -87,7 +84,7 @@ class Player:
             for each in hosts:
                 each.cancel()
 
-    def _advert(self, owner: str) -> Advert:
+    def _functionality(self, owner: str) -> Functionality:
         ports = [
             Port(
                 key,
@@ -98,7 +95,7 @@ class Player:
             for key, port in self._ports[owner].items()
             if port
         ]
-        return Advert(owner, Functionality(outputs=tuple(ports)))
+        return Functionality(outputs=tuple(ports))
 
     async def _play_once(self, ghosts: dict[str, _Ghost], speed: float) -> bool:
         now, entries, first = asyncio.get_running_loop().time, self._playback.entries(), None

@@ -13,7 +13,6 @@ from peis.recording.file import Entry, Recording, Update
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Subscription
-from peis.runtime.member.table import Table
 from peis.runtime.system import Advert, Status
 from peis.space.address import Trie
 
@@ -39,16 +38,18 @@ class Recorder:
         for index, pattern in enumerate(patterns):
             self._order.add(pattern, index)
         self._ontology = BUILTIN
+        self._types_version = 0
         self._ports: dict[str, Port] = {}
+        self._port_versions = 0, 0
         self._epoch = time.time() - me.node.now()  # so that setting the clock cannot reorder a recording
 
     async def run(self, recording: Recording, started: asyncio.Event) -> None:
         """Record until cancelled. Nothing that had arrived by then is lost."""
         me, arrived = self._me, asyncio.Event()
         with ExitStack() as stack:
-            self._adverts = stack.enter_context(closing(Table(me, f"*/{system.FUNCTIONALITY}", Advert, lambda: None)))
-            self._statuses = stack.enter_context(closing(Table(me, f"*/{system.STATUS}", Status, lambda: None)))
-            types = stack.enter_context(closing(Table(me, f"*/{system.TYPES}", dict[str, Type], lambda: None)))
+            self._adverts = stack.enter_context(closing(me.view(f"*/{system.FUNCTIONALITY}", type=Advert).open()))
+            self._statuses = stack.enter_context(closing(me.view(f"*/{system.STATUS}", type=Status).open()))
+            types = stack.enter_context(closing(me.view(f"*/{system.TYPES}", type=dict[str, Type]).open()))
             await types.synced()
             subscriptions = [
                 stack.enter_context(closing(me.subscribe(each).open(arrived.set))) for each in self._patterns
@@ -58,8 +59,9 @@ class Recorder:
             started.set()
             while True:
                 arrived.clear()
-                if types.refresh():
-                    self._ontology = with_types(types.rows.values())
+                if types.version != self._types_version:
+                    self._types_version = types.version
+                    self._ontology = with_types(types.values())
                 entries = self._take(subscriptions, _BATCH)
                 work = asyncio.ensure_future(self._write(recording, entries) if entries else arrived.wait())
                 try:
@@ -77,7 +79,9 @@ class Recorder:
         self.count += len(entries)
 
     def _take(self, subscriptions: list[Subscription], most: int | None) -> list[Entry]:
-        if self._adverts.refresh() | self._statuses.refresh():
+        versions = self._adverts.version, self._statuses.version
+        if versions != self._port_versions:
+            self._port_versions = versions
             statuses = self._statuses.by_owner()
             for owner, advert in self._adverts.by_owner().items():
                 bound = statuses[owner].assignment.bound if owner in statuses else {}

@@ -5,6 +5,15 @@ LONGEST = 30.0
 STEADY = 10.0  # a run this long wipes the slate
 
 
+def count(failures: int, lasted: float) -> int:
+    """Count one more failure in a row, after a run that lasted so many seconds."""
+    return 1 if lasted >= STEADY else failures + 1
+
+
+def delay(failures: int, longest: float = LONGEST) -> float:
+    return min(longest, FIRST * 2.0 ** min(failures - 1, 20))
+
+
 class Backoff:
     def __init__(self, longest: float = LONGEST) -> None:
         self._longest = longest
@@ -16,5 +25,5 @@ class Backoff:
 
     def failed(self, now: float) -> float:
         """Return the seconds to wait."""
-        self.failures = 1 if now - self._started >= STEADY else self.failures + 1
-        return min(self._longest, FIRST * 2.0 ** min(self.failures - 1, 20))
+        self.failures = count(self.failures, now - self._started)
+        return delay(self.failures, self._longest)

@@ -5,9 +5,12 @@ import os
 
 from msgspec import Struct
 
+from peis import paths
+from peis.errors import Error
 from peis.net import keys, settings
 from peis.net.lan import Lan, is_numeric
 from peis.net.probe import Answer, knock
+from peis.runtime.member.disk import Database
 from peis.runtime.member.join import shared_node
 from peis.runtime.member.sockets import SocketNode
 from peis.space import wire
@@ -71,6 +74,10 @@ async def examine(ecology: str, network: settings.Network | None) -> Diagnosis:
                 diagnosis.problems.append(f"a process on this machine: {_other_version(connection.stranger.version)}")
         for _ in node.silent_neighbours():
             diagnosis.problems.append("a process on this machine does not answer: it is frozen, or blocks its loop")
+        try:
+            await asyncio.to_thread(Database(paths.saved(ecology)).examine)
+        except Error as error:
+            diagnosis.problems.append(str(error))
         return diagnosis
 
 

@@ -4,9 +4,10 @@ import re
 from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from peis.ontology.functionality import Functionality
+from peis.reasons import Reason, sentence
 
 MEMBER = "@member"
 COUNTERS = "@counters"
@@ -32,9 +33,14 @@ IN_FORCE = "@in-force"
 TASK = "@task"  # then /NAME
 REQUEST = "@request"  # then /NAME
 DECISION = "@decision"
+CALLS = "@calls"  # then /ID
+UNSAVED = "@unsaved"
+FENCE = "@fence"
+HOLDS = "@holds"
 
 KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
+CONFIGURATOR = re.compile(r"configurator(-\d+)?")  # the names that they save under
 RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 
 
@@ -86,24 +92,40 @@ Verb = Literal["stop", "start", "restart"]
 
 class Status(Struct, frozen=True):
     state: State = "idle"
-    reason: str = ""
+    why: Reason | None = None
     assignment: Assignment = Assignment()
+    bound: dict[str, str] = {}  # its variables, by its task or by its links
     pinned: dict[str, str] = {}  # links made by hand
     outputs: dict[str, bool] = {}  # false for one that was present in this run and is gone
     stale: dict[str, str] = {}  # the sources, by input, that are past max_age
     listening: bool = True  # false while an event sent to it now would be lost
-    unbooked: str = ""  # why it does not have the leases that it needs
+    unleased: Reason | None = None  # why it does not have the leases that it needs
     outage: str = ""
+    reason: str = ""  # `why`, in words
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "reason", sentence(self.why))
 
 
-class Device(Struct):
+class Device(Struct, frozen=True):
     """A process, as its supervisor sees it."""
 
     state: Literal["asleep", "starting", "running", "restarting", "crash-loop"]
     components: list[str]
     pid: int | None = None
     restarts: int = 0
-    reason: str = ""
+    why: Reason | None = None  # its last process ended
     # An on-demand device cannot speak for its components while it sleeps.
     adverts: list[Advert] = []
     pinned: dict[str, dict[str, str]] = {}
+    reason: str = ""  # `why`, in words
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "reason", sentence(self.why))
+
+
+class Guard(Struct, frozen=True):
+    """Who can end a process from outside."""
+
+    supervisor: str
+    pid: int

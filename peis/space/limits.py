@@ -4,6 +4,7 @@ MIB = 1 << 20
 
 VALUE_BYTES = 32 * MIB  # holds a raw 4K colour frame
 ARRAYS = 10_000  # in one value
+DEPTH = 100  # of one value, so that any reader can walk it by recursion
 ADDRESS_LENGTH = 1024
 ADDRESS_LEVELS = 32
 KEYS = 1_000_000  # in one process

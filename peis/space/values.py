@@ -1,17 +1,19 @@
 """Values as bytes: MessagePack, with each numpy array in a buffer of its own."""
 
+import dataclasses
 import functools
 import re
 import sys
 from typing import Annotated, Any
 
-from msgspec import Meta, msgpack
+from msgspec import Meta, Struct, msgpack, structs
 
 from peis import blocks
 from peis.errors import Invalid, TooLarge
 from peis.space import limits
 
 _ARRAY = 1  # the MessagePack extension code
+_SCALARS = {str, int, float, bool, bytes, type(None)}
 _DTYPE = re.compile(r"[<>|][biufcSUMm]\d+(\[\w+\])?")
 
 
@@ -35,6 +37,8 @@ def encode(value: Any) -> Payload:
     """Copy a value out of its owner's hands, or raise what is wrong with it."""
     try:
         if len(data := _encode_plain(value)) <= limits.VALUE_BYTES:
+            if len(data) > limits.DEPTH:  # each level takes a byte
+                _check_depth(value, limits.DEPTH)
             return data, ()
     except (TypeError, ValueError, OverflowError, RecursionError):
         pass  # it holds an array, or is told below what is wrong
@@ -46,7 +50,28 @@ def encode(value: Any) -> Payload:
     except (TypeError, ValueError, OverflowError) as error:
         raise Invalid(f"the value cannot be sent: {error}") from None
     arrays.count(len(data))
+    if len(data) > limits.DEPTH:
+        _check_depth(value, limits.DEPTH)
     return data, tuple(arrays.buffers)
+
+
+def _check_depth(value: Any, room: int) -> None:
+    if isinstance(value, dict):
+        parts: Any = value.values()
+    elif isinstance(value, list | tuple | set | frozenset):
+        parts = value
+    elif isinstance(value, Struct):
+        parts = structs.astuple(value)
+    elif dataclasses.is_dataclass(value):
+        parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
+    else:
+        return
+    if not room:
+        raise TooLarge(f"the value is nested more than {limits.DEPTH} deep")
+    if not _SCALARS.issuperset(map(type, parts)):
+        for part in parts:
+            if type(part) not in _SCALARS:
+                _check_depth(part, room - 1)
 
 
 class _Arrays:

@@ -77,7 +77,7 @@ async def test_with_no_provider_it_waits_says_why_and_resumes(ecology):
     await ecology.me.set("spare/mode", "raises")
     await asyncio.sleep(0.2)
     await ecology.remove("wall")
-    assert narrate.standing(await ecology.task("warm", "waiting"), age=4) == [
+    assert narrate.standing((await ecology.task("warm", "waiting")).aged(4)) == [
         "warm is waiting: stat needs Temperature(room=kitchen)",
         "  spare   failed: OSError: the bus is down (peis logs spare)",
         "  wall    lost 4 s ago: it left or stopped answering",

@@ -10,10 +10,11 @@ from lab import sized
 from peis.configurator.model.catalogue import Catalogue, Need, Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
-from peis.configurator.solve import decider
+from peis.configurator.solve.decision import Question, repair, search
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, Port
 from peis.ontology.types import Type
+from peis.reasons import Kind, because
 
 PARENTS = {"A": None, "B": "A", "C": None, "D": "C", "E": None}
 ONTOLOGY = BUILTIN.extended({name: Type(parent) for name, parent in PARENTS.items()})
@@ -67,7 +68,7 @@ def decide(parts, tasks, strategy="hybrid", priorities=None, deadline=100):
     ]
     offers = {name: Offer(part) for name, part in parts.items()}
     catalogue = Catalogue(offers, [need for demand in demands for need in demand.wants], ONTOLOGY)
-    return decider.search(decider.Question(catalogue, Situation(), demands), {}, Settings(strategy, deadline))
+    return search(Question(catalogue, Situation(), demands), {}, Settings(strategy, deadline))
 
 
 def assert_sound(plan):
@@ -95,12 +96,12 @@ def test_the_plan_is_the_cheapest_that_works():
             if plan := decision.configuration("task"):
                 assert works([(parts[option.name], option.bound.get("room", "")) for option in plan.links], wants)
                 assert_sound(plan)
-            cost = plan and decision.planner.cost(plan)
+            cost = plan and decision.allocation.cost(plan)
             if strategy == "reactive":
                 missed += cost != best
             else:
                 assert cost == best, f"seed {seed}"
-                assert plan.found.proved if plan else not decision.planner.unproved
+                assert plan.found.proved if plan else not decision.allocation.unproved
         unsolvable += best is None
     assert 0.1 < unsolvable / sized(3000) < 0.9
     assert 0 < missed / sized(3000) < 0.5
@@ -116,11 +117,11 @@ def test_several_tasks_never_share_a_resource_and_a_second_search_moves_nothing(
         tasks = {f"t{number}": random_problem(seed * 7 + number)[1][:1] for number in range(3)}
         priorities = dict(zip(tasks, sorted(rng.choices([0, 0, 1], k=3), reverse=True), strict=True))
         first = decide(parts, tasks, priorities=priorities)
-        down = {rng.choice(first.question.catalogue.options): "lost"}
+        down = {rng.choice(first.question.catalogue.options): because(Kind.SILENT)}
         broken = first.question._replace(situation=Situation(down))
-        repaired = decider.repair(broken, first.assignments, Settings(), or_start=False)
+        repaired = repair(broken, first.assignments, Settings(), or_start=False)
         for decision in (first, repaired):
-            plans = decision.planner.configurations.values()
+            plans = decision.allocation.configurations.values()
             users = [resource for plan in plans for option in plan.links for resource in option.functionality.uses]
             assert len(users) == len(set(users)), f"seed {seed}"
             options = {option for plan in plans for option in plan.links}
@@ -129,10 +130,10 @@ def test_several_tasks_never_share_a_resource_and_a_second_search_moves_nothing(
             for plan in plans:
                 assert_sound(plan)
         assert bool(first.configuration("t0")) == bool(decide(parts, {"t0": tasks["t0"]}).configuration("t0"))
-        second = decider.search(first.question, first.assignments, Settings())
-        assert decider.search(first.question, second.assignments, Settings()).assignments == second.assignments, seed
-        assert decider.repair(first.question, first.assignments, Settings(), False).assignments == first.assignments
-        served.add(len(first.planner.configurations))
+        second = search(first.question, first.assignments, Settings())
+        assert search(first.question, second.assignments, Settings()).assignments == second.assignments, seed
+        assert repair(first.question, first.assignments, Settings(), False).assignments == first.assignments
+        served.add(len(first.allocation.configurations))
     assert served == {0, 1, 2, 3}
 
 
@@ -206,7 +207,7 @@ def test_dense_cycles_give_the_optimum_of_a_search_over_sets_of_types():
             parts[f"c{number}"] = part(*ports, rng.choice([0, 0.5, 1, 2, 5, 9]))
         decision = decide(parts, {"task": part("", "T7 T8 T9").outputs})
         plan = decision.configuration("task")
-        assert (plan and decision.planner.cost(plan)) == least(parts, {"T7", "T8", "T9"}), f"seed {seed}"
+        assert (plan and decision.allocation.cost(plan)) == least(parts, {"T7", "T8", "T9"}), f"seed {seed}"
 
 
 def test_an_equal_leaves_a_resources_user_to_the_task_that_has_no_other_way():

@@ -8,8 +8,8 @@ from parts import Thermometer, Thermostat
 from test_configurator import WARM, home
 
 import peis
+from peis.configurator import decider
 from peis.configurator.explain import narrate
-from peis.configurator.solve import decider
 from peis.testing import in_memory
 
 HOME = """

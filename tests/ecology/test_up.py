@@ -14,10 +14,7 @@ from lab import ROOT, is_alive, pid_of, task_is, until, wait_for
 import peis
 from peis import paths
 from peis.ecology.supervisor import logs
-from peis.ontology.builtin import BUILTIN
-from peis.runtime.component.component import functionality_of
-from peis.runtime.component.host import host
-from peis.runtime.system import Advert
+from peis.runtime.component.host import Host
 
 HOME = """
 ecology: default
@@ -358,7 +355,7 @@ async def test_no_event_is_lost_to_a_subscription_that_is_slow_to_arrive(lab, me
         """,
     )
     lab.spawn("up", "home.yaml")
-    tally = asyncio.create_task(host(Tally(), Advert("tally", functionality_of(Tally())), BUILTIN))
+    tally = asyncio.create_task(Host().run("tally", Tally()))
     for name in ("tally/@status", "relay/@status", "log/@status", "configurator/@types"):
         await until(me, name)
     node, send = me.node, me.node._local.send

@@ -5,6 +5,7 @@ python tests/support/simulation.py --seed 17    replays one
 """
 
 import argparse
+import functools
 import heapq
 import itertools
 import multiprocessing
@@ -283,7 +284,7 @@ def simulate(seed):
             raise
 
 
-def violation(seed):
+def violation(seed, simulate=simulate):
     try:
         simulate(seed)
     except Exception as error:
@@ -291,19 +292,24 @@ def violation(seed):
     return None
 
 
-def violations(seeds):
+def violations(seeds, simulate=simulate):
     with multiprocessing.get_context("spawn").Pool() as pool:
-        return [found for found in pool.imap(violation, seeds, chunksize=10) if found]
+        found = pool.imap(functools.partial(violation, simulate=simulate), seeds, chunksize=10)
+        return list(filter(None, found))
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def command(description, simulate):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("count", type=int, nargs="?", default=200)
     parser.add_argument("--seed", type=int)
     options = parser.parse_args()
     if options.seed is not None:
         print(simulate(options.seed).tally)
     else:
-        found = violations(range(options.count))
+        found = violations(range(options.count), simulate)
         print(*found[:20], f"{options.count} seeds, {len(found)} violations", sep="\n")
         sys.exit(bool(found))
+
+
+if __name__ == "__main__":
+    command(__doc__, simulate)

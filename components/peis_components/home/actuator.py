@@ -18,6 +18,7 @@ class Actuator(peis.Component):
     until: Annotated[dict[str, Any], Meta(min_length=1)]
     timeout: Annotated[float, Meta(gt=0)] = 30
     on_demand = True
+    obeys = ["room", "of"]  # it goes by the thing's room, and acts for no robot
 
     def setup(self) -> None:
         peis.unmet(self.until, {})

@@ -34,6 +34,8 @@ class Goto(peis.Component):
     speed: Annotated[float, Meta(gt=0, le=10)] = 0.35
     places: dict[str, tuple[float, float]] = {}
 
+    obeys = ["speed", "to"]
+
     pose = peis.Input("Pose", of="<robot>", max_age=3)
     map = peis.Input("Navigability", of="<robot>", max_age=3)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in

@@ -19,6 +19,8 @@ class Navigator(peis.Component):
     radius: float
     speed: float = 0.35
 
+    obeys = ["speed", "to", "room"]
+
     pose = peis.Input("Pose", of="<robot>", max_age=3)
     scan = peis.Input("LaserScan", of="<robot>", max_age=3)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in

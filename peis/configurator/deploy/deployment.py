@@ -3,21 +3,40 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from peis.configurator.model.observation import Observation, is_delivering
+from peis.configurator.solve.decision import Decision
 from peis.ontology.functionality import Functionality
+from peis.reasons import Kind, Reason, because
 from peis.runtime.system import Assignment, Status
 
 _RELEASE = Assignment()
 
 
-def is_delivering(address: str, statuses: Mapping[str, Status]) -> bool:
-    name, _, key = address.partition("/")
-    return name in statuses and statuses[name].outputs.get(key, False)
+class Rollout(NamedTuple):
+    steps: Mapping[str, Assignment]  # what to ask of each component now
+    unready: Mapping[str, Reason]  # what each chosen one still lacks before its task may start
 
 
-@dataclass
+def roll_out(observation: Observation, decision: Decision) -> Rollout:
+    census, find = observation.census, observation.catalogue.find
+    barred = {name for name in census.adverts if name not in census.statuses}
+    barred |= {
+        name
+        for name, status in census.statuses.items()
+        if find(name, status.assignment.bound) in observation.situation.barred
+    }
+    functionalities = {name: advert.functionality for name, advert in census.adverts.items()}
+    deployment = Deployment(
+        decision.assignments, census.statuses, functionalities, barred, census.asleep, observation.stuck
+    )
+    return Rollout(deployment.next_steps(), deployment.unready)
+
+
+@dataclass(frozen=True)
 class Deployment:
     """All or nothing: a task changes nothing until its resources are booked and its processes are up.
 
@@ -32,18 +51,18 @@ class Deployment:
     stuck: Collection[str]  # that have been unready for too long
 
     @cached_property
-    def unready(self) -> dict[str, str]:
+    def unready(self) -> dict[str, Reason]:
         """Say what each chosen component still lacks before its task may start."""
         reasons = {}
         for name, target in self.desired.items():
             if target.tasks and name in self.asleep:
-                reasons[name] = "its process is starting"
+                reasons[name] = because(Kind.PROCESS_STARTING)
             elif target.tasks and self._uses(name, target):
                 status = self.statuses[name]
                 if not _continues(status.assignment, target):
-                    reasons[name] = "it waits for the last user of its resources to stop"
-                elif status.unbooked:
-                    reasons[name] = status.unbooked
+                    reasons[name] = because(Kind.HANDOVER)
+                elif status.unleased:
+                    reasons[name] = status.unleased
         return reasons
 
     def next_steps(self) -> dict[str, Assignment]:

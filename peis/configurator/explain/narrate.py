@@ -1,45 +1,48 @@
 """Tells each decision in plain words."""
 
-from peis.configurator.model.reports import Change, Report
+from peis.reasons import duration
+from peis.runtime.reports import Change, Report
 
 
-def why(report: Report, age: float = 0) -> list[str]:
-    """Say where a task stands, and how it came to. `age` is the report's own."""
-    lines = standing(report, age)
+def why(report: Report) -> list[str]:
+    """Say where a task stands, and how it came to."""
+    lines = standing(report)
     if report.verdict:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
     for change in report.changes:
-        lines.append(
-            f"{duration(change.ago + age)} ago: {what(change)}" + (f", because {change.cause}" if change.cause else "")
-        )
+        lines.append(f"{duration(change.ago)} ago: {what(change)}" + (f", because {change.why}" if change.why else ""))
         lines += [f"  {source} -> {port}" for port, source in change.links.items()]
     return lines
 
 
-def standing(report: Report, age: float = 0) -> list[str]:
-    subject = report.name
-    if report.steps > 1 and report.state not in ("stopped", "done"):
-        subject += f", step {report.step} of {report.steps},"
+def standing(report: Report) -> list[str]:
     if report.state == "running":
-        lines = [f"{subject} is running at cost {report.cost:g}: {', '.join(report.chosen)}"]
+        headline = f"is running at cost {report.cost:g}: {', '.join(report.chosen)}"
     else:
-        lines = [f"{subject} {'has' if report.state == 'failed' else 'is'} {report.state}"]
-        lines[0] += f": {report.reason}" if report.reason else ""
+        headline = "has failed" if report.state == "failed" else f"is {report.state}"
+    return under(headline, report)
+
+
+def under(headline: str, report: Report) -> list[str]:
+    """Put a task's name and its reason round a headline, and its links and alternatives below."""
+    lines = [f"{subject(report)} {headline}" + (f": {report.why}" if report.why else "")]
     lines += [f"  {source} -> {port}" for port, source in report.links.items()]
     width = max((len(each.label) for each in report.alternatives), default=0)
     for each in report.alternatives:
-        reason = each.reason
-        if each.name in report.lost and (seconds := report.lost[each.name] + age) >= 0.5:
-            reason = reason.replace("lost", f"lost {duration(seconds)} ago", 1)
-        lines.append(f"  {each.label:<{width}}   {reason}")
+        lines.append(f"  {each.label:<{width}}   {each.why.remark(report.lost.get(each.name, 0))}")
     return lines
+
+
+def subject(report: Report) -> str:
+    has_step = report.steps > 1 and report.state not in ("stopped", "done")
+    return f"{report.name}, step {report.step} of {report.steps}," if has_step else report.name
 
 
 def news(told: Report | None, report: Report) -> list[str]:
     """Say what has changed since the last report that was worth telling."""
     if told is None and report.state == "stopped":
         return []
-    if told is None or (told.state, told.reason, told.step) != (report.state, report.reason, report.step):
+    if told is None or (told.state, told.why, told.step) != (report.state, report.why, report.step):
         return standing(report)
     if report.state != "running" or (set(told.chosen), told.links) == (set(report.chosen), report.links):
         return []
@@ -58,10 +61,3 @@ def what(change: Change) -> str:
     else:
         text = f"it took up {added}" if added else f"it dropped {dropped}" if dropped else "it was rewired"
     return text if change.cost is None else f"{text}, at cost {change.cost:g}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"

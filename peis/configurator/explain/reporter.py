@@ -1,18 +1,74 @@
-"""Works out where each task stands, and tells the ecology."""
+"""Works out where each task stands."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from peis.configurator.deploy.deployment import is_delivering
-from peis.configurator.explain import narrate
+from peis.configurator.explain.alternatives import Explanation, described
 from peis.configurator.explain.history import History
-from peis.configurator.model.reports import Report
+from peis.configurator.model.observation import Observation
 from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Request
-from peis.configurator.observe.monitor import Monitor
 from peis.configurator.solve.configuration import Configuration
-from peis.configurator.solve.decider import Assignments, Decider
-from peis.runtime import system
-from peis.runtime.component.component import Component
+from peis.configurator.solve.decision import Decision
+from peis.ontology import conditions
+from peis.reasons import Kind, Reason, because
+from peis.runtime.reports import Report
+
+
+class Look(NamedTuple):
+    """What the earlier stages made of the ecology, this time round."""
+
+    observation: Observation
+    decision: Decision
+    explanations: Mapping[Demand, Explanation]
+    unready: Mapping[str, Reason]  # why each component that is holding a task up cannot start
+
+
+class Standing(NamedTuple):
+    report: Report  # as it would have read at time zero, so that time alone never changes it
+    step_has_ended: bool = False
+
+
+@dataclass
+class _Run:
+    """What is remembered of a task, from one start to the next."""
+
+    turn: int
+    history: History = field(default_factory=History)
+    tried: str = ""  # the last round that had a configuration
+    served: Configuration | None = None  # the last that ran
+    report: Report | None = None
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self._runs: dict[str, _Run] = {}
+
+    def standings(self, requests: Mapping[str, Request], look: Look) -> dict[str, Standing]:
+        observation, demands = look.observation, {demand.task: demand for demand in look.decision.question.demands}
+        statuses = observation.census.statuses.values()
+        assigned = {task for status in statuses for task in status.assignment.tasks}
+        is_any_stopping = any(status.state == "stopping" for status in statuses)
+        runs, self._runs = self._runs, {}
+        standings = {}
+        for name, request in requests.items():
+            run = runs.get(name)
+            self._runs[name] = run = run if run and run.turn == request.turn else _Run(request.turn)
+            if name in demands:
+                report = _active(demands[name], request, run, look)
+                has_ended = _has_ended(request, report, look)
+                run.report = report = replace(report, state="running") if report.state == "done" else report
+            else:
+                state = "done" if request.wish == "done" else "stopped"
+                report = replace(_blank(name, request), state=state, settling=name in assigned or is_any_stopping)
+                has_ended = False
+            lost_at = observation.census.lost_at
+            lost = {each.name: -lost_at[each.name] for each in report.alternatives if each.name in lost_at}
+            standings[name] = Standing(replace(report, lost=lost, changes=run.history.changes(0)), has_ended)
+        return standings
 
 
 def _blank(name: str, request: Request) -> Report:
@@ -21,114 +77,91 @@ def _blank(name: str, request: Request) -> Report:
     return Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
 
 
-class Reporter:
-    def __init__(self, component: Component, monitor: Monitor, decider: Decider) -> None:
-        self._me, self._log = component.me, component.log
-        self._monitor = monitor
-        self._decider = decider
-        self._reports: dict[str, Report] = {}
-        self._served: dict[str, Configuration] = {}  # the last that ran
-        self._tried: dict[str, str] = {}  # the last round that had a configuration
-        self._told: dict[str, Report] = {}
-        self._histories: dict[str, tuple[int, History]] = {}  # each with the turn of the run that it is about
-
-    def keep_only(self, names: set[str]) -> None:
-        for name in self._reports.keys() - names if self._me.present else ():
-            del self._reports[name]
-            self._told.pop(name, None)
-            self._tried.pop(name, None)
-            self._served.pop(name, None)
-            self._histories.pop(name, None)
-            self._me.delete(f"{system.TASK}/{name}")
-
-    def ended(self, name: str, request: Request) -> Report:
-        statuses = self._monitor.statuses.values()
-        releasing = any(name in status.assignment.tasks or status.state == "stopping" for status in statuses)
-        return replace(_blank(name, request), state="done" if request.wish == "done" else "stopped", settling=releasing)
-
-    def active(self, demand: Demand, request: Request, unready: dict[str, str]) -> Report:
-        """`done` here means that the providers of this step's wants have returned."""
-        name, decision = demand.task, self._decider.decision
-        assert decision
-        configuration, explanation = decision.configuration(name), self._decider.explanation(demand)
-        report = _blank(name, request)
+def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
+    """`done` here means that the providers of this step's wants have returned."""
+    decision = look.decision
+    configuration, explanation = decision.configuration(demand.task), look.explanations.get(demand)
+    report = replace(_blank(demand.task, request), alternatives=explanation.alternatives if explanation else [])
+    if configuration:
+        run.tried = demand.round
+        report = _deployed(described(report, configuration, decision.allocation), configuration, look)
         if explanation:
-            report = replace(report, alternatives=explanation.alternatives)
-        if configuration:
-            self._tried[name] = demand.round
-            report = decision.planner.describe(configuration, report)
-            report = self._deployed(report, configuration, decision.assignments, unready)
-            if explanation:
-                report = replace(report, optimal=explanation.optimal, verdict=explanation.summary)
-        elif explanation:
-            raised = report.alternatives and all(each.reason.startswith("failed") for each in report.alternatives)
-            state = "failed" if raised and explanation.is_about_a_want else "waiting"
-            report = replace(report, state=state, reason=explanation.summary)
-            if state == "failed" and self._awaits_a_try(demand, report):
-                report = replace(report, state="waiting", settling=True)
-        else:
-            report = replace(report, reason="the search is under way")
+            report = replace(report, optimal=explanation.is_optimal, proof=explanation.why)
+    elif explanation:
+        report = _unserved(replace(report, why=explanation.why), run.tried == demand.round, look.observation)
+    else:
+        report = replace(report, why=because(Kind.SEARCHING))
 
-        is_up = report.state in ("running", "done")
-        if configuration or explanation:
-            if self._histories.get(name, (None,))[0] != request.turn:
-                self._histories[name] = request.turn, History()
-            self._histories[name][1].note(demand, decision, is_up or not configuration, self._me.node.now())
-        if configuration and is_up:
-            self._served[name] = configuration
-        elif (configuration or not explanation) and self._still_serves(demand):
-            return replace(self._reports[name], version=request.version)  # until the new wiring takes over
-        return report if explanation else replace(report, settling=True)
+    is_up = report.state in ("running", "done")
+    if configuration or explanation:
+        run.history.note(demand, decision, is_up or not configuration, look.observation.now)
+    if configuration and is_up:
+        run.served = configuration
+    elif (configuration or not explanation) and run.report and _still_serves(demand, run, look):
+        return replace(run.report, version=request.version)  # until the new wiring takes over
+    return report if explanation else replace(report, settling=True)
 
-    def _awaits_a_try(self, demand: Demand, report: Report) -> bool:
-        """Tell whether a provider failed in another task, and is to be tried for this one after its backoff."""
-        offers = self._monitor.offers
-        is_asked = any(each.name in offers and not offers[each.name].runs_unasked for each in report.alternatives)
-        return is_asked and self._tried.get(demand.task) != demand.round
 
-    def _still_serves(self, demand: Demand) -> bool:
-        """Tell whether another configuration than the decided one is still providing what the task wants."""
-        served, statuses = self._served.get(demand.task), self._monitor.statuses
-        decided = self._decider.decision and self._decider.decision.configuration(demand.task)
-        if served and decided and (served.chosen, served.addresses) == (decided.chosen, decided.addresses):
-            return False
-        told = self._reports.get(demand.task)
-        if not (served and served.demand.round == demand.round and told and told.state == "running"):
-            return False
-        goals = [statuses.get(goal.option.name) for goal in served.goals]
-        return all(goal and goal.state == "running" and demand.task in goal.assignment.tasks for goal in goals)
+def _unserved(report: Report, was_tried: bool, observation: Observation) -> Report:
+    """A task has failed when every provider of one of its wants has raised."""
+    have_raised = report.alternatives and all(each.why.kind is Kind.FAILED for each in report.alternatives)
+    if not (have_raised and report.why and report.why.kind is Kind.WANTS):
+        return report
+    # One that failed in another task is to be tried for this one, after its backoff.
+    offers = observation.census.offers
+    is_asked = any(each.name in offers and not offers[each.name].runs_anyway for each in report.alternatives)
+    return replace(report, settling=True) if is_asked and not was_tried else replace(report, state="failed")
 
-    def _deployed(
-        self, report: Report, configuration: Configuration, desired: Assignments, unready: dict[str, str]
-    ) -> Report:
-        statuses, suspects = self._monitor.statuses, self._monitor.suspects
-        if any(statuses[each].assignment != desired[each] for each in report.components):
-            for each in (each for each in report.components if each in unready):
-                return replace(report, reason=f"{each}: {unready[each]}", settling=each not in suspects.stuck)
-            return replace(report, reason="its components are starting", settling=True)
-        if all(statuses[goal.option.name].state == "done" for goal in configuration.goals):
-            return replace(report, state="done")
-        for each in (each for each in report.components if statuses[each].state not in ("running", "done")):
-            reason = f"{each} is {statuses[each].state}: {statuses[each].reason}".removesuffix(": ")
-            is_overdue = each in suspects.stuck or any(source in suspects for source in report.links.values())
-            return replace(report, reason=reason, settling=not is_overdue)
-        for goal, want in zip(configuration.goals, configuration.demand.wants, strict=True):
-            if want.max_age and not is_delivering(goal.address, statuses):
-                return replace(report, reason=f"{goal.address} has no value")
-            if want.max_age and (latest := self._monitor.watch.latest(goal.address)) and latest.age > want.max_age:
-                return replace(report, reason=f"{goal.address} is older than {want.max_age:g} s")
-        return replace(report, state="running")
 
-    async def publish(self, report: Report) -> None:
-        name, now, lost_at = report.name, self._me.node.now(), self._monitor.lost_at
-        history = self._histories[name][1] if name in self._histories else History()
-        if self._reports.get(name) == (report := replace(report, changes=history.changes(0))):
-            return
-        self._reports[name] = report
-        lost = {each.name: now - lost_at[each.name] for each in report.alternatives if each.name in lost_at}
-        self._me.put(f"{system.TASK}/{name}", replace(report, lost=lost, changes=history.changes(now)))
-        if not report.settling:
-            if lines := narrate.news(self._told.get(name), report):
-                self._log.info("%s", "\n".join(lines))
-                await self._me.emit(system.DECISION, {"task": name, "text": "\n".join(lines)})
-            self._told[name] = report
+def _still_serves(demand: Demand, run: _Run, look: Look) -> bool:
+    """Tell whether another configuration than the decided one is still providing what the task wants."""
+    served, decided = run.served, look.decision.configuration(demand.task)
+    if not (served and served.demand.round == demand.round and run.report and run.report.state == "running"):
+        return False
+    if decided and (served.chosen, served.addresses) == (decided.chosen, decided.addresses):
+        return False
+    goals = [look.observation.census.statuses.get(goal.option.name) for goal in served.goals]
+    return all(goal and goal.state == "running" and demand.task in goal.assignment.tasks for goal in goals)
+
+
+def _deployed(report: Report, configuration: Configuration, look: Look) -> Report:
+    observation, desired = look.observation, look.decision.assignments
+    statuses = observation.census.statuses
+    if any(statuses[each].assignment != desired[each] for each in report.components):
+        for name in (each for each in report.components if each in look.unready):
+            why = because(Kind.UNREADY, look.unready[name], name=name)
+            return replace(report, why=why, settling=name not in observation.stuck)
+        return replace(report, why=because(Kind.STARTING), settling=True)
+    if all(statuses[goal.option.name].state == "done" for goal in configuration.goals):
+        return replace(report, state="done")
+    for name in (each for each in report.components if statuses[each].state not in ("running", "done")):
+        status = statuses[name]
+        why = because(Kind.HINDERED if status.why else Kind.NOT_RUNNING, status.why, name=name, state=status.state)
+        is_overdue = name in observation.stuck or not observation.suspected.isdisjoint(report.links.values())
+        return replace(report, why=why, settling=not is_overdue)
+    for goal, want in zip(configuration.goals, configuration.demand.wants, strict=True):
+        written = observation.readings.written.get(goal.address, observation.now)
+        if want.max_age and not observation.census.is_delivering(goal.address):
+            return replace(report, why=because(Kind.NO_VALUE, address=goal.address))
+        if want.max_age and observation.now - written > want.max_age:
+            return replace(report, why=because(Kind.STALE, address=goal.address, seconds=want.max_age))
+    return replace(report, state="running")
+
+
+def _has_ended(request: Request, report: Report, look: Look) -> bool:
+    until = request.task.steps[request.step].until
+    if not until:
+        return report.state == "done"
+    are_current = all(_is_current(address.partition("/")[0], report.name, look) for address in until)
+    return are_current and not conditions.first_failure(until, look.observation.readings.values)
+
+
+def _is_current(name: str, task: str, look: Look) -> bool:
+    """What a component put before this step started it is left from another run."""
+    census = look.observation.census
+    if name not in census.offers or census.offers[name].runs_unasked:
+        return True
+    status = census.statuses.get(name)
+    if not (status and look.decision.configuration(task)):
+        return False
+    return status.assignment == look.decision.assignments.get(name) and status.state in ("running", "done")

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
+from peis.reasons import Kind, Reason, because
 
 MAX_BINDINGS = 10_000  # of one component
 
@@ -22,6 +23,11 @@ class Offer(Struct, frozen=True):
     @property
     def runs_unasked(self) -> bool:
         return self.functionality.runs_unasked(self.pinned)
+
+    @property
+    def runs_anyway(self) -> bool:
+        """Tell whether choosing it changes nothing. One that gives its resources up to others may first need them."""
+        return self.runs_unasked and bool(self.pinned or not self.functionality.uses)
 
 
 class Need(NamedTuple):
@@ -59,9 +65,13 @@ class Option:
         """What no other chosen option may have."""
         return [("component", self.name), *(("resource", each) for each in dict.fromkeys(self.functionality.uses))]
 
-    def __str__(self) -> str:
+    @functools.cached_property
+    def label(self) -> str:
         bound = ", ".join(f"{name}={value}" for name, value in self.bound.items())
         return f"{self.name}({bound})" if bound else self.name
+
+    def __str__(self) -> str:
+        return self.label
 
 
 class Source(NamedTuple):
@@ -81,10 +91,12 @@ class Catalogue:
         self.ontology = ontology
         self.options: list[Option] = []
         self.unasked: list[Option] = []  # that run with no task
-        self.unbound: dict[str, str] = {}  # why a component has no options
+        self.by_name: dict[str, list[Option]] = {}
+        self.unbound: dict[str, Reason] = {}  # why a component has no options
         self._by_binding: dict[tuple[str, frozenset[tuple[str, str]]], Option] = {}
         self._by_type: dict[str, list[tuple[Source, Port]]] = {}
         self._by_address: dict[str, list[tuple[Source, Port]]] = {}
+        self._by_property: dict[tuple[str, str], dict[str | None, list[tuple[Source, Port]]]] = {}
         self._sources: dict[Need, list[Source]] = {}
 
         domains = _domains(offers, wants)
@@ -93,9 +105,9 @@ class Catalogue:
             variables = offer.functionality.variables
             choices = [sorted(domains[name, each]) for each in variables]
             if not all(choices):
-                self.unbound[name] = f"nothing gives a value to <{variables[choices.index([])]}>"
+                self.unbound[name] = because(Kind.NO_BINDING, variable=variables[choices.index([])])
             elif math.prod(map(len, choices)) > MAX_BINDINGS:
-                self.unbound[name] = f"its variables can be bound in more than {MAX_BINDINGS:,} ways"
+                self.unbound[name] = because(Kind.MANY_BINDINGS, most=MAX_BINDINGS)
             else:
                 for values in itertools.product(*choices):
                     self._add(name, offer, dict(zip(variables, values, strict=True)))
@@ -105,7 +117,11 @@ class Catalogue:
 
     def sources(self, need: Need) -> list[Source]:
         if need not in self._sources:
-            outputs = self._by_address.get(need.pinned, []) if need.pinned else self._by_type.get(need.type, [])
+            if need.pinned:
+                outputs = self._by_address.get(need.pinned, [])
+            else:
+                narrowed = (self._by_value(need.type, name).get(value, []) for name, value in need.properties)
+                outputs = min(narrowed, key=len, default=self._by_type.get(need.type, []))
             self._sources[need] = [
                 source
                 for source, port in outputs
@@ -113,9 +129,27 @@ class Catalogue:
             ]
         return self._sources[need]
 
+    def outputs(self, type: str) -> list[tuple[Option, Port]]:
+        return [(source.option, port) for source, port in self._by_type.get(type, [])]
+
+    def lacking(self, type: str, properties: Iterable[str]) -> list[tuple[Option, Port]]:
+        """Return the outputs of a type that do not have one of these properties."""
+        return [
+            (source.option, port) for name in properties for source, port in self._by_value(type, name).get(None, [])
+        ]
+
+    def _by_value(self, type: str, property: str) -> dict[str | None, list[tuple[Source, Port]]]:
+        if (type, property) not in self._by_property:
+            by_value: dict[str | None, list[tuple[Source, Port]]] = {}
+            for output in self._by_type.get(type, []):
+                by_value.setdefault(output[1].properties.get(property), []).append(output)
+            self._by_property[type, property] = by_value
+        return self._by_property[type, property]
+
     def _add(self, name: str, offer: Offer, bound: dict[str, str]) -> None:
         option = Option(name, offer.functionality.bind(bound) if bound else offer.functionality, bound)
         self.options.append(option)
+        self.by_name.setdefault(name, []).append(option)
         self._by_binding[name, frozenset(bound.items())] = option
         if not bound and offer.runs_unasked:
             self.unasked.append(option)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from peis.configurator.model.catalogue import Need, Option
+from peis.reasons import Reason
 
 
 class Demand(NamedTuple):
@@ -19,7 +20,7 @@ class Demand(NamedTuple):
 class Silence(NamedTuple):
     """An output that gives no values, or with `max_age`, none fresh enough for an input that asks for that."""
 
-    reason: str
+    reason: Reason
     max_age: float | None = None
 
     def affects(self, need: Need) -> bool:
@@ -28,7 +29,7 @@ class Silence(NamedTuple):
 
 @dataclass(frozen=True)
 class Situation:
-    barred: Mapping[Option, str] = field(default_factory=dict)
+    barred: Mapping[Option, Reason] = field(default_factory=dict)
     silent: Mapping[str, Silence] = field(default_factory=dict)  # by address; these are a last resort
     costs: Mapping[str, float] = field(default_factory=dict)  # that were set at run time
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from peis.reasons import Kind, Reason, because
 from peis.runtime.backoff import STEADY, Backoff
 
 K = TypeVar("K", bound=Hashable)
@@ -27,7 +28,7 @@ class Probation(Generic[K]):
         self._records: dict[K, _Record] = {}
         self.next_look = math.inf
 
-    def review(self, faulty: Collection[K], relied_on: Container[K], now: float) -> dict[K, str]:
+    def review(self, faulty: Collection[K], relied_on: Container[K], now: float) -> dict[K, Reason]:
         """Return what is sound, and held back all the same."""
         for key in faulty:
             if key in relied_on and now >= (record := self._records.setdefault(key, _Record())).until:
@@ -41,9 +42,7 @@ class Probation(Generic[K]):
                 record.until = now + record.hold
                 record.backoff.started(record.until)
             if now < record.until < math.inf:
-                held[key] = (
-                    f"it failed {record.backoff.failures} times in a row, and must first work for {record.hold:g} s"
-                )
+                held[key] = because(Kind.FLAPPING, times=record.backoff.failures, seconds=record.hold)
             elif now >= record.until + STEADY:
                 del self._records[key]
         self.next_look = min((self._records[key].until for key in held), default=math.inf)

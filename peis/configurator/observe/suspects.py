@@ -1,14 +1,14 @@
 """Finds the outputs that let their consumers down: stale, slow to come, gone, or of a component that cannot start."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from peis.configurator.deploy.deployment import is_delivering
-from peis.configurator.model.catalogue import Offer
+from peis.configurator.model.observation import Census, Readings, Reliance
 from peis.configurator.model.situation import Silence
 from peis.configurator.observe.damping import Probation
-from peis.configurator.observe.watch import Watch
+from peis.reasons import Kind, because
 from peis.runtime.backoff import Backoff
 from peis.runtime.system import Status
 
@@ -16,6 +16,31 @@ _PATIENCE = 5.0  # for a component to get ready, and for its first value; the la
 
 _CATCH_UP = 0.25  # for a consumer to notice that the last run's value is gone
 _RETRIAL = 600.0  # the longest wait of one that runs only when chosen, since trying it disturbs a task
+
+
+class Suspicion(NamedTuple):
+    silent: Mapping[str, Silence]  # by address
+    suspected: Set[str]  # those of them that a consumer has waited for in vain
+    stale: Set[str]  # those of these that must be watched for a fresh value
+    stuck: Set[str]  # the components that have been unready for too long
+    next_look: float
+
+
+class _Evidence(NamedTuple):
+    census: Census
+    readings: Readings
+    reliance: Reliance
+    now: float
+
+    def outputs(self, name: str) -> list[str]:
+        return [f"{name}/{port.key}" for port in self.census.offers[name].functionality.outputs]
+
+    def named(self, state: str) -> list[str]:
+        """Name the components in a state that run only when they are chosen."""
+        offers = self.census.offers
+        return [
+            name for name, each in self.census.statuses.items() if each.state == state and not offers[name].runs_anyway
+        ]
 
 
 @dataclass
@@ -27,156 +52,141 @@ class _Suspect:
 
 
 class Suspects:
-    def __init__(self, watch: Watch, changed: Callable[[], None]) -> None:
-        # The configurator keeps these four.
-        self.expected: set[str] = set()  # the outputs that the plan feeds to inputs
-        self.wanted: set[str] = set()  # and those that it gives to tasks
-        self.fresh: Mapping[str, float] = {}  # the max_age of those, where a want has one
-        self.unready: Mapping[str, str] = {}  # why each component that the plan waits for cannot start
-
-        self.stuck: set[str] = set()  # those that have been unready for too long
-        self.next_look = math.inf
-        self._watch = watch
-        self._changed = changed
+    def __init__(self) -> None:
         self._suspects: dict[str, _Suspect] = {}
-        self._awaited: dict[str, float] = {}
-        self._unready_until: dict[str, float] = {}
-        self._expiries: list[float] = []
+        self._awaited: dict[str, float] = {}  # until when each output may take to come
+        self._unready: dict[str, float] = {}  # and each component to get ready
         self._done: set[str] = set()
         self._restarted: dict[str, float] = {}
         self._probation: Probation[str] = Probation()
-        self._offers: Mapping[str, Offer] = {}
-        self._statuses: Mapping[str, Status] = {}
 
-    @property
-    def stale(self) -> set[str]:
-        """The outputs that are stale, or that no consumer would report to be."""
-        return {a for a, each in self._suspects.items() if each.silence and each.silence.max_age} | set(self.fresh)
+    def review(self, census: Census, readings: Readings, reliance: Reliance, now: float) -> Suspicion:
+        evidence = _Evidence(census, readings, reliance, now)
+        self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in census.offers}
+        self._unready = {
+            name: self._unready.get(name, now + _PATIENCE) for name in reliance.unready if name in census.offers
+        }
+        stuck = {name for name, until in self._unready.items() if now >= until}
 
-    def __contains__(self, address: str) -> bool:
-        return address in self._suspects and self._suspects[address].silence is not None
-
-    def review(self, offers: Mapping[str, Offer], statuses: Mapping[str, Status], now: float) -> dict[str, Silence]:
-        self._offers, self._statuses = offers, statuses
-        self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in offers}
-        ongoing = self._suspect_stale(now) | self._suspect_stuck(now) | self._suspect_failed(now)
-        self._suspect_slow(now)
-        silent = {}
+        faults = self._failed(evidence) | self._stuck(evidence, stuck) | self._stale(evidence)
+        for address, silence in faults.items():
+            self._suspect(address, silence, evidence)
+        self._suspect_slow(evidence)
         for address, suspect in self._suspects.items():
-            if suspect.silence and address not in ongoing and self._recovered(address, now >= suspect.until):
+            if suspect.silence and address not in faults and self._has_recovered(address, suspect, evidence):
                 suspect.silence = None
                 suspect.backoff.started(now)
-            if suspect.silence:
-                silent[address] = suspect.silence
-        moments = [*self._awaited.values(), *self._unready_until.values(), *self._expiries]
-        moments += [self._suspects[address].until for address in silent]
 
-        gone = {
-            f"{name}/{port.key}"
-            for name, status in statuses.items()
-            if status.state != "done"
-            for port in offers[name].functionality.outputs
-            if not status.outputs.get(port.key, not offers[name].runs_unasked)
-        }
-        for address, reason in self._probation.review(gone, self.expected | self.wanted, now).items():
-            silent[address] = Silence(f"{address} is held back: {reason}")
-        self.next_look = min([self._probation.next_look, *(moment for moment in moments if moment > now)])
-        silent |= {address: Silence(f"{address} has no value") for address in gone}
-        # A controller whose command does not get through is not doing its job, whatever else it puts.
-        for address, silence in list(silent.items()):
-            name = address.partition("/")[0]
-            if (
-                name in offers
-                and any(port.feedback for port in offers[name].functionality.inputs)
-                and self._commands(address)
-            ):
-                silent |= {each: Silence(silence.reason) for each in self._outputs(name) if each not in silent}
-        return silent
-
-    def _commands(self, address: str) -> bool:
-        return address in self or address in self.expected
-
-    def _outputs(self, name: str) -> list[str]:
-        return [f"{name}/{port.key}" for port in self._offers[name].functionality.outputs]
-
-    def _suspect_failed(self, now: float) -> set[str]:
-        failed = [
-            n for n, status in self._statuses.items() if status.state == "failed" and not self._offers[n].runs_unasked
+        suspected = {address: each.silence for address, each in self._suspects.items() if each.silence}
+        silent = suspected | self._gone(evidence)
+        silent = self._unheeded(evidence, silent, suspected.keys()) | silent
+        moments = [
+            *(*self._awaited.values(), *self._unready.values(), *self._restarted.values()),
+            *(self._suspects[address].until for address in suspected),
+            *(readings.written.get(address, math.inf) + max_age for address, max_age in reliance.fresh.items()),
         ]
-        for name in failed:
-            for address in self._outputs(name):
-                self._suspect(address, Silence(f"{name} failed lately: {self._statuses[name].reason}"), now)
-        return {address for name in failed for address in self._outputs(name)}
+        next_look = min([self._probation.next_look, *(moment for moment in moments if moment > now)])
+        stale = {address for address, silence in suspected.items() if silence.max_age}
+        return Suspicion(silent, set(suspected), stale, stuck, next_look)
 
-    def _suspect_stale(self, now: float) -> set[str]:
-        done = {n for n, each in self._statuses.items() if each.state == "done" and not self._offers[n].runs_unasked}
+    def _failed(self, evidence: _Evidence) -> dict[str, Silence]:
+        return {
+            address: Silence(because(Kind.FAILED_LATELY, name=name, detail=evidence.census.statuses[name].reason))
+            for name in evidence.named("failed")
+            for address in evidence.outputs(name)
+        }
+
+    def _stuck(self, evidence: _Evidence, stuck: Set[str]) -> dict[str, Silence]:
+        return {
+            address: Silence(because(Kind.CANNOT_START, evidence.reliance.unready[name], name=name))
+            for name in stuck
+            for address in evidence.outputs(name)
+        }
+
+    def _stale(self, evidence: _Evidence) -> dict[str, Silence]:
+        census, readings, reliance, now = evidence
+        done = set(evidence.named("done"))
         restarted = self._restarted | dict.fromkeys(self._done - done, now + _CATCH_UP)
-        self._done, self._restarted = done, {name: until for name, until in restarted.items() if now < until}
-        stale = set()
-        for name, status in self._statuses.items():
-            for port in self._offers[name].functionality.inputs if status.stale else ():
-                if (
-                    (source := status.stale.get(port.key))
-                    and port.max_age
-                    and not self._is_leftover(source, status, now)
-                ):
-                    stale.add(source)
-                    self._suspect(source, Silence(f"{source} is older than {port.max_age:g} s", port.max_age), now)
-        self._expiries = list(self._restarted.values())
-        for address, max_age in self.fresh.items():
-            if latest := self._watch.latest(address):
-                self._expiries.append(now + max_age - latest.age)
-                if self._expiries[-1] <= now:
-                    stale.add(address)
-                    self._suspect(address, Silence(f"{address} is older than {max_age:g} s", max_age), now)
-        return stale
+        self._done = done
+        self._restarted = {name: until for name, until in restarted.items() if now < until}
+        ages: dict[str, float] = {}
+        for name, status in census.statuses.items():
+            for port in census.offers[name].functionality.inputs if status.stale else ():
+                source = status.stale.get(port.key)
+                if source and port.max_age and not self._is_leftover(source, status, evidence):
+                    ages.setdefault(source, port.max_age)
+        for address, max_age in reliance.fresh.items():
+            if readings.written.get(address, math.inf) + max_age <= now:
+                ages.setdefault(address, max_age)
+        return {
+            address: Silence(because(Kind.STALE, address=address, seconds=max_age), max_age)
+            for address, max_age in ages.items()
+        }
 
-    def _is_leftover(self, source: str, consumer: Status, now: float) -> bool:
+    def _is_leftover(self, source: str, consumer: Status, evidence: _Evidence) -> bool:
         """A value from a run that ended in an earlier task is old through nobody's fault, and is about to go."""
-        if (name := source.partition("/")[0]) in self._done:
-            return not self._statuses[name].assignment.shares_a_round(consumer.assignment)
-        return now < self._restarted.get(name, 0)
+        name = source.partition("/")[0]
+        if name in self._done:
+            return not evidence.census.statuses[name].assignment.shares_a_round(consumer.assignment)
+        return name in self._restarted
 
-    def _suspect_stuck(self, now: float) -> set[str]:
-        unready = self.unready.keys() & self._offers.keys()
-        self._unready_until = {name: self._unready_until.get(name, now + _PATIENCE) for name in unready}
-        self.stuck = {name for name, until in self._unready_until.items() if now >= until}
-        outputs = {address: name for name in self.stuck for address in self._outputs(name)}
-        for address, name in outputs.items():
-            self._suspect(address, Silence(f"{name} cannot start: {self.unready[name]}"), now)
-        return set(outputs)
-
-    def _suspect_slow(self, now: float) -> None:
+    def _suspect_slow(self, evidence: _Evidence) -> None:
         """Time the providers that run for a consumer and have given it nothing yet."""
+        census, _, reliance, now = evidence
         awaited = {}
-        for address in self.expected:
-            status = self._statuses.get(address.partition("/")[0])
-            if status and status.state in ("running", "done") and not is_delivering(address, self._statuses):
+        for address in reliance.expected:
+            status = census.statuses.get(address.partition("/")[0])
+            if status and status.state in ("running", "done") and not census.is_delivering(address):
                 misses = self._suspects[address].misses if address in self._suspects else 0
                 awaited[address] = self._awaited.get(address, now + _PATIENCE * 2 ** min(misses, 5))
-                if now >= awaited[address] and self._suspect(address, Silence(f"{address} has no value"), now):
+                silence = Silence(because(Kind.NO_VALUE, address=address))
+                if now >= awaited[address] and self._suspect(address, silence, evidence):
                     self._suspects[address].misses += 1
                     self._suspects[address].until = now + min(_RETRIAL, _PATIENCE * 4 ** min(misses, 5))
         self._awaited = awaited
 
-    def _suspect(self, address: str, silence: Silence, now: float) -> bool:
-        offer = self._offers.get(address.partition("/")[0])
-        backoff = Backoff(_RETRIAL) if offer and not offer.runs_unasked else Backoff()
+    def _gone(self, evidence: _Evidence) -> dict[str, Silence]:
+        """Return the outputs that should have a value and have none, and those that have lately had none too often."""
+        census, _, reliance, now = evidence
+        gone = {
+            f"{name}/{port.key}"
+            for name, status in census.statuses.items()
+            if status.state != "done"
+            for port in census.offers[name].functionality.outputs
+            if not status.outputs.get(port.key, not census.offers[name].runs_anyway)
+        }
+        held = self._probation.review(gone, reliance.expected | reliance.wanted, now)
+        reasons = {address: because(Kind.HELD_BACK, cause, name=address) for address, cause in held.items()}
+        reasons |= {address: because(Kind.NO_VALUE, address=address) for address in gone}
+        return {address: Silence(reason) for address, reason in reasons.items()}
+
+    def _unheeded(self, evidence: _Evidence, silent: Mapping[str, Silence], suspected: Set[str]) -> dict[str, Silence]:
+        """A controller whose command does not get through is not doing its job, whatever else it puts."""
+        found: dict[str, Silence] = {}
+        for address, silence in silent.items():
+            offer = evidence.census.offers.get(name := address.partition("/")[0])
+            is_controller = offer and any(port.feedback for port in offer.functionality.inputs)
+            if is_controller and (address in suspected or address in evidence.reliance.expected):
+                found = dict.fromkeys(evidence.outputs(name), Silence(silence.reason)) | found
+        return found
+
+    def _suspect(self, address: str, silence: Silence, evidence: _Evidence) -> bool:
+        """Return whether it is newly suspected."""
+        offer = evidence.census.offers.get(address.partition("/")[0])
+        backoff = Backoff(_RETRIAL) if offer and not offer.runs_anyway else Backoff()
         suspect = self._suspects.setdefault(address, _Suspect(backoff))
         if suspect.silence:
             return False
-        suspect.silence, suspect.until = silence, now + suspect.backoff.failed(now)
-        self._changed()  # to start watching it
+        suspect.silence = silence
+        suspect.until = evidence.now + suspect.backoff.failed(evidence.now)
         return True
 
-    def _recovered(self, address: str, has_waited: bool) -> bool:
+    def _has_recovered(self, address: str, suspect: _Suspect, evidence: _Evidence) -> bool:
         """A provider that is not running can prove itself only by being tried again."""
-        status, suspect = self._statuses.get(address.partition("/")[0]), self._suspects[address]
+        census, readings, reliance, now = evidence
+        status, has_waited = census.statuses.get(address.partition("/")[0]), now >= suspect.until
         if status is None or status.state not in ("running", "done"):
             return has_waited
         if suspect.silence and suspect.silence.max_age:
-            latest = self._watch.latest(address)
-            return has_waited and latest is not None and latest.age < suspect.silence.max_age
-        return is_delivering(address, self._statuses) or (
-            has_waited and address not in self.expected and not suspect.misses
-        )
+            return has_waited and now < readings.written.get(address, -math.inf) + suspect.silence.max_age
+        return census.is_delivering(address) or (has_waited and address not in reliance.expected and not suspect.misses)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import TopologicalSorter
 
 from peis.configurator.model.catalogue import Need, Option, Source
@@ -11,7 +12,7 @@ from peis.configurator.solve.problem import Found
 Links = dict[Option, dict[str, Source]]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Configuration:
     demand: Demand
     links: Links  # every component, providers first
@@ -19,11 +20,11 @@ class Configuration:
     found: Found
     last_resort: bool  # it draws on a silent output
 
-    @property
+    @cached_property
     def chosen(self) -> list[str]:
         return [str(option) for option in self.links]
 
-    @property
+    @cached_property
     def addresses(self) -> dict[str, str]:
         return {f"{o.name}/{key}": source.address for o, each in self.links.items() for key, source in each.items()}
 

@@ -1,99 +1,36 @@
-"""Keeps account of what each task has taken, and poses the next one's problem."""
+"""Makes an allocation task by task, posing each one's problem."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
-from peis.configurator.model.reports import Report
 from peis.configurator.model.situation import Demand, Situation
-from peis.configurator.solve.configuration import Configuration, Links, wire
+from peis.configurator.solve.allocation import Allocation
+from peis.configurator.solve.configuration import Configuration, wire
 from peis.configurator.solve.problem import Found, Problem, Providers, Strategy, among, relevant, runnable
 from peis.runtime.system import Assignment
 
 _TIE = 1e-4  # the cost of starting a component, and again of taking a resource from another task
 
 
-class Planner:
-    """What one task takes is free to the next, unless it draws on a resource: that serves one task at a time."""
-
+class Planner(Allocation):
     def __init__(self, catalogue: Catalogue, situation: Situation, current: Mapping[str, Assignment] = {}) -> None:
-        self.catalogue = catalogue
-        self.situation = situation
+        super().__init__(catalogue, situation)
         self.current = current
-        self.unproved: set[str] = set()  # tasks that were left waiting by a search that did not end
         self._in_use = {o: a for name, a in current.items() if a.tasks and (o := catalogue.find(name, a.bound))}
         self._held = {resource: a.tasks for o, a in self._in_use.items() for resource in o.functionality.uses}
         self._kept: dict[str, list[Option]] = {}
         for option, assignment in self._in_use.items():
             for task in assignment.tasks:
                 self._kept.setdefault(task, []).append(option)
-        self.restore([])
 
     def restore(self, configurations: Iterable[Configuration]) -> None:
         """Forget all but these."""
-        self.configurations: dict[str, Configuration] = {}
-        self._links: Links = {}
-        self._demands: dict[Option, list[Demand]] = {}
-        self._claims: dict[tuple[str, str], Option] = {}
-        self._booked: dict[Option, Option] = {}  # to the user of a resource that it is, or draws on
-        for configuration in configurations:
-            self._take(configuration)
+        self._begin_with(configurations)
 
-    def obstacle(self, option: Option, demand: Demand | None = None) -> str | None:
-        """Say why an option cannot be chosen. Neither a demand itself nor the less urgent hinder it."""
-        if reason := self.situation.barred.get(option):
-            return reason
-        for claim in option.claims if self._claims else ():
-            if (taken := self._claims.get(claim)) is None or (taken is option and option not in self._booked):
-                continue
-            for rival in self._demands[taken]:
-                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
-                    if taken is option:
-                        return f"not usable: {self._booked[option].name} is booked for {rival.task}"
-                    if taken.name == option.name:
-                        return f"not usable: {rival.task} uses {taken}"
-                    return f"not usable: {taken.name} holds {claim[1]} for {rival.task}"
-        return None
-
-    def holders(self, option: Option) -> list[str]:
-        """Name the tasks that would have to give way for an option to be chosen."""
-        rivals = {self._claims[claim] for claim in option.claims if claim in self._claims}
-        return [
-            each.task
-            for rival in rivals
-            if rival is not option or option in self._booked
-            for each in self._demands[rival]
-        ]
-
-    def sharers(self, option: Option, demand: Demand) -> list[str]:
-        return [each.task for each in self._demands.get(option, ()) if each != demand]
-
-    def cost(self, configuration: Configuration) -> float:
-        return sum(map(self.situation.cost, configuration.links))
-
-    def describe(self, configuration: Configuration, report: Report) -> Report:
-        names = [option.name for option in configuration.links]
-        cost, links = self.cost(configuration), configuration.addresses
-        return replace(report, cost=cost, components=names, chosen=configuration.chosen, links=links)
-
-    def sources(self, need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
-        return [
-            source
-            for source in self.catalogue.sources(need)
-            if not self.obstacle(source.option, demand)
-            and (or_silent or not self.situation.silence(source.address, need))
-        ]
-
-    def providers(self, or_silent: bool, demand: Demand | None = None) -> Providers:
-        known: dict[Need, list[Option]] = {}
-
-        def providers(need: Need) -> list[Option]:
-            if need not in known:
-                known[need] = [source.option for source in self.sources(need, or_silent, demand)]
-            return known[need]
-
-        return providers
+    def result(self) -> Allocation:
+        return Allocation(self.catalogue, self.situation, self.configurations.values(), self.unproved)
 
     def is_under_way(self, demand: Demand) -> bool:
         """Tell whether anything has been assigned for this very step."""
@@ -107,7 +44,7 @@ class Planner:
             if found.options is not None and self._configure(demand, found, or_silent):
                 return True
             if not found.proved:
-                self.unproved.add(demand.task)
+                self.unproved |= {demand.task}
         return False
 
     def mend(self, demand: Demand, strategy: Strategy) -> bool:
@@ -208,20 +145,3 @@ class Planner:
         links, goals = wire(demand.wants, order, sources, self._links, linked)
         self._take(Configuration(demand, links, goals, found, or_silent))
         return True
-
-    def _take(self, configuration: Configuration) -> None:
-        self.configurations[configuration.demand.task] = configuration
-        consumers: dict[Option, list[Option]] = {}
-        for option, sources in configuration.links.items():
-            self._links[option] = sources
-            self._demands.setdefault(option, []).append(configuration.demand)
-            self._claims.update(dict.fromkeys(option.claims, option))
-            for source in sources.values():
-                consumers.setdefault(source.option, []).append(option)
-        queue = [option for option in configuration.links if option.functionality.uses]
-        self._booked.update((option, option) for option in queue)
-        for option in queue:  # grows as it goes
-            for consumer in consumers.get(option, ()):
-                if consumer not in self._booked:
-                    self._booked[consumer] = self._booked[option]
-                    queue.append(consumer)

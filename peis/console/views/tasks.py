@@ -5,14 +5,13 @@ import functools
 from msgspec.structs import replace
 from nicegui import ui
 
-from peis.configurator.model.reports import Report
 from peis.console.panels.board import Board
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
-from peis.ecology.file.ports import parse_want
 from peis.errors import Invalid
 from peis.panels import TASKS
 from peis.runtime import system
+from peis.runtime.reports import Report
 
 _MOST = 40  # cards
 
@@ -65,7 +64,7 @@ class TasksView:
         text(name, "title")
         state(standing)
         action = "start" if standing in ("stopped", "done") else "stop"
-        change = functools.partial(self._tab.desk.change_task, action, {"name": name})
+        change = functools.partial(self._tab.desk.start_task if action == "start" else self._tab.desk.stop_task, name)
         self._tab.button(action.title(), change, is_primary=action == "start")
 
     def _draw_reasons(self, report: Report) -> None:
@@ -98,8 +97,7 @@ class TasksView:
         async def start() -> None:
             if any(report.name == (name.value or "").strip() for report, _ in self._tab.desk.overview.reports()):
                 raise Invalid("there is a task of that name already")
-            steps = [{"want": [parse_want(want.value or "")]}]
-            await self._tab.desk.change_task("start", {"name": (name.value or "").strip(), "steps": steps})
+            await self._tab.desk.start_task((name.value or "").strip(), want.value or "")
             name.value = want.value = ""
 
         with box("card"):

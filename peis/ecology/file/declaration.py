@@ -7,11 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from peis.configurator.model.catalogue import Offer
-from peis.configurator.model.rules import Rule
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.tasks import Task
 from peis.net.settings import Network
 from peis.ontology.functionality import Functionality
+from peis.ontology.rules import Rule
 from peis.ontology.types import Type
 
 
@@ -39,6 +39,7 @@ class DeviceOrder(Struct):
     components: list[Declaration]
     templates: list[str]
     keepers: list[str]
+    supervisor: str
 
 
 @dataclass

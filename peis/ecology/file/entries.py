@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from peis.ecology.file.ports import read_port
 from peis.ecology.file.source import Place, Source
-from peis.errors import Error, Invalid, suggest
+from peis.errors import Error, Invalid, closest, suggest
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Port
+from peis.runtime.notation import read_port
 from peis.runtime.typed import convert
 
 S = TypeVar("S", bound=Struct)
@@ -58,7 +58,7 @@ class Entries:
                 if value is not None:
                     values[fields[key].name] = convert(value, fields[key].type, f'"{key}"', strict=False)
         for key in (key for key, each in fields.items() if each.required and each.name not in values):
-            if data.get(key) is None and not suggest(key, data.keys() - fields.keys()).endswith("?"):
+            if data.get(key) is None and not closest(key, data.keys() - fields.keys()):
                 self.source.complain(place, f'{subject}"{key}" is missing')
             return None
         return kind(**values)

@@ -21,7 +21,7 @@ from peis.errors import Invalid, suggest
 from peis.net.settings import Network
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, as_property
-from peis.ontology.types import SHAPES, Type
+from peis.ontology.types import Type
 from peis.runtime.component.component import BadSettings, build, functionality_of
 from peis.runtime.member.join import default_ecology
 from peis.runtime.system import RESERVED
@@ -119,17 +119,9 @@ class _Loader:
                 Type(entry) if simple else self._entries.read(("types", name), f'type "{name}": ', entry, Type)
             ) or Type()
         self._entries.ontology = ontology = BUILTIN.extended(types)
-        for name, type in types.items():
+        for name in types:
             with self._entries.at(("types", name), f'type "{name}": '):
-                if type.parent:
-                    ontology.check(type.parent)
-                    if ontology.is_a(type.parent, name):
-                        raise Invalid(f"it descends from itself: {' -> '.join([*ontology.lineage(name), name])}")
-                    if type.unit and (inherited := ontology.unit(type.parent)) not in (None, type.unit):
-                        raise Invalid(f"it stands in for a {type.parent}, so its unit must be {inherited}")
-                for shape in type.shape.values() if isinstance(type.shape, dict) else filter(None, [type.shape]):
-                    if shape not in SHAPES:
-                        raise Invalid(f'unknown shape "{shape}".{suggest(shape, SHAPES)}')
+                ontology.check_definition(name)
 
     def _read_devices(self, section: dict[str, Any], known: set[str]) -> None:
         for name, data in section.items():
@@ -151,7 +143,8 @@ class _Loader:
             "when": with_numbers(entry.when),
             "on_demand": (entry.device or name) in self.ecology.on_demand or entry.on_demand,
         }
-        overrides["uses"] = entry.uses if entry.uses is None else tuple(entry.uses)
+        for key, names in (("uses", entry.uses), ("obeys", entry.obeys)):
+            overrides[key] = None if names is None else tuple(names)
         for key, field_name, entries in (("needs", "inputs", entry.needs), ("provides", "outputs", entry.provides)):
             overrides[field_name] = entries if entries is None else self._entries.ports((*place, key), subject, entries)
         overrides = {key: value for key, value in overrides.items() if value is not None}
@@ -262,3 +255,13 @@ class _Loader:
                         f'{kind} "{name}": the condition reads {address}, but {owner} runs only once it is chosen. '
                         "Read a component that always runs, or wire this one under `links:`.",
                     )
+                elif kind == "component" and owner == name and self._is_own_result(name, address):
+                    self._source.complain(
+                        ("components", name, "when", address),
+                        f'component "{name}": the condition reads its own output {address}, so it could never start. '
+                        "Read another component, or test the value in its `run`.",
+                    )
+
+    def _is_own_result(self, name: str, address: str) -> bool:
+        functionality = self.ecology.components[name].functionality
+        return not functionality.only_senses and any(address == f"{name}/{port.key}" for port in functionality.outputs)

@@ -8,17 +8,19 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from peis.configurator.explain import narrate
-from peis.configurator.explain.alternatives import explain
+from peis.configurator.explain.alternatives import described, explain
 from peis.configurator.model.catalogue import Catalogue, Need, Option
-from peis.configurator.model.reports import Report
-from peis.configurator.model.rules import objection
+from peis.configurator.model.objections import objections
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve import reactive, strategies
+from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.planner import Planner
 from peis.ecology.file.declaration import Ecology
 from peis.ontology.builtin import BUILTIN
+from peis.reasons import Kind, Reason, because
+from peis.runtime.reports import Report
 
 
 @dataclass
@@ -32,15 +34,14 @@ class StepPlan:
         """Say why it cannot run, if it can't."""
         if self.configuration:
             return ""
-        return "\n".join(narrate.standing(self.report)).replace(" is waiting", " cannot run on this file alone", 1)
+        return "\n".join(narrate.under("cannot run on this file alone", self.report))
 
     @property
     def lines(self) -> list[str]:
         report, options = self.report, self.configuration.links if self.configuration else {}
-        subject = report.name + (f", step {report.step} of {report.steps}," if report.steps > 1 else "")
         proof = "the least possible" if report.optimal else "not proved to be the least"
         return [
-            f"{subject} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}",
+            f"{narrate.subject(report)} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}",
             *(f"  {source} -> {port}" for port, source in report.links.items()),
             *(
                 f"  {option.name} also depends on {address}"
@@ -54,6 +55,7 @@ class Preview:
     def __init__(self, ecology: Ecology, settings: Settings) -> None:
         self.ecology = ecology
         self._settings = settings
+        self._objections: dict[Catalogue, dict[Option, Reason]] = {}
         started = time.perf_counter()
         self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
         self.catalogue = Catalogue(ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True)
@@ -65,11 +67,11 @@ class Preview:
 
     def _situation(self, catalogue: Catalogue, lost: Collection[Option] = ()) -> Situation:
         """A rule with conditions is taken not to be in force."""
-        rules = {name: rule for name, rule in self.ecology.rules.items() if not rule.when}
-        forbidden = (
-            {o: why for o in catalogue.options if (why := objection(o, rules, catalogue.ontology))} if rules else {}
-        )
-        return Situation(forbidden | dict.fromkeys(lost, "lost"))
+        if catalogue not in self._objections:
+            rules = {name: rule for name, rule in self.ecology.rules.items() if not rule.when}
+            self._objections[catalogue] = objections(catalogue, rules)
+        losses = {option: because(Kind.LOST, because(Kind.SILENT), name=option.name) for option in lost}
+        return Situation(self._objections[catalogue] | losses)
 
     def demands(self, task: str) -> list[Demand]:
         return [Demand(task, tuple(map(Need.of, step.want))) for step in self.ecology.tasks[task].steps]
@@ -87,12 +89,11 @@ class Preview:
             seconds = time.perf_counter() - started
             report = Report(task, "waiting", 0, step=index + 1, steps=len(demands))
             if configuration := planner.configurations.get(task):
-                report = replace(planner.describe(configuration, report), optimal=configuration.found.proved)
+                report = replace(described(report, configuration, planner), optimal=configuration.found.proved)
             else:
-                judge = Planner(self._whole, self._situation(self._whole))
-                judge.unproved = planner.unproved
-                why = explain(judge, demand)
-                report = replace(report, reason=why.summary, alternatives=why.alternatives)
+                nothing = Allocation(self._whole, self._situation(self._whole), unproved=planner.unproved)
+                why, alternatives = explain(nothing, demand)
+                report = replace(report, why=why, alternatives=alternatives)
             plans.append(StepPlan(report, configuration, seconds))
         return plans
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from peis.configurator.model.rules import Rule
 from peis.ecology.file.entries import Entries, with_numbers
 from peis.ecology.file.schema import RuleEntry
 from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE
+from peis.ontology.rules import Rule
 from peis.space.address import check_address
 
 
@@ -23,8 +23,10 @@ def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
     when = with_numbers(entry.when) or {}
     if any(map(VARIABLE.search, [*when, *(value for port in forbid for value in port.properties.values())])):
         entries.source.complain(place, f"{subject}a rule has no variables. To forbid any, leave the property out.")
+    sound = {}
     for address, test in when.items():
         with entries.at((*place, "when", address), subject):
             check_address(address)
             conditions.check(test)
-    return Rule(forbid, {str(key): value for key, value in entry.limit.items()}, when)
+            sound[address] = test
+    return Rule(forbid, {str(key): value for key, value in entry.limit.items()}, sound, entry.exempt)

@@ -32,6 +32,7 @@ class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "wi
     uses: Annotated[list[str], _about("Resources that only one chosen component may use.")] | None = None
     when: Annotated[dict[str, Any], _about("Address: a value, or {above, below, not, in}.")] | None = None
     on_demand: Annotated[bool, _about("Run only while a task uses it.")] | None = None
+    obeys: Annotated[list[str], _about("The limits and properties in rules that it keeps to by itself.")] | None = None
 
 
 class DeviceEntry(Struct, forbid_unknown_fields=True):
@@ -61,6 +62,7 @@ class RuleEntry(Struct, forbid_unknown_fields=True):
     forbid: Annotated[list[PortEntry], _about("Outputs that no component may be chosen to provide.")] = []
     limit: Annotated[dict[Literal["speed"], Annotated[float, Meta(gt=0)]], _about("In metres a second.")] = {}
     when: Annotated[dict[str, Any], _about("It is in force unless one of these is known to be false.")] = {}
+    exempt: Annotated[list[str], _about("The components that it does not bind, by name.")] = []
 
 
 class EcologyFile(Struct, forbid_unknown_fields=True):

@@ -6,7 +6,7 @@ from peis.configurator.model.tasks import Step, Task
 from peis.ecology.file.entries import Entries, with_numbers
 from peis.ecology.file.schema import StepEntry, TaskEntry
 from peis.ecology.file.source import Place
-from peis.errors import suggest
+from peis.errors import closest
 from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE, variable
 from peis.space.address import check_address, check_name
@@ -26,7 +26,7 @@ def read_task(entries: Entries, name: str, data: Any) -> Task | None:
             for index, each in enumerate(written)
         ]
     elif entry := entries.read(place, subject, data, TaskEntry):
-        if data.get("want") is None and written is None and not suggest("want", data).endswith("?"):
+        if data.get("want") is None and written is None and not closest("want", data):
             entries.source.complain(place, f'{subject}"want" is missing')
         steps = [_check_step(entries, place, subject, StepEntry(entry.want or [], entry.until))]
     return Task([step for step in steps if step], entry.priority, entry.start) if entry else None

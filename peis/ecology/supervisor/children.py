@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from peis.ecology.supervisor import reaper
+from peis.reasons import Kind, Reason, because
 
 _LONGEST_LINE = 4096
 
@@ -127,12 +128,12 @@ async def see_through(waits: Iterator[None]) -> None:
         raise cancelled
 
 
-def ending(code: int) -> str:
+def ending(code: int) -> Reason:
     if code >= 0:
-        return f"its process exited with code {code}"
+        return because(Kind.EXITED, code=code)
     with suppress(ValueError):
-        return f"its process was killed by {signal.Signals(-code).name}"
-    return f"its process was killed by signal {-code}"
+        return because(Kind.KILLED, signal=signal.Signals(-code).name)
+    return because(Kind.KILLED, signal=f"signal {-code}")
 
 
 class _Lines:

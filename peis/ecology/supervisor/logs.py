@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
 from peis import paths
@@ -19,6 +20,17 @@ _CONTROL = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 Echo = Callable[[str, str], None]
 
 
+class _File(RotatingFileHandler):
+    """A full disk costs the file its lines. The terminal and the tuples still get them."""
+
+    def handleError(self, record: logging.LogRecord) -> None:
+        pass
+
+    def close(self) -> None:
+        with suppress(OSError):
+            super().close()
+
+
 class Log:
     def __init__(self, me: Member, device: str, echo: Echo) -> None:
         self._me = me
@@ -27,8 +39,9 @@ class Log:
         self._count = 0
         self._second = self._in_second = 0
         self._path = paths.log(me.ecology, device)
-        self._path.parent.mkdir(exist_ok=True)
-        self._file = RotatingFileHandler(self._path, maxBytes=FILE_BYTES, backupCount=1, encoding="utf-8", delay=True)
+        with suppress(OSError):
+            self._path.parent.mkdir(exist_ok=True)
+        self._file = _File(self._path, maxBytes=FILE_BYTES, backupCount=1, encoding="utf-8", delay=True)
 
     def write(self, line: str) -> None:
         line = _CONTROL.sub("", line)  # a device's text must not steer the terminal

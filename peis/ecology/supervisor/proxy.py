@@ -4,18 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.file.declaration import Declaration
 from peis.errors import Error, Refused
-from peis.ontology.types import Ontology
 from peis.runtime import system
 from peis.runtime.component.component import Component
 from peis.runtime.component.ports import Input
-from peis.runtime.component.runner import Runner
 from peis.runtime.groups import task_group
-from peis.runtime.member.join import join
-from peis.runtime.system import Advert
 
 _STARTUP = 5.0
+_RETRY = 0.5
 
 Program = Callable[[], Awaitable[None]]
 
@@ -26,15 +23,10 @@ class Proxy(Component):
     def __init__(self, declared: Declaration, program: Program | None) -> None:
         super().__init__()
         self._program = program
+        self._peis_stands_in = "program" if program else "member"
         for port in declared.functionality.inputs:
             self.add(port.key, Input(port.type))
         self._outputs = [f"{system.EMITS}/{p.key}" if p.event else p.key for p in declared.functionality.outputs]
-
-    async def serve(self, declared: Declaration, ecology: Ecology, ontology: Ontology) -> None:
-        async with join(declared.name + system.PROXY, ecology=ecology.name, listed=False) as me:
-            advert = Advert(declared.name, declared.functionality, self._program is None, ecology.templates)
-            self._runner = Runner(self, me, advert, ontology, declared.links)
-            await self._runner.serve()
 
     async def run(self) -> None:
         try:
@@ -45,40 +37,35 @@ class Proxy(Component):
                 for task in tasks:
                     task.cancel()
         finally:
-            self._runner.note_listening(False)
+            self._peis_runner.note_listening(False)
             if not self._program and self.me.present:
                 await self._assign(system.Assignment())
 
     async def _hand_over(self) -> None:
         """Pass our assignment on whenever it changes or the program joins."""
-        changed = asyncio.Event()
-        addresses = f"{self.name}/{system.MEMBER}", f"{self.me.name}/{system.STATUS}"
-        subscriptions = [self.me.subscribe(address).open(changed.set) for address in addresses]
-        try:
-            while True:
-                changed.clear()
-                await self._assign(self._runner.assignment)
-                await changed.wait()
-        finally:
-            for subscription in subscriptions:
-                subscription.close()
+        async with self.me.view(f"{self.name}/{system.MEMBER}", f"{self.me.name}/{system.STATUS}") as changes:
+            async for _ in changes:
+                while not await self._assign(self._peis_runner.assignment):
+                    await asyncio.sleep(_RETRY)
 
-    async def _assign(self, assignment: system.Assignment) -> None:
-        if self.name in self.me.node.space.directory.holders:
-            try:
+    async def _assign(self, assignment: system.Assignment) -> bool:
+        """Return False if it is there, and may not have heard."""
+        try:
+            if self.name in self.me.node.space.directory.holders:
                 await self.me.call(f"{self.name}/{system.ASSIGN}", {"assignment": assignment}, timeout=2)
-            except Refused as error:
-                self.log.warning("%s", error)
-            except Error:
-                pass  # it is leaving; if it comes back, it is told again
+        except Refused as error:
+            self.log.warning("%s", error)
+        except Error:
+            return False
+        return True
 
     async def _await_ears(self) -> None:
         """Hold sources of events back until the program has subscribed. Only `Member.input` says when that is."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_STARTUP):
-                for key in self._runner.assignment.events:
+                for key in self._peis_runner.assignment.events:
                     await self.me.get(f"{self.name}/{system.LISTENING}/{key}")
-        self._runner.note_listening(True)
+        self._peis_runner.note_listening(True)
 
     async def _drain(self) -> None:
         async for _ in self.updates():
@@ -87,4 +74,4 @@ class Proxy(Component):
     async def _follow(self, key: str) -> None:
         async with self.me.subscribe(f"{self.name}/{key}", lossy=True) as updates:
             async for update in updates:
-                self._runner.note_output(key, not update.deleted)
+                self._peis_runner.note_output(key, not update.deleted)

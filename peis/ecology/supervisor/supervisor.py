@@ -5,16 +5,19 @@ import dataclasses
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import Any
 
 import msgspec
+import psutil
 
 from peis import paths
 from peis.ecology.file.declaration import Declaration, DeviceOrder, Ecology
 from peis.ecology.supervisor.children import Children, ending
 from peis.ecology.supervisor.claim import claim, needs_proxy
 from peis.ecology.supervisor.demand import Demand
+from peis.ecology.supervisor.fence import serve_fence
 from peis.ecology.supervisor.logs import Echo, Log
 from peis.ecology.supervisor.proxy import Proxy
 from peis.errors import Error, Invalid, Refused
@@ -22,13 +25,14 @@ from peis.net import settings
 from peis.net.keys import key_path
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
+from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.backoff import Backoff
-from peis.runtime.component.leases import keep
+from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
 from peis.runtime.member.join import join, shared_node
 from peis.runtime.member.member import Member
-from peis.runtime.member.table import Table
+from peis.runtime.member.subscription import Bell
 from peis.runtime.system import Advert, Device, Presence
 
 CRASH_LOOP = 4  # quick ends in a row
@@ -66,9 +70,12 @@ class _Supervisor:
         self._echo = echo
         self._demand = Demand(me)
         self._devices: dict[str, Device] = {}
-        self._changed = asyncio.Event()
+        self._members = me.view(f"*/{system.MEMBER}", type=Presence).open()
         self._restarts: dict[str, asyncio.Timeout] = {}
+        self._fenced: dict[str, Reason] = {}  # why we have just killed each of these devices
+        self._changed = Bell()
         me.serve(system.RESTART, self._restart)
+        serve_fence(me, self._members, self._kill)
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
@@ -89,12 +96,13 @@ class _Supervisor:
             if each.use:
                 devices.setdefault(each.device, []).append(each)
         ontology = BUILTIN.extended(ecology.types)
+        host = Host(ecology.name, ontology=ontology, templates=ecology.templates, supervisor=self._me.name)
         with ExitStack() as stack:
 
             def open_log(name: str) -> Log:
                 return stack.enter_context(closing(Log(self._me, name, self._echo)))
 
-            async with task_group() as group:
+            async with host, task_group() as group:
                 for name, components in devices.items():
                     serve = self._on_demand if name in ecology.on_demand else self._keep_alive
                     self._devices[name] = Device("starting", [each.name for each in components])
@@ -102,30 +110,27 @@ class _Supervisor:
                 group.create_task(self._notice_joins())
                 for each in filter(needs_proxy, ecology.components.values()):
                     program = functools.partial(self._run_program, each, open_log(each.name)) if each.run else None
-                    group.create_task(Proxy(each, program).serve(each, ecology, ontology))
-                for keeper, device in ecology.keepers.items():
-                    # Neither a program nor a sleeping device can keep anything itself.
-                    if ecology.is_here(device) and (device not in devices or device in ecology.on_demand):
-                        group.create_task(keep(keeper, ecology.name))
+                    group.create_task(host.run(each.name, Proxy(each, program), each.functionality, links=each.links))
+                # Neither a program nor a sleeping device can keep anything itself.
+                host.keep(
+                    keeper
+                    for keeper, device in ecology.keepers.items()
+                    if ecology.is_here(device) and (device not in devices or device in ecology.on_demand)
+                )
 
     async def _on_demand(self, name: str, components: list[Declaration], log: Log) -> None:
-        device = self._devices[name]
-        device.adverts = [
-            Advert(each.name, each.functionality, templates=self._ecology.templates) for each in components
-        ]
-        device.pinned = {each.name: each.links for each in components}
+        adverts = [Advert(each.name, each.functionality, templates=self._ecology.templates) for each in components]
+        pinned = {each.name: each.links for each in components}
         while True:
-            device.state, device.pid = "asleep", None
-            self._publish([name])
+            self._update(name, state="asleep", pid=None, adverts=adverts, pinned=pinned)
             await self._demand.woken(name)
             log.write("starting, since a task needs it")
-            device.state = "starting"
+            self._update(name, state="starting")
             async with task_group() as group:
                 process = group.create_task(self._keep_alive(name, components, log))
-                await self._demand.over(name, device)
+                await self._demand.over(name, lambda: self._devices[name])
                 log.write("stopping, since no task needs it")
-                device.state = "asleep"  # before it leaves, which would otherwise be a loss
-                self._publish([name])
+                self._update(name, state="asleep")  # before it leaves, which would otherwise be a loss
                 process.cancel()
 
     async def _keep_alive(self, name: str, components: list[Declaration], log: Log) -> None:
@@ -134,43 +139,54 @@ class _Supervisor:
             keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_demand
         ]
         folder = str(ecology.path.parent)
-        order = DeviceOrder(ecology.name, name, folder, ecology.types, components, ecology.templates, keepers)
+        order = DeviceOrder(
+            ecology.name, name, folder, ecology.types, components, ecology.templates, keepers, self._me.name
+        )
         command = [sys.executable, "-P", "-m", "peis.ecology.device", name]  # the name is there for `ps`
-        device = self._devices[name]
         backoff, now = Backoff(), self._me.node.now
 
         def started(pid: int) -> None:
-            device.state, device.pid = "starting", pid
-            self._publish([name])
-
-        self._publish([name])
+            self._update(name, state="starting", pid=pid)
 
         async def run_once() -> None:
             backoff.started(now())
             try:
                 code = await self._children.run(command, log.write, started, stdin=msgspec.msgpack.encode(order))
-                device.reason = ending(code)
+                why = self._fenced.pop(name, None) or ending(code)
             except OSError as error:
-                device.reason = f"its process could not start: {error.strerror}"
+                why = because(Kind.NOT_STARTED, detail=error.strerror)
             delay = backoff.failed(now())
             looping = backoff.failures >= CRASH_LOOP
-            device.state, device.pid = "crash-loop" if looping else "restarting", None
-            device.restarts += 1
-            self._publish([name])
+            self._note_end(name, why, state="crash-loop" if looping else "restarting")
             loop_note = f"crash loop, {backoff.failures} ends in a row: " if looping else ""
-            log.write(f"{loop_note}{device.reason}; restarting in {delay:g} s")
+            log.write(f"{loop_note}{why}; restarting in {delay:g} s")
             await asyncio.sleep(delay)
 
+        self._update(name)
         while True:
             try:
                 async with asyncio.timeout(None) as self._restarts[name]:  # which `_restart` sets off
                     await run_once()
             except TimeoutError:
-                device.reason, backoff.failures = "its process was restarted by hand", 0
-                device.restarts += 1
-                log.write(device.reason)
+                backoff.failures = 0
+                self._note_end(name, because(Kind.RESTARTED), state="starting")
+                log.write(self._devices[name].reason)
             finally:
                 del self._restarts[name]
+
+    def _note_end(self, name: str, why: Reason, state: str) -> None:
+        self._fenced.pop(name, None)
+        self._update(name, state=state, pid=None, why=why, restarts=self._devices[name].restarts + 1)
+
+    async def _kill(self, pid: int, why: Reason) -> None:
+        for name in [name for name, device in self._devices.items() if device.pid == pid]:
+            with suppress(psutil.NoSuchProcess):
+                process = psutil.Process(pid)
+                if process.ppid() == os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
+                    self._fenced[name] = why
+                    process.kill()
+            while self._devices[name].pid == pid:
+                await self._changed.wait()
 
     def _restart(self, device: str) -> None:
         if device not in self._restarts:
@@ -191,32 +207,23 @@ class _Supervisor:
         except OSError as error:
             raise Error(f"{declared.run[0]} could not start: {error.strerror}") from None
         if code:
-            log.write(ending(code))
-            raise Error(ending(code))
+            log.write(str(ending(code)))
+            raise Error(str(ending(code)))
 
     async def _notice_joins(self) -> None:
-        with closing(Table(self._me, f"*/{system.MEMBER}", Presence, self._changed.set)) as members:
-            announced = False
-            while True:
-                self._changed.clear()
-                members.refresh()
-                pids = {name: presence.pid for name, presence in members.by_owner().items()}
-                up = [
-                    name
-                    for name, device in self._devices.items()
-                    if device.state == "starting"
-                    and device.pid
-                    and any(pids.get(c) == device.pid for c in device.components)
-                ]
-                for name in up:
-                    self._devices[name].state = "running"
-                self._publish(up)
-                awake = [device for device in self._devices.values() if device.state != "asleep"]
-                if not announced and all(device.state == "running" for device in awake):
-                    announced = True
-                    self._echo("peis", f"all {len(awake)} processes are up")
-                await self._changed.wait()
+        is_announced = False
+        async for members in self._members:
+            pids = {name: presence.pid for name, presence in members.by_owner().items()}
+            for name, device in list(self._devices.items()):
+                has_joined = device.pid and any(pids.get(each) == device.pid for each in device.components)
+                if device.state == "starting" and has_joined:
+                    self._update(name, state="running")
+            awake = [device for device in self._devices.values() if device.state != "asleep"]
+            if not is_announced and all(device.state == "running" for device in awake):
+                is_announced = True
+                self._echo("peis", f"all {len(awake)} processes are up")
 
-    def _publish(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._me.put(f"{system.DEVICE}/{name}", self._devices[name])
+    def _update(self, name: str, **changes: Any) -> None:
+        self._devices[name] = msgspec.structs.replace(self._devices[name], **changes)
+        self._me.put(f"{system.DEVICE}/{name}", self._devices[name])
+        self._changed.ring()

@@ -3,32 +3,36 @@
 import asyncio
 import copy
 import functools
+import inspect
 import logging
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
+import numbers
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, ParamSpec, TypeVar, get_origin, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, ParamSpec, TypeVar, get_origin, get_type_hints
 
+from msgspec import Meta
 from msgspec.structs import replace
 
-from peis.errors import Invalid, suggest
+from peis.errors import Invalid, as_text, closest, describe, suggest
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Cost, Functionality, as_property
 from peis.ontology.types import Ontology
-from peis.runtime.component.cancelling import CLEANUP
 from peis.runtime.component.ports import Declared, Input, Output
+from peis.runtime.component.threads import Threads
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell, Tuple
 from peis.runtime.redaction import SECRET
 from peis.runtime.system import COST
 from peis.runtime.typed import convert
 
+if TYPE_CHECKING:
+    from peis.runtime.component.host import Host
+    from peis.runtime.component.runner import Runner
+
 P = ParamSpec("P")
 T = TypeVar("T")
 D = TypeVar("D", bound=Declared)
 F = TypeVar("F", bound=Callable[..., Any])
-
-_THREADS = 8
 
 
 def action(method: F) -> F:
@@ -44,44 +48,68 @@ class BadSettings(Invalid):
 
 
 class Component:
-    """Annotated attributes are settings; `Input`, `Output` and `Writable` attributes are ports."""
+    """Derive from this. Annotated attributes are settings; `Input`, `Output` and `Writable` attributes are ports."""
 
     cost: float = 1
+    """What choosing it costs. Assigning to `self.cost` changes it from then on."""
     uses: list[str] = []
+    """The resources that it needs a lease on before it runs, acts or is set."""
     when: dict[str, Any] = {}
+    """The conditions without which it is not chosen, does not run and takes no command."""
     on_demand: bool = False
+    """Whether it runs only while a task uses it."""
+    obeys: list[str] = []
+    """What it keeps to by itself in `me.rules`: limits such as `speed`, and properties such as `to` and `room`."""
     grace: float = 1.0
-    outage: str = ""  # why the thing that it stands for is out of reach, while it is
+    """The seconds that an input may stay absent or too old before the component is stopped."""
+    outage: Any = ""
+    """Why the thing that it stands for is out of reach, while it is. Set it to text or an error, and then to `""`."""
 
     ontology: Ontology = BUILTIN
+    """The types that its ecology knows."""
     name: str
+    """Its name in the ecology."""
     me: Member
+    """Its member, through which it reads and writes anything that is no port."""
     bound: dict[str, Any]
+    """The values of its variables."""
     leases: dict[str, int]
+    """The number of its lease on each resource."""
     log: logging.Logger
+    """Its logger, whose lines `peis logs` shows."""
+
+    _peis_stands_in: Literal["program", "member"] | None = None  # for one that cannot advertise for itself
+    if TYPE_CHECKING:
+        _peis_host: Host
+        _peis_runner: Runner
 
     def __init__(self, **settings: Any) -> None:
         self._settings = _read_settings(type(self), settings)
         vars(self).update(self._settings)
         self._declared: list[Declared] = []
         self._arrival = Bell()
-        self._outage_changed: Callable[[], None] = lambda: None
-        self._templates: list[str] = []
-        self._threads = ThreadPoolExecutor(_THREADS, type(self).__name__)
+        self._threads = Threads(type(self).__name__)
         for key, declared in _attributes(type(self)).items():
             if isinstance(declared, Declared):
                 if key in _RESERVED:
                     raise Invalid(f'a port cannot be named "{key}": peis.Component uses that name')
                 setattr(self, key, self.add(key, declared))
+        for key in _CHECKED:
+            setattr(self, key, getattr(self, key))
         self.setup()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "cost" and "me" in vars(self) and (value := convert(value, Cost, "the cost")) != self.cost:
-            self.me.put(COST, value)
-        is_news = name == "outage" and value != self.outage
+        """What the runtime reads is checked as it is set, so that a slip fails this component and nothing else."""
+        if name not in _CHECKED:
+            super().__setattr__(name, value)
+            return
+        value = _CHECKED[name](value)
+        is_news = "_peis_runner" in vars(self) and value != getattr(self, name)
         super().__setattr__(name, value)
-        if is_news:
-            self._outage_changed()
+        if is_news and name == "cost":
+            self.me.put(COST, value)
+        elif is_news and name == "outage":
+            self._peis_runner.note_outage()
 
     def setup(self) -> None:
         """Check settings and `add` ports that depend on them. `peis check` calls this too, so open nothing."""
@@ -99,16 +127,12 @@ class Component:
         return own
 
     async def blocking(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a function in one of this component's own threads, so that the daemon carries on."""
-        work = functools.partial(function, *args, **kwargs)
-        future = asyncio.get_running_loop().run_in_executor(self._threads, work)
-        try:
-            return await asyncio.shield(future)
-        except asyncio.CancelledError:
-            # A thread cannot be interrupted. Let it end, or a `finally` that undoes its work could come first.
-            await asyncio.wait([future], timeout=CLEANUP)
-            future.cancel()
-            raise
+        """Run a function in one of this component's own threads, so that the daemon carries on.
+
+        A thread cannot be interrupted. If the caller is cancelled, it waits for the function to return, so that a
+        `finally` that undoes the function's work comes last. Give the function a timeout of its own.
+        """
+        return await self._threads.call(functools.partial(function, *args, **kwargs))
 
     async def updates(self) -> AsyncIterator[tuple[Input, Tuple]]:
         """Yield the values of all inputs, oldest first, each with the input that it came by."""
@@ -125,7 +149,39 @@ class Component:
                 yield port, update
 
 
-_RESERVED = {*vars(Component), *Component.__annotations__}
+def _as_cost(value: Any) -> float:
+    cost: float = convert(_plain_number(value), Cost, "the cost")
+    return cost
+
+
+def _as_grace(value: Any) -> float:
+    grace: float = convert(_plain_number(value), Annotated[float, Meta(ge=0)], "the grace")
+    return grace
+
+
+def _plain_number(value: Any) -> Any:
+    return float(value) if isinstance(value, numbers.Real) and not isinstance(value, bool) else value
+
+
+def _as_outage(value: Any) -> str:
+    if isinstance(value, BaseException):
+        return describe(value)
+    if value is True:
+        return "it gives no reason"
+    return as_text(value) if value else ""
+
+
+_CHECKED: dict[str, Callable[[Any], Any]] = {"cost": _as_cost, "grace": _as_grace, "outage": _as_outage}
+_RESERVED = {*vars(Component), *inspect.get_annotations(Component)}
+
+
+async def host(parent: Component, name: str, guest: Component, *, links: Mapping[str, str] = {}) -> None:
+    """Run a guest, which is a component that another has found at run time, until cancelled.
+
+    The parent's daemon runs it, and keeps its resources. It raises `NameTaken` for a name that is held, reserved or
+    declared in an ecology file.
+    """
+    await parent._peis_host.run_guest(parent.me, name, guest, links)
 
 
 def _attributes(cls: type) -> dict[str, Any]:
@@ -159,7 +215,7 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
         and not isinstance(attributes.get(name), Declared)
     }
     problems = {name: f'unknown setting "{name}".{suggest(name, hints)}' for name in given if name not in hints}
-    misspelt = " ".join(problem for problem in problems.values() if "Did you mean" in problem)
+    misspelt = {closest(name, hints) for name in problems}
     settings = {}
     for name, hint in hints.items():
         if name in given:
@@ -170,7 +226,7 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
                 problems[name] = str(error)
         elif name in attributes:
             settings[name] = copy.deepcopy(attributes[name])
-        elif f'mean "{name}"' not in misspelt:
+        elif name not in misspelt:
             problems[name] = f'the setting "{name}" is missing'
     if problems:
         raise BadSettings(problems)
@@ -186,10 +242,11 @@ def functionality_of(component: Component, **overrides: Any) -> Functionality:
     functionality = Functionality(
         inputs=tuple(replace(each.port, key=each.key) for each in declared(component, Input)),
         outputs=tuple(replace(each.port, key=each.key) for each in declared(component, Output)),
-        cost=convert(component.cost, float, "the cost"),
+        cost=component.cost,
         uses=convert(component.uses, tuple[str, ...], "`uses`"),
         when=convert(component.when, dict[str, Any], "`when`"),
         on_demand=bool(component.on_demand),
+        obeys=convert(component.obeys, tuple[str, ...], "`obeys`"),
     )
     fixed = {name: as_property(value) for name, value in fixed_variables(component).items()}
     return replace(functionality, **overrides).bind(fixed)

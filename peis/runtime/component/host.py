@@ -1,33 +1,109 @@
-"""Puts a component into an ecology."""
+"""The one way to put components into an ecology, whether for a daemon, a command, a bridge or a test."""
 
-from collections.abc import Callable, Collection, Mapping
+import asyncio
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Self
 
-from peis.errors import Invalid
+from peis.errors import Invalid, NameTaken, suggest
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import VARIABLE, Functionality
 from peis.ontology.types import Ontology
-from peis.runtime.component.component import Component
+from peis.runtime import system
+from peis.runtime.component.component import Component, functionality_of
+from peis.runtime.component.keeper import keep
+from peis.runtime.component.leases import keeper_name
 from peis.runtime.component.runner import Runner
 from peis.runtime.member.join import join
+from peis.runtime.member.member import Member
+from peis.runtime.member.view import View
 from peis.runtime.redaction import redacted
-from peis.runtime.system import Advert
+from peis.runtime.system import Advert, Device, Guard
 
 
-async def host(
-    component: Component,
-    advert: Advert,
-    ontology: Ontology,
-    *,
-    ecology: str | None = None,
-    device: str | None = None,
-    links: Mapping[str, str] = {},
-    joined: Callable[[], object] = lambda: None,
-    saves_as: str | None = None,
-    from_environment: Collection[str] = (),
-) -> None:
-    """Join, advertise, and run the component whenever it should, until cancelled."""
-    for _, mistake in advert.functionality.mistakes(ontology):
-        raise Invalid(f'component "{advert.name}": {mistake}')
-    async with join(advert.name, ecology=ecology, device=device, saves_as=saves_as) as me:
-        runner = Runner(component, me, advert, ontology, links)
-        me.shown_settings = lambda: redacted(component._settings, from_environment)
-        joined()
-        await runner.serve()
+class Host:
+    """Enter it with `async with`. Its keepers last until it is left, and so outlast the components that they serve."""
+
+    def __init__(
+        self,
+        ecology: str | None = None,
+        *,
+        ontology: Ontology = BUILTIN,
+        templates: Iterable[str] = (),
+        supervisor: str | None = None,
+    ) -> None:
+        self.ontology = ontology
+        self.keepers: dict[str, asyncio.Task[None]] = {}
+        self._ecology = ecology
+        self._templates = list(templates)
+        self._guard = Guard(supervisor, os.getpid()) if supervisor else None
+        self._devices: dict[Member, View[Device]] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for keeper in self.keepers.values():
+            keeper.cancel()
+        if self.keepers:
+            await asyncio.wait(self.keepers.values())
+
+    def keepers_of(self, functionality: Functionality) -> dict[str, str]:
+        """Name the keeper of each resource that a component may use."""
+        self._templates += [
+            each for each in functionality.uses if VARIABLE.search(each) and each not in self._templates
+        ]
+        return {resource: keeper_name(resource, self._templates) for resource in functionality.uses}
+
+    def keep(self, keepers: Iterable[str]) -> None:
+        """Be these keepers from now on."""
+        for name in keepers:
+            if name not in self.keepers:
+                self.keepers[name] = asyncio.create_task(keep(name, self._ecology))
+
+    async def run(
+        self,
+        name: str,
+        component: Component,
+        functionality: Functionality | None = None,
+        *,
+        device: str | None = None,
+        links: Mapping[str, str] = {},
+        joined: Callable[[], object] = lambda: None,
+        saves_as: str | None = None,
+        from_environment: Collection[str] = (),
+    ) -> None:
+        """Join, advertise, and run a component whenever it should, until cancelled."""
+        functionality = functionality or functionality_of(component)
+        for _, mistake in functionality.mistakes(self.ontology):
+            raise Invalid(f'component "{name}": {mistake}')
+        inputs = [port.key for port in functionality.inputs]
+        for key in sorted(links.keys() - inputs):
+            raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')
+        stands_in = component._peis_stands_in
+        advert = Advert(name, functionality, stands_in == "member", list(self._templates))
+        member = name + system.PROXY if stands_in else name
+        async with join(member, ecology=self._ecology, device=device, listed=not stands_in, saves_as=saves_as) as me:
+            component._peis_host = self
+            runner = Runner(component, me, advert, self.ontology, links, self._guard)
+            me.shown_settings = lambda: redacted(component._settings, from_environment)
+            joined()
+            try:
+                await runner.serve()
+            finally:
+                self._devices.pop(me, None)
+
+    async def run_guest(self, parent: Member, name: str, guest: Component, links: Mapping[str, str]) -> None:
+        if system.RESERVED.fullmatch(name) or await self._is_declared(parent, name):
+            raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
+        functionality = functionality_of(guest)
+        self.keep(self.keepers_of(functionality).values())
+        await self.run(name, guest, functionality, links=links, device=parent.device)
+
+    async def _is_declared(self, me: Member, name: str) -> bool:
+        """The name of an ecology file's component is its own, even while its process is down."""
+        if me not in self._devices:
+            self._devices[me] = me.view(f"*/{system.DEVICE}/*", type=Device).open()
+        devices = self._devices[me]
+        await devices.synced()
+        return any(name in device.components for device in devices.values())

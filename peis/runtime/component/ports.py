@@ -48,6 +48,8 @@ class Declared:
 
 
 class Output(Declared):
+    """Something that a component provides: state, or with `event=True` events. Other keywords are its properties."""
+
     def __init__(self, type: str, /, *, event: bool = False, **properties: Any) -> None:
         self.port = Port("", type, _properties(properties), event=event)
         self._shape: Shape = "any"
@@ -56,14 +58,17 @@ class Output(Declared):
         self._me, self.port, self._shape = me, port, ontology.shape(port.type)
 
     def put(self, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
+        """Set its state, which is `age` seconds old already and is deleted after `ttl`. A wrong shape raises."""
         self._check(value, event=False)
         self.me.put(self.key, value, ttl=ttl, age=age)
 
     async def emit(self, value: Any = None) -> None:
+        """Send an event."""
         self._check(value, event=True)
         await self.me.emit(self.key, value)
 
     def delete(self) -> None:
+        """Delete its state, and its saved copy if it has one."""
         self.me.delete(self.key)
 
     def _check(self, value: Any, event: bool) -> None:
@@ -75,7 +80,12 @@ class Output(Declared):
 
 
 class Input(Declared):
-    """Yields the values of whatever it is linked to, and carries on when the link is rebound."""
+    """Something that a component needs. `async for` yields its fresh values, and carries on when it is relinked.
+
+    A value older than `max_age` seconds counts as missing. An `optional` input is linked only if something that runs
+    anyway fits it. A `feedback` input may depend on the component's own outputs, so the start does not wait for it.
+    Other keywords are properties that its source must have.
+    """
 
     def __init__(
         self,
@@ -89,6 +99,7 @@ class Input(Declared):
     ) -> None:
         self.port = Port("", type, _properties(properties), optional=optional, feedback=feedback, max_age=max_age)
         self.source: str | None = None
+        """The address that it is linked to."""
         self._values: Subscription | None = None
         self._emits: Subscription | None = None
         self._missed = 0
@@ -173,12 +184,18 @@ class Input(Declared):
 
 
 class Writable(Declared):
-    """State that others may `set`. Iterate over it to follow its value."""
+    """State that others may `set`. Iterate over it to follow its value.
 
-    def __init__(self, type: Any, /, *, default: Any, min: float | None = None, max: float | None = None) -> None:
+    What was set is saved, and returns after a restart, unless `saved=False`.
+    """
+
+    def __init__(
+        self, type: Any, /, *, default: Any, min: float | None = None, max: float | None = None, saved: bool = True
+    ) -> None:
         bounded = min is not None or max is not None
         self._type = Annotated[type, msgspec.Meta(ge=min, le=max)] if bounded else type
         self._default = convert(default, self._type, "the default")
+        self._is_saved = saved
         self._accept: Callable[..., Any] | None = None
 
     def accept(self, method: F) -> F:
@@ -188,18 +205,41 @@ class Writable(Declared):
 
     def attach(self, me: Member, component: "Component") -> None:
         self._me = me
-        if self.key not in me.owner.slots:  # a saved value comes first
-            self.put(self._default)
-        me.allow_set(self.key, self._type, functools.partial(self._accept, component) if self._accept else None)
+        if not self._is_saved:
+            me.delete(self.key)
+        if not self._has_value(component):
+            me.put(self.key, self._default)
+        accept = functools.partial(self._accept, component) if self._accept else None
+        me.allow_set(self.key, self._type, accept, saved=self._is_saved)
 
-    @property
-    def value(self) -> Any:
+    def _has_value(self, component: "Component") -> bool:
+        """Tell whether a saved value has returned, and still fits. It calls no `accept`, which would be a command."""
+        if self.key not in self.me.owner.slots:
+            return False
+        try:
+            self._read()
+        except Invalid as error:
+            component.log.warning("starting from the default, as the saved %s", error)
+            return False
+        return True
+
+    def _read(self) -> Any:
         record = self.me.owner.slots[self.key].state
         assert record
         return convert(values.decode(record.data, record.buffers), self._type, self.key)
 
+    @property
+    def value(self) -> Any:
+        """Its value now."""
+        return self._read()
+
     def put(self, value: Any) -> None:
-        self.me.put(self.key, convert(value, self._type, f'"{self.key}"'))
+        """Change it from within the component. If a value that was set is saved, this one replaces it."""
+        value = convert(value, self._type, f'"{self.key}"')
+        if self.key in self.me.saving.copies:
+            self.me.keep(self.key, value)
+        else:
+            self.me.put(self.key, value)
 
     async def __aiter__(self) -> Any:
         async with self.me.subscribe(f"{self.me.name}/{self.key}") as updates:

@@ -1,14 +1,16 @@
 """Both ends of `call` and `set`."""
 
 import asyncio
+import functools
 import inspect
 import logging
 import math
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from peis import errors
-from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, describe, suggest
+from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, as_text, describe, suggest
 from peis.runtime.member.node import Node
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
@@ -19,6 +21,7 @@ from peis.space.values import Payload
 from peis.space.wire import Outcome
 
 Setter = Callable[[Any, int | None], Awaitable[int]]
+Gate = Callable[[str, bool], AbstractAsyncContextManager[None]]  # takes a key, and whether it is a `set`
 
 _LAST_WORD = 0.5  # seconds past the deadline in which the callee may still report how it ended
 
@@ -48,12 +51,8 @@ async def request(
     payload = values.encode(value)
     deadline = node.now() + timeout
     owner, holders = address.partition("/")[0], node.space.directory.holders
-    if owner not in holders:
-        try:
-            async with asyncio.timeout(timeout):
-                await node.until(lambda: owner in holders)
-        except TimeoutError:
-            raise Timeout(f'nobody named "{owner}" joined within {timeout:g} s.{suggest(owner, holders)}') from None
+    if owner not in holders or node.has_overslept:
+        await _reach(node, owner, timeout)
 
     future: asyncio.Future[tuple[Outcome, Payload]] = node.loop.create_future()
 
@@ -77,8 +76,29 @@ async def request(
             node.poke()
     if outcome is Outcome.DONE:
         return values.decode(*reply)
-    error, verdict = _ERRORS[outcome]
-    raise error(f"{address} {verdict}: {values.decode(*reply)}")
+    kind, verdict = _ERRORS[outcome]
+    detail = as_text(values.decode(*reply))
+    error = kind(f"{address} {verdict}: {detail}")
+    error.detail = detail
+    raise error
+
+
+async def _reach(node: Node, owner: str, timeout: float) -> None:
+    """Wait for an owner to join and, if we were frozen, to hear us: it drops all that we send in the old session."""
+    holders = node.space.directory.holders
+    token = node.space.ping() if node.has_overslept else 0
+
+    def is_reached() -> bool:
+        holder = holders.get(owner)
+        return holder is not None and (holder.peer is None or holder.peer.ponged >= token)
+
+    try:
+        async with asyncio.timeout(timeout):
+            await node.until(is_reached)
+    except TimeoutError:
+        if owner in holders:
+            raise Timeout(f"{owner} did not answer within {timeout:g} s, so nothing was sent") from None
+        raise Timeout(f'nobody named "{owner}" joined within {timeout:g} s.{suggest(owner, holders)}') from None
 
 
 class Server:
@@ -89,6 +109,7 @@ class Server:
         self.setters: dict[str, Setter] = {}
         self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
         self.booked_by: list[str] = []
+        self.gate: Gate | None = None  # a component's, which holds its leases and conditions to each request
         self._node = node
         self._log = logging.getLogger(name)
         self._running: set[asyncio.Task[None]] = set()
@@ -125,25 +146,33 @@ class Server:
         try:
             async with deadline:
                 await self.open.wait()
-                if self._node.now() >= call.request.deadline:
-                    return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
-                result = self._start(call)
-                if inspect.isawaitable(result):
-                    result = await result
-            return Outcome.DONE, values.encode(result)
+                key, work = self._prepare(call)
+                if self.gate is None or key.startswith("@"):
+                    return await self._do(call, work)
+                async with self.gate(key, call.request.is_set):
+                    return await self._do(call, work)
         except Conflict as error:
-            return Outcome.CONFLICT, values.encode(str(error))
+            return Outcome.CONFLICT, values.encode(as_text(error))
         except Refused as error:
-            return Outcome.REFUSED, values.encode(str(error))
+            return Outcome.REFUSED, values.encode(as_text(error))
         except OutcomeUnknown as error:
-            return Outcome.UNKNOWN, values.encode(str(error))
-        except (Exception, SystemExit) as error:
+            return Outcome.UNKNOWN, values.encode(as_text(error))
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
             if deadline.expired():
                 return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")
             self._log.error("%s raised", call.request.address, exc_info=error)
-            return Outcome.FAILED, values.encode(describe(error).encode(errors="replace").decode()[:2000])
+            return Outcome.FAILED, values.encode(describe(error))
 
-    def _start(self, call: Call) -> Any:
+    async def _do(self, call: Call, work: Callable[[], Any]) -> tuple[Outcome, Payload]:
+        if self._node.now() >= call.request.deadline:
+            return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
+        result = work()
+        if inspect.isawaitable(result):
+            result = await result
+        return Outcome.DONE, values.encode(result)
+
+    def _prepare(self, call: Call) -> tuple[str, Callable[[], Any]]:
+        """Return a request's key and its work, or refuse it."""
         request = call.request
         key = request.address.partition("/")[2]
         offered = self.setters if request.is_set else self.actions
@@ -159,9 +188,9 @@ class Server:
         try:
             value = values.decode(request.data, request.buffers)
             if request.is_set:
-                return self.setters[key](value, request.if_seq)
+                return key, functools.partial(self.setters[key], value, request.if_seq)
             function, parameters = self.actions[key]
             arguments = parameters.bind(value)
         except Invalid as error:
             raise Refused(str(error)) from None
-        return function(*arguments.args, **arguments.kwargs)
+        return key, functools.partial(function, *arguments.args, **arguments.kwargs)

@@ -3,39 +3,63 @@
 import asyncio
 import functools
 import inspect
+import logging
 import math
 from collections.abc import AsyncIterator, Callable
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
+from peis.reasons import Reason
 from peis.runtime.member.calls import Server, request
 from peis.runtime.member.node import Node
+from peis.runtime.member.rules import RuleBook
+from peis.runtime.member.saving import Saving
 from peis.runtime.member.subscription import Bell, Subscription, Tuple
-from peis.runtime.system import ASSIGN, DESCRIBE, EMITS, LINK, LISTENING, MEMBER, PING, Assignment, Interface, Presence
+from peis.runtime.member.tasks import Tasks
+from peis.runtime.member.view import View
+from peis.runtime.system import (
+    ASSIGN,
+    DESCRIBE,
+    EMITS,
+    LINK,
+    LISTENING,
+    MEMBER,
+    PING,
+    UNSAVED,
+    Assignment,
+    Interface,
+    Presence,
+)
 from peis.runtime.typed import Parameters, convert, schema_of
 from peis.space import values
 from peis.space.address import check_address
 from peis.space.store import Slot
 
+T = TypeVar("T")
+
 _EMITS_PER_TURN = 350  # small ones still fit one batch
 
 
 class Member:
+    """One name in an ecology, with the tuples that it owns. `peis.join` yields one, and a component has one as `me`."""
+
     def __init__(self, node: Node, name: str, saves_as: str, evicted: Callable[[], None]) -> None:
         self.name = name
-        self._saves_as = saves_as
-        self._tasks: list[str] = []
-        self.rounds: dict[str, str] = {}  # by task; one changes with each step, and each time that it is started
+        self._serves: list[str] = []
+        self.rounds: dict[str, str] = {}
+        """A mark for each task that it serves. One changes when its task starts or takes its next step."""
+        self.tasks = Tasks(self)
+        """Starts, stops and awaits tasks."""
         self.ecology = node.space.ecology
         self.node = node
         self._store = node.space.store
-        self._server = Server(node, name)
+        self.server = Server(node, name)
         self._subscriptions: set[Subscription] = set()
-        self._saved: set[str] = set()
-        self._erasing: list[asyncio.Future[None]] = []
+        self.saving = Saving(node.disk, saves_as, self._note_unsaved)
         self._until_yield = _EMITS_PER_TURN
         self._links: dict[str, str] = {}
         self._writable: dict[str, Any] = {}
+        self.commands: set[str] = set()  # the writable keys whose `set` runs code
         self.shown_settings: Callable[[], dict[str, Any]] = dict
         self._gone: Error | None = None
 
@@ -43,7 +67,7 @@ class Member:
             self._gone = NameTaken(f'the name "{name}" is taken in the ecology "{self.ecology}"')
             evicted()
 
-        self.owner = node.space.add_owner(name, self._server.serve, lose_name)
+        self.owner = node.space.add_owner(name, self.server.serve, lose_name)
         self.serve(ASSIGN, self._take_links)
         self.serve(DESCRIBE, self._describe)
         self.serve(PING, lambda: None)
@@ -55,6 +79,11 @@ class Member:
     @property
     def present(self) -> bool:
         return self._gone is None
+
+    @functools.cached_property
+    def rules(self) -> RuleBook:
+        """The rules that are in force."""
+        return RuleBook(self)
 
     # Our own tuples
 
@@ -70,23 +99,16 @@ class Member:
 
     def delete(self, key: str) -> None:
         """Delete our own state, and its saved copy if it has one."""
-        self._check_present()
-        if slot := self.owner.slots.get(key):
-            self._store.delete(slot, self.node.now())
-            self.node.poke()
-        if key in self._saved:
-            self._saved.remove(key)
-            self._erasing = [each for each in self._erasing if not each.done() or each.exception()]
-            self._erasing.append(self.node.disk.erase(self._saves_as, key))
+        self.withdraw(key)
+        if key in self.saving.copies:
+            self.saving.keep(key, None)
 
     async def save(self, key: str, value: Any) -> None:
-        """Set our own state so that it outlives the process. Returns once it is on disk."""
+        """Set our own state so that it outlives the process. It returns once the value is on disk."""
         self._check_present()
         check_address(f"{self.name}/{key}")
         payload = values.encode(value)
-        self._saved.add(key)
-        await self.node.disk.write(self._saves_as, key, payload)
-        if key in self._saved:  # unless it was deleted meanwhile
+        if await self.saving.write(key, payload):  # unless it was deleted meanwhile
             self._store.put(self._slot(key), payload, None, self.node.now())
             self.node.poke()
 
@@ -139,6 +161,20 @@ class Member:
         self._check_present()
         return Subscription(self.node, self.name, pattern, lossy, self._subscriptions)
 
+    @overload
+    def view(self, *patterns: str, events: bool = False) -> View[Any]: ...
+
+    @overload
+    def view(self, *patterns: str, type: type[T], events: bool = False) -> View[T]: ...
+
+    def view(self, *patterns: str, type: Any = Any, events: bool = False) -> View[Any]:
+        """Keep the latest values that match some patterns, as a dict by address. Enter it with `async with`.
+
+        With `type`, values are converted to it, and one that does not fit is left out. With `events`, the last event
+        at an address counts as its value.
+        """
+        return View(functools.partial(self.subscribe, lossy=True), patterns, type, events)
+
     async def get(self, address: str, *, timeout: float | None = None) -> Tuple:
         """Return a tuple's state, waiting for it to exist."""
         check_address(address)
@@ -167,28 +203,35 @@ class Member:
         """Ask an owner to change a writable tuple, and return its new `seq`."""
         self._check_present()
         seq: int = await request(
-            self.node, address, value, timeout, None if force else self._tasks, is_set=True, if_seq=if_seq
+            self.node, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
         )
         return seq
 
     async def call(self, address: str, arguments: Any = None, *, timeout: float = 10, force: bool = False) -> Any:
         """Run an action and return its reply. Cancelling the caller cancels the action."""
         self._check_present()
-        return await request(self.node, address, arguments, timeout, None if force else self._tasks)
+        return await request(self.node, address, arguments, timeout, None if force else self._serves)
 
     # What others may ask of us
 
     def serve(self, key: str, function: Callable[..., Any]) -> None:
         """Offer a function as an action. Its annotations check the caller's arguments."""
         check_address(f"{self.name}/{key}")
-        self._server.actions[key] = function, Parameters(function)
+        self.server.actions[key] = function, Parameters(function)
 
     def allow_set(
-        self, key: str, type: Any = Any, accept: Callable[[Any], Any] | None = None, *, store: bool = True
+        self,
+        key: str,
+        type: Any = Any,
+        accept: Callable[[Any], Any] | None = None,
+        *,
+        store: bool = True,
+        saved: bool = False,
     ) -> None:
         """Let others `set` a key. `accept` sees each value first, and may raise `Refused`.
 
         Without `store` the tuple is left to its owner, such as a driver that puts only what its device reports.
+        With `saved`, what is set outlives the process.
         """
         check_address(f"{self.name}/{key}")
         one_at_a_time = asyncio.Lock()
@@ -204,43 +247,86 @@ class Member:
                     raise Conflict(f"it has changed since seq {if_seq}")
                 if accept and inspect.isawaitable(accepting := accept(value)):
                     await accepting
-                if store:
+                if store and saved:
+                    self.keep(key, value)
+                elif store:
                     self.put(key, value)
-                return self.owner.seq
+                seq = self.owner.seq
+            if saved:
+                await self.saving.confirm()
+            return seq
 
-        self._server.setters[key], self._writable[key] = setter, type
+        self.server.setters[key] = setter
+        self._writable[key] = type
+        if accept:
+            self.commands.add(key)
 
     # For the runtime
 
+    def keep(self, key: str, value: Any) -> None:
+        """Set our own state now, and save it as soon as the disk lets us."""
+        self.put(key, value)
+        self.saving.keep(key, values.encode(value))
+
+    def withdraw(self, key: str) -> None:
+        """Delete our own state, and leave its saved copy."""
+        self._check_present()
+        if slot := self.owner.slots.get(key):
+            self._store.delete(slot, self.node.now())
+            self.node.poke()
+
+    def restore(self, key: str) -> None:
+        """Set our own state to its saved copy, if it has one."""
+        if payload := self.saving.copies.get(key):
+            self._store.put(self._slot(key), payload, None, self.node.now())
+            self.node.poke()
+
+    async def read(self, pattern: str, type: type[T]) -> View[T]:
+        """Return a view as it is now."""
+        async with self.view(pattern, type=type) as view:
+            return view
+
+    async def unsaved(self, owner: str) -> Reason | None:
+        """Return why an owner's last changes are not on its disk, if they aren't."""
+        return (await self.read(f"{owner}/{UNSAVED}", Reason)).by_owner().get(owner)
+
     def work_for(self, assignment: Assignment, booked: bool) -> None:
-        self._tasks, self.rounds = assignment.tasks, assignment.rounds
-        self._server.booked_by = assignment.tasks if booked else []
+        self._serves, self.rounds = assignment.tasks, assignment.rounds
+        self.server.booked_by = assignment.tasks if booked else []
 
     async def arrive(self, presence: Presence) -> None:
-        for key, payload in (await self.node.disk.load(self._saves_as)).items():
-            self._saved.add(key)
-            self._store.put(self._slot(key), payload, None, self.node.now())
+        error = await self.saving.load()
+        if error and presence.listed:
+            logging.getLogger(self.name).warning("starting without anything that it saved: %s", error)
+        for key in self.saving.copies:
+            self.restore(key)
         self.device = presence.device
         self.put(MEMBER, presence)
-        self._server.open.set()
+        self.server.open.set()
 
     async def leave(self) -> None:
         try:
-            await self._server.close()
+            await self.server.close()
             for subscription in list(self._subscriptions):
                 subscription.close()
-            await asyncio.gather(*self._erasing)
+            await self.saving.close()
             await self.node.settle()
         finally:
             self._gone = self._gone or Error(f'"{self.name}" has left the ecology')
             self.node.space.remove_owner(self.owner)
             self.node.poke()
 
+    def _note_unsaved(self, problem: Reason | None) -> None:
+        if self.present and problem:
+            self.put(UNSAVED, problem)
+        elif self.present:
+            self.delete(UNSAVED)
+
     def _may_emit(self, slot: Slot) -> bool:
         return not self._store.must_wait(slot, self.node.now())
 
     def _describe(self) -> Interface:
-        actions = {key: each.schema() for key, (_, each) in self._server.actions.items() if not key.startswith("@")}
+        actions = {key: each.schema() for key, (_, each) in self.server.actions.items() if not key.startswith("@")}
         writable = {key: schema_of(type) for key, type in self._writable.items() if not key.startswith("@")}
         return Interface(actions, writable, self.shown_settings())
 

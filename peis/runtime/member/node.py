@@ -3,10 +3,9 @@
 import asyncio
 import math
 from collections.abc import Callable
-from pathlib import Path
 from random import Random
 
-from peis.runtime.member.saved import Disk
+from peis.runtime.member.disk import Disk
 from peis.space.space import Space
 
 _OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
@@ -14,13 +13,13 @@ _CATCHING_UP = 1.0
 
 
 class Node:
-    """A node with no sockets and no disk, as `peis.testing` uses it."""
+    """A node with no sockets, as `peis.testing` uses it."""
 
-    def __init__(self, ecology: str, random: Random, clock: Callable[[], float], database: Path | None) -> None:
+    def __init__(self, ecology: str, random: Random, clock: Callable[[], float], disk: Disk) -> None:
         self.loop = asyncio.get_running_loop()
         self.now = clock
         self.space = Space(ecology, random, clock())
-        self.disk = Disk(database)
+        self.disk = disk
         self.users = 0
         self._closed = self.poked = False
         self._streaming_until = 0.0
@@ -31,10 +30,14 @@ class Node:
         self._caught_up_at = -math.inf
 
     @property
-    def has_overslept(self) -> bool:
-        """Tell whether this process was frozen so lately that its view of the others may be out of date."""
+    def caught_up_at(self) -> float:
+        """When our view of the others can be trusted again, after this process was last frozen."""
         now = self.now()
-        return now > self._timer_at + _OVERSLEPT or now < self._caught_up_at
+        return now + _CATCHING_UP if now > self._timer_at + _OVERSLEPT else self._caught_up_at
+
+    @property
+    def has_overslept(self) -> bool:
+        return self.now() < self.caught_up_at
 
     def poke(self) -> None:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
@@ -92,6 +95,7 @@ class Node:
         if (due := self.space.next_timer) < self._timer_at:
             if self._timer:
                 self._timer.cancel()
+            self._caught_up_at = self.caught_up_at
             self._timer_at = due
             self._timer = self.loop.call_later(max(0.001, due - now), self._tick)
         for future, condition in self._waiters.items():
@@ -102,8 +106,8 @@ class Node:
         pass
 
     def _tick(self) -> None:
-        if self.now() > self._timer_at + _OVERSLEPT:
-            self._caught_up_at = self.now() + _CATCHING_UP
+        self._caught_up_at = self.caught_up_at
         self._timer, self._timer_at = None, math.inf
-        self.space.tick(now := self.now())
+        now = self.now()
+        self.space.tick(now)
         self._flush(now)

@@ -14,6 +14,7 @@ from peis.net.keys import Key
 from peis.net.listener import REMOTE, Listener
 from peis.net.local import Rendezvous
 from peis.net.unix import Neighbours
+from peis.runtime.member.disk import Database
 from peis.runtime.member.meter import Meter
 from peis.runtime.member.node import Node
 from peis.runtime.system import COUNTERS, RATES
@@ -36,7 +37,7 @@ class SocketNode(Node):
     def __init__(self, ecology: str, role: "Role") -> None:
         network = settings.current(ecology)
         key = Key(ecology) if network else None
-        super().__init__(ecology, Random(), _CLOCK, paths.folder(ecology) / "saved.db")
+        super().__init__(ecology, Random(), _CLOCK, Database(paths.saved(ecology)))
         space, now = self.space, self.now
         self._born = self._felt = now()
         self._opening = space.ping()  # which each session's opening carries, at no extra round trip

@@ -120,8 +120,12 @@ class Subscription:
             self._node.poke()
             self._bell.ring()
 
+    @property
+    def is_synced(self) -> bool:
+        return not self._is_open or self._node.space.directory.synced(self.reader)
+
     async def synced(self) -> None:
-        await self._node.until(lambda: not self._is_open or self._node.space.directory.synced(self.reader))
+        await self._node.until(lambda: self.is_synced)
 
     def take(self) -> Tuple | None:
         """Return the next update if one is waiting."""

@@ -4,6 +4,7 @@ import pytest
 
 import peis
 from peis.runtime.component import leases as bookings
+from peis.runtime.component.keeper import keep
 from peis.testing import in_memory
 
 
@@ -65,7 +66,7 @@ async def test_with_no_keeper_the_holder_stops_by_itself_and_the_task_waits(ecol
     assert ecology.now - gone <= bookings.VALID + 0.01
     await ecology.start("hold")
     assert "keeper of arm is out of reach" in (await ecology.task("hold", "waiting")).alternatives[0].reason
-    keeper = asyncio.create_task(bookings.keep("arm@keeper"))
+    keeper = asyncio.create_task(keep("arm@keeper"))
     await ecology.until("arm/lease", 2)
     await ecology.remove("arm")
     keeper.cancel()
@@ -77,11 +78,11 @@ async def test_a_keeper_waits_out_a_lease_even_across_its_own_restart(ecology):
         request = {"resource": "arm", "holder": str(holder), "incarnation": holder, "process": None, "number": None}
         return await ecology.me.call("arm@keeper/book", request)
 
-    keeper = asyncio.create_task(bookings.keep("arm@keeper"))
+    keeper = asyncio.create_task(keep("arm@keeper"))
     assert await book(1) == 1
     keeper.cancel()
     await asyncio.wait([keeper])
-    keeper = asyncio.create_task(bookings.keep("arm@keeper"))
+    keeper = asyncio.create_task(keep("arm@keeper"))
     await asyncio.sleep(bookings.TERM - 0.1)
     with pytest.raises(peis.Refused, match="1 holds it"):
         await book(2)
@@ -108,7 +109,7 @@ def test_a_resource_and_a_template_that_it_fits_have_one_keeper():
 
 @in_memory
 async def test_a_keeper_takes_over_from_one_on_its_own_machine(ecology):
-    first = asyncio.create_task(bookings.keep("arm@keeper"))
+    first = asyncio.create_task(keep("arm@keeper"))
     await ecology.me.get("arm@keeper/@member")
     await ecology.add("arm", Arm())
     await ecology.start("hold", "Switch")

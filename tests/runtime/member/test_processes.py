@@ -336,7 +336,7 @@ def test_a_full_disk_is_an_error_at_the_caller_and_loses_nothing(lab):
     mount = 'mkdir "$PEIS_HOME" && mount -t tmpfs -o size=256k tmpfs "$PEIS_HOME" && exec "$@"'
     process = lab.member("arm", body, prefix=["unshare", "--mount", "sh", "-c", mount, "sh"])
     assert process.wait() == 0
-    assert process.output().splitlines() == ["database or disk is full old", "{'k': (b'\\xa3old', ())}"]
+    assert process.output().splitlines() == ["the disk is full. Free some space. old", "{'k': (b'\\xa3old', ())}"]
 
 
 async def test_counters_are_tuples(lab, me):

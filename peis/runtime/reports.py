@@ -1,14 +1,25 @@
-"""What the acting configurator publishes about each task."""
+"""What the acting configurator publishes about each task. Each `why` is data, and the text beside it its sentence."""
 
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import force_setattr, replace
+
+from peis.reasons import Reason, sentence
+
+TaskState = Literal["running", "waiting", "stopped", "done", "failed"]
 
 
 class Alternative(Struct, frozen=True):
+    """A component that a task does not use, and why not."""
+
     name: str
     label: str  # the name, with its variables
-    reason: str
+    why: Reason
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "reason", self.why.remark())
 
 
 class Change(Struct, frozen=True):
@@ -18,36 +29,58 @@ class Change(Struct, frozen=True):
     added: list[str]
     links: dict[str, str]  # that were made or rebound
     cost: float | None  # afterwards; None if the task was left waiting
-    cause: str
+    why: Reason | None
     is_repair: bool  # a fault forced it
     ago: float = 0  # seconds before its report
+    cause: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "cause", sentence(self.why))
 
 
 class Report(Struct, frozen=True):
+    """Where a task stands: its `state`, the `components` that it uses, and `why` it waits or has failed."""
+
     name: str
-    state: Literal["running", "waiting", "stopped", "done", "failed"]
+    state: TaskState
     version: int
     cost: float | None = None
     optimal: bool = False  # proved
-    verdict: str = ""  # what the search showed, in words
+    proof: Reason | None = None  # what the search showed
+    verdict: str = ""
     wants: list[str] = []  # of its step
     step: int = 1
     steps: int = 1
     components: list[str] = []
     chosen: list[str] = []  # the components, with their variables
     links: dict[str, str] = {}
+    why: Reason | None = None
     reason: str = ""
     settling: bool = False  # it is waiting only for the search, or for its components to start or be tried
     alternatives: list[Alternative] = []
     lost: dict[str, float] = {}  # seconds between each loss and this report
     changes: list[Change] = []  # the latest last
 
+    def __post_init__(self) -> None:
+        force_setattr(self, "verdict", sentence(self.proof))
+        force_setattr(self, "reason", sentence(self.why))
+
     @property
     def summary(self) -> dict[str, object]:
         return {"name": self.name, "state": self.state, "cost": self.cost, "components": self.components}
 
+    def aged(self, seconds: float) -> "Report":
+        """Return it as it reads that much later."""
+        lost = {name: ago + seconds for name, ago in self.lost.items()}
+        return replace(self, lost=lost, changes=[replace(each, ago=each.ago + seconds) for each in self.changes])
 
-class Affordance(Struct, frozen=True):
+    @property
+    def obstacle(self) -> Reason | None:
+        """What most directly keeps a waiting or failed task from running."""
+        return self.alternatives[0].why if self.alternatives and not self.components else self.why
+
+
+class Prospect(Struct, frozen=True):
     """Something that the ecology can provide, or with a `reason`, an input that it cannot feed."""
 
     output: str

@@ -1,25 +1,28 @@
 """What the ecology as a whole can offer now: to anyone, or to one component."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from peis.configurator.explain.alternatives import explain
 from peis.configurator.model.catalogue import Need
-from peis.configurator.model.reports import Affordance
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve import strategies
-from peis.configurator.solve.decider import Decision
-from peis.configurator.solve.planner import Planner
+from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.problem import Problem, Strategy, among, runnable
+from peis.errors import Refused, suggest
 from peis.ontology.functionality import Port
+from peis.runtime.reports import Prospect
 
 
-def affordances(
-    decision: Decision, settings: Settings, component: str | None, names: Collection[str]
-) -> list[Affordance]:
-    """For a component, list what can feed its inputs, and the outputs that are about any of its `names`."""
-    catalogue = decision.question.catalogue
-    survey = _Survey(decision, strategies.after_search(Settings("plan", settings.deadline)))
+def prospects(allocation: Allocation, settings: Settings, component: str | None, device: str | None) -> list[Prospect]:
+    """For a component, list what can feed its inputs, and the outputs that are about it or its device."""
+    catalogue, names = allocation.catalogue, {component, device}
+    if component and component not in catalogue.offers:
+        ports = (port for option in catalogue.options for port in option.functionality.outputs)
+        values = {value for port in ports for value in port.properties.values()}
+        if component not in values:
+            raise Refused(f'there is no component "{component}".{suggest(component, catalogue.offers.keys() | values)}')
+    survey = _Survey(allocation, strategies.after_search(Settings("plan", settings.deadline)))
     outputs = {_need(port) for option in survey.usable for port in option.functionality.outputs}
     if component is None:
         return [row for need in sorted(outputs, key=str) if (row := survey.offer(need))]
@@ -35,23 +38,23 @@ def _need(port: Port) -> Need:
 
 
 class _Survey:
-    def __init__(self, decision: Decision, strategy: Strategy) -> None:
-        self._busy, self._strategy = decision.planner, strategy
-        self._idle = idle = Planner(decision.question.catalogue, decision.question.situation)
+    def __init__(self, allocation: Allocation, strategy: Strategy) -> None:
+        self._busy, self._strategy = allocation, strategy
+        self._idle = idle = Allocation(allocation.catalogue, allocation.situation)
         unbarred = [option for option in idle.catalogue.options if not idle.obstacle(option)]
         self.usable = runnable(unbarred, idle.providers(or_silent=False))
         self._providers = [among(self.usable, each.providers(or_silent=False)) for each in (self._busy, idle)]
 
-    def offer(self, need: Need, input: str | None = None) -> Affordance | None:
+    def offer(self, need: Need, input: str | None = None) -> Prospect | None:
         """Find the cheapest way that disturbs no task or, failing that, the cheapest."""
         cost = self._idle.situation.cost
         for providers in self._providers:
             if options := self._strategy(Problem([need], providers, cost)).options:
                 busy = {task for option in options for task in self._busy.holders(option)}
-                return Affordance(str(need), input, sum(map(cost, options)), list(map(str, options)), sorted(busy))
+                return Prospect(str(need), input, sum(map(cost, options)), list(map(str, options)), sorted(busy))
         return None
 
-    def inputs(self, component: str) -> Iterator[Affordance]:
+    def inputs(self, component: str) -> Iterator[Prospect]:
         needs: dict[str, dict[Need, None]] = {}
         for option in (option for option in self._idle.catalogue.options if option.name == component):
             for port in option.functionality.inputs:
@@ -63,4 +66,4 @@ class _Survey:
             for need in each if not rows else ():
                 why = explain(self._idle, Demand("", (need,)))
                 reason = "; ".join(f"{other.label} {other.reason}" for other in why.alternatives[:3])
-                yield Affordance(str(need), key, reason=reason or "nothing provides it")
+                yield Prospect(str(need), key, reason=reason or "nothing provides it")

@@ -1,0 +1,48 @@
+"""Takes each step of a rollout to its component, and wakes the devices that sleep."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+from peis.configurator.model.observation import Census
+from peis.errors import Error, Refused
+from peis.reasons import Kind, Reason, because
+from peis.runtime import system
+from peis.runtime.member.member import Member
+from peis.runtime.system import Assignment
+
+_RETRY = 0.5
+_PATIENCE = 2.0
+
+
+class Courier:
+    def __init__(self, me: Member, changed: Callable[[], None]) -> None:
+        self._me, self._changed = me, changed
+        self._asking: dict[str, asyncio.Task[None]] = {}
+        self._refusals: dict[str, Reason] = {}
+
+    def close(self) -> None:
+        while self._asking:
+            self._asking.popitem()[1].cancel()
+
+    def deliver(self, steps: Mapping[str, Assignment], census: Census) -> dict[str, Reason]:
+        """Send what is not on its way already. Return why each component that has refused a task did so."""
+        for name in sorted(steps.keys() - self._asking.keys() - census.waking):
+            self._asking[name] = asyncio.create_task(self._ask(name, steps[name], census))
+        self._refusals = {name: why for name, why in self._refusals.items() if name in steps and steps[name].tasks}
+        return dict(self._refusals)
+
+    async def _ask(self, name: str, assignment: Assignment, census: Census) -> None:
+        me = self._me
+        try:
+            if name in census.asleep:
+                supervisor, device = census.asleep[name]
+                await me.call(f"{supervisor}/{system.WAKE}", device, timeout=_PATIENCE)
+            elif name in census.owners:
+                arguments = {"assignment": assignment, "by": me.name}
+                await me.call(f"{census.owners[name]}/{system.ASSIGN}", arguments, timeout=_PATIENCE)
+        except Error as error:
+            if isinstance(error, Refused):  # of any other, its status or its loss says the rest
+                self._refusals[name] = because(Kind.REFUSED, detail=error.detail)
+            await asyncio.sleep(_RETRY)
+        del self._asking[name]
+        self._changed()

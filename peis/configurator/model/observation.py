@@ -1,0 +1,71 @@
+"""What one look at the ecology found, and what the last decision relies on."""
+
+import math
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import Any
+
+from peis.configurator.model.catalogue import Catalogue, Offer
+from peis.configurator.model.situation import Situation
+from peis.ontology.rules import Rule
+from peis.reasons import Reason
+from peis.runtime.system import Advert, Status
+
+
+@dataclass(frozen=True)
+class Census:
+    """Who is there, by name."""
+
+    adverts: Mapping[str, Advert] = field(default_factory=dict)  # of the lost too, so that we can say what is missing
+    offers: Mapping[str, Offer] = field(default_factory=dict)
+    owners: Mapping[str, str] = field(default_factory=dict)  # whom to ask, for each component that is present
+    statuses: Mapping[str, Status] = field(default_factory=dict)  # of those, and of the sleeping
+    asleep: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # the supervisor and device of each
+    waking: Set[str] = frozenset()  # those of the sleeping whose process is on its way
+    lost_at: Mapping[str, float] = field(default_factory=dict)
+    losses: Mapping[str, Reason] = field(default_factory=dict)
+    devices: Mapping[str, str] = field(default_factory=dict)  # of every member that has joined
+
+    def is_delivering(self, address: str) -> bool:
+        return is_delivering(address, self.statuses)
+
+
+def is_delivering(address: str, statuses: Mapping[str, Status]) -> bool:
+    name, _, key = address.partition("/")
+    return name in statuses and statuses[name].outputs.get(key, False)
+
+
+@dataclass(frozen=True)
+class Readings:
+    """The tuples that conditions and ages are about, by address."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    written: Mapping[str, float] = field(default_factory=dict)  # when
+
+
+@dataclass(frozen=True)
+class Reliance:
+    """What the plan counts on, and so what it is a fault to lack. Each look hands this to the next."""
+
+    labels: Set[str] = frozenset()  # of its options
+    expected: Set[str] = frozenset()  # the outputs that it feeds to inputs
+    wanted: Set[str] = frozenset()  # and those that it gives to tasks
+    fresh: Mapping[str, float] = field(default_factory=dict)  # the max_age of those, where a want has one
+    unready: Mapping[str, Reason] = field(default_factory=dict)  # why each component that it waits for cannot start
+
+    def is_timed_like(self, other: "Reliance") -> bool:
+        """Tell whether the same things are awaited, so that the same clocks are running."""
+        return (self.expected, self.fresh, self.unready.keys()) == (other.expected, other.fresh, other.unready.keys())
+
+
+@dataclass(frozen=True)
+class Observation:
+    now: float
+    census: Census
+    readings: Readings
+    catalogue: Catalogue
+    situation: Situation
+    in_force: Mapping[str, Rule]
+    stuck: Set[str] = frozenset()  # components that have been unready for too long
+    suspected: Set[str] = frozenset()  # outputs that have let a consumer down
+    next_look: float = math.inf  # when time alone will have changed any of this

@@ -1,0 +1,105 @@
+"""Watches the ecology, and says what is on offer and what is usable now."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Set
+from typing import Any
+
+from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.observation import Census, Observation, Readings, Reliance
+from peis.configurator.model.situation import Situation
+from peis.configurator.observe.damping import Peaks, Probation
+from peis.configurator.observe.obstacles import obstacles
+from peis.configurator.observe.registry import Registry
+from peis.configurator.observe.rulings import Rulings
+from peis.configurator.observe.suspects import Suspects
+from peis.ontology.builtin import BUILTIN, with_types
+from peis.ontology.functionality import Cost
+from peis.ontology.types import Type
+from peis.reasons import Kind, Reason, because
+from peis.runtime import system
+from peis.runtime.member.member import Member
+from peis.runtime.member.view import View
+
+
+class Observer:
+    """`changed` is called for whatever may make the next look differ from the last, apart from the passing of time."""
+
+    def __init__(self, me: Member, changed: Callable[[], None]) -> None:
+        self._now = me.node.now
+        self._registry = Registry(me, changed)
+        self._rulings = Rulings(me, changed)
+        self._types = me.view(f"*/{system.TYPES}", type=dict[str, Type]).open(changed)
+        self._costs = me.view(f"*/{system.COST}", type=Cost).open(changed)
+        self._watched = me.view().open(changed)
+        self._views: list[View[Any]] = [*self._registry.views, *self._rulings.views]
+        self._views += [self._types, self._costs, self._watched]
+        self._suspects = Suspects()
+        self._probation: Probation[str] = Probation()
+        self._peaks = Peaks()
+        self._last_costs: dict[str, float] = {}
+        self._catalogue = Catalogue({}, [], BUILTIN)
+        self._grounds: object = None
+        self._tested: set[str] = set()
+        self._suspected: Set[str] = set()
+
+    async def synced(self) -> None:
+        for view in self._views:
+            await view.synced()
+
+    def close(self) -> None:
+        for view in self._views:
+            view.close()
+
+    @property
+    def devices_are_starting(self) -> bool:
+        return self._registry.is_starting
+
+    async def look(self, wants: Set[Need], also_watched: Set[str], reliance: Reliance) -> Observation:
+        """Whatever changes while this waits has called `changed`, and so gets a look of its own."""
+        census = self._registry.census(self._now())
+        catalogue = await self._ground(census, wants)
+        in_force, objections = await self._rulings.review(catalogue)
+        watched = self._tested | self._suspected | reliance.fresh.keys() | also_watched
+        self._watched.follow(watched)
+        await self._watched.synced()  # or a condition would seem false for a moment
+
+        now = self._now()
+        readings = Readings(dict(self._watched), {address: now - t.age for address, t in self._watched.latest.items()})
+        barred = obstacles(catalogue, census, readings) | dict(objections)
+        barred = self._held_back(catalogue, barred, reliance, now) | barred
+        suspicion = self._suspects.review(census, readings, reliance, now)
+        self._suspected = suspicion.stale
+        situation = Situation(barred, suspicion.silent, self._peaks.review(self._current_costs(census), now))
+        moments = [suspicion.next_look, self._probation.next_look, self._peaks.next_look]
+        next_look = min(moments) if suspicion.stale <= watched else now
+        return Observation(
+            now, census, readings, catalogue, situation, in_force, suspicion.stuck, suspicion.suspected, next_look
+        )
+
+    async def _ground(self, census: Census, wants: Set[Need]) -> Catalogue:
+        types = self._types.by_owner()
+        if (census.offers, wants, types) != self._grounds:
+            self._grounds = census.offers, wants, types
+            ontology = with_types(types[owner] for owner in sorted(types))
+            self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
+            self._tested = {address for option in self._catalogue.options for address in option.functionality.when}
+        return self._catalogue
+
+    def _held_back(
+        self, catalogue: Catalogue, barred: Mapping[Option, Reason], reliance: Reliance, now: float
+    ) -> dict[Option, Reason]:
+        # By label, which outlasts a catalogue. A component that raises has a backoff of its own.
+        faulty = {option.label for option, reason in barred.items() if reason.kind is not Kind.FAILED}
+        held = self._probation.review(faulty, reliance.labels, now)
+        options = (option for option in catalogue.options if option.label in held) if held else ()
+        return {option: because(Kind.HELD_BACK, held[option.label], name=option.name) for option in options}
+
+    def _current_costs(self, census: Census) -> dict[str, float]:
+        """A cost outlasts a process that runs only while it is chosen, or leaving would make it cheap again."""
+        resting = {
+            name: cost
+            for name, cost in self._last_costs.items()
+            if name in census.statuses and name not in census.devices
+        }
+        self._last_costs = resting | self._costs.by_owner()
+        return {name: self._last_costs.get(name, offer.functionality.cost) for name, offer in census.offers.items()}

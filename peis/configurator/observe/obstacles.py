@@ -1,0 +1,42 @@
+"""Why each option that cannot be chosen now can't."""
+
+from collections.abc import Mapping
+
+from peis.configurator.model.catalogue import Catalogue, Option
+from peis.configurator.model.observation import Census, Readings
+from peis.ontology import conditions
+from peis.reasons import Kind, Reason, because
+from peis.runtime.component.leases import keeper_name
+
+
+def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[Option, Reason]:
+    barred: dict[Option, Reason] = {}
+    for name, options in catalogue.by_name.items():
+        if reason := _of_component(name, census):
+            barred |= dict.fromkeys(options, reason)
+        elif catalogue.offers[name].functionality.uses or catalogue.offers[name].functionality.when:
+            reasons = {option: _of_option(option, census, readings.values) for option in options}
+            barred |= {option: reason for option, reason in reasons.items() if reason}
+    return barred
+
+
+def _of_component(name: str, census: Census) -> Reason | None:
+    status = census.statuses.get(name)
+    if status is None:
+        return census.losses[name]
+    if census.adverts[name].external and name not in census.devices:
+        return because(Kind.NOT_JOINED, name=name)
+    if status.state == "stopped":
+        return because(Kind.STOPPED, name=name)
+    if status.outage:
+        return because(Kind.OUT_OF_REACH, name=name, detail=status.outage)
+    if status.state == "failed":
+        return because(Kind.FAILED, name=name, detail=status.reason)
+    return None
+
+
+def _of_option(option: Option, census: Census, values: Mapping[str, object]) -> Reason | None:
+    for resource in option.functionality.uses:
+        if keeper_name(resource, census.adverts[option.name].templates) not in census.devices:
+            return because(Kind.NO_KEEPER, resource=resource)
+    return conditions.first_failure(option.functionality.when, values)

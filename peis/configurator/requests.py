@@ -1,0 +1,195 @@
+"""Task requests, of which every configurator saves a copy."""
+
+import asyncio
+import hashlib
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import TypeVar
+
+from msgspec import Struct, ValidationError, convert, msgpack
+from msgspec.structs import replace
+
+from peis.configurator.model.tasks import Request, Task
+from peis.errors import Error, Refused
+from peis.runtime import system
+from peis.runtime.member.member import Member
+from peis.space import values
+from peis.space.values import Payload
+
+T = TypeVar("T")
+
+_MEMORY = "@memory"
+_SHELVED = "@shelved"  # then /NAME/DIGEST: the request for a task of a file that is not running
+_STEP = 0.5  # the longest that the next step waits for the disk
+
+
+class _Memory(Struct):
+    """What one machine saves for itself."""
+
+    machine: str
+    declared: dict[str, dict[str, Task]] = {}  # by file, to tell an edit of it from a restart
+    format: int = 1
+
+
+class Requests:
+    """A start takes effect once it is saved. Anything else takes effect at once, and is saved when the disk allows."""
+
+    def __init__(self, me: Member, changed: Callable[[], None]) -> None:
+        self._me, self._changed = me, changed
+        self._copies = me.view(f"*/{system.REQUEST}/*", type=Request).open(changed)
+        self._merged: dict[str, Request] = {}  # each copy as it was when we last took it in, by address
+        self._machine = self._launch = ""
+        self._all: dict[str, Request] = {}
+        self._current: dict[str, Request] = {}
+        self._last_turn = 0
+        self._starting = asyncio.Lock()
+
+    @property
+    def current(self) -> Mapping[str, Request]:
+        return self._current
+
+    def close(self) -> None:
+        self._copies.close()
+
+    async def declare(self, tasks: Mapping[str, Task], file: str, launch: str) -> None:
+        """Bring what was saved into line with the ecology file. A stop outlasts a restart, but not an edit."""
+        me = self._me
+        siblings = await self._load_siblings()
+        await self._copies.synced()
+        own = _Saved(me.saving.copies)
+        self._machine, self._launch = own.memory.machine, launch
+        before = own.memory.declared.get(file, {})
+        elsewhere = {address.rpartition("/")[2] for address in self._copies if not address.startswith(f"{me.name}/")}
+
+        for name, request in own.requests():
+            declared = own.declared(name, request)
+            if request.file not in (None, file) and name not in elsewhere and declared != tasks.get(name):
+                me.saving.keep(_shelf(name, declared), values.encode(request))  # it comes back with its file
+                me.delete(f"{system.REQUEST}/{name}")
+        self.merge()
+        for name in (before.keys() - tasks.keys()) & self._current.keys():
+            self.change(name, replace(self._all[name], wish="removed"))
+        for name, task in tasks.items():
+            for earlier in (each for saved in (own, *siblings) for each in saved.earlier(name, task)):
+                self._set(name, self._all.get(name, earlier).merged(earlier))
+            me.delete(_shelf(name, task))
+            self._declare(name, Request(task, "active" if task.start else "stopped", file=file), before, elsewhere)
+        if before != tasks or _MEMORY not in me.saving.copies:
+            me.keep(_MEMORY, replace(own.memory, declared=own.memory.declared | {file: dict(tasks)}))
+
+    def _declare(self, name: str, fresh: Request, before: Mapping[str, Task], elsewhere: set[str]) -> None:
+        known = self._all.get(name)
+        if known is None:
+            self._set(name, replace(fresh, turn=len(self._all)))  # nobody's choice, so any other copy wins
+            return
+        is_edited = before.get(name) != fresh.task and (known.wish == "removed" or known.task != fresh.task)
+        was_done_earlier = known.wish == "done" and known.launch != self._launch and name not in elsewhere
+        if is_edited or was_done_earlier:
+            self.change(name, fresh)
+
+    async def _load_siblings(self) -> list["_Saved"]:
+        """A file that once ran beside another had a configurator of another name, which saved its stops."""
+        disk, siblings = self._me.node.disk, []
+        with suppress(Error):
+            for owner in await disk.owners():
+                if system.CONFIGURATOR.fullmatch(owner) and owner != self._me.saving.owner:
+                    siblings.append(_Saved(await disk.load(owner)))
+        return siblings
+
+    def merge(self) -> None:
+        """Take in what other configurators have written."""
+        merged, self._merged = self._merged, dict(self._copies)
+        for address, copy in self._merged.items():
+            if merged.get(address) is not copy:
+                name = address.rpartition("/")[2]
+                self._set(name, self._all.get(name, copy).merged(copy))
+
+    async def start(self, name: str, request: Request) -> int:
+        """Return the request's version, or raise and leave the task as it was."""
+        async with self._starting:
+            known, key = self._all.get(name), f"{system.REQUEST}/{name}"
+            written = self._next(name, request)
+            if known and written == replace(known, writes=written.writes):
+                return known.version
+            try:
+                await self._me.saving.write(key, values.encode(written))
+            except Error as error:
+                raise Refused(f"the task was not started, as that could not be saved: {error}") from None
+            if self._all.get(name) is not known:
+                self._me.keep(key, self._all[name])
+                raise Refused("the task was not started, as someone else changed it at the same moment")
+            self._set(name, written)
+            return written.version
+
+    def change(self, name: str, request: Request) -> int:
+        written = self._next(name, request)
+        self._set(name, written)
+        return written.version
+
+    async def advance(self, name: str, request: Request) -> None:
+        """End a step, unless the request has changed meanwhile."""
+        if self._all.get(name) is request:
+            if request.step + 1 == len(request.task.steps):
+                self.change(name, replace(request, wish="done", launch=self._launch))
+            else:
+                self.change(name, replace(request, step=request.step + 1))
+            await self._me.saving.flushed(_STEP)  # so that a crash does not repeat a step
+
+    def _next(self, name: str, request: Request) -> Request:
+        known = self._all.get(name)
+        writes = dict(known.writes) if known else {}
+        writes[self._machine] = writes.get(self._machine, 0) + 1
+        goes_on = known and known.wish == "active" and known.task.steps == request.task.steps
+        turn = known.turn if known and (goes_on or request.wish != "active") else self._last_turn + 1
+        return replace(request, writes=writes, turn=turn)
+
+    def _set(self, name: str, request: Request) -> None:
+        if self._all.get(name) == request:
+            return
+        self._all[name] = self._current[name] = request
+        if request.wish == "removed":
+            del self._current[name]
+        self._last_turn = max(self._last_turn, request.turn)
+        key = f"{system.REQUEST}/{name}"
+        if _read(self._me.saving.copies.get(key), Request) == request:
+            self._me.put(key, request)
+        else:
+            self._me.keep(key, request)
+        self._changed()
+
+
+class _Saved:
+    """What one configurator of this machine has on disk."""
+
+    def __init__(self, copies: Mapping[str, Payload]) -> None:
+        self._copies = dict(copies)
+        self.memory = _read(copies.get(_MEMORY), _Memory) or _Memory(secrets.token_hex(4))
+
+    def requests(self) -> Iterator[tuple[str, Request]]:
+        for key, payload in self._copies.items():
+            kind, _, name = key.partition("/")
+            if kind == system.REQUEST and (request := _read(payload, Request)):
+                yield name, request
+
+    def declared(self, name: str, request: Request) -> Task:
+        """Return a request's task as its file had it."""
+        return self.memory.declared.get(request.file or "", {}).get(name, request.task)
+
+    def earlier(self, name: str, task: Task) -> Iterator[Request]:
+        """Yield what was asked of this very task, under whichever file."""
+        if shelved := _read(self._copies.get(_shelf(name, task)), Request):
+            yield shelved
+        request = _read(self._copies.get(f"{system.REQUEST}/{name}"), Request)
+        if request and request.file and self.declared(name, request) == task:
+            yield request
+
+
+def _shelf(name: str, task: Task) -> str:
+    return f"{_SHELVED}/{name}/{hashlib.sha256(msgpack.encode(task, order='sorted')).hexdigest()[:16]}"
+
+
+def _read(payload: Payload | None, type: type[T]) -> T | None:
+    with suppress(Error, ValidationError):
+        return convert(values.decode(*payload), type) if payload else None
+    return None

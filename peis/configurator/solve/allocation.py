@@ -1,0 +1,108 @@
+"""What each task has taken, and what that leaves to the others."""
+
+from collections.abc import Iterable, Mapping, Set
+
+from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve.configuration import Configuration, Links
+from peis.configurator.solve.problem import Providers
+from peis.reasons import Kind, Reason, because
+
+
+class Allocation:
+    """What one task takes is free to the next, unless it draws on a resource: that serves one task at a time.
+
+    An allocation never changes. `Planner` is the one that is being made.
+    """
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        situation: Situation,
+        configurations: Iterable[Configuration] = (),
+        unproved: Set[str] = frozenset(),
+    ) -> None:
+        self.catalogue = catalogue
+        self.situation = situation
+        self.unproved = frozenset(unproved)  # tasks that were left waiting by a search that did not end
+        self._begin_with(configurations)
+
+    @property
+    def configurations(self) -> Mapping[str, Configuration]:
+        return self._configurations
+
+    def _begin_with(self, configurations: Iterable[Configuration]) -> None:
+        self._configurations: dict[str, Configuration] = {}
+        self._links: Links = {}
+        self._demands: dict[Option, list[Demand]] = {}
+        self._claims: dict[tuple[str, str], Option] = {}
+        self._booked: dict[Option, Option] = {}  # to the user of a resource that it is, or draws on
+        for configuration in configurations:
+            self._take(configuration)
+
+    def obstacle(self, option: Option, demand: Demand | None = None) -> Reason | None:
+        """Say why an option cannot be chosen. Neither a demand itself nor the less urgent hinder it."""
+        if reason := self.situation.barred.get(option):
+            return reason
+        for claim in option.claims if self._claims else ():
+            if (taken := self._claims.get(claim)) is None or (taken is option and option not in self._booked):
+                continue
+            for rival in self._demands[taken]:
+                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
+                    if taken is option:
+                        return because(Kind.BOOKED, name=self._booked[option].name, task=rival.task)
+                    if taken.name == option.name:
+                        return because(Kind.BOUND_ELSEWHERE, name=taken, task=rival.task)
+                    return because(Kind.RESOURCE_HELD, name=taken.name, resource=claim[1], task=rival.task)
+        return None
+
+    def holders(self, option: Option) -> list[str]:
+        """Name the tasks that would have to give way for an option to be chosen."""
+        rivals = {self._claims[claim] for claim in option.claims if claim in self._claims}
+        return [
+            each.task
+            for rival in rivals
+            if rival is not option or option in self._booked
+            for each in self._demands[rival]
+        ]
+
+    def sharers(self, option: Option, demand: Demand) -> list[str]:
+        return [each.task for each in self._demands.get(option, ()) if each != demand]
+
+    def cost(self, configuration: Configuration) -> float:
+        return sum(map(self.situation.cost, configuration.links))
+
+    def sources(self, need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
+        return [
+            source
+            for source in self.catalogue.sources(need)
+            if not self.obstacle(source.option, demand)
+            and (or_silent or not self.situation.silence(source.address, need))
+        ]
+
+    def providers(self, or_silent: bool, demand: Demand | None = None) -> Providers:
+        known: dict[Need, list[Option]] = {}
+
+        def providers(need: Need) -> list[Option]:
+            if need not in known:
+                known[need] = [source.option for source in self.sources(need, or_silent, demand)]
+            return known[need]
+
+        return providers
+
+    def _take(self, configuration: Configuration) -> None:
+        self._configurations[configuration.demand.task] = configuration
+        consumers: dict[Option, list[Option]] = {}
+        for option, sources in configuration.links.items():
+            self._links[option] = sources
+            self._demands.setdefault(option, []).append(configuration.demand)
+            self._claims.update(dict.fromkeys(option.claims, option))
+            for source in sources.values():
+                consumers.setdefault(source.option, []).append(option)
+        queue = [option for option in configuration.links if option.functionality.uses]
+        self._booked.update((option, option) for option in queue)
+        for option in queue:  # grows as it goes
+            for consumer in consumers.get(option, ()):
+                if consumer not in self._booked:
+                    self._booked[consumer] = self._booked[option]
+                    queue.append(consumer)

@@ -1,0 +1,77 @@
+"""A component's conditions and resources, as its own daemon knows them."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from peis.ontology import conditions
+from peis.ontology.functionality import VARIABLE, Port, variable
+from peis.reasons import Kind, Reason, because
+from peis.runtime.member.member import Member
+from peis.runtime.system import FUNCTIONALITY, PROXY, STATUS, Advert, Status
+
+
+class Interlock:
+    def __init__(self, me: Member, advert: Advert, writable: Collection[str], changed: Callable[[], None]) -> None:
+        self.bound: dict[str, str] = {}
+        self.resources: tuple[str, ...] = ()
+        self._me, self._name, self._functionality = me, advert.name, advert.functionality
+        self._writable = writable
+        self._tests = dict(advert.functionality.when)
+        self._unbound: list[str] = []
+        self._grounds: object = None
+        self._values = me.view().open(changed)
+        self._adverts = me.view(type=Advert).open(changed)
+        self._statuses = me.view(type=Status).open(changed)
+
+    def bind(self, assigned: Mapping[str, str], pinned: Mapping[str, str]) -> None:
+        """Give its variables the values that a task, or else a link by hand, gives them."""
+        if not self._me.present:
+            return
+        grounds = dict(assigned), dict(pinned), self._adverts.version, self._statuses.version
+        if grounds == self._grounds:
+            return
+        self._grounds = grounds
+        self.bound = self._linked_variables(pinned) | dict(assigned)
+        functionality = self._functionality.bind(self.bound)
+        self._unbound = functionality.open_variables
+        self.resources = tuple(each for each in dict.fromkeys(functionality.uses) if not VARIABLE.search(each))
+        self._tests = {address: test for address, test in functionality.when.items() if self._is_enforced(address)}
+        self._values.follow(() if self._unbound else self._tests)
+
+    @property
+    def failure(self) -> Reason | None:
+        if self._unbound:
+            return because(Kind.UNBOUND, variable=self._unbound[0])
+        return conditions.first_failure(self._tests, self._values)
+
+    def reads(self, key: str) -> bool:
+        """Tell whether a condition is about one of the component's own keys."""
+        return f"{self._name}/{key}" in self._tests
+
+    async def synced(self) -> None:
+        await self._values.synced()
+
+    def _is_enforced(self, address: str) -> bool:
+        """A sensor that is judged by its own reading must run to have one, so that decides only who chooses it."""
+        owner, _, key = address.partition("/")
+        return owner != self._name or key in self._writable or not self._functionality.only_senses
+
+    def _linked_variables(self, pinned: Mapping[str, str]) -> dict[str, str]:
+        """Take each variable of an input from the output that it is linked to, where safety depends on knowing it."""
+        if not self._functionality.open_variables:
+            return {}
+        owners = [source.partition("/")[0] + ending for source in pinned.values() for ending in ("", PROXY)]
+        self._adverts.follow(f"{owner}/{FUNCTIONALITY}" for owner in owners)
+        self._statuses.follow(f"{owner}/{STATUS}" for owner in owners)
+        statuses = self._statuses.by_owner()
+        outputs: dict[str, Port] = {}
+        for owner, advert in self._adverts.by_owner().items():
+            bound = statuses[owner].bound if owner in statuses else {}
+            outputs |= {f"{advert.name}/{port.key}": port.bind(bound) for port in advert.functionality.outputs}
+        found = {}
+        for port in self._functionality.inputs:
+            output = outputs.get(pinned.get(port.key, ""))
+            for name, value in output.properties.items() if output else ():
+                own = variable(port.properties.get(name, ""))
+                if own and not variable(value):
+                    found[own] = value
+        return found

@@ -1,0 +1,49 @@
+"""Whatever is paused, and for however long, all that was asked for comes about."""
+
+import math
+from collections import Counter
+
+import pytest
+from boiler_room import simulate
+from history import Violation
+from lab import SOAK
+from simulation import violation, violations
+
+from peis.configurator.component import Configurator
+from peis.runtime.component import interlock, keeper
+from peis.runtime.member import calls
+
+
+@pytest.mark.long
+@pytest.mark.timeout(3600)
+def test_leases_conditions_and_stops_hold_under_faults():
+    assert violations(range(400 if SOAK else 40), simulate) == []
+
+
+def test_a_seed_replays_exactly_and_the_runs_meet_every_case():
+    tallies = [simulate(seed).tally for seed in range(6)]
+    assert simulate(3).tally == tallies[3]
+    met = sum(tallies, Counter())
+    assert all(met[each] for each in ("hall", "bath", "pump", "valve", "fan", "fenced", "stops", "calls"))
+    assert all(met[each] for each in ("pause", "kill", "cut", "disk"))
+
+
+async def nothing(*_):
+    return False
+
+
+BUGS = {
+    "a blocked holder is not stopped": ("one driver", (keeper._Keeper, "_fence", nothing)),
+    "only the configurator reads conditions": ("interlock|convergence", (interlock.Interlock, "failure", None)),
+    "a paused configurator sets no alarm": ("convergence", (Configurator, "_catch_up", lambda _: math.inf)),
+    "a call goes into a dead session": ("first call", (calls, "_reach", nothing)),
+}
+
+
+@pytest.mark.parametrize("bug", BUGS)
+def test_the_judge_catches_a_planted_bug(monkeypatch, bug):
+    guarantee, patch = BUGS[bug]
+    monkeypatch.setattr(*patch)
+    seed = next(seed for seed in range(40) if violation(seed, simulate))
+    with pytest.raises(Violation, match=f"(?s)^({guarantee}): .*--seed {seed}$"):
+        simulate(seed)
