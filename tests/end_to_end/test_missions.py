@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from lab import task_is, until
 from peis_components.home.rooms import Rooms
+from peis_components.missions.errands import run_errand
 from peis_components.missions.manipulation import Performer
 from peis_components.missions.pddl import Domain, MissionState, Operator, Passage
 from peis_components.missions.planner import MissionPlanner
-from peis_components.subtasks import run_task
 
 import peis
 from peis.testing import in_memory
@@ -105,7 +105,7 @@ async def test_what_a_provider_left_in_one_task_is_not_held_against_it_in_the_ne
     await ecology.task("first", "done")
     for place in "abc":
         began = ecology.now
-        assert await run_task(ecology.me, "go", {"type": "Going", "to": place}) is None
+        assert await run_errand(ecology.me, "go", {"type": "Going", "to": place}) is None
         assert ecology.now - began < 0.4
         await asyncio.sleep(2)
 
@@ -114,7 +114,7 @@ async def test_a_step_stops_with_the_process_that_asked_for_it(lab, me):
     lab.write("slow.py", "import peis\nclass Slow(peis.Component):\n    going = peis.Output('Going', to='<to>')")
     lab.spawn("up", lab.write("home.yaml", "components: {slow: {use: 'slow:Slow'}}"))
     await until(me, "configurator/@types")
-    body = "from peis_components.subtasks import run_task\nawait run_task(me, 'go', {'type': 'Going', 'to': 'far'})"
+    body = "await me.tasks.run('go', 'Going(to=far)')"
     asker = lab.member("asker", body)
     await task_is(me, "go", "running")
     asker.kill()
@@ -213,5 +213,5 @@ async def test_a_step_whose_provider_keeps_failing_gives_its_reason_at_once(ecol
     await ecology.start("first", {"type": "Going", "of": "r"})
     await ecology.task("first", "failed")
     began = ecology.now
-    assert "the motor is unplugged" in await run_task(ecology.me, "go", {"type": "Going", "of": "r"})
+    assert "the motor is unplugged" in str(await run_errand(ecology.me, "go", {"type": "Going", "of": "r"}))
     assert ecology.now - began < 1

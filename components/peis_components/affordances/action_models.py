@@ -8,7 +8,6 @@ from msgspec import Meta, Struct
 import peis
 from peis_components.affordances.mining import FEWEST, MinedRule, mine, rule_for
 from peis_components.affordances.triples import Conditions
-from peis_components.following import Following
 
 Names = Annotated[list[str], Meta(min_length=1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -46,14 +45,14 @@ class ActionModel(peis.Component):
 
     async def run(self) -> None:
         if not self.situation:
-            return await super().run()
+            await super().run()
+            return
         told = ""
-        async with Following(self.me, [self.situation, f"{self.experience}/repository"]) as facts:
-            while True:
-                facts.changed.clear()
-                situation = facts.values.get(self.situation)
+        async with self.me.view(self.situation, f"{self.experience}/repository") as facts:
+            async for _ in facts:
+                situation = facts.get(self.situation)
                 chances = None
-                if isinstance(situation, dict) and f"{self.experience}/repository" in facts.values:
+                if isinstance(situation, dict) and f"{self.experience}/repository" in facts:
                     try:
                         chances = self._chances(rule_for(await self._rules(), situation))
                     except peis.Refused as error:
@@ -66,7 +65,6 @@ class ActionModel(peis.Component):
                         self._flags[name].put(chance > concept.probability)
                     else:  # unknown, for which no condition holds
                         self._flags[name].delete()
-                await facts.changed.wait()
 
     async def _rows(self, tests: Conditions) -> list[dict[str, Any]]:
         question = {"where": tests, "channels": [*self.observed, *self.predicted]}

@@ -6,8 +6,6 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 import peis
-from peis_components.following import Following
-from peis_components.rules import Rules
 
 
 class Actuator(peis.Component):
@@ -28,16 +26,17 @@ class Actuator(peis.Component):
         thing = self.bound["thing"]
         tests = {f"{thing}/{key}": test for key, test in self.until.items()}
         self._done.put(False)
-        async with Following(self.me, tests) as facts, Rules(self) as rules:
-            if peis.unmet(tests, facts.values):
+        async with self.me.view(*tests) as facts:
+            if peis.unmet(tests, facts):
                 room = next((t.value for t in await self.me.find(f"{thing}/room") if isinstance(t.value, str)), None)
+                rules = await self.me.rules.current()
                 if rule := rules.forbidding(self.act, thing=thing, room=room):
                     why = f", as {thing} has no `room`" if room is None else ""
                     raise peis.Error(f'the rule "{rule}" forbids it{why}')
                 await self.me.call(f"{thing}/{self.call}", timeout=self.timeout)
                 try:
-                    await asyncio.wait_for(facts.until(tests), self.timeout)
+                    await asyncio.wait_for(facts.until(lambda: not peis.unmet(tests, facts)), self.timeout)
                 except TimeoutError:
-                    failure = peis.unmet(tests, facts.values)
+                    failure = peis.unmet(tests, facts)
                     raise peis.Error(f"{self.timeout:g} s after {self.call}, {failure}") from None
         self._done.put(True)

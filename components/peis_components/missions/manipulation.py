@@ -15,9 +15,8 @@ from peis_components.affordances.curiosity import salience
 from peis_components.affordances.episodes import Channels
 from peis_components.home.rooms import middle_of, room_at
 from peis_components.localisation.pose import Pose
+from peis_components.missions.errands import Setback, run_errand
 from peis_components.perception import OBJECT_FEATURES, BlindCamera, EmptyScene, sight
-from peis_components.rules import Rules
-from peis_components.subtasks import run_task
 
 MappedThing = dict[str, Any]  # as the affordance map has it
 
@@ -46,8 +45,8 @@ class _Handler(peis.Component):
     def _away(self, place: Any) -> float:
         return math.dist(Pose.of(self._now(self.pose))[:2], place)
 
-    async def _go(self, to: str) -> str | None:
-        return await run_task(self.me, f"{self.name}-goes", {"type": "Going", "of": self.robot, "to": to})
+    async def _go(self, to: str) -> Setback | None:
+        return await run_errand(self.me, f"{self.name}-goes", {"type": "Going", "of": self.robot, "to": to})
 
     async def _approach(self, place: Any) -> str | None:
         """Stand before a place, on the side towards the middle of its room. Return why there is no way, if so."""
@@ -58,9 +57,10 @@ class _Handler(peis.Component):
             return "it is in no room"
         inwards = np.subtract(middle_of(plan, room), place)
         x, y = place + 0.7 * self.reach * inwards / max(float(np.linalg.norm(inwards)), 1e-9)
-        if (reason := await self._go(f"{x:.2f} {y:.2f}")) and not reason.startswith("failed"):
-            raise peis.Error(f"it cannot drive: {reason}")  # nothing even tried, so no other place would do better
-        return reason
+        setback = await self._go(f"{x:.2f} {y:.2f}")
+        if setback and not setback.has_failed:
+            raise peis.Error(f"it cannot drive: {setback}")  # nothing even tried, so no other place would do better
+        return setback.why if setback else None
 
 
 class _Trier(_Handler):
@@ -141,21 +141,21 @@ class Curiosity(_Trier):
         if reason := await self._go(room):
             raise peis.Error(f"it cannot get to {room}: {reason}")
         await self._call(self.map, "look_around")
-        async with Rules(self) as rules:
-            while thing := self._next(await self._things()):
-                thing = await self._inspect(thing)
-                if not thing:
-                    continue
-                for behaviour in self.behaviours:
-                    question = {"body": self._survey["body"], "behaviour": behaviour}
-                    question["features"] = thing["afar"] | thing["close"]
-                    if doubt := await self.me.call(f"{self._survey['experience']}/doubt", question, timeout=60):
-                        if rule := rules.forbidding(self.act, of=self.robot, room=room):
-                            raise peis.Error(f'the rule "{rule}" forbids {self.act}')
-                        await self._experiment(thing, behaviour, doubt)
-                        tried += 1
-                looked += 1
-                self.progress.put({"looked": looked, "tried": tried})
+        while thing := self._next(await self._things()):
+            thing = await self._inspect(thing)
+            if not thing:
+                continue
+            for behaviour in self.behaviours:
+                question = {"body": self._survey["body"], "behaviour": behaviour}
+                question["features"] = thing["afar"] | thing["close"]
+                if doubt := await self.me.call(f"{self._survey['experience']}/doubt", question, timeout=60):
+                    rules = await self.me.rules.current()
+                    if rule := rules.forbidding(self.act, of=self.robot, room=room):
+                        raise peis.Error(f'the rule "{rule}" forbids {self.act}')
+                    await self._experiment(thing, behaviour, doubt)
+                    tried += 1
+            looked += 1
+            self.progress.put({"looked": looked, "tried": tried})
         if self._out_of_reach and not looked:
             raise peis.Error(self._out_of_reach)
 

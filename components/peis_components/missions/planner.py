@@ -12,12 +12,10 @@ from msgspec import Meta
 
 import peis
 from peis_components.affordances.triples import Conditions
-from peis_components.following import Following
 from peis_components.home.rooms import room_at
 from peis_components.localisation.pose import Pose
+from peis_components.missions.errands import run_errand
 from peis_components.missions.pddl import Domain, MissionState, MissionStep, Operator, Passage
-from peis_components.rules import Rules
-from peis_components.subtasks import run_task
 
 _TRIES = 2  # of one step, with nothing learned in between
 _PLANS = 100
@@ -67,7 +65,7 @@ class MissionPlanner(peis.Component):
             self._attempt = _Attempt(mark)
         self.mission.put(False)
         addresses = [each for fact in self.facts.values() for each in fact]
-        async with Following(self.me, addresses) as self._facts, Rules(self) as self._rules:
+        async with self.me.view(*addresses) as self._facts:
             for _ in range(_PLANS):
                 known, hoped, things = await self._observe(goal)
                 if goal == known.room or goal in known.facts:
@@ -91,7 +89,7 @@ class MissionPlanner(peis.Component):
         room = room_at(plan.value, Pose.of(pose.value)[:2], within=0.5) if pose and plan else None
         if not room:
             raise peis.Error(f"{self.robot} is in no room")
-        facts = frozenset(name for name, each in self.facts.items() if not peis.unmet(each, self._facts.values))
+        facts = frozenset(name for name, each in self.facts.items() if not peis.unmet(each, self._facts))
         seen = [
             (act, thing["room"], each["state"]) for thing in survey["things"] for act, each in thing["acts"].items()
         ]
@@ -126,6 +124,7 @@ class MissionPlanner(peis.Component):
         return Domain(self._rooms, passages, operators)
 
     async def _plan(self, known: MissionState, hoped: MissionState, goal: str) -> list[MissionStep] | None:
+        self._rules = await self.me.rules.current()
         self._objections: set[str] = set()
         domain = self._domain(known.room)
         states = [replace(each, affordances=self._allowed(each.affordances)) for each in (known, hoped)]
@@ -181,21 +180,18 @@ class MissionPlanner(peis.Component):
         if step.operator:
             operator = self.operators[step.operator]
             want = operator.want or {"type": operator.affordance or "", "room": step.room}
-        if reason := await run_task(self.me, f"{self.name}-step", {"of": self.robot} | want):
-            return reason
+        if setback := await run_errand(self.me, f"{self.name}-step", {"of": self.robot} | want):
+            return setback.why
         with suppress(TimeoutError):
-            async with asyncio.timeout(self.patience):
-                while self._surprise(operator):
-                    self._facts.changed.clear()
-                    await self._facts.changed.wait()
+            await asyncio.wait_for(self._facts.until(lambda: not self._surprise(operator)), self.patience)
         return self._surprise(operator)
 
     def _surprise(self, operator: Operator) -> str | None:
         for fact in operator.adds:
-            if failure := peis.unmet(self.facts[fact], self._facts.values):
+            if failure := peis.unmet(self.facts[fact], self._facts):
                 return f'"{fact}" was expected, but {failure}'
         for fact in operator.removes:
-            if not peis.unmet(self.facts[fact], self._facts.values):
+            if not peis.unmet(self.facts[fact], self._facts):
                 return f'"{fact}" still holds'
         return None
 

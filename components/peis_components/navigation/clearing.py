@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import peis
+from peis_components.missions.errands import run_errand
 from peis_components.people.person import ask_person
-from peis_components.subtasks import run_task
 
 
 class Clearing:
@@ -50,14 +50,15 @@ class Clearing:
         self._tell(f"asking {person} about {thing}")
         verb = "open" if act == "Opening" else "move"
         text = f"Please {verb} {thing}: it is in {self._robot}'s way."
-        if reason := await ask_person(self._component, person, act, text):
-            self._reasons[thing][reason] = None
-        return not reason
+        reply = await ask_person(self._component, person, act, text)
+        if not reply.is_accepted:
+            self._reasons[thing][reply.text] = None
+        return reply.is_accepted
 
     async def send(self, helper: str, thing: str, beyond: Any) -> None:
         """Have another robot go to just beyond the thing, which makes it deal with it, and then home."""
         self._tell(f"sending {helper} to deal with {thing}")
         rests = [t.value["rests"] for t in await self._me.find(f"{helper}/abilities") if t.value.get("rests")]
         wants = [{"type": "Going", "of": helper, "to": to} for to in (f"{beyond[0]:.2f} {beyond[1]:.2f}", *rests)]
-        if reason := await run_task(self._me, f"help-{self._robot}", *wants):
-            self._reasons[thing][f"{helper} could not: {reason}"] = None
+        if setback := await run_errand(self._me, f"help-{self._robot}", *wants):
+            self._reasons[thing][f"{helper} could not: {setback}"] = None

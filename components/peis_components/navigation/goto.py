@@ -12,9 +12,9 @@ from skimage.measure import points_in_poly
 import peis
 from peis_components.localisation.pose import Pose
 from peis_components.navigation.clearing import Clearing
+from peis_components.navigation.closed_areas import ClosedAreas, Outline
 from peis_components.navigation.readings import BLIND_FOR, Stopwatch
 from peis_components.navigation.routes import FARTHEST, Array, Floor, Point, Route, footprint, steer
-from peis_components.rules import Outline, Rules
 
 T = TypeVar("T")
 
@@ -46,8 +46,8 @@ class Goto(peis.Component):
     route = peis.Output("Path", of="<robot>")
 
     async def run(self) -> None:
-        async with Rules(self) as self._rules:
-            await self._rules.await_rooms(self.robot, self.places)
+        async with ClosedAreas(self.me, self.robot, "Going", self.places) as self._areas:
+            await self._areas.await_rooms()
             goal = self._goal(self.bound["to"])
             self._stopwatch = Stopwatch()
             self._report("driving")
@@ -78,19 +78,19 @@ class Goto(peis.Component):
     # Places
 
     def _goal(self, to: str) -> Point:
-        if to in self.places or to in self._rules.rooms:
-            return self.places.get(to) or tuple(np.mean(self._rules.rooms[to], axis=0))
+        if to in self.places or to in self._areas.rooms:
+            return self.places.get(to) or tuple(np.mean(self._areas.rooms[to], axis=0))
         try:
             x, y = map(float, to.replace(",", " ").split())
         except ValueError:
-            choices = ", ".join([*self.places, *self._rules.rooms, "x y"])
+            choices = ", ".join([*self.places, *self._areas.rooms, "x y"])
             raise peis.Error(f'there is no place "{to}", only {choices}') from None
         if not math.isfinite(x + y):
             raise peis.Error(f'"{to}" is no place')
         return x, y
 
     def _closed(self, goal: Point) -> dict[str, Outline]:
-        closed = self._rules.closed(self.robot, self.places)
+        closed = self._areas.outlines(self._rules)
         for reason, outline in closed.items():
             if goal != self._start and points_in_poly([goal], outline)[0]:
                 raise peis.Error(reason)
@@ -131,6 +131,7 @@ class Goto(peis.Component):
         if blind.is_running:
             self._report(self._doing)
         self._here = Pose.of(pose.value)
+        self._rules = await self.me.rules.current()
         self._stopwatch.tick(self._map)
 
     def _note_progress(self) -> None:
@@ -138,7 +139,7 @@ class Goto(peis.Component):
         self._progressed_at = self._now
 
     async def _follow(self, points: Array) -> None:
-        await self._step(*steer(self._here, points, self._rules.limited(self.speed)))
+        await self._step(*steer(self._here, points, self._rules.limited("speed", self.speed)))
 
     async def _meanwhile(self, work: Awaitable[T]) -> T:
         """A drive stops a robot that gives no commands, so go on giving them."""
@@ -158,7 +159,7 @@ class Goto(peis.Component):
         """Return the way to go, and the first anchor on it, if moving that saves a long way round."""
         here = self._here[:2]
         floor = Floor(self._map, here, goal)
-        floor.confine(list(self._rules.rooms.values()))
+        floor.confine(list(self._areas.rooms.values()))
         closed = list(self._closed(goal).values())
         anchors = [each for each in self._anchors() if each["id"] not in self._fixed]
         clear = floor.route(here, goal, closed)
@@ -301,7 +302,7 @@ class Goto(peis.Component):
             await self._follow(line)
         until = self._now + _BACKING
         while self._now < until:
-            await self._step(-self._rules.limited(self.speed / 3), 0)
+            await self._step(-self._rules.limited("speed", self.speed / 3), 0)
 
 
 def _towards(bearing: float) -> Array:

@@ -9,9 +9,9 @@ import peis
 from peis_components.home.rooms import gap
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.scan_matching import ScanMatcher
+from peis_components.navigation.closed_areas import ClosedAreas, Outline
 from peis_components.navigation.coverage import Coverage
 from peis_components.navigation.readings import BLIND_FOR, Stopwatch, beams, posed, scan_blindness
-from peis_components.rules import Outline, Rules
 
 
 class Navigator(peis.Component):
@@ -37,11 +37,11 @@ class Navigator(peis.Component):
 
     async def run(self) -> None:
         self._matcher.resume()
-        async with Rules(self) as rules:
-            await rules.await_rooms(self.robot, {}, "Cleaning")
-            await self._cover(rules)
+        async with ClosedAreas(self.me, self.robot, "Cleaning", {}) as areas:
+            await areas.await_rooms()
+            await self._cover(areas)
 
-    async def _cover(self, rules: Rules) -> None:
+    async def _cover(self, areas: ClosedAreas) -> None:
         shown_area = None
         last_saw = self._stopwatch.seconds
         async for pose, scan in posed(self, self.pose, self.scan):
@@ -49,11 +49,12 @@ class Navigator(peis.Component):
             now = self._stopwatch.seconds
             self._coverage = self._coverage or Coverage(pose, self.radius, self.speed)
             coverage = self._coverage
-            coverage.speed = rules.limited(self.speed)
+            rules = await self.me.rules.current()
+            coverage.speed = rules.limited("speed", self.speed)
             coverage.reach = scan["range_max"]
             angles, ranges = beams(scan)
             here = self._matcher.correct(pose, angles, ranges)
-            ranges = self._walled_in(rules, [here, pose], angles, ranges)  # either pose may be the true one
+            ranges = _walled_in(areas.outlines(rules), [here, pose], angles, ranges)  # either may be the true one
             steering = coverage.steer(here, angles, ranges, now)
             linear, angular = steering or (0.0, 0.0)
             self.command.put({"linear": linear, "angular": angular, "time": scan.get("time")})
@@ -75,14 +76,17 @@ class Navigator(peis.Component):
                 self.setup()
                 return
 
-    def _walled_in(self, rules: Rules, poses: list[Pose], angles: NDArray[Any], ranges: NDArray[Any]) -> NDArray[Any]:
-        """Return the ranges as they would be with walls around the closed rooms. An unknown one stays unknown."""
-        for reason, outline in rules.closed(self.robot, {}, "Cleaning").items():
-            for pose in poses:
-                if not gap(outline, pose.x, pose.y):
-                    raise peis.Error(f"{reason}, where it is")
-                ranges = np.minimum(ranges, _ranges_to(outline, pose, angles))
-        return ranges
+
+def _walled_in(
+    closed: dict[str, Outline], poses: list[Pose], angles: NDArray[Any], ranges: NDArray[Any]
+) -> NDArray[Any]:
+    """Return the ranges as they would be with walls around the closed areas. An unknown one stays unknown."""
+    for reason, outline in closed.items():
+        for pose in poses:
+            if not gap(outline, pose.x, pose.y):
+                raise peis.Error(f"{reason}, where it is")
+            ranges = np.minimum(ranges, _ranges_to(outline, pose, angles))
+    return ranges
 
 
 def _ranges_to(outline: Outline, pose: Pose, angles: NDArray[Any]) -> NDArray[Any]:

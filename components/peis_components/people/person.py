@@ -3,22 +3,20 @@
 import asyncio
 import secrets
 import time
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 import peis
-from peis_components.following import Following
 from peis_components.people.relations import Abilities, check_abilities
-from peis_components.subtasks import configurator
 
 _SAVED = "@answers"
 _FADING = 0.8  # of earlier answers at each new one, since people change
 _LONGEST = 7 * 86400.0
 _PENDING = 20
 _RETRY = 5.0
-_SILENCE = "they gave no answer"
-_START_UP = 30.0
+_START_UP = 30  # seconds for which a configurator may still be on its way
 
 
 class Context(Struct, forbid_unknown_fields=True):
@@ -54,12 +52,10 @@ class Person(peis.Component):
         addresses = [each for context in self.contexts.values() for each in context.when]
         try:
             self._show()
-            async with Following(self.me, addresses) as facts:
-                while True:
-                    facts.changed.clear()
-                    fitting = (name for name, each in self.contexts.items() if not peis.unmet(each.when, facts.values))
+            async with self.me.view(*addresses) as facts:
+                async for _ in facts:
+                    fitting = (name for name, each in self.contexts.items() if not peis.unmet(each.when, facts))
                     await self._enter(next(fitting, ""))
-                    await facts.changed.wait()
         finally:
             self._history = None
 
@@ -72,11 +68,13 @@ class Person(peis.Component):
                 await self._start_or_say(task)
 
     async def _start_or_say(self, task: str) -> None:
+        for _ in range(_START_UP):
+            if (await self.me.rules.current()).are_known:  # so a configurator has been heard from
+                break
+            await asyncio.sleep(1)
         try:
-            async with self.me.subscribe("*/@types") as configurators:
-                await asyncio.wait_for(anext(configurators), _START_UP)
-            await self.me.call(f"{await configurator(self.me)}/start", {"name": task})
-        except (peis.Error, TimeoutError) as error:
+            await self.me.tasks.start(task)
+        except peis.Error as error:
             self.log.warning("cannot start %s: %s", task, error)
 
     def _show(self) -> None:
@@ -90,11 +88,11 @@ class Person(peis.Component):
         """Start one of the tasks that are on offer."""
         if task not in self.contexts.get(self._context, Context()).offer:
             raise peis.Refused(f'"{task}" is not on offer now')
-        await self.me.call(f"{await configurator(self.me)}/start", {"name": task})
+        await self.me.tasks.start(task)
 
     @peis.action
-    async def ask(self, act: str, text: Annotated[str, Meta(max_length=500)]) -> bool:
-        """Ask for something, and return whether they accept."""
+    async def ask(self, act: str, text: Annotated[str, Meta(max_length=500)]) -> bool | None:
+        """Ask for something. Return whether they accept, or None if they give no answer."""
         if act not in self.can:
             raise peis.Refused(f"{act} is not among what they can be asked for")
         if self._history is None:
@@ -114,7 +112,7 @@ class Person(peis.Component):
         try:
             return bool(await asyncio.wait_for(answer, self.patience))
         except TimeoutError:
-            raise peis.Refused(f"{_SILENCE} in {self.patience:g} s") from None
+            return None
         finally:
             del self._pending[id]
             self._show()
@@ -135,13 +133,21 @@ class Person(peis.Component):
         await self.me.save(_SAVED, {"format": 1, "acts": self._history})
 
 
-async def ask_person(component: peis.Component, person: str, act: str, text: str) -> str | None:
-    """Return why they will not, if so."""
+@dataclass
+class Reply:
+    text: str
+    is_accepted: bool = False
+    has_lapsed: bool = False
+
+
+async def ask_person(component: peis.Component, person: str, act: str, text: str) -> Reply:
     try:
         is_accepted = await component.me.call(f"{person}/ask", {"act": act, "text": text}, timeout=3600)
     except peis.Error as error:
-        return f"{person} cannot be asked: {str(error).rpartition('refused: ')[2]}"
-    return None if is_accepted else f"{person} declined"
+        return Reply(f"{person} cannot be asked: {error.detail or error}")
+    if is_accepted is None:
+        return Reply(f"{person} gave no answer", has_lapsed=True)
+    return Reply(f"{person} accepted: {text}", is_accepted=True) if is_accepted else Reply(f"{person} declined")
 
 
 class Asker(peis.Component):
@@ -161,11 +167,11 @@ class Asker(peis.Component):
 
     async def run(self) -> None:
         told = ""
-        async with Following(self.me, self.given) as facts:
+        async with self.me.view(*self.given) as facts:
             while True:
-                await facts.until(self.given)
+                await facts.until(lambda: not peis.unmet(self.given, facts))
                 asking = asyncio.create_task(self._ask())
-                ended = asyncio.create_task(facts.until(self.given, False))
+                ended = asyncio.create_task(facts.until(lambda: peis.unmet(self.given, facts)))
                 try:
                     await asyncio.wait([asking, ended], return_when=asyncio.FIRST_COMPLETED)
                     if asking.done():
@@ -185,12 +191,14 @@ class Asker(peis.Component):
             answers = await self.me.call(f"{self.relations}/ask", {"agent": self.agent, "thing": self.thing})
         except peis.Error as error:
             return False, str(error)
-        answer, reasons = answers.get(self.act, {"others": []}), []
+        answer = answers.get(self.act, {"others": []})
         people = {t.owner for t in await self.me.find("*/requests")}
+        replies = []
         for person in (each for each in answer["others"] if each in people):
-            if not (reason := await ask_person(self, person, self.act, self.text)):
-                return True, f"{person} accepted: {self.text}"
-            reasons.append(reason)
-        return any(_SILENCE in each for each in reasons), "; ".join(reasons) or (
-            answer["why"] if answer.get("is_forbidden") else f"nobody can be asked for {self.act}"
-        )
+            reply = await ask_person(self, person, self.act, self.text)
+            if reply.is_accepted:
+                return True, reply.text
+            replies.append(reply)
+        if replies:
+            return any(each.has_lapsed for each in replies), "; ".join(each.text for each in replies)
+        return False, answer["why"] if answer.get("is_forbidden") else f"nobody can be asked for {self.act}"

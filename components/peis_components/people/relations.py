@@ -7,8 +7,6 @@ import msgspec
 
 import peis
 from peis_components.affordances.triples import LIKELY, Repository, Triple, best
-from peis_components.following import Following
-from peis_components.rules import Rules
 
 Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
 
@@ -48,29 +46,25 @@ class Relations(peis.Component):
     agents = peis.Output("Relations")
 
     def setup(self) -> None:
-        self._following: tuple[Following, Rules] | None = None
+        self._abilities: peis.View[_Abilities] | None = None  # while it runs
 
     async def run(self) -> None:
         try:
-            async with Following(self.me, ["*/abilities"]) as agents, Rules(self) as rules:
-                self._following = agents, rules
-                while True:
-                    agents.changed.clear()
-                    self.agents.put(sorted(address.partition("/")[0] for address in agents.values))
-                    await agents.changed.wait()
+            async with self.me.view("*/abilities", type=_Abilities) as abilities:
+                self._abilities = abilities
+                await self.me.rules.current()  # from now on they are followed, and outlast their configurator
+                async for _ in abilities:
+                    self.agents.put(sorted(abilities.by_owner()))
         finally:
-            self._following = None
+            self._abilities = None
 
     @peis.action
     async def ask(self, agent: str, thing: str) -> dict[str, dict[str, Any]]:
         """Say for each act whether an agent can do it to a thing, why not, and who else could."""
-        if not (self._following and self._following[1].are_known):
+        rules = await self.me.rules.current()
+        if self._abilities is None or not rules.are_known:
             raise peis.Refused("the rules are not known yet")
-        found, rules = self._following
-        agents = {}
-        for address, value in found.values.items():
-            with suppress(msgspec.ValidationError):
-                agents[address.partition("/")[0]] = msgspec.convert(value, _Abilities)
+        agents = self._abilities.by_owner()
         if agent not in agents:
             raise peis.Refused(f'"{agent}" has no `abilities`. These do: {", ".join(sorted(agents)) or "none"}.')
         facts = {t.key: t.value for t in await self.me.find(f"{thing}/**")} if "*" not in thing else {}

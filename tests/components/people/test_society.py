@@ -4,7 +4,7 @@ import asyncio
 from datetime import datetime
 
 import pytest
-from peis_components.people.person import Person
+from peis_components.people.person import Asker, Person
 
 import peis
 from peis.testing import in_memory
@@ -23,8 +23,8 @@ HOME = """
       resident: {use: person, with: {can: {Pushing: {weight: {below: 50}}}}}
       cheap: {use: actuator, with: {act: Pushing, call: go, until: {gone: true}}}
       sly: {use: actuator, cost: 9, with: {act: Shoving, call: go, until: {gone: true}}}
-      one: {use: sweep:Sweeper}
-      other: {use: sweep:Sweeper, cost: 2}
+      one: {use: sweep:Sweeper, obeys: [to]}
+      other: {use: sweep:Sweeper, obeys: [to], cost: 2}
     tasks:
       vase: {want: [{type: Pushing, thing: vase}]}
       vague: {want: [{type: Act, thing: vase}]}
@@ -104,6 +104,27 @@ async def test_a_person_is_offered_what_fits_their_context(ecology, lab):
     await ecology.task("vague", "waiting")
     await ecology.me.call("guest/choose", "vase")
     await ecology.task("vase", "waiting")
+
+
+@in_memory
+async def test_a_context_starts_its_task_even_if_the_configurator_comes_late(ecology, lab):
+    await ecology.add("guest", Person(contexts={"home": {"start": ["vague"]}}))
+    await asyncio.sleep(3)
+    await load(ecology, lab)
+    await ecology.task("vague", "waiting")
+
+
+@in_memory
+async def test_after_no_answer_an_asker_waits_before_it_asks_again(ecology, lab):
+    await load(ecology, lab)
+    ecology.me.put("weight", 30)
+    given = {"test/weight": {"above": 20}}
+    await ecology.add("asker", Asker(agent="vacuum", act="Pushing", thing="test", text="Move it?", given=given))
+    await ecology.until("asker/outcome", "resident gave no answer", timeout=320)
+    lapsed_at = ecology.now
+    await ecology.until("resident/requests", [])
+    await ecology.until("resident/requests", bool, timeout=700)
+    assert ecology.now - lapsed_at == pytest.approx(600, abs=1)
 
 
 @in_memory

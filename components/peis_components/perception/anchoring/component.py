@@ -9,7 +9,6 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_components.following import Following
 from peis_components.perception.anchoring.anchors import Anchors
 from peis_components.perception.anchoring.percepts import Outline, Percepts, Representation, Tolerances
 
@@ -30,17 +29,18 @@ class Anchoring(peis.Component):
         anchors = Anchors(self.memory, self.gate, self.gone_after, self.tolerances)
         now = asyncio.get_running_loop().time
         self._complained: set[str] = set()
-        async with Following(self.me, ["*/physical"]) as things, asyncio.TaskGroup() as group:
+        changed = asyncio.Event()
+        async with self.me.view("*/physical", type=Representation) as things, asyncio.TaskGroup() as group:
+            group.create_task(_signal_changes(things, changed))
             for observer in self.observers:
-                group.create_task(self._observe(observer, anchors, things.changed))
+                group.create_task(self._observe(observer, anchors, changed))
             while True:
-                things.changed.clear()
+                changed.clear()
                 began = now()
-                described = anchors.described(self._representations(things), began)
-                self.anchors.put({"anchors": described, "gone": list(anchors.gone)})
+                self.anchors.put({"anchors": anchors.described(things.by_owner(), began), "gone": list(anchors.gone)})
                 await asyncio.sleep(max(_PERIOD, 3 * (now() - began)))
                 with suppress(TimeoutError):  # anchors age when nothing is seen too
-                    await asyncio.wait_for(things.changed.wait(), 1 if anchors.anchors else None)
+                    await asyncio.wait_for(changed.wait(), 1 if anchors.anchors else None)
 
     async def _observe(self, observer: str, anchors: Anchors, changed: asyncio.Event) -> None:
         async with self.me.subscribe(f"{observer}/percepts", lossy=True) as updates:
@@ -63,16 +63,12 @@ class Anchoring(peis.Component):
             view, time = None, None
         anchors.observe(observation.seen, t.owner, asyncio.get_running_loop().time(), view, time)
 
-    def _representations(self, things: Following) -> dict[str, Representation]:
-        found = {}
-        for address, value in things.values.items():
-            try:
-                found[address.partition("/")[0]] = msgspec.convert(value, Representation)
-            except msgspec.ValidationError as error:
-                self._complain(address, error)
-        return found
-
     def _complain(self, address: str, error: Exception) -> None:
         if address not in self._complained:
             self._complained.add(address)
             self.log.warning("ignoring %s: %s", address, error)
+
+
+async def _signal_changes(things: peis.View[Representation], changed: asyncio.Event) -> None:
+    async for _ in things:
+        changed.set()
