@@ -76,7 +76,8 @@ class Stopwatch:
         arrival = asyncio.get_running_loop().time()
         steps = stamp - self._stamp, arrival - self._arrival
         self.seconds += next((step for step in steps if 0 < step <= _LONGEST_STEP), 0)
-        self._stamp, self._arrival = stamp, arrival
+        self._stamp = stamp
+        self._arrival = arrival
 
 
 def beams(scan: dict[str, Any]) -> tuple[Array, Array]:
