@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 import wsc08
 
 import peis
@@ -82,6 +83,57 @@ def repair(file):
                 missed.append(f"repair among {size}")
 
 
+def rules(file):
+    header("rooms", "unrelated rules", "median, ms", "worst, ms", "the configurator's processor time, ms")
+    medians = []
+    for count in (0, 300):
+        delays, work = asyncio.run(ruled_repairs(file, 100, count))
+        medians.append(statistics.median(delays))
+        row(100, count, f"{medians[-1]:.0f}", f"{max(delays):.0f}", f"{work:.0f}")
+    if medians[1] > 2 * medians[0]:
+        missed.append("repair among rules")
+
+
+async def ruled_repairs(file, rooms, count):
+    """From stopping a room's sensor to the task's report that it runs on the spare. Any thermostat fits any room."""
+    components = {}
+    for room in range(rooms):
+        for name, cost in ((f"sensor{room}", 1), (f"spare{room}", 5))[: 1 + (room < ROUNDS)]:
+            provides = [{"type": "Temperature", "room": room}]
+            components[name] = {"use": "members:Sensor", "provides": provides, "cost": cost, "device": "home"}
+        ports = {
+            "needs": [{"type": "Temperature", "room": "<room>"}],
+            "provides": [{"type": "Heating", "room": "<room>"}],
+        }
+        components[f"stat{room}"] = {"use": "members:Consumer", "device": "home", **ports}
+    forbidding = {f"rule{number}": {"forbid": [{"type": "Cleaning", "room": number}]} for number in range(count)}
+    file.write_text(json.dumps({"components": components, "rules": forbidding}))
+    command = sys.executable, "-m", "peis", "up", file
+    up = await asyncio.create_subprocess_exec(*command, stdout=subprocess.DEVNULL, cwd=HERE)
+    delays, work = [], 0
+    try:
+        async with asyncio.timeout(300), peis.join("bench") as me, me.view("*/@task/goal", type=peis.Report) as reports:
+            await me.call("configurator/ready", timeout=60)
+            configurator = psutil.Process((await me.get("configurator/@member")).value["pid"])
+            for room in range(ROUNDS):
+                await me.tasks.start("goal", f"Heating(room={room})")
+                await me.tasks.wait("goal", "running")
+                await asyncio.sleep(1)
+                began, spent = time.monotonic(), sum(configurator.cpu_times()[:2])
+                stopping = asyncio.create_task(me.call(f"sensor{room}/@control", "stop"))
+                await reports.until(lambda room=room: any(f"spare{room}" in r.components for r in reports.values()))
+                delays.append((time.monotonic() - began) * 1000)
+                await stopping
+                await asyncio.sleep(1)
+                work += (sum(configurator.cpu_times()[:2]) - spent) * 1000 / ROUNDS
+                await me.call(f"sensor{room}/@control", "start")
+            await me.tasks.remove("goal")
+    finally:
+        up.terminate()
+        await up.wait()
+    return delays, work
+
+
 async def repairs(file, size, strategy):
     """From SIGKILL of a provider to the consumer's first value from the spare, which has to be started for it."""
     rng = random.Random(0)
@@ -136,13 +188,13 @@ async def repairs(file, size, strategy):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (optimum, strategies, repair)}
+    parts = {each.__name__: each for each in (optimum, strategies, repair, rules)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     compileall.compile_dir(Path(peis.__file__).parent, quiet=1)  # as installing it would
     os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), *filter(None, [os.environ.get("PYTHONPATH")])])
     for name in parser.parse_args().only:
-        if name != "repair" and not DATA.is_dir():
+        if name in ("optimum", "strategies") and not DATA.is_dir():
             print(f"Leaving {name} out: there is no wsc08 in $PEIS_DATA.")
             continue
         with tempfile.TemporaryDirectory() as home:

@@ -1,12 +1,16 @@
 """`me.view` and `me.tasks`."""
 
 import asyncio
+import json
+from unittest import mock
 
+import numpy as np
 import pytest
 from parts import Thermometer
 
 import peis
 from peis.reasons import _SENTENCES, because
+from peis.space import limits
 from peis.testing import in_memory
 
 
@@ -88,3 +92,14 @@ def test_every_kind_of_reason_has_a_sentence_and_facts_stay_text():
     assert str(because(peis.Kind.RAISED, detail="{name} {0.__class__}")) == "{name} {0.__class__}"
     with pytest.raises(ValueError, match="lacks the fact"):
         peis.Reason(peis.Kind.ABSENT)
+
+
+async def test_no_odd_value_keeps_a_command_from_showing_the_others(lab, me):
+    me.put("long", np.ones(2, np.longdouble))
+    me.put("empty", np.zeros((10**12, 0)))
+    me.put("plain", 1)
+    with mock.patch.object(limits, "DEPTH", 1000):  # as an older peis, or a client in another language, may
+        me.put("deep", json.loads("[" * 800 + "]" * 800))
+    shown = {each["key"]: each["value"] for each in await asyncio.to_thread(lab.json, "get", "probe/*")}
+    assert (shown["long"], shown["empty"], shown["plain"]) == ([1, 1], [], 1)
+    assert "nested too deeply" in await asyncio.to_thread(lab.peis, "get", "probe/*")
