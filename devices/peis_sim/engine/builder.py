@@ -45,10 +45,6 @@ def _rgba(colour: Colour) -> list[float]:
     return [*(channel / 255 for channel in colour), 1]
 
 
-def _turned(heading: float) -> list[float]:
-    return [math.cos(heading / 2), 0, 0, math.sin(heading / 2)]
-
-
 def _friction(sliding: float, rolling: float = 0) -> list[float]:
     return [sliding, 0.002, rolling]
 
@@ -73,7 +69,7 @@ def _add_fixture(spec: Any, fixture: Fixture) -> None:
 
 def _add_thing(spec: Any, name: str, thing: Thing) -> None:
     x, y, z = (each / 2 for each in thing.size)
-    body = spec.worldbody.add_body(name=name, pos=[*thing.place, z], quat=_turned(thing.heading))
+    body = spec.worldbody.add_body(name=name, pos=[*thing.place, z], euler=[0, 0, thing.heading])
     if thing.weight:
         body.add_freejoint()
     else:
@@ -81,7 +77,7 @@ def _add_thing(spec: Any, name: str, thing: Thing) -> None:
     forms = {
         "box": {"type": _GEOM.mjGEOM_BOX, "size": [x, y, z]},
         "can": {"type": _GEOM.mjGEOM_CYLINDER, "size": [x, z - thing.dome / 2, 0], "pos": [0, 0, -thing.dome / 2]},
-        "roller": {"type": _GEOM.mjGEOM_CYLINDER, "size": [x, y, 0], "quat": [1, 1, 0, 0], "condim": 6},
+        "roller": {"type": _GEOM.mjGEOM_CYLINDER, "size": [x, y, 0], "euler": [math.pi / 2, 0, 0], "condim": 6},
     }
     surface = {
         "rgba": _rgba(thing.colour),
@@ -98,7 +94,7 @@ def _add_robot(spec: Any, name: str, robot: Robot) -> None:
     """A stronger robot is heavier, or its wheels would spin. Its mass lies low, so that a tall one stays upright."""
     x, y, heading = robot.pose
     mass, clearance = robot.force / 7, 0.02
-    body = spec.worldbody.add_body(name=name, pos=[x, y, WHEEL], quat=_turned(heading))
+    body = spec.worldbody.add_body(name=name, pos=[x, y, WHEEL], euler=[0, 0, heading])
     body.add_freejoint()
     cylinder, sphere = {"type": _GEOM.mjGEOM_CYLINDER}, {"type": _GEOM.mjGEOM_SPHERE, "group": HIDDEN}
     body.add_geom(**cylinder, **_LOOKS_ONLY, size=[robot.radius, 0.035, 0], pos=[0, 0, 0.02], mass=mass, group=HIDDEN)

@@ -20,7 +20,7 @@ async def arena(trial: Trial) -> Facts:
     trial.say(f"after {learned['episodes']} tries it goes by {', '.join(cue) or 'nothing'}. The cans are changed now.")
 
     await trial.me.call("world/restock")
-    ending = await trial.run("cross")
+    report = await trial.run("cross")
     truth = await trial.truth_at_rest()
     mapped = (await trial.me.call("affordances/survey"))["things"]
     progress = await trial.latest("planner/progress") or {"surprises": [], "problem": None}
@@ -31,15 +31,16 @@ async def arena(trial: Trial) -> Facts:
     needless = [each["thing"] or "nothing" for each in lifts if not each["should_lift"]]
     scene = await trial.scene()
     ghosts = [thing for thing in mapped if not _is_there(thing, scene, truth)]
-    has_reached = ending.is_done and truth["rooms"]["rover"] == "store"
+    has_reached = report.state == "done" and truth["rooms"]["rover"] == "store"
     decides = "red" if truth["cans"] == "colour" else "curvature"
 
     if truth["cans"] == "bare":
         hopes = [thing for thing in mapped if thing["acts"]["Lifting"]["state"] != "lacks"]
-        trial.check(ending.state == "failed" and progress["problem"], "it did not give up, and say why")
+        trial.check(report.state == "failed" and progress["problem"], "it did not give up, and say why")
         trial.check(not hopes, f"it has not found out that nothing lifts: {_places(hopes)}")
     else:
-        trial.check(has_reached, f"it is not in the store: {ending.why}")
+        trial.check_done(report)
+        trial.check(truth["rooms"]["rover"] == "store", "it is not in the store")
     trial.check(cue and all(each.startswith(decides) for each in cue), f"its cue is {cue}, and not the {decides}")
     trial.check(not needless, f"it tried to lift what does not look as if it lifts: {', '.join(needless)}")
     for decoy in decoys:

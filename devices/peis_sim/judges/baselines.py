@@ -10,6 +10,7 @@ import peis
 Features = dict[str, Any]
 
 _ACT = "Lifting"
+_NEIGHBOURS = 3
 _TRIPLE = {"behaviour": "lift", "cue": {}, "outcome": {"rise": {"above": 0.1}}}
 
 
@@ -41,11 +42,15 @@ class TryEverything(AffordanceMap):
         return {"state": "lacks", "hope": 0}
 
 
-class NearestNeighbour(TryEverything):
-    """A can does what the likest one did, by all of its features, each scaled by its spread among the episodes."""
+class NearestNeighbours(TryEverything):
+    """A can does what most of the three likest did, by all of its features.
+
+    With one neighbour, a single new can that fails would rule out all the others. Each feature is scaled by its range
+    with this can included, or the size of a new can would drown the rest.
+    """
 
     def lifts(self, features: Features, episodes: list[Features]) -> bool:
-        known = np.array([[each[name] for name in features] for each in episodes], float)
-        spread = known.std(axis=0)
-        gaps = (known - list(features.values())) / np.where(spread > 0, spread, np.inf)
-        return bool(episodes[int(np.linalg.norm(gaps, axis=1).argmin())][_ACT])
+        table = np.array([[each[name] for name in features] for each in (features, *episodes)], float)
+        table /= np.maximum(np.ptp(table, axis=0), 1e-12)
+        likest = np.linalg.norm(table[1:] - table[0], axis=1).argsort()[:_NEIGHBOURS]
+        return bool(np.mean([episodes[each][_ACT] for each in likest]) > 0.5)

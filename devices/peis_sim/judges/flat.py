@@ -20,7 +20,7 @@ async def flat(trial: Trial) -> Facts:
     await trial.start("clean")
     poses, now = _PoseSources(trial), asyncio.get_running_loop().time
     cleaned, progressed_at = 0.0, now()
-    while (state := await trial.state("clean")) != "done" or not cleaned:
+    while (report := await trial.report("clean")).state != "done" or not cleaned:
         truth = await trial.truth()
         share = truth["cleaned"]["vacuum"]
         if int(share * 10) > int(cleaned * 10):
@@ -34,7 +34,7 @@ async def flat(trial: Trial) -> Facts:
             await poses.kill_camera()
         await asyncio.sleep(0.05)
 
-    trial.check(state == "done", f"the task is {state}, not done")
+    trial.check_done(report)
     truth = await trial.truth_at_rest()
     cleaned, bumps = truth["cleaned"]["vacuum"], truth["bumps"]["vacuum"]
     trial.check(cleaned >= _CLEAN_ENOUGH, f"only {cleaned:.1%} of the floor is clean")

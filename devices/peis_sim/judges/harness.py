@@ -6,7 +6,6 @@ import os
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -24,14 +23,10 @@ _STILL = 0.01  # metres a second
 _GLANCE = 0.05
 
 
-@dataclass(frozen=True)
-class TaskEnding:
-    state: str
-    why: str  # for people to read
-
-    @property
-    def is_done(self) -> bool:
-        return self.state == "done"
+def _account(report: peis.Report) -> str:
+    """Say for people why a task is not done."""
+    reasons = [report.reason, *(each.reason for each in report.alternatives)]
+    return f"{report.name} is {report.state}, and not done: {'; '.join(filter(None, reasons))}".removesuffix(": ")
 
 
 class Trial:
@@ -40,7 +35,6 @@ class Trial:
     def __init__(self, me: peis.Member, say: Say) -> None:
         self.me, self.say = me, say
         self.faults: list[str] = []
-        self._versions: dict[str, int] = {}  # of the tasks that it has started
 
     def check(self, holds: object, fault: str) -> None:
         if not holds:
@@ -48,52 +42,41 @@ class Trial:
 
     async def reset(self) -> None:
         """Undo what an earlier run has left in the saved state."""
-        await self.me.get("configurator/@types", timeout=PATIENCE)
+        await self.me.get("configurator/@member", timeout=PATIENCE)  # the judge may be here before any process
+        for task in await self.me.tasks.reports():
+            await self.me.tasks.stop(task)
         for stopped in await self.me.find("*/@stopped"):
             await self.me.call(f"{stopped.owner}/@control", "start")
-        for task in await self.me.find("configurator/@task/*"):
-            await self.me.call("configurator/stop", task.value["name"])
 
     # Tasks
 
     async def start(self, task: str) -> None:
-        self._versions[task] = await self.me.call("configurator/start", task)
+        await self.me.tasks.start(task)
 
-    async def state(self, task: str) -> str:
-        return str((await self.me.get(f"configurator/@task/{task}", timeout=PATIENCE)).value["state"])
+    async def report(self, task: str) -> peis.Report:
+        return await self.me.tasks.report(task)
 
-    async def wait(self, task: str) -> TaskEnding:
+    async def wait(self, task: str) -> peis.Report:
         """Wait until a task is done, has failed, or has been stuck for a while."""
-        ending, now = TaskEnding("unknown", "it never began"), asyncio.get_running_loop().time
-        limit = now() + PATIENCE
+        tasks = self.me.tasks
         with suppress(TimeoutError):
-            async with (
-                asyncio.timeout_at(limit) as deadline,
-                self.me.subscribe(f"configurator/@task/{task}") as reports,
-            ):
-                async for t in reports:
-                    if not t.is_state or t.value["version"] < self._versions.get(task, 0):
-                        continue
-                    report = t.value
-                    reasons = [report["reason"], *(each["reason"] for each in report["alternatives"])]
-                    ending = TaskEnding(report["state"], "; ".join(filter(None, reasons)))
-                    if ending.state in ("done", "failed"):
-                        break
-                    is_stuck = ending.state == "waiting" and not report["settling"]
-                    deadline.reschedule(min(limit, now() + _SETTLED) if is_stuck else limit)
-        return ending
+            async with asyncio.timeout(PATIENCE):
+                while (report := await tasks.wait(task, "done", "failed", "waiting")).state == "waiting":
+                    await tasks.wait(task, "done", "failed", "running", timeout=_SETTLED)
+                return report
+        return await self.report(task)
 
-    async def run(self, task: str) -> TaskEnding:
+    async def run(self, task: str) -> peis.Report:
         await self.start(task)
         return await self.wait(task)
 
-    def check_done(self, task: str, ending: TaskEnding) -> bool:
-        self.check(ending.is_done, f"{task} is {ending.state}, and not done: {ending.why}")
-        return ending.is_done
+    def check_done(self, report: peis.Report) -> bool:
+        self.check(report.state == "done", _account(report))
+        return report.state == "done"
 
     async def complete(self, task: str) -> bool:
         """Run a task, which is a fault unless it gets done."""
-        return self.check_done(task, await self.run(task))
+        return self.check_done(await self.run(task))
 
     # The ecology
 

@@ -82,7 +82,7 @@ async def evening(trial: Trial) -> Facts:
     await trial.start("clean")
     await trial.until(offers_on_the_sofa, PATIENCE)
     for task in ("make-way", "read"):  # which the resident starts
-        if not trial.check_done(task, await trial.wait(task)):
+        if not trial.check_done(await trial.wait(task)):
             break
     await trial.until(emptied_at, 30)
     truth, scene = await trial.truth_at_rest(), await trial.scene()
