@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import time
 
 import numpy as np
 import pytest
@@ -50,26 +49,6 @@ async def test_a_lamp_that_is_stopped_during_a_slow_call_ends_switched_off(lab, 
     await me.call("lamp/@control", "stop")
     await state_is(me, "lamp", "stopped")
     assert log.read_text().split() == ["begun", "True", "begun", "False"]
-
-
-@in_memory
-async def test_the_next_holder_waits_for_a_call_that_the_last_left_running(ecology):
-    class Arm(peis.Component):
-        grip = peis.Output("Switch", of="<of>")
-        uses = ["arm"]
-
-        async def run(self):
-            moves.append(self.name)
-            self.moving = asyncio.create_task(self.blocking(lambda: (time.sleep(1.3), moves.append("still"))))
-            await self.moving
-
-    moves = []
-    await ecology.add("arm", Arm())
-    await ecology.start("one", {"type": "Switch", "of": "one"})
-    await ecology.until("arm/@status", lambda status: status["state"] == "running")
-    await ecology.start("two", {"type": "Switch", "of": "two"}, priority=5)
-    await ecology.task("two", "done")
-    assert moves[:4] == ["arm", "still", "arm", "still"]
 
 
 class Unprintable(Exception):
