@@ -63,6 +63,7 @@ nav:
       - Robots and people:
           - how-to/send-a-robot.md
           - how-to/ask-a-person.md
+          - how-to/tell-a-person.md
           - how-to/recognise-smells.md
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md

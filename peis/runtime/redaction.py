@@ -8,7 +8,9 @@ import msgspec
 
 HIDDEN = "(hidden)"
 
-SECRET = re.compile(r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)", re.I)
+SECRET = re.compile(
+    r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)|^notify$", re.I
+)
 # A URL's user and password, its query, and a password in its path.
 _LOGIN = re.compile(r"(?<=://)\S*@|^[^\s:/]+:(?!//)\S*@|(?<=\?)\S*=\S*|(?:passw|pwd|token)\w{0,9}=\S*", re.I)
 

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 import peis
+from peis_components.people.outbox import Outbox
+from peis_components.people.phone import services
 from peis_components.people.relations import Abilities, check_abilities
 
 _SAVED = "@answers"
@@ -30,9 +32,13 @@ class Person(peis.Component):
     can: Abilities = {}
     respite: Annotated[float, Meta(ge=0)] = 600
     patience: Annotated[float, Meta(gt=0, le=3000)] = 300
+    notify: list[str] | str = []
+    answer_at: str = ""
 
     offers = peis.Output("Offers")
     requests = peis.Output("Requests")
+    messages = peis.Output("Messages")
+    unreachable = peis.Output("Flag")
 
     def setup(self) -> None:
         check_abilities(self, self.can)
@@ -44,8 +50,22 @@ class Person(peis.Component):
         self._context = ""
         self._pending: dict[str, tuple[dict[str, str], asyncio.Future[bool]]] = {}
         self._history: dict[str, dict[str, float]] | None = None  # by act; None while it is not running
+        urls = [self.notify] if isinstance(self.notify, str) else self.notify
+        self._outbox = Outbox(self, services(urls), self.answer_at, self._show_messages)
+        self._is_open = asyncio.Event()  # while the outbox is served
 
     async def run(self) -> None:
+        await self._outbox.load()
+        self._is_open.set()
+        try:
+            self._show_messages()
+            async with asyncio.TaskGroup() as group:
+                group.create_task(self._outbox.deliver())
+                await self._follow_contexts()
+        finally:
+            self._is_open.clear()
+
+    async def _follow_contexts(self) -> None:
         saved = await self.me.find(f"{self.name}/{_SAVED}")
         self._history = saved[0].value["acts"] if saved else {}
         self._context = ""
@@ -83,6 +103,23 @@ class Person(peis.Component):
             self.me.put("abilities", {"can": self.can, "willing": willing})
             self.requests.put([request for request, _ in self._pending.values()])
 
+    def _show_messages(self) -> None:
+        if self._is_open.is_set():
+            self.messages.put(self._outbox.shown())
+            self.unreachable.put(self._outbox.is_failing)
+
+    @peis.action
+    async def tell(self, text: Annotated[str, Meta(max_length=2000)]) -> None:
+        """Tell them something. It returns once the message is saved, and `messages` shows what becomes of it."""
+        if not text.strip():
+            raise peis.Refused("the text is empty")
+        try:
+            await asyncio.wait_for(self._is_open.wait(), _RETRY)  # it may be just starting
+        except TimeoutError:
+            raise peis.Refused("it is stopped") from None
+        await self._outbox.post(text)
+        self.log.info("told: %s", text)
+
     @peis.action
     async def choose(self, task: str) -> None:
         """Start one of the tasks that are on offer."""
@@ -110,7 +147,8 @@ class Person(peis.Component):
         self._pending[id] = {"id": id, "act": act, "text": text}, answer
         self._show()
         try:
-            return bool(await asyncio.wait_for(answer, self.patience))
+            with self._outbox.requesting(text):
+                return bool(await asyncio.wait_for(answer, self.patience))
         except TimeoutError:
             return None
         finally:
