@@ -33,6 +33,7 @@ class Roster:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._names: dict[str, list[str]] = {}  # by identity: its own name, and the one that it got
         self._holders: dict[str, str] = {}
+        self._joining: dict[str, asyncio.Event] = {}
         self._is_saved = True
         self._saving = asyncio.Lock()
 
@@ -50,7 +51,7 @@ class Roster:
         return identity in self._names and self._names[identity][0] == name
 
     def start(self, identity: str, name: str, serve: Serve) -> None:
-        """`serve` gets the name to use, and hosts the thing under it."""
+        """`serve` gets the name to use, and awaits `host` with it."""
         own = f"{name} ({identity[:_NAME_LENGTH]})"
         if not self.knows(identity, name):
             self.forget(identity)
@@ -59,33 +60,55 @@ class Roster:
             self._names[identity] = [name, label]
             self._holders[label] = identity
             self._is_saved = False
-        self._tasks[identity] = asyncio.create_task(self._keep(self._names[identity][1], own, serve))
+        self._joining[identity] = asyncio.Event()
+        self._tasks[identity] = asyncio.create_task(self._keep(identity, self._names[identity][1], own, serve))
+
+    async def host(self, identity: str, label: str, guest: peis.Component) -> None:
+        await peis.host(self._bridge, peis.escape(label), guest, joined=lambda: self._settle(identity))
+
+    async def joined(self) -> None:
+        """Wait until each thing that was started has joined, or has turned out unable to."""
+        while self._joining:
+            await next(iter(self._joining.values())).wait()
+
+    def _settle(self, identity: str) -> None:
+        if joining := self._joining.pop(identity, None):
+            joining.set()
 
     async def stop(self, *identities: str) -> None:
         tasks = [self._tasks.pop(identity) for identity in identities]
-        for task in tasks:
+        for identity, task in zip(identities, tasks, strict=True):
             task.cancel()
+            self._settle(identity)
         await asyncio.gather(*tasks, return_exceptions=True)
 
     def forget(self, identity: str | None) -> None:
         if identity in self._names:
             self._holders.pop(self._names.pop(identity)[1], None)
 
-    async def _keep(self, label: str, own: str, serve: Serve) -> None:
-        try:
-            async with self._saving:
-                if not self._is_saved:
-                    self._is_saved = True
+    async def _save(self) -> None:
+        async with self._saving:
+            if not self._is_saved:
+                self._is_saved = True
+                try:
                     await asyncio.shield(self._bridge.me.save(_SAVED, {"format": 1, "names": self._names}))
+                except peis.Error as error:  # a full disk must not cost the home a sensor
+                    self._bridge.log.warning("cannot save the names of the devices: %s", error)
+
+    async def _keep(self, identity: str, label: str, own: str, serve: Serve) -> None:
+        try:
+            await self._save()
             while True:
                 try:
                     await serve(label)
                 except* peis.NameTaken:
                     if label == own:
                         self._bridge.log.warning('the name "%s" is taken', label)
+                        self._settle(identity)
                         await asyncio.sleep(_RETRY)
                     else:
                         self._bridge.log.warning('the name "%s" is taken, so it is "%s"', label, own)
                         label = own
         except Exception:
             self._bridge.log.exception('cannot host "%s"', label)
+            self._settle(identity)

@@ -5,7 +5,7 @@ import functools
 import math
 import re
 from collections import Counter
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -52,6 +52,8 @@ class TaggedThing(peis.Component):
 
 
 class Tags(peis.Component):
+    finds_devices = True
+
     readers: Annotated[list[str], Meta(min_length=1)]
     things: dict[str, dict[str, Any]]
     linger: Annotated[float, Meta(gt=0)] = 2.0
@@ -79,39 +81,47 @@ class Tags(peis.Component):
         self._until: dict[str, float] = {}  # for tags that were seen in an event
         self._strangers: set[str] = set()
         self._changed = asyncio.Event()
+        self.has_listed = False
         present: set[str] = set()
         now = asyncio.get_running_loop().time
-        async with Roster(self) as roster, asyncio.TaskGroup() as group:
+        async with Roster(self) as roster, AsyncExitStack() as subscriptions, asyncio.TaskGroup() as group:
             for reader in self.readers:
-                group.create_task(self._follow(reader))
+                reads = await subscriptions.enter_async_context(self.me.subscribe(reader))
+                for t in await self.me.find(reader):  # so that what is in sight already is in the first list
+                    self._note(t)
+                group.create_task(self._follow(reads))
             while True:
                 self._changed.clear()
                 self._until = {tag: until for tag, until in self._until.items() if until > now()}
                 seen = set(self._until).union(*self._held.values())
                 await roster.stop(*present - seen)
                 for tag in sorted(seen - present):
-                    roster.start(tag, self._things[tag][0], functools.partial(self._serve, tag))
+                    roster.start(tag, self._things[tag][0], functools.partial(self._serve, roster, tag))
                 present = seen
+                await roster.joined()
+                self.has_listed = True
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(min(self._until.values(), default=math.inf) - now(), 3600)):
                         await self._changed.wait()
 
-    async def _serve(self, tag: str, label: str) -> None:
-        await peis.host(self, peis.escape(label), TaggedThing(self, label, tag, self._things[tag][1]))
+    async def _serve(self, roster: Roster, tag: str, label: str) -> None:
+        await roster.host(tag, label, TaggedThing(self, label, tag, self._things[tag][1]))
 
-    async def _follow(self, reader: str) -> None:
-        async with self.me.subscribe(reader) as reads:
-            async for t in reads:
-                tags = {_plain(each) for each in (t.value if isinstance(t.value, list) else [t.value]) if each}
-                for tag in tags - self._things.keys() - self._strangers:
-                    if len(self._strangers) < _STRANGERS:
-                        self._strangers.add(tag)
-                        self.log.info("%s sees the tag %.64r, which is not among the things", t.address, tag)
-                tags &= self._things.keys()
-                if t.is_event:
-                    self._until |= dict.fromkeys(tags, asyncio.get_running_loop().time() + self.linger - t.age)
-                elif tags:
-                    self._held[t.address] = tags
-                else:
-                    self._held.pop(t.address, None)
-                self._changed.set()
+    async def _follow(self, reads: peis.Subscription) -> None:
+        async for t in reads:
+            self._note(t)
+
+    def _note(self, t: peis.Tuple) -> None:
+        tags = {_plain(each) for each in (t.value if isinstance(t.value, list) else [t.value]) if each}
+        for tag in tags - self._things.keys() - self._strangers:
+            if len(self._strangers) < _STRANGERS:
+                self._strangers.add(tag)
+                self.log.info("%s sees the tag %.64r, which is not among the things", t.address, tag)
+        tags &= self._things.keys()
+        if t.is_event:
+            self._until |= dict.fromkeys(tags, asyncio.get_running_loop().time() + self.linger - t.age)
+        elif tags:
+            self._held[t.address] = tags
+        else:
+            self._held.pop(t.address, None)
+        self._changed.set()

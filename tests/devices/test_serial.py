@@ -150,6 +150,22 @@ async def test_noise_costs_its_own_line(lab, cable, me, checked):
     asyncio.get_running_loop().remove_reader(cable.board)
 
 
+async def test_a_board_s_keys_are_retyped(lab, cable, me):
+    board = Board(cable, ["hello pot", "set relay Switch", "out t Quantity unit=°F", "out n Quantity"])
+    retype = "{pot/relay: Heating, pot/t: Temperature, pot/n: Leak, pot/nope: Leak}"
+    file = f"components: {{usb: {{use: serial, with: {{port: '${{BOARD}}', retype: {retype}}}}}}}"
+    process = lab.spawn("up", lab.write("a.yaml", file))
+    await state_is(me, "pot")
+    ports = await ports_of(me, "pot")
+    assert [ports[key]["type"] for key in ("relay", "t", "n")] == ["Heating", "Temperature", "Quantity"]
+    board.say("= t 68")
+    await is_value(me, "pot/t", 20)
+    await me.set("pot/relay", True)
+    assert board.commands == ["set relay 1"]
+    await eventually(lambda: 'cannot retype "pot/n" as Leak' in process.output() and '"pot/nope"' in process.output())
+    asyncio.get_running_loop().remove_reader(cable.board)
+
+
 @pytest.mark.parametrize("role", ["out", "event"])
 async def test_a_thing_is_there_while_its_tag_is(lab, cable, me, role):
     board = Board(cable, ["hello greenhouse", f"{role} tag Tag"])

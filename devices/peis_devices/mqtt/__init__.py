@@ -22,6 +22,7 @@ from peis_devices.mqtt.fleet import Fleet
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
 from peis_devices.mqtt.templates import Templates
+from peis_devices.retype import Retype, is_named
 from peis_devices.roster import Roster
 
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
@@ -37,6 +38,8 @@ class Tls(Struct, forbid_unknown_fields=True):
 
 
 class Mqtt(peis.Component):
+    finds_devices = True
+
     host: str = "localhost"
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
     username: str | None = None
@@ -49,6 +52,7 @@ class Mqtt(peis.Component):
     tasmota: str | None = "tasmota/discovery"
     devices: dict[str, mappings.Mapping] = {}
     rooms: dict[str, list[str] | str] = {}
+    retype: dict[str, str] = {}
     costs: dict[str, Annotated[float, Meta(ge=0, le=1e9)]] = {}
     export: list[str] = []
 
@@ -70,6 +74,7 @@ class Mqtt(peis.Component):
         for prefix in filter(None, (self.home_assistant, *self._bases, self.tasmota)):
             check_topic(prefix)
         self._mapped = [("", mappings.announcement(self, name, each)) for name, each in self.devices.items()]
+        self._retype = Retype(self, self.retype)
         port = self.port or (8883 if self.tls else 1883)
         self._login = Login(self.host, port, self.username, self.password, self._tls_context(), self.protocol)
 
@@ -92,6 +97,7 @@ class Mqtt(peis.Component):
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
         self._announced = asyncio.Event()
         self._is_first = True
+        self.has_listed = False
         async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
             broker = Broker(self._login, self._hear, self.log)
             self._line = Line(
@@ -100,7 +106,7 @@ class Mqtt(peis.Component):
                 Latest(self._bases, self.home_assistant),
                 "the broker is out of reach",
             )
-            self._fleet = Fleet(self, roster, self._line, self._place)
+            self._fleet = Fleet(self, roster, self._line, self._place, self._retype)
             self._export = Export(self, broker, self.home_assistant, self.export)
             group.create_task(self._export.follow())
             await self._stay_connected()
@@ -118,6 +124,7 @@ class Mqtt(peis.Component):
                 if cause != self.outage:
                     self.log.warning("%s", cause)
                 self.outage = cause
+                self.has_listed = False
                 self._line.problem = "the broker is out of reach"
                 self._line.latest.forget(asyncio.get_running_loop().time())
                 self._export.forget()
@@ -165,7 +172,10 @@ class Mqtt(peis.Component):
         if self._line.problem:
             self._line.problem = ""
             self._fleet.reconsider()
+        if self._fleet.replaces_any(announced):
+            self.has_listed = False  # or an open window would not count while its sensor joins again
         await self._fleet.become(announced)
+        self.has_listed = True
         return len(announced)
 
     async def _hear(self, message: Message) -> None:
@@ -190,16 +200,12 @@ class Mqtt(peis.Component):
 
     def _place(self, device: AnnouncedDevice, label: str) -> tuple[str | None, float]:
         """Return a device's room and cost."""
-
-        def is_named(pattern: str) -> bool:
-            is_prefix = pattern.endswith("*") and label.startswith(pattern[:-1])
-            return is_prefix or pattern in (label, peis.escape(label))
-
-        rooms = [room for name, room in self.rooms.items() if isinstance(room, str) and is_named(name)]
+        rooms = [room for name, room in self.rooms.items() if isinstance(room, str) and is_named(name, label)]
         rooms += [
             room
             for room, names in self.rooms.items()
-            if any(map(is_named, [names] if isinstance(names, str) else names))
+            if any(is_named(name, label) for name in ([names] if isinstance(names, str) else names))
         ]
         rooms += [room for room in self.rooms if room.casefold() == (device.area or "").casefold()]
-        return next(iter(rooms), device.area), next((cost for name, cost in self.costs.items() if is_named(name)), 1)
+        costs = (cost for name, cost in self.costs.items() if is_named(name, label))
+        return next(iter(rooms), device.area), next(costs, 1)

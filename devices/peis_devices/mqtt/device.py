@@ -37,6 +37,7 @@ class MqttDevice(peis.Component):
     def __init__(self, line: Line, label: str, features: tuple[Feature, ...], room: str | None, cost: float) -> None:
         super().__init__()
         self.cost, self.ontology = cost, line.payloads.ontology
+        self.label = label
         self.features = {each.key: each for each in features}
         self.readings: dict[str, Reading] = {}
         self.changed = asyncio.Event()
@@ -164,7 +165,7 @@ class MqttDevice(peis.Component):
     def _offer(self) -> None:
         verbs = Counter((verb, each.is_second) for each in self.features.values() for verb in each.actions)
         for key, each in self.features.items():
-            if each.orders or each.command:
+            if each.is_settable:
                 self.me.allow_set(
                     key, self._line.payloads.accepted(each), functools.partial(self._set, each), store=False
                 )

@@ -4,9 +4,11 @@ import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 import peis
-from peis_devices.values import ValueKind
+from peis_devices.retype import check_retyping
+from peis_devices.values import BOOLEANS, ValueKind, kind_of
 
 _LEVELS = 64
 _UNFIT = re.compile(
@@ -79,6 +81,10 @@ class Feature(Struct, frozen=True):
     actions: dict[str, Order] = {}  # by verb; "" is named as the feature itself
     is_second: bool = False  # the device was announced another way too, whose actions get the plain verbs
 
+    @property
+    def is_settable(self) -> bool:
+        return bool(self.orders or self.command)
+
     def accepts(self, low: float | None, high: float | None) -> Any:
         """Return the annotation of what it may be set to, given its bounds in the ontology's unit."""
         if self.kind == "boolean":
@@ -94,6 +100,17 @@ class AnnouncedDevice(Struct, frozen=True):
     features: tuple[Feature, ...] = ()
     area: str | None = None
     rank: int = 0  # of two that describe one thing, the lower is believed
+
+
+def retyped(bridge: peis.Component, feature: Feature, type: str) -> Feature:
+    """Give a feature the user's type. The guess that it says nothing about its room goes with the old type."""
+    check_retyping(bridge, feature.type, type, "%" if feature.span else feature.unit, feature.is_settable)
+    kind = feature.kind
+    if kind == "any":
+        kind = "text" if type == "Tag" else kind_of(bridge.ontology.shape(type))
+    words = BOOLEANS | feature.words if kind != feature.kind and kind == "boolean" else feature.words
+    event = feature.event or (bridge.ontology.is_a(type, "Button") and not feature.is_settable)
+    return replace(feature, type=type, kind=kind, words=words, event=event, in_room=True)
 
 
 def word(raw: object) -> str:

@@ -9,9 +9,10 @@ from paho.mqtt.client import topic_matches_sub
 
 import peis
 from peis_devices.mqtt.device import Line, MqttDevice, topics_of
-from peis_devices.mqtt.features import AnnouncedDevice
+from peis_devices.mqtt.features import AnnouncedDevice, retyped
 from peis_devices.mqtt.messages import Message
 from peis_devices.mqtt.vacuum import host_jobs
+from peis_devices.retype import Retype
 from peis_devices.roster import Roster
 
 _STARTS_PER_TURN = 20
@@ -24,11 +25,13 @@ class Fleet:
         roster: Roster,
         line: Line,
         place: Callable[[AnnouncedDevice, str], tuple[str | None, float]],
+        retype: Retype,
     ) -> None:
         self._bridge = bridge
         self._roster = roster
         self._line = line
         self._place = place
+        self._retype = retype
         self._announced: dict[str, AnnouncedDevice] = {}
         self._devices: dict[str, MqttDevice] = {}
         self._listeners: dict[str, set[str]] = defaultdict(set)  # identities, by filter
@@ -44,8 +47,11 @@ class Fleet:
         for device in self._devices.values():
             device.reconsider()
 
+    def replaces_any(self, announced: dict[str, AnnouncedDevice]) -> bool:
+        return any(announced.get(identity, old) != old for identity, old in self._announced.items())
+
     async def become(self, announced: dict[str, AnnouncedDevice]) -> None:
-        """A device whose announcement is the same is left alone."""
+        """Return once all have joined. A device whose announcement is the same is left alone."""
         outdated = {identity: old for identity, old in self._announced.items() if announced.get(identity) != old}
         await self._roster.stop(*outdated)
         for identity, old in outdated.items():
@@ -67,11 +73,13 @@ class Fleet:
             if not count % _STARTS_PER_TURN:
                 await asyncio.sleep(0.01)  # or thousands at once would starve our heartbeats
         self._wild = {each for each in self._listeners if "+" in each or "#" in each}
+        await self._roster.joined()
+        self._retype.name_unused(f"{each.label}/{key}" for each in self._devices.values() for key in each.features)
 
     async def _serve(self, identity: str, announced: AnnouncedDevice, label: str) -> None:
-        self._devices[identity] = device = MqttDevice(
-            self._line, label, announced.features, *self._place(announced, label)
-        )
+        as_typed = functools.partial(retyped, self._bridge)
+        features = tuple(self._retype.apply(label, each.key, each, as_typed) for each in announced.features)
+        self._devices[identity] = device = MqttDevice(self._line, label, features, *self._place(announced, label))
         async with asyncio.TaskGroup() as group:
             group.create_task(host_jobs(self._bridge, device, label))
-            await peis.host(self._bridge, peis.escape(label), device)
+            await self._roster.host(identity, label, device)

@@ -12,7 +12,7 @@ import peis
 from peis_devices.ros2.kinds import velocity
 from peis_devices.ros2.outlets import Drive, Outlet
 from peis_devices.ros2.plain import fill, interface, to_plain
-from peis_devices.ros2.topics import LIFESPAN, Topic, TopicEntry, interface_name, key_of, read_topic
+from peis_devices.ros2.topics import LIFESPAN, Topic, TopicEntry, interface_name, key_of, read_topic, retyped
 
 if TYPE_CHECKING:
     from peis_devices.ros2.node import RosNode
@@ -38,10 +38,12 @@ class Ros2(peis.Component):
     subscribe: dict[str, str | TopicEntry] = {}
     publish: dict[str, str | TopicEntry] = {}
     services: dict[str, str] = {}
+    retype: dict[str, str] = {}
 
     def setup(self) -> None:
         self._inward = [read_topic(self, self.robot, *each) for each in self.subscribe.items()]
         self._outward = [read_topic(self, self.robot, *each) for each in self.publish.items()]
+        self._prefixes = {self._retype(*each) for each in self.retype.items()} - {""}
         self._services = {
             name: (key_of(name), interface_name(each, "srv", _SERVICES)) for name, each in self.services.items()
         }
@@ -57,7 +59,22 @@ class Ros2(peis.Component):
             for each in self._inward
         }
 
+    def _retype(self, address: str, type: str) -> str:
+        """Take a topic, or an address. Return what stands for the bridge's name, which `setup` does not know."""
+        keys = [each.key for each in self._inward + self._outward]
+        prefix, _, key = ("", "", address) if address in keys else address.partition("/")
+        if key not in keys:
+            raise peis.Invalid(f'retype: "{address}" is none of its topics, which are: {", ".join(keys) or "none"}')
+        try:
+            self._inward = [retyped(self, each, type, False) if each.key == key else each for each in self._inward]
+            self._outward = [retyped(self, each, type, True) if each.key == key else each for each in self._outward]
+        except peis.Invalid as error:
+            raise peis.Invalid(f'cannot retype "{address}" as {type}: {error}') from None
+        return prefix
+
     async def run(self) -> None:
+        for prefix in sorted(self._prefixes - {self.name}):
+            raise peis.Invalid(f'retype: "{prefix}" is not the name of this bridge, which is "{self.name}"')
         self._arrived: list[tuple[Topic, Any]] = []
         self._replies: dict[Any, asyncio.Future[Any]] = {}
         self._velocity: tuple[float, Any] = -math.inf, None

@@ -1,12 +1,13 @@
 """Topics and services as the ecology file lists them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from msgspec import Struct, field
 
 import peis
+from peis_devices.retype import check_shape
 from peis_devices.ros2.kinds import ANY, KINDS, MessageKind
 
 LIFESPAN = 0.5  # seconds after which a motion command is worthless
@@ -63,3 +64,15 @@ def read_topic(bridge: peis.Component, robot: str, name: str, given: str | Topic
     return Topic(
         name, key_of(name), message, kind, type, {"of": robot, **entry.properties}, entry, ontology.moves(type)
     )
+
+
+def retyped(bridge: peis.Component, topic: Topic, type: str, is_published: bool) -> Topic:
+    """Unlike an entry's own `type`, this one need not descend from the message's."""
+    ontology, carried = bridge.ontology, topic.kind.type
+    ontology.check(type)
+    check_shape(bridge, *((type, carried) if is_published else (carried, type)))
+    if None not in (units := (ontology.unit(carried), ontology.unit(type))) and units[0] != units[1]:
+        raise peis.Invalid(f"its values are in {units[0]}, and those of {type} are in {units[1]}")
+    if is_published and topic.moves and not ontology.moves(type):
+        raise peis.Invalid("it moves the robot, and only a motion command is followed by a stop")
+    return replace(topic, type=type, moves=ontology.moves(type))

@@ -1,6 +1,7 @@
 """`use: serial`: a small board on a serial line."""
 
 import asyncio
+import functools
 import itertools
 import math
 import os
@@ -13,6 +14,7 @@ from msgspec import Meta
 from serial_asyncio_fast import open_serial_connection
 
 import peis
+from peis_devices.retype import Retype
 from peis_devices.roster import Roster, check_name
 from peis_devices.serial import lines
 from peis_devices.serial.board import SerialBoard
@@ -27,11 +29,15 @@ _COMPLAINTS = 20  # a second; a wrong baud rate is noise without end
 
 
 class Serial(peis.Component):
+    finds_devices = True
+
     port: str
     baud: Annotated[int, Meta(gt=0, le=20_000_000)] = 115200
     room: str | None = None
+    retype: dict[str, str] = {}
 
     def setup(self) -> None:
+        self._retype = Retype(self, self.retype)
         self._writer: asyncio.StreamWriter | None = None
         self._numbers = itertools.cycle(range(1, 1000))
         self._answers: dict[str, asyncio.Future[str]] = {}
@@ -40,6 +46,7 @@ class Serial(peis.Component):
         self._complaints = 0  # in that second
 
     async def run(self) -> None:
+        self.has_listed = False
         self._board: SerialBoard | None = None
         self._described: tuple[str, list[BoardPort]] | None = None
         async with Roster(self) as self._roster:
@@ -144,14 +151,20 @@ class Serial(peis.Component):
 
     async def _adopt(self, name: str, ports: list[BoardPort]) -> None:
         async def serve(label: str) -> None:
-            self._board = SerialBoard(self, label, ports, self.room, self._ask, self._ask_again)
-            await peis.host(self, peis.escape(label), self._board)
+            as_typed = functools.partial(lines.retyped, self)
+            typed = [self._retype.apply(label, each.key, each, as_typed) for each in ports]
+            self._retype.name_unused(f"{label}/{each.key}" for each in ports)
+            self._board = SerialBoard(self, label, typed, self.room, self._ask, self._ask_again)
+            await self._roster.host("board", label, self._board)
 
         if self._described != (name, ports):
+            self.has_listed = False
             if self._described:
                 await self._roster.stop("board")
             self._board, self._described = None, (name, ports)
             self._roster.start("board", name, serve)
+            await self._roster.joined()
+            self.has_listed = True
             with suppress(TimeoutError):  # its first values are next on the line
                 async with asyncio.timeout(_PING):
                     while not (self._board and self._board.is_running):

@@ -8,8 +8,10 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 import peis
+from peis_devices.retype import check_retyping
 from peis_devices.roster import literal
 from peis_devices.values import BOOLEANS, ValueKind, as_number, kind_of, number_or_text
 
@@ -74,11 +76,23 @@ def read_port(bridge: peis.Component, role: str, rest: str) -> BoardPort:
         bridge.ontology.check(type)
     if role == "set" and bridge.ontology.moves(type):
         raise peis.Invalid("a motion command cannot be `set`, since nothing would stop it")
+    return _typed(bridge, BoardPort(role, key, "", "any", None, properties), type)
+
+
+def retyped(bridge: peis.Component, port: BoardPort, type: str) -> BoardPort:
+    if not port.type:
+        raise peis.Invalid("it is an action with no argument")
+    check_retyping(bridge, port.type, type, port.unit or port.properties.get("unit"), port.role == "set")
+    return _typed(bridge, port, type)
+
+
+def _typed(bridge: peis.Component, port: BoardPort, type: str) -> BoardPort:
+    """A type with a unit takes its values converted. With any other, the board's unit is a property."""
+    properties = port.properties | ({"unit": port.unit} if port.unit else {})
     if unit := properties.pop("unit", None) if bridge.ontology.unit(type) else None:
         bridge.ontology.in_unit_of(type, 0, unit)
-    return BoardPort(
-        role, key, type, "text" if type == "Tag" else kind_of(bridge.ontology.shape(type)), unit, properties
-    )
+    kind = "text" if type == "Tag" else kind_of(bridge.ontology.shape(type))
+    return replace(port, type=type, kind=port.kind if kind == "any" else kind, unit=unit, properties=properties)
 
 
 def read_value(bridge: peis.Component, port: BoardPort, text: str) -> Any:

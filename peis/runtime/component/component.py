@@ -175,13 +175,20 @@ _CHECKED: dict[str, Callable[[Any], Any]] = {"cost": _as_cost, "grace": _as_grac
 _RESERVED = {*vars(Component), *inspect.get_annotations(Component)}
 
 
-async def host(parent: Component, name: str, guest: Component, *, links: Mapping[str, str] = {}) -> None:
+async def host(
+    parent: Component,
+    name: str,
+    guest: Component,
+    *,
+    links: Mapping[str, str] = {},
+    joined: Callable[[], object] = lambda: None,
+) -> None:
     """Run a guest, which is a component that another has found at run time, until cancelled.
 
     The parent's daemon runs it, and keeps its resources. It raises `NameTaken` for a name that is held, reserved or
-    declared in an ecology file.
+    declared in an ecology file. It calls `joined` once the guest has advertised its ports.
     """
-    await parent._peis_host.run_guest(parent.me, name, guest, links)
+    await parent._peis_host.run_guest(parent.me, name, guest, links, joined)
 
 
 def _attributes(cls: type) -> dict[str, Any]:

@@ -93,12 +93,14 @@ class Host:
             finally:
                 self._devices.pop(me, None)
 
-    async def run_guest(self, parent: Member, name: str, guest: Component, links: Mapping[str, str]) -> None:
+    async def run_guest(
+        self, parent: Member, name: str, guest: Component, links: Mapping[str, str], joined: Callable[[], object]
+    ) -> None:
         if system.RESERVED.fullmatch(name) or await self._is_declared(parent, name):
             raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
         functionality = functionality_of(guest)
         self.keep(self.keepers_of(functionality).values())
-        await self.run(name, guest, functionality, links=links, device=parent.device)
+        await self.run(name, guest, functionality, links=links, device=parent.device, joined=joined)
 
     async def _is_declared(self, me: Member, name: str) -> bool:
         """The name of an ecology file's component is its own, even while its process is down."""
