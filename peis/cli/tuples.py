@@ -35,7 +35,10 @@ TimeoutOption = Annotated[float, typer.Option(help="Seconds to wait.", metavar="
 
 async def read_ontology(me: Member) -> Ontology:
     added = await me.read(f"*/{system.TYPES}", dict[str, Type])
-    return with_types(added[address] for address in sorted(added))
+    ontology = with_types(added[address] for address in sorted(added))
+    for _, advert in sorted((await me.read(f"*/{system.FUNCTIONALITY}", Advert)).items()):
+        ontology = ontology.with_classes(advert.functionality.types)
+    return ontology
 
 
 async def _ports(me: Member, side: str) -> dict[str, Port]:

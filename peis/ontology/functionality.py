@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from peis.errors import Error, Invalid
 from peis.ontology import conditions
-from peis.ontology.types import Ontology
+from peis.ontology.types import Ontology, Type
 from peis.space.address import check_address, escape
 
 VARIABLE = re.compile(r"<([^\W\d]\w*)>")
@@ -64,6 +64,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     when: dict[str, Any] = {}
     on_demand: bool = False
     obeys: tuple[str, ...] = ()  # the limits and properties in rules that it keeps to by itself
+    types: dict[str, Type] = {}  # those that its ports give as classes
 
     @property
     def required(self) -> list[Port]:
@@ -104,6 +105,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
 
     def mistakes(self, ontology: Ontology | None) -> Iterator[tuple[str, str]]:
         """Yield the field and a sentence for each thing that is wrong. Types are checked if an ontology is given."""
+        ontology = ontology and ontology.with_classes(self.types)
         if not 0 <= self.cost <= MAX_COST:
             yield "cost", f"the cost must be from 0 to a billion, not {self.cost}"
         for field, ports in (("needs", self.inputs), ("provides", self.outputs)):

@@ -43,6 +43,15 @@ class Ontology:
         ontology._added = self._added | {name: _replacing(self._added.get(name), new) for name, new in types.items()}
         return ontology
 
+    def unknown(self, types: Mapping[str, Type]) -> dict[str, Type]:
+        """Return those of some types whose names are new."""
+        return {name: type for name, type in types.items() if not self._find(name)}
+
+    def with_classes(self, types: Mapping[str, Type]) -> "Ontology":
+        """Add the types that classes declare. A name that is known keeps its meaning, as others rely on that."""
+        new = self.unknown(types)
+        return self.extended(new) if new else self
+
     def check(self, name: str) -> None:
         if not self._find(name):
             raise Invalid(f'unknown type "{name}".{suggest(name, self.types) or " Declare it under `types:`."}')

@@ -1,7 +1,9 @@
 """Ports as an ecology file, a command or a program writes them."""
 
 import difflib
+import functools
 import re
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from peis.errors import Invalid
@@ -9,6 +11,57 @@ from peis.ontology.functionality import Port, as_property
 from peis.runtime.typed import convert
 
 _PORT_FIELDS = {"type": str, "key": str, "event": bool, "optional": bool, "feedback": bool, "max_age": float}
+
+# Every port's options, and those that people bring from elsewhere, each with the option that does that job here.
+_OWN = "event optional feedback max_age at_least at_most wait safe writable many command"
+_OPTIONS = {name: name for name in _OWN.split()} | {
+    **dict.fromkeys(("maximum_age", "timeout", "stale", "ttl"), "max_age"),
+    **dict.fromkeys(("multiple", "multi", "all"), "many"),
+    **dict.fromkeys(("settable", "read_only"), "writable"),
+    **dict.fromkeys(("safe_value", "safe_state", "fail_safe"), "safe"),
+    **dict.fromkeys(("required", "is_optional"), "optional"),
+    "is_event": "event",
+    **{name: name for name in ("default", "saved", "lossy", "qos", "queue_size")},
+}
+_ELSEWHERE = {
+    "many": "For every source that fits, use peis.Inputs or peis.Commands.",
+    "command": "To command a device, use peis.Command.",
+    "event": "An output says whether it sends events, and an input takes either kind.",
+    **dict.fromkeys(("at_least", "at_most"), "It is for peis.Inputs and peis.Commands."),
+    "wait": "It is for peis.Inputs.",
+    "safe": "It is for peis.Command and peis.Commands.",
+    "writable": "It is for peis.Output.",
+    **dict.fromkeys(("max_age", "optional", "feedback"), "It is for peis.Input."),
+    **dict.fromkeys(("default", "saved"), "It is for peis.Writable."),
+}
+
+
+def read_properties(given: Mapping[str, Any], options: Collection[str], what: str = "key") -> dict[str, str]:
+    """Read what is left of a port once its own options are taken out.
+
+    As a property, a misspelt `max_age` would silently guard nothing, so whatever looks like an option is refused.
+    """
+    for name in given:
+        if meant := _option_like(str(name)):
+            elsewhere = _ELSEWHERE.get(meant, "If it is a property, give it another name.")
+            advice = f'Did you mean "{meant}"?' if meant in options else f"This port has no such option. {elsewhere}"
+            raise Invalid(f'unknown {what} "{name}". {advice}')
+    return {name: as_property(value) for name, value in given.items()}
+
+
+@functools.lru_cache(1024)
+def _option_like(name: str) -> str | None:
+    """Return the option that a name is, but for its case, its separators, a unit or one slip of the finger."""
+    word = re.sub(r"[\W_]", "", re.sub(r"_(s|ms|secs?|seconds)$", "", name.lower()))
+    for spelling, option in _OPTIONS.items():
+        known = spelling.replace("_", "")
+        if word == known:
+            return option
+        # Short words are too close to plain ones: `same` is no slip for `safe`, nor `vent` for `event`.
+        may_slip = spelling == option and len(known) > 4 and word[:1] == known[0] and abs(len(word) - len(known)) < 2
+        if may_slip and difflib.SequenceMatcher(None, word, known).ratio() >= 0.8:
+            return option
+    return None
 
 
 def read_port(given: Any) -> Port:
@@ -20,14 +73,10 @@ def read_port(given: Any) -> Port:
     if "type" not in given:
         raise Invalid(f"the port {given} has no `type`")
     fields = {n: convert(given[n], kind, f'"{n}"', strict=False) for n, kind in _PORT_FIELDS.items() if n in given}
-    properties = {}
-    for name in (name for name in given if name not in _PORT_FIELDS):
-        # As a property, a misspelt max_age would silently guard nothing.
-        if meant := difflib.get_close_matches(name.lower(), ["max_age", "optional", "feedback", "event"], cutoff=0.85):
-            raise Invalid(f'unknown key "{name}". Did you mean "{meant[0]}"?')
+    properties = read_properties({n: value for n, value in given.items() if n not in _PORT_FIELDS}, _PORT_FIELDS)
+    for name in properties:
         if not isinstance(given[name], str | int | float):
             raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
-        properties[name] = as_property(given[name])
     return Port(**{"key": fields["type"], **fields}, properties=properties)
 
 
@@ -37,4 +86,6 @@ def parse_want(text: str) -> Port:
     pairs = [each.partition("=") for each in ((found and found[2]) or "").split(",") if each.strip()]
     if not (found and all(equals for _, equals, _ in pairs)):
         raise Invalid(f'write a want as Type or Type(property=value), not "{text}"')
-    return Port(found[1], found[1], {name.strip(): value.strip() for name, _, value in pairs})
+    return Port(
+        found[1], found[1], read_properties({n.strip(): value.strip() for n, _, value in pairs}, (), "property")
+    )

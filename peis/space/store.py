@@ -56,7 +56,7 @@ class Store:
         self._run: Record
         self._later: list[bytes] = []
         self._room = 0  # bytes that the run may still take
-        self._run_ends = 0.0
+        self._run_began = self._run_ends = 0.0
 
     def slot(self, owner: Owner, key: str) -> Slot:
         if slot := owner.slots.get(key):
@@ -99,11 +99,11 @@ class Store:
             self._release(slot)
         owner.key_changed(slot.key, False)
 
-    def emit(self, slot: Slot, payload: Payload, now: float) -> bool:
-        """Send an event, unless it must wait. Return whether it was sent."""
+    def emit(self, slot: Slot, payload: Payload, now: float, stamp: float | None = None) -> bool:
+        """Send an event, unless it must wait. Return whether it was sent. One with a stamp of its own joins no run."""
         owner, (data, buffers) = slot.owner, payload
         self._room = room = self._room - OVERHEAD - len(data)
-        follows = slot is self._emitting and room > 0 and now < self._run_ends and not buffers
+        follows = slot is self._emitting and room > 0 and now < self._run_ends and not buffers and stamp is None
         if not follows:
             self.commit()
             if self.must_wait(slot, now):
@@ -116,7 +116,10 @@ class Store:
         self._emitting, self._later = slot, []
         self._room, self._run_ends = limits.BATCH_BYTES - len(data), now + limits.RUN
         self._run = Record(EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, *payload, self._later)
-        if slot.readers:
+        self._run_began = now
+        if stamp is not None:
+            self._run.stamp = stamp
+        if slot.readers or stamp is not None:
             self.commit()
         return True
 
@@ -127,12 +130,12 @@ class Store:
         self._emitting, run, owner = None, self._run, slot.owner
         slot.event_seq, slot.event_stamp, weight = owner.seq, run.stamp, run.weight()
         for peer, interests in slot.peers.items():
-            peer.queue_events(run, weight, interests, run.stamp)
+            peer.queue_events(run, weight, interests, self._run_began)
         for reader in slot.readers:
             reader.offer_events(owner.name, run, weight, may_drop=reader.member == owner.name)
             reader.wake()
             if reader.behind:
-                self._directory.fell_behind(reader, run.stamp)
+                self._directory.fell_behind(reader, self._run_began)
 
     def must_wait(self, slot: Slot, now: float) -> bool:
         """Tell whether a reader that may not lose this key's events is behind and still making progress."""

@@ -88,6 +88,8 @@ class Catalogue:
     ) -> None:
         """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can."""
         self.offers = offers
+        for name in sorted(offers):
+            ontology = ontology.with_classes(offers[name].functionality.types)
         self.ontology = ontology
         self.options: list[Option] = []
         self.unasked: list[Option] = []  # that run with no task

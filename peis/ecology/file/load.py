@@ -12,7 +12,7 @@ from peis.ecology.file.classes import MissingExtra, find_class, located
 from peis.ecology.file.declaration import Declaration, Ecology
 from peis.ecology.file.entries import Entries, fields_of, with_numbers
 from peis.ecology.file.placement import place_devices, place_keepers
-from peis.ecology.file.ports import override
+from peis.ecology.file.ports import misfits, override
 from peis.ecology.file.rules import read_rule
 from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile
 from peis.ecology.file.source import Place, Source
@@ -31,21 +31,28 @@ from peis.space.address import check_address, check_name
 
 def load(path: Path, host: str | None = None) -> Ecology:
     """With a host, the components of other hosts need not be loadable here."""
-    return _Loader(Source(path), host).load()
+    classes: dict[str, Type] = {}
+    try:
+        return _Loader(Source(path), host, classes).load()
+    except Invalid:
+        if not classes:
+            raise
+    return _Loader(Source(path), host, classes).load()  # an entry may name a type whose class came further down
 
 
 def load_heading(path: Path) -> Ecology:
     """Read only the name and the network section."""
     source = Source(path)
-    loader = _Loader(source, None)
+    loader = _Loader(source, None, {})
     loader.read_heading()
     source.raise_problems()
     return loader.ecology
 
 
 class _Loader:
-    def __init__(self, source: Source, host: str | None) -> None:
+    def __init__(self, source: Source, host: str | None, classes: dict[str, Type]) -> None:
         self._source = source
+        self._classes = classes  # the types that ports give as classes, which it adds to as it finds them
         self.ecology = Ecology(default_ecology(), source.path.resolve(), host=host)
         self._entries = Entries(source)
         self._broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
@@ -103,6 +110,8 @@ class _Loader:
                 self.ecology.rules[name] = rule
         self._check_conditions()
         self._check_rules()
+        for name, problem in misfits(self.ecology.components, self._entries.ontology):
+            self._source.complain(("components", name), f'component "{name}": {problem}')
         for name, data in sections["tasks"].items():
             if task := read_task(self._entries, name, data):
                 self.ecology.tasks[name] = task
@@ -118,10 +127,18 @@ class _Loader:
             types[name] = (
                 Type(entry) if simple else self._entries.read(("types", name), f'type "{name}": ', entry, Type)
             ) or Type()
-        self._entries.ontology = ontology = BUILTIN.extended(types)
+        self._entries.ontology = BUILTIN.extended(types)
+        self._add_classes(self._classes)
+        ontology = self._entries.ontology
         for name in types:
             with self._entries.at(("types", name), f'type "{name}": '):
                 ontology.check_definition(name)
+
+    def _add_classes(self, types: dict[str, Type]) -> None:
+        if new := self._entries.ontology.unknown(types):
+            self._classes |= new
+            self.ecology.types.update(new)
+            self._entries.ontology = self._entries.ontology.extended(new)
 
     def _read_devices(self, section: dict[str, Any], known: set[str]) -> None:
         for name, data in section.items():
@@ -178,6 +195,7 @@ class _Loader:
         try:
             component = build(cls, entry.settings, folder, self._entries.ontology)
             own = functionality_of(component)
+            self._add_classes(own.types)
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
                 if side in overrides:
                     with self._entries.at((*place, key), subject):

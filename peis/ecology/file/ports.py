@@ -1,10 +1,14 @@
 """The file's word on a class's ports."""
 
+from collections.abc import Iterator, Mapping
+
 from msgspec.structs import replace
 
+from peis.ecology.file.declaration import Declaration
 from peis.errors import Invalid, suggest
-from peis.ontology.functionality import Port
-from peis.ontology.types import Ontology
+from peis.ontology.classes import mismatch
+from peis.ontology.functionality import Port, variable
+from peis.ontology.types import Ontology, Shape
 
 
 def override(own: tuple[Port, ...], given: tuple[Port, ...], side: str, ontology: Ontology) -> tuple[Port, ...]:
@@ -27,3 +31,30 @@ def override(own: tuple[Port, ...], given: tuple[Port, ...], side: str, ontology
             feedback=old.feedback or port.feedback,
         )
     return tuple(paired.values())
+
+
+def misfits(components: Mapping[str, Declaration], ontology: Ontology) -> Iterator[tuple[str, str]]:
+    """Yield a component and a sentence for each input that could be linked to an output whose class disagrees."""
+    described = {name: each.functionality for name, each in components.items()}
+    classes = {type for each in described.values() for type in each.types}
+
+    def shape(name: str, port: Port) -> Shape:
+        own = described[name].types.get(port.type)
+        return own.shape or "any" if own else ontology.shape(port.type)
+
+    outputs = [(name, port) for name, each in described.items() for port in each.outputs]
+    typed = [(name, port) for name, port in outputs if port.type in classes]
+    for name, functionality in described.items():
+        for need in functionality.inputs:
+            for owner, output in outputs if need.type in classes else typed:
+                if _could_feed(output, need, ontology) and (why := mismatch(shape(owner, output), shape(name, need))):
+                    advice = f"Make them agree on what a {need.type} is, or rename the class."
+                    yield name, f'the input "{need.key}" cannot read {owner}/{output.key}: {why}. {advice}'
+                    break
+
+
+def _could_feed(output: Port, need: Port, ontology: Ontology) -> bool:
+    pairs = ((output.properties.get(name), wanted) for name, wanted in need.properties.items())
+    return ontology.is_a(output.type, need.type) and all(
+        given is not None and (given == wanted or variable(given) or variable(wanted)) for given, wanted in pairs
+    )

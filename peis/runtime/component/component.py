@@ -254,6 +254,7 @@ def functionality_of(component: Component, **overrides: Any) -> Functionality:
         when=convert(component.when, dict[str, Any], "`when`"),
         on_demand=bool(component.on_demand),
         obeys=convert(component.obeys, tuple[str, ...], "`obeys`"),
+        types={name: type for each in component._declared for name, type in each.types.items()},
     )
     fixed = {name: as_property(value) for name, value in fixed_variables(component).items()}
     return replace(functionality, **overrides).bind(fixed)

@@ -77,6 +77,7 @@ class Host:
         functionality = functionality or functionality_of(component)
         for _, mistake in functionality.mistakes(self.ontology):
             raise Invalid(f'component "{name}": {mistake}')
+        self.ontology = self.ontology.with_classes(functionality.types)
         inputs = [port.key for port in functionality.inputs]
         for key in sorted(links.keys() - inputs):
             raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')

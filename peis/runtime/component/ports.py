@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import logging
 import math
 from collections import deque
 from collections.abc import Callable
@@ -9,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 import msgspec
 
-from peis.errors import Error, Invalid
-from peis.ontology.functionality import Port, as_property
-from peis.ontology.types import Ontology, Shape, misfit
+from peis.errors import Error, Invalid, describe
+from peis.ontology.classes import declares_a_type, types_of
+from peis.ontology.functionality import Port
+from peis.ontology.types import Ontology, Shape, Type, misfit
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell, Subscription, Tuple
+from peis.runtime.member.subscription import Bell, Causes, Subscription, Tuple
+from peis.runtime.notation import read_properties
 from peis.runtime.system import EMITS
 from peis.runtime.typed import convert
 from peis.space import values
@@ -25,15 +28,46 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _properties(given: dict[str, Any]) -> dict[str, str]:
-    return {name: as_property(value) for name, value in given.items()}
+def _options(port: Any) -> list[str]:
+    return list(port.__init__.__kwdefaults__ or ())
 
 
 class Declared:
     """Written once in a class; each instance of the component gets a copy."""
 
     _me: Member | None = None
+    _class: Any = None  # of its values, if its type was given as a class
+    _is_misfed = False
     key = ""
+
+    def _describe(self, type: str | type[Any], properties: dict[str, Any], **options: Any) -> Port:
+        if not isinstance(type, str):
+            if not declares_a_type(type):
+                raise Invalid(f'a port\'s type is a name such as "Quantity", a dataclass or a Struct, not {type!r}')
+            self._class, type = type, type.__name__
+        return Port("", type, read_properties(properties, _options(self.__class__), "keyword"), **options)
+
+    @property
+    def types(self) -> dict[str, Type]:
+        return types_of(self._class) if self._class else {}
+
+    def _fit(self, value: Any, what: str) -> None:
+        """Raise unless a reader with our class could read a value. Making an instance checks no field."""
+        if self._class:
+            convert(values.decode(*values.encode(value)), self._class, what)
+
+    def _instantiate(self, update: Tuple) -> bool:
+        """Make a value an instance of our class, and tell whether it fits. Only the first misfit in a row is logged."""
+        if self._class:
+            try:
+                update.value = convert(update.value, self._class, f"a {self._class.__name__}")
+            except Exception as error:  # the class's own `__post_init__` may raise anything
+                if not self._is_misfed:
+                    logging.getLogger(self.me.name).warning("ignoring %s: %s", update.address, describe(error))
+                self._is_misfed = True
+                return False
+            self._is_misfed = False
+        return True
 
     def named(self, key: str) -> Self:
         own = copy.copy(self)
@@ -48,24 +82,31 @@ class Declared:
 
 
 class Output(Declared):
-    """Something that a component provides: state, or with `event=True` events. Other keywords are its properties."""
+    """Something that a component provides: state, or with `event=True` events. Other keywords are its properties.
 
-    def __init__(self, type: str, /, *, event: bool = False, **properties: Any) -> None:
-        self.port = Port("", type, _properties(properties), event=event)
+    Its type is a name, a dataclass or a `msgspec.Struct`.
+    """
+
+    def __init__(self, type: str | type[Any], /, *, event: bool = False, **properties: Any) -> None:
+        self.port = self._describe(type, properties, event=event)
         self._shape: Shape = "any"
 
     def attach(self, me: Member, port: Port, ontology: Ontology) -> None:
-        self._me, self.port, self._shape = me, port, ontology.shape(port.type)
+        self._me, self.port = me, port
+        self._shape = "any" if port.type in self.types else ontology.shape(port.type)
 
-    def put(self, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
-        """Set its state, which is `age` seconds old already and is deleted after `ttl`. A wrong shape raises."""
+    def put(self, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None) -> None:
+        """Set its state, which is deleted after `ttl`. A wrong shape raises.
+
+        It is `age` seconds old already, or as old as the oldest `cause`: the tuple or tuples that it was made from.
+        """
         self._check(value, event=False)
-        self.me.put(self.key, value, ttl=ttl, age=age)
+        self.me.put(self.key, value, ttl=ttl, age=age, cause=cause)
 
-    async def emit(self, value: Any = None) -> None:
-        """Send an event."""
+    async def emit(self, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
+        """Send an event, whose age is given as for `put`."""
         self._check(value, event=True)
-        await self.me.emit(self.key, value)
+        await self.me.emit(self.key, value, age=age, cause=cause)
 
     def delete(self) -> None:
         """Delete its state, and its saved copy if it has one."""
@@ -77,6 +118,8 @@ class Output(Declared):
             raise Invalid(f'the output "{self.key}" {advice}')
         if problem := misfit(value, self._shape):
             raise Invalid(f'the output "{self.key}" is a {self.port.type}, which {problem}')
+        if self._class:
+            self._fit(value, f'the output "{self.key}"')
 
 
 class Input(Declared):
@@ -84,12 +127,13 @@ class Input(Declared):
 
     A value older than `max_age` seconds counts as missing. An `optional` input is linked only if something that runs
     anyway fits it. A `feedback` input may depend on the component's own outputs, so the start does not wait for it.
-    Other keywords are properties that its source must have.
+    Other keywords are properties that its source must have. If its type is a dataclass or a `msgspec.Struct`, values
+    arrive as instances, and one that does not fit counts as missing.
     """
 
     def __init__(
         self,
-        type: str,
+        type: str | type[Any],
         /,
         *,
         max_age: float | None = None,
@@ -97,12 +141,13 @@ class Input(Declared):
         feedback: bool = False,
         **properties: Any,
     ) -> None:
-        self.port = Port("", type, _properties(properties), optional=optional, feedback=feedback, max_age=max_age)
+        self.port = self._describe(type, properties, optional=optional, feedback=feedback, max_age=max_age)
         self.source: str | None = None
         """The address that it is linked to."""
         self._values: Subscription | None = None
         self._emits: Subscription | None = None
         self._missed = 0
+        self._judged: tuple[Record | None, bool] = None, True  # the last state, and whether it fits our class
 
     def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
@@ -132,7 +177,8 @@ class Input(Declared):
         """The source's state, or None while it is absent or older than `max_age`."""
         record = self._state()
         fresh = record and self.expiry() > self.me.node.now()
-        return Tuple(record, 0, self.me.node.now) if record and fresh else None
+        update = Tuple(record, 0, self.me.node.now) if record and fresh else None
+        return update if update and self._instantiate(update) else None
 
     def expiry(self) -> float:
         """Return when the input stops being usable: minus infinity if it is absent."""
@@ -163,14 +209,22 @@ class Input(Declared):
             return None
         self._missed += update.missed
         too_old = self.port.max_age is not None and update.age > self.port.max_age
-        if too_old or not (update.is_state or update.is_event):
+        if too_old or not (update.is_state or update.is_event) or not self._instantiate(update):
             self._missed += update.is_event
             return None
         update.missed, self._missed = self._missed, 0
         return update
 
     def _state(self) -> Record | None:
-        return next(iter(self._values.reader.state()), None) if self._values else None
+        record = next(iter(self._values.reader.state()), None) if self._values else None
+        if not (record and self._class):
+            return record
+        if record is not self._judged[0]:
+            try:
+                self._judged = record, self._instantiate(Tuple(record, 0, self.me.node.now))
+            except Error:  # it cannot even be decoded
+                self._judged = record, False
+        return record if self._judged[1] else None
 
     def __aiter__(self) -> Self:
         return self

@@ -14,7 +14,7 @@ from peis.runtime.member.calls import Server, request
 from peis.runtime.member.node import Node
 from peis.runtime.member.rules import RuleBook
 from peis.runtime.member.saving import Saving
-from peis.runtime.member.subscription import Bell, Subscription, Tuple
+from peis.runtime.member.subscription import Bell, Causes, Subscription, Tuple, age_given
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.view import View
 from peis.runtime.system import (
@@ -87,14 +87,18 @@ class Member:
 
     # Our own tuples
 
-    def put(self, key: str, value: Any, *, ttl: float | None = None, age: float = 0) -> None:
-        """Set our own state, which is `age` seconds old already. It is deleted after `ttl` unless put again."""
-        if age and not (isinstance(age, int | float) and 0 < age < math.inf):
-            raise Invalid(f"age must be a number of seconds, from 0 up, not {age!r}")
+    def put(self, key: str, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None) -> None:
+        """Set our own state, which is deleted after `ttl` unless put again.
+
+        It is `age` seconds old already, or as old as the oldest `cause`: the tuple or tuples that it was made from.
+        """
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
             raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
         payload = values.encode(value)
-        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, self.node.now(), age)
+        now = self.node.now()
+        if age or cause is not None:
+            age = age_given(age, cause, now)
+        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, now, age)
         self.node.poke()
 
     def delete(self, key: str) -> None:
@@ -112,14 +116,18 @@ class Member:
             self._store.put(self._slot(key), payload, None, self.node.now())
             self.node.poke()
 
-    async def emit(self, key: str, value: Any = None) -> None:
-        """Send an event. Waits for readers that are behind, for as long as they make progress."""
+    async def emit(self, key: str, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
+        """Send an event, as old as `put` would make it. Waits for readers that are behind, while they make progress."""
         payload = values.encode(value)
         node = self.node
+        stamp = None
+        if age or cause is not None:
+            now = node.now()
+            stamp = now - age_given(age, cause, now)
         slot = self.owner.slots.get(key) or self._slot(key)
         if not slot.count:
             self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
-        while not self._store.emit(slot, payload, node.now()):
+        while not self._store.emit(slot, payload, node.now(), stamp):
             await node.until(functools.partial(self._may_emit, slot))
             slot = self._slot(key)
         if not node.poked:

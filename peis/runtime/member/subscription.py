@@ -1,7 +1,8 @@
 """Tuples as users see them, and the `async for` that delivers them."""
 
 import asyncio
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from peis.errors import Error, Invalid
@@ -43,7 +44,7 @@ class Tuple:
 
     @property
     def age(self) -> float:
-        """Seconds since the owner wrote it, as of now."""
+        """Seconds since the owner wrote it, or since its oldest cause was measured, as of now."""
         return max(0.0, self._clock() - self._record.stamp)
 
     @property
@@ -66,6 +67,22 @@ class Tuple:
         kind = ("state", "event", "deleted", "notice", "lost")[self._record.kind]
         value = f" = {self.value!r}" if self.is_state or self.is_event else ""
         return f"<{kind} {self.address}{value}{f', missed {self.missed}' if self.missed else ''}>"
+
+
+Causes = Tuple | Iterable[Tuple | None] | Mapping[str, Tuple] | None
+
+
+def age_given(age: float, cause: Causes, now: float) -> float:
+    """Return how old a new value is: as old as is said, or as its oldest cause."""
+    if age and not (isinstance(age, int | float) and 0 < age < math.inf):
+        raise Invalid(f"age must be a number of seconds, from 0 up, not {age!r}")
+    causes: Any = cause.values() if isinstance(cause, Mapping) else cause
+    for each in causes if isinstance(causes, Iterable) else [causes]:
+        if isinstance(each, Tuple):
+            age = max(age, now - each._record.stamp)
+        elif each is not None:
+            raise Invalid(f"a cause is a tuple as it was received, or several, not {cause!r:.60}")
+    return age
 
 
 class Bell:
