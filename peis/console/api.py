@@ -78,7 +78,7 @@ def _route(method: str, path: str, answer: Callable[..., Awaitable[Any]]) -> Rou
             status, value = 200, await answer(request, **request.path_params)
         except errors.Error as error:
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
-            value = {"error": str(error), "kind": type(error).__name__}
+            value = {"error": str(error), "kind": "Unknown" if status == 404 else type(error).__name__}
         return Response(as_json(value), status, media_type="application/json")
 
     return Route(path, endpoint, methods=[method])

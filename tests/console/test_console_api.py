@@ -102,7 +102,9 @@ def test_the_api_reads_and_commands(lab):
         ("PUT", "/tuples/door/speed", {"value": "x" * (4 << 20)}, 413, "4 MiB"),
         ("POST", "/components/wall/explode", None, 400, "the choices are"),
     ]:
-        assert words in console.json(method, path, body, status)["error"]
+        answer = console.json(method, path, body, status)
+        assert words in answer["error"]
+        assert (answer["kind"] == "Unknown") == (status == 404)
     assert "Traceback" not in console.process.output()
 
 
