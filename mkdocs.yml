@@ -30,6 +30,7 @@ plugins:
         python:
           paths: [.]
           options:
+            filters: ["!^_"]
             heading_level: 3
             members_order: source
             merge_init_into_class: true

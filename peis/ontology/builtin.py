@@ -108,7 +108,7 @@ _CORE = {
     ),
     # A robot's jobs
     "Going": Type(None, {"state": "text"}, None, "a robot goes `to` a room, a named place or `x y`"),
-    "Cleaning": Type(None, {"area?": "number"}, "m²", "a robot cleans; the floor that it has passed over"),
+    "Cleaning": Type(None, {"area?": "number"}, "m²", "a robot cleans: the floor passed over, and its `state`"),
     "Docking": Type(None, "boolean", None, "a robot goes to its dock; true once it is there"),
     "VacuumState": Type("Text", about="`docked`, `cleaning`, `paused`, `returning`, `idle` or `error`"),
     # Floors

@@ -4,11 +4,11 @@ TYPES = {
     "Percepts": {
         "shape": {"seen": "list"},
         "unit": "m",
-        "about": "each object's `shape`, `colour`, `size`, `place` and `heading`",
+        "about": "each object's `shape`, `colour`, `size`, `place` and `heading`; the look's `view` and `time`",
     },
     "Anchors": {
         "shape": {"anchors": "list"},
         "unit": "m",
-        "about": "percepts that last, each with the `thing` that it is",
+        "about": "percepts that last, each with the `thing` that it is; the ids of those that have `gone`",
     },
 }
