@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from peis_components.localisation.tracker import Marker, locate
 from peis_sim.drivers.cameras import DepthCamera
+from peis_sim.drivers.fittings import SmartThing
 from peis_sim.drivers.senses import Senses
 from peis_sim.engine import ranging
 from peis_sim.engine.optics import Viewpoint, ceiling_lens
@@ -149,3 +150,20 @@ async def test_how_long_a_thing_waits_on_the_table_changes_no_later_frame(ecolog
     soon, late = await frames_after_a_push(0.3), await frames_after_a_push(7)
     np.testing.assert_array_equal(soon, late)
     assert np.nanmedian(soon[2][44:52, 44:52]) < np.nanmedian(soon[0][44:52, 44:52]) - 0.01
+
+
+@pytest.mark.parametrize("robot", [Robot((0, 0, 0)), Robot((0, 0, 0), 0.1, 2, 10), Robot((0, 0, 0), 0.6, 2, 300)])
+def test_a_wild_command_takes_no_robot_through_a_wall(robot):
+    physics = driven(Scene(fixtures=[wall(3, -9, 3.1, 9)], robots={"r": robot}), 1e300, 0, 5)
+    assert physics.touched == {"r": {"wall"}} and 2 < physics.place("r")[0] < 3
+
+
+@in_memory
+async def test_a_door_whose_computer_restarts_still_knows_that_it_is_open(ecology):
+    await ecology.add("world", HomeWorld(scenario="parcel"))
+    await ecology.add("door", SmartThing(has="open"))
+    await ecology.until("door/open", False)
+    await ecology.me.call("door/open")
+    await ecology.me.call("door/@control", "restart")
+    await asyncio.sleep(1)
+    assert (await ecology.me.get("door/open")).value is True

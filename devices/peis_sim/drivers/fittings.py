@@ -24,7 +24,7 @@ class SmartThing(Driver):
         if self.room:
             self.me.put("room", self.room)
         if self.has:
-            self.me.put(self.has, False)
+            self.me.put(self.has, await self.me.call(f"{self.world}/state", self.name))
             do, undo = _VERBS[self.has]
             self.me.serve(do, self._action(self.has, True))
             self.me.serve(undo, self._action(self.has, False))

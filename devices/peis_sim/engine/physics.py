@@ -14,6 +14,7 @@ from peis_sim.engine.scene import Array, Point, Scene
 _GLANCE = 0.05  # the most seconds between two looks for contacts
 _RAISED = 3.0  # metres by which an open door is lifted out of the way
 _FARTHEST = 100.0
+_TOP_SPEED = 2.0  # of a wheel, in metres a second
 
 
 class Hits(NamedTuple):
@@ -58,7 +59,7 @@ class Physics:
     def drive(self, robot: str, linear: float, angular: float) -> None:
         turn = angular * self.scene.robots[robot].track / 2
         for joint, speed in zip(wheel_joints(robot), (linear - turn, linear + turn), strict=True):
-            self.data.actuator(joint).ctrl = speed / WHEEL
+            self.data.actuator(joint).ctrl = np.clip(speed, -_TOP_SPEED, _TOP_SPEED) / WHEEL
 
     def set_open(self, thing: str, is_open: bool) -> None:
         if is_open:

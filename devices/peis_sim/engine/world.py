@@ -141,6 +141,11 @@ class World(LockStep):
         return label
 
     @peis.action
+    async def state(self, thing: str) -> bool:
+        """Tell whether a thing is open, or on."""
+        return one_of(thing, self.scene.things, "thing") in self.physics.open
+
+    @peis.action
     async def actuate(self, thing: str, state: bool) -> None:
         """Open or close a thing, or switch it on or off."""
         self.physics.set_open(one_of(thing, self.scene.things, "thing"), state)

@@ -20,7 +20,7 @@ async def flat(trial: Trial) -> Facts:
     await trial.start("clean")
     poses, now = _PoseSources(trial), asyncio.get_running_loop().time
     cleaned, progressed_at = 0.0, now()
-    while (report := await trial.report("clean")).state != "done" or not cleaned:
+    while (report := await trial.report("clean")).state != "done":
         truth = await trial.truth()
         share = truth["cleaned"]["vacuum"]
         if int(share * 10) > int(cleaned * 10):
