@@ -145,3 +145,17 @@ def test_peis_check_tells_every_mistake_and_a_missing_file(lab):
     assert 'ecology.yaml:5: component "world": flat.yaml:20: robots: rover' in told and "flat.yaml:24: sensors" in told
     (lab.folder / "flat.yaml").unlink()
     assert "flat.yaml: No such file" in lab.peis("check", "ecology.yaml", code=1)
+
+
+def test_two_rooms_joined_along_their_whole_edge_make_an_l(lab):
+    world = world_of(
+        lab,
+        """
+        rooms: {long: [[0, 0], [2, 3]], short: [[2, 0], [3.5, 1.5]]}
+        doors: {joint: {at: [2, 0.75], width: 1.5}}
+        robots: {r: {at: [1, 0.25]}, s: {at: [1, 1.3]}, t: {at: [1, 2]}}
+        """,
+    )
+    scans = [ranging.scan(world.physics, robot) for robot in "rst"]
+    assert [scan[90] for scan in scans] == pytest.approx([2.45, 2.45, 0.95], abs=0.01)
+    assert np.isfinite(scans).all()

@@ -101,21 +101,33 @@ def _cut(walls: list[Fixture], entry: DoorEntry) -> tuple[list[Fixture], Thing]:
     nearest = min(walls, key=distances.__getitem__)
     if distances[nearest] > _ON_THE_WALL:
         raise peis.Invalid(f"it is in no wall: the nearest is {distances[nearest]:.2f} m away")
-    along_x = nearest.x1 - nearest.x0 > nearest.y1 - nearest.y0
-    start, end = (x if along_x else y) - entry.width / 2, (x if along_x else y) + entry.width / 2
-    if start < (nearest.x0 if along_x else nearest.y0) or end > (nearest.x1 if along_x else nearest.y1):
-        raise peis.Invalid(f"it is {entry.width:g} m wide, and reaches past the end of its wall")
-    left: list[Fixture] = []
+    leaf_width = entry.width - 0.02
+    if _runs_along_x(nearest):
+        return _with_gap(walls, nearest, x, entry.width), door((x, nearest.y0 + _HALF), math.pi / 2, leaf_width)
+    mirrored = _with_gap([_mirrored(each) for each in walls], _mirrored(nearest), y, entry.width)
+    return [_mirrored(each) for each in mirrored], door((nearest.x0 + _HALF, y), 0, leaf_width)
+
+
+def _runs_along_x(fixture: Fixture) -> bool:
+    return fixture.x1 - fixture.x0 > fixture.y1 - fixture.y0
+
+
+def _mirrored(fixture: Fixture) -> Fixture:
+    return replace(fixture, x0=fixture.y0, y0=fixture.x0, x1=fixture.y1, y1=fixture.x1)
+
+
+def _with_gap(walls: list[Fixture], through: Fixture, x: float, width: float) -> list[Fixture]:
+    """The wall to go through runs along x."""
+    start, end = x - width / 2, x + width / 2
+    if start < through.x0 or end > through.x1:
+        raise peis.Invalid(f"it is {width:g} m wide, and reaches past the end of its wall")
+    pieces: list[Fixture] = []
     for each in walls:
-        if along_x and each.x1 - each.x0 > each.y1 - each.y0 and abs(each.y0 - nearest.y0) < 2 * _ON_THE_WALL:
-            left += [replace(each, x1=min(each.x1, start)), replace(each, x0=max(each.x0, end))]
-        elif not along_x and each.y1 - each.y0 > each.x1 - each.x0 and abs(each.x0 - nearest.x0) < 2 * _ON_THE_WALL:
-            left += [replace(each, y1=min(each.y1, start)), replace(each, y0=max(each.y0, end))]
+        if _runs_along_x(each) and abs(each.y0 - through.y0) < 2 * _ON_THE_WALL:
+            pieces += [replace(each, x1=min(each.x1, start)), replace(each, x0=max(each.x0, end))]
         else:
-            left.append(each)
-    middle = (x, nearest.y0 + _HALF) if along_x else (nearest.x0 + _HALF, y)
-    leaf = door(middle, math.pi / 2 if along_x else 0, entry.width - 0.02)
-    return [each for each in left if min(each.x1 - each.x0, each.y1 - each.y0) > _OVERLAP], leaf
+            pieces.append(each)
+    return [each for each in pieces if each.x1 - each.x0 > _OVERLAP]
 
 
 def _check_inside(scene: Scene, place: Point) -> None:
