@@ -63,30 +63,42 @@ class Requests:
         elsewhere = {address.rpartition("/")[2] for address in self._copies if not address.startswith(f"{me.name}/")}
 
         for name, request in own.requests():
-            declared = own.declared(name, request)
-            if request.file not in (None, file) and name not in elsewhere and declared != tasks.get(name):
-                me.saving.keep(_shelf(name, declared), values.encode(request))  # it comes back with its file
-                me.delete(f"{system.REQUEST}/{name}")
+            if name not in elsewhere:
+                self._put_away(name, request, own, tasks.get(name), file)
         self.merge()
         for name in (before.keys() - tasks.keys()) & self._current.keys():
-            self.change(name, replace(self._all[name], wish="removed"))
+            if self._all[name].file:
+                self.change(name, replace(self._all[name], wish="removed"))
         for name, task in tasks.items():
             for earlier in (each for saved in (own, *siblings) for each in saved.earlier(name, task)):
                 self._set(name, self._all.get(name, earlier).merged(earlier))
             me.delete(_shelf(name, task))
             self._declare(name, Request(task, "active" if task.start else "stopped", file=file), before, elsewhere)
-        if before != tasks or _MEMORY not in me.saving.copies:
+        if me.saving.is_loaded and (before != tasks or _MEMORY not in me.saving.copies):
             me.keep(_MEMORY, replace(own.memory, declared=own.memory.declared | {file: dict(tasks)}))
+
+    def _put_away(self, name: str, request: Request, own: "_Saved", task: Task | None, file: str) -> None:
+        """Shelve what was asked of another file's task, so that it comes back with that file."""
+        declared = own.declared(name, request)
+        is_foreign = request.file not in (None, file)
+        is_shared = any(each.get(name) == declared for path, each in own.memory.declared.items() if path != file)
+        if request.file and request.wish != "removed" and declared != task and (is_foreign or is_shared):
+            self._me.saving.keep(_shelf(name, declared), values.encode(request))
+        if is_foreign or (task and not request.file):
+            self._me.delete(f"{system.REQUEST}/{name}")
 
     def _declare(self, name: str, fresh: Request, before: Mapping[str, Task], elsewhere: set[str]) -> None:
         known = self._all.get(name)
         if known is None:
             self._set(name, replace(fresh, turn=len(self._all)))  # nobody's choice, so any other copy wins
             return
+        is_alone = name not in elsewhere
         is_edited = before.get(name) != fresh.task and (known.wish == "removed" or known.task != fresh.task)
-        was_done_earlier = known.wish == "done" and known.launch != self._launch and name not in elsewhere
-        if is_edited or was_done_earlier:
+        is_over = known.wish == "removed" or (known.wish == "done" and known.launch != self._launch)
+        if is_edited or (is_over and is_alone):
             self.change(name, fresh)
+        elif is_alone:
+            self._set(name, replace(known, file=fresh.file))
 
     async def _load_siblings(self) -> list["_Saved"]:
         """A file that once ran beside another had a configurator of another name, which saved its stops."""
@@ -152,7 +164,9 @@ class Requests:
             del self._current[name]
         self._last_turn = max(self._last_turn, request.turn)
         key = f"{system.REQUEST}/{name}"
-        if _read(self._me.saving.copies.get(key), Request) == request:
+        # What nobody has chosen must not replace a choice on disk that we could not read.
+        is_harmful = not (request.writes or self._me.saving.is_loaded)
+        if is_harmful or _read(self._me.saving.copies.get(key), Request) == request:
             self._me.put(key, request)
         else:
             self._me.keep(key, request)
@@ -181,7 +195,7 @@ class _Saved:
         if shelved := _read(self._copies.get(_shelf(name, task)), Request):
             yield shelved
         request = _read(self._copies.get(f"{system.REQUEST}/{name}"), Request)
-        if request and request.file and self.declared(name, request) == task:
+        if request and request.file and request.wish != "removed" and self.declared(name, request) == task:
             yield request
 
 

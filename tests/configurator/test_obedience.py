@@ -97,7 +97,11 @@ class Steady(peis.Component):
 
 
 @pytest.mark.parametrize(
-    "rule", ["{forbid: [{type: Cleaning, room: rN}]}", "{forbid: [{type: Heating, room: xN}], when: {test/xN: true}}"]
+    "rule",
+    [
+        "{forbid: [{type: Cleaning, room: rN}, {type: Going, to: rN}], limit: {speed: 1.N}}",
+        "{forbid: [{type: Heating, room: xN}], when: {test/xN: true}}",
+    ],
 )
 def test_unrelated_rules_add_no_work_to_a_repair(lab, rule):
     """Work is counted as calls of functions on the event loop, which no load on the machine changes."""
@@ -105,7 +109,7 @@ def test_unrelated_rules_add_no_work_to_a_repair(lab, rule):
     @in_memory
     async def calls(ecology, rules):
         lines = ["components:", "  spare: {use: test_obedience:Steady, with: {room: r0}, cost: 5}"]
-        for room in range(20):
+        for room in range(100):
             lines += [f"  t{room}: {{use: test_obedience:Steady, with: {{room: r{room}}}}}"]
             lines += [f"  s{room}: {{use: parts:Thermostat}}"]
         lines += ["tasks: {warm: {want: [{type: Heating, room: r0}], start: true}}", "rules:"]

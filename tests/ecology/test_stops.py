@@ -3,12 +3,14 @@
 import asyncio
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from lab import ROOT, is_gone, task_is, until
 
 from peis import paths
+from peis.configurator.component import Configurator
+from peis.testing import in_memory
 
 HOME = """
 ecology: default
@@ -88,3 +90,26 @@ async def test_what_the_first_release_saved_opens_whole(lab, me):
     assert (await until(me, "bus@keeper/lease/bus", lambda lease: lease["held"]))["number"] == 2
     lab.member("keepsake", "pass")
     assert (await until(me, "keepsake/model"))["weights"].tolist() == [0.5, 1.5]
+
+
+WARM = {"steps": [{"want": [{"key": "", "type": "Quantity"}]}], "start": True}
+
+
+@pytest.mark.parametrize("meanwhile", [{}, {"warm": WARM | {"priority": 3}}, "by hand"])
+@in_memory
+async def test_a_stop_survives_what_is_done_to_a_namesake_under_a_copy_of_the_file(ecology, meanwhile):
+    async def run(file, tasks):
+        with suppress(KeyError):
+            await ecology.remove("configurator")
+        await ecology.add("configurator", Configurator(tasks=tasks, file=file))
+        await ecology.me.call("configurator/ready")
+
+    for file in ("copy", "home"):
+        await run(file, {"warm": WARM})
+    await ecology.stop("warm")
+    await run("copy", {"warm": WARM})
+    await run("copy", {} if meanwhile == "by hand" else meanwhile)
+    if meanwhile == "by hand":
+        await ecology.start("warm", "Temperature")
+    await run("home", {"warm": WARM})
+    await ecology.task("warm", "stopped")

@@ -54,14 +54,14 @@ class Heater(Driver):
     room: str
     temperature = peis.Input("Temperature")
     heating = peis.Output("Heating", room="<room>")
-    uses = ["boiler"]
+    uses = ["boiler", "flue"]
     when = SHUT
 
 
 class Pump(Driver):
     """Nobody asks for it, so it has the boiler only while no task needs that."""
 
-    uses = ["boiler"]
+    uses = ["boiler", "flue"]
 
 
 class Valve(Driver):
@@ -166,6 +166,7 @@ class BoilerRoom:
         component.judge = self.judge
         async with Host("default", supervisor=f"supervisor-{machine}") as host:
             host.keep(["boiler@keeper"] if keeps else [])
+            host.keep(["flue@keeper"] if name == "fan" else [])
             await host.run(name, component, links={"temperature": "sensor/reading"} if name == "fan" else {})
 
     async def _configurator(self, machine):

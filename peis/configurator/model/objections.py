@@ -12,7 +12,7 @@ _STEERING = "VelocityCommand"
 
 
 def objections(catalogue: Catalogue, rules: Mapping[str, Rule]) -> dict[Option, Reason]:
-    """The work grows with the rules and with the options that they are about, and not with their product."""
+    """Each rule costs only as much as there are options that it may be about."""
     found: dict[Option, Reason] = {}
     drivers = _drivers(catalogue) if rules else {}
     for name, rule in rules.items():

@@ -179,7 +179,7 @@ class _Supervisor:
         self._update(name, state=state, pid=None, why=why, restarts=self._devices[name].restarts + 1)
 
     async def _kill(self, pid: int, why: Reason) -> None:
-        for name in [name for name, device in self._devices.items() if device.pid == pid]:
+        for name in [name for name, device in self._devices.items() if (device.state, device.pid) == ("running", pid)]:
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(pid)
                 if process.ppid() == os.getpid() and process.status() != psutil.STATUS_ZOMBIE:

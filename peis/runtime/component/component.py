@@ -8,7 +8,18 @@ import logging
 import numbers
 from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, ParamSpec, TypeVar, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    ParamSpec,
+    TypeVar,
+    get_origin,
+    get_type_hints,
+    overload,
+)
 
 from msgspec import Meta
 from msgspec.structs import replace
@@ -35,10 +46,26 @@ D = TypeVar("D", bound=Declared)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def action(method: F) -> F:
-    """Offer a method as the action `component/method`."""
-    method.is_peis_action = True  # type: ignore[attr-defined]
-    return method
+@overload
+def action(method: F, /) -> F: ...
+
+
+@overload
+def action(*, safe: bool) -> Callable[[F], F]: ...
+
+
+def action(method: F | None = None, /, *, safe: bool = False) -> Any:
+    """Offer a method as the action `component/method`. Its annotations check the caller's arguments.
+
+    Write `@peis.action(safe=True)` for one that only stops or reads, and so may run while a `when` condition fails.
+    """
+
+    def mark(method: F) -> F:
+        method.is_peis_action = True  # type: ignore[attr-defined]
+        method.is_safe = safe  # type: ignore[attr-defined]
+        return method
+
+    return mark(method) if method else mark
 
 
 class BadSettings(Invalid):

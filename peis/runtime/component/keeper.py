@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from peis.runtime.component.leases import CLAIM, LEASE, RENEW, TERM, VALID
 from peis.runtime.member.join import default_ecology, join, shared_node
 from peis.runtime.member.member import Member
 from peis.runtime.system import FENCE, HOLDS, Guard
+from peis.space import values
 from peis.space.address import escape
 
 _PATIENCE = 1.0  # for the disk and for a supervisor, within the time that a holder waits for us
@@ -61,16 +63,19 @@ class _Keeper:
         self._me = me
         self._accounts: dict[str, _Account] = {}
         self._granting = asyncio.Lock()  # which no renewal and no release waits for
-        self._loaded = asyncio.Event()
+        self._wanted_until: dict[str, float] = {}  # by one that insists, and was refused
+        self._load()
         me.serve("book", self._book)
         me.serve("release", self._release)
 
+    def _load(self) -> None:
+        until = self._me.node.now() + TERM  # we may have renewed them just before we ended
+        for key, payload in self._me.saving.copies.items():
+            self._accounts[key] = _Account(msgspec.convert(values.decode(*payload), Lease), until)
+            self._me.restore(key)
+
     async def serve(self) -> None:
         me = self._me
-        for saved in await me.find(f"{me.name}/{LEASE}/*"):
-            until = me.node.now() + TERM  # we may have renewed it just before we ended
-            self._accounts[saved.key] = _Account(msgspec.convert(saved.value, Lease), until)
-        self._loaded.set()
         while True:
             await asyncio.sleep(TERM / 3)
             for key, account in self._accounts.items():
@@ -87,8 +92,11 @@ class _Keeper:
         insists: bool = True,
         guard: Guard | None = None,
     ) -> int:
-        await self._loaded.wait()
         key, node = f"{LEASE}/{escape(resource)}", self._me.node
+        if not self._me.saving.is_loaded:
+            if error := await self._me.saving.load():
+                raise Refused(f"its keeper cannot read the last lease: {error}")
+            self._load()
         if insists:
             self._me.put(f"{CLAIM}/{escape(resource)}", holder, ttl=VALID)
         if number is not None:
@@ -96,7 +104,12 @@ class _Keeper:
         async with self._granting:
             last = self._accounts.get(key)
             if last and last.lease.incarnation != incarnation and not await self._is_free(resource, last):
+                if insists:
+                    self._wanted_until[key] = node.now() + RENEW
                 raise Refused(f"{last.lease.holder} holds it")
+            if not insists and node.now() < self._wanted_until.get(key, -math.inf):
+                raise Refused("a task is waiting for it")
+            self._wanted_until.pop(key, None)
             nearby = process if process and node.is_local(process) else None
             number = last.lease.number + last.is_granted if last else 1
             return await self._grant(key, Lease(number, holder, incarnation, nearby, guard=guard))
@@ -162,8 +175,7 @@ class _Keeper:
         arguments = {"pid": guard.pid, "resource": resource}
         return bool(await self._me.call(f"{guard.supervisor}/{FENCE}", arguments, timeout=_PATIENCE))
 
-    async def _release(self, resource: str, incarnation: int) -> None:
-        await self._loaded.wait()
+    def _release(self, resource: str, incarnation: int) -> None:
         key = f"{LEASE}/{escape(resource)}"
         account = self._accounts.get(key)
         if account and account.lease.held and account.lease.incarnation == incarnation:

@@ -44,7 +44,7 @@ class Booking:
         self._me, self._templates, self._changed = me, templates, changed
         process = me.node.space.node if ends_with_us else None
         self._holder = {"holder": me.name, "incarnation": me.incarnation, "process": process, "guard": guard}
-        self._insists = False
+        self._insists = self._is_in_use = False
         self._until: dict[str, float] = {}
         self._problem: Reason | None = None
         self._holding: asyncio.Task[None] | None = None
@@ -68,9 +68,9 @@ class Booking:
                 return because(Kind.CLAIMED, name=name, resource=self._claimed[address])
         return None
 
-    def hold(self, resources: tuple[str, ...], insists: bool) -> None:
+    def hold(self, resources: tuple[str, ...], insists: bool, is_in_use: bool) -> None:
         """Hold leases on these resources, and give up any others."""
-        self._insists = insists
+        self._insists, self._is_in_use = insists, is_in_use
         if resources == tuple(self._until):
             return
         if self._holding:
@@ -90,8 +90,14 @@ class Booking:
         while True:
             problem = None
             for resource in sorted(self._until):
-                if problem := await self._renew(resource):
-                    break
+                if not problem:
+                    problem = await self._renew(resource)
+                elif resource in self.numbers and self._is_in_use:
+                    await self._renew(resource)
+                elif resource in self.numbers:  # whoever has the earlier one may be waiting for this
+                    del self.numbers[resource]
+                    self._until[resource] = -math.inf
+                    await self._release([resource], None)
             self._problem = problem
             self._changed()
             await asyncio.sleep(RENEW / 4 if problem and self._insists else RENEW)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from peis.reasons import Kind, Reason, because
 from peis.runtime import backoff
@@ -48,7 +48,8 @@ class Facts:
     resources: tuple[str, ...] = ()
     leases: Leases = field(default_factory=Leases)
     claim: Reason | None = None  # a task of another component needs one of its resources
-    requests: int = 0  # actions and sets that need its leases now
+    admitted: int = 0  # actions and sets that are under way
+    waiting: int = 0  # and those that wait for its leases
     is_halted: bool = False  # by hand
     restarts: int = 0  # how often it was started by hand
     is_closing: bool = False
@@ -66,9 +67,12 @@ class Facts:
         return self.is_wanted and bool(self.assignment.tasks or self.is_wired)
 
 
+Phase = State | Literal["veiled"]  # done, with its outputs hidden while a condition fails
+
+
 @dataclass(frozen=True)
 class Life:
-    state: State = "idle"
+    state: Phase = "idle"
     why: Reason | None = None
     booked: tuple[str, ...] = ()  # the resources to hold leases on
     started: float = 0.0
@@ -99,6 +103,7 @@ class Event(Enum):
     RESTED = auto()
     RELEASED = auto()
     INTERLOCKED = auto()
+    UNLOCKED = auto()
     HINDERED = auto()
     READY = auto()
 
@@ -107,10 +112,12 @@ class Effect(Enum):
     START = auto()
     CANCEL = auto()
     WITHDRAW = auto()  # its outputs
+    HIDE = auto()  # them, until they are shown again
+    SHOW = auto()
 
 
 # In each state, the first event that has happened decides the next state and its effect.
-MOVES: dict[State, list[tuple[Event, State, Effect | None]]] = {
+MOVES: dict[Phase, list[tuple[Event, Phase, Effect | None]]] = {
     "idle": [
         (Event.HALTED, "stopped", None),
         (Event.HINDERED, "waiting", None),
@@ -142,7 +149,13 @@ MOVES: dict[State, list[tuple[Event, State, Effect | None]]] = {
         (Event.HALTED, "stopped", Effect.WITHDRAW),
         (Event.RESTARTED, "idle", Effect.WITHDRAW),
         (Event.ASKED_AGAIN, "idle", Effect.WITHDRAW),
-        (Event.INTERLOCKED, "idle", Effect.WITHDRAW),
+        (Event.INTERLOCKED, "veiled", Effect.HIDE),
+    ],
+    "veiled": [
+        (Event.HALTED, "stopped", None),
+        (Event.RESTARTED, "idle", None),
+        (Event.ASKED_AGAIN, "idle", None),
+        (Event.UNLOCKED, "done", Effect.SHOW),
     ],
     "failed": [
         (Event.HALTED, "stopped", None),
@@ -191,7 +204,7 @@ def unleased(facts: Facts, now: float) -> Reason | None:
 
 
 def refusal(facts: Facts, now: float, is_command: bool) -> Reason | None:
-    """Say why an action or a `set` may not run now. A `set` that only stores a value is no command."""
+    """Say why an action or a `set` may not run now. What only stores a value or makes safe is no command."""
     if facts.is_closing:
         return because(Kind.CLOSING)
     if facts.interlock and is_command:
@@ -244,7 +257,9 @@ def _events(life: Life, facts: Facts, now: float) -> dict[Event, Reason | None]:
     else:
         events[Event.READY] = None
     if facts.is_wanted and facts.interlock:
-        events[Event.INTERLOCKED] = None
+        events[Event.INTERLOCKED] = facts.interlock
+    elif not facts.interlock:
+        events[Event.UNLOCKED] = None
     return events
 
 
@@ -294,9 +309,9 @@ def _identity(supply: Supply) -> Supply:
 
 
 def _to_book(life: Life, facts: Facts) -> tuple[str, ...]:
-    if life.is_busy or (life.booked and facts.requests):
+    if life.is_busy or (life.booked and facts.admitted):
         return life.booked  # until the last `finally` has ended
-    if facts.requests:
+    if facts.waiting:
         return facts.resources
     if life.state != "waiting" or (facts.claim and not facts.insists):
         return ()

@@ -212,6 +212,12 @@ class Writable(Declared):
         accept = functools.partial(self._accept, component) if self._accept else None
         me.allow_set(self.key, self._type, accept, saved=self._is_saved)
 
+    def is_default(self, value: Any) -> bool:
+        try:
+            return bool(convert(value, self._type, self.key) == self._default)
+        except ValueError:
+            return False
+
     def _has_value(self, component: "Component") -> bool:
         """Tell whether a saved value has returned, and still fits. It calls no `accept`, which would be a command."""
         if self.key not in self.me.owner.slots:

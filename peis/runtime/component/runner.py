@@ -25,10 +25,12 @@ from peis.runtime.component.lifecycle import Effect, Ending, Facts, Life
 from peis.runtime.component.ports import Input, Output, Writable
 from peis.runtime.component.wiring import Wiring
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell
+from peis.runtime.member.subscription import Bell, Tuple
 from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
+from peis.space.wire import Record
 
 _SENIORITY = 5.0
+_LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
 _HANDOVER = 0.25  # the longest that a reply waits for its lease to be given back
 
 
@@ -46,6 +48,7 @@ class Runner:
     ) -> None:
         self._component, self._me, self._functionality = component, me, advert.functionality
         self._stands_in = advert.name != me.name
+        self._is_supervised = guard is not None
         self._life = Life()
 
         # The facts that others tell us.
@@ -58,11 +61,12 @@ class Runner:
         self._outputs: dict[str, bool] = {}
 
         self._task: asyncio.Task[Ending] | None = None
+        self._hidden: dict[str, Record] = {}
         self._status: Status | None = None
         self._reviewing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._reviewed = Bell()
-        self._gate = Gate()
+        self._gate = Gate(self._review)
         self._booking = Booking(me, advert.templates, guard, not self._stands_in, self._review_soon)
         writable = [each.key for each in declared(component, Writable)]
         self._interlock = Interlock(me, advert, writable, self._review_soon)
@@ -116,16 +120,23 @@ class Runner:
             self._is_closing = True
             if self._me.present:
                 self._me.delete(system.FUNCTIONALITY)  # so that a repair need not wait for its `finally`
+            self._me.server.interrupt()  # or an action could outlast the `finally`
+            last_call = self._me.node.loop.call_later(_LAST_CALL, self._abandon) if self._is_supervised else None
             try:
                 self._review()
-                while self._life.is_busy or len(self._gate):
+                while self._life.is_busy or self._gate.admitted or self._gate.waiting:
                     await self._reviewed.wait()
                 await self._booking.released()
             finally:
-                self._booking.hold((), insists=False)
-                if self._timer:
-                    self._timer.cancel()
+                self._booking.hold((), insists=False, is_in_use=False)
+                for timer in filter(None, (self._timer, last_call)):
+                    timer.cancel()
                 self._component._threads.close()
+
+    def _abandon(self) -> None:
+        """A `finally` that does not come last is better than none, and the supervisor is about to kill us."""
+        if self._component._threads.abandon():
+            self._component.log.warning("a blocking call has not returned, so `finally` runs without waiting for it")
 
     # What the component tells us
 
@@ -136,8 +147,7 @@ class Runner:
 
     def note_outage(self) -> None:
         if self._life.state == "running":
-            self._withdraw_outputs()
-            self._declare_events()
+            self._reset_outputs()
         self._review_soon()
 
     def note_listening(self, listening: bool) -> None:
@@ -172,8 +182,9 @@ class Runner:
         self._review()
         if self._is_halted:
             self._me.keep(system.STOPPED, True)
-        else:
-            self._me.delete(system.STOPPED)
+        elif system.STOPPED in self._me.owner.slots or not self._me.saving.is_loaded:
+            self._me.withdraw(system.STOPPED)
+            self._me.saving.keep(system.STOPPED, None)
         await self._me.saving.confirm()
 
     def _pin(self, key: str, source: str | None) -> None:
@@ -187,21 +198,28 @@ class Runner:
         self._review_soon()
 
     @asynccontextmanager
-    async def _admit(self, key: str, is_set: bool) -> AsyncIterator[None]:
-        # A switch that its own condition reads must stay within reach while it is off.
-        is_command = not is_set or (key in self._me.commands and not self._interlock.reads(key))
+    async def _admit(self, key: str, is_set: bool, value: object) -> AsyncIterator[None]:
+        is_command = self._is_command(key, is_set, value)
         if not (is_command or self._functionality.uses):
             yield
             return
         await self._interlock.synced()
         try:
-            await self._gate.enter(is_command, self._review)
-            yield
+            async with self._gate.passage(is_command):
+                try:
+                    yield
+                finally:
+                    await self._component._threads.drained(only_cancelled=True)
         finally:
-            await self._component._threads.drained()
-            self._gate.leave()
-            self._review()
             await self._booking.released(_HANDOVER)  # so that the caller's next request finds the resource free
+
+    def _is_command(self, key: str, is_set: bool, value: object) -> bool:
+        """Tell whether the interlock binds a request. It must never keep anyone from making things safe."""
+        if not is_set:
+            return not getattr(actions(self._component).get(key), "is_safe", False)
+        is_reset = any(each.key == key and each.is_default(value) for each in declared(self._component, Writable))
+        # A switch that its own condition reads must stay within reach while it is off.
+        return key in self._me.commands and not (is_reset or self._interlock.reads(key))
 
     # Stepping
 
@@ -227,7 +245,7 @@ class Runner:
             self._task = None
         self._life, effects, next_step = lifecycle.step(self._life, facts, now)
 
-        self._booking.hold(self._life.booked, facts.insists)
+        self._booking.hold(self._life.booked, facts.insists, is_in_use=self._life.is_busy or bool(facts.admitted))
         facts = replace(facts, leases=self._booking.leases)
         for effect in effects:
             self._apply(effect, facts)
@@ -245,7 +263,6 @@ class Runner:
         assignment, pinned, interlock = self._assignment, self._wiring.pinned, self._interlock
         interlock.bind(assignment.bound, pinned)
         runs_unasked = self._functionality.runs_unasked(pinned)
-        is_spare = runs_unasked and not (assignment.tasks or pinned)
         return Facts(
             assignment=assignment,
             bound=interlock.bound,
@@ -256,8 +273,9 @@ class Runner:
             interlock=interlock.failure,
             resources=interlock.resources,
             leases=self._booking.leases,
-            claim=self._booking.claim(interlock.resources if is_spare else ()),
-            requests=len(self._gate),
+            claim=self._booking.claim(interlock.resources),
+            admitted=self._gate.admitted,
+            waiting=self._gate.waiting,
             is_halted=self._is_halted,
             restarts=self._restarts,
             is_closing=self._is_closing or not self._me.present,
@@ -274,17 +292,24 @@ class Runner:
         match effect:
             case Effect.START:
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
-                self._withdraw_outputs()
-                self._declare_events()
-                for key in self._output_keys if not self._component.outage else ():
-                    self._me.restore(key)
+                self._component._threads.is_stopping = False
+                self._reset_outputs()
                 self._task = self._me.node.loop.create_task(self._run(facts.runs_unasked))
                 self._task.add_done_callback(lambda _: self._review())
             case Effect.CANCEL:
                 assert self._task
+                self._component._threads.is_stopping = True
                 cancel_gently(self._task)
             case Effect.WITHDRAW:
                 self._withdraw_outputs()
+            case Effect.HIDE:
+                slots = (self._me.owner.slots.get(key) for key in self._output_keys)
+                self._hidden = {slot.key: slot.state for slot in slots if slot and slot.state}
+                self._withdraw_outputs()
+            case Effect.SHOW:
+                for key, record in self._hidden.items():
+                    t = Tuple(record, 0, self._me.node.now)
+                    self._me.put(key, t.value, age=t.age)
 
     async def _run(self, is_unasked: bool) -> Ending:
         if not is_unasked and any(port.event for port in self._functionality.outputs):
@@ -301,6 +326,7 @@ class Runner:
             return Ending(because(Kind.RAISED, detail=detail))
         finally:
             await self._component._threads.drained()
+            self._component._threads.is_stopping = False
         return Ending()
 
     def _withdraw_outputs(self) -> None:
@@ -308,10 +334,14 @@ class Runner:
         for key in self._output_keys if self._me.present else ():
             self._me.withdraw(key)
 
-    def _declare_events(self) -> None:
-        for port in self._functionality.outputs:
-            if port.event and not self._component.outage and self._me.present:
+    def _reset_outputs(self) -> None:
+        """Leave it with its saved outputs and its events or, during an outage, with nothing."""
+        self._withdraw_outputs()
+        for port in self._functionality.outputs if self._me.present and not self._component.outage else ():
+            if port.event:
                 self._me.put(f"{system.EMITS}/{port.key}", True)
+            else:
+                self._me.restore(port.key)
 
     def _publish(self, facts: Facts, now: float) -> None:
         life, outage = self._life, self._component.outage
@@ -319,7 +349,7 @@ class Runner:
         is_out = is_running and bool(outage)
         needs_leases = life.state in ("waiting", "running")
         status = Status(
-            state="waiting" if is_out else life.state,
+            state="waiting" if is_out else "done" if life.state == "veiled" else life.state,
             why=because(Kind.OUTAGE, detail=outage) if is_out else life.why,
             assignment=facts.assignment,
             bound=dict(facts.bound),

@@ -1,6 +1,7 @@
-"""A component's blocking calls. A thread cannot be interrupted, so whatever follows a cancelled call waits for it."""
+"""A component's blocking calls. A thread cannot be interrupted, so a `finally` waits for the calls before it."""
 
 import asyncio
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,45 +11,80 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _THREADS = 8
+_PATIENCE = 5.0  # for a call that nobody has cancelled, which may be meant to go on for ever
+
+
+class _Call:
+    def __init__(self) -> None:
+        self.is_cancelled = False
+        self.is_over = threading.Event()
+        self.outcome: asyncio.Future[Any] = asyncio.get_running_loop().create_future()  # done when it is over
+
+    def outwait(self) -> None:
+        if not self.is_over.wait(_PATIENCE) and self.is_cancelled:
+            self.is_over.wait()
+
+    def end(self) -> None:
+        self.is_over.set()
+        if not self.outcome.done():
+            self.outcome.set_result(None)
 
 
 class Threads:
     def __init__(self, name: str) -> None:
+        self.is_stopping = False
         self._pool = ThreadPoolExecutor(_THREADS, name)
-        self._cancelled: dict[asyncio.Future[Any], threading.Event] = {}
+        self._calls: list[_Call] = []
 
     async def call(self, function: Callable[[], T]) -> T:
-        earlier, ended = list(self._cancelled.values()), threading.Event()
+        is_cleaning_up = self.is_stopping or sys.exception() is not None
+        call, earlier = _Call(), [each for each in self._calls if is_cleaning_up or each.is_cancelled]
 
         def work() -> T:
             try:
-                for each in earlier:  # `gather` lets a `finally` begin while some of its calls go on
-                    each.wait()
+                for each in earlier:
+                    each.outwait()
                 return function()
             finally:
-                ended.set()
+                call.is_over.set()
+
+        def ended(future: asyncio.Future[T]) -> None:
+            future.exception()  # its caller may be gone
+            self._calls.remove(call)
+            call.end()
 
         future = asyncio.get_running_loop().run_in_executor(self._pool, work)
+        future.add_done_callback(ended)
+        self._calls.append(call)
         try:
             await asyncio.wait([future])
         except asyncio.CancelledError:
-            self._cancelled[future] = ended
-            await _outwait(future)
-            del self._cancelled[future]
-            future.exception()  # nobody is left to hear of it
+            call.is_cancelled = True
+            await _through_cancels(call.outcome)
             raise
         return future.result()
 
-    async def drained(self) -> None:
-        """Wait for every call that was cancelled to end."""
-        for future in list(self._cancelled):
-            await _outwait(future)
+    async def drained(self, only_cancelled: bool = False) -> None:
+        """Wait for the calls that are under way."""
+        for call in list(self._calls):
+            if not (call.is_cancelled or only_cancelled):
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([call.outcome], timeout=_PATIENCE)
+            if call.is_cancelled:
+                await _through_cancels(call.outcome)
+
+    def abandon(self) -> bool:
+        """Stop waiting for the calls that were cancelled. Return whether there were any."""
+        abandoned = [call for call in self._calls if call.is_cancelled]
+        for call in abandoned:
+            call.end()
+        return bool(abandoned)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
 
 
-async def _outwait(future: asyncio.Future[Any]) -> None:
+async def _through_cancels(future: asyncio.Future[Any]) -> None:
     while not future.done():
         with suppress(asyncio.CancelledError):
             await asyncio.wait([future])

@@ -21,7 +21,9 @@ from peis.space.values import Payload
 from peis.space.wire import Outcome
 
 Setter = Callable[[Any, int | None], Awaitable[int]]
-Gate = Callable[[str, bool], AbstractAsyncContextManager[None]]  # takes a key, and whether it is a `set`
+Gate = Callable[
+    [str, bool, Any], AbstractAsyncContextManager[None]
+]  # takes a key, whether it is a `set`, and its value
 
 _LAST_WORD = 0.5  # seconds past the deadline in which the callee may still report how it ended
 
@@ -112,27 +114,35 @@ class Server:
         self.gate: Gate | None = None  # a component's, which holds its leases and conditions to each request
         self._node = node
         self._log = logging.getLogger(name)
-        self._running: set[asyncio.Task[None]] = set()
+        self._running: dict[asyncio.Task[None], str] = {}  # each with its key
 
     def serve(self, call: Call) -> None:
         task = self._node.loop.create_task(self._run(call))
-        self._running.add(task)
+        self._running[task] = call.request.address.partition("/")[2]
         call.cancel = task.cancel
 
         def ended(_: object) -> None:
-            self._running.discard(task)
+            del self._running[task]
             if task.cancelled():
                 call.answer(Outcome.UNKNOWN, values.encode("it was cancelled midway"))
                 self._node.poke()
 
         task.add_done_callback(ended)
 
+    def interrupt(self) -> None:
+        """Cancel the requests of users that are under way."""
+        for task, key in self._running.items():
+            if not (key.startswith("@") or task.cancelling() or task is asyncio.current_task()):
+                task.cancel()
+
     async def close(self) -> None:
+        """Take no more requests, and wait for those that are under way to be cancelled."""
         self.actions.clear()
         self.setters.clear()
-        running = self._running - {asyncio.current_task()}
+        running = self._running.keys() - {asyncio.current_task()}
         for task in running:
-            task.cancel()
+            if not task.cancelling():
+                task.cancel()
         if running:
             await asyncio.wait(running)
 
@@ -146,10 +156,10 @@ class Server:
         try:
             async with deadline:
                 await self.open.wait()
-                key, work = self._prepare(call)
+                key, value, work = self._prepare(call)
                 if self.gate is None or key.startswith("@"):
                     return await self._do(call, work)
-                async with self.gate(key, call.request.is_set):
+                async with self.gate(key, call.request.is_set, value):
                     return await self._do(call, work)
         except Conflict as error:
             return Outcome.CONFLICT, values.encode(as_text(error))
@@ -171,8 +181,8 @@ class Server:
             result = await result
         return Outcome.DONE, values.encode(result)
 
-    def _prepare(self, call: Call) -> tuple[str, Callable[[], Any]]:
-        """Return a request's key and its work, or refuse it."""
+    def _prepare(self, call: Call) -> tuple[str, Any, Callable[[], Any]]:
+        """Return a request's key, its value and its work, or refuse it."""
         request = call.request
         key = request.address.partition("/")[2]
         offered = self.setters if request.is_set else self.actions
@@ -188,9 +198,9 @@ class Server:
         try:
             value = values.decode(request.data, request.buffers)
             if request.is_set:
-                return key, functools.partial(self.setters[key], value, request.if_seq)
+                return key, value, functools.partial(self.setters[key], value, request.if_seq)
             function, parameters = self.actions[key]
             arguments = parameters.bind(value)
         except Invalid as error:
             raise Refused(str(error)) from None
-        return key, functools.partial(function, *arguments.args, **arguments.kwargs)
+        return key, value, functools.partial(function, *arguments.args, **arguments.kwargs)

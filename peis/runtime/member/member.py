@@ -108,7 +108,8 @@ class Member:
         self._check_present()
         check_address(f"{self.name}/{key}")
         payload = values.encode(value)
-        if await self.saving.write(key, payload):  # unless it was deleted meanwhile
+        await self.saving.check_unread(key)
+        if await self.saving.write(key, payload):  # unless it was changed meanwhile
             self._store.put(self._slot(key), payload, None, self.node.now())
             self.node.poke()
 

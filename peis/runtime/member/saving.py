@@ -23,7 +23,8 @@ class Saving:
         self._disk, self._changed = disk, changed
         self._log = logging.getLogger(owner)
         self._owed: dict[str, Payload | None] = {}
-        self._unread: set[str] | None = set()  # keys on disk that we never got; None while the file cannot be read
+        self.is_loaded = False
+        self._written: dict[str, Payload | None] = {}  # what is known to be on disk
         self._problem: Reason | None = None
         self._catching_up: asyncio.Task[None] | None = None
         self._hurry = asyncio.Event()
@@ -36,24 +37,30 @@ class Saving:
         except Invalid:
             raise  # a later peis wrote them, which is no fault of the disk
         except Error as error:
-            self._unread = None
             return error
+        self.is_loaded, self._written = True, dict(self.copies)
         return None
 
     async def write(self, key: str, payload: Payload) -> bool:
         """Save a value, or raise and keep the old one. Return False if a later change has overtaken it."""
         if key in self._owed:
             await self._write_owed()
-        earlier, self.copies[key] = self.copies.get(key), payload
+        self.copies[key] = payload
         try:
             await self._write({key: payload})
         except BaseException as error:
             if self.copies.get(key) is payload:
+                earlier = self._written.get(key)
                 self._set(key, earlier)
                 if not isinstance(error, Error):  # a write that is cancelled may reach the disk all the same
                     self.keep(key, earlier)
             raise
-        return key in self.copies
+        return key in self.copies and key not in self._owed
+
+    async def check_unread(self, key: str) -> None:
+        """A member that started without its saved tuples would replace them with what it has made from nothing."""
+        if not self.is_loaded and key not in self._written and key in await self._disk.load(self.owner):
+            raise Error(f"{self.owner} could not read its saved {key} when it joined. Restart it to get that back.")
 
     def keep(self, key: str, payload: Payload | None) -> None:
         """Save a value, or with None erase it, as soon as the disk lets us."""
@@ -117,12 +124,10 @@ class Saving:
             self._tried.ring()
 
     async def _write(self, changes: Changes) -> None:
-        # A member that started without its saved tuples would replace them with what it has made from nothing.
-        if self._unread is None:
-            self._unread = set(await self._disk.load(self.owner))
-        for key in sorted(self._unread & changes.keys()):
-            raise Error(f"{self.owner} could not read its saved {key} when it joined. Restart it to get that back.")
         await self._disk.write(self.owner, changes)
+        self._written |= changes
+        for key in [key for key, payload in changes.items() if payload is None]:
+            del self._written[key]
 
     def _note(self, problem: Reason | None) -> None:
         if problem != self._problem:

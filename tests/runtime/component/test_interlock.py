@@ -87,12 +87,15 @@ async def test_the_outputs_of_one_that_has_returned_go_too(ecology):
 
         async def run(self):
             self.heating.put(True)
+            runs.append(None)
 
+    runs = []
     await ecology.add("permit", Permit(), when=SHUT)
     for is_open in (False, True, False):
         ecology.me.put("open", is_open)
         await asyncio.sleep(0.01)
         assert len(await ecology.me.find("permit/heating")) == (not is_open)
+    assert len(runs) == 1
 
 
 @in_memory
@@ -104,7 +107,7 @@ async def test_commands_are_refused_and_cancelled_but_settings_stay_in_reach(eco
     assert await is_on(heater)
     me.put("open", True)
     assert not await is_on(heater)
-    with pytest.raises(peis.OutcomeUnknown):
+    with pytest.raises(peis.OutcomeUnknown, match="cancelled midway: test/open is true"):
         await boosting
     for request in (me.call("heater/boost", force=True), me.set("heater/flame", 1, force=True)):
         with pytest.raises(peis.Refused, match="test/open is true"):
@@ -170,3 +173,16 @@ def test_a_value_of_another_sort_is_unknown_too(test, holds, fails):
 def test_check_warns_of_a_condition_that_can_never_hold(lab):
     text = "components: {a: {provides: [Heating], when: {b/state: unavailable}}}"
     assert "no condition holds for one" in lab.peis("check", lab.write("home.yaml", text))
+
+
+@in_memory
+async def test_it_never_keeps_anyone_from_switching_off(ecology):
+    class Plug(Heater):
+        @peis.action(safe=True)
+        async def off(self):
+            return "off"
+
+    ecology.me.put("open", True)
+    await ecology.add("plug", Plug(), when=SHUT)
+    await ecology.me.set("plug/flame", 0)
+    assert await ecology.me.call("plug/off") == "off"

@@ -28,7 +28,8 @@ CHANGES = st.fixed_dictionaries(
         "claim": mostly(None, WHY),
         "is_halted": mostly(False, True),
         "restarts": mostly(0, 1),
-        "requests": mostly(0, 1),
+        "waiting": mostly(0, 1),
+        "admitted": mostly(0, 1),
     }
 )
 ENDINGS = mostly(None, Ending(), Ending(WHY), Ending(was_cancelled=True))
@@ -67,5 +68,5 @@ def test_it_runs_only_when_it_may_and_holds_its_leases_until_it_has_ended(runs_u
 
 
 def test_every_state_can_be_left_and_entered():
-    assert set(MOVES) == set(State.__args__) == {state for moves in MOVES.values() for _, state, _ in moves}
+    assert set(MOVES) == {*State.__args__, "veiled"} == {state for moves in MOVES.values() for _, state, _ in moves}
     assert all(any(to != state for _, to, _ in moves) for state, moves in MOVES.items())

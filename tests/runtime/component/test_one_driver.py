@@ -201,3 +201,23 @@ async def test_a_blocked_holder_is_left_alone_while_nobody_wants_its_resource(la
     await until(me, "motor@keeper/lease/motor", lambda lease: not lease["held"])
     await task_is(me, "go", "running")
     assert await pid_of(me, "a") == holder
+
+
+@pytest.mark.parametrize("callers", [1, 2])
+@in_memory
+async def test_a_stream_of_actions_does_not_keep_a_task_waiting(ecology, callers):
+    async def call_on(delay):
+        await asyncio.sleep(delay)
+        while True:
+            try:
+                await ecology.me.call("a/purge")
+            except peis.Refused:
+                await asyncio.sleep(0.01)
+
+    await burners(ecology, a={"on_demand": True, "cost": 5}, b={"on_demand": True})
+    calling = [asyncio.create_task(call_on(number / 2)) for number in range(callers)]
+    await asyncio.sleep(2)
+    await ecology.start("warm", "Heating")
+    await ecology.task("warm", "running", using="b", timeout=4)
+    for each in calling:
+        each.cancel()

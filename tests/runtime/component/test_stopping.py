@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import time
 
 import numpy as np
 import pytest
@@ -146,3 +147,53 @@ async def test_a_value_that_arrives_nearly_too_old_stops_its_consumer_in_time(ec
     ecology.me.put("t", 19, age=4.9)
     await asyncio.sleep(0.1 + stat.grace + 0.1)
     assert stat.stops == 1
+
+
+class Relay(peis.Component):
+    how: str
+
+    def setup(self):
+        self.writes = []
+
+    def switch(self, on):
+        time.sleep(0.3 if on else 0)
+        self.writes.append(on)
+
+    @peis.action
+    async def on(self):
+        await self.blocking(self.switch, True)
+
+    async def run(self):
+        async def broken():
+            await asyncio.sleep(0)
+            raise OSError
+
+        child = asyncio.create_task(self.on() if self.how == "child" else asyncio.sleep(0))
+        try:
+            await (asyncio.gather(self.on(), broken()) if self.how == "error" else asyncio.Future())
+        finally:
+            child.cancel()
+            await self.blocking(self.switch, False)
+
+
+@pytest.mark.parametrize("how", ["action", "child", "error"])
+@in_memory
+async def test_a_finally_waits_for_calls_that_others_of_its_component_have_made(ecology, how):
+    relay = await ecology.add("relay", Relay(how=how))
+    calling = asyncio.gather(*[ecology.me.call("relay/on")] if how == "action" else [], return_exceptions=True)
+    for _ in range(20):
+        await asyncio.sleep(0)
+    await ecology.remove("relay")
+    await calling
+    assert relay.writes == [True, False]
+
+
+async def test_a_daemon_that_is_stopping_runs_its_finally_though_a_call_hangs(lab, me):
+    lab.write("lamp.py", LAMP.replace("WORK", "self.blocking(time.sleep, 60)"))
+    log = lab.write("relay.log", "")
+    up = lab.spawn("up", lab.write("home.yaml", "components: {lamp: {use: 'lamp:Lamp'}}"))
+    await state_is(me, "lamp")
+    up.terminate()
+    await asyncio.to_thread(up.wait)
+    assert log.read_text().split() == ["begun", "False"]
+    assert "a blocking call has not returned" in up.output()

@@ -205,3 +205,51 @@ async def test_what_was_set_survives_a_kill(lab, me):
             pass
         lab.spawn("run", "parts:Thermometer", "--name", "wall")
         assert (await anext(modes)).value == "hangs"
+
+
+@in_memory
+async def test_a_saved_output_returns_after_an_outage(ecology):
+    meter = await ecology.add("meter", Meter())
+    await ecology.until("meter/total", 1)
+    meter.outage = "connecting"
+    assert await ecology.me.find("meter/total") == []
+    meter.outage = ""
+    assert (await ecology.me.get("meter/total", timeout=1)).value == 1
+
+
+async def unreadable(*_):
+    await asyncio.sleep(0)
+    raise peis.Error("it is locked")
+
+
+@in_memory
+async def test_saves_that_fail_together_leave_the_old_value(ecology, monkeypatch):
+    meter = await ecology.add("meter", Meter())
+    await ecology.until("meter/total", 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(ecology.me.node.disk, "write", unreadable)
+        await asyncio.gather(meter.me.save("total", 10), meter.me.save("total", 20), return_exceptions=True)
+    await ecology.me.call("meter/@control", "restart")
+    await ecology.until("meter/total", 2)
+
+
+@in_memory
+async def test_a_configurator_and_a_keeper_that_could_not_read_recover_with_the_disk(ecology, monkeypatch):
+    async def restart():
+        for name in ("configurator", "meter", "bus@keeper"):
+            await ecology.remove(name)
+        await ecology.add("meter", peis.Component(), uses=("bus",))
+        await ecology.start("other", "Mass")
+
+    await ecology.add("meter", peis.Component(), uses=("bus",))
+    await ecology.start("job", "Mass")
+    await ecology.until("bus@keeper/lease/bus", lambda lease: lease["number"] == 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(ecology.me.node.disk, "load", unreadable)
+        await restart()
+        await asyncio.sleep(5)
+    await ecology.until("bus@keeper/lease/bus", lambda lease: lease["number"] == 2)
+    await ecology.start("job", "Mass")
+    assert await ecology.me.tasks.stop("job") is None
+    await restart()
+    await ecology.task("job", "stopped")
