@@ -84,7 +84,7 @@ class Requests:
         is_shared = any(each.get(name) == declared for path, each in own.memory.declared.items() if path != file)
         if request.file and request.wish != "removed" and declared != task and (is_foreign or is_shared):
             self._me.saving.keep(_shelf(name, declared), values.encode(request))
-        if is_foreign or (task and not request.file):
+        if is_foreign or (task and request.file is None):
             self._me.delete(f"{system.REQUEST}/{name}")
 
     def _declare(self, name: str, fresh: Request, before: Mapping[str, Task], elsewhere: set[str]) -> None:

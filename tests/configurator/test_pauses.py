@@ -1,6 +1,7 @@
 """Whatever is paused, and for however long, all that was asked for comes about."""
 
 import math
+import re
 from collections import Counter
 
 import pytest
@@ -44,6 +45,6 @@ BUGS = {
 def test_the_judge_catches_a_planted_bug(monkeypatch, bug):
     guarantee, patch = BUGS[bug]
     monkeypatch.setattr(*patch)
-    seed = next(seed for seed in range(40) if violation(seed, simulate))
+    seed = next(seed for seed in range(40) if re.match(guarantee, violation(seed, simulate) or ""))
     with pytest.raises(Violation, match=f"(?s)^({guarantee}): .*--seed {seed}$"):
         simulate(seed)
