@@ -55,6 +55,8 @@ class Kind(StrEnum):
     BOOKED = auto()
     BOUND_ELSEWHERE = auto()
     RESOURCE_HELD = auto()
+    COMMANDED = auto()
+    NEEDS_RESOURCE = auto()
     NO_VALUE = auto()
     FAILED_LATELY = auto()
     CANNOT_START = auto()
@@ -78,6 +80,7 @@ class Kind(StrEnum):
     WANTS = auto()
     NEEDS = auto()
     NOTHING_PROVIDES = auto()
+    TOO_FEW = auto()
     CLASH = auto()
     CUT_SHORT = auto()
     SEARCHING = auto()
@@ -140,6 +143,8 @@ _SENTENCES = {
     Kind.BOOKED: "{name} is booked for {task}",
     Kind.BOUND_ELSEWHERE: "{task} uses {name}",
     Kind.RESOURCE_HELD: "{name} holds {resource} for {task}",
+    Kind.COMMANDED: "{name} commands {address} for {task}",
+    Kind.NEEDS_RESOURCE: "{name} cannot be had without an exclusive resource",
     Kind.NO_VALUE: "{address} has no value",
     Kind.FAILED_LATELY: "{name} failed lately: {detail}",
     Kind.CANNOT_START: "{name} cannot start: {cause}",
@@ -161,6 +166,7 @@ _SENTENCES = {
     Kind.WANTS: "it wants {need}",
     Kind.NEEDS: "{name} needs {need}",
     Kind.NOTHING_PROVIDES: "{cause}, which nothing provides",
+    Kind.TOO_FEW: "{cause}, and there is only {count}",
     Kind.CLASH: "every configuration needs one thing twice",
     Kind.CUT_SHORT: "no configuration was found, though one may exist: the search was cut short",
     Kind.SEARCHING: "the search is under way",

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from peis.errors import Error, Invalid
 from peis.ontology import conditions
-from peis.ontology.types import Ontology, Type
+from peis.ontology.types import Ontology, Type, misfit
 from peis.space.address import check_address, escape
 
 VARIABLE = re.compile(r"<([^\W\d]\w*)>")
@@ -39,13 +39,31 @@ class Port(Struct, frozen=True, omit_defaults=True):
     optional: bool = False
     feedback: bool = False
     max_age: float | None = None
+    many: bool = False  # it takes every source that fits
+    at_least: int = 1
+    at_most: int | None = None
+    wait: bool = True  # for its sources to have values
+    command: bool = False  # it sets its sources
+    safe: Any = None
+    writable: bool = False
 
     def __str__(self) -> str:
         properties = ", ".join(f"{name}={value}" for name, value in self.properties.items())
         return f"{self.type}({properties})" if properties else self.type
 
     def fits(self, need: "Port", ontology: Ontology) -> bool:
-        return ontology.is_a(self.type, need.type) and need.properties.items() <= self.properties.items()
+        is_alike = ontology.is_a(self.type, need.type) and need.properties.items() <= self.properties.items()
+        return is_alike and (self.writable or not need.command)
+
+    def link_key(self, source: str) -> str:
+        """Links are kept by their input's key. One that takes many sources has a key for each."""
+        return f"{self.key}/{source}" if self.many else self.key
+
+    def linked(self, links: Mapping[str, str]) -> list[str]:
+        """Return this input's sources among the links of its component."""
+        if self.many:
+            return [source for key, source in links.items() if key == f"{self.key}/{source}"]
+        return [links[self.key]] if self.key in links else []
 
     def unit(self, ontology: Ontology) -> str:
         """A plain `Quantity` says its unit in a property."""
@@ -89,7 +107,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
         """Tell whether it runs with no task, given the links that were made by hand."""
         if self.on_demand or (self.variables and not self.required):
             return False
-        return all(port.key in pinned for port in self.required)
+        return all(port.linked(pinned) for port in self.required)
 
     def bind(self, values: Mapping[str, str]) -> "Functionality":
         def fill(text: str) -> str:
@@ -130,11 +148,38 @@ def _check_key(key: str) -> None:
     check_address(f"owner/{key}")
 
 
+def _check_options(port: Port, is_input: bool) -> None:
+    name = f'"{port.key}"'
+    if not is_input and (port.many or port.command or port.safe is not None):
+        raise Invalid(f"{name} is an output, so it cannot have `many`, `command` or `safe`")
+    if port.writable and (is_input or port.event):
+        raise Invalid(f"{name} cannot be `writable`: only an output of state can")
+    if port.safe is not None and not port.command:
+        raise Invalid(f"{name} has a `safe` value, so it needs `command: true`")
+    if port.command and port.optional and not port.many:
+        raise Invalid(f"the command {name} cannot be optional. Use Commands with at_least=0.")
+    if not port.many:
+        if (port.at_least, port.at_most, port.wait) != (1, None, True):
+            raise Invalid(f"{name} has `at_least`, `at_most` or `wait`, so it needs `many: true`")
+        return
+    if "/" in port.key:
+        raise Invalid(f"{name} takes many sources, so its key cannot hold a /")
+    if type(port.at_least) is not int or port.at_least < 0:
+        raise Invalid(f"the at_least of {name} must be a whole number from 0 up, not {port.at_least!r}")
+    if port.at_most is not None and (type(port.at_most) is not int or port.at_most < max(1, port.at_least)):
+        raise Invalid(f"the at_most of {name} must be a whole number from {max(1, port.at_least)} up")
+
+
 def _check_port(port: Port, is_input: bool, ontology: Ontology | None) -> None:
     _check_key(port.key)
     if port.max_age is not None and not (isinstance(port.max_age, int | float) and 0 < port.max_age < math.inf):
         raise Invalid(f'the max_age of "{port.key}" must be a positive number of seconds')
+    _check_options(port, is_input)
     if ontology:
         ontology.check(port.type)
+        if port.safe is not None and (problem := misfit(port.safe, ontology.shape(port.type))):
+            raise Invalid(f'the safe value of "{port.key}" is a {port.type}, which {problem}')
+        if port.command and ontology.moves(port.type):
+            raise Invalid(f'"{port.key}" cannot command a {port.type}, as a wish never ages. Make it an output.')
         if is_input and ontology.moves(port.type) and (port.max_age is None or port.optional):
             raise Invalid(f'the input "{port.key}" moves something, so it needs a max_age and cannot be optional')

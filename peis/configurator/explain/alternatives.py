@@ -12,7 +12,7 @@ from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.estimates import Relaxation
-from peis.configurator.solve.problem import Problem, among, relevant, runnable
+from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
 from peis.errors import closest, suggest
 from peis.ontology.functionality import Port
 from peis.reasons import Kind, Reason, because
@@ -67,7 +67,7 @@ class _Judge:
         self.runnable = dict.fromkeys(runnable(usable, self.providers))
 
     def unmet(self, needs: Sequence[Need]) -> Need | None:
-        return next((need for need in needs if self.runnable.keys().isdisjoint(self.providers(need))), None)
+        return next((need for need in needs if not is_met(need, self.runnable, self.providers)), None)
 
     def objection(self, source: Source, need: Need) -> Reason | None:
         """Give the deepest cause: a lost camera explains its tracker's false condition, not the reverse."""
@@ -84,7 +84,8 @@ class _Judge:
 
     def _fault(self, source: Source, need: Need) -> Reason | None:
         silence = self.allocation.situation.silence(source.address, need)
-        return self.allocation.obstacle(source.option, self.demand) or (silence.reason if silence else None)
+        obstacle = self.allocation.obstacle(source.option, self.demand)
+        return obstacle or self.allocation.booking(source, need, self.demand) or (silence.reason if silence else None)
 
 
 def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
@@ -155,6 +156,8 @@ def _why_waiting(judge: _Judge) -> Explanation:
     catalogue = allocation.catalogue
     if sources := _first((source, need) for source in catalogue.sources(need)):
         objections = [(source.option, judge.objection(source, need)) for source, _ in sources]
+        if need.count > len(sources):
+            why = because(Kind.TOO_FEW, why, count=len(sources))
         return Explanation(why, [_alternative(option, objection) for option, objection in objections if objection])
     near = [
         Alternative(name, name, catalogue.unbound.get(name) or _near_miss(ports, need))
@@ -165,6 +168,8 @@ def _why_waiting(judge: _Judge) -> Explanation:
 
 
 def _near_miss(outputs: list[Port], need: Need) -> Reason:
+    if need.commander and not any(port.writable for port in outputs):
+        return because(Kind.PROVIDES_OTHER, ports=_some(outputs), hint=", which cannot be set")
     for name, value in need.properties:
         others = {port.properties[name] for port in outputs if name in port.properties}
         if value not in others and closest(value, others):
@@ -186,10 +191,14 @@ def _no_combination(judge: _Judge) -> Explanation:
         if len(rivals) > 1
         for option in rivals
     ]
+    commands = [(option, need) for option in options for need in option.feedback.values() if need.commander]
+    if len({option.name for option, _ in commands}) > 1:
+        clashes += [_alternative(option, because(Kind.USES, resource=need)) for option, need in commands]
     clashes += [_alternative(o, because(Kind.ONE_AT_A_TIME, variables=", ".join(o.bound))) for o in options if o.bound]
     # What the other tasks hold may be all that forces the clash.
     needs = [*judge.demand.wants, *(need for option in options for need in option.inputs)]
-    for source, _ in _first((s, need) for need in needs for s in judge.allocation.catalogue.sources(need)):
-        if obstacle := judge.allocation.obstacle(source.option, judge.demand):
+    allocation, demand = judge.allocation, judge.demand
+    for source, need in _first((s, need) for need in needs for s in allocation.catalogue.sources(need)):
+        if obstacle := allocation.obstacle(source.option, demand) or allocation.booking(source, need, demand):
             clashes.append(_alternative(source.option, obstacle))
     return Explanation(because(Kind.CLASH), clashes[:_MOST])

@@ -68,9 +68,10 @@ def _fault(old: Configuration, demand: Demand, allocation: Allocation) -> Reason
             causes.append(because(Kind.CHANGED, name=each.name))
         elif obstacle := allocation.obstacle(option, demand):
             causes.append(obstacle)
-    uses = [(each.needs | each.feedback, sources) for each, sources in old.links.items()]
-    drawn = [(source, needs[key]) for needs, sources in uses for key, source in sources.items()]
+    drawn = [(source, each.need_of(link)) for each, sources in old.links.items() for link, source in sources.items()]
     for source, need in [*drawn, *zip(old.goals, old.demand.wants, strict=True)]:
         if silence := allocation.situation.silence(source.address, need):
             causes.append(silence.reason)
+        elif booking := allocation.booking(source, need, demand):
+            causes.append(booking)
     return min(causes, key=lambda cause: cause.kind is not Kind.LOST, default=None)

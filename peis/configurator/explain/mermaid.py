@@ -7,7 +7,7 @@ from peis.configurator.solve.configuration import Configuration
 
 
 def flowchart(steps: Sequence[Configuration], weak: Collection[str] = ()) -> str:
-    """Feedback is dotted, and a weak point has a red border."""
+    """Feedback is dotted, a command ends in a circle, and a weak point has a red border."""
     lines = ["flowchart LR"]
     for number, step in enumerate(steps, 1):
         body = _draw(step, f"s{number}", weak)
@@ -29,8 +29,10 @@ def _draw(step: Configuration, prefix: str, weak: Collection[str]) -> list[str]:
     lines.append(f'{prefix}task(["{_text(step.demand.task)}"])')
     for option, sources in step.links.items():
         for key, source in sources.items():
-            arrow, need = ("-->", option.needs[key]) if key in option.needs else ("-.->", option.feedback[key])
-            lines.append(f'{ids[source.option]} {arrow}|"{_text(need.type)}"| {ids[option]}')
+            need, ends = option.need_of(key), (ids[source.option], ids[option])
+            arrow = "--o" if need.commander else "-.->" if option.key_of(key) in option.feedback else "-->"
+            start, end = reversed(ends) if need.commander else ends
+            lines.append(f'{start} {arrow}|"{_text(need.type)}"| {end}')
     for goal, need in zip(step.goals, step.demand.wants, strict=True):
         lines.append(f'{ids[goal.option]} ==>|"{_text(need)}"| {prefix}task')
     return lines

@@ -127,14 +127,15 @@ def _still_serves(demand: Demand, run: _Run, look: Look) -> bool:
 def _deployed(report: Report, configuration: Configuration, look: Look) -> Report:
     observation, desired = look.observation, look.decision.assignments
     statuses = observation.census.statuses
-    if any(statuses[each].assignment != desired[each] for each in report.components):
+    essential = [option.name for option in configuration.essential]
+    if any(statuses[each].assignment != desired[each] for each in essential):
         for name in (each for each in report.components if each in look.unready):
             why = because(Kind.UNREADY, look.unready[name], name=name)
             return replace(report, why=why, settling=name not in observation.stuck)
         return replace(report, why=because(Kind.STARTING), settling=True)
     if all(statuses[goal.option.name].state == "done" for goal in configuration.goals):
         return replace(report, state="done")
-    for name in (each for each in report.components if statuses[each].state not in ("running", "done")):
+    for name in (each for each in essential if statuses[each].state not in ("running", "done")):
         status = statuses[name]
         why = because(Kind.HINDERED if status.why else Kind.NOT_RUNNING, status.why, name=name, state=status.state)
         is_overdue = name in observation.stuck or not observation.suspected.isdisjoint(report.links.values())

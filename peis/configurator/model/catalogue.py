@@ -36,14 +36,32 @@ class Need(NamedTuple):
     type: str
     properties: tuple[tuple[str, str], ...]
     max_age: float | None = None
-    pinned: str | None = None
+    pinned: tuple[str, ...] = ()
+    is_many: bool = False
+    takes: int = 1  # the fewest sources that it does with
+    count: int = 1  # and with those that must go to the other inputs of its component
+    besides: tuple[str, ...] = ()  # the addresses that those were linked to by hand
+    commander: str = ""  # the component that is to set its sources
+    needs_value: bool = True
 
     @classmethod
-    def of(cls, port: Port) -> "Need":
-        return cls(port.type, tuple(port.properties.items()), port.max_age)
+    def of(cls, port: Port, component: str = "") -> "Need":
+        need = cls(port.type, tuple(port.properties.items()), port.max_age)
+        if port.many:
+            need = need._replace(is_many=True, takes=port.at_least, count=port.at_least, needs_value=port.wait)
+        return need._replace(commander=component, needs_value=False) if port.command else need
+
+    @property
+    def rivalry(self) -> str | None:
+        """The inputs of one component that agree in this never share a source."""
+        if self.commander:
+            return ""
+        return None if self.is_many or self.pinned else self.type
 
     def __str__(self) -> str:
-        return self.pinned or str(Port("", self.type, dict(self.properties)))
+        text = ", ".join(self.pinned) or str(Port("", self.type, dict(self.properties)))
+        text = f"a writable {text}" if self.commander and not self.pinned else text
+        return f"{text} from {self.count} sources" if self.count > 1 and not self.pinned else text
 
 
 @dataclass(eq=False)
@@ -55,10 +73,28 @@ class Option:
     bound: dict[str, str]
     needs: dict[str, Need] = field(default_factory=dict)  # by input; these must come first
     feedback: dict[str, Need] = field(default_factory=dict)  # these may depend on the option itself
+    gathers: dict[str, Need] = field(default_factory=dict)  # these take every source that they can get
+
+    def key_of(self, link: str) -> str:
+        """Name the input that a link is for."""
+        key = link.partition("/")[0]
+        return key if (need := self._all.get(key)) and need.is_many else link
+
+    def need_of(self, link: str) -> Need:
+        return self._all[self.key_of(link)]
+
+    @functools.cached_property
+    def _all(self) -> dict[str, Need]:
+        return self.gathers | self.needs | self.feedback
 
     @property
     def inputs(self) -> list[Need]:
         return [*self.needs.values(), *self.feedback.values()]
+
+    @property
+    def is_exclusive(self) -> bool:
+        """Tell whether it takes anything that another could then not have."""
+        return bool(self.functionality.uses) or any(port.command for port in self.functionality.inputs)
 
     @functools.cached_property
     def claims(self) -> list[tuple[str, str]]:
@@ -78,6 +114,7 @@ class Source(NamedTuple):
     option: Option
     address: str
     is_event: bool
+    is_extra: bool = False  # its consumer would do without it
 
 
 class Catalogue:
@@ -93,6 +130,7 @@ class Catalogue:
         self.ontology = ontology
         self.options: list[Option] = []
         self.unasked: list[Option] = []  # that run with no task
+        self.reserved: dict[str, str] = {}  # the commander that each address was linked to by hand
         self.by_name: dict[str, list[Option]] = {}
         self.unbound: dict[str, Reason] = {}  # why a component has no options
         self._by_binding: dict[tuple[str, frozenset[tuple[str, str]]], Option] = {}
@@ -120,7 +158,7 @@ class Catalogue:
     def sources(self, need: Need) -> list[Source]:
         if need not in self._sources:
             if need.pinned:
-                outputs = self._by_address.get(need.pinned, [])
+                outputs = [output for address in need.pinned for output in self._by_address.get(address, [])]
             else:
                 narrowed = (self._by_value(need.type, name).get(value, []) for name, value in need.properties)
                 outputs = min(narrowed, key=len, default=self._by_type.get(need.type, []))
@@ -128,8 +166,17 @@ class Catalogue:
                 source
                 for source, port in outputs
                 if all(port.properties.get(name) == value for name, value in need.properties)
+                if need.pinned or self._may_feed(source, port, need)
             ]
         return self._sources[need]
+
+    def _may_feed(self, source: Source, port: Port, need: Need) -> bool:
+        if source.address in need.besides or (need.is_many and source.option.functionality.uses):
+            return False
+        if not need.commander:
+            return True
+        is_free = self.reserved.get(source.address, need.commander) == need.commander
+        return port.writable and is_free and source.option.name != need.commander
 
     def outputs(self, type: str) -> list[tuple[Option, Port]]:
         return [(source.option, port) for source, port in self._by_type.get(type, [])]
@@ -155,21 +202,54 @@ class Catalogue:
         self._by_binding[name, frozenset(bound.items())] = option
         if not bound and offer.runs_unasked:
             self.unasked.append(option)
-        for written, port in zip(offer.functionality.required, option.functionality.required, strict=True):
-            need = Need.of(port)
-            if pinned := offer.pinned.get(port.key):
-                owner, _, key = pinned.partition("/")
-                if owner not in self.offers or all(key != o.key for o in self.offers[owner].functionality.outputs):
-                    continue  # linked by hand to something that we cannot start
-                # A link by hand overrides the type, but still decides the input's variables.
-                decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
-                need = Need(port.type, decided, port.max_age, pinned)
-            (option.feedback if port.feedback else option.needs)[port.key] = need
+        self._add_needs(option, offer)
         for port in option.functionality.outputs:
             output = Source(option, f"{name}/{port.key}", port.event), port
             self._by_address.setdefault(output[0].address, []).append(output)
             for type in self.ontology.lineage(port.type):
                 self._by_type.setdefault(type, []).append(output)
+
+    def _add_needs(self, option: Option, offer: Offer) -> None:
+        needs: list[tuple[Port, Need]] = []
+        by_hand: list[tuple[Port, str]] = []
+        for written, port in zip(offer.functionality.inputs, option.functionality.inputs, strict=True):
+            need, pinned = Need.of(port, option.name), port.linked(offer.pinned)
+            by_hand += [(port, address) for address in pinned]
+            if port.command:
+                self.reserved |= {address: self.reserved.get(address, option.name) for address in pinned}
+            if port.many and not pinned:
+                option.gathers[port.key] = need
+            known = tuple(filter(self._is_offered, pinned))  # the rest are not ours to start
+            if port.optional or (pinned and not known):
+                continue
+            if pinned:
+                # A link by hand overrides the type, but still decides the input's variables.
+                decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
+                takes = min(need.takes, len(known))
+                need = need._replace(properties=decided, pinned=known, takes=takes, count=takes)
+            needs.append((port, need))
+        siblings = [need for _, need in needs]
+        for port, need in needs:
+            need = _apart(need, siblings, by_hand, self.ontology) if len(option.functionality.inputs) > 1 else need
+            (option.feedback if port.feedback or port.command else option.needs)[port.key] = need
+
+    def _is_offered(self, address: str) -> bool:
+        owner, _, key = address.partition("/")
+        return owner in self.offers and any(key == port.key for port in self.offers[owner].functionality.outputs)
+
+
+def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> Need:
+    """Inputs of one type take different sources, so a need must also cover those that ask for no more than it does."""
+    if need.rivalry is None or need.pinned:
+        return need
+    narrower = [
+        each
+        for each in siblings
+        if each.rivalry == need.rivalry and not each.pinned
+        if ontology.is_a(each.type, need.type) and {*need.properties} <= {*each.properties}
+    ]
+    besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
+    return need._replace(count=sum(each.takes for each in narrower), besides=besides)
 
 
 def _viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:
@@ -180,7 +260,7 @@ def _viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:
     for name in queue:  # grows as it goes
         functionality, pinned = offers[name].functionality, offers[name].pinned
         for port in functionality.inputs:
-            if not (port.type in made or port.optional or port.feedback or port.key in pinned):
+            if not (port.type in made or port.optional or port.feedback or port.command or port.linked(pinned)):
                 waiting.setdefault(port.type, []).append(name)
                 break
         else:

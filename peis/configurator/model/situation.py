@@ -24,6 +24,8 @@ class Silence(NamedTuple):
     max_age: float | None = None
 
     def affects(self, need: Need) -> bool:
+        if not need.needs_value:
+            return False
         return self.max_age is None or (need.max_age is not None and need.max_age <= self.max_age)
 
 

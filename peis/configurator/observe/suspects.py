@@ -112,9 +112,9 @@ class Suspects:
         ages: dict[str, float] = {}
         for name, status in census.statuses.items():
             for port in census.offers[name].functionality.inputs if status.stale else ():
-                source = status.stale.get(port.key)
-                if source and port.max_age and not self._is_leftover(source, status, evidence):
-                    ages.setdefault(source, port.max_age)
+                for source in port.linked(status.stale):
+                    if port.max_age and not self._is_leftover(source, status, evidence):
+                        ages.setdefault(source, port.max_age)
         for address, max_age in reliance.fresh.items():
             if readings.written.get(address, math.inf) + max_age <= now:
                 ages.setdefault(address, max_age)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Set
 from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve.configuration import Configuration, Links
-from peis.configurator.solve.problem import Providers
+from peis.configurator.solve.problem import Providers, relevant, runnable
 from peis.reasons import Kind, Reason, because
 
 
@@ -25,6 +25,7 @@ class Allocation:
         self.catalogue = catalogue
         self.situation = situation
         self.unproved = frozenset(unproved)  # tasks that were left waiting by a search that did not end
+        self._needs_no_resource: dict[Need, set[Option]] = {}
         self._begin_with(configurations)
 
     @property
@@ -37,6 +38,7 @@ class Allocation:
         self._demands: dict[Option, list[Demand]] = {}
         self._claims: dict[tuple[str, str], Option] = {}
         self._booked: dict[Option, Option] = {}  # to the user of a resource that it is, or draws on
+        self._commanders: dict[str, Option] = {}  # by address
         for configuration in configurations:
             self._take(configuration)
 
@@ -55,6 +57,34 @@ class Allocation:
                         return because(Kind.BOUND_ELSEWHERE, name=taken, task=rival.task)
                     return because(Kind.RESOURCE_HELD, name=taken.name, resource=claim[1], task=rival.task)
         return None
+
+    def booking(self, source: Source, need: Need, demand: Demand | None = None) -> Reason | None:
+        """Say why a need cannot have a source, though that may be chosen."""
+        other = self._commanders.get(source.address) if need.commander else None
+        if other and other.name != need.commander:
+            for rival in self._demands[other]:
+                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
+                    return because(Kind.COMMANDED, name=other.name, address=source.address, task=rival.task)
+        if need.is_many and source.option.inputs and not need.pinned and source.option not in self._free(need):
+            return because(Kind.NEEDS_RESOURCE, name=source.option.name)
+        return None
+
+    def _free(self, need: Need) -> set[Option]:
+        """Return the providers of a need that can be had with no resource, or that cannot be had at all."""
+        if need not in self._needs_no_resource:
+
+            def providers(each: Need) -> list[Option]:
+                return [s.option for s in self.catalogue.sources(each) if s.option not in self.situation.barred]
+
+            options = relevant([need], providers)
+            free = runnable([option for option in options if not option.functionality.uses], providers)
+            self._needs_no_resource[need] = {*free} | ({*options} - {*runnable(options, providers)})
+        return self._needs_no_resource[need]
+
+    def commanders(self, need: Need) -> list[str]:
+        """Name the tasks that command what a need could."""
+        others = (self._commanders.get(source.address) for source in self.catalogue.sources(need))
+        return [demand.task for other in others if other and need.commander for demand in self._demands[other]]
 
     def holders(self, option: Option) -> list[str]:
         """Name the tasks that would have to give way for an option to be chosen."""
@@ -76,7 +106,7 @@ class Allocation:
         return [
             source
             for source in self.catalogue.sources(need)
-            if not self.obstacle(source.option, demand)
+            if not (self.obstacle(source.option, demand) or self.booking(source, need, demand))
             and (or_silent or not self.situation.silence(source.address, need))
         ]
 
@@ -90,13 +120,17 @@ class Allocation:
 
         return providers
 
+    def _hold(self, option: Option, sources: dict[str, Source], demands: list[Demand]) -> None:
+        self._links[option] = sources
+        self._demands.setdefault(option, []).extend(demands)
+        self._claims.update(dict.fromkeys(option.claims, option))
+        self._commanders.update((s.address, option) for link, s in sources.items() if option.need_of(link).commander)
+
     def _take(self, configuration: Configuration) -> None:
         self._configurations[configuration.demand.task] = configuration
         consumers: dict[Option, list[Option]] = {}
         for option, sources in configuration.links.items():
-            self._links[option] = sources
-            self._demands.setdefault(option, []).append(configuration.demand)
-            self._claims.update(dict.fromkeys(option.claims, option))
+            self._hold(option, sources, [configuration.demand])
             for source in sources.values():
                 consumers.setdefault(source.option, []).append(option)
         queue = [option for option in configuration.links if option.functionality.uses]

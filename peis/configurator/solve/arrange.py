@@ -14,7 +14,9 @@ def repair(planner: Planner, demands: Sequence[Demand], strategy: Strategy, or_s
     """Mend what is broken, and take nothing from a task that works. Return the tasks that are left to a search."""
     broken = [demand for demand in demands if not planner.mend(demand, strategies.keep)]
     unmended = [d for d in broken if not ((or_start or planner.is_under_way(d)) and planner.mend(d, strategy))]
-    return [demand for demand in unmended if not planner.add(demand, strategies.keep)]
+    undecided = [demand for demand in unmended if not planner.add(demand, strategies.keep)]
+    planner.gather(strategies.keep)
+    return undecided
 
 
 def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> None:
@@ -22,8 +24,10 @@ def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> 
     levels = [list(level) for _, level in itertools.groupby(demands, lambda demand: demand.priority)]
     for level in levels:
         _arrange_equals(planner, level, strategy)
+        planner.gather(strategy)
     if len(levels) > 1:
         _share_across_levels(planner, strategy)
+        planner.gather(strategy)
 
 
 def _arrange_equals(planner: Planner, level: list[Demand], strategy: Strategy) -> None:
@@ -55,6 +59,7 @@ def _make_room(planner: Planner, demand: Demand, strategy: Strategy) -> None:
     settled = list(planner.configurations.values())
     options = relevant(demand.wants, lambda need: [source.option for source in planner.catalogue.sources(need)])
     holders = {task for option in options for task in planner.holders(option)}
+    holders |= {task for option in options for need in option.feedback.values() for task in planner.commanders(need)}
     rivals = [c.demand for c in settled if c.demand.task in holders and c.demand.priority == demand.priority]
     others = [each for each in settled if each.demand not in rivals]
     if not rivals:
@@ -77,12 +82,12 @@ def _within_reach(planner: Planner, demands: list[Demand]) -> dict[Demand, None]
 def _share_across_levels(planner: Planner, strategy: Strategy) -> None:
     """Urgency has settled who gets the resources. What uses none is chosen again, for the least cost of all."""
     settled = list(planner.configurations.values())
-    free = [c for c in settled if not (c.last_resort or any(option.functionality.uses for option in c.links))]
+    free = [c for c in settled if not (c.last_resort or any(option.is_exclusive for option in c.links))]
     if len({each.demand.priority for each in free}) < 2:
         return
     tasks = {each.demand.task for each in free}
     planner.restore([each for each in settled if each.demand.task not in tasks])
-    users = {option for option in planner.catalogue.options if option.functionality.uses}
+    users = {option for option in planner.catalogue.options if option.is_exclusive}
     shared = planner.add_together([each.demand for each in free], strategy, without=users)
     if not (shared and planner.configurations[free[0].demand.task].found.proved):
         planner.restore(settled)

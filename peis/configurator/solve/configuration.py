@@ -1,6 +1,6 @@
 """Turns a set of options into links."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -25,6 +25,12 @@ class Configuration:
         return [str(option) for option in self.links]
 
     @cached_property
+    def essential(self) -> list[Option]:
+        """What it cannot run without, providers first."""
+        needed = upstream([goal.option for goal in self.goals], self.links, lambda _, __, source: not source.is_extra)
+        return [option for option in self.links if option in needed]
+
+    @cached_property
     def addresses(self) -> dict[str, str]:
         return {f"{o.name}/{key}": source.address for o, each in self.links.items() for key, source in each.items()}
 
@@ -35,44 +41,91 @@ def wire(
     sources: Callable[[Need], list[Source]],
     settled: Links,
     linked: Callable[[Option], Mapping[str, str]],
-) -> tuple[Links, list[Source]]:
+) -> tuple[Links, list[Source]] | None:
     """Link backwards from the wants, which drops what nothing needs. `sources` gives the best first.
 
     The links of `settled` options are another task's. Of those that are `linked` now, as many as can stay do.
+    Return None if some component's inputs cannot all have sources of their own.
     """
     rank = {option: index for index, option in enumerate(order)} | dict.fromkeys(settled, -1)
 
     def candidates(need: Need, before: int = len(order)) -> list[Source]:
         return [source for source in sources(need) if rank.get(source.option, before) < before]
 
-    links = settled | {
-        option: {key: candidates(need, rank[option])[0] for key, need in option.needs.items()}
-        | {key: candidates(need)[0] for key, need in option.feedback.items()}
-        for option in order
-        if option not in settled
-    }
+    links = dict(settled)
+    fresh = [option for option in order if option not in settled]
+    for option in fresh:
+        choices = {key: candidates(need, rank[option]) for key, need in option.needs.items()}
+        if (matched := _match(option, choices | {key: candidates(n) for key, n in option.feedback.items()})) is None:
+            return None
+        links[option] = matched
     goals = [candidates(need)[0] for need in wants]
     # A controller that is wanted, and reads a drive as feedback, must be the one that commands that drive.
-    loops = {(links[goal.option][key].option, goal.option) for goal in goals for key in goal.option.feedback}
-    for option in (option for option in order if option not in settled):
+    loops = {
+        (source.option, goal.option)
+        for goal in goals
+        for link, source in links[goal.option].items()
+        if goal.option.key_of(link) in goal.option.feedback and not goal.option.need_of(link).commander
+    }
+    for option in fresh:
+        present, choices = linked(option), {}
         for key, need in (option.needs | option.feedback).items():
             better = [s for s in candidates(need) if (option, s.option) in loops]
-            better = better or [s for s in candidates(need) if s.address == linked(option).get(key)]
-            if better and links[option][key] not in better:
-                is_cyclic = key in option.needs and option in _upstream([better[0].option], links, False)
-                links[option][key] = links[option][key] if is_cyclic else better[0]
+            better = better or [s for s in candidates(need) if s.address == present.get(link_key(key, need, s))]
+            chosen = [source for link, source in links[option].items() if option.key_of(link) == key]
+            if key in option.needs:
+                better = [s for s in better if s in chosen or option not in upstream([s.option], links, is_forward)]
+            choices[key] = [*better, *chosen]
+        links[option] = _match(option, choices) or links[option]
+    return closure([goal.option for goal in goals], links), goals
 
-    used = _upstream([goal.option for goal in goals], links, True)
-    before = {option: [links[option][key].option for key in option.needs] for option in used}
-    return {option: links[option] for option in TopologicalSorter(before).static_order()}, goals
+
+def link_key(key: str, need: Need, source: Source) -> str:
+    return f"{key}/{source.address}" if need.is_many else key
 
 
-def _upstream(options: list[Option], links: Links, with_feedback: bool) -> dict[Option, None]:
+def closure(options: list[Option], links: Links) -> Links:
+    """Return the links of these options and of all that they draw on, providers first."""
+    before = {
+        option: [source.option for link, source in links[option].items() if is_forward(option, link, source)]
+        for option in upstream(options, links)
+    }
+    return {option: links[option] for option in TopologicalSorter(before).static_order()}
+
+
+def is_forward(option: Option, link: str, _: Source) -> bool:
+    return option.key_of(link) not in option.feedback and not option.need_of(link).commander
+
+
+def upstream(
+    options: Iterable[Option], links: Links, follows: Callable[[Option, str, Source], bool] = lambda *_: True
+) -> dict[Option, None]:
     found = dict.fromkeys(options)
     queue = list(found)
     for option in queue:  # grows as it goes
-        for key, source in links[option].items():
-            if source.option not in found and (with_feedback or key in option.needs):
+        for link, source in links[option].items():
+            if source.option not in found and follows(option, link, source):
                 found[source.option] = None
                 queue.append(source.option)
     return found
+
+
+def _match(option: Option, choices: Mapping[str, list[Source]]) -> dict[str, Source] | None:
+    """Give each input the first of its choices that no rival input needs: a bipartite matching."""
+    needs = option.needs | option.feedback
+    holders: dict[tuple[object, str], tuple[str, Source]] = {}
+
+    def place(key: str, tried: set[str]) -> bool:
+        group = needs[key].rivalry if needs[key].rivalry is not None else (key,)
+        for source in sorted(choices[key], key=lambda each: (group, each.address) in holders):
+            holder = holders.get((group, source.address))
+            if source.address not in tried and not (holder and holder[0] == key):
+                tried.add(source.address)
+                if not holder or place(holder[0], tried):
+                    holders[group, source.address] = key, source
+                    return True
+        return False
+
+    if not all(place(key, set()) for key in choices for _ in range(needs[key].takes)):
+        return None
+    return {link_key(key, needs[key], source): source for key, source in holders.values()}

@@ -45,7 +45,12 @@ class Decision:
         links = [pair for each in configurations for pair in each.links.items()]
         return Reliance(
             labels={option.label for option, _ in links},
-            expected={sources[key].address for option, sources in links for key in option.needs},
+            expected={
+                source.address
+                for option, sources in links
+                for link, source in sources.items()
+                if option.key_of(link) not in option.feedback and option.need_of(link).needs_value
+            },
             wanted={goal.address for goal, _ in goals},
             fresh=fresh,
         )

@@ -21,7 +21,7 @@ class Relaxation:
                 self._consumers.setdefault(need, []).append(option)
         self._meets: dict[Option, list[Need]] = {option: [] for option in options}
         for need in self._consumers:
-            for option in providers(need):
+            for option in dict.fromkeys(providers(need)):
                 self._meets[option].append(need)
 
     def additive(self, costs: Mapping[Option, float]) -> dict[Option, float]:

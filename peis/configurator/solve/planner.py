@@ -1,23 +1,32 @@
 """Makes an allocation task by task, posing each one's problem."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import dataclasses
+import functools
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
 from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
-from peis.configurator.solve.configuration import Configuration, wire
-from peis.configurator.solve.problem import Found, Problem, Providers, Strategy, among, relevant, runnable
+from peis.configurator.solve.configuration import Configuration, Links, closure, is_forward, link_key, upstream, wire
+from peis.configurator.solve.problem import Found, Problem, Providers, Strategy, relevant, runnable
+from peis.configurator.solve.seats import Seats
+from peis.ontology.functionality import Port
+from peis.reasons import Kind
 from peis.runtime.system import Assignment
 
 _TIE = 1e-4  # the cost of starting a component, and again of taking a resource from another task
+_DOWN = (Kind.LOST, Kind.OUT_OF_REACH, Kind.FAILED, Kind.HELD_BACK, Kind.NOT_JOINED, Kind.STOPPED)
 
 
 class Planner(Allocation):
     def __init__(self, catalogue: Catalogue, situation: Situation, current: Mapping[str, Assignment] = {}) -> None:
         super().__init__(catalogue, situation)
         self.current = current
+        self._seats = Seats()
         self._in_use = {o: a for name, a in current.items() if a.tasks and (o := catalogue.find(name, a.bound))}
         self._held = {resource: a.tasks for o, a in self._in_use.items() for resource in o.functionality.uses}
         self._kept: dict[str, list[Option]] = {}
@@ -71,7 +80,7 @@ class Planner(Allocation):
                 rounds={demand.task: demand.round for demand in demands},
                 links={key: source.address for key, source in sources.items() if key not in pinned},
                 bound=option.bound,
-                events=[key for key, source in sources.items() if source.is_event],
+                events=list({option.key_of(key): None for key, source in sources.items() if source.is_event}),
             )
         for demand in undecided:
             for option in self._kept.get(demand.task, ()):
@@ -98,16 +107,38 @@ class Planner(Allocation):
 
         pinned, linked = self.catalogue.offers[option.name].pinned, self._linked(option)
         for port in option.functionality.inputs:
-            if port.optional and port.key not in pinned:
-                need = Need.of(port)
+            if port.command or port.linked(pinned):
+                continue
+            need = Need.of(port)
+            if port.many:
+                assignment = assignment.with_links(self._standing_by(port, need, assignment, may_feed))
+            elif port.optional:
+                rivals = [each for each in option.functionality.inputs if each.type == port.type and not each.many]
+                taken = {address for each in rivals if each is not port for address in each.linked(assignment.links | pinned)}
                 fitting = [
                     (source.address != linked.get(port.key), self.situation.cost(source.option), source.address)
                     for source in self.catalogue.sources(need)
                     if may_feed(source.option) and not self.situation.silence(source.address, need)
+                    if source.address not in taken
                 ]
                 if fitting:
                     assignment = assignment.with_links({port.key: min(fitting)[2]})
         return assignment
+
+    def _standing_by(
+        self, port: Port, need: Need, assignment: Assignment, may_feed: Callable[[Option], bool]
+    ) -> dict[str, str]:
+        """Link to all that runs anyway, and to what would if it were not down, so that it can be told to be missing."""
+
+        def is_down(option: Option) -> bool:
+            reason = self.situation.barred.get(option)
+            return bool(reason and reason.kind in _DOWN and self.catalogue.offers[option.name].runs_unasked)
+
+        linked = port.linked(assignment.links)
+        others = [source for source in self.catalogue.sources(need) if source.address not in linked]
+        more = [source.address for source in others if port.optional and not assignment.tasks and may_feed(source.option)]
+        more += [] if port.at_most else [source.address for source in others if is_down(source.option)]
+        return {port.link_key(address): address for address in more[: port.at_most and port.at_most - len(linked)]}
 
     def _linked(self, option: Option) -> Mapping[str, str]:
         return self.current[option.name].links if option.name in self.current else {}
@@ -125,23 +156,114 @@ class Planner(Allocation):
 
         wants = dict.fromkeys(need for demand in demands for need in demand.wants)
         kept = dict.fromkeys(o for each in demands for o in self._kept.get(each.task, ()) if not self.obstacle(o))
-        return Problem(list(wants), providers, cost, list(kept))
+        seats = {
+            self._seats.of(need.commander, source): None
+            for option in kept
+            for key, need in option.feedback.items()
+            if need.commander
+            for source in self.sources(need, or_silent=True)
+            if need.pinned or self._linked(option).get(link_key(key, need, source)) == source.address
+        }
+        providers = self._seats.offered(providers, lambda need: self.sources(need, or_silent=True))
+        return Problem(list(wants), providers, lambda o: 0 if o in seats else cost(o), list(kept | seats))
 
     def _configure(self, demand: Demand, found: Found, or_silent: bool) -> bool:
         """Take a task's share of what was found. That fails if it is to share what another task has just booked."""
-        situation, providers = self.situation, among(found.options or (), self.providers(or_silent))
-        order = runnable(relevant(demand.wants, providers), providers)
+        wired = self._wire(demand.wants, found, or_silent)
+        if wired:
+            self._take(Configuration(demand, *wired, found, or_silent))
+        return bool(wired)
+
+    def _wire(self, wants: Sequence[Need], found: Found, or_silent: bool) -> tuple[Links, list[Source]] | None:
+        situation, present = self.situation, set(found.options or ())
+
+        def seated(need: Need) -> list[Source]:
+            sources = [source for source in self.sources(need, or_silent) if source.option in present]
+            return [s for s in sources if self._seats.of(need.commander, s) in present] if need.commander else sources
+
+        providers = functools.cache(lambda need: [source.option for source in seated(need)])
+        order = runnable(relevant(wants, providers), providers)
         chosen = set(order)
-        if any(chosen.isdisjoint(providers(need)) for need in demand.wants):
-            return False
+        if any(chosen.isdisjoint(providers(need)) for need in wants):
+            return None
 
         def sources(need: Need) -> list[Source]:
-            usable = [source for source in self.sources(need, or_silent) if source.option in chosen]
+            usable = [source for source in seated(need) if source.option in chosen]
             return sorted(usable, key=lambda s: (bool(situation.silence(s.address, need)), situation.cost(s.option)))
 
         def linked(option: Option) -> dict[str, str]:
             return {key: address for key, address in self._linked(option).items() if address not in situation.silent}
 
-        links, goals = wire(demand.wants, order, sources, self._links, linked)
-        self._take(Configuration(demand, links, goals, found, or_silent))
-        return True
+        return wire(wants, order, functools.cache(sources), self._links, linked)
+
+    def gather(self, strategy: Strategy) -> None:
+        """Give each input that takes many sources all that it can have, beyond the fewest that it does with."""
+        queue = [option for option in self._links if option.gathers]
+        if not queue:
+            return
+        for option in queue:  # grows as it goes
+            for key, need in option.gathers.items():
+                queue += [each for each in self._gather(option, key, need, strategy) if each.gathers]
+        self.restore(
+            [
+                dataclasses.replace(each, links=closure([goal.option for goal in each.goals], self._links))
+                for each in self.configurations.values()
+            ]
+        )
+
+    def _gather(self, option: Option, key: str, need: Need, strategy: Strategy) -> list[Option]:
+        """Return the options that this has added."""
+        links = self._links[option] = dict(self._links[option])
+        port = next(port for port in option.functionality.inputs if port.key == key)
+        taken = {
+            source.address
+            for link, source in links.items()
+            if option.key_of(link) == key or (need.commander and option.need_of(link).commander)
+        }
+        room = (port.at_most or math.inf) - sum(option.key_of(link) == key for link in links)
+        present, situation, added = self._linked(option), self.situation, []
+
+        def merit(source: Source) -> tuple[bool, bool, float]:
+            is_new = link_key(key, need, source) not in present
+            return bool(situation.silence(source.address, need)), is_new, situation.cost(source.option)
+
+        for source in sorted(self.sources(need, or_silent=True), key=merit):
+            if room <= 0 or source.address in taken or self.obstacle(source.option):
+                continue
+            if (more := self._feed(option, key, source, need, strategy)) is not None:
+                for each, sources in more.items():
+                    self._hold(each, sources, self._demands[option])
+                added += more
+                links[link_key(key, need, source)] = source._replace(is_extra=True)
+                taken.add(source.address)
+                room -= 1
+        self._hold(option, links, [])
+        return added
+
+    def _feed(self, consumer: Option, key: str, source: Source, need: Need, strategy: Strategy) -> Links | None:
+        """Return what must be added for one more source, or None if it cannot be had without a resource or a cycle."""
+        may_loop = key in consumer.feedback or need.commander
+
+        def is_allowed(option: Option) -> bool:
+            if option.functionality.uses or option in self._booked:
+                return False
+            return bool(may_loop) or option not in self._links or consumer not in upstream([option], self._links, is_forward)
+
+        option = source.option
+        is_idle = not self.catalogue.offers[option.name].runs_anyway
+        if not is_allowed(option) or (is_idle and self.situation.silence(source.address, need)):
+            return None
+        if option in self._links:
+            return {}
+        if not option.inputs:
+            return {option: {}}
+        want, usable = Need(need.type, need.properties, pinned=(source.address,), needs_value=False), self.providers(False)
+        problem = self._pose(
+            [demand._replace(wants=(want,)) for demand in self._demands[consumer]],
+            lambda each: [option] if each == want else list(filter(is_allowed, usable(each))),
+        )
+        useful = set(relevant(problem.wants, problem.providers))
+        problem = dataclasses.replace(problem, kept=[each for each in problem.kept if each in useful])
+        found = strategy(problem)
+        wired = self._wire([want], found if found.options is not None else reactive.resolve(problem), False)
+        return {each: sources for each, sources in wired[0].items() if each not in self._links} if wired else None

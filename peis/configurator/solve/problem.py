@@ -1,11 +1,17 @@
 """One search, as every strategy sees it, and the walks over it that they share."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from peis.configurator.model.catalogue import Need, Option
 
-Providers = Callable[[Need], list[Option]]
+Providers = Callable[[Need], list[Option]]  # an option is listed once for each of its outputs that fits
+
+
+def is_met(need: Need, present: Container[Option], providers: Providers) -> bool:
+    if need.count == 1:
+        return any(option in present for option in providers(need))
+    return sum(option in present for option in providers(need)) >= need.count
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class Problem:
 
     def unmet(self, options: Iterable[Option]) -> list[Need]:
         present = set(options)
-        return [need for need in self.wants if present.isdisjoint(self.providers(need))]
+        return [need for need in self.wants if not is_met(need, present, self.providers)]
 
 
 @dataclass(frozen=True)
@@ -44,10 +50,12 @@ def founded(options: Iterable[Option], providers: Providers) -> list[Option]:
     for need in consumers:
         for provider in providers(need):
             meets.setdefault(provider, []).append(need)
+    lacking = {need: need.count for need in consumers}
     order = [option for option in missing if not missing[option]]
     for option in order:  # grows as it goes
         for need in meets.get(option, ()):
-            for consumer in consumers.pop(need, ()):
+            lacking[need] -= 1
+            for consumer in () if lacking[need] else consumers[need]:
                 missing[consumer].remove(need)
                 if not missing[consumer]:
                     order.append(consumer)
@@ -59,7 +67,7 @@ def runnable(options: Iterable[Option], providers: Providers) -> list[Option]:
     while True:
         order = founded(options, providers)
         reached = set(order)
-        options = [o for o in order if not any(reached.isdisjoint(providers(need)) for need in o.feedback.values())]
+        options = [o for o in order if all(is_met(need, reached, providers) for need in o.feedback.values())]
         if len(options) == len(order):
             return order
 
@@ -83,7 +91,7 @@ def among(options: Iterable[Option], providers: Providers) -> Providers:
 
     def narrowed(need: Need) -> list[Option]:
         if need not in known:
-            known[need] = [option for option in dict.fromkeys(providers(need)) if option in allowed]
+            known[need] = [option for option in providers(need) if option in allowed]
         return known[need]
 
     return narrowed

@@ -1,5 +1,6 @@
 """The integer program behind the search, on HiGHS."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import highspy
@@ -19,9 +20,12 @@ class Program:
         highs.addCols(count, list(costs.values()), [0.0] * count, [1.0] * count, 0, [], [], [])
         highs.changeColsIntegrality(count, list(range(count)), [highspy.HighsVarType.kInteger] * count)
 
-    def require(self, any_of: list[Option], when: Option | None = None) -> None:
-        row = dict.fromkeys(any_of, 1.0) | ({when: -1.0} if when else {})
-        self._add_row(row, 0 if when else 1, highspy.kHighsInf)
+    def require(self, any_of: list[Option], when: Option | None = None, count: int = 1) -> None:
+        """An option counts as often as it is listed."""
+        row = {option: float(min(times, count)) for option, times in Counter(any_of).items()}
+        if when:
+            row[when] = row.get(when, 0) - count
+        self._add_row(row, 0 if when else count, highspy.kHighsInf)
 
     def at_most_one(self, options: list[Option]) -> None:
         if len(options) > 1:

@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable
 
 from peis.configurator.model.catalogue import Need, Option
-from peis.configurator.solve.problem import Found, Problem, among, relevant, runnable
+from peis.configurator.solve.problem import Found, Problem, among, is_met, relevant, runnable
 
 
 def resolve(problem: Problem) -> Found:
@@ -55,7 +55,7 @@ class _Linker:
     def _meet(self, need: Need) -> Generator[Need, bool | None, bool]:
         """Yield each input of a provider, and be told whether it was met."""
         providers = self._problem.providers(need)
-        if not self._linked.isdisjoint(providers):
+        if is_met(need, self._linked, self._problem.providers):
             return True
         for option in sorted(providers, key=lambda each: (each not in self._kept, self._problem.cost(each))):
             # An option holds its claims while it resolves, so it cannot be its own provider.
@@ -69,11 +69,13 @@ class _Linker:
             else:
                 self.order.append(option)
                 self._linked.add(option)
-                return True
+                if is_met(need, self._linked, self._problem.providers):
+                    return True
+                continue
             self._failed.add(option)
             self._release([option, *self.order[mark:]])
             del self.order[mark:]
-        return False
+        return is_met(need, self._linked, self._problem.providers)
 
     def _release(self, options: Iterable[Option]) -> None:
         for option in options:

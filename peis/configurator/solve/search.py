@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 from peis.configurator.model.catalogue import Option
 from peis.configurator.solve import reactive
 from peis.configurator.solve.estimates import Relaxation
-from peis.configurator.solve.problem import Found, Problem, Providers, among, founded, relevant, runnable
+from peis.configurator.solve.problem import Found, Problem, Providers, among, founded, is_met, relevant, runnable
 from peis.configurator.solve.program import Program
 
 _LANDMARKS = 100  # at a time
@@ -49,7 +49,7 @@ def cheapest(problem: Problem, deadline: float) -> Found:
         frontier = [
             option
             for option in options
-            if option not in started and not any(started.isdisjoint(providers(n)) for n in option.needs.values())
+            if option not in started and all(is_met(need, started, providers) for need in option.needs.values())
         ]
         for option in chosen:
             if option not in started:
@@ -74,8 +74,9 @@ def _formulate(problem: Problem, options: list[Option], providers: Providers) ->
     rivals: dict[tuple[str, str], list[Option]] = {}
     for option in options:
         for need in dict.fromkeys(option.inputs):
-            if need in option.needs.values() or option not in providers(need):
-                program.require([other for other in providers(need) if other is not option], when=option)
+            may_feed_itself = need not in option.needs.values()
+            others = [other for other in providers(need) if may_feed_itself or other is not option]
+            program.require(others, when=option, count=need.count)
         for claim in option.claims:
             rivals.setdefault(claim, []).append(option)
     for each in rivals.values():

@@ -68,7 +68,8 @@ class Ecology:
         for each in filter(None, map(self.components.get, queue)):  # grows as it goes
             if not each.functionality.runs_unasked(each.links):
                 return False
-            sources = {each.links[port.key].partition("/")[0] for port in each.functionality.required} - seen
+            links = [source for port in each.functionality.required for source in port.linked(each.links)]
+            sources = {source.partition("/")[0] for source in links} - seen
             seen |= sources
             queue += sources
         return True

@@ -86,6 +86,7 @@ class Preview:
                 strategies.after_search(self._settings),
             )
             planner.add(demand, strategy)
+            planner.gather(strategy)
             seconds = time.perf_counter() - started
             report = Report(task, "waiting", 0, step=index + 1, steps=len(demands))
             if configuration := planner.configurations.get(task):
