@@ -2,9 +2,12 @@
 
 from peis.errors import Conflict, Error, Failed, Invalid, NameTaken, OutcomeUnknown, Refused, Timeout, TooLarge
 from peis.ontology.conditions import spelled, unmet
+from peis.ontology.durations import Duration
 from peis.ontology.rules import Rule, Rules
 from peis.reasons import Kind, Reason
+from peis.runtime.component.commands import Command, Commands
 from peis.runtime.component.component import Component, action, host
+from peis.runtime.component.inputs import Inputs
 from peis.runtime.component.ports import Input, Output, Writable
 from peis.runtime.member.join import join
 from peis.runtime.member.member import Member
@@ -14,11 +17,15 @@ from peis.runtime.reports import Report
 from peis.space.address import escape
 
 __all__ = [
+    "Command",
+    "Commands",
     "Component",
     "Conflict",
+    "Duration",
     "Error",
     "Failed",
     "Input",
+    "Inputs",
     "Invalid",
     "Kind",
     "Member",

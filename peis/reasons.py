@@ -20,6 +20,15 @@ class Kind(StrEnum):
     NOT_ABOVE = auto()
     NOT_BELOW = auto()
     NONE_OF = auto()
+    NONE_HOLDS = auto()
+    UNLISTED = auto()
+    TOO_SOON = auto()
+    # A command
+    IGNORED = auto()
+    UNSENT = auto()
+    UNREACHABLE = auto()
+    OVERRIDDEN = auto()
+    HELD = auto()
     # What a component's own daemon says
     BY_HAND = auto()
     RAISED = auto()
@@ -111,6 +120,14 @@ _SENTENCES = {
     Kind.NOT_ABOVE: "{address} is not above {value}",
     Kind.NOT_BELOW: "{address} is not below {value}",
     Kind.NONE_OF: "{address} is none of {value}",
+    Kind.NONE_HOLDS: "no {condition}",
+    Kind.UNLISTED: "{name} has not listed its devices yet",
+    Kind.TOO_SOON: "{condition}, but not yet for {length}",
+    Kind.IGNORED: "{address} has not followed the command to be {value}",
+    Kind.UNSENT: "{address} could not be set to {value}: {detail}",
+    Kind.UNREACHABLE: "{address} is out of reach",
+    Kind.OVERRIDDEN: "{address} was changed by hand, which stands until the wish changes",
+    Kind.HELD: "{name} commands {address}",
     Kind.BY_HAND: "by hand",
     Kind.RAISED: "{detail}",
     Kind.OUTAGE: "{detail}",

@@ -115,8 +115,7 @@ class Configurator(Component):
                 for port in step.want:
                     self._observation.catalogue.ontology.check(port.type)
                 for address, test in step.until.items():
-                    check_address(address)
-                    conditions.check(test)
+                    conditions.check_condition(address, test, self._observation.catalogue.ontology)
         except Error as error:
             raise Refused(str(error)) from None
 
@@ -201,9 +200,10 @@ class Configurator(Component):
         steps = [request.task.steps[request.step] for request in active]
         # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
         wants = {Need.of(port) for step in steps for port in step.want if port.properties}
-        watched = {address for step in steps for address in step.until}
-        watched |= {request.task.caller for request in active if request.task.caller}
-        self._observation = observation = await self._observer.look(wants, watched, self._reliance)
+        watched = {request.task.caller for request in active if request.task.caller}
+        self._observation = observation = await self._observer.look(
+            wants, [s.until for s in steps], watched, self._reliance
+        )
         if observation.in_force is not self._in_force:
             self._in_force = observation.in_force
             self.me.put(system.IN_FORCE, observation.in_force)

@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
@@ -24,6 +24,30 @@ def variable(text: str) -> str | None:
     """Return `room` for `<room>`."""
     found = VARIABLE.fullmatch(text)
     return found[1] if found else None
+
+
+def fill(text: str, values: Mapping[str, str], quoted: Callable[[str], str] = escape) -> str:
+    """Put values in place of the variables in an address or, with another way to quote them, in any text."""
+    return VARIABLE.sub(lambda found: quoted(values[found[1]]) if found[1] in values else found[0], text)
+
+
+def fill_data(data: Any, values: Mapping[str, str]) -> Any:
+    """Put values in place of the variables in all the text of some settings or arguments."""
+    if isinstance(data, dict):
+        return {key: fill_data(each, values) for key, each in data.items()}
+    if isinstance(data, list):
+        return [fill_data(each, values) for each in data]
+    return fill(data, values, str) if isinstance(data, str) else data
+
+
+def bind_conditions(tests: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
+    def in_brackets(value: str) -> str:
+        return re.sub(r"[%,()<]|^ | $|\n", lambda found: f"%{ord(found[0]):02X}", value)
+
+    return {
+        fill(subject, values, escape if "/" in subject.partition("(")[0] else in_brackets): test
+        for subject, test in tests.items()
+    }
 
 
 def as_property(value: Any) -> str:
@@ -110,15 +134,12 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
         return all(port.linked(pinned) for port in self.required)
 
     def bind(self, values: Mapping[str, str]) -> "Functionality":
-        def fill(text: str) -> str:
-            return VARIABLE.sub(lambda found: escape(values[found[1]]) if found[1] in values else found[0], text)
-
         return replace(
             self,
             inputs=tuple(port.bind(values) for port in self.inputs),
             outputs=tuple(port.bind(values) for port in self.outputs),
-            uses=tuple(map(fill, self.uses)),
-            when={fill(address): test for address, test in self.when.items()},
+            uses=tuple(fill(each, values) for each in self.uses),
+            when=bind_conditions(self.when, values),
         )
 
     def mistakes(self, ontology: Ontology | None) -> Iterator[tuple[str, str]]:
@@ -134,8 +155,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
                     yield field, str(error)
         for address, test in self.when.items():
             try:
-                check_address(address)
-                conditions.check(test)
+                conditions.check_condition(address, test, ontology)
             except Error as error:
                 yield "when", str(error)
         for field, texts in (("when", self.when), ("uses", self.uses)):

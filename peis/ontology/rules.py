@@ -9,7 +9,6 @@ from msgspec import Struct
 from peis.ontology import conditions
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology
-from peis.space.address import check_address
 
 
 class Rule(Struct, frozen=True):
@@ -22,8 +21,7 @@ class Rule(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         for address, test in self.when.items():
-            check_address(address)
-            conditions.check(test)
+            conditions.check_condition(address, test)
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,17 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from peis.errors import Invalid
+from peis.ontology.durations import Duration
 from peis.ontology.functionality import Port, as_property
 from peis.runtime.typed import convert
 
-_PORT_FIELDS = {"type": str, "key": str, "event": bool, "optional": bool, "feedback": bool, "max_age": float}
+_PORT_FIELDS: dict[str, Any] = {
+    **dict.fromkeys(("type", "key"), str),
+    **dict.fromkeys(("event", "optional", "feedback", "many", "wait", "command", "writable"), bool),
+    **dict.fromkeys(("at_least", "at_most"), int),
+    "max_age": Duration,
+    "safe": Any,
+}
 
 # Every port's options, and those that people bring from elsewhere, each with the option that does that job here.
 _OWN = "event optional feedback max_age at_least at_most wait safe writable many command"
@@ -77,6 +84,8 @@ def read_port(given: Any) -> Port:
     for name in properties:
         if not isinstance(given[name], str | int | float):
             raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
+    if fields.get("many") and (fields.get("optional") or fields.get("at_least") == 0):
+        fields |= {"optional": True, "at_least": 0}
     return Port(**{"key": fields["type"], **fields}, properties=properties)
 
 

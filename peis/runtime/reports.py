@@ -60,6 +60,7 @@ class Report(Struct, frozen=True):
     alternatives: list[Alternative] = []
     lost: dict[str, float] = {}  # seconds between each loss and this report
     changes: list[Change] = []  # the latest last
+    unmet: dict[str, Reason] = {}  # why each device that does not follow a command doesn't
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))

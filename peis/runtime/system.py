@@ -37,6 +37,13 @@ CALLS = "@calls"  # then /ID
 UNSAVED = "@unsaved"
 FENCE = "@fence"
 HOLDS = "@holds"
+WISH = "@wish"  # then /DEVICE/KEY
+COMMAND = "@command"  # then /KEY: a program's wish, which its proxy passes on
+COMMANDED = "@commanded"  # then /KEY
+OWED = "@owed"  # then /KEY
+LISTED = "@listed"
+DECLARED = "@declared"
+SINCE = "@since"  # then /WATCH/DIGEST
 
 KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
@@ -66,6 +73,22 @@ class Advert(Struct, frozen=True):
     functionality: Functionality
     external: bool = False  # someone else starts it, so it is usable only while it has joined
     templates: list[str] = []  # of resources, in the order that decides whose keeper has which
+    finds_devices: bool = False
+    parent: str = ""  # of a guest
+
+
+class Wish(Struct, frozen=True):
+    """What a commander wants of a writable output. With no value, it only holds it."""
+
+    serial: str  # changes with the value, and with each run
+    value: Any = None
+    safe: Any = None
+    is_released: bool = False
+
+
+class Commanded(Struct, frozen=True):
+    holder: str = ""
+    unmet: Reason | None = None
 
 
 class Assignment(Struct, frozen=True):
@@ -101,6 +124,7 @@ class Status(Struct, frozen=True):
     listening: bool = True  # false while an event sent to it now would be lost
     unleased: Reason | None = None  # why it does not have the leases that it needs
     outage: str = ""
+    unmet: dict[str, Reason] = {}  # why each device that it commands does not follow
     reason: str = ""  # `why`, in words
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 import msgspec
 
 from peis.errors import Invalid, suggest
+from peis.ontology.durations import Duration, seconds
 
 
 def convert(
@@ -21,6 +22,11 @@ def convert(
             return (folder or Path()) / Path(given).expanduser()
         return given  # msgspec goes on to check that it is an instance
 
+    if isinstance(value, str) and Duration in (annotation, *get_args(annotation)):
+        try:
+            value = seconds(value)
+        except Invalid as error:
+            raise Invalid(f"{what}: {error}") from None
     try:
         converted = msgspec.convert(value, annotation, strict=strict, dec_hook=custom)
     except (msgspec.ValidationError, TypeError) as error:

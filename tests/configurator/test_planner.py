@@ -6,6 +6,7 @@ import random
 
 import pytest
 from lab import sized
+from msgspec.structs import replace
 
 from peis.configurator.model.catalogue import Catalogue, Need, Offer
 from peis.configurator.model.settings import Settings
@@ -42,6 +43,20 @@ def random_problem(seed):
     return parts, [port(f"w{n}", ROOMS) for n in range(rng.choice([1, 2]))]
 
 
+def problem_with_every_port(seed):
+    rng = random.Random(seed)
+    parts, wants = random_problem(seed)
+
+    def changed(port):
+        many, command = rng.random() < 0.3, rng.random() < 0.4
+        return replace(port, many=many, at_least=rng.choice([1, 2]) if many else 1, command=command)
+
+    for name, part in parts.items():
+        outputs = tuple(replace(port, writable=rng.random() < 0.5) for port in part.outputs)
+        parts[name] = replace(part, inputs=tuple(map(changed, part.inputs)), outputs=outputs, uses=())
+    return parts, wants
+
+
 def fits(output, output_room, need, need_room):
     def room(port, bound):
         return port.properties.get("room", "").replace("<room>", bound)
@@ -51,15 +66,32 @@ def fits(output, output_room, need, need_room):
 
 
 def works(chosen, wants):
-    def met(need, room, by):
-        return any(fits(output, its_room, need, room) for part, its_room in by for output in part.outputs)
+    def sources(need, room, by, itself=None):
+        return [
+            (id(part), output.key)
+            for part, its_room in by
+            for output in part.outputs
+            if fits(output, its_room, need, room) and not (need.many and part.uses)
+            if not need.command or (output.writable and part is not itself)
+        ]
+
+    def can_be_apart(choices):
+        return any(len(set(pick)) == len(pick) for pick in itertools.product(*choices))
+
+    def is_fed(part, room, started):
+        inputs = [need for need in part.inputs if not need.command]
+        found = [(need, sources(need, room, chosen if need.feedback else started)) for need in inputs]
+        single = [[(need.type, source) for source in each] for need, each in found if not need.many]
+        return can_be_apart(single) and all(len(each) >= need.at_least for need, each in found)
 
     resources = [resource for part, _ in chosen for resource in part.uses]
+    if len(set(resources)) < len(resources) or not all(sources(want, "", chosen) for want in wants):
+        return False
     started = []
     for _ in chosen:
-        started = [(p, room) for p, room in chosen if all(n.feedback or met(n, room, started) for n in p.inputs)]
-    needs = [(want, "") for want in wants] + [(need, room) for part, room in chosen for need in part.inputs]
-    return len(set(resources)) == len(resources) and started == chosen and all(met(*n, chosen) for n in needs)
+        started = [(part, room) for part, room in chosen if is_fed(part, room, started)]
+    commands = [(n, room, part) for part, room in chosen for n in part.inputs if n.command for _ in range(n.at_least)]
+    return started == chosen and can_be_apart([sources(need, room, chosen, part) for need, room, part in commands])
 
 
 def decide(parts, tasks, strategy="hybrid", priorities=None, deadline=100):
@@ -75,18 +107,24 @@ def assert_sound(plan):
     """Each input is linked to an output that fits it, and only feedback comes from later in the order."""
     order = list(plan.links)
     for option, sources in plan.links.items():
-        for port in option.functionality.inputs:
-            provider, key = sources[port.key].option, sources[port.key].address.partition("/")[2]
+        for link, source in sources.items():
+            port = next(each for each in option.functionality.inputs if each.key == option.key_of(link))
+            provider, key = source.option, source.address.partition("/")[2]
             assert fits(next(each for each in provider.functionality.outputs if each.key == key), "", port, "")
-            assert order.index(provider) < (len(order) if port.feedback else order.index(option))
+            assert order.index(provider) < (len(order) if port.feedback or port.command else order.index(option))
+        for port in option.functionality.inputs:
+            assert len(port.linked({link: source.address for link, source in sources.items()})) >= port.at_least
+    commanded = [s.address for o, each in plan.links.items() for link, s in each.items() if o.need_of(link).commander]
+    assert len(set(commanded)) == len(commanded)
 
 
 @pytest.mark.long
 @pytest.mark.timeout(900)
-def test_the_plan_is_the_cheapest_that_works():
+@pytest.mark.parametrize("problem", [random_problem, problem_with_every_port])
+def test_the_plan_is_the_cheapest_that_works(problem):
     unsolvable = missed = 0
     for seed in range(sized(3000)):
-        parts, wants = random_problem(seed)
+        parts, wants = problem(seed)
         choices = [[None, *((part, room) for room in (ROOMS if part.variables else [""]))] for part in parts.values()]
         selections = ([each for each in selection if each] for selection in itertools.product(*choices))
         best = min((sum(p.cost for p, _ in chosen) for chosen in selections if works(chosen, wants)), default=None)
@@ -96,7 +134,7 @@ def test_the_plan_is_the_cheapest_that_works():
             if plan := decision.configuration("task"):
                 assert works([(parts[option.name], option.bound.get("room", "")) for option in plan.links], wants)
                 assert_sound(plan)
-            cost = plan and decision.allocation.cost(plan)
+            cost = plan and sum(option.functionality.cost for option in plan.essential)
             if strategy == "reactive":
                 missed += cost != best
             else:

@@ -156,7 +156,7 @@ def _why_waiting(judge: _Judge) -> Explanation:
     catalogue = allocation.catalogue
     if sources := _first((source, need) for source in catalogue.sources(need)):
         objections = [(source.option, judge.objection(source, need)) for source, _ in sources]
-        if need.count > len(sources):
+        if need.total > len(sources):
             why = because(Kind.TOO_FEW, why, count=len(sources))
         return Explanation(why, [_alternative(option, objection) for option, objection in objections if objection])
     near = [
@@ -198,7 +198,7 @@ def _no_combination(judge: _Judge) -> Explanation:
     # What the other tasks hold may be all that forces the clash.
     needs = [*judge.demand.wants, *(need for option in options for need in option.inputs)]
     allocation, demand = judge.allocation, judge.demand
-    for source, need in _first((s, need) for need in needs for s in allocation.catalogue.sources(need)):
+    for source, need in _first((s, each) for each in needs for s in allocation.catalogue.sources(each)):
         if obstacle := allocation.obstacle(source.option, demand) or allocation.booking(source, need, demand):
             clashes.append(_alternative(source.option, obstacle))
     return Explanation(because(Kind.CLASH), clashes[:_MOST])

@@ -1,5 +1,7 @@
 """Tells each decision in plain words."""
 
+from collections.abc import Mapping
+
 from peis.reasons import duration
 from peis.runtime.reports import Change, Report
 
@@ -11,8 +13,12 @@ def why(report: Report) -> list[str]:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
     for change in report.changes:
         lines.append(f"{duration(change.ago)} ago: {what(change)}" + (f", because {change.why}" if change.why else ""))
-        lines += [f"  {source} -> {port}" for port, source in change.links.items()]
+        lines += links(change.links)
     return lines
+
+
+def links(sources: Mapping[str, str]) -> list[str]:
+    return [f"  {source} -> {port.removesuffix(f'/{source}')}" for port, source in sources.items()]
 
 
 def standing(report: Report) -> list[str]:
@@ -26,7 +32,8 @@ def standing(report: Report) -> list[str]:
 def under(headline: str, report: Report) -> list[str]:
     """Put a task's name and its reason round a headline, and its links and alternatives below."""
     lines = [f"{subject(report)} {headline}" + (f": {report.why}" if report.why else "")]
-    lines += [f"  {source} -> {port}" for port, source in report.links.items()]
+    lines += links(report.links)
+    lines += [f"  {why}" for why in report.unmet.values()]
     width = max((len(each.label) for each in report.alternatives), default=0)
     for each in report.alternatives:
         lines.append(f"  {each.label:<{width}}   {each.why.remark(report.lost.get(each.name, 0))}")

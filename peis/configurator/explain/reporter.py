@@ -85,6 +85,10 @@ def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
     if configuration:
         run.tried = demand.round
         report = _deployed(described(report, configuration, decision.allocation), configuration, look)
+        statuses = look.observation.census.statuses
+        report = replace(
+            report, unmet={a: why for each in report.components for a, why in statuses[each].unmet.items()}
+        )
         if explanation:
             report = replace(report, optimal=explanation.is_optimal, proof=explanation.why)
     elif explanation:
@@ -153,8 +157,10 @@ def _has_ended(request: Request, report: Report, look: Look) -> bool:
     until = request.task.steps[request.step].until
     if not until:
         return report.state == "done"
-    are_current = all(_is_current(address.partition("/")[0], report.name, look) for address in until)
-    return are_current and not conditions.first_failure(until, look.observation.readings.values)
+    are_current = all(
+        _is_current(address.partition("/")[0], report.name, look) for address in conditions.addresses(until)
+    )
+    return are_current and not look.observation.readings.failure(until)
 
 
 def _is_current(name: str, task: str, look: Look) -> bool:

@@ -39,7 +39,7 @@ class Need(NamedTuple):
     pinned: tuple[str, ...] = ()
     is_many: bool = False
     takes: int = 1  # the fewest sources that it does with
-    count: int = 1  # and with those that must go to the other inputs of its component
+    total: int = 1  # and with those that must go to the other inputs of its component
     besides: tuple[str, ...] = ()  # the addresses that those were linked to by hand
     commander: str = ""  # the component that is to set its sources
     needs_value: bool = True
@@ -48,7 +48,7 @@ class Need(NamedTuple):
     def of(cls, port: Port, component: str = "") -> "Need":
         need = cls(port.type, tuple(port.properties.items()), port.max_age)
         if port.many:
-            need = need._replace(is_many=True, takes=port.at_least, count=port.at_least, needs_value=port.wait)
+            need = need._replace(is_many=True, takes=port.at_least, total=port.at_least, needs_value=port.wait)
         return need._replace(commander=component, needs_value=False) if port.command else need
 
     @property
@@ -61,7 +61,7 @@ class Need(NamedTuple):
     def __str__(self) -> str:
         text = ", ".join(self.pinned) or str(Port("", self.type, dict(self.properties)))
         text = f"a writable {text}" if self.commander and not self.pinned else text
-        return f"{text} from {self.count} sources" if self.count > 1 and not self.pinned else text
+        return f"{text} from {self.total} sources" if self.total > 1 and not self.pinned else text
 
 
 @dataclass(eq=False)
@@ -226,7 +226,7 @@ class Catalogue:
                 # A link by hand overrides the type, but still decides the input's variables.
                 decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
                 takes = min(need.takes, len(known))
-                need = need._replace(properties=decided, pinned=known, takes=takes, count=takes)
+                need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
             needs.append((port, need))
         siblings = [need for _, need in needs]
         for port, need in needs:
@@ -249,7 +249,7 @@ def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]]
         if ontology.is_a(each.type, need.type) and {*need.properties} <= {*each.properties}
     ]
     besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
-    return need._replace(count=sum(each.takes for each in narrower), besides=besides)
+    return need._replace(total=sum(each.takes for each in narrower), besides=besides)
 
 
 def _viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue, Offer
 from peis.configurator.model.situation import Situation
+from peis.ontology import conditions
 from peis.ontology.rules import Rule
 from peis.reasons import Reason
 from peis.runtime.system import Advert, Status
@@ -41,6 +42,10 @@ class Readings:
 
     values: Mapping[str, Any] = field(default_factory=dict)
     written: Mapping[str, float] = field(default_factory=dict)  # when
+    verdicts: conditions.Verdicts = field(default_factory=dict)
+
+    def failure(self, tests: Mapping[str, Any]) -> Reason | None:
+        return conditions.first_failure(tests, self.values, self.verdicts)
 
 
 @dataclass(frozen=True)

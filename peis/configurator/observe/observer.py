@@ -1,7 +1,7 @@
 """Watches the ecology, and says what is on offer and what is usable now."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue, Need, Option
@@ -19,6 +19,7 @@ from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.view import View
+from peis.runtime.member.watch import Watch
 
 
 class Observer:
@@ -30,16 +31,16 @@ class Observer:
         self._rulings = Rulings(me, changed)
         self._types = me.view(f"*/{system.TYPES}", type=dict[str, Type]).open(changed)
         self._costs = me.view(f"*/{system.COST}", type=Cost).open(changed)
-        self._watched = me.view().open(changed)
+        self._watch = Watch(me, "choices", BUILTIN, changed)
         self._views: list[View[Any]] = [*self._registry.views, *self._rulings.views]
-        self._views += [self._types, self._costs, self._watched]
+        self._views += [self._types, self._costs]
         self._suspects = Suspects()
         self._probation: Probation[str] = Probation()
         self._peaks = Peaks()
         self._last_costs: dict[str, float] = {}
         self._catalogue = Catalogue({}, [], BUILTIN)
         self._grounds: object = None
-        self._tested: set[str] = set()
+        self._tested: list[Mapping[str, Any]] = []
         self._suspected: Set[str] = set()
 
     async def synced(self) -> None:
@@ -49,22 +50,28 @@ class Observer:
     def close(self) -> None:
         for view in self._views:
             view.close()
+        self._watch.close()
+        self._rulings.close()
 
     @property
     def devices_are_starting(self) -> bool:
         return self._registry.is_starting
 
-    async def look(self, wants: Set[Need], also_watched: Set[str], reliance: Reliance) -> Observation:
+    async def look(
+        self, wants: Set[Need], tested: Iterable[Mapping[str, Any]], also_watched: Set[str], reliance: Reliance
+    ) -> Observation:
         """Whatever changes while this waits has called `changed`, and so gets a look of its own."""
         census = self._registry.census(self._now())
         catalogue = await self._ground(census, wants)
         in_force, objections = await self._rulings.review(catalogue)
-        watched = self._tested | self._suspected | reliance.fresh.keys() | also_watched
-        self._watched.follow(watched)
-        await self._watched.synced()  # or a condition would seem false for a moment
+        watched, watch = self._suspected | reliance.fresh.keys() | also_watched, self._watch
+        watch.ontology = catalogue.ontology
+        watch.follow([*self._tested, *tested], watched)
+        await watch.synced()  # or a condition would seem false for a moment
 
         now = self._now()
-        readings = Readings(dict(self._watched), {address: now - t.age for address, t in self._watched.latest.items()})
+        written = {address: now - t.age for address, t in watch.values.latest.items()}
+        readings = Readings(dict(watch.values), written, watch.verdicts)
         barred = obstacles(catalogue, census, readings) | dict(objections)
         barred = self._held_back(catalogue, barred, reliance, now) | barred
         suspicion = self._suspects.review(census, readings, reliance, now)
@@ -82,7 +89,7 @@ class Observer:
             self._grounds = census.offers, wants, types
             ontology = with_types(types[owner] for owner in sorted(types))
             self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
-            self._tested = {address for option in self._catalogue.options for address in option.functionality.when}
+            self._tested = [each.functionality.when for each in self._catalogue.options if each.functionality.when]
         return self._catalogue
 
     def _held_back(

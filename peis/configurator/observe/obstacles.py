@@ -1,10 +1,7 @@
 """Why each option that cannot be chosen now can't."""
 
-from collections.abc import Mapping
-
 from peis.configurator.model.catalogue import Catalogue, Option
 from peis.configurator.model.observation import Census, Readings
-from peis.ontology import conditions
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.leases import keeper_name
 
@@ -15,7 +12,7 @@ def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[
         if reason := _of_component(name, census):
             barred |= dict.fromkeys(options, reason)
         elif catalogue.offers[name].functionality.uses or catalogue.offers[name].functionality.when:
-            reasons = {option: _of_option(option, census, readings.values) for option in options}
+            reasons = {option: _of_option(option, census, readings) for option in options}
             barred |= {option: reason for option, reason in reasons.items() if reason}
     return barred
 
@@ -35,8 +32,8 @@ def _of_component(name: str, census: Census) -> Reason | None:
     return None
 
 
-def _of_option(option: Option, census: Census, values: Mapping[str, object]) -> Reason | None:
+def _of_option(option: Option, census: Census, readings: Readings) -> Reason | None:
     for resource in option.functionality.uses:
         if keeper_name(resource, census.adverts[option.name].templates) not in census.devices:
             return because(Kind.NO_KEEPER, resource=resource)
-    return conditions.first_failure(option.functionality.when, values)
+    return readings.failure(option.functionality.when)

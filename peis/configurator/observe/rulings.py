@@ -7,33 +7,39 @@ from typing import Any
 from peis.configurator.model.catalogue import Catalogue, Option
 from peis.configurator.model.objections import objections
 from peis.ontology import conditions
+from peis.ontology.builtin import BUILTIN
 from peis.ontology.rules import Rule
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.view import View
+from peis.runtime.member.watch import Watch
 
 
 class Rulings:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._published = me.view(f"*/{system.RULES}", type=dict[str, Rule]).open(changed)
-        self._values = me.view().open(changed)
-        self.views: list[View[Any]] = [self._published, self._values]
+        self._watch = Watch(me, "rules", BUILTIN, changed)
+        self.views: list[View[Any]] = [self._published]
         self._declared: dict[str, dict[str, Rule]] = {}  # by configurator; its rules outlast it
-        self._versions = -1, -1
+        self._versions: tuple[int, int, object] = -1, -1, None
         self._in_force: dict[str, Rule] = {}
         self._judged: tuple[Catalogue, Mapping[str, Rule]] | None = None
         self._objections: dict[Option, Reason] = {}
 
+    def close(self) -> None:
+        self._watch.close()
+
     async def review(self, catalogue: Catalogue) -> tuple[Mapping[str, Rule], Mapping[Option, Reason]]:
-        published = self._published.version
+        published, watch = self._published.version, self._watch
+        watch.ontology = catalogue.ontology
         if published != self._versions[0]:
             self._declared |= self._published.by_owner()
             rules = [rule for each in self._declared.values() for rule in each.values()]
-            self._values.follow(address for rule in rules for address in rule.when)
-            await self._values.synced()
-        if (published, self._values.version) != self._versions:
-            self._versions = published, self._values.version
+            watch.follow(rule.when for rule in rules)
+            await watch.synced()
+        if (versions := (published, watch.values.version, watch.verdicts)) != self._versions:
+            self._versions = versions
             in_force = self._find_in_force()
             if in_force != self._in_force:
                 self._in_force = in_force
@@ -46,6 +52,6 @@ class Rulings:
         in_force: dict[str, Rule] = {}
         for owner, rules in sorted(self._declared.items()):
             for name, rule in rules.items():
-                if not conditions.is_refuted(rule.when, self._values):
+                if not conditions.is_refuted(rule.when, self._watch.values, self._watch.verdicts):
                     in_force[name if in_force.get(name, rule) == rule else f"{name} ({owner})"] = rule
         return in_force

@@ -114,7 +114,9 @@ class Planner(Allocation):
                 assignment = assignment.with_links(self._standing_by(port, need, assignment, may_feed))
             elif port.optional:
                 rivals = [each for each in option.functionality.inputs if each.type == port.type and not each.many]
-                taken = {address for each in rivals if each is not port for address in each.linked(assignment.links | pinned)}
+                taken = {
+                    address for each in rivals if each is not port for address in each.linked(assignment.links | pinned)
+                }
                 fitting = [
                     (source.address != linked.get(port.key), self.situation.cost(source.option), source.address)
                     for source in self.catalogue.sources(need)
@@ -136,7 +138,9 @@ class Planner(Allocation):
 
         linked = port.linked(assignment.links)
         others = [source for source in self.catalogue.sources(need) if source.address not in linked]
-        more = [source.address for source in others if port.optional and not assignment.tasks and may_feed(source.option)]
+        more = [
+            source.address for source in others if port.optional and not assignment.tasks and may_feed(source.option)
+        ]
         more += [] if port.at_most else [source.address for source in others if is_down(source.option)]
         return {port.link_key(address): address for address in more[: port.at_most and port.at_most - len(linked)]}
 
@@ -221,23 +225,28 @@ class Planner(Allocation):
             if option.key_of(link) == key or (need.commander and option.need_of(link).commander)
         }
         room = (port.at_most or math.inf) - sum(option.key_of(link) == key for link in links)
-        present, situation, added = self._linked(option), self.situation, []
+        present, situation = self._linked(option), self.situation
+        added: list[Option] = []
 
         def merit(source: Source) -> tuple[bool, bool, float]:
             is_new = link_key(key, need, source) not in present
             return bool(situation.silence(source.address, need)), is_new, situation.cost(source.option)
 
         for source in sorted(self.sources(need, or_silent=True), key=merit):
-            if room <= 0 or source.address in taken or self.obstacle(source.option):
+            if room <= 0 or source.address in taken or self.obstacle(source.option) or self.booking(source, need):
                 continue
-            if (more := self._feed(option, key, source, need, strategy)) is not None:
-                for each, sources in more.items():
-                    self._hold(each, sources, self._demands[option])
-                added += more
-                links[link_key(key, need, source)] = source._replace(is_extra=True)
-                taken.add(source.address)
-                room -= 1
-        self._hold(option, links, [])
+            if need.commander:
+                self._commanders[source.address] = option  # before anything that feeds the device can book it
+            if (more := self._feed(option, key, source, need, strategy)) is None:
+                if need.commander:
+                    del self._commanders[source.address]
+                continue
+            for each, sources in more.items():
+                self._hold(each, sources, self._demands[option])
+            added += more
+            links[link_key(key, need, source)] = source._replace(is_extra=True)
+            taken.add(source.address)
+            room -= 1
         return added
 
     def _feed(self, consumer: Option, key: str, source: Source, need: Need, strategy: Strategy) -> Links | None:
@@ -247,7 +256,11 @@ class Planner(Allocation):
         def is_allowed(option: Option) -> bool:
             if option.functionality.uses or option in self._booked:
                 return False
-            return bool(may_loop) or option not in self._links or consumer not in upstream([option], self._links, is_forward)
+            return (
+                bool(may_loop)
+                or option not in self._links
+                or consumer not in upstream([option], self._links, is_forward)
+            )
 
         option = source.option
         is_idle = not self.catalogue.offers[option.name].runs_anyway
@@ -257,7 +270,10 @@ class Planner(Allocation):
             return {}
         if not option.inputs:
             return {option: {}}
-        want, usable = Need(need.type, need.properties, pinned=(source.address,), needs_value=False), self.providers(False)
+        want, usable = (
+            Need(need.type, need.properties, pinned=(source.address,), needs_value=False),
+            self.providers(False),
+        )
         problem = self._pose(
             [demand._replace(wants=(want,)) for demand in self._demands[consumer]],
             lambda each: [option] if each == want else list(filter(is_allowed, usable(each))),

@@ -9,9 +9,9 @@ Providers = Callable[[Need], list[Option]]  # an option is listed once for each 
 
 
 def is_met(need: Need, present: Container[Option], providers: Providers) -> bool:
-    if need.count == 1:
+    if need.total == 1:
         return any(option in present for option in providers(need))
-    return sum(option in present for option in providers(need)) >= need.count
+    return sum(option in present for option in providers(need)) >= need.total
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def founded(options: Iterable[Option], providers: Providers) -> list[Option]:
     for need in consumers:
         for provider in providers(need):
             meets.setdefault(provider, []).append(need)
-    lacking = {need: need.count for need in consumers}
+    lacking = {need: need.total for need in consumers}
     order = [option for option in missing if not missing[option]]
     for option in order:  # grows as it goes
         for need in meets.get(option, ()):

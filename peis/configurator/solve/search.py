@@ -76,7 +76,7 @@ def _formulate(problem: Problem, options: list[Option], providers: Providers) ->
         for need in dict.fromkeys(option.inputs):
             may_feed_itself = need not in option.needs.values()
             others = [other for other in providers(need) if may_feed_itself or other is not option]
-            program.require(others, when=option, count=need.count)
+            program.require(others, when=option, count=need.total)
         for claim in option.claims:
             rivals.setdefault(claim, []).append(option)
     for each in rivals.values():

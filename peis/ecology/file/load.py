@@ -19,6 +19,7 @@ from peis.ecology.file.source import Place, Source
 from peis.ecology.file.tasks import read_task
 from peis.errors import Invalid, suggest
 from peis.net.settings import Network
+from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality, as_property
 from peis.ontology.types import Type
@@ -104,7 +105,9 @@ class _Loader:
         place_keepers(self._source, self.ecology, entries, sections["resources"])
         for consumer, provider in sections["links"].items():
             with self._entries.at(("links", consumer), f'link "{consumer}": '):
-                self._read_link(consumer, convert(provider, str, "its source"))
+                providers = convert(provider, str | list[str], "its source")
+                for each in [providers] if isinstance(providers, str) else providers:
+                    self._read_link(consumer, each)
         for name, data in sections["rules"].items():
             if rule := read_rule(self._entries, name, data):
                 self.ecology.rules[name] = rule
@@ -240,7 +243,9 @@ class _Loader:
         inputs = {port.key: port for port in components[name].functionality.inputs}
         if key not in inputs:
             raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')
-        components[name].links[key] = provider
+        if key in components[name].links:
+            raise Invalid(f'the input "{key}" takes one source')
+        components[name].links[inputs[key].link_key(provider)] = provider
         if owner not in components and owner not in self._broken:
             raise Invalid(
                 f'there is no component "{owner}".{suggest(owner, components)}'
@@ -252,6 +257,14 @@ class _Loader:
                 raise Invalid(f'{owner} has no output "{output}".{suggest(output, outputs)}')
             if not self._entries.ontology.is_a(outputs[output].type, inputs[key].type):
                 raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
+        if inputs[key].command:
+            self._check_commander(name, provider)
+
+    def _check_commander(self, name: str, address: str) -> None:
+        for other in self.ecology.components.values():
+            commands = (port for port in other.functionality.inputs if port.command)
+            if other.name != name and any(address in port.linked(other.links) for port in commands):
+                raise Invalid(f"{other.name} commands {address} already")
 
     def _check_rules(self) -> None:
         """A rule with a misspelt property would forbid nothing."""
@@ -266,7 +279,7 @@ class _Loader:
         tests = {("component", name): each.functionality.when for name, each in self.ecology.components.items()}
         tests |= {("rule", name): each.when for name, each in self.ecology.rules.items()}
         for (kind, name), addresses in tests.items():
-            for address in addresses:
+            for address in conditions.addresses(addresses):
                 if not self.ecology.always_runs(owner := address.partition("/")[0]):
                     self._source.complain(
                         (f"{kind}s", name, "when", address),

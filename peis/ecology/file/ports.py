@@ -22,13 +22,19 @@ def override(own: tuple[Port, ...], given: tuple[Port, ...], side: str, ontology
         old = by_key.get(port.key) or alike[0]
         if old.key in paired:
             raise Invalid(f'the {side[:-1]} "{old.key}" is described twice')
+        for option in (each for each in ("many", "command", "writable") if getattr(port, each) > getattr(old, each)):
+            raise Invalid(f'the {side[:-1]} "{old.key}" cannot be made `{option}`: that is for its class to say')
         paired[old.key] = replace(
             old,
             type=port.type,
             properties=port.properties,
             max_age=old.max_age if port.max_age is None else port.max_age,
-            optional=old.optional or port.optional,
+            optional=old.optional or port.optional or (old.many and not port.at_least),
             feedback=old.feedback or port.feedback,
+            at_least=old.at_least if port.at_least == 1 else port.at_least,
+            at_most=port.at_most or old.at_most,
+            wait=old.wait and port.wait,
+            safe=old.safe if port.safe is None else port.safe,
         )
     return tuple(paired.values())
 

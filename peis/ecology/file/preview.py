@@ -42,7 +42,7 @@ class StepPlan:
         proof = "the least possible" if report.optimal else "not proved to be the least"
         return [
             f"{narrate.subject(report)} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}",
-            *(f"  {source} -> {port}" for port, source in report.links.items()),
+            *narrate.links(report.links),
             *(
                 f"  {option.name} also depends on {address}"
                 for option in options

@@ -7,7 +7,6 @@ from peis.ecology.file.schema import RuleEntry
 from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE
 from peis.ontology.rules import Rule
-from peis.space.address import check_address
 
 
 def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
@@ -26,7 +25,6 @@ def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
     sound = {}
     for address, test in when.items():
         with entries.at((*place, "when", address), subject):
-            check_address(address)
-            conditions.check(test)
+            conditions.check_condition(address, test, entries.ontology)
             sound[address] = test
     return Rule(forbid, {str(key): value for key, value in entry.limit.items()}, sound, entry.exempt)

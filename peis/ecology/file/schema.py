@@ -12,7 +12,7 @@ from peis.ontology.types import Type
 Scalar = str | int | float | bool
 PortEntry = Annotated[
     str | dict[str, Scalar],
-    Meta(description="A type, or {type, key, max_age, optional, feedback, event}; any other key is a property."),
+    Meta(description="A type, or {type, key, max_age, many, command, ...}; any other key is a property."),
 ]
 
 
@@ -73,7 +73,7 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     network: Annotated[Network, _about("Lets the ecology span hosts. Needs `peis key new`.")] | None = None
     components: dict[str, ComponentEntry | None] = {}
     devices: dict[str, DeviceEntry] = {}
-    links: Annotated[dict[str, str], _about("consumer/input: provider/output. Never rewired.")] = {}
+    links: Annotated[dict[str, str | list[str]], _about("consumer/input: provider/output. Never rewired.")] = {}
     resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
     rules: dict[str, RuleEntry] = {}

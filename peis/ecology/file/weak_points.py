@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from peis.configurator.model.catalogue import Option
 from peis.ecology.file.preview import Preview, StepPlan
+from peis.ontology import conditions
 from peis.runtime.component.leases import keeper_name
 
 
@@ -61,10 +62,10 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
 
 def _relied_on(preview: Preview, option: Option) -> set[str]:
     """Return the option's component, the owners of its conditions, and whatever those are wired to by hand."""
-    queue = [option.name, *(address.partition("/")[0] for address in option.functionality.when)]
+    queue = [option.name, *(address.partition("/")[0] for address in conditions.addresses(option.functionality.when))]
     names = set(queue)
     for each in filter(None, map(preview.ecology.components.get, queue)):  # grows as it goes
-        links = [each.links[port.key] for port in each.functionality.required if port.key in each.links]
+        links = [source for port in each.functionality.required for source in port.linked(each.links)]
         sources = {source.partition("/")[0] for source in links} - names
         names |= sources
         queue += sources

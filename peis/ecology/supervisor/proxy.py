@@ -7,7 +7,10 @@ from contextlib import suppress
 from peis.ecology.file.declaration import Declaration
 from peis.errors import Error, Refused
 from peis.runtime import system
+from peis.runtime.component.commands import Command, Commands, Wishing
 from peis.runtime.component.component import Component
+from peis.runtime.component.component import declared as ports_of
+from peis.runtime.component.inputs import Inputs
 from peis.runtime.component.ports import Input
 from peis.runtime.groups import task_group
 
@@ -25,13 +28,15 @@ class Proxy(Component):
         self._program = program
         self._peis_stands_in = "program" if program else "member"
         for port in declared.functionality.inputs:
-            self.add(port.key, Input(port.type))
+            kinds = (Command, Commands) if port.command else (Input, Inputs)
+            self.add(port.key, kinds[port.many](port.type))
         self._outputs = [f"{system.EMITS}/{p.key}" if p.event else p.key for p in declared.functionality.outputs]
 
     async def run(self) -> None:
         try:
             async with task_group() as group:
                 duties = [self._hand_over(), self._drain(), self._await_ears(), *map(self._follow, self._outputs)]
+                duties += map(self._pass_on, ports_of(self, Wishing))
                 tasks = [group.create_task(duty) for duty in duties]
                 await (self._program() if self._program else asyncio.Future())
                 for task in tasks:
@@ -66,6 +71,19 @@ class Proxy(Component):
                 for key in self._peis_runner.assignment.events:
                     await self.me.get(f"{self.name}/{system.LISTENING}/{key}")
         self._peis_runner.note_listening(True)
+
+    async def _pass_on(self, command: Wishing) -> None:
+        """A program's wish is ours for as long as the program answers."""
+        async with self.me.subscribe(f"{self.name}/{system.COMMAND}/{command.key}", lossy=True) as wishes:
+            async for wish in wishes:
+                if wish.deleted:
+                    command.release()
+                    command.hold(is_new_run=True)
+                    continue
+                try:
+                    await command.set(wish.value)
+                except Error as error:
+                    self.log.warning("%s", error)
 
     async def _drain(self) -> None:
         async for _ in self.updates():

@@ -26,9 +26,10 @@ from msgspec.structs import replace
 
 from peis.errors import Invalid, as_text, closest, describe, suggest
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.functionality import Cost, Functionality, as_property
+from peis.ontology.durations import Duration
+from peis.ontology.functionality import Cost, Functionality, as_property, fill_data
 from peis.ontology.types import Ontology
-from peis.runtime.component.ports import Declared, Input, Output
+from peis.runtime.component.ports import Declared, Inlet, Output, Writable
 from peis.runtime.component.threads import Threads
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell, Tuple
@@ -91,6 +92,10 @@ class Component:
     """The seconds that an input may stay absent or too old before the component is stopped."""
     outage: Any = ""
     """Why the thing that it stands for is out of reach, while it is. Set it to text or an error, and then to `""`."""
+    finds_devices: bool = False
+    """Whether it is a bridge, whose devices join as its guests."""
+    has_listed: bool = False
+    """A bridge sets this once all its devices have joined. Until then, `all`, `any` and `no` are unknown."""
 
     ontology: Ontology = BUILTIN
     """The types that its ecology knows."""
@@ -106,6 +111,7 @@ class Component:
     """Its logger, whose lines `peis logs` shows."""
 
     _peis_stands_in: Literal["program", "member"] | None = None  # for one that cannot advertise for itself
+    _peis_each: Mapping[str, str] = {}
     if TYPE_CHECKING:
         _peis_host: Host
         _peis_runner: Runner
@@ -120,7 +126,9 @@ class Component:
             if isinstance(declared, Declared):
                 if key in _RESERVED:
                     raise Invalid(f'a port cannot be named "{key}": peis.Component uses that name')
-                setattr(self, key, self.add(key, declared))
+                setattr(self, key, own := self.add(key, declared))
+                if isinstance(own, Writable) and key in self._settings:
+                    own.start_from(self._settings[key])
         for key in _CHECKED:
             setattr(self, key, getattr(self, key))
         self.setup()
@@ -137,6 +145,8 @@ class Component:
             self.me.put(COST, value)
         elif is_news and name == "outage":
             self._peis_runner.note_outage()
+        elif is_news and name == "has_listed":
+            self._peis_runner.note_listed()
 
     def setup(self) -> None:
         """Check settings and `add` ports that depend on them. `peis check` calls this too, so open nothing."""
@@ -147,7 +157,7 @@ class Component:
 
     def add(self, key: str, port: D) -> D:
         """Declare a port from `setup`, and return it."""
-        if any(other.key == key and isinstance(other, Input) == isinstance(port, Input) for other in self._declared):
+        if any(other.key == key and isinstance(other, Inlet) == isinstance(port, Inlet) for other in self._declared):
             raise Invalid(f'there are two ports named "{key}"')
         own = port.named(key)
         self._declared.append(own)
@@ -161,9 +171,9 @@ class Component:
         """
         return await self._threads.call(functools.partial(function, *args, **kwargs))
 
-    async def updates(self) -> AsyncIterator[tuple[Input, Tuple]]:
+    async def updates(self) -> AsyncIterator[tuple[Any, Tuple]]:
         """Yield the values of all inputs, oldest first, each with the input that it came by."""
-        inputs = declared(self, Input)
+        inputs = [each for each in declared(self, Inlet) if not each.port.command]
         while True:
             heads = [(record, port) for port in inputs if (record := port.peek())]
             if not heads:
@@ -198,7 +208,12 @@ def _as_outage(value: Any) -> str:
     return as_text(value) if value else ""
 
 
-_CHECKED: dict[str, Callable[[Any], Any]] = {"cost": _as_cost, "grace": _as_grace, "outage": _as_outage}
+_CHECKED: dict[str, Callable[[Any], Any]] = {
+    "cost": _as_cost,
+    "grace": _as_grace,
+    "outage": _as_outage,
+    "has_listed": bool,
+}
 _RESERVED = {*vars(Component), *inspect.get_annotations(Component)}
 
 
@@ -215,7 +230,7 @@ async def host(
     The parent's daemon runs it, and keeps its resources. It raises `NameTaken` for a name that is held, reserved or
     declared in an ecology file. It calls `joined` once the guest has advertised its ports.
     """
-    await parent._peis_host.run_guest(parent.me, name, guest, links, joined)
+    await parent._peis_host.run_guest(parent, name, guest, links, joined)
 
 
 def _attributes(cls: type) -> dict[str, Any]:
@@ -231,10 +246,19 @@ def actions(component: Component) -> dict[str, Callable[..., Any]]:
     return {name: getattr(component, name) for name in names}
 
 
-def build(cls: type[Component], settings: dict[str, Any], folder: Path, ontology: Ontology) -> Component:
-    """Make a component from a file's or a command's settings, with the ecology's types known to its `setup`."""
+def build(
+    cls: type[Component], settings: dict[str, Any], folder: Path, ontology: Ontology, each: Mapping[str, str] = {}
+) -> Component:
+    """Make a component from a file's or a command's settings, with the ecology's types known to its `setup`.
+
+    `each` is the variable that the file makes one instance for, with this instance's value.
+    """
     component = cls.__new__(cls)
-    component.ontology = ontology
+    component.ontology, component._peis_each = ontology, each
+    if each:
+        settings = {name: value for name, value in each.items() if name in get_type_hints(cls)} | fill_data(
+            settings, each
+        )
     cls.__init__(component, **_read_settings(cls, settings, folder))
     return component
 
@@ -248,7 +272,10 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
         if not (name.startswith("_") or name in _RESERVED or ClassVar in (hint, get_origin(hint)))
         and not isinstance(attributes.get(name), Declared)
     }
-    problems = {name: f'unknown setting "{name}".{suggest(name, hints)}' for name in given if name not in hints}
+    writable = {name: each._type for name, each in attributes.items() if isinstance(each, Writable)}
+    known = hints | writable
+    problems = {name: f'unknown setting "{name}".{suggest(name, known)}' for name in given if name not in known}
+    hints |= {name: hint for name, hint in writable.items() if name in given}  # as its default
     misspelt = {closest(name, hints) for name in problems}
     settings = {}
     for name, hint in hints.items():
@@ -259,7 +286,8 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
             except Invalid as error:
                 problems[name] = str(error)
         elif name in attributes:
-            settings[name] = copy.deepcopy(attributes[name])
+            default = copy.deepcopy(attributes[name])
+            settings[name] = convert(default, hint, f'the default of "{name}"') if hint == Duration else default
         elif name not in misspelt:
             problems[name] = f'the setting "{name}" is missing'
     if problems:
@@ -268,13 +296,14 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
 
 
 def fixed_variables(component: Component) -> dict[str, Any]:
-    return {name: value for name, value in component._settings.items() if isinstance(value, str | int | float)}
+    settings = {name: value for name, value in component._settings.items() if isinstance(value, str | int | float)}
+    return {**component._peis_each, **settings}
 
 
 def functionality_of(component: Component, **overrides: Any) -> Functionality:
     """Describe a component, with the file's overrides, and with each variable that a setting fixes filled in."""
     functionality = Functionality(
-        inputs=tuple(replace(each.port, key=each.key) for each in declared(component, Input)),
+        inputs=tuple(replace(each.port, key=each.key) for each in declared(component, Inlet)),
         outputs=tuple(replace(each.port, key=each.key) for each in declared(component, Output)),
         cost=component.cost,
         uses=convert(component.uses, tuple[str, ...], "`uses`"),

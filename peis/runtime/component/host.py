@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Self
 
 from peis.errors import Invalid, NameTaken, suggest
@@ -68,40 +68,49 @@ class Host:
         functionality: Functionality | None = None,
         *,
         device: str | None = None,
-        links: Mapping[str, str] = {},
+        links: Mapping[str, str | Sequence[str]] = {},
         joined: Callable[[], object] = lambda: None,
         saves_as: str | None = None,
         from_environment: Collection[str] = (),
+        parent: Component | None = None,
     ) -> None:
         """Join, advertise, and run a component whenever it should, until cancelled."""
         functionality = functionality or functionality_of(component)
         for _, mistake in functionality.mistakes(self.ontology):
             raise Invalid(f'component "{name}": {mistake}')
         self.ontology = self.ontology.with_classes(functionality.types)
-        inputs = [port.key for port in functionality.inputs]
-        for key in sorted(links.keys() - inputs):
-            raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')
+        links = _keyed(name, functionality, links)
         stands_in = component._peis_stands_in
-        advert = Advert(name, functionality, stands_in == "member", list(self._templates))
+        advert = Advert(
+            name,
+            functionality,
+            stands_in == "member",
+            list(self._templates),
+            component.finds_devices,
+            parent.name if parent else "",
+        )
         member = name + system.PROXY if stands_in else name
         async with join(member, ecology=self._ecology, device=device, listed=not stands_in, saves_as=saves_as) as me:
             component._peis_host = self
             runner = Runner(component, me, advert, self.ontology, links, self._guard)
             me.shown_settings = lambda: redacted(component._settings, from_environment)
+            siblings = parent._peis_runner.guests if parent else set()
+            siblings.add(runner)
             joined()
             try:
                 await runner.serve()
             finally:
+                siblings.discard(runner)
                 self._devices.pop(me, None)
 
     async def run_guest(
-        self, parent: Member, name: str, guest: Component, links: Mapping[str, str], joined: Callable[[], object]
+        self, parent: Component, name: str, guest: Component, links: Mapping[str, str], joined: Callable[[], object]
     ) -> None:
-        if system.RESERVED.fullmatch(name) or await self._is_declared(parent, name):
+        if system.RESERVED.fullmatch(name) or await self._is_declared(parent.me, name):
             raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
         functionality = functionality_of(guest)
         self.keep(self.keepers_of(functionality).values())
-        await self.run(name, guest, functionality, links=links, device=parent.device, joined=joined)
+        await self.run(name, guest, functionality, links=links, device=parent.me.device, joined=joined, parent=parent)
 
     async def _is_declared(self, me: Member, name: str) -> bool:
         """The name of an ecology file's component is its own, even while its process is down."""
@@ -110,3 +119,18 @@ class Host:
         devices = self._devices[me]
         await devices.synced()
         return any(name in device.components for device in devices.values())
+
+
+def _keyed(name: str, functionality: Functionality, links: Mapping[str, str | Sequence[str]]) -> dict[str, str]:
+    """Key some links, which may give a list for an input that takes many sources, as assignments do."""
+    ports = {port.key: port for port in functionality.inputs}
+    keyed: dict[str, str] = {}
+    for key, given in links.items():
+        sources = [given] if isinstance(given, str) else given
+        port = ports.get(key) or ports.get(key.removesuffix(f"/{given}"))
+        if port is None:
+            raise Invalid(f'{name} has no input "{key}".{suggest(key, ports)}')
+        if len(sources) > 1 and not port.many:
+            raise Invalid(f'the input "{key}" of {name} takes one source')
+        keyed |= {port.link_key(source): source for source in sources}
+    return keyed

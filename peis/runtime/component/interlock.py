@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Collection, Mapping
 
-from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE, Port, variable
+from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
 from peis.runtime.member.member import Member
+from peis.runtime.member.watch import Watch
 from peis.runtime.system import FUNCTIONALITY, PROXY, STATUS, Advert, Status
 
 
 class Interlock:
-    def __init__(self, me: Member, advert: Advert, writable: Collection[str], changed: Callable[[], None]) -> None:
+    def __init__(
+        self, me: Member, advert: Advert, ontology: Ontology, writable: Collection[str], changed: Callable[[], None]
+    ) -> None:
         self.bound: dict[str, str] = {}
         self.resources: tuple[str, ...] = ()
         self._me, self._name, self._functionality = me, advert.name, advert.functionality
@@ -18,7 +21,7 @@ class Interlock:
         self._tests = dict(advert.functionality.when)
         self._unbound: list[str] = []
         self._grounds: object = None
-        self._values = me.view().open(changed)
+        self._watch = Watch(me, "when", ontology, changed)
         self._adverts = me.view(type=Advert).open(changed)
         self._statuses = me.view(type=Status).open(changed)
 
@@ -35,20 +38,23 @@ class Interlock:
         self._unbound = functionality.open_variables
         self.resources = tuple(each for each in dict.fromkeys(functionality.uses) if not VARIABLE.search(each))
         self._tests = {address: test for address, test in functionality.when.items() if self._is_enforced(address)}
-        self._values.follow(() if self._unbound else self._tests)
+        self._watch.follow(() if self._unbound else [self._tests])
 
     @property
     def failure(self) -> Reason | None:
         if self._unbound:
             return because(Kind.UNBOUND, variable=self._unbound[0])
-        return conditions.first_failure(self._tests, self._values)
+        return self._watch.failure(self._tests)
 
     def reads(self, key: str) -> bool:
         """Tell whether a condition is about one of the component's own keys."""
         return f"{self._name}/{key}" in self._tests
 
     async def synced(self) -> None:
-        await self._values.synced()
+        await self._watch.synced()
+
+    def close(self) -> None:
+        self._watch.close()
 
     def _is_enforced(self, address: str) -> bool:
         """A sensor that is judged by its own reading must run to have one, so that decides only who chooses it."""
@@ -69,7 +75,7 @@ class Interlock:
             outputs |= {f"{advert.name}/{port.key}": port.bind(bound) for port in advert.functionality.outputs}
         found = {}
         for port in self._functionality.inputs:
-            output = outputs.get(pinned.get(port.key, ""))
+            output = outputs.get(next(iter(port.linked(pinned)), ""))
             for name, value in output.properties.items() if output else ():
                 own = variable(port.properties.get(name, ""))
                 if own and not variable(value):

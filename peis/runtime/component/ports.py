@@ -5,12 +5,13 @@ import functools
 import logging
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from peis.errors import Error, Invalid, describe
+from peis.errors import Error, Invalid, Refused, describe
 from peis.ontology.classes import declares_a_type, types_of
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Shape, Type, misfit
@@ -84,16 +85,29 @@ class Declared:
 class Output(Declared):
     """Something that a component provides: state, or with `event=True` events. Other keywords are its properties.
 
-    Its type is a name, a dataclass or a `msgspec.Struct`.
+    Its type is a name, a dataclass or a `msgspec.Struct`. A `writable` one can be set and commanded; with no `accept`
+    method, it simply takes the value.
     """
 
-    def __init__(self, type: str | type[Any], /, *, event: bool = False, **properties: Any) -> None:
-        self.port = self._describe(type, properties, event=event)
+    def __init__(
+        self, type: str | type[Any], /, *, event: bool = False, writable: bool = False, **properties: Any
+    ) -> None:
+        self.port = self._describe(type, properties, event=event, writable=writable)
         self._shape: Shape = "any"
+        self._accept: Callable[..., Any] | None = None
 
-    def attach(self, me: Member, port: Port, ontology: Ontology) -> None:
+    def accept(self, method: F) -> F:
+        """Decorate the method that sends a command to the device. The driver then `put`s what the device reports."""
+        self._accept, self.port = method, replace(self.port, writable=True)
+        return method
+
+    def attach(self, me: Member, port: Port, ontology: Ontology, component: "Component") -> None:
         self._me, self.port = me, port
         self._shape = "any" if port.type in self.types else ontology.shape(port.type)
+        if port.writable:
+            plain = {"boolean": bool, "number": int | float, "text": str}.get(str(self._shape), Any)
+            accept = functools.partial(self._accept, component) if self._accept else self.put
+            me.allow_set(self.key, self._class or plain, accept, store=False)
 
     def put(self, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None) -> None:
         """Set its state, which is deleted after `ttl`. A wrong shape raises.
@@ -122,7 +136,48 @@ class Output(Declared):
             self._fit(value, f'the output "{self.key}"')
 
 
-class Input(Declared):
+class Inlet(Declared):
+    """What the runtime needs of every port that is linked to outputs."""
+
+    port: Port
+    _bell: Bell
+
+    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+        raise NotImplementedError
+
+    def link(self, sources: Sequence[str]) -> None:
+        raise NotImplementedError
+
+    @property
+    def sources(self) -> list[str]:
+        raise NotImplementedError
+
+    def expiries(self) -> dict[str, float]:
+        """Return when each source stops being usable: minus infinity if it is absent."""
+        raise NotImplementedError
+
+    def rewind(self) -> None:
+        raise NotImplementedError
+
+    def peek(self) -> Record | None:
+        raise NotImplementedError
+
+    def take(self) -> Tuple | None:
+        """Take one update, and return it if it is a usable value."""
+        raise NotImplementedError
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Tuple:
+        while True:
+            if not self.peek():
+                await self._bell.wait()
+            elif update := self.take():
+                return update
+
+
+class Input(Inlet):
     """Something that a component needs. `async for` yields its fresh values, and carries on when it is relinked.
 
     A value older than `max_age` seconds counts as missing. An `optional` input is linked only if something that runs
@@ -153,7 +208,8 @@ class Input(Declared):
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._carried: deque[Tuple] = deque()  # unread events of an earlier source
 
-    def link(self, source: str | None) -> None:
+    def link(self, sources: Sequence[str]) -> None:
+        source = sources[0] if sources else None
         if self._values:
             self._carried += [update for update in iter(self._values.take, None) if update.is_event or update.missed]
         for subscription in (self._values, self._emits):
@@ -167,6 +223,19 @@ class Input(Declared):
             self._values = self.me.subscribe(source).open(self._arrived)
             self._values.reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
+
+    @property
+    def sources(self) -> list[str]:
+        return [self.source] if self.source else []
+
+    async def call(self, action: str, arguments: Any = None, **options: Any) -> Any:
+        """Run an action of its source's owner, as `Member.call` does."""
+        if not self.source:
+            raise Refused(f'"{self.key}" is not linked, so there is nobody to call')
+        return await self.me.call(f"{self.source.partition('/')[0]}/{action}", arguments, **options)
+
+    def expiries(self) -> dict[str, float]:
+        return {self.source: self.expiry()} if self.source else {}
 
     def _arrived(self) -> None:
         self._bell.ring()
@@ -203,7 +272,6 @@ class Input(Declared):
         return self._values.reader.peek() if self._values else None
 
     def take(self) -> Tuple | None:
-        """Take one update, and return it if it is a usable value."""
         update = self._carried.popleft() if self._carried else self._values and self._values.take()
         if not update:
             return None
@@ -225,16 +293,6 @@ class Input(Declared):
             except Error:  # it cannot even be decoded
                 self._judged = record, False
         return record if self._judged[1] else None
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> Tuple:
-        while True:
-            if not self.peek():
-                await self._bell.wait()
-            elif update := self.take():
-                return update
 
 
 class Writable(Declared):
@@ -265,6 +323,9 @@ class Writable(Declared):
             me.put(self.key, self._default)
         accept = functools.partial(self._accept, component) if self._accept else None
         me.allow_set(self.key, self._type, accept, saved=self._is_saved)
+
+    def start_from(self, default: Any) -> None:
+        self._default = convert(default, self._type, f'the setting "{self.key}"', strict=False)
 
     def is_default(self, value: Any) -> bool:
         try:

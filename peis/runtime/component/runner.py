@@ -5,7 +5,7 @@ import functools
 import logging
 import math
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import msgspec
@@ -15,6 +15,7 @@ from peis.ontology.functionality import Cost
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, because
 from peis.runtime import system
+from peis.runtime.commands.channels import Channels
 from peis.runtime.component import lifecycle
 from peis.runtime.component.cancelling import cancel_gently
 from peis.runtime.component.component import Component, actions, declared, fixed_variables
@@ -22,7 +23,7 @@ from peis.runtime.component.gate import Gate
 from peis.runtime.component.interlock import Interlock
 from peis.runtime.component.leases import Booking
 from peis.runtime.component.lifecycle import Effect, Ending, Facts, Life
-from peis.runtime.component.ports import Input, Output, Writable
+from peis.runtime.component.ports import Inlet, Output, Writable
 from peis.runtime.component.wiring import Wiring
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell, Tuple
@@ -31,6 +32,7 @@ from peis.space.wire import Record
 
 _SENIORITY = 5.0
 _LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
+_LAST_COMMANDS = 0.7
 _HANDOVER = 0.25  # the longest that a reply waits for its lease to be given back
 
 
@@ -47,6 +49,7 @@ class Runner:
         guard: Guard | None,
     ) -> None:
         self._component, self._me, self._functionality = component, me, advert.functionality
+        self._advert = advert
         self._stands_in = advert.name != me.name
         self._is_supervised = guard is not None
         self._life = Life()
@@ -69,10 +72,13 @@ class Runner:
         self._gate = Gate(self._review)
         self._booking = Booking(me, advert.templates, guard, not self._stands_in, self._review_soon)
         writable = [each.key for each in declared(component, Writable)]
-        self._interlock = Interlock(me, advert, writable, self._review_soon)
+        self._interlock = Interlock(me, advert, ontology, writable, self._review_soon)
         self._output_keys = {
             f"{system.EMITS}/{port.key}" if port.event else port.key: port.key for port in self._functionality.outputs
         }
+        self.channels = Channels(me, advert.name, self._send)
+        self.guests: set[Runner] = set()
+        self._making_safe: asyncio.Task[None] | None = None
         self._attach(advert, ontology)
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
         self._offer()
@@ -90,7 +96,7 @@ class Runner:
         component._peis_runner = self
         provides = {port.key: port for port in self._functionality.outputs}
         for output in declared(component, Output):
-            output.attach(me, provides.get(output.key, output.port), ontology)
+            output.attach(me, provides.get(output.key, output.port), ontology, component)
         for writable in declared(component, Writable):
             writable.attach(me, component)
         self._withdraw_outputs()  # saved ones return when it starts
@@ -109,6 +115,21 @@ class Runner:
         me.serve(system.CONTROL, self._control)
         if self._functionality.uses or self._functionality.when:
             me.server.gate = self._admit
+        for port in (port for port in self._functionality.outputs if port.writable):
+            self._open_channel(port.key)
+        me.made_writable = self._note_writable
+
+    def _open_channel(self, key: str) -> None:
+        self.channels.add(key)
+        self._me.server.guard, self._me.server.was_set = self._guard, self.channels.note_set
+
+    def _note_writable(self, key: str) -> None:
+        """A driver may make an output writable as it runs."""
+        if key not in self.channels and self._output_keys.get(key) == key:
+            self._open_channel(key)
+            outputs = [msgspec.structs.replace(p, writable=p.key in self.channels) for p in self._functionality.outputs]
+            functionality = msgspec.structs.replace(self._functionality, outputs=tuple(outputs))
+            self._me.put(system.FUNCTIONALITY, msgspec.structs.replace(self._advert, functionality=functionality))
 
     async def serve(self) -> None:
         """Run until cancelled. Then let the component's `finally` finish, and only then give up its leases."""
@@ -129,6 +150,8 @@ class Runner:
                 await self._booking.released()
             finally:
                 self._booking.hold((), insists=False, is_in_use=False)
+                self.channels.close()
+                self._interlock.close()
                 for timer in filter(None, (self._timer, last_call)):
                     timer.cancel()
                 self._component._threads.close()
@@ -144,6 +167,12 @@ class Runner:
         if key in self._output_keys and (present or self._output_keys[key] in self._outputs):
             self._outputs[self._output_keys[key]] = present
             self._review_soon()
+
+    def note_listed(self) -> None:
+        if self._me.present and self._component.has_listed and self._life.state in ("running", "done"):
+            self._me.put(system.LISTED, True)
+        elif self._me.present:
+            self._me.withdraw(system.LISTED)
 
     def note_outage(self) -> None:
         if self._life.state == "running":
@@ -188,12 +217,9 @@ class Runner:
         await self._me.saving.confirm()
 
     def _pin(self, key: str, source: str | None) -> None:
-        if source is not None:
-            self._wiring.check({key: source})
-            self._wiring.pinned[key] = source
-        elif (pinned := self._wiring.pinned.pop(key, None)) and self._assignment.tasks:
+        if (unpinned := self._wiring.pin(key, source)) and self._assignment.tasks:
             # It stays on that source until the configurator says otherwise.
-            self._assignment = self._assignment.with_links({key: pinned})
+            self._assignment = self._assignment.with_links(unpinned)
         self._wiring.link(self._assignment.links)
         self._review_soon()
 
@@ -221,9 +247,25 @@ class Runner:
         # A switch that its own condition reads must stay within reach while it is off.
         return key in self._me.commands and not (is_reset or self._interlock.reads(key))
 
+    # Its writable outputs
+
+    def _guard(self, key: str, is_set: bool, callers: list[str] | None) -> None:
+        if is_set or self._is_command(key, is_set, None):
+            self.channels.guard(key, is_set, callers)
+
+    async def _send(self, key: str, value: object, is_safe: bool) -> None:
+        me = self._me
+        if self._stands_in:
+            await me.set(f"{self._advert.name}/{key}", value, force=True)
+        elif is_safe or not me.server.gate:
+            await me.server.setters[key](value, None)
+        else:
+            async with self._admit(key, True, value):
+                await me.server.setters[key](value, None)
+
     # Stepping
 
-    def _arrived(self, each: Input, matters: bool) -> None:
+    def _arrived(self, each: Inlet, matters: bool) -> None:
         if matters:
             self._review_soon()
         may_be_about_to_start = self._reviewing and self._life.state == "waiting"
@@ -249,6 +291,10 @@ class Runner:
         facts = replace(facts, leases=self._booking.leases)
         for effect in effects:
             self._apply(effect, facts)
+        state = self._life.state
+        if state == "done" and not facts.is_wanted:
+            self._release_commands()
+        self.channels.note_reachable(state in ("running", "done") and not self._component.outage)
         self._gate.review(facts, now)
         if self._life.state != "running":
             self._wiring.rewind()
@@ -289,6 +335,15 @@ class Runner:
         return Ending(was_cancelled=True) if self._task.cancelled() else self._task.result()
 
     def _apply(self, effect: Effect, facts: Facts) -> None:
+        for command in self._wiring.commands:
+            if effect in (Effect.START, Effect.SHOW):
+                command.hold(is_new_run=effect is Effect.START)
+            elif effect is Effect.CANCEL:
+                command.make_safe()
+            else:
+                command.release()
+        if self._component.finds_devices and effect is not Effect.START:
+            self._component.has_listed = False
         match effect:
             case Effect.START:
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
@@ -298,8 +353,10 @@ class Runner:
                 self._task.add_done_callback(lambda _: self._review())
             case Effect.CANCEL:
                 assert self._task
-                self._component._threads.is_stopping = True
-                cancel_gently(self._task)
+                if owing := [each.channels for each in (self, *self.guests) if each.channels.has_debts]:
+                    self._making_safe = self._me.node.loop.create_task(self._cancel_once_safe(self._task, owing))
+                else:
+                    self._cancel(self._task)
             case Effect.WITHDRAW:
                 self._withdraw_outputs()
             case Effect.HIDE:
@@ -310,6 +367,21 @@ class Runner:
                 for key, record in self._hidden.items():
                     t = Tuple(record, 0, self._me.node.now)
                     self._me.put(key, t.value, age=t.age)
+
+    def _release_commands(self) -> None:
+        for command in self._wiring.commands:
+            command.release()
+
+    async def _cancel_once_safe(self, task: asyncio.Task[Ending], owing: list[Channels]) -> None:
+        """Once a driver or a bridge has stopped, nobody can switch its heaters off."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.gather(*(each.make_safe() for each in owing)), _LAST_COMMANDS)
+        if not task.done():
+            self._cancel(task)
+
+    def _cancel(self, task: asyncio.Task[Ending]) -> None:
+        self._component._threads.is_stopping = True
+        cancel_gently(task)
 
     async def _run(self, is_unasked: bool) -> Ending:
         if not is_unasked and any(port.event for port in self._functionality.outputs):
@@ -359,6 +431,7 @@ class Runner:
             listening=self._is_listening if is_running else not (facts.is_wanted and lifecycle.holdup(facts, now)),
             unleased=lifecycle.unleased(facts, now) if needs_leases else None,
             outage=outage,
+            unmet=self._wiring.unmet(),
         )
         if status != self._status and self._me.present:
             self._status = status

@@ -5,10 +5,12 @@ import math
 from collections.abc import Callable, Collection, Mapping
 
 from peis.errors import Error, Refused
-from peis.ontology.functionality import Functionality
+from peis.ontology.functionality import Functionality, Port
+from peis.reasons import Reason
+from peis.runtime.component.commands import Wishing
 from peis.runtime.component.component import Component, declared
 from peis.runtime.component.lifecycle import Supply
-from peis.runtime.component.ports import Input
+from peis.runtime.component.ports import Inlet
 from peis.runtime.system import LINK
 from peis.space.address import check_address
 
@@ -19,50 +21,74 @@ class Wiring:
         component: Component,
         functionality: Functionality,
         pinned: Mapping[str, str],
-        arrived: Callable[[Input, bool], None],
+        arrived: Callable[[Inlet, bool], None],
     ) -> None:
         """`arrived` is told of each update, and whether it matters before the next step that is due anyway."""
         self.pinned = dict(pinned)
         self._component = component
         self._required = functionality.required
-        self._expiries: dict[str, float] = {}
-        self._usable: dict[str, bool] = {}
+        self._expiries: dict[str, dict[str, float]] = {}
+        self._stock_taken = 0.0
+        self._unmet: dict[str, Reason] = {}
 
-        def changed(each: Input) -> None:
-            expiry = each.expiry()
-            has_turned = (expiry > component.me.node.now()) != self._usable.get(each.key, False)
-            known = self._expiries.get(each.key, -math.inf)
-            arrived(each, has_turned or expiry < known or (known == -math.inf and expiry > known))
+        def changed(each: Inlet) -> None:
+            if each.port.command:
+                arrived(each, self._find_unmet() != self._unmet)
+                return
+            now, known = component.me.node.now(), self._expiries.get(each.key, {})
+            pairs = ((expiry, known.get(source, -math.inf)) for source, expiry in each.expiries().items())
+            arrived(
+                each,
+                any(
+                    new < old or (new > now) != (old > self._stock_taken) or -math.inf == old < new
+                    for new, old in pairs
+                ),
+            )
 
         needs = {port.key: port for port in functionality.inputs}
-        for each in declared(component, Input):
+        for each in declared(component, Inlet):
             each.attach(
                 component.me, needs.get(each.key, each.port), component._arrival, functools.partial(changed, each)
             )
-        self.inputs = {each.key: each for each in declared(component, Input) if each.key in needs}
+        self.inputs = {each.key: each for each in declared(component, Inlet) if each.key in needs}
+        self.commands = [each for each in self.inputs.values() if isinstance(each, Wishing)]
+        for each in self.commands:
+            each.shape = "any" if each.port.type in each.types else component.ontology.shape(each.port.type)
 
     @property
     def links(self) -> dict[str, str]:
-        return {key: each.source for key, each in self.inputs.items() if each.source}
+        return {each.port.link_key(source): source for each in self.inputs.values() for source in each.sources}
 
     def check(self, links: Mapping[str, str]) -> None:
         for key, source in links.items():
-            if key not in self.inputs:
+            if not any(each.port.link_key(source) == key for each in self.inputs.values()):
                 raise Refused(f'there is no input "{key}"')
             try:
                 check_address(source)
             except Error as error:
                 raise Refused(str(error)) from None
 
+    def pin(self, key: str, source: str | None) -> dict[str, str]:
+        """Link an input by hand, or with None undo that. Return the links that are no longer by hand."""
+        port = self.inputs[key].port
+        if source is None:
+            return {port.link_key(each): self.pinned.pop(port.link_key(each)) for each in port.linked(self.pinned)}
+        self.check({port.link_key(source): source})
+        self.pinned[port.link_key(source)] = source
+        return {}
+
     def link(self, assigned: Mapping[str, str]) -> None:
-        for key, each in self.inputs.items():
-            source = self.pinned.get(key) or assigned.get(key)
-            if source != each.source:
-                each.link(source)
-                if source:
-                    self._component.me.put(f"{LINK}/{key}", source)
-                else:
-                    self._component.me.delete(f"{LINK}/{key}")
+        me, before = self._component.me, self.links
+        for each in self.inputs.values():
+            sources = each.port.linked(self.pinned) or each.port.linked(assigned)
+            if sorted(sources) != each.sources:
+                each.link(sources)
+        after = self.links
+        for key in before.keys() - after.keys():
+            me.delete(f"{LINK}/{key}")
+        for key, source in after.items():
+            if before.get(key) != source:
+                me.put(f"{LINK}/{key}", source)
 
     def rewind(self) -> None:
         for each in self.inputs.values():
@@ -70,24 +96,44 @@ class Wiring:
 
     def supplies(self, now: float, unawaited: Collection[str]) -> tuple[Supply, ...]:
         """Take stock of every input, and describe those that are required."""
-        self._expiries = {key: each.expiry() for key, each in self.inputs.items()}
-        self._usable = {key: expiry > now for key, expiry in self._expiries.items()}
-        component = self._component
-        return tuple(
-            Supply(
-                port.key,
-                self.inputs[port.key].source,
-                self._expiries[port.key],
-                port.max_age,
-                grace=0 if component.ontology.moves(port.type) else component.grace,
-                is_awaited=not (port.feedback or port.key in unawaited),
-            )
-            for port in self._required
+        self._expiries = {key: each.expiries() for key, each in self.inputs.items() if not each.port.command}
+        self._stock_taken = now
+        return tuple(self._supply(port, port.feedback or port.key in unawaited) for port in self._required)
+
+    def _supply(self, port: Port, is_unawaited: bool) -> Supply:
+        component, sources = self._component, self.inputs[port.key].sources
+        is_linked = len(sources) >= port.at_least
+        if not is_linked:
+            expiry = -math.inf
+        elif port.command or not port.wait:
+            expiry = math.inf
+        else:
+            expiry = sorted(self._expiries[port.key].values())[-port.at_least]
+        return Supply(
+            port.key,
+            None if not is_linked else str(port.bind(component.bound)) if port.many else sources[0],
+            expiry,
+            port.max_age,
+            grace=0 if component.ontology.moves(port.type) else component.grace,
+            is_awaited=not is_unawaited,
         )
 
     def stale(self, now: float) -> dict[str, str]:
-        return {key: source for key, source in self.links.items() if -math.inf < self._expiries[key] <= now}
+        return {
+            self.inputs[key].port.link_key(source): source
+            for key, expiries in self._expiries.items()
+            for source, expiry in expiries.items()
+            if -math.inf < expiry <= now
+        }
+
+    def unmet(self) -> dict[str, Reason]:
+        self._unmet = self._find_unmet()
+        return self._unmet
+
+    def _find_unmet(self) -> dict[str, Reason]:
+        return {address: why for each in self.commands for address, why in each.unmet.items()}
 
     def next_expiry(self, now: float) -> float:
         """An optional input that goes stale stops nothing, but the configurator must hear of it."""
-        return min((each for each in self._expiries.values() if each > now), default=math.inf)
+        moments = (expiry for each in self._expiries.values() for expiry in each.values())
+        return min((each for each in moments if each > now), default=math.inf)

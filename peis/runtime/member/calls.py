@@ -112,6 +112,10 @@ class Server:
         self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
         self.booked_by: list[str] = []
         self.gate: Gate | None = None  # a component's, which holds its leases and conditions to each request
+        self.guard: Callable[[str, bool, list[str] | None], None] | None = (
+            None  # and which keeps its commanders' rights
+        )
+        self.was_set: Callable[[str], None] = lambda _: None
         self._node = node
         self._log = logging.getLogger(name)
         self._running: dict[asyncio.Task[None], str] = {}  # each with its key
@@ -179,6 +183,8 @@ class Server:
         result = work()
         if inspect.isawaitable(result):
             result = await result
+        if call.request.is_set:
+            self.was_set(call.request.address.partition("/")[2])
         return Outcome.DONE, values.encode(result)
 
     def _prepare(self, call: Call) -> tuple[str, Any, Callable[[], Any]]:
@@ -195,6 +201,8 @@ class Server:
             and not (request.tasks is None or {*request.tasks} & {*self.booked_by})
         ):
             raise Refused(f"the task {self.booked_by[0]} has booked its owner. Stop the task, or use force.")
+        if self.guard and not key.startswith("@"):
+            self.guard(key, request.is_set, request.tasks)
         try:
             value = values.decode(request.data, request.buffers)
             if request.is_set:

@@ -11,20 +11,22 @@ from typing import Any, TypeVar, overload
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
 from peis.reasons import Reason
 from peis.runtime.member.calls import Server, request
+from peis.runtime.member.linked import linked_values
 from peis.runtime.member.node import Node
 from peis.runtime.member.rules import RuleBook
 from peis.runtime.member.saving import Saving
-from peis.runtime.member.subscription import Bell, Causes, Subscription, Tuple, age_given
+from peis.runtime.member.subscription import Causes, Subscription, Tuple, age_given
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.view import View
 from peis.runtime.system import (
     ASSIGN,
+    COMMAND,
     DESCRIBE,
     EMITS,
     LINK,
-    LISTENING,
     MEMBER,
     PING,
+    PROXY,
     UNSAVED,
     Assignment,
     Interface,
@@ -45,7 +47,7 @@ class Member:
 
     def __init__(self, node: Node, name: str, saves_as: str, evicted: Callable[[], None]) -> None:
         self.name = name
-        self._serves: list[str] = []
+        self._serves = [f"@{name.removesuffix(PROXY)}"]  # itself, for the devices that it commands, and then its tasks
         self.rounds: dict[str, str] = {}
         """A mark for each task that it serves. One changes when its task starts or takes its next step."""
         self.tasks = Tasks(self)
@@ -61,6 +63,7 @@ class Member:
         self._writable: dict[str, Any] = {}
         self.commands: set[str] = set()  # the writable keys whose `set` runs code
         self.shown_settings: Callable[[], dict[str, Any]] = dict
+        self.made_writable: Callable[[str], None] = lambda _: None
         self._gone: Error | None = None
 
         def lose_name() -> None:
@@ -140,30 +143,13 @@ class Member:
 
     # Others' tuples
 
-    async def input(self, key: str) -> AsyncIterator[Tuple]:
+    def input(self, key: str) -> AsyncIterator[Tuple]:
         """Yield the values of whatever is linked to an input that the ecology file declares for this program."""
-        bell = Bell()
-        link = self.subscribe(f"{self.name}/{LINK}/{key}").open(bell.ring)
-        source: Subscription | None = None
-        try:
-            while True:
-                if change := link.take():
-                    unread = [each for each in iter(source.take, None) if each.is_event] if source else []
-                    if source:
-                        source.close()
-                    source = None if change.deleted else self.subscribe(change.value).open(bell.ring)
-                    if source:
-                        await source.synced()
-                        self.put(f"{LISTENING}/{key}", True)
-                    for event in unread:
-                        yield event
-                elif not (source and (update := source.take())):
-                    await bell.wait()
-                elif update.is_state or update.is_event:
-                    yield update
-        finally:
-            for subscription in filter(None, (link, source)):
-                subscription.close()
+        return linked_values(self, key)
+
+    def command(self, key: str, value: Any) -> None:
+        """Wish for a value on a command that the ecology file declares for this program, as `Command.set` does."""
+        self.put(f"{COMMAND}/{key}", value)
 
     def subscribe(self, pattern: str, *, lossy: bool = False) -> Subscription:
         """Follow a pattern. A lossy subscriber never holds an emitter up."""
@@ -269,6 +255,7 @@ class Member:
         self._writable[key] = type
         if accept:
             self.commands.add(key)
+        self.made_writable(key)
 
     # For the runtime
 
@@ -300,7 +287,7 @@ class Member:
         return (await self.read(f"{owner}/{UNSAVED}", Reason)).by_owner().get(owner)
 
     def work_for(self, assignment: Assignment, booked: bool) -> None:
-        self._serves, self.rounds = assignment.tasks, assignment.rounds
+        self._serves, self.rounds = [self._serves[0], *assignment.tasks], assignment.rounds
         self.server.booked_by = assignment.tasks if booked else []
 
     async def arrive(self, presence: Presence) -> None:

@@ -4,9 +4,12 @@ import asyncio
 import math
 from collections.abc import Callable
 from random import Random
+from typing import TypeVar, cast
 
 from peis.runtime.member.disk import Disk
 from peis.space.space import Space
+
+T = TypeVar("T")
 
 _OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
 _CATCHING_UP = 1.0
@@ -21,6 +24,8 @@ class Node:
         self.space = Space(ecology, random, clock())
         self.disk = disk
         self.users = 0
+        self.clock_listeners: set[Callable[[], None]] = set()  # for a test to say that it has set the time of day
+        self._shared: dict[object, object] = {}
         self._closed = self.poked = False
         self._streaming_until = 0.0
         self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
@@ -38,6 +43,12 @@ class Node:
     @property
     def has_overslept(self) -> bool:
         return self.now() < self.caught_up_at
+
+    def shared(self, kind: Callable[["Node"], T]) -> T:
+        """Return the one instance of something that all members of this process can use."""
+        if kind not in self._shared:
+            self._shared[kind] = kind(self)
+        return cast(T, self._shared[kind])
 
     def poke(self) -> None:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
