@@ -54,7 +54,7 @@ class Learner(peis.Component):
             else:
                 try:
                     actions = await self.predict(t.value["features"])
-                    self.prediction.put({"time": t.value.get("time"), "actions": actions})
+                    self.prediction.put({"time": t.value.get("time"), "actions": actions}, cause=t)
                 except peis.Refused:  # its episode will be refused too, with the reason
                     self.prediction.delete()
 

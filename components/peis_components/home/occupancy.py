@@ -20,5 +20,5 @@ class Occupancy(peis.Component):
         async for sensor, t in self.updates():
             if t.value and self._rooms[sensor] != occupied:
                 occupied = self._rooms[sensor]
-                self.room.put(occupied)
+                self.room.put(occupied, cause=t)
                 self.log.info("someone is in %s", occupied)

@@ -94,4 +94,4 @@ class Odometry(peis.Component):
                 reckoning.align(Pose(*self.dock), time, trust=1)
             was_docked = t.value.get("docked", False)
             if (pose := reckoning.pose) and math.isfinite(t.value["left"] + t.value["right"]):
-                self.pose.put({**pose._asdict(), "time": time})
+                self.pose.put({**pose._asdict(), "time": time}, cause=t)  # an old fix makes it no older

@@ -69,7 +69,7 @@ class Detector(peis.Component):
                     sees = streaks[robot] >= 3
                     if said.get(robot) != sees:
                         said[robot] = sees
-                        self.me.put(f"sees/{peis.escape(robot)}", sees)
+                        self.me.put(f"sees/{peis.escape(robot)}", sees, cause=t)
         finally:
             for robot in said:
                 self.me.delete(f"sees/{peis.escape(robot)}")
@@ -89,4 +89,4 @@ class Tracker(peis.Component):
         async for t in self.frames:
             found = locate(t.value, self.markers[robot])
             if found and found[1] > 0.5:
-                self.pose.put({**found[0]._asdict(), "time": t.value.get("time")})
+                self.pose.put({**found[0]._asdict(), "time": t.value.get("time")}, cause=t)

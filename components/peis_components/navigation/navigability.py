@@ -45,8 +45,8 @@ class _Grounding(peis.Component):
         return known | {"cells": cells, "radius": self.radius, "blind": blindness}
 
     async def run(self) -> None:
-        async for pose, reading in posed(self, self.pose, self.reading):
-            self.map.put(self.ground(pose, reading) | {"time": reading.get("time")})
+        async for pose, t in posed(self, self.pose, self.reading):
+            self.map.put(self.ground(pose, t.value) | {"time": t.value.get("time")}, cause=t)
 
 
 class FromScan(_Grounding):

@@ -44,7 +44,8 @@ class Navigator(peis.Component):
     async def _cover(self, areas: ClosedAreas) -> None:
         shown_area = None
         last_saw = self._stopwatch.seconds
-        async for pose, scan in posed(self, self.pose, self.scan):
+        async for pose, t in posed(self, self.pose, self.scan):
+            scan = t.value
             self._stopwatch.tick(scan)
             now = self._stopwatch.seconds
             self._coverage = self._coverage or Coverage(pose, self.radius, self.speed)

@@ -26,7 +26,7 @@ _NARROWEST_VIEW = math.radians(25)  # to either side. A cloud does not say how w
 
 async def posed(
     component: peis.Component, poses: peis.Input, readings: peis.Input
-) -> AsyncIterator[tuple[Pose, dict[str, Any]]]:
+) -> AsyncIterator[tuple[Pose, peis.Tuple]]:
     """Yield the latest reading once, with the pose at which it was taken. Without a known pose it yields nothing."""
     history: deque[dict[str, Any]] = deque(maxlen=_POSES)
     answered = None
@@ -39,7 +39,7 @@ async def posed(
         value = _nearest([latest.value, *reversed(history)], reading.value.get("time"))
         if value and (pose := Pose.of(value)).is_known:
             answered = reading.seq
-            yield pose, reading.value
+            yield pose, reading
 
 
 def _nearest(newest_first: list[dict[str, Any]], time: float | None) -> dict[str, Any] | None:

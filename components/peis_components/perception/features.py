@@ -31,11 +31,11 @@ class ObjectFeatures(peis.Component):
                 was_blind = True
                 continue
             except EmptyScene:
-                await self.scene.emit({"time": time})
+                await self.scene.emit({"time": time}, cause=t)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 self.log.warning("skipping a frame of %s: %r", t.address, error)
             else:
-                await self.scene.emit({"time": time, "features": seen.features, "position": seen.position})
+                await self.scene.emit({"time": time, "features": seen.features, "position": seen.position}, cause=t)
             was_blind = False
 
 
