@@ -6,16 +6,20 @@ from peis.ontology.rules import Rule, Rules
 from peis.reasons import Kind, Reason
 from peis.runtime.component.component import Component, action, host
 from peis.runtime.component.ports import Input, Output, Writable
+from peis.runtime.connection.connection import Connection, connect
 from peis.runtime.member.join import join
 from peis.runtime.member.member import Member
+from peis.runtime.member.progress import progress
 from peis.runtime.member.subscription import Subscription, Tuple
 from peis.runtime.member.view import View
 from peis.runtime.reports import Report
+from peis.runtime.synchronised import synchronised
 from peis.space.address import escape
 
 __all__ = [
     "Component",
     "Conflict",
+    "Connection",
     "Error",
     "Failed",
     "Input",
@@ -37,9 +41,12 @@ __all__ = [
     "View",
     "Writable",
     "action",
+    "connect",
     "escape",
     "host",
     "join",
+    "progress",
     "spelled",
+    "synchronised",
     "unmet",
 ]

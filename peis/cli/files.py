@@ -164,6 +164,7 @@ def run(
     ecology: EcologyOption = None,
 ) -> None:
     """Run one component as a device daemon."""
+    from peis.cli.debugging import adapt_pdb
     from peis.ecology.device import log_to_terminal
     from peis.ecology.file.classes import find_class, located
     from peis.runtime.component.host import Host
@@ -198,4 +199,5 @@ def run(
                 await host.run(own_name, instance, functionality, joined=lambda: show(greeting))
 
     log_to_terminal(own_name)
+    adapt_pdb()
     run_until_signal(main())

@@ -11,6 +11,7 @@ from peis.operate import commands
 from peis.operate.overview import ComponentRow, Overview
 from peis.runtime import system
 from peis.runtime.member.member import Member
+from peis.space.spelling import resolve
 
 Name = Annotated[str, typer.Argument(help="A component.")]
 
@@ -81,7 +82,8 @@ def logs(
 
     async def work(me: Member) -> None:
         devices = {row.name: row.device for row in await components(me)}
-        device = name if name is None or name in devices.values() else devices.get(name, name)
+        meant = name and resolve(name, [*devices, *devices.values()])
+        device = meant if meant is None or meant in devices.values() else devices.get(meant, meant)
         if not await me.find(f"*/{system.DEVICE}/*") and device and (path := paths.log(me.ecology, device)).exists():
             for line in path.read_text("utf-8", "replace").splitlines():
                 show_line(device, line)

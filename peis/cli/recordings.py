@@ -16,6 +16,7 @@ from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_jso
 from peis.cli.tuples import read_ontology
 from peis.errors import Invalid
 from peis.net import settings
+from peis.operate.commands import readable
 from peis.runtime.groups import task_group
 from peis.runtime.member.member import Member
 from peis.space.address import check_pattern
@@ -42,7 +43,7 @@ def record(
     from peis.recording.recorder import Recorder
 
     async def work(me: Member) -> None:
-        recorder, started = Recorder(me, chosen), asyncio.Event()
+        recorder, started = Recorder(me, [await readable(me, each) for each in chosen]), asyncio.Event()
         with closing(Recording(file)) as recording:
             try:
                 async with task_group() as group:

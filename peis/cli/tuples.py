@@ -1,8 +1,9 @@
 """`peis get`, `set`, `watch`, `call` and `link`."""
 
 import re
+import sys
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,13 +22,14 @@ from peis.errors import Error, Timeout, suggest
 from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
-from peis.operate.commands import require_owner, runner_of
-from peis.operate.text import fields, parse_value, spell
+from peis.operate.commands import readable, requestable, require_owner, runner_of
+from peis.operate.text import as_json, fields, parse_value, printable, spell
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Advert
 from peis.space.address import check_address
+from peis.space.spelling import resolve
 
 Address = Annotated[str, typer.Argument(help="owner/key")]
 TimeoutOption = Annotated[float, typer.Option(help="Seconds to wait.", metavar="SECONDS")]
@@ -55,9 +57,11 @@ def get(
     """Print a tuple, or all that match a pattern."""
 
     async def work(me: Member) -> None:
-        found = await me.find(address) if "*" in address else [await _get_one(me, address, timeout)]
+        meant = await readable(me, address)
+        is_pattern = "*" in meant
+        found = await me.find(meant) if is_pattern else [await _get_one(me, meant, timeout)]
         if json:
-            show_json([fields(each) for each in found] if "*" in address else fields(found[0]))
+            show_json([fields(each) for each in found] if is_pattern else fields(found[0]))
             return
         outputs, ontology = await _ports(me, "outputs"), await read_ontology(me)
 
@@ -66,7 +70,7 @@ def get(
             unit = port and isinstance(update.value, int | float) and port.unit(ontology)
             return f"{spell(update.value)} {unit}" if unit else spell(update.value)
 
-        if "*" in address:
+        if is_pattern:
             show_table(["ADDRESS", "AGE", "VALUE"], ([t.address, f"{t.age:.1f} s", with_unit(t)] for t in found))
         else:
             show(with_unit(found[0]))
@@ -98,9 +102,9 @@ def set_(
     """Change a writable tuple."""
 
     async def work(me: Member) -> None:
-        require_owner(me, address)
-        seq = await me.set(address, parse_value(value), if_seq=if_seq, timeout=timeout, force=force)
-        warn(await me.unsaved(address.partition("/")[0]))
+        meant = await requestable(me, address, is_set=True)
+        seq = await me.set(meant, parse_value(value), if_seq=if_seq, timeout=timeout, force=force)
+        warn(await me.unsaved(meant.partition("/")[0]))
         if json:
             show_json({"seq": seq})
 
@@ -115,16 +119,20 @@ def call(
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Run an action and print its reply. Ctrl-C cancels the action."""
+    """Run an action and print its reply, and its progress on standard error. Ctrl-C cancels the action."""
     value = None
     if arguments and len(arguments) == 1 and not re.match(r"\w+=", arguments[0]):
         value = parse_value(arguments[0])
     elif arguments:
         value = {name: parse_value(text) for name, text in parse_pairs(arguments).items()}
 
+    def report(progress: Any) -> None:
+        text = progress if isinstance(progress, str) else spell(progress)
+        print(as_json({"progress": progress}).decode() if json else printable(text), file=sys.stderr, flush=True)
+
     async def work(me: Member) -> None:
-        require_owner(me, address)
-        reply = await me.call(address, value, timeout=timeout, force=force)
+        meant = await requestable(me, address, is_set=False)
+        reply = await me.call(meant, value, timeout=timeout, force=force, progress=report)
         if json:
             show_json(reply)
         elif reply is not None:
@@ -134,7 +142,7 @@ def call(
 
 
 def watch(
-    pattern: Annotated[str, typer.Argument(help="* is one level and ** any number")] = "**",
+    pattern: Annotated[str, typer.Argument(help="* is a level or part of one, and ** any number")] = "**",
     count: Annotated[int | None, typer.Option("--count", "-n", min=1, help="Stop after this many updates.")] = None,
     ecology: EcologyOption = None,
     json: JsonOption = False,
@@ -143,7 +151,7 @@ def watch(
 
     async def work(me: Member) -> None:
         shown = 0
-        async with me.subscribe(pattern, lossy=True) as updates:
+        async with me.subscribe(await readable(me, pattern), lossy=True) as updates:
             async for t in updates:
                 if json:
                     flags = {"is_event": t.is_event, "deleted": t.deleted, "lost": t.lost, "missed": t.missed}
@@ -176,7 +184,10 @@ def link(
     """List links, or wire an input by hand so that it is never rewired."""
 
     async def work(me: Member) -> None:
+        nonlocal consumer, source
         inputs = await _ports(me, "inputs")
+        consumer = consumer and resolve(consumer, inputs)
+        source = source and await readable(me, source)
         if consumer and consumer not in inputs:
             raise Error(f'there is no input "{consumer}".{suggest(consumer, inputs)}')
         if consumer and (source or remove):

@@ -22,6 +22,7 @@ from peis.operate.text import as_json, fields
 from peis.runtime.system import Verb
 from peis.runtime.typed import convert
 from peis.space.address import check_address
+from peis.space.spelling import resolve
 
 T = TypeVar("T")
 
@@ -93,6 +94,7 @@ class _Api:
 
     async def component(self, request: Request, name: str) -> Any:
         rows = {row.name: row for row in await self.components(request)}
+        name = resolve(name, rows)
         if name not in rows:
             raise errors.NotFound(f'there is no component "{name}".{errors.suggest(name, rows)}')
         advert = (await self._overview.settled(self._overview.adverts)).get(name)
@@ -109,6 +111,7 @@ class _Api:
 
     async def log(self, request: Request, name: str) -> Any:
         devices = {row.name: row.device for row in await self.components(request)}
+        name = resolve(name, [*devices, *devices.values()])
         if name not in devices and name not in devices.values():
             raise errors.NotFound(f'there is no component or device "{name}".{errors.suggest(name, devices)}')
         return await self._overview.settled(functools.partial(self._overview.log, devices.get(name, name)))
@@ -141,9 +144,11 @@ class _Api:
         return report | {"warning": str(unsaved)} if unsaved else report
 
     async def tuples(self, request: Request) -> Any:
-        return list(map(fields, await self._me.find(request.query_params.get("pattern", "**"))))
+        pattern = await commands.readable(self._me, request.query_params.get("pattern", "**"))
+        return list(map(fields, await self._me.find(pattern)))
 
     async def get(self, _: Request, address: str) -> Any:
+        address = await commands.readable(self._me, address)
         check_address(address)
         for found in await self._me.find(address):
             return fields(found)

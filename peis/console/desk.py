@@ -44,9 +44,9 @@ class Desk:
         await commands.restart_process(self._writer, name)
 
     async def set(self, address: str, value: Any, **options: Any) -> int:
-        commands.require_owner(self._writer, address)
+        address = await commands.requestable(self._writer, address, is_set=True)
         return await self.me.set(address, value, **options)
 
     async def call(self, address: str, arguments: Any, **options: Any) -> Any:
-        commands.require_owner(self._writer, address)
+        address = await commands.requestable(self._writer, address, is_set=False)
         return await self.me.call(address, arguments, **options)

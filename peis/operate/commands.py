@@ -1,15 +1,17 @@
 """Requests to the configurator, the supervisors and the components."""
 
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 import msgspec
 
-from peis.errors import NotFound, Refused, Timeout, suggest
+from peis.errors import Error, NotFound, Refused, Timeout, suggest
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.reports import Prospect, Report
-from peis.runtime.system import Device, Interface, Verb
+from peis.runtime.system import Advert, Device, Interface, Verb
+from peis.space.spelling import resolve, with_owners
 
 _SETTLE = 5.0  # how long a command waits to be able to report the outcome
 
@@ -24,6 +26,46 @@ def require_owner(me: Member, address: str) -> None:
         raise NotFound(f'nobody is named "{owner}" in the ecology "{me.ecology}".{suggest(owner, names)}')
 
 
+async def readable(me: Member, typed: str) -> str:
+    """Return the address or pattern that a person means, as for `get`."""
+
+    async def keys(address: str) -> Iterable[str]:
+        owner, _, key = address.partition("/")
+        if await me.find(address):
+            return [key]
+        if "*" in key:
+            return []
+        adverts = await me.read(f"{runner_of(me, owner)}/{system.FUNCTIONALITY}", Advert)
+        events = [each.key.partition("/")[2] for each in await me.find(f"{owner}/{system.EMITS}/**")]
+        outputs = [port.key for advert in adverts.values() for port in advert.functionality.outputs]
+        return [*outputs, *events, *(each.key for each in await me.find(f"{owner}/**"))]
+
+    return await _meant(me, typed, keys)
+
+
+async def requestable(me: Member, typed: str, is_set: bool) -> str:
+    """Return the address of the writable tuple or the action that a person means."""
+
+    async def keys(address: str) -> Iterable[str]:
+        with suppress(Error):  # the request itself will say what is wrong with its owner
+            interface = await describe(me, address.partition("/")[0])
+            return interface.writable if is_set else interface.actions
+        return [address.partition("/")[2]]  # so that a silent owner's command never goes to another
+
+    address = await _meant(me, typed, keys)
+    require_owner(me, address)
+    return address
+
+
+async def _meant(me: Member, typed: str, keys: Callable[[str], Awaitable[Iterable[str]]]) -> str:
+    guesses = with_owners(typed, me.node.space.directory.holders)
+    if typed in guesses:  # whoever names an owner exactly does not mean its namesake in another letter case
+        guesses = [each for each in guesses if each == typed or each.count("/") != typed.count("/")]
+    known = [f"{guess.partition('/')[0]}/{key}" for guess in guesses for key in await keys(guess)]
+    address = resolve(typed, known)
+    return address if address in known else resolve(typed, guesses)
+
+
 async def outcome(me: Member, task: str) -> Report:
     """Return a task's report once our last request has settled, or as it stands after a while."""
     with suppress(Timeout):
@@ -32,6 +74,7 @@ async def outcome(me: Member, task: str) -> Report:
 
 
 async def prospects(me: Member, component: str | None) -> list[Prospect]:
+    component = component and resolve(component, me.node.space.directory.holders)
     reply = await me.call(f"{await me.tasks.configurator()}/affords", {"component": component}, timeout=120)
     return msgspec.convert(reply, list[Prospect])
 
@@ -43,6 +86,7 @@ def runner_of(me: Member, name: str) -> str:
 
 async def control(me: Member, name: str, verb: Verb) -> Reason | None:
     """Return why the change is not saved, if it isn't."""
+    name = resolve(name, (each.removesuffix(system.PROXY) for each in me.node.space.directory.holders))
     require_owner(me, owner := runner_of(me, name))
     if not await me.find(f"{owner}/{system.STATUS}"):
         raise Refused(f"{name} is a plain member and no component, so only its own process can {verb} it")
@@ -54,9 +98,10 @@ async def restart_process(me: Member, name: str) -> None:
     """Restart the process of a device, or of the device that a component is on."""
     processes = await me.read(f"*/{system.DEVICE}/*", Device)
     devices = {(address.partition("/")[0], address.rpartition("/")[2]): each for address, each in processes.items()}
+    known = {each for (_, device), entry in devices.items() for each in (device, *entry.components)}
+    name = resolve(name, known)
     holding = [row for row, device in devices.items() if name in device.components]
     if not (found := holding or [row for row in devices if row[1] == name]):
-        known = {each for (_, device), entry in devices.items() for each in (device, *entry.components)}
         raise NotFound(f'no `peis up` runs a process for "{name}".{suggest(name, known)}')
     await me.call(f"{found[0][0]}/{system.RESTART}", found[0][1])
 

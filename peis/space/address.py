@@ -47,10 +47,36 @@ def check_address(address: str) -> None:
 
 def check_pattern(pattern: str) -> None:
     levels = _levels(pattern, "the pattern")
-    if any("*" in level and level not in ("*", "**") for level in levels):
-        raise Invalid(f'in the pattern "{pattern}", * and ** must each stand for whole levels')
+    for level in filter(_is_partial, levels):
+        if "**" in level:
+            raise Invalid(f'in the pattern "{pattern}", ** must stand for whole levels')
+        if level.startswith("@"):
+            raise Invalid(f'in the pattern "{pattern}", a level that starts with @ must be written in full')
     if len(levels) < 2 and pattern != "**":
         raise Invalid(f'the pattern "{pattern}" needs an owner and a key, as in "{pattern}/**"')
+
+
+def widened(pattern: str) -> str:
+    """Return a pattern with * for each level such as `kitchen*`, as every peer understands it."""
+    return "/".join("*" if _is_partial(level) else level for level in pattern.split("/"))
+
+
+def _is_partial(level: str) -> bool:
+    return "*" in level and level not in ("*", "**")
+
+
+def _fits(level: str, partial: str) -> bool:
+    """Take each piece between stars at its first place, which never needs backtracking."""
+    first, *middle, last = partial.split("*")
+    start, end = len(first), len(level) - len(last)
+    if start > end or not (level.startswith(first) and level.endswith(last)):
+        return False
+    for piece in middle:
+        found = level.find(piece, start, end)
+        if found < 0:
+            return False
+        start = found + len(piece)
+    return True
 
 
 class Trie(Generic[T]):
@@ -60,17 +86,20 @@ class Trie(Generic[T]):
     Both searches visit each pair of node and level once, so no run of ** can blow up.
     """
 
-    __slots__ = ("_children", "_items")
+    __slots__ = ("_children", "_items", "_partial")
 
     def __init__(self) -> None:
         self._children: dict[str, Trie[T]] = {}
         self._items: dict[T, None] = {}
+        self._partial: tuple[str, ...] = ()  # the children's levels that are like `kitchen*`
 
     def add(self, path: str, item: T) -> None:
         node = self
         for level in path.split("/"):
             if level not in node._children:
                 node._children[level] = Trie()
+                if _is_partial(level):
+                    node._partial += (level,)
             node = node._children[level]
         node._items[item] = None
 
@@ -83,6 +112,8 @@ class Trie(Generic[T]):
             del child._items[item]
         if not child._items and not child._children:
             del self._children[level]
+            if _is_partial(level):
+                self._partial = tuple(each for each in self._partial if each != level)
 
     def covering(self, address: str) -> list[T]:
         """Return the items whose pattern matches this address."""
@@ -97,6 +128,9 @@ class Trie(Generic[T]):
                     following[child] = False
                 if wild and (child := node._children.get("*")):
                     following[child] = False
+                for partial in node._partial:
+                    if wild and _fits(level, partial):
+                        following[node._children[partial]] = False
                 if wild and is_run:
                     following[node] = True
             nodes = self._with_empty_runs(following)
@@ -122,6 +156,9 @@ class Trie(Generic[T]):
                     nodes += below
             elif level == "*":
                 nodes = [child for node in nodes for child in node._visible()]
+            elif "*" in level:
+                named = (each for node in nodes for each in node._children.items())
+                nodes = [child for name, child in named if not name.startswith("@") and _fits(name, level)]
             else:
                 nodes = [node._children[level] for node in nodes if level in node._children]
         return [item for node in nodes for item in node._items]

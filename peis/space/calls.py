@@ -10,9 +10,10 @@ from peis.space import limits, values
 from peis.space.directory import Holder
 from peis.space.peer import Peer
 from peis.space.values import Payload
-from peis.space.wire import Cancel, Outcome, Reply, Request
+from peis.space.wire import Cancel, Outcome, Progress, Reply, Request
 
 Answer = Callable[[Outcome, Payload], None]
+Report = Callable[[Payload], None]
 
 
 class Ask(NamedTuple):
@@ -22,6 +23,7 @@ class Ask(NamedTuple):
     is_set: bool
     if_seq: int | None
     tasks: list[str] | None
+    hear: Report | None = None  # takes each report of progress
 
 
 @dataclass(eq=False)
@@ -30,6 +32,7 @@ class Call:
 
     request: Request
     answer: Answer
+    report: Report | None  # None unless the caller listens for progress
     cancel: Callable[[], object] = lambda: None
 
 
@@ -37,17 +40,25 @@ class Calls:
     def __init__(self, server_of: Callable[[str, int], Callable[[Call], None] | None]) -> None:
         self._server_of = server_of
         self._ids = itertools.count()
-        self._outgoing: dict[int, tuple[Peer | None, Answer]] = {}
+        self._outgoing: dict[int, tuple[Peer | None, Answer, Report | None]] = {}
         self._incoming: dict[tuple[str | None, int], Call] = {}
 
     def send(self, holder: Holder, ask: Ask, answer: Answer, now: float) -> int:
         if len(self._outgoing) >= limits.CALLS:
             raise TooLarge(f"this process already waits for {limits.CALLS:,} replies")
         id, peer = next(self._ids), holder.peer
-        self._outgoing[id] = peer, answer
+        self._outgoing[id] = peer, answer, ask.hear
         deadline = peer.clock.theirs(ask.deadline, now) if peer else ask.deadline
         request = Request(
-            id, ask.address, holder.incarnation, deadline, ask.is_set, ask.if_seq, ask.tasks, *ask.payload
+            id,
+            ask.address,
+            holder.incarnation,
+            deadline,
+            ask.is_set,
+            ask.if_seq,
+            ask.tasks,
+            *ask.payload,
+            bool(ask.hear),
         )
         if peer:
             peer.tell(request)
@@ -76,6 +87,13 @@ class Calls:
             elif caller.live:
                 caller.tell(reply)
 
+        def report(payload: Payload) -> None:
+            progress = Progress(request.id, *payload)
+            if caller is None:
+                self.note_progress(None, progress)
+            elif caller.live:
+                caller.tell(progress)
+
         server = self._server_of(request.address.partition("/")[0], request.incarnation)
         if server is None:
             answer(Outcome.REFUSED, values.encode("its owner left before the request arrived"))
@@ -84,7 +102,7 @@ class Calls:
         elif len(self._incoming) >= limits.CALLS:
             answer(Outcome.REFUSED, values.encode(f"its process is already serving {limits.CALLS:,} requests"))
         else:
-            call = self._incoming[key] = Call(request, answer)
+            call = self._incoming[key] = Call(request, answer, report if request.wants_progress else None)
             server(call)
 
     def cancel(self, caller: Peer | None, id: int) -> None:
@@ -95,6 +113,11 @@ class Calls:
         if reply.id in self._outgoing and self._outgoing[reply.id][0] is callee:
             self._outgoing.pop(reply.id)[1](reply.outcome, (reply.data, reply.buffers))
 
+    def note_progress(self, callee: Peer | None, progress: Progress) -> None:
+        peer, _, hear = self._outgoing.get(progress.id, (None, None, None))
+        if hear and peer is callee:
+            hear((progress.data, progress.buffers))
+
     def lose(self, callee: Peer) -> None:
-        for id in [id for id, (peer, _) in self._outgoing.items() if peer is callee]:
+        for id in [id for id, (peer, *_) in self._outgoing.items() if peer is callee]:
             self._outgoing.pop(id)[1](Outcome.UNKNOWN, values.encode("its owner was lost before it answered"))

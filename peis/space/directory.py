@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from peis.errors import Error, TooLarge
 from peis.space import limits
-from peis.space.address import Trie, check_address
+from peis.space.address import Trie, check_address, widened
 from peis.space.counters import Counters
 from peis.space.peer import Peer
 from peis.space.reader import Reader, remember
@@ -16,6 +16,11 @@ from peis.space.wire import COUNT, DELETED, EVENT, STATE, Hold, Record, Snapshot
 class Holder(NamedTuple):
     incarnation: int
     peer: Peer | None  # None is this process
+
+
+def _subscription(reader: Reader) -> Subscribe:
+    wide = widened(reader.pattern)
+    return Subscribe(reader.id, wide, reader.lossy, None if wide == reader.pattern else reader.pattern)
 
 
 class Directory:
@@ -64,7 +69,7 @@ class Directory:
         self.patterns.add(reader.pattern, reader)
         self._by_owner.setdefault(reader.owner, {})[reader] = None
         self._audience.clear()
-        self._tell_all(Subscribe(reader.id, reader.pattern, reader.lossy))
+        self._tell_all(_subscription(reader))
 
     def remove_reader(self, reader: Reader) -> None:
         del self.readers[reader.id], self._by_owner[reader.owner][reader]
@@ -91,7 +96,7 @@ class Directory:
             reader.loading.pop(peer.node, None)
 
     def subscriptions(self) -> Iterator[Subscribe | Hold]:
-        yield from (Subscribe(reader.id, reader.pattern, reader.lossy) for reader in self.readers.values())
+        yield from map(_subscription, self.readers.values())
         yield from (Hold(reader.id, True) for reader in self._holding)
 
     def deliver(self, peer: Peer, records: list[Record], now: float) -> None:
@@ -119,7 +124,10 @@ class Directory:
             return
         present = reader.loading.setdefault(peer.node, set())
         from_now = peer.node not in reader.met and peer.started - peer.clock.most < reader.created
-        for record in snapshot.records:
+        records = snapshot.records
+        if widened(reader.pattern) != reader.pattern:  # the peer may have gone by the wide one
+            records = [each for each in records if reader in self.patterns.covering(each.address)]
+        for record in records:
             owner = record.address.partition("/")[0]
             record.stamp -= peer.clock.most
             if self._may_send(peer, owner, record) and reader.owner in ("*", owner) and record.kind in (STATE, COUNT):

@@ -11,6 +11,9 @@ KEYS = 1_000_000  # in one process
 SUBSCRIPTIONS = 100_000  # of one process
 PEERS = 4096  # that one process vouches for
 CALLS = 4096  # unanswered, from or to one process
+PROGRESS_BYTES = 64 << 10  # of one report of an action's progress, which overtakes data
+PROGRESS_BURST = 100  # reports that one call may send at once
+PROGRESS_RATE = 20.0  # and then each second
 
 HEARTBEAT = 0.5
 IDLE = 10.0  # between batches, where heartbeats need none

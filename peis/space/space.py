@@ -227,6 +227,8 @@ class Space:
                 self.calls.serve(peer, message, now)
             case wire.Reply():
                 self.calls.settle(peer, message)
+            case wire.Progress():
+                self.calls.note_progress(peer, message)
             case wire.Cancel(id):
                 self.calls.cancel(peer, id)
             case wire.Part() if (whole := peer.assemble(message, self.mesh.codec)) and type(whole) is not wire.Part:
@@ -235,7 +237,8 @@ class Space:
                 self.directory.deliver(peer, [message], now)
             case wire.Met() | wire.Parted():
                 self.mesh.hear(peer, message)
-            case wire.Subscribe(id, pattern, lossy):
+            case wire.Subscribe(id, wide, lossy, narrower):
+                pattern = narrower or wide
                 check_pattern(pattern)
                 if len(peer.interests) >= limits.SUBSCRIPTIONS:
                     raise TooLarge

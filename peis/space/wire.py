@@ -97,11 +97,12 @@ class Left(_Message, tag=3):
 
 class Subscribe(_Message, tag=4):
     id: int
-    pattern: str
+    pattern: str  # with whole-level wildcards only
     lossy: bool
+    narrower: str | None = None  # the pattern with its partial wildcards, which a peer may go by or ignore
 
     def weight(self) -> int:
-        return OVERHEAD + 4 * len(self.pattern)
+        return OVERHEAD + 4 * len(self.pattern + (self.narrower or ""))
 
 
 class Unsubscribe(_Message, tag=5):
@@ -146,6 +147,7 @@ class Request(_Message, tag=10):
     tasks: list[str] | None  # that the caller works for; None forces its way past a booking
     data: bytes
     buffers: tuple[Buffer, ...]
+    wants_progress: bool = False
 
     def weight(self) -> int:
         return len(self.address) + _weigh(self.data, self.buffers)
@@ -163,6 +165,17 @@ class Reply(_Message, tag=11):
 
 class Cancel(_Message, tag=12):
     id: int
+
+
+class Progress(_Message, tag=16):
+    """Sent only to a caller that has asked for it, as any other may not know the tag."""
+
+    id: int
+    data: bytes
+    buffers: tuple[Buffer, ...]
+
+    def weight(self) -> int:
+        return _weigh(self.data, self.buffers)
 
 
 class Card(Struct, array_like=True, frozen=True):
@@ -210,6 +223,7 @@ Message = (
     | Request
     | Reply
     | Cancel
+    | Progress
     | Met
     | Parted
     | Part

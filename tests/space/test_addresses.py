@@ -1,3 +1,4 @@
+from fnmatch import fnmatchcase
 from urllib.parse import unquote
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 import peis
 from peis.space.address import Trie, check_address, check_name, check_pattern
+from peis.space.spelling import resolve, with_owners
 
 
 def matches(pattern, address):
@@ -14,14 +16,15 @@ def matches(pattern, address):
     visible = bool(address) and not address[0].startswith("@")
     if pattern[0] == "**":
         return matches(pattern[1:], address) or (visible and matches(pattern, address[1:]))
-    return (visible if pattern[0] == "*" else address[:1] == pattern[:1]) and matches(pattern[1:], address[1:])
+    fits = visible and fnmatchcase(address[0], pattern[0]) if "*" in pattern[0] else address[:1] == pattern[:1]
+    return fits and matches(pattern[1:], address[1:])
 
 
 def paths(levels):
     return st.sets(st.lists(st.sampled_from(levels), min_size=1, max_size=5).map("/".join), max_size=12)
 
 
-@given(paths(["a", "b", "@c", "*", "**"]), paths(["a", "b", "@c"]))
+@given(paths(["a", "b", "@c", "*", "**", "a*", "*c", "a*a"]), paths(["a", "b", "@c", "aa", "ac"]))
 def test_both_searches_agree_with_the_definition(patterns, addresses):
     by_pattern, by_address = Trie(), Trie()
     for trie, items in ((by_pattern, patterns), (by_address, addresses)):
@@ -59,9 +62,69 @@ def test_spaces_dots_and_accents_are_kept():
         (check_address, "a/*", "only a pattern"),
         (check_address, "a/b\n", "control character"),
         (check_address, "a/" + "b" * 2000, "over 1024"),
-        (check_pattern, "a/temp*", "whole levels"),
+        (check_pattern, "a/temp**", "whole levels"),
+        (check_pattern, "a/@st*", "in full"),
+        (check_pattern, "kitchen*", "an owner and a key"),
     ],
 )
 def test_a_bad_name_says_what_is_wrong(check, text, complaint):
     with pytest.raises(peis.Error, match=complaint):
         check(text)
+
+
+@given(
+    st.text("ab*", min_size=1, max_size=6).filter(lambda text: "**" not in text), st.text("ab", min_size=1, max_size=6)
+)
+def test_a_partial_wildcard_matches_as_in_a_shell(pattern, level):
+    trie = Trie()
+    trie.add(pattern, pattern)
+    assert bool(trie.covering(level)) == fnmatchcase(level, pattern)
+
+
+def test_many_stars_in_a_level_do_not_blow_up():
+    trie = Trie()
+    trie.add("*a" * 400 + "*b*/c", "pattern")
+    assert trie.covering("a" * 1000 + "/c") == []
+
+
+KNOWN = [
+    "kitchen%2Flamp/state",
+    "50%25 dimmer/level",
+    "50%2520/x",
+    "Küche/Temp",
+    "hall/lamp",
+    "Hall/lamp",
+    "a%2Fb/c",
+    "a/b%2Fc",
+]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("kitchen/lamp/state", "kitchen%2Flamp/state"),
+        ("Kitchen%2flamp/STATE", "kitchen%2Flamp/state"),
+        ("50% dimmer/level", "50%25 dimmer/level"),
+        ("50%20/x", "50%2520/x"),
+        ("ku\u0308che/temp", "Küche/Temp"),
+        ("Hall/lamp", "Hall/lamp"),
+        ("a%2Fb/c", "a%2Fb/c"),
+        ("cellar/lamp", "cellar/lamp"),
+    ],
+)
+def test_an_address_may_be_typed_as_people_know_it(typed, meant):
+    assert resolve(typed, KNOWN) == meant
+
+
+@pytest.mark.parametrize(
+    ("typed", "choices"), [("HALL/lamp", '"Hall/lamp" or "hall/lamp"'), ("a/b/c", '"a%2Fb/c" or "a/b%2Fc"')]
+)
+def test_an_ambiguous_address_gives_the_choices(typed, choices):
+    with pytest.raises(peis.Invalid, match=choices):
+        resolve(typed, KNOWN)
+
+
+def test_an_owner_may_span_levels_as_typed():
+    owners = ["kitchen", "kitchen%2Flamp", "kitchenette", "%2A"]
+    assert with_owners("Kitchen/lamp/*", owners) == ["kitchen%2Flamp/*", "kitchen/lamp/*"]
+    assert with_owners("*/state", owners) == []

@@ -1,6 +1,7 @@
 """Carries out a component's lifecycle in its own daemon: gathers the facts, steps, and does what that says."""
 
 import asyncio
+import contextvars
 import functools
 import logging
 import math
@@ -278,7 +279,10 @@ class Runner:
                 self._declare_events()
                 for key in self._output_keys if not self._component.outage else ():
                     self._me.restore(key)
-                self._task = self._me.node.loop.create_task(self._run(facts.runs_unasked))
+                # In a context of its own: if an action has set this off, `run` must not report to its caller.
+                self._task = self._me.node.loop.create_task(
+                    self._run(facts.runs_unasked), context=contextvars.Context()
+                )
                 self._task.add_done_callback(lambda _: self._review())
             case Effect.CANCEL:
                 assert self._task

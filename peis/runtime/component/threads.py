@@ -1,6 +1,7 @@
 """A component's blocking calls. A thread cannot be interrupted, so whatever follows a cancelled call waits for it."""
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ class Threads:
             finally:
                 ended.set()
 
-        future = asyncio.get_running_loop().run_in_executor(self._pool, work)
+        future = asyncio.get_running_loop().run_in_executor(self._pool, contextvars.copy_context().run, work)
         try:
             await asyncio.wait([future])
         except asyncio.CancelledError:

@@ -12,6 +12,7 @@ from typing import Any
 from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, as_text, describe, suggest
 from peis.runtime.member.node import Node
+from peis.runtime.member.progress import Listener, Reporter
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
 from peis.space import values
@@ -42,12 +43,14 @@ async def request(
     tasks: list[str] | None,
     is_set: bool = False,
     if_seq: int | None = None,
+    progress: Callable[[Any], object] | None = None,
 ) -> Any:
     check_address(address)
     if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
         raise Invalid(f"the timeout must be a positive number of seconds, not {timeout!r}")
     if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):
         raise Invalid(f"if_seq must be the seq of a tuple, not {if_seq!r}")
+    listener = None if progress is None else Listener(address, progress)
     payload = values.encode(value)
     deadline = node.now() + timeout
     owner, holders = address.partition("/")[0], node.space.directory.holders
@@ -60,15 +63,16 @@ async def request(
         if not future.done():
             future.set_result((outcome, reply))
 
-    id = node.space.calls.send(
-        holders[owner], Ask(address, payload, deadline, is_set, if_seq, tasks), answer, node.now()
-    )
+    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None)
+    id = node.space.calls.send(holders[owner], ask, answer, node.now())
     node.poke()
     silence = node.loop.call_later(
         deadline + _LAST_WORD - node.now(),
         lambda: answer(Outcome.UNKNOWN, values.encode(f"no answer came within {timeout:g} s")),
     )
     try:
+        if listener:
+            await listener.follow(future)
         outcome, reply = await future
     finally:
         silence.cancel()
@@ -137,7 +141,8 @@ class Server:
             await asyncio.wait(running)
 
     async def _run(self, call: Call) -> None:
-        outcome, payload = await self._outcome(call)
+        with Reporter(self._node, call.report):
+            outcome, payload = await self._outcome(call)
         call.answer(outcome, payload)
         self._node.poke()
 

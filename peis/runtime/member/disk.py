@@ -65,7 +65,8 @@ class Database:
 
     def close(self) -> None:
         if self._writer:
-            self._thread.submit(self._close_writer)
+            with suppress(RuntimeError):  # Python is exiting and has ended the thread; every write is committed
+                self._thread.submit(self._close_writer)
         self._thread.shutdown()
 
     def examine(self) -> None:

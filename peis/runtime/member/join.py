@@ -93,12 +93,17 @@ async def join(
             await me.leave()
 
 
+def is_released_by_signal(name: str) -> bool:
+    """Tell whether this is a `run:` program that leaves its SIGTERM to us."""
+    supervised = "PEIS_LAUNCH" in os.environ and os.environ.get("PEIS_NAME") == name
+    free = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    return supervised and free
+
+
 @contextmanager
 def _when_released(name: str, stop: Callable[[], None]) -> Iterator[None]:
     """The supervisor releases a `run:` program with SIGTERM, which by default would skip its `finally`."""
-    supervised = "PEIS_LAUNCH" in os.environ and os.environ.get("PEIS_NAME") == name
-    free = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if not (supervised and free):
+    if not is_released_by_signal(name):
         yield
         return
     loop = asyncio.get_running_loop()

@@ -5,7 +5,7 @@ import functools
 import inspect
 import logging
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
@@ -139,7 +139,7 @@ class Member:
 
     # Others' tuples
 
-    async def input(self, key: str) -> AsyncIterator[Tuple]:
+    async def input(self, key: str) -> AsyncGenerator[Tuple, None]:
         """Yield the values of whatever is linked to an input that the ecology file declares for this program."""
         bell = Bell()
         link = self.subscribe(f"{self.name}/{LINK}/{key}").open(bell.ring)
@@ -215,10 +215,21 @@ class Member:
         )
         return seq
 
-    async def call(self, address: str, arguments: Any = None, *, timeout: float = 10, force: bool = False) -> Any:
-        """Run an action and return its reply. Cancelling the caller cancels the action."""
+    async def call(
+        self,
+        address: str,
+        arguments: Any = None,
+        *,
+        timeout: float = 10,
+        force: bool = False,
+        progress: Callable[[Any], object] | None = None,
+    ) -> Any:
+        """Run an action and return its reply. Cancelling the caller cancels the action.
+
+        `progress` is called with each value that the action gives to `peis.progress`. It may be async.
+        """
         self._check_present()
-        return await request(self.node, address, arguments, timeout, None if force else self._serves)
+        return await request(self.node, address, arguments, timeout, None if force else self._serves, progress=progress)
 
     # What others may ask of us
 

@@ -144,6 +144,14 @@ class Subscription:
     async def synced(self) -> None:
         await self._node.until(lambda: self.is_synced)
 
+    def has_ended(self) -> bool:
+        if not self._was_opened:
+            raise Invalid("enter the subscription first: `async with me.subscribe(...) as updates`")
+        return not self._is_open
+
+    def peek(self) -> Record | None:
+        return self.reader.peek()
+
     def take(self) -> Tuple | None:
         """Return the next update if one is waiting."""
         node, reader = self._node, self.reader
@@ -186,9 +194,7 @@ class Subscription:
                 return Tuple(reader.run.pop(), 0, self._node.now)
             except Error:
                 self._node.space.counters.dropped += 1
-        if not self._was_opened:
-            raise Invalid("enter the subscription first: `async with me.subscribe(...) as updates`")
-        while self._is_open:
+        while not self.has_ended():
             if update := self.take():
                 return update
             await self._bell.wait()
