@@ -1,6 +1,7 @@
 """Carries out a component's lifecycle in its own daemon: gathers the facts, steps, and does what that says."""
 
 import asyncio
+import contextvars
 import functools
 import logging
 import math
@@ -349,7 +350,10 @@ class Runner:
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
                 self._component._threads.is_stopping = False
                 self._reset_outputs()
-                self._task = self._me.node.loop.create_task(self._run(facts.runs_unasked))
+                # In a context of its own: if an action has set this off, `run` must not report to its caller.
+                self._task = self._me.node.loop.create_task(
+                    self._run(facts.runs_unasked), context=contextvars.Context()
+                )
                 self._task.add_done_callback(lambda _: self._review())
             case Effect.CANCEL:
                 assert self._task

@@ -1,6 +1,7 @@
 """A component's blocking calls. A thread cannot be interrupted, so a `finally` waits for the calls before it."""
 
 import asyncio
+import contextvars
 import sys
 import threading
 from collections.abc import Callable
@@ -53,7 +54,7 @@ class Threads:
             self._calls.remove(call)
             call.end()
 
-        future = asyncio.get_running_loop().run_in_executor(self._pool, work)
+        future = asyncio.get_running_loop().run_in_executor(self._pool, contextvars.copy_context().run, work)
         future.add_done_callback(ended)
         self._calls.append(call)
         try:

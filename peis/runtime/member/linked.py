@@ -1,6 +1,6 @@
 """The inputs of a program that is no component."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
 from peis.runtime.member.subscription import Bell, Subscription, Tuple
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from peis.runtime.member.member import Member
 
 
-async def linked_values(me: "Member", key: str) -> AsyncIterator[Tuple]:
+async def linked_values(me: "Member", key: str) -> AsyncGenerator[Tuple, None]:
     bell = Bell()
     links = me.view(f"{me.name}/{LINK}/{key}/**", type=str).open(bell.ring)
     sources: dict[str, Subscription] = {}
