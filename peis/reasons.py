@@ -100,6 +100,13 @@ class Kind(StrEnum):
     UNREADY = auto()
     NOT_RUNNING = auto()
     HINDERED = auto()
+    AWAITS = auto()
+    SCHEDULED = auto()
+    MISSED = auto()
+    OUT_OF_TIME = auto()
+    NO_SAME = auto()
+    NO_INSTANCES = auto()
+    INSTANCE = auto()
     UNPROVED = auto()
     NOT_WORTH_IT = auto()
     CHEAPEST = auto()
@@ -194,6 +201,13 @@ _SENTENCES = {
     Kind.UNREADY: "{name}: {cause}",
     Kind.NOT_RUNNING: "{name} is {state}",
     Kind.HINDERED: "{name} is {state}: {cause}",
+    Kind.AWAITS: "its condition does not hold: {cause}",
+    Kind.SCHEDULED: "it next starts on {time}",
+    Kind.MISSED: "it was due on {time}, when no configurator ran",
+    Kind.OUT_OF_TIME: "it was not done within {length}{so}",
+    Kind.NO_SAME: "nothing usable can do every step with the same {properties}",
+    Kind.NO_INSTANCES: "its wants have a provider for no {variable} yet",
+    Kind.INSTANCE: "{name} is {state}{so}",
     Kind.UNPROVED: "not proved to be the cheapest",
     Kind.NOT_WORTH_IT: "a cheaper way saves too little to be worth the change",
     Kind.CHEAPEST: "proved to be the cheapest",
@@ -227,12 +241,13 @@ class Reason(Struct, frozen=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         try:
-            _SENTENCES[self.kind].format_map({**self.facts, "cause": ""})
+            _SENTENCES[self.kind].format_map({**self.facts, "cause": "", "so": ""})
         except KeyError as error:
             raise ValueError(f"the reason {self.kind} lacks the fact {error}") from None
 
     def __str__(self) -> str:
-        return _SENTENCES[self.kind].format_map({**self.facts, "cause": self.cause})
+        so = f": {self.cause}" if self.cause else ""  # for a sentence that may or may not have a cause
+        return _SENTENCES[self.kind].format_map({**self.facts, "cause": self.cause, "so": so})
 
     def remark(self, ago: float = 0) -> str:
         """Word it to stand beside its component's name. `ago` is the seconds since a loss."""

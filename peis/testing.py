@@ -3,24 +3,28 @@
 import asyncio
 import functools
 import inspect
+import math
 import selectors
-from collections.abc import Awaitable, Callable, Mapping
+import time
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
+from datetime import datetime
 from pathlib import Path
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import msgspec
+import time_machine
 
 from peis.configurator.component import Configurator
-from peis.ecology.file.classes import find_class
+from peis.ecology.device import run_declared
 from peis.ecology.file.load import load
 from peis.errors import Timeout
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.ontology.types import Type
 from peis.runtime import system
-from peis.runtime.component.component import Component, build, functionality_of
+from peis.runtime.component.component import Component, functionality_of
 from peis.runtime.component.host import Host
 from peis.runtime.member.disk import Memory
 from peis.runtime.member.join import join
@@ -31,6 +35,7 @@ from peis.runtime.reports import Report
 __all__ = ["Ecology", "in_memory"]
 
 C = TypeVar("C", bound=Component)
+_Run = Callable[[Callable[[], object]], Coroutine[Any, Any, None]]  # takes what to call once it has joined
 
 _HORIZON = 7 * 24 * 3600  # virtual seconds after which a test is taken to be stuck
 
@@ -40,11 +45,14 @@ class _Clock(selectors.DefaultSelector):
 
     now = 0.0
     threads = 0
+    traveller: Any = None  # which moves the time of day
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
         events = super().select(None if timeout is None or (self.threads and timeout) else 0)
         if not events and not self.threads:
             self.now += timeout or 0
+            if timeout and self.traveller:
+                self.traveller.shift(timeout)
         return events
 
 
@@ -71,7 +79,9 @@ class _VirtualLoop(asyncio.SelectorEventLoop):
         await super().shutdown_default_executor()
 
     def create_peis_node(self, ecology: str) -> Node:
-        return Node(ecology, Random(0), self.time, Memory())
+        node = Node(ecology, Random(0), self.time, Memory())
+        node.clock_check = math.inf
+        return node
 
 
 class Ecology:
@@ -90,16 +100,30 @@ class Ecology:
         """The virtual time, in seconds."""
         return self.me.node.now()
 
+    def set_time(self, when: str | datetime) -> None:
+        """Set the time of day, as in `set_time("2027-03-27 22:59")`. With no offset, it is local time.
+
+        `time.time()` and `datetime.now()` read it, and it moves on with the virtual clock. No time passes, so it is
+        best done before any task starts.
+        """
+        moment = datetime.fromisoformat(when) if isinstance(when, str) else when
+        cast(_VirtualLoop, self.me.node.loop)._clock.traveller.move_to(moment.timestamp())
+        for listener in list(self.me.node.clock_listeners):
+            listener()
+
     def add_types(self, **parents: str | None) -> None:
         """Extend the ontology, as in `add_types(Child="Parent")`, before the first task starts."""
         self._extend({name: Type(parent) for name, parent in parents.items()})
 
-    async def add(self, name: str, component: C, links: Mapping[str, str] = {}, **overrides: Any) -> C:
+    async def add(self, name: str, component: C, links: Mapping[str, str | Sequence[str]] = {}, **overrides: Any) -> C:
         """Host a component, and return it.
 
         `links` wires inputs by hand. `cost`, `uses`, `when`, `on_demand` and `obeys` override the component's own.
         """
-        await self._run(name, component, functionality_of(component, **overrides), links)
+        described = functionality_of(component, **overrides)
+        await self._run(
+            name, described, lambda joined: self._host.run(name, component, described, links=links, joined=joined)
+        )
         return component
 
     async def load(self, file: str | Path) -> None:
@@ -107,11 +131,11 @@ class Ecology:
         ecology = load(Path(file))
         folder = ecology.path.parent
         self._extend(ecology.types)
+        self.me.put(system.DECLARED, [each for each in ecology.adverts() if ecology.components[each.name].use])
         for name, each in ecology.components.items():
             if each.use:
-                component = build(find_class(each.use, folder), each.settings, folder, self._host.ontology)
-                await self._run(name, component, each.functionality, each.links)
-        self._declared = {"tasks": ecology.tasks, "rules": ecology.rules, "settings": ecology.configurator}
+                await self._run(name, each.functionality, functools.partial(run_declared, self._host, each, folder))
+        self._declared = ecology.duties()
         await self._configure()
 
     async def remove(self, name: str) -> None:
@@ -159,14 +183,13 @@ class Ecology:
     async def _configure(self) -> None:
         if "configurator" not in self._hosted:
             configurator = Configurator(types=self._types, **self._declared)
-            await self._run("configurator", configurator, Functionality(), {})
+            await self.add("configurator", configurator)
             await self.me.call("configurator/ready")
 
-    async def _run(self, name: str, component: Component, described: Functionality, links: Mapping[str, str]) -> None:
+    async def _run(self, name: str, described: Functionality, run: _Run) -> None:
         self._host.keep(self._host.keepers_of(described).values())
         joined = asyncio.get_running_loop().create_future()
-        running = self._host.run(name, component, described, links=links, joined=lambda: joined.set_result(None))
-        task = asyncio.create_task(running)
+        task = asyncio.create_task(run(lambda: joined.set_result(None)))
         await asyncio.wait([task, joined], return_when=asyncio.FIRST_COMPLETED)
         if task.done():
             task.result()
@@ -190,7 +213,11 @@ def in_memory(test: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
 
     @functools.wraps(test)
     def run(*args: Any, **kwargs: Any) -> Any:
-        with asyncio.Runner(loop_factory=_VirtualLoop) as runner:
+        with (
+            time_machine.travel(time.time(), tick=False) as traveller,
+            asyncio.Runner(loop_factory=_VirtualLoop) as runner,
+        ):
+            cast(_VirtualLoop, runner.get_loop())._clock.traveller = traveller
             return runner.run(scenario(*args, **kwargs))
 
     # pytest must see neither a coroutine function nor a fixture named `ecology`.

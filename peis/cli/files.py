@@ -33,6 +33,7 @@ from peis.runtime.member.join import join, shared_node
 from peis.runtime.system import Advert
 
 if TYPE_CHECKING:
+    from peis.configurator.model.tasks import Task
     from peis.ecology.file.declaration import Ecology
 
 File = Annotated[Path, typer.Argument(help="An ecology file, in YAML or JSON.")]
@@ -100,6 +101,8 @@ def _doubtful_conditions(ecology: "Ecology") -> list[str]:
     tests = [(name, each.functionality.when) for name, each in ecology.components.items()]
     tests += [(name, each.when) for name, each in ecology.rules.items()]
     tests += [(name, step.until) for name, each in ecology.tasks.items() for step in each.steps]
+    tests += [(name, each.during) for name, each in ecology.tasks.items()]
+    tests += [(name, step.set) for name, each in ecology.tasks.items() for step in each.steps]
     doubts = []
     for name, address, test in ((name, *condition) for name, each in tests for condition in each.items()):
         owner, _, key = address.partition("/")
@@ -111,6 +114,12 @@ def _doubtful_conditions(ecology: "Ecology") -> list[str]:
         if not conditions.can_hold(test):
             doubts.append(f"{name} asks for an unknown value at {address}, and no condition holds for one")
     return doubts
+
+
+def _is_offered(task: "Task", ecology: "Ecology") -> bool:
+    is_a = BUILTIN.extended(ecology.types).is_a
+    offered = {port.type for each in ecology.components.values() for port in each.functionality.outputs}
+    return all(any(is_a(type, want.type) for type in offered) for step in task.steps for want in step.want)
 
 
 def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption = False) -> None:
@@ -125,7 +134,12 @@ def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption 
         raise
     # Not an error: what a task lacks may join from elsewhere.
     preview = Preview(ecology, ecology.configurator)
-    warnings = [reason for task in ecology.tasks if (reason := preview.impossibility(task))]
+    # A bridge's devices are known only once it runs, and a task with `each` is there to wait for them.
+    has_bridge = any(each.finds_devices for each in ecology.components.values())
+    tasks = [
+        name for name, task in ecology.tasks.items() if not (has_bridge and task.each and _is_offered(task, ecology))
+    ]
+    warnings = [reason for task in tasks if (reason := preview.impossibility(task))]
     warnings += _doubtful_conditions(ecology)
     if json:
         show_json({"ok": True, "errors": [], "warnings": warnings})

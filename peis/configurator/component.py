@@ -3,23 +3,26 @@
 import asyncio
 import dataclasses
 import math
+import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 
 from msgspec.structs import replace
 
+from peis.configurator.agenda.agenda import Agenda
 from peis.configurator.decider import Decider
 from peis.configurator.deploy.courier import Courier
 from peis.configurator.deploy.deployment import roll_out
 from peis.configurator.explain.bulletin import Bulletin
 from peis.configurator.explain.prospects import prospects
-from peis.configurator.explain.reporter import Look, Reporter
+from peis.configurator.explain.reporter import Look, Reporter, of_family
 from peis.configurator.model.catalogue import Need
 from peis.configurator.model.observation import Observation, Reliance
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Request, Step, Task
 from peis.configurator.observe.observer import Observer
+from peis.configurator.observe.obstacles import steadfast_rounds
 from peis.configurator.requests import Requests
 from peis.configurator.solve.decision import Question
 from peis.errors import Error, Refused, suggest
@@ -39,6 +42,7 @@ class Configurator(Component):
     types: dict[str, Type] = {}
     rules: dict[str, Rule] = {}
     settings: Settings = Settings()
+    steadfast: list[str] = []  # the resources that are never taken from a holder
     file: str = ""
     launch: str = ""
 
@@ -66,15 +70,24 @@ class Configurator(Component):
             priority = self._urgency_of(caller.partition("/")[0])
         request = Request(Task(steps), "active") if steps and name not in self._requests.current else self._known(name)
         task = replace(request.task, steps=steps or request.task.steps, caller=caller)
-        step = request.step if request.wish == "active" and task == request.task else 0
-        task = task if priority is None else replace(task, priority=priority)
-        return await self._requests.start(name, replace(request, task=task, wish="active", step=step))
+        goes_on = request.wish == "active" and task == request.task
+        request = replace(request, task=task if priority is None else replace(task, priority=priority))
+        if not goes_on:
+            is_armed = task.during or (task.each and task.at)
+            request = replace(request, wish="armed") if is_armed else request.begun(time.time())
+            request = replace(request, due=time.time()) if task.at else request  # what it missed while stopped is over
+        version = await self._requests.start(name, request)
+        for instance in self._instances(name):
+            await self.start(instance, priority=priority)
+        return version
 
     @action
     async def stop(self, name: str) -> int:
         """Stop a task, and then wait a little for that to be saved. If it is not, `@unsaved` says why."""
         await self._has_requests.wait()
         version = self._requests.change(name, replace(self._known(name), wish="stopped"))
+        for instance in self._instances(name):
+            self._requests.change(instance, replace(self._known(instance), wish="stopped"))
         await self.me.saving.confirm()
         return version
 
@@ -101,6 +114,9 @@ class Configurator(Component):
             raise Refused(f'there is no task "{name}".{suggest(name, self._requests.current)}')
         return self._requests.current[name]
 
+    def _instances(self, name: str) -> list[str]:
+        return [own for own, request in self._requests.current.items() if request.family == name]
+
     def _urgency_of(self, component: str) -> int:
         status, requests = self._observation.census.statuses.get(component), self._requests.current
         served = [requests[each] for each in (status.assignment.tasks if status else ()) if each in requests]
@@ -112,6 +128,8 @@ class Configurator(Component):
             if caller:
                 check_address(caller)
             for step in steps:
+                if not (step.want or step.set or step.call):
+                    raise Refused("a step needs a want, a set or a call")
                 for port in step.want:
                     self._observation.catalogue.ontology.check(port.type)
                 for address, test in step.until.items():
@@ -126,6 +144,7 @@ class Configurator(Component):
             self._observer = stack.enter_context(closing(Observer(me, changed)))
             self._courier = stack.enter_context(closing(Courier(me, changed)))
             self._rivals = stack.enter_context(closing(me.view(f"*/{system.TYPES}").open(changed)))
+            self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, changed)))
             self._decider = Decider(self.settings, me.node.now, changed)
             self._reporter = Reporter()
             self._bulletin = Bulletin(me, self.log)
@@ -173,8 +192,13 @@ class Configurator(Component):
             return observation.next_look
         if self._stop_orphans(requests, observation):
             return observation.now
+        counted = self._agenda.review(requests, observation)
+        self._agenda.keep_chores(self._requests.current)
+        if counted is None:
+            return observation.now
+        requests = counted
 
-        question = Question(observation.catalogue, observation.situation, _demands(requests))
+        question = Question(observation.catalogue, observation.situation, self._demands(requests, observation))
         deployed = {name: status.assignment for name, status in observation.census.statuses.items()}
         decision = await self._decider.decide(question, deployed)
         if node.has_overslept:
@@ -185,25 +209,54 @@ class Configurator(Component):
 
         self._last = Look(observation, decision, self._decider.explanations(), unready)
         self._bulletin.keep_only(requests)
-        for name, (report, step_has_ended) in self._reporter.standings(requests, self._last).items():
-            if step_has_ended:
-                await self._requests.advance(name, requests[name])
-            else:
-                await self._bulletin.publish(report)
+        await self._agenda.choose_same(requests, decision, self.settings)
+        await self._report(requests, self._last)
         self._ready.set()
 
         relied, self._reliance = self._reliance, dataclasses.replace(decision.reliance, unready=unready)
         return next_look if self._reliance.is_timed_like(relied) else observation.now
 
+    async def _report(self, requests: Mapping[str, Request], look: Look) -> None:
+        """End the steps and tasks that are over, and publish where the rest stand."""
+        agenda, reports = self._agenda, {}
+        for name, (report, has_ended) in self._reporter.standings(requests, look).items():
+            request = requests[name]
+            reports[name] = report = agenda.standing(name, request, report, look.observation)
+            step, chore = request.task.steps[request.step], agenda.chore(name)
+            is_worked = not (step.set or step.call) or bool(chore and chore.is_done)
+            has_raised = report.state == "failed" and request.is_running and request.task.otherwise
+            if self._requests.current.get(name) is not request:
+                await self._bulletin.publish(report)
+            elif failure := (chore and chore.failure) or (report.obstacle if has_raised else None):
+                agenda.fail(name, request, failure)
+            elif has_ended and is_worked and name not in agenda.unheld:
+                await self._requests.advance(name, request)
+            else:
+                await self._bulletin.publish(report)
+        for name, request in requests.items():
+            if request.task.each:
+                instances = [reports[own] for own in agenda.instances.get(name, ()) if own in reports]
+                await self._bulletin.publish(of_family(name, request, instances))
+
+    def _demands(self, requests: Mapping[str, Request], observation: Observation) -> list[Demand]:
+        holding = steadfast_rounds(self.steadfast, observation.census)
+        by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
+        return [
+            Demand(name, tuple(map(Need.of, each.wants)), each.task.priority, each.round, (name, each.round) in holding)
+            for name, each in by_urgency
+            if each.is_running and each.wants and not (each.awaits_choice or name in self._agenda.unheld)
+        ]
+
     async def _observe(self, requests: Mapping[str, Request]) -> Observation:
-        active = [request for request in requests.values() if request.wish == "active"]
-        steps = [request.task.steps[request.step] for request in active]
+        active = [request for request in requests.values() if request.is_running]
+        tested = [request.task.steps[request.step].until for request in active]
+        tested += [each.task.during for each in requests.values() if each.wish != "stopped" and not each.task.each]
+        ports = [port for request in active for port in request.wants]
+        ports += [port for each in active if each.task.same for step in each.task.steps for port in step.want]
         # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
-        wants = {Need.of(port) for step in steps for port in step.want if port.properties}
+        wants = {Need.of(port) for port in ports if port.properties}
         watched = {request.task.caller for request in active if request.task.caller}
-        self._observation = observation = await self._observer.look(
-            wants, [s.until for s in steps], watched, self._reliance
-        )
+        self._observation = observation = await self._observer.look(wants, tested, watched, self._reliance)
         if observation.in_force is not self._in_force:
             self._in_force = observation.in_force
             self.me.put(system.IN_FORCE, observation.in_force)
@@ -234,6 +287,7 @@ class Configurator(Component):
         self._bulletin.keep_only({})
 
     def _forget_decisions(self) -> None:
+        self._agenda.pause()
         self._courier.close()
         self._decider.close()
         self._decider = Decider(self.settings, self.me.node.now, self._changed.set)
@@ -246,17 +300,3 @@ class Configurator(Component):
         self._stand_by()
         if self.me.present:
             self.me.delete(system.TYPES)
-
-
-def _demands(requests: Mapping[str, Request]) -> list[Demand]:
-    by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
-    return [
-        Demand(
-            name,
-            tuple(map(Need.of, request.task.steps[request.step].want)),
-            request.task.priority,
-            f"{request.turn}.{request.step}",
-        )
-        for name, request in by_urgency
-        if request.wish == "active"
-    ]

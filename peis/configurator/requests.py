@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import secrets
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import TypeVar
@@ -39,7 +40,8 @@ class Requests:
         self._me, self._changed = me, changed
         self._copies = me.view(f"*/{system.REQUEST}/*", type=Request).open(changed)
         self._merged: dict[str, Request] = {}  # each copy as it was when we last took it in, by address
-        self._machine = self._launch = ""
+        self._machine = self.launch = ""
+        self.version = 0  # grows with each change
         self._all: dict[str, Request] = {}
         self._current: dict[str, Request] = {}
         self._last_turn = 0
@@ -58,7 +60,7 @@ class Requests:
         siblings = await self._load_siblings()
         await self._copies.synced()
         own = _Saved(me.saving.copies)
-        self._machine, self._launch = own.memory.machine, launch
+        self._machine, self.launch = own.memory.machine, launch
         before = own.memory.declared.get(file, {})
         elsewhere = {address.rpartition("/")[2] for address in self._copies if not address.startswith(f"{me.name}/")}
 
@@ -73,9 +75,17 @@ class Requests:
             for earlier in (each for saved in (own, *siblings) for each in saved.earlier(name, task)):
                 self._set(name, self._all.get(name, earlier).merged(earlier))
             me.delete(_shelf(name, task))
-            self._declare(name, Request(task, "active" if task.start else "stopped", file=file), before, elsewhere)
+            self._declare(name, Request.declared(task, file, time.time()), before, elsewhere)
+        self._renew_instances(elsewhere)
         if me.saving.is_loaded and (before != tasks or _MEMORY not in me.saving.copies):
             me.keep(_MEMORY, replace(own.memory, declared=own.memory.declared | {file: dict(tasks)}))
+
+    def _renew_instances(self, elsewhere: set[str]) -> None:
+        """An instance that ended in an earlier launch begins again, as a plain task does."""
+        for name, each in list(self._current.items()):
+            has_ended = each.wish in ("done", "failed") and not each.task.starts_itself and each.launch != self.launch
+            if each.family and has_ended and name not in elsewhere:
+                self.change(name, replace(each, wish="removed"))
 
     def _put_away(self, name: str, request: Request, own: "_Saved", task: Task | None, file: str) -> None:
         """Shelve what was asked of another file's task, so that it comes back with that file."""
@@ -94,7 +104,8 @@ class Requests:
             return
         is_alone = name not in elsewhere
         is_edited = before.get(name) != fresh.task and (known.wish == "removed" or known.task != fresh.task)
-        is_over = known.wish == "removed" or (known.wish == "done" and known.launch != self._launch)
+        has_ended = known.wish in ("done", "failed") and not known.task.starts_itself
+        is_over = known.wish == "removed" or (has_ended and known.launch != self.launch)
         if is_edited or (is_over and is_alone):
             self.change(name, fresh)
         elif is_alone:
@@ -139,26 +150,34 @@ class Requests:
         self._set(name, written)
         return written.version
 
+    async def commit(self, name: str, request: Request) -> None:
+        """Change a request, and wait a little for the disk, so that a crash does not repeat what is over."""
+        self.change(name, request)
+        await self._me.saving.flushed(_STEP)
+
     async def advance(self, name: str, request: Request) -> None:
         """End a step, unless the request has changed meanwhile."""
-        if self._all.get(name) is request:
-            if request.step + 1 == len(request.task.steps):
-                self.change(name, replace(request, wish="done", launch=self._launch))
-            else:
-                self.change(name, replace(request, step=request.step + 1))
-            await self._me.saving.flushed(_STEP)  # so that a crash does not repeat a step
+        if self._all.get(name) is not request:
+            return
+        if request.step + 1 == len(request.task.steps):
+            await self.commit(name, replace(request, wish="done", launch=self.launch))
+        else:
+            began = time.time() if request.task.is_timed else 0
+            await self.commit(name, replace(request, step=request.step + 1, step_began=began, calls={}))
 
     def _next(self, name: str, request: Request) -> Request:
         known = self._all.get(name)
         writes = dict(known.writes) if known else {}
         writes[self._machine] = writes.get(self._machine, 0) + 1
         goes_on = known and known.wish == "active" and known.task.steps == request.task.steps
+        goes_on = goes_on and known and known.began == request.began
         turn = known.turn if known and (goes_on or request.wish != "active") else self._last_turn + 1
         return replace(request, writes=writes, turn=turn)
 
     def _set(self, name: str, request: Request) -> None:
         if self._all.get(name) == request:
             return
+        self.version += 1
         self._all[name] = self._current[name] = request
         if request.wish == "removed":
             del self._current[name]

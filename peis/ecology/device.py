@@ -1,12 +1,16 @@
 """A device daemon: one process that holds one or more components."""
 
 import asyncio
+import functools
+import gc
 import logging
 import sys
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 import msgspec
 
+from peis.ecology.family import keep_instances
 from peis.ecology.file.classes import find_class, located
 from peis.ecology.file.declaration import Declaration, DeviceOrder
 from peis.ecology.signals import run_until_signal
@@ -16,6 +20,7 @@ from peis.runtime.backoff import Backoff
 from peis.runtime.component.component import build
 from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
+from peis.runtime.member.join import join
 
 
 class _Format(logging.Formatter):
@@ -35,33 +40,57 @@ def log_to_terminal(device: str) -> None:
     logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
+async def run_declared(host: Host, declared: Declaration, folder: Path, joined: Callable[[], object]) -> None:
+    """Run one entry of a file, which with `each` is all its instances, until cancelled."""
+    assert declared.use
+    cls = find_class(declared.use, folder)
+    if not declared.each:
+        await host.run(
+            declared.name,
+            build(cls, declared.settings, folder, host.ontology, declared.bound),
+            declared.functionality,
+            device=declared.device,
+            links=declared.links,
+            saves_as=declared.saves_as,
+            from_environment=declared.from_environment,
+            joined=joined,
+        )
+        return
+
+    async def run_instance(value: str) -> None:
+        instance = declared.instance(value)
+        await _keep_going(instance.name, lambda: run_declared(host, instance, folder, lambda: None), lambda _: None)
+
+    async with join(declared.name, ecology=host.ecology, device=declared.device, listed=False) as me:
+        joined()
+        await keep_instances(me, declared.each, declared.functionality, host.ontology, run_instance)
+
+
+async def _keep_going(name: str, run: Callable[[], Awaitable[None]], failed: Callable[[Exception], None]) -> None:
+    backoff, now = Backoff(), asyncio.get_running_loop().time
+    while True:
+        backoff.started(now())
+        try:
+            await run()
+        except Exception as error:
+            failed(error)
+            logging.getLogger(name).error("cannot start: %s", located(error))
+        await asyncio.sleep(backoff.failed(now()))
+
+
 async def serve(order: DeviceOrder) -> None:
     """Keep each component going. The process ends only when none of them is left."""
     ontology, folder = BUILTIN.extended(order.types), Path(order.folder)
     healthy = {each.name for each in order.components}
 
     async def run(declared: Declaration) -> None:
-        assert declared.use
-        backoff, now = Backoff(), asyncio.get_running_loop().time
-        while True:
-            backoff.started(now())
-            try:
-                await host.run(
-                    declared.name,
-                    build(find_class(declared.use, folder), declared.settings, folder, ontology),
-                    declared.functionality,
-                    device=order.device,
-                    links=declared.links,
-                    saves_as=declared.saves_as,
-                    from_environment=declared.from_environment,
-                    joined=lambda: healthy.add(declared.name),
-                )
-            except Exception as error:
-                healthy.discard(declared.name)
-                if not healthy:
-                    raise Error(located(error)) from error
-                logging.getLogger(declared.name).error("cannot start: %s", located(error))
-            await asyncio.sleep(backoff.failed(now()))
+        def failed(error: Exception) -> None:
+            healthy.discard(declared.name)
+            if not healthy:
+                raise Error(located(error)) from error
+
+        joined = functools.partial(healthy.add, declared.name)
+        await _keep_going(declared.name, lambda: run_declared(host, declared, folder, joined), failed)
 
     host = Host(order.ecology, ontology=ontology, templates=order.templates, supervisor=order.supervisor)
     async with host, task_group() as group:
@@ -74,6 +103,7 @@ def main() -> None:
     # The order comes by standard input, as settings may hold secrets that arguments would show to everyone.
     order = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=DeviceOrder)
     log_to_terminal(order.device)
+    gc.set_threshold(10_000, 20, 20)  # at the usual pace, a bridge that takes in 1,000 devices spends a fifth on it
     try:
         run_until_signal(serve(order))
     except Error as error:

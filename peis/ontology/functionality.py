@@ -28,7 +28,11 @@ def variable(text: str) -> str | None:
 
 def fill(text: str, values: Mapping[str, str], quoted: Callable[[str], str] = escape) -> str:
     """Put values in place of the variables in an address or, with another way to quote them, in any text."""
-    return VARIABLE.sub(lambda found: quoted(values[found[1]]) if found[1] in values else found[0], text)
+
+    def filled(found: re.Match[str]) -> str:
+        return found[0] if values.get(found[1], found[0]) == found[0] else quoted(values[found[1]])
+
+    return VARIABLE.sub(filled, text)
 
 
 def fill_data(data: Any, values: Mapping[str, str]) -> Any:

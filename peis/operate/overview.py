@@ -80,7 +80,9 @@ class Overview(Feeds):
             state, reason = device.state, device.reason if device.state != "asleep" else ""
             if device.state == "running":
                 state, reason = "lost", f"it does not answer (peis logs {name})"  # type: ignore[assignment]
-            rows |= {each: ComponentRow(each, name, device.pid, state, reason, []) for each in device.components}
+            # One with `each` joins unlisted, and its instances speak for themselves.
+            absent = [each for each in device.components if each not in members]
+            rows |= {each: ComponentRow(each, name, device.pid, state, reason, []) for each in absent}
         for owner, presence in sorted(members.items()):  # a proxy comes after its program
             name = owner.removesuffix(system.PROXY)
             status = statuses.get(name, Status("running"))

@@ -60,6 +60,8 @@ class Report(Struct, frozen=True):
     alternatives: list[Alternative] = []
     lost: dict[str, float] = {}  # seconds between each loss and this report
     changes: list[Change] = []  # the latest last
+    next_start: float | None = None  # of a task with `at`, in seconds since the epoch
+    instances: list[str] = []  # of a task with `each`
     unmet: dict[str, Reason] = {}  # why each device that does not follow a command doesn't
 
     def __post_init__(self) -> None:

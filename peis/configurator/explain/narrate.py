@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping
 
-from peis.reasons import duration
+from peis.configurator.model import schedule
+from peis.reasons import Kind, duration
 from peis.runtime.reports import Change, Report
 
 
 def why(report: Report) -> list[str]:
     """Say where a task stands, and how it came to."""
     lines = standing(report)
+    if report.instances:
+        lines.append(f"Its instances are {', '.join(report.instances)}.")
+    if report.next_start and report.state != "waiting":
+        lines.append(f"It next starts on {schedule.spell(report.next_start)}.")
     if report.verdict:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
     for change in report.changes:
@@ -22,7 +27,7 @@ def links(sources: Mapping[str, str]) -> list[str]:
 
 
 def standing(report: Report) -> list[str]:
-    if report.state == "running":
+    if report.state == "running" and report.cost is not None:
         headline = f"is running at cost {report.cost:g}: {', '.join(report.chosen)}"
     else:
         headline = "has failed" if report.state == "failed" else f"is {report.state}"
@@ -47,9 +52,9 @@ def subject(report: Report) -> str:
 
 def news(told: Report | None, report: Report) -> list[str]:
     """Say what has changed since the last report that was worth telling."""
-    if told is None and report.state == "stopped":
+    if report.instances or (told is None and report.state == "stopped"):
         return []
-    if told is None or (told.state, told.why, told.step) != (report.state, report.why, report.step):
+    if told is None or _gist(told) != _gist(report):
         return standing(report)
     if report.state != "running" or (set(told.chosen), told.links) == (set(report.chosen), report.links):
         return []
@@ -57,6 +62,12 @@ def news(told: Report | None, report: Report) -> list[str]:
     change = f"now uses {', '.join(added)}" if added else "is rewired"
     causes = [each.cause for each in report.changes if each.cause and set(each.dropped) & set(told.chosen)]
     return [f"{report.name} {change} at cost {report.cost:g}" + (f", because {causes[-1]}" if causes else "")]
+
+
+def _gist(report: Report) -> tuple[object, ...]:
+    """Which sensor keeps a `while` from holding changes all day, and is no news."""
+    is_idle = report.why and report.why.kind is Kind.AWAITS
+    return report.state, Kind.AWAITS if is_idle else report.why, report.step
 
 
 def what(change: Change) -> str:

@@ -55,15 +55,26 @@ class Reporter:
         runs, self._runs = self._runs, {}
         standings = {}
         for name, request in requests.items():
+            if request.task.each:
+                continue
             run = runs.get(name)
             self._runs[name] = run = run if run and run.turn == request.turn else _Run(request.turn)
-            if name in demands:
+            if request.is_running and not request.wants:
+                until = request.task.steps[request.step].until
+                report, has_ended = (
+                    replace(_blank(name, request), state="running"),
+                    not observation.readings.failure(until),
+                )
+            elif name in demands:
                 report = _active(demands[name], request, run, look)
                 has_ended = _has_ended(request, report, look)
                 run.report = report = replace(report, state="running") if report.state == "done" else report
             else:
-                state = "done" if request.wish == "done" else "stopped"
-                report = replace(_blank(name, request), state=state, settling=name in assigned or is_any_stopping)
+                state = request.wish if request.wish in ("done", "failed") else "stopped"
+                why = request.failure if state == "failed" else None
+                report = replace(
+                    _blank(name, request), state=state, why=why, settling=name in assigned or is_any_stopping
+                )
                 has_ended = False
             lost_at = observation.census.lost_at
             lost = {each.name: -lost_at[each.name] for each in report.alternatives if each.name in lost_at}
@@ -71,9 +82,21 @@ class Reporter:
         return standings
 
 
+def of_family(name: str, request: Request, instances: list[Report]) -> Report:
+    """A task with `each` stands as the first of its instances that is held up does, or as they all do."""
+    report = replace(_blank(name, request), instances=[each.name for each in instances])
+    if not instances:
+        why = because(Kind.NO_INSTANCES, variable=request.task.each)
+        return replace(report, state="stopped") if request.wish == "stopped" else replace(report, why=why)
+    order = ["failed", "waiting", "running", "done", "stopped"]
+    first = min(instances, key=lambda each: order.index(each.state))
+    cause = because(Kind.INSTANCE, first.why, name=first.name, state=first.state) if first.why else None
+    return replace(report, state=first.state, why=cause, settling=any(each.settling for each in instances))
+
+
 def _blank(name: str, request: Request) -> Report:
     steps = request.task.steps
-    wants = list(map(str, steps[request.step].want))
+    wants = list(map(str, request.wants))
     return Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
 
 

@@ -15,6 +15,11 @@ class Demand(NamedTuple):
     wants: tuple[Need, ...]
     priority: int = 0
     round: str = ""  # differs for each step, and for each time that the task is started
+    is_steadfast: bool = False  # it holds a resource that no priority takes away
+
+    def outranks(self, other: "Demand | None") -> bool:
+        """Tell whether what it has is out of another's reach."""
+        return other is None or (self.task != other.task and (self.is_steadfast or self.priority >= other.priority))
 
 
 class Silence(NamedTuple):

@@ -1,25 +1,62 @@
 """Tasks, and what has been asked of each."""
 
+import math
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
-from peis.ontology.functionality import Port
+from peis.ontology.functionality import Port, bind_conditions, fill, fill_data
+from peis.reasons import Reason
+from peis.space.address import escape
 
-Wish = Literal["active", "stopped", "done", "removed"]
+Wish = Literal["active", "armed", "stopped", "done", "failed", "removed"]  # an armed one waits for `at` or `while`
 
 
-class Step(Struct, frozen=True):
-    want: Annotated[list[Port], Meta(min_length=1)]
+def instance_name(family: str, value: str) -> str:
+    return f"{family}.{escape(value)}"
+
+
+class Step(Struct, frozen=True, omit_defaults=True):
+    want: list[Port] = []
     until: dict[str, Any] = {}  # conditions; with none, it ends when the providers of its wants return
+    set: dict[str, Any] = {}
+    call: dict[str, Any] = {}
+    within: float | None = None
+
+    def bind(self, values: dict[str, str]) -> "Step":
+        def work(given: dict[str, Any]) -> dict[str, Any]:
+            return {fill(address, values): fill_data(value, values) for address, value in given.items()}
+
+        wants = [port.bind(values) for port in self.want]
+        return Step(wants, bind_conditions(self.until, values), work(self.set), work(self.call), self.within)
 
 
-class Task(Struct, frozen=True):
+class Task(Struct, frozen=True, omit_defaults=True):
     steps: Annotated[list[Step], Meta(min_length=1)]
     priority: int = 0
     start: bool = False
     caller: str = ""  # the address of a tuple without which it stops
+    each: str = ""  # the variable that it has an instance for each value of
+    values: list[str] = []  # of that, if they are listed
+    during: dict[str, Any] = {}  # the file's `while`
+    at: str = ""
+    within: float | None = None
+    otherwise: str = ""  # the file's `else`
+    same: list[str] = []
+
+    @property
+    def starts_itself(self) -> bool:
+        return bool(self.during or self.at)
+
+    @property
+    def is_timed(self) -> bool:
+        return self.starts_itself or bool(self.within) or any(step.within for step in self.steps)
+
+    def bind(self, value: str) -> "Task":
+        values = {self.each: value}
+        steps = [step.bind(values) for step in self.steps]
+        return replace(self, steps=steps, each="", values=[], during=bind_conditions(self.during, values))
 
 
 class Request(Struct, frozen=True):
@@ -31,10 +68,59 @@ class Request(Struct, frozen=True):
     file: str | None = None  # that declares it
     launch: str = ""  # which `peis up` it was done in
     format: int = 1
+    # Of an instance
+    family: str = ""
+    template: Task | None = None
+    # Of its latest run; the times are times of day
+    began: float = 0
+    step_began: float = 0
+    calls: dict[str, bool] = {}  # those of this step that were begun, and whether each has returned
+    chosen: list[list[Port]] = []  # the wants of each step, with the values that stay the `same`
+    failure: Reason | None = None
+    due: float = 0  # up to when its `at` has been seen to
+
+    @classmethod
+    def declared(cls, task: Task, file: str | None, now: float) -> "Request":
+        request = cls(task, "armed" if task.starts_itself else "stopped", file=file)
+        return request.begun(now) if task.start else request
 
     def __post_init__(self) -> None:
         if not 0 <= self.step < len(self.task.steps):
             raise ValueError(f"there is no step {self.step}")
+
+    @property
+    def is_running(self) -> bool:
+        """Tell whether it is to be served. A task with `each` only says what its instances do."""
+        return self.wish == "active" and not self.task.each
+
+    @property
+    def awaits_choice(self) -> bool:
+        return bool(self.task.same) and not self.chosen
+
+    @property
+    def wants(self) -> list[Port]:
+        return self.chosen[self.step] if self.chosen else self.task.steps[self.step].want
+
+    @property
+    def round(self) -> str:
+        """This differs for each step, and for each time that the task is started."""
+        return f"{self.turn}.{self.step}"
+
+    @property
+    def deadline(self) -> float:
+        limits = ((self.began, self.task.within), (self.step_began, self.task.steps[self.step].within))
+        return min((start + limit for start, limit in limits if limit), default=math.inf)
+
+    def begun(self, now: float) -> "Request":
+        now = now if self.task.is_timed else 0  # so that two hosts declare a plain task alike
+        return replace(self, wish="active", step=0, began=now, step_began=now, calls={}, chosen=[], failure=None)
+
+    def failed(self, why: Reason) -> "Request":
+        return replace(self, wish="failed", failure=why)
+
+    def instance(self, name: str, value: str, now: float) -> "Request":
+        request = Request(self.task.bind(value), self.wish, file=self.file, family=name, template=self.task)
+        return request.begun(now) if self.wish == "active" else request
 
     @property
     def version(self) -> int:
@@ -45,6 +131,14 @@ class Request(Struct, frozen=True):
         writes = {each: max(self.writes.get(each, 0), other.writes.get(each, 0)) for each in self.writes | other.writes}
         winner = max(
             (self, other),
-            key=lambda r: (r.writes == writes, r.wish != "active", r.step, msgpack.encode(r, order="sorted")),
+            key=lambda r: (
+                r.writes == writes,
+                r.wish in ("stopped", "removed"),
+                r.due,
+                r.wish != "active",
+                r.step,
+                len(r.calls),
+                msgpack.encode(r, order="sorted"),
+            ),
         )
         return replace(winner, writes=writes)

@@ -1,7 +1,11 @@
 """Why each option that cannot be chosen now can't."""
 
+import re
+from collections.abc import Sequence
+
 from peis.configurator.model.catalogue import Catalogue, Option
 from peis.configurator.model.observation import Census, Readings
+from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.leases import keeper_name
 
@@ -15,6 +19,18 @@ def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[
             reasons = {option: _of_option(option, census, readings) for option in options}
             barred |= {option: reason for option, reason in reasons.items() if reason}
     return barred
+
+
+def steadfast_rounds(resources: Sequence[str], census: Census) -> set[tuple[str, str]]:
+    """Return each task, with its round, that runs something which holds one of these resources."""
+    patterns = [re.compile(".+".join(map(re.escape, VARIABLE.split(each)[::2]))) for each in resources]
+    return {
+        round
+        for name, status in (census.statuses.items() if patterns else ())
+        if (functionality := census.adverts[name].functionality).uses and not status.assignment.prepare
+        if any(each.fullmatch(resource) for resource in functionality.bind(status.bound).uses for each in patterns)
+        for round in status.assignment.rounds.items()
+    }
 
 
 def _of_component(name: str, census: Census) -> Reason | None:

@@ -50,7 +50,7 @@ class Allocation:
             if (taken := self._claims.get(claim)) is None or (taken is option and option not in self._booked):
                 continue
             for rival in self._demands[taken]:
-                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
+                if rival.outranks(demand):
                     if taken is option:
                         return because(Kind.BOOKED, name=self._booked[option].name, task=rival.task)
                     if taken.name == option.name:
@@ -63,7 +63,7 @@ class Allocation:
         other = self._commanders.get(source.address) if need.commander else None
         if other and other.name != need.commander:
             for rival in self._demands[other]:
-                if demand is None or (rival.task != demand.task and rival.priority >= demand.priority):
+                if rival.outranks(demand):
                     return because(Kind.COMMANDED, name=other.name, address=source.address, task=rival.task)
         if need.is_many and source.option.inputs and not need.pinned and source.option not in self._free(need):
             return because(Kind.NEEDS_RESOURCE, name=source.option.name)

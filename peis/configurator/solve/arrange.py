@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from peis.configurator.model.situation import Demand
-from peis.configurator.solve import strategies
+from peis.configurator.solve import reactive, strategies
 from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.planner import Planner
 from peis.configurator.solve.problem import Problem, Strategy, relevant, runnable
@@ -12,6 +12,7 @@ from peis.configurator.solve.problem import Problem, Strategy, relevant, runnabl
 
 def repair(planner: Planner, demands: Sequence[Demand], strategy: Strategy, or_start: bool) -> list[Demand]:
     """Mend what is broken, and take nothing from a task that works. Return the tasks that are left to a search."""
+    demands = sorted(demands, key=lambda demand: not demand.is_steadfast)
     broken = [demand for demand in demands if not planner.mend(demand, strategies.keep)]
     unmended = [d for d in broken if not ((or_start or planner.is_under_way(d)) and planner.mend(d, strategy))]
     undecided = [demand for demand in unmended if not planner.add(demand, strategies.keep)]
@@ -21,13 +22,16 @@ def repair(planner: Planner, demands: Sequence[Demand], strategy: Strategy, or_s
 
 def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> None:
     """Serve the most urgent first, as if the rest were not there. `demands` are in that order."""
+    steadfast = [each for each in demands if each.is_steadfast and planner.mend(each, reactive.resolve)]
+    demands = [each for each in demands if each not in steadfast]
     levels = [list(level) for _, level in itertools.groupby(demands, lambda demand: demand.priority)]
     for level in levels:
         _arrange_equals(planner, level, strategy)
-        planner.gather(strategy)
+        if level is not levels[-1]:
+            planner.gather(strategy)
     if len(levels) > 1:
         _share_across_levels(planner, strategy)
-        planner.gather(strategy)
+    planner.gather(strategy)
 
 
 def _arrange_equals(planner: Planner, level: list[Demand], strategy: Strategy) -> None:
@@ -61,6 +65,7 @@ def _make_room(planner: Planner, demand: Demand, strategy: Strategy) -> None:
     holders = {task for option in options for task in planner.holders(option)}
     holders |= {task for option in options for need in option.feedback.values() for task in planner.commanders(need)}
     rivals = [c.demand for c in settled if c.demand.task in holders and c.demand.priority == demand.priority]
+    rivals = [each for each in rivals if not each.is_steadfast]
     others = [each for each in settled if each.demand not in rivals]
     if not rivals:
         return

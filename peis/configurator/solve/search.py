@@ -16,6 +16,8 @@ _LANDMARKS = 100  # at a time
 
 def cheapest(problem: Problem, deadline: float) -> Found:
     """If time runs out, return a greedy answer that is not proved."""
+    if not problem.wants:
+        return Found([], proved=True)
     providers = among(runnable(relevant(problem.wants, problem.providers), problem.providers), problem.providers)
     if not all(map(providers, problem.wants)):
         return Found(None, proved=True)

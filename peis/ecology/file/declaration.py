@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from peis.configurator.model.catalogue import Offer
 from peis.configurator.model.settings import Settings
-from peis.configurator.model.tasks import Task
+from peis.configurator.model.tasks import Task, instance_name
 from peis.net.settings import Network
-from peis.ontology.functionality import Functionality
+from peis.ontology.functionality import Functionality, fill_data
 from peis.ontology.rules import Rule
 from peis.ontology.types import Type
+from peis.runtime.system import Advert
 
 
 class Declaration(Struct):
@@ -27,6 +29,21 @@ class Declaration(Struct):
     links: dict[str, str] = {}
     saves_as: str | None = None
     from_environment: list[str] = []  # the settings that may be secrets
+    finds_devices: bool = False
+    each: str = ""  # the variable that it has an instance for each value of, as those are found
+    bound: dict[str, str] = {}  # an instance's variable
+
+    def instance(self, value: str) -> "Declaration":
+        bound = {self.each: value}
+        return replace(
+            self,
+            name=instance_name(self.name, value),
+            functionality=self.functionality.bind(bound),
+            run=fill_data(self.run, bound),
+            links=dict(self.links),
+            each="",
+            bound=bound,
+        )
 
 
 class DeviceOrder(Struct):
@@ -58,6 +75,7 @@ class Ecology:
     placed: dict[str, str] = field(default_factory=dict)  # each device's host
     keepers: dict[str, str] = field(default_factory=dict)  # each keeper's device
     templates: list[str] = field(default_factory=list)
+    steadfast: list[str] = field(default_factory=list)  # the resources with `preempt: false`
 
     def is_here(self, device: str) -> bool:
         return self.host is None or self.placed.get(device, self.host) == self.host
@@ -73,6 +91,15 @@ class Ecology:
             seen |= sources
             queue += sources
         return True
+
+    def duties(self) -> dict[str, Any]:
+        """Return the settings of its configurator."""
+        return {"tasks": self.tasks, "rules": self.rules, "settings": self.configurator, "steadfast": self.steadfast}
+
+    def adverts(self) -> list[Advert]:
+        """Say what will join, so that a condition on every output of a type does not go by the first few."""
+        described = (each for each in self.components.values() if not each.each)
+        return [Advert(each.name, each.functionality, finds_devices=each.finds_devices) for each in described]
 
     def offers(self) -> dict[str, Offer]:
         return {name: Offer(each.functionality, each.links) for name, each in self.components.items()}

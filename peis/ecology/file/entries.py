@@ -11,7 +11,7 @@ from msgspec import Struct
 from peis.ecology.file.source import Place, Source
 from peis.errors import Error, Invalid, closest, suggest
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.functionality import Port
+from peis.ontology.functionality import Port, as_property, variable
 from peis.runtime.notation import read_port
 from peis.runtime.typed import convert
 
@@ -27,6 +27,18 @@ def with_numbers(when: dict[str, Any] | None) -> dict[str, Any] | None:
             with suppress(KeyError, Invalid):
                 test[comparison] = convert(test[comparison], int | float, "", strict=False)
     return when
+
+
+def read_each(given: str | dict[str, list[Any]] | None) -> tuple[str, list[str]]:
+    """Return the variable of an `each`, and its values if they are listed."""
+    if given is None:
+        return "", []
+    pairs = [(given, [])] if isinstance(given, str) else list(given.items())
+    name = pairs[0][0].removeprefix("<").removesuffix(">") if len(pairs) == 1 else ""
+    values = list(dict.fromkeys(map(as_property, pairs[0][1]))) if name else []
+    if not variable(f"<{name}>") or not (isinstance(given, str) or (values and all(values))):
+        raise Invalid("`each` names one variable, as in `each: room`, and may list values: `each: {room: [a, b]}`")
+    return name, values
 
 
 class Entries:

@@ -10,13 +10,13 @@ from typing import Any
 from peis.configurator.model.settings import Settings
 from peis.ecology.file.classes import MissingExtra, find_class, located
 from peis.ecology.file.declaration import Declaration, Ecology
-from peis.ecology.file.entries import Entries, fields_of, with_numbers
+from peis.ecology.file.entries import Entries, fields_of, read_each, with_numbers
 from peis.ecology.file.placement import place_devices, place_keepers
 from peis.ecology.file.ports import misfits, override
 from peis.ecology.file.rules import read_rule
-from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile
+from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile, ResourceEntry
 from peis.ecology.file.source import Place, Source
-from peis.ecology.file.tasks import read_task
+from peis.ecology.file.tasks import check_tasks, read_task
 from peis.errors import Invalid, suggest
 from peis.net.settings import Network
 from peis.ontology import conditions
@@ -102,7 +102,7 @@ class _Loader:
             else:
                 with suppress(MissingExtra), self._source.overlooking():  # its own host will say what is wrong
                     self._read_component(name, entry, data)
-        place_keepers(self._source, self.ecology, entries, sections["resources"])
+        place_keepers(self._source, self.ecology, entries, self._read_resources(sections["resources"]))
         for consumer, provider in sections["links"].items():
             with self._entries.at(("links", consumer), f'link "{consumer}": '):
                 providers = convert(provider, str | list[str], "its source")
@@ -118,6 +118,7 @@ class _Loader:
         for name, data in sections["tasks"].items():
             if task := read_task(self._entries, name, data):
                 self.ecology.tasks[name] = task
+        check_tasks(self._entries, self.ecology.tasks, sections["tasks"], self._properties())
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         self._source.raise_problems()
@@ -142,6 +143,18 @@ class _Loader:
             self._classes |= new
             self.ecology.types.update(new)
             self._entries.ontology = self._entries.ontology.extended(new)
+
+    def _read_resources(self, section: dict[str, Any]) -> dict[str, ResourceEntry]:
+        resources = {}
+        for name, data in section.items():
+            short = ResourceEntry(str(data))
+            entry = (
+                self._entries.read(("resources", name), f'resource "{name}": ', data, ResourceEntry)
+                if isinstance(data, dict)
+                else short
+            )
+            resources[name] = entry or ResourceEntry()
+        return resources
 
     def _read_devices(self, section: dict[str, Any], known: set[str]) -> None:
         for name, data in section.items():
@@ -169,22 +182,46 @@ class _Loader:
             overrides[field_name] = entries if entries is None else self._entries.ports((*place, key), subject, entries)
         overrides = {key: value for key, value in overrides.items() if value is not None}
 
-        if entry.use:
-            functionality = self._describe_class(place, subject, entry, overrides)
-        else:
-            functionality = self._describe_program(place, subject, entry, overrides, data)
-        if functionality:
-            for key, mistake in functionality.mistakes(self._entries.ontology):
+        variable, values = read_each(None)
+        with self._entries.at((*place, "each"), subject):
+            variable, values = read_each(entry.each)
+
+        run = [as_property(argument) for argument in entry.run] if entry.run else None
+        hidden = [each for each in entry.settings if (*place, "with", each) in self._source.from_environment]
+        for value in values or [f"<{variable}>"]:  # for instances that are found later, the variable stays
+            bound = {variable: value} if variable else {}
+            if not entry.use:
+                functionality = self._describe_program(place, subject, entry, dict(overrides), data)
+            elif described := self._describe_class(place, subject, entry, dict(overrides), bound):
+                functionality = described
+            else:
+                return
+            for key, mistake in functionality.bind({variable: "x"}).mistakes(self._entries.ontology):
                 self._source.complain((*place, key if key in data else "use"), subject + mistake)
-            run = [as_property(argument) for argument in entry.run] if entry.run else None
-            hidden = [each for each in entry.settings if (*place, "with", each) in self._source.from_environment]
-            self.ecology.components[name] = Declaration(
-                name, entry.device or name, functionality, entry.use, run, entry.settings, {}, from_environment=hidden
-            )
-            self._broken.remove(name)
+            declared = Declaration(name, entry.device or name, functionality, entry.use, run, entry.settings, {})
+            declared.from_environment, declared.each = hidden, variable
+            declared.finds_devices = bool(entry.use and find_class(entry.use, self.ecology.path.parent).finds_devices)
+            with self._entries.at((*place, "each"), subject):
+                self._check_each(declared, values)
+            declared = declared.instance(value) if values else declared
+            self.ecology.components[declared.name] = declared
+        self._broken.remove(name)
+
+    def _check_each(self, declared: Declaration, values: list[str]) -> None:
+        if not declared.each:
+            return
+        variable, functionality = declared.each, declared.functionality
+        for other in (each for each in self._source.data["components"] if each.startswith(f"{declared.name}.")):
+            raise Invalid(f'its instances are named "{declared.name}.VALUE", which clashes with "{other}"')
+        listed = f"list the values: `each: {{{variable}: [a, b]}}`"
+        if not values and (not declared.use or declared.device in self.ecology.on_demand):
+            raise Invalid(f"only a `use` component whose device always runs can find its instances, so {listed}")
+        if not values and variable not in Functionality(tuple(functionality.required)).variables:
+            hint = suggest(variable, functionality.variables)
+            raise Invalid(f"none of its required ports has <{variable}>, so {listed}.{hint}")
 
     def _describe_class(
-        self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any]
+        self, place: Place, subject: str, entry: ComponentEntry, overrides: dict[str, Any], bound: dict[str, str]
     ) -> Functionality | None:
         assert entry.use
         folder = self.ecology.path.parent
@@ -196,7 +233,9 @@ class _Loader:
             self._source.complain((*place, "use"), f"{subject}{error}")
             return None
         try:
-            component = build(cls, entry.settings, folder, self._entries.ontology)
+            for name in (name for name in bound if entry.settings.get(name, f"<{name}>") != f"<{name}>"):
+                raise Invalid(f'`each` gives the setting "{name}" its value, so leave that out')
+            component = build(cls, entry.settings, folder, self._entries.ontology, bound)
             own = functionality_of(component)
             self._add_classes(own.types)
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
@@ -266,10 +305,13 @@ class _Loader:
             if other.name != name and any(address in port.linked(other.links) for port in commands):
                 raise Invalid(f"{other.name} commands {address} already")
 
+    def _properties(self) -> set[str]:
+        ports = (port for each in self.ecology.components.values() for port in each.functionality.outputs)
+        return {"of", "thing", "room", "to", "at", *(key for port in ports for key in port.properties)}
+
     def _check_rules(self) -> None:
         """A rule with a misspelt property would forbid nothing."""
-        ports = (port for each in self.ecology.components.values() for port in each.functionality.outputs)
-        known = {"of", "thing", "room", "to", "at", *(key for port in ports for key in port.properties)}
+        known = self._properties()
         for name, rule in self.ecology.rules.items():
             for key in {key for port in rule.forbid for key in port.properties} - known:
                 message = f'rule "{name}": nothing has the property "{key}".{suggest(key, known)}'

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from peis.ecology.file.declaration import Ecology
-from peis.ecology.file.schema import ComponentEntry
+from peis.ecology.file.schema import ComponentEntry, ResourceEntry
 from peis.ecology.file.source import Source
 from peis.errors import suggest
 from peis.ontology.functionality import VARIABLE
@@ -33,21 +33,21 @@ def place_devices(source: Source, ecology: Ecology, entries: Mapping[str, Compon
 
 
 def place_keepers(
-    source: Source, ecology: Ecology, entries: Mapping[str, ComponentEntry], resources: Mapping[str, str]
+    source: Source, ecology: Ecology, entries: Mapping[str, ComponentEntry], resources: Mapping[str, ResourceEntry]
 ) -> None:
     """Every host must come to the same answer, or a resource would have two keepers."""
     devices = {entry.device or name for name, entry in entries.items()}
     uses = [(each, resource) for each in ecology.components.values() for resource in each.functionality.uses]
     ecology.templates = list(dict.fromkeys([*resources, *(each for _, each in uses if VARIABLE.search(each))]))
-    for resource, device in resources.items():
-        if not isinstance(device, str) or device not in devices:
+    ecology.steadfast = [resource for resource, entry in resources.items() if not entry.preempt]
+    for resource, device in ((resource, entry.keeper) for resource, entry in resources.items() if entry.keeper):
+        if device not in devices:
             problem = f'resource "{resource}": there is no device "{device}".{suggest(str(device), devices)}'
             source.complain(("resources", resource), problem)
         ecology.keepers.setdefault(keeper_name(resource, ecology.templates), device)
     named = set(ecology.keepers)
-    unknown = [
-        name for name in entries if name not in ecology.components and not ecology.is_here(entries[name].device or name)
-    ]
+    loaded = {each.name.rpartition(".")[0] if each.bound else each.name for each in ecology.components.values()}
+    unknown = [name for name in entries if name not in loaded and not ecology.is_here(entries[name].device or name)]
     for each, resource in uses:
         keeper = keeper_name(resource, ecology.templates)
         ecology.keepers.setdefault(keeper, each.device)

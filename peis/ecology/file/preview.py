@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from peis.configurator.agenda import same
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import described, explain
 from peis.configurator.model.catalogue import Catalogue, Need, Option
@@ -19,6 +20,7 @@ from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.planner import Planner
 from peis.ecology.file.declaration import Ecology
 from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Port, variable
 from peis.reasons import Kind, Reason, because
 from peis.runtime.reports import Report
 
@@ -56,9 +58,14 @@ class Preview:
         self.ecology = ecology
         self._settings = settings
         self._objections: dict[Catalogue, dict[Option, Reason]] = {}
+        self._same: dict[str, list[list[Port]] | None] = {}
         started = time.perf_counter()
         self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
         self.catalogue = Catalogue(ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True)
+        for name, task in ecology.tasks.items():
+            if task.same and not task.each:
+                idle = Allocation(self.catalogue, self._situation(self.catalogue))
+                self._same[name] = same.choose(name, task, idle, settings)
         self._grounding = time.perf_counter() - started
 
     @functools.cached_property
@@ -74,7 +81,14 @@ class Preview:
         return Situation(self._objections[catalogue] | losses)
 
     def demands(self, task: str) -> list[Demand]:
-        return [Demand(task, tuple(map(Need.of, step.want))) for step in self.ecology.tasks[task].steps]
+        """A task with `each` is planned for the first value that it lists, or else for any."""
+        declared = self.ecology.tasks[task]
+        steps = (declared.bind(declared.values[0]) if declared.values else declared).steps
+
+        def need(want: Port) -> Need:
+            return Need.of(replace(want, properties={k: v for k, v in want.properties.items() if not variable(v)}))
+
+        return [Demand(task, tuple(map(need, wants))) for wants in self._same.get(task) or [s.want for s in steps]]
 
     def plan(self, task: str) -> list[StepPlan]:
         """The first step's time includes grounding."""
@@ -89,7 +103,10 @@ class Preview:
             planner.gather(strategy)
             seconds = time.perf_counter() - started
             report = Report(task, "waiting", 0, step=index + 1, steps=len(demands))
-            if configuration := planner.configurations.get(task):
+            if task in self._same and not self._same[task] and task in planner.configurations:
+                why = because(Kind.NO_SAME, properties=", ".join(self.ecology.tasks[task].same))
+                configuration, report = None, replace(report, why=why)
+            elif configuration := planner.configurations.get(task):
                 report = replace(described(report, configuration, planner), optimal=configuration.found.proved)
             else:
                 nothing = Allocation(self._whole, self._situation(self._whole), unproved=planner.unproved)
@@ -99,7 +116,7 @@ class Preview:
         return plans
 
     def impossibility(self, task: str) -> str:
-        if all(self.survives(demand, ()) for demand in self.demands(task)):
+        if self._same.get(task, True) and all(self.survives(demand, ()) for demand in self.demands(task)):
             return ""
         return next((step.reason for step in self.plan(task) if step.reason), "")
 

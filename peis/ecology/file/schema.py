@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from peis.configurator.model.settings import Settings
 from peis.net.settings import Network
+from peis.ontology.durations import Duration
 from peis.ontology.types import Type
 
 Scalar = str | int | float | bool
@@ -20,10 +21,16 @@ def _about(description: str) -> Meta:
     return Meta(description=description)
 
 
+Each = Annotated[
+    str | dict[str, list[Scalar]], _about("One instance, NAME.VALUE, for each value: `room`, or `{room: [a, b]}`.")
+]
+
+
 class ComponentEntry(Struct, forbid_unknown_fields=True, rename={"settings": "with"}):
     use: Annotated[str, _about("module:Class beside this file, or a plug-in's name.")] | None = None
     run: Annotated[list[Scalar], Meta(min_length=1, description="A program and its arguments. No shell.")] | None = None
     settings: Annotated[dict[str, Any], _about("The component's settings.")] = {}
+    each: Each | None = None
     device: Annotated[str, _about("Components with one device share a process. Default: its name.")] | None = None
     host: Annotated[str, _about("Where its device runs: `peis up --host NAME`.")] | None = None
     cost: Annotated[float, Meta(ge=0, description="What choosing it costs. Default: the class's, or 1.")] | None = None
@@ -43,12 +50,19 @@ Wants = Annotated[list[PortEntry], Meta(min_length=1, description="The outputs t
 Until = Annotated[dict[str, Any], _about("It ends when these hold. Address: a value, or {above, below, not, in}.")]
 
 
+Sets = Annotated[dict[str, Any], _about("Address: a value. It is done when the tuple shows the value.")]
+Calls = Annotated[dict[str, Any], _about("Address: the arguments of an action, which runs at most once.")]
+
+
 class StepEntry(Struct, forbid_unknown_fields=True):
-    want: Wants
+    want: Wants | None = None
     until: Until = {}
+    set: Sets = {}
+    call: Calls = {}
+    within: Duration | None = None
 
 
-class TaskEntry(Struct, forbid_unknown_fields=True):
+class TaskEntry(Struct, forbid_unknown_fields=True, rename={"during": "while", "otherwise": "else"}):
     want: Wants | None = None
     until: Until = {}
     steps: Annotated[list[StepEntry], Meta(min_length=1, description="In place of want: one after another.")] | None = (
@@ -56,6 +70,19 @@ class TaskEntry(Struct, forbid_unknown_fields=True):
     )
     priority: Annotated[int, _about("A higher one gets resources first.")] = 0
     start: Annotated[bool, _about("Start it with the ecology.")] = False
+    set: Sets = {}
+    call: Calls = {}
+    each: Each | None = None
+    during: Annotated[dict[str, Any], _about("It runs while these conditions hold.")] = {}
+    at: Annotated[str, _about("A local time, such as 23:00, or a cron line.")] | None = None
+    within: Duration | None = None
+    otherwise: Annotated[str, _about("The task to start if it fails or runs out of time.")] | None = None
+    same: Annotated[list[str] | str, _about("The properties that keep one value through all steps.")] = []
+
+
+class ResourceEntry(Struct, forbid_unknown_fields=True):
+    keeper: Annotated[str, _about("The device that keeps it. Default: that of its first user.")] | None = None
+    preempt: Annotated[bool, _about("Whether a higher priority may take it from its holder.")] = True
 
 
 class RuleEntry(Struct, forbid_unknown_fields=True):
@@ -74,7 +101,7 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     components: dict[str, ComponentEntry | None] = {}
     devices: dict[str, DeviceEntry] = {}
     links: Annotated[dict[str, str | list[str]], _about("consumer/input: provider/output. Never rewired.")] = {}
-    resources: Annotated[dict[str, str], _about("Resource: the device that keeps it.")] = {}
+    resources: Annotated[dict[str, str | ResourceEntry], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
     rules: dict[str, RuleEntry] = {}
     configurator: Settings = Settings()
@@ -82,5 +109,7 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
 
 def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(EcologyFile)
+    for entry in ("TaskEntry", "StepEntry"):
+        schema["$defs"][entry]["properties"]["within"]["anyOf"].append({"type": "string"})  # such as 10m
     schema["$defs"]["EcologyFile"]["patternProperties"] = {"^(x-|\\$schema$)": {}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -79,13 +79,9 @@ class _Supervisor:
 
     async def run(self, configurator: str) -> None:
         ecology = self._ecology
-        duties = {
-            "tasks": ecology.tasks,
-            "types": ecology.types,
-            "rules": ecology.rules,
-            "settings": ecology.configurator,
-        }
-        duties = msgspec.to_builtins(duties | {"file": str(ecology.path), "launch": self._children.launch})
+        self._me.put(system.DECLARED, ecology.adverts())
+        launch = {"types": ecology.types, "file": str(ecology.path), "launch": self._children.launch}
+        duties = msgspec.to_builtins(ecology.duties() | launch)
         use = "peis.configurator.component:Configurator"
         # Its saved requests stay this machine's when the ecology moves onto a network and its name changes.
         own = Declaration(

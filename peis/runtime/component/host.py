@@ -34,7 +34,7 @@ class Host:
     ) -> None:
         self.ontology = ontology
         self.keepers: dict[str, asyncio.Task[None]] = {}
-        self._ecology = ecology
+        self.ecology = ecology
         self._templates = list(templates)
         self._guard = Guard(supervisor, os.getpid()) if supervisor else None
         self._devices: dict[Member, View[Device]] = {}
@@ -59,7 +59,7 @@ class Host:
         """Be these keepers from now on."""
         for name in keepers:
             if name not in self.keepers:
-                self.keepers[name] = asyncio.create_task(keep(name, self._ecology))
+                self.keepers[name] = asyncio.create_task(keep(name, self.ecology))
 
     async def run(
         self,
@@ -90,7 +90,7 @@ class Host:
             parent.name if parent else "",
         )
         member = name + system.PROXY if stands_in else name
-        async with join(member, ecology=self._ecology, device=device, listed=not stands_in, saves_as=saves_as) as me:
+        async with join(member, ecology=self.ecology, device=device, listed=not stands_in, saves_as=saves_as) as me:
             component._peis_host = self
             runner = Runner(component, me, advert, self.ontology, links, self._guard)
             me.shown_settings = lambda: redacted(component._settings, from_environment)

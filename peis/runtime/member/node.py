@@ -24,7 +24,9 @@ class Node:
         self.space = Space(ecology, random, clock())
         self.disk = disk
         self.users = 0
-        self.clock_listeners: set[Callable[[], None]] = set()  # for a test to say that it has set the time of day
+        # The time of day may step. A real clock must be looked at often; a test's says when it has been set.
+        self.clock_check = 1.0
+        self.clock_listeners: set[Callable[[], None]] = set()
         self._shared: dict[object, object] = {}
         self._closed = self.poked = False
         self._streaming_until = 0.0

@@ -105,7 +105,10 @@ class Tasks:
                 await asyncio.wait_for(self._ask("remove", name), 1)
 
     async def reports(self) -> dict[str, Report]:
-        """Return where every task stands now, by name."""
+        """Return where every task stands now, by name. A task with `each` is left out once it has instances."""
+        return {name: report for name, report in (await self._reports()).items() if not report.instances}
+
+    async def _reports(self) -> dict[str, Report]:
         configurator = await self.configurator()
         await self._me.call(f"{configurator}/ready", timeout=_STARTUP)
         found = await self._me.read(f"{configurator}/{system.TASK}/*", Report)
@@ -113,7 +116,7 @@ class Tasks:
 
     async def report(self, name: str) -> Report:
         """Return where a task stands now."""
-        found = await self.reports()
+        found = await self._reports()
         if name not in found:
             raise NotFound(f'there is no task "{name}".{suggest(name, found)}')
         return found[name]
