@@ -81,7 +81,6 @@ class Tags(peis.Component):
         self._until: dict[str, float] = {}  # for tags that were seen in an event
         self._strangers: set[str] = set()
         self._changed = asyncio.Event()
-        self.has_listed = False
         present: set[str] = set()
         now = asyncio.get_running_loop().time
         async with Roster(self) as roster, AsyncExitStack() as subscriptions, asyncio.TaskGroup() as group:

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 from broker import BUTTON, PLUG, THERMOMETER, Broker, exposed
-from lab import eventually, is_gone, is_value, need_program, pid_of, state_is, task_is, until
+from lab import eventually, is_gone, is_value, need_program, pid_of, ports_of, state_is, task_is, until
 
 import peis
 
@@ -158,6 +158,47 @@ async def test_commands_are_never_queued_or_replayed(broker, me):
     await state_is(me, "plug")
     await me.call("plug/turn_on")
     assert broker.got("zigbee2mqtt/plug/set") == ['{"state":"ON"}'] * 2
+
+
+async def test_what_can_be_set_is_writable_and_comes_back_as_it_was_set(broker, me):
+    brightness = exposed("brightness", access=7, value_min=0, value_max=254)
+    broker.pair({"lamp": [{"type": "light", "features": [brightness]}, exposed("beep", access=2), *THERMOMETER]})
+    await asyncio.to_thread(broker.up)
+    await state_is(me, "lamp")
+    ports = await ports_of(me, "lamp")
+    assert {key for key, port in ports.items() if port.get("writable")} == {"brightness", "beep"}
+    await me.set("lamp/brightness", 1)
+    assert broker.got("zigbee2mqtt/lamp/set") == ['{"brightness":3}']
+    for step, percent in ((3, 1), (4, 1.6)):
+        broker.send("zigbee2mqtt/lamp", {"brightness": step})
+        await is_value(me, "lamp/brightness", percent)
+
+
+async def test_the_list_is_complete_only_once_every_device_has_joined(broker, me):
+    devices = {f"t{number}": THERMOMETER for number in range(60)}
+
+    async def joined():
+        return len(await me.find("t*/@functionality"))
+
+    broker.pair(devices)
+    async with me.subscribe("bridge/@listed") as listed:
+        starting = asyncio.create_task(asyncio.to_thread(broker.up))
+        assert (await anext(listed)).value is True and await joined() == 60
+        await starting
+        broker.pair(devices | {"t60": THERMOMETER})
+        await state_is(me, "t60")
+        assert listed.take() is None, "a new device does not interrupt it"
+        broker.pair(devices | {"t60": BUTTON})
+        await until(me, "t60/@functionality", lambda advert: "action" in repr(advert))
+        await asyncio.to_thread(broker.stop)
+        await is_gone(me, "bridge/@listed")
+    await asyncio.to_thread(broker.start)
+    await is_value(me, "bridge/@listed", True)
+
+
+async def test_an_empty_broker_has_an_empty_list(broker, me):
+    await asyncio.to_thread(broker.up)
+    await is_value(me, "bridge/@listed", True)
 
 
 async def test_a_device_that_was_removed_while_the_bridge_was_away_goes(broker, me):

@@ -78,6 +78,7 @@ async def test_the_example_sketch_survives_replugging(lab, cable, me):
     )
     up(lab)
     assert "No such file" in (await state_is(me, "usb", "waiting"))["reason"]
+    assert not await me.find("usb/@listed")
     for _ in range(2):
         cable.plug()
         os.write(cable.board, b"\xfe\x00boot")
@@ -158,6 +159,8 @@ async def test_a_board_s_keys_are_retyped(lab, cable, me):
     await state_is(me, "pot")
     ports = await ports_of(me, "pot")
     assert [ports[key]["type"] for key in ("relay", "t", "n")] == ["Heating", "Temperature", "Quantity"]
+    assert [ports[key].get("writable", False) for key in ("relay", "t")] == [True, False]
+    await is_value(me, "usb/@listed", True)
     board.say("= t 68")
     await is_value(me, "pot/t", 20)
     await me.set("pot/relay", True)
@@ -171,7 +174,7 @@ async def test_a_thing_is_there_while_its_tag_is(lab, cable, me, role):
     board = Board(cable, ["hello greenhouse", f"{role} tag Tag"])
     process = up(lab)
     await state_is(me, "greenhouse")
-    await state_is(me, "shelf")
+    await is_value(me, "shelf/@listed", True)
     for _ in range(2):
         board.say("= tag 0042")
         await eventually(lambda: "'0042', which is not among the things" in process.output())

@@ -97,7 +97,6 @@ class Mqtt(peis.Component):
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
         self._announced = asyncio.Event()
         self._is_first = True
-        self.has_listed = False
         async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
             broker = Broker(self._login, self._hear, self.log)
             self._line = Line(

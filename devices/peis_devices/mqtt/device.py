@@ -45,15 +45,18 @@ class MqttDevice(peis.Component):
         self._inbox: deque[tuple[str, Message]] | None = None  # only while it runs
         self._mail = asyncio.Event()
         self._signals: dict[Signal, tuple[bool, float]] = {}
+        self._asked: dict[str, float] = {}  # the number that each key was last set to
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._outputs: dict[str, peis.Output] = {}
         self._readers: dict[str, list[tuple[Feature, TopicField]]] = defaultdict(list)
         self._available = dict.fromkeys((each.availability for each in features), True)
-        for each in (each for each in features if each.sources):
+        for each in (each for each in features if each.sources or each.is_settable):
             unit = None if self.ontology.unit(each.type) else each.unit
             properties = {"device": label, "room": room if each.in_room else None, "unit": unit}
             known = {name: literal(value) for name, value in properties.items() if value}
             self._outputs[each.key] = self.add(each.key, peis.Output(each.type, event=each.event, **known))
+            if each.is_settable and not each.event:
+                self._outputs[each.key].accept(functools.partial(MqttDevice._set, feature=each))
             for source in each.sources:
                 self._readers[source.topic].append((each, source))
 
@@ -124,6 +127,9 @@ class MqttDevice(peis.Component):
     def _store(self, feature: Feature, value: Any, time: float) -> None:
         if value is not None:
             self.ontology.check_value(feature.type, value)
+            asked = self._asked.get(feature.key)
+            if asked is not None and self._line.payloads.are_one_step(feature, asked, value):
+                value = asked  # 1 % is step 3 of 254, which would come back as 1.2 % and so seem ignored
         self.readings[feature.key] = Reading(value, time)
         if timer := self._timers.pop(feature.key, None):
             timer.cancel()
@@ -166,9 +172,8 @@ class MqttDevice(peis.Component):
         verbs = Counter((verb, each.is_second) for each in self.features.values() for verb in each.actions)
         for key, each in self.features.items():
             if each.is_settable:
-                self.me.allow_set(
-                    key, self._line.payloads.accepted(each), functools.partial(self._set, each), store=False
-                )
+                send = functools.partial(self._set, feature=each)
+                self.me.allow_set(key, self._line.payloads.accepted(each), send, store=False)  # with its bounds
             for verb, order in each.actions.items():
                 is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
                 is_plain = verb and is_only and verb != "press" and verb not in self.features
@@ -182,7 +187,9 @@ class MqttDevice(peis.Component):
 
         return act
 
-    async def _set(self, feature: Feature, value: Any) -> None:
+    async def _set(self, value: Any, feature: Feature) -> None:
+        if feature.span:
+            self._asked[feature.key] = value
         await self.send(feature, self._line.payloads.order(feature, value))
 
     async def send(self, feature: Feature, order: Order) -> None:

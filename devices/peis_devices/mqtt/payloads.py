@@ -89,6 +89,10 @@ class Payloads:
         bounds = (None if each is None else self._ours(feature, each) for each in feature.bounds)
         return feature.accepts(0, 100) if feature.span else feature.accepts(*bounds)
 
+    def are_one_step(self, feature: Feature, one: float, other: float) -> bool:
+        """Tell whether two percentages are the same number to the device."""
+        return self.order(feature, one) == self.order(feature, other)
+
     def order(self, feature: Feature, value: Any) -> Order:
         if feature.orders:
             return feature.orders[value]

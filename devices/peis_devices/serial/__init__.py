@@ -46,7 +46,6 @@ class Serial(peis.Component):
         self._complaints = 0  # in that second
 
     async def run(self) -> None:
-        self.has_listed = False
         self._board: SerialBoard | None = None
         self._described: tuple[str, list[BoardPort]] | None = None
         async with Roster(self) as self._roster:

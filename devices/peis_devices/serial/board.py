@@ -35,15 +35,13 @@ class SerialBoard(peis.Component):
             if room:
                 properties["room"] = room
             output = peis.Output(port.type, event=port.role == "event", **properties)
+            if port.role == "set":
+                output.accept(functools.partial(SerialBoard._set, port=port))
             self._outputs[port.key] = port, self.add(port.key, output)
 
     async def run(self) -> None:
         for port in self._ports:
-            if port.role == "set":
-                self.me.allow_set(
-                    port.key, _ANNOTATIONS[port.kind], functools.partial(self._send, "set", port), store=False
-                )
-            elif port.role == "action":
+            if port.role == "action":
                 self.me.serve(port.key, self._action(port))
         self.is_running = True
         self._ask_again()  # for its values, if it was stopped by hand
@@ -72,6 +70,9 @@ class SerialBoard(peis.Component):
 
         valued.__annotations__["value"] = _ANNOTATIONS[port.kind]
         return valued if port.type else plain
+
+    async def _set(self, value: Any, port: BoardPort) -> None:
+        await self._send("set", port, value)
 
     async def _send(self, verb: str, port: BoardPort, value: Any) -> Any:
         if self.outage or not self.is_running:
