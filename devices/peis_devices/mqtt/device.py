@@ -53,7 +53,7 @@ class MqttDevice(peis.Component):
         for each in (each for each in features if each.sources or each.is_settable):
             unit = None if self.ontology.unit(each.type) else each.unit
             properties = {"device": label, "room": room if each.in_room else None, "unit": unit}
-            known = {name: literal(value) for name, value in properties.items() if value}
+            known: dict[str, Any] = {name: literal(value) for name, value in properties.items() if value}
             self._outputs[each.key] = self.add(each.key, peis.Output(each.type, event=each.event, **known))
             if each.is_settable and not each.event:
                 self._outputs[each.key].accept(functools.partial(MqttDevice._set, feature=each))
