@@ -3,9 +3,12 @@
 import math
 from typing import Any
 
-from peis_sim.engine.scene import Scene
+from peis_sim.engine.ranging import SIGHT
+from peis_sim.engine.scene import Point, Scene
+from peis_sim.engine.world import STEP
 from peis_sim.judges.harness import PATIENCE, Facts, Trial, judge
 
+_TO_NOTICE = 2.0  # simulated seconds
 _SAME_PLACE = 0.15
 _SAME_COLOUR = 35  # an old can and a new one differ by more in green alone
 
@@ -19,6 +22,7 @@ async def arena(trial: Trial) -> Facts:
     cue = sorted({name for each in likely for name in each["cue"]})
     trial.say(f"after {learned['episodes']} tries it goes by {', '.join(cue) or 'nothing'}. The cans are changed now.")
 
+    explored = len((await trial.tracks())["rover"])
     await trial.me.call("world/restock")
     report = await trial.run("cross")
     truth = await trial.truth_at_rest()
@@ -31,6 +35,8 @@ async def arena(trial: Trial) -> Facts:
     needless = [each["thing"] or "nothing" for each in lifts if not each["should_lift"]]
     scene = await trial.scene()
     ghosts = [thing for thing in mapped if not _is_there(thing, scene, truth)]
+    in_the_yard = [(x, y) for _, x, y, _ in (await trial.tracks())["rover"][explored:] if scene.room_at(x, y) == "yard"]
+    overlooked = [thing for thing in ghosts if _was_in_sight(thing["place"], in_the_yard)]
     has_reached = report.state == "done" and truth["rooms"]["rover"] == "store"
     decides = "red" if truth["cans"] == "colour" else "curvature"
 
@@ -50,7 +56,7 @@ async def arena(trial: Trial) -> Facts:
             if math.dist(thing["place"], truth["poses"][decoy][:2]) < _SAME_PLACE
         )
         trial.check(is_marked and progress["surprises"], "it did not notice the can that would not lift")
-    trial.check(not ghosts, f"its map still has cans that have gone: {_places(ghosts)}")
+    trial.check(not overlooked, f"its map still has cans that have gone: {_places(overlooked)}")
     trial.check(not truth["touched"]["rover"], f"it bumped into {truth['touched']['rover']}")
     return {
         "tries": learned["episodes"],
@@ -70,6 +76,11 @@ def _is_there(mapped: dict[str, Any], scene: Scene, truth: dict[str, Any]) -> bo
     colour = [mapped["afar"][channel] for channel in ("red", "green", "blue")]
     here = [name for name in scene.things if math.dist(truth["poses"][name][:2], mapped["place"]) < _SAME_PLACE]
     return any(math.dist(scene.things[name].colour, colour) < _SAME_COLOUR for name in here)
+
+
+def _was_in_sight(place: Point, track: list[Point]) -> bool:
+    """The rover cannot know of a corner that it has not come near since the change."""
+    return STEP * sum(math.dist(place, each) < SIGHT - _SAME_PLACE for each in track) >= _TO_NOTICE
 
 
 def _places(things: list[dict[str, Any]]) -> str:

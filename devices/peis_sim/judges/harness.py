@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 import peis
-from peis_sim.engine.scene import Scene
+from peis_sim.engine.scene import Array, Scene
 
 Say = Callable[[str], None]
 Facts = dict[str, Any]
@@ -112,6 +112,9 @@ class Trial:
 
     async def truth(self) -> Any:
         return await self.me.call("world/truth", timeout=PATIENCE)
+
+    async def tracks(self) -> dict[str, Array]:
+        return dict(await self.me.call("world/tracks", timeout=PATIENCE))
 
     async def scene(self) -> Scene:
         return msgspec.convert(await self.me.call("world/layout", timeout=PATIENCE), Scene)

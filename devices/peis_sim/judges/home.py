@@ -87,7 +87,7 @@ async def evening(trial: Trial) -> Facts:
     await trial.until(emptied_at, 30)
     truth, scene = await trial.truth_at_rest(), await trial.scene()
 
-    track, quiet_at = (await trial.me.call("world/tracks"))["vacuum"], scene.story.quiet_at or 0
+    track, quiet_at = (await trial.tracks())["vacuum"], scene.story.quiet_at or 0
     times, speeds = track[:, 0], track[:, 3]
     before = float(speeds[times < quiet_at].max(initial=0))
     after = float(speeds[times > quiet_at + _TO_NOTICE].max(initial=0))
@@ -115,7 +115,7 @@ async def aisles(trial: Trial) -> Facts:
         await goes_to_the_window("tall")
 
     top = next(fixture for fixture in (await trial.scene()).fixtures if fixture.underside)
-    tracks, touched = await trial.me.call("world/tracks"), (await trial.truth())["touched"]
+    tracks, touched = await trial.tracks(), (await trial.truth())["touched"]
     under = [robot for robot, track in tracks.items() if np.any(top.distance(track[:, 1], track[:, 2]) == 0)]
     trial.check("low" in under, "the low robot did not go under the table")
     # The tall one cannot get under the table. If it tries, it bumps into it.
