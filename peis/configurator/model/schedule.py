@@ -33,7 +33,7 @@ def cron_line(at: str) -> str:
 
 
 def following(at: str, moment: float) -> float:
-    """A time that the clocks skip comes an hour later by the new ones, and one that they repeat comes the first time."""
+    """A time that the clocks skip comes an hour later by the new ones. One that they repeat comes once."""
     return next(each for each in _moments(at, moment, reverse=False) if each > moment)
 
 
