@@ -1,9 +1,11 @@
 """Checks plain data against Python annotations: settings, action arguments and writable tuples."""
 
+import functools
 import inspect
 import math
 from collections.abc import Callable
 from pathlib import Path
+from types import MethodType
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -48,13 +50,21 @@ def schema_of(annotation: Any) -> dict[str, Any]:
         return {}  # which allows anything
 
 
+@functools.lru_cache(1024)
+def _of_method(function: Callable[..., Any]) -> tuple[inspect.Signature, dict[str, Any]]:
+    """A bridge has the same methods a thousand times over."""
+    return inspect.signature(MethodType(function, object())), get_type_hints(function, include_extras=True)
+
+
 class Parameters:
     """Turns a call's value into a function's arguments."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._signature = inspect.signature(function)
-        self._hints = get_type_hints(function, include_extras=True)
+        if inspect.ismethod(function):
+            self._signature, self._hints = _of_method(function.__func__)
+        else:
+            self._signature, self._hints = inspect.signature(function), get_type_hints(function, include_extras=True)
 
     def schema(self) -> dict[str, Any]:
         properties, required = {}, []

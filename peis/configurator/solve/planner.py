@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -11,15 +11,13 @@ from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
+from peis.configurator.solve.bystanders import Bystanders
 from peis.configurator.solve.configuration import Configuration, Links, closure, is_forward, link_key, upstream, wire
 from peis.configurator.solve.problem import Found, Problem, Providers, Strategy, relevant, runnable
 from peis.configurator.solve.seats import Seats
-from peis.ontology.functionality import Port
-from peis.reasons import Kind
 from peis.runtime.system import Assignment
 
 _TIE = 1e-4  # the cost of starting a component, and again of taking a resource from another task
-_DOWN = (Kind.LOST, Kind.OUT_OF_REACH, Kind.FAILED, Kind.HELD_BACK, Kind.NOT_JOINED, Kind.STOPPED)
 
 
 class Planner(Allocation):
@@ -92,57 +90,8 @@ class Planner(Allocation):
                     assignments[option] = replace(shared, tasks=sorted(rounds), rounds=rounds)
         names = {option.name for option in assignments}
         assignments |= {option: Assignment() for option in self.catalogue.unasked if option.name not in names}
-        return {option.name: self._with_optional(option, each, assignments) for option, each in assignments.items()}
-
-    def _with_optional(
-        self, option: Option, assignment: Assignment, running: Mapping[Option, Assignment]
-    ) -> Assignment:
-        """An optional input gets whatever runs anyway and fits it, though a resource's user nothing of another task."""
-
-        def may_feed(other: Option) -> bool:
-            if other is option or other not in running or other in self.situation.barred:
-                return False
-            is_foreign = set(running[other].tasks).isdisjoint(assignment.tasks)
-            return not (option.functionality.uses and is_foreign) or self.catalogue.offers[other.name].runs_unasked
-
-        pinned, linked = self.catalogue.offers[option.name].pinned, self._linked(option)
-        for port in option.functionality.inputs:
-            if port.command or port.linked(pinned):
-                continue
-            need = Need.of(port)
-            if port.many:
-                assignment = assignment.with_links(self._standing_by(port, need, assignment, may_feed))
-            elif port.optional:
-                rivals = [each for each in option.functionality.inputs if each.type == port.type and not each.many]
-                taken = {
-                    address for each in rivals if each is not port for address in each.linked(assignment.links | pinned)
-                }
-                fitting = [
-                    (source.address != linked.get(port.key), self.situation.cost(source.option), source.address)
-                    for source in self.catalogue.sources(need)
-                    if may_feed(source.option) and not self.situation.silence(source.address, need)
-                    if source.address not in taken
-                ]
-                if fitting:
-                    assignment = assignment.with_links({port.key: min(fitting)[2]})
-        return assignment
-
-    def _standing_by(
-        self, port: Port, need: Need, assignment: Assignment, may_feed: Callable[[Option], bool]
-    ) -> dict[str, str]:
-        """Link to all that runs anyway, and to what would if it were not down, so that it can be told to be missing."""
-
-        def is_down(option: Option) -> bool:
-            reason = self.situation.barred.get(option)
-            return bool(reason and reason.kind in _DOWN and self.catalogue.offers[option.name].runs_unasked)
-
-        linked = port.linked(assignment.links)
-        others = [source for source in self.catalogue.sources(need) if source.address not in linked]
-        more = [
-            source.address for source in others if port.optional and not assignment.tasks and may_feed(source.option)
-        ]
-        more += [] if port.at_most else [source.address for source in others if is_down(source.option)]
-        return {port.link_key(address): address for address in more[: port.at_most and port.at_most - len(linked)]}
+        bystanders = Bystanders(self.catalogue, self.situation, assignments)
+        return {option.name: bystanders.added(option, self._linked(option)) for option in assignments}
 
     def _linked(self, option: Option) -> Mapping[str, str]:
         return self.current[option.name].links if option.name in self.current else {}

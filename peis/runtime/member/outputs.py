@@ -23,7 +23,7 @@ class Outputs:
         self._by_type: dict[str, list[tuple[str, Port]]] = {}
         self._reading: asyncio.Handle | None = None
         self.listeners: dict[Callable[[], None], None] = {}
-        self.version = 0
+        self.version = self._told = 0
         self._adverts: View[Advert] = self._view(system.FUNCTIONALITY, Advert)
         self._declared: View[list[Advert]] = self._view(system.DECLARED, list[Advert])
         self._listed: View[bool] = self._view(system.LISTED, bool)
@@ -62,8 +62,11 @@ class Outputs:
 
     def _tell(self) -> None:
         self._reading = None
-        for changed in list(self.listeners):
-            changed()
+        self.read()
+        if self._told != self.version:
+            self._told = self.version
+            for changed in list(self.listeners):
+                changed()
 
     def read(self) -> None:
         if (versions := [view.version for view in self._views]) == self._versions:
