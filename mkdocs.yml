@@ -74,6 +74,7 @@ nav:
       - concepts/what-stops-my-actuator.md
       - concepts/tuples.md
       - concepts/components.md
+      - concepts/commands.md
       - concepts/configurator.md
       - concepts/leases.md
       - concepts/conditions-and-rules.md
@@ -83,6 +84,7 @@ nav:
       - concepts/glossary.md
   - Reference:
       - reference/file.md
+      - reference/tasks.md
       - reference/types.md
       - reference/components.md
       - reference/network.md

@@ -79,8 +79,10 @@ class Channel:
     def _choose(self, wishes: Mapping[str, Wish]) -> None:
         """A holder stays until it lets go, so a second commander changes nothing."""
         holding = [name for name, wish in wishes.items() if not wish.is_released]
-        if self.holder not in holding:
-            self.holder = min(holding, default="")
+        # A wish with no value is from a new run, whose word may have overtaken the last run's release.
+        has_begun_anew = self.holder in holding and wishes[self.holder].value is None
+        if self.holder not in holding or (has_begun_anew and self._aim and not self._aim.is_final):
+            self.holder = self.holder if self.holder in holding else min(holding, default="")
             if self.owed is not None and not (self._aim and self._aim.is_safe and self._aim.is_final):
                 self._take(Aim(self.owed, "", is_safe=True, is_final=True))
             elif self._aim and not self._aim.is_final:
