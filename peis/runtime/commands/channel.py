@@ -53,6 +53,7 @@ class Channel:
             # A report may be older than our last command, and one from before a return may be anything.
             is_needless = shown == aim.value and self._last_sent in (None, aim.value) and not has_returned
             self._is_due, self._was_met = False, is_needless and not aim.is_final
+            self.next_step = math.inf  # that of an earlier aim would stay due for ever
             return None if self._was_met else self._send(aim, now)
         if is_shown:
             self.unmet = None
