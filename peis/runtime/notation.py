@@ -38,7 +38,8 @@ _ELSEWHERE = {
     "wait": "It is for peis.Inputs.",
     "safe": "It is for peis.Command and peis.Commands.",
     "writable": "It is for peis.Output.",
-    **dict.fromkeys(("max_age", "optional", "feedback"), "It is for peis.Input."),
+    "optional": "It is for peis.Input. On peis.Inputs and peis.Commands, write at_least=0.",
+    **dict.fromkeys(("max_age", "feedback"), "It is for peis.Input and peis.Inputs."),
     **dict.fromkeys(("default", "saved"), "It is for peis.Writable."),
 }
 

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from peis.errors import Invalid
-from peis.runtime.component.ports import Input
+from peis.runtime.component.ports import Inlet
 from peis.runtime.member.subscription import Subscription, Tuple
 from peis.space.limits import MIB
 
@@ -16,13 +16,14 @@ _PER_ROUND = 100
 _ROUNDING = 1e-6
 
 
-def synchronised(*inputs: Input | Subscription, within: float = 0.05) -> AsyncIterator[tuple[Tuple, ...]]:
+def synchronised(*inputs: Inlet | Subscription, within: float = 0.05) -> AsyncIterator[tuple[Tuple, ...]]:
     """Yield one tuple from each input, whenever there are some whose ages differ by at most `within` seconds.
 
     Each tuple is yielded at most once, with its nearest partners. One that finds none is left out.
     It reads the inputs, so do not iterate over them elsewhere. Subscriptions that you have entered work too.
+    The sources of one `Inputs`, or of one pattern, count as one input.
     """
-    if len({*map(id, inputs)}) < max(2, len(inputs)) or not all(isinstance(i, Input | Subscription) for i in inputs):
+    if len({*map(id, inputs)}) < max(2, len(inputs)) or not all(isinstance(i, Inlet | Subscription) for i in inputs):
         raise Invalid("synchronised takes two or more different inputs or subscriptions")
     if not (isinstance(within, int | float) and 0 <= within < math.inf):
         raise Invalid(f"within must be a number of seconds, from 0 up, not {within!r}")

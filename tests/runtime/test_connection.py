@@ -1,5 +1,6 @@
 """`peis.connect` in scripts, in IPython and in Jupyter."""
 
+import inspect
 import os
 import signal
 import sys
@@ -255,3 +256,9 @@ def test_in_jupyter_it_lasts_between_cells_and_survives_the_stop_button(lab, me,
     assert client.get_shell_msg(timeout=60)["content"]["ename"] == "KeyboardInterrupt"
     assert run("print(view.until(lambda: me.get('worker/@member').owner))") == "worker\n"
     becomes(me, "worker/state", "cancelled")
+
+
+def test_a_connection_has_every_documented_method_of_a_member(me):
+    for_the_runtime = {"unsaved", "read", "restore", "withdraw", "keep"}
+    documented = {name for name, each in vars(peis.Member).items() if each.__doc__ and inspect.isfunction(each)}
+    assert {name for name in documented - for_the_runtime if name[0] != "_" and not hasattr(me, name)} == set()

@@ -86,11 +86,12 @@ async def test_little_is_kept_while_a_partner_is_silent(ecology, count, size, ke
         assert (await waiting)[0].age < 0.011
 
 
+@pytest.mark.parametrize("port", [peis.Input, peis.Inputs])
 @in_memory
-async def test_inputs_pair_results_with_their_cause_unless_that_is_too_old(ecology):
+async def test_inputs_pair_results_with_their_cause_unless_that_is_too_old(ecology, port):
     class Fuser(peis.Component):
         image = peis.Input("Data", max_age=1)
-        boxes = peis.Input("Data")
+        boxes = port("Data")
         fused = peis.Output("Data")
 
         async def run(self):

@@ -53,7 +53,7 @@ class Wishing(Inlet):
             return  # it has been made safe
         if not self._is_holding:
             raise Refused(f'"{self.key}" can be set only while {self.me.name} runs')
-        value = values.decode(*values.encode(value))  # our own copy, as the device will see it
+        value = _plain(value)
         if self._value is None or values.encode(value) != values.encode(self._value):
             self._value = value
             self._serial = self._next_serial()
@@ -145,4 +145,8 @@ class Commands(Wishing, Inputs):
 
 
 def _plain(value: Any) -> Any:
-    return values.decode(*values.encode(value))
+    """Return our own copy, as the device will see it. Wishes are compared with ==, which arrays do not answer."""
+    data, buffers = values.encode(value)
+    if buffers:
+        raise Invalid("a command's value cannot hold a numpy array. Use a list.")
+    return values.decode(data, buffers)

@@ -46,6 +46,8 @@ class Declared:
             if not declares_a_type(type):
                 raise Invalid(f'a port\'s type is a name such as "Quantity", a dataclass or a Struct, not {type!r}')
             self._class, type = type, type.__name__
+        if options.get("safe") is not None:
+            self._fit(options["safe"], "the safe value")
         return Port("", type, read_properties(properties, _options(self.__class__), "keyword"), **options)
 
     @property

@@ -124,6 +124,7 @@ class Connection:
         """The rules that are in force."""
 
     put = _on_the_loop(Member.put)
+    command = _on_the_loop(Member.command)
     save = _waiting(Member.save)
     emit = _waiting(Member.emit)
     get = _waiting(Member.get)

@@ -237,6 +237,10 @@ async def test_each_event_of_a_burst_keeps_its_own_age_across_processes(lab, me)
         *((peis.Input, each, '"max_age"') for each in ("maxage", "maxAge", "max_age_s", "max_aeg", "timeout")),
         (peis.Input, "optinal", '"optional"'),
         (peis.Output, "max_age", "peis.Input"),
+        (peis.Inputs, "atmost", '"at_most"'),
+        (peis.Inputs, "optional", "at_least=0"),
+        (peis.Command, "safe_value", '"safe"'),
+        (peis.Commands, "max_age", "peis.Input"),
         (peis.Output, "events", '"event"'),
         (peis.Output, "default", "peis.Writable"),
     ],
@@ -257,3 +261,81 @@ def test_nor_is_it_in_a_file_or_a_want(key):
 @pytest.mark.parametrize("name", ["room", "vent", "same", "max_range", "max_angle", "comment", "safety", "wall", "at"])
 def test_plain_words_stay_properties(name):
     assert peis.Input("Flag", **{name: 1}).port.properties == read_port({"type": "Flag", name: 1}).properties != {}
+
+
+@in_memory
+async def test_many_sources_give_instances_and_a_misfit_among_them_is_missing(ecology):
+    class Total(peis.Component):
+        weighings = peis.Inputs(Weighing)
+        total = peis.Output("Quantity")
+
+        async def run(self):
+            async for latest in self.weighings.changes():
+                self.total.put(sum(t.value.grams for t in latest.values()), cause=latest)
+
+    scales = [await ecology.add(f"scales{number}", source(Weighing)) for number in range(3)]
+    total = await ecology.add("total", Total())
+    await ecology.start("sum", "Quantity")
+    scales[0].out.put(Weighing(1), age=5)
+    scales[1].out.put(Weighing(2))
+    scales[2].me.put("out", "garbage")
+    await ecology.until("total/total", 3)
+    assert total.weighings.missing == ["scales2/out"]
+    assert (await ecology.me.get("total/total")).age >= 5
+
+
+@dataclass
+class Glow:
+    level: int
+    above: bool = False  # a word that conditions use too
+    colour: tuple[int, int, int] = (0, 0, 0)
+
+
+@dataclass
+class Picture:
+    pixels: np.ndarray
+
+
+@pytest.mark.parametrize("port", [peis.Command, peis.Commands])
+@in_memory
+async def test_a_device_is_commanded_and_made_safe_with_instances(ecology, caplog, port):
+    wish, safe, sent = Glow(9, True, (1, 2, 3)), Glow(0), []
+
+    class Device(peis.Component):
+        state = peis.Output(Glow, writable=True)
+
+        @state.accept
+        async def send(self, value):
+            sent.append(value)
+            self.state.put(value)
+
+    class Commander(peis.Component):
+        on_demand = True
+        device = port(Glow, safe=safe)
+        busy = peis.Output("Flag")
+
+        async def run(self):
+            self.busy.put(True)
+            await self.device.set(wish)
+            await super().run()
+
+    await ecology.add("device", Device())
+    commander = await ecology.add("commander", Commander())
+    await ecology.start("show", "Flag")
+    await asyncio.sleep(120)
+    latest = commander.device.latest
+    assert (latest if port is peis.Command else latest["device/state"]).value == wish
+    assert (sent, commander.device.unmet) == ([wish], {})
+    with pytest.raises(peis.Invalid):
+        await commander.device.set({"level": "high"})
+    await ecology.stop("show")
+    await asyncio.sleep(120)
+    assert sent == [wish, safe]
+    assert [each for each in caplog.records if each.levelname == "ERROR"] == []
+
+
+def test_a_safe_value_must_fit_the_class():
+    with pytest.raises(peis.Invalid, match="safe"):
+        peis.Command(Glow, safe=Glow(0, colour=(0, 0)))
+    with pytest.raises(peis.Invalid, match="Use a list"):
+        peis.Command(Picture, safe=Picture(np.zeros(3)))
