@@ -44,7 +44,10 @@ def costs():
         name, mean = type(model).__name__, float(np.mean(times)) * 1e6
         figures = mean, target, max(times) * 1e3, predicting * 1e3, *sizes
         print(f"| `{name}` | {' | '.join(f'{each:.0f}' for each in figures)} |")
-        missed.extend([f"{name}'s speed"] * (mean >= target) + [f"{name}'s memory"] * (sizes[1] > 1.1 * sizes[0] + 20))
+        if mean >= target:
+            missed.append(f"{name}'s speed")
+        if sizes[1] > 1.1 * sizes[0] + 20:
+            missed.append(f"{name}'s memory")
 
 
 def scores():

@@ -129,7 +129,7 @@ async def members(me, share):
 
 async def idle(me, share):
     count = 10 // share
-    size = f"{count} idle daemon{'s' * (count > 1)}"
+    size = f"{count} idle daemons" if count > 1 else "1 idle daemon"
     async with up({f"d{n}": {"use": "members:Sensor", "with": {"room": str(n)}} for n in range(count)}):
         await me.call("configurator/ready", timeout=60)
         daemon = psutil.Process((await me.get("d0/@member")).value["pid"])

@@ -41,7 +41,8 @@ class Client:
         self.session = None
 
     def open(self, session):
-        self.session, self.number, self.expected, self.received = session, 0, 0, 0
+        self.session = session
+        self.number = self.expected = self.received = 0
         self.lead, self.interests = None, {}
         self.send([OWNERS, {self.name: self.incarnation}], [SUBSCRIBE, 0, self.pattern, True])
 

@@ -57,10 +57,8 @@ def record(
                 if json:
                     show_json({"messages": recorder.count, "missed": recorder.missed})
                 else:
-                    show(
-                        f"recorded {recorder.count:,} messages"
-                        + f", and missed {recorder.missed:,} events" * bool(recorder.missed)
-                    )
+                    missed = f", and missed {recorder.missed:,} events" if recorder.missed else ""
+                    show(f"recorded {recorder.count:,} messages{missed}")
 
     as_client(ecology, work, endless=True)
 

@@ -53,8 +53,13 @@ class Lan:
         self.multicast_problem = ""
         self._browses = role == "doctor"
         self._warned = False
-        self._ecology, self._role, self._router, self._mesh = ecology, role, router, mesh
-        self._rendezvous, self._now, self._changed = rendezvous, clock, changed
+        self._ecology = ecology
+        self._role = role
+        self._router = router
+        self._mesh = mesh
+        self._rendezvous = rendezvous
+        self._now = clock
+        self._changed = changed
         self._listens = role == "daemon" and network.listen is not False
         self._port: int | None = None
         self._lasting: dict[str, str] = {}

@@ -36,7 +36,9 @@ class Screen:
         for link in overview.links():
             inputs.setdefault(link.input.partition("/")[0], []).append(link)
         troubled = sum(row.state in TROUBLED for row in components)
-        title = f"{overview.me.ecology}: {len(components)} components" + f", {troubled} in trouble" * bool(troubled)
+        title = f"{overview.me.ecology}: {len(components)} components"
+        if troubled:
+            title += f", {troubled} in trouble"
 
         tasks = [
             [r.name, r.state, "" if r.cost is None else f"{r.cost:g}", r.reason or ", ".join(r.chosen)] for r in reports

@@ -32,7 +32,8 @@ def read_episodes(
     if not (ins and outs):
         raise peis.Invalid(f"{path} needs rows with features before the action, named in_*, and after it, named out_*")
     if others := [name for name in names if name not in ("object", "label", *ins, *outs)]:
-        note(f"not using the column{'s' * (len(others) > 1)} {', '.join(others[:10])}")
+        noun = "columns" if len(others) > 1 else "column"
+        note(f"not using the {noun} {', '.join(others[:10])}")
     gaps = {line: name for line, row in rows for name in (*outs, *ins) if cells.is_missing(row.get(name))}
     gaps |= {line: "object" for line, row in rows if not _name(row.get("object"))}
     if gaps:

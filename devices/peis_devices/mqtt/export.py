@@ -239,9 +239,13 @@ class Export:
                 own = {"name": each.key, "unique_id": f"{self._node}-{object_id}-{each.platform}"}
                 own |= {"availability": signals, "availability_mode": "all"}
                 if each.has_state:
-                    own["state_topic"], wanted[state] = state, "None"
+                    own["state_topic"] = state
+                    wanted[state] = "None"
             if each.takes:
-                own["command_topic"] = command = self._topic("set", item, each.key) + "/press" * (not each.has_state)
+                command = self._topic("set", item, each.key)
+                if not each.has_state:
+                    command += "/press"
+                own["command_topic"] = command
                 self._handlers[command] = each.takes, handler(each)
             config |= own | {key: value for key, value in each.config.items() if value is not None}
             wanted[f"{self._prefix}/{each.platform}/{self._node}/{object_id}/config"] = msgspec.json.encode(

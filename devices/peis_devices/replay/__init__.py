@@ -123,9 +123,8 @@ class Replay(peis.Component):
             and all(str(row.get(name)).casefold() == value for name, value in where.items())
         ]
         if not rows:
-            raise peis.Invalid(
-                f'{self.file} has no values in the column "{channel.column}"' + " with that `where`" * bool(where)
-            )
+            narrowed = " with that `where`" if where else ""
+            raise peis.Invalid(f'{self.file} has no values in the column "{channel.column}"{narrowed}')
         outputs: dict[str, peis.Output] = {}
         counted = Counter(str(row.get(by)) for _, row in rows).most_common()
         spellings = {text.casefold(): text for text, _ in reversed(counted)}  # the commonest letter case
