@@ -48,7 +48,7 @@ class _Set(Struct, forbid_unknown_fields=True):
     timeout: Seconds = 10
 
 
-class _Call(Struct, forbid_unknown_fields=True):
+class _CallBody(Struct, forbid_unknown_fields=True):
     arguments: Any = None
     force: bool = False
     timeout: Seconds = 10
@@ -153,7 +153,7 @@ class _Api:
         return {"seq": await self._desk.set(address, **msgspec.structs.asdict(await _body(request, _Set)))}
 
     async def call(self, request: Request, address: str) -> Any:
-        return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await _body(request, _Call)))}
+        return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await _body(request, _CallBody)))}
 
 
 def routes(desk: Desk) -> list[BaseRoute]:

@@ -27,7 +27,7 @@ def read_token(path: Path, replace: bool) -> str:
     return path.read_text().strip()
 
 
-class Guard:
+class Gatekeeper:
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], port: int) -> None:
         self.app = app
         self._token = token

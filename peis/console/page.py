@@ -18,7 +18,7 @@ from peis.console.views.hosts import HostsView
 from peis.console.views.plug_in import PlugInView
 from peis.console.views.tasks import TasksView
 from peis.console.views.tuples import TuplesView
-from peis.console.widgets import STATIC, Tab, View, box, text
+from peis.console.widgets import STATIC, Refreshable, Tab, box, text
 from peis.operate.overview import TROUBLED
 from peis.panels import FLOOR_PLAN, TASKS, Page
 
@@ -29,9 +29,9 @@ _LOOK = "[document.hidden, document.querySelector('.content').clientWidth]"
 
 
 @functools.cache
-def _views() -> dict[str, tuple[Page, Callable[[Tab], View]]]:
+def _views() -> dict[str, tuple[Page, Callable[[Tab], Refreshable]]]:
     """Return each page by its path, in the menu's order."""
-    views: dict[str, tuple[Page, Callable[[Tab], View]]] = {
+    views: dict[str, tuple[Page, Callable[[Tab], Refreshable]]] = {
         "/": (Page("Ecology", "hub"), EcologyView),
         "/tasks": (TASKS, TasksView),
         "/tuples": (Page("Tuples", "data_object"), TuplesView),

@@ -17,7 +17,7 @@ from nicegui import ui
 from peis import paths
 from peis.console import api, page
 from peis.console.desk import Desk
-from peis.console.guard import Guard, read_token
+from peis.console.guard import Gatekeeper, read_token
 from peis.ecology.supervisor import reaper
 from peis.errors import Invalid
 from peis.net import listening
@@ -64,7 +64,7 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
                 *options.hosts,
                 *([] if is_private else listening.own_names()),
             ]
-            guard = Guard(_application(Desk(overview, options.read_only, options.is_demo)), token, hosts, port)
+            guard = Gatekeeper(_application(Desk(overview, options.read_only, options.is_demo)), token, hosts, port)
             config = uvicorn.Config(
                 guard, log_level="warning", ssl_certfile=options.tls, proxy_headers=False, timeout_graceful_shutdown=1
             )

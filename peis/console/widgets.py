@@ -51,7 +51,7 @@ class Tab:
                 ui.notify(str(outcome), type=kind, position="top", multi_line=True)
 
 
-class View(Protocol):
+class Refreshable(Protocol):
     async def refresh(self) -> None: ...
 
 

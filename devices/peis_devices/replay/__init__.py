@@ -19,7 +19,7 @@ import peis
 _TIME_COLUMNS = (["date", "time"], ["timestamp"], ["time"], ["datetime"], ["date"], ["last changed"], ["ts"], ["t"])
 
 
-class Channel(Struct, forbid_unknown_fields=True):
+class Series(Struct, forbid_unknown_fields=True):
     type: str
     column: str
     key: str | None = None
@@ -33,7 +33,7 @@ class Channel(Struct, forbid_unknown_fields=True):
 
 class Replay(peis.Component):
     file: Path
-    outputs: Annotated[list[Channel], Meta(min_length=1)]
+    outputs: Annotated[list[Series], Meta(min_length=1)]
     columns: list[str] = []
     time: str | list[str] | None = None
     period: Annotated[float, Meta(gt=0)] | None = None
@@ -56,7 +56,7 @@ class Replay(peis.Component):
             raise peis.Invalid(f"{self.file} has no rows")
         times = dict(zip((line for line, _ in rows), self._times(rows, timing), strict=True))
         self._initial: dict[peis.Output, Any] = {}
-        readings = [reading for channel in self.outputs for reading in self._readings(channel, rows)]
+        readings = [reading for series in self.outputs for reading in self._readings(series, rows)]
         direction = -1 if is_newest_first(list(times.values())) else 1  # which also orders the rows of one moment
         readings.sort(key=lambda reading: (times[reading[0]], direction * reading[0]))
         start = min(times.values())
@@ -111,11 +111,11 @@ class Replay(peis.Component):
     def _is_missing(self, cell: Any, as_text: bool) -> bool:
         return cells.is_missing(cell, as_text) or any(cells.is_mark(cell, mark) for mark in self.missing)
 
-    def _readings(self, channel: Channel, rows: list[Row]) -> Iterator[tuple[int, peis.Output, Any]]:
-        self.ontology.check(channel.type)
-        column, by = column_name(channel.column), column_name(channel.by or "")
-        where = {column_name(name): str(value).casefold() for name, value in channel.where.items()}
-        as_text = self.ontology.shape(channel.type) not in ("number", "boolean")
+    def _readings(self, series: Series, rows: list[Row]) -> Iterator[tuple[int, peis.Output, Any]]:
+        self.ontology.check(series.type)
+        column, by = column_name(series.column), column_name(series.by or "")
+        where = {column_name(name): str(value).casefold() for name, value in series.where.items()}
+        as_text = self.ontology.shape(series.type) not in ("number", "boolean")
         rows = [
             (line, row)
             for line, row in rows
@@ -124,33 +124,33 @@ class Replay(peis.Component):
         ]
         if not rows:
             narrowed = " with that `where`" if where else ""
-            raise peis.Invalid(f'{self.file} has no values in the column "{channel.column}"{narrowed}')
+            raise peis.Invalid(f'{self.file} has no values in the column "{series.column}"{narrowed}')
         outputs: dict[str, peis.Output] = {}
         counted = Counter(str(row.get(by)) for _, row in rows).most_common()
         spellings = {text.casefold(): text for text, _ in reversed(counted)}  # the commonest letter case
         with self._locating(rows):
-            values = self._values(channel, [row[column] for _, row in rows])
+            values = self._values(series, [row[column] for _, row in rows])
             for index, (line, row) in enumerate(rows):
                 if by and row.get(by) in (None, ""):
-                    raise cells.BadCell(index, f'the row has no "{channel.by}"')
+                    raise cells.BadCell(index, f'the row has no "{series.by}"')
                 which = spellings[str(row[by]).casefold()] if by else ""
                 if which not in outputs:
-                    outputs[which] = self._declare(channel, which)
+                    outputs[which] = self._declare(series, which)
                 yield line, outputs[which], values[index]
 
-    def _declare(self, channel: Channel, which: str) -> peis.Output:
-        properties: dict[str, Any] = dict(channel.properties)
-        key = channel.key or peis.escape(channel.column)
-        if channel.by:
-            properties[channel.by] = which
+    def _declare(self, series: Series, which: str) -> peis.Output:
+        properties: dict[str, Any] = dict(series.properties)
+        key = series.key or peis.escape(series.column)
+        if series.by:
+            properties[series.by] = which
             key = f"{key}/{peis.escape(which)}"
-        output = self.add(key, peis.Output(channel.type, event=channel.event, **properties))
-        if channel.initial is not None and not channel.event:
-            self._initial[output] = channel.initial
+        output = self.add(key, peis.Output(series.type, event=series.event, **properties))
+        if series.initial is not None and not series.event:
+            self._initial[output] = series.initial
         return output
 
-    def _values(self, channel: Channel, column: list[Any]) -> Sequence[Any]:
-        shape = self.ontology.shape(channel.type)
+    def _values(self, series: Series, column: list[Any]) -> Sequence[Any]:
+        shape = self.ontology.shape(series.type)
         if shape == "boolean":
             return cells.booleans(column)
         if shape != "number":
@@ -158,8 +158,8 @@ class Replay(peis.Component):
         values = []
         for index, (number, written) in enumerate(cells.numbers(column, self.decimal)):
             try:
-                unit = written or channel.unit
-                values.append(self.ontology.in_unit_of(channel.type, number, unit) if unit else number)
+                unit = written or series.unit
+                values.append(self.ontology.in_unit_of(series.type, number, unit) if unit else number)
             except peis.Invalid as error:
                 raise cells.BadCell(index, str(error)) from None
         return values
