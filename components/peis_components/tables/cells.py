@@ -52,14 +52,14 @@ def booleans(cells: Sequence[Any]) -> list[bool]:
     return [word in _TRUE for word in words]
 
 
-def numbers(cells: Sequence[Any], decimal: str | None) -> list[tuple[float, str]]:
-    """Return each number with the unit that follows it, if any."""
+def numbers(cells: Sequence[Any], decimal: str | None, setting: str | None = "`decimal`") -> list[tuple[float, str]]:
+    """Return each number with the unit that follows it, if any. `setting` is how the user chooses the decimal mark."""
     parts: list[tuple[str, str]] = []
     for index, cell in enumerate(cells):
         if not (found := _NUMBER.fullmatch(_tidy(cell))):
             raise BadCell(index, f"{cell!r} is not a number")
         parts.append((found[1], found[2]))
-    decimal = decimal or _decimal_mark([text for text, _ in parts])
+    decimal = decimal or _decimal_mark([text for text, _ in parts], setting)
     grouping = "," if decimal == "." else "."
     result = []
     for index, (text, unit) in enumerate(parts):
@@ -79,7 +79,7 @@ def _tidy(cell: Any) -> str:
     return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", str(cell).strip().replace("\u2212", "-"))
 
 
-def _decimal_mark(texts: list[str]) -> str:
+def _decimal_mark(texts: list[str], setting: str | None) -> str:
     doubtful = None
     for index, text in enumerate(texts):
         marks = [character for character in text if character in ".,"]
@@ -90,5 +90,6 @@ def _decimal_mark(texts: list[str]) -> str:
         if marks == [","] and doubtful is None:
             doubtful = index
     if doubtful is not None:
-        raise BadCell(doubtful, f'{texts[doubtful]!r} can be read two ways. Set `decimal` to "," or ".".')
+        remedy = f'Set {setting} to "," or ".".' if setting else "Save the numbers without commas."
+        raise BadCell(doubtful, f"{texts[doubtful]!r} can be read two ways. {remedy}")
     return "."

@@ -20,10 +20,7 @@ def read_episodes(
     path: Path, encoding: str, decimal: str | None, note: Callable[[str], None]
 ) -> tuple[Episodes, list[str], list[str]]:
     """Return them with the names of both kinds of feature."""
-    try:
-        rows = read_rows(path, encoding, [], {"object"}, by_header=True)
-    except peis.Invalid as error:
-        raise peis.Invalid(str(error).replace("`encoding`", "--encoding")) from None
+    rows = read_rows(path, encoding, [], {"object"}, by_header=True, setting="--encoding")
     names = list(dict.fromkeys(name for _, row in rows for name in row if name))
     for line, row in rows[-1:]:
         if _name(row.get("object")).rstrip(":") in _SUMS:
@@ -71,7 +68,7 @@ def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | Non
         for name in columns
     ]
     try:
-        numbers, units = zip(*cells.numbers(texts, decimal), strict=True)
+        numbers, units = zip(*cells.numbers(texts, decimal, setting="--decimal"), strict=True)
         for index, (number, unit) in enumerate(zip(numbers, units, strict=True)):
             if unit != units[index % len(columns)]:
                 raise cells.BadCell(
@@ -81,6 +78,5 @@ def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | Non
                 raise cells.BadCell(index, f"{texts[index]!r} is too large")
     except cells.BadCell as error:
         row, column = divmod(error.index, len(columns))
-        problem = str(error).replace("Set `decimal`", "Set --decimal")
-        raise peis.Invalid(f"{path}:{rows[row][0]}: {_spelt(columns[column])}: {problem}") from None
+        raise peis.Invalid(f"{path}:{rows[row][0]}: {_spelt(columns[column])}: {error}") from None
     return np.reshape(numbers, (len(rows), len(columns)))

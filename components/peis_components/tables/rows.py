@@ -24,9 +24,17 @@ def column_name(text: str) -> str:
 
 
 def read_rows(
-    path: Path, encoding: str, columns: Sequence[str], needed: set[str], by_header: bool = False
+    path: Path,
+    encoding: str,
+    columns: Sequence[str],
+    needed: set[str],
+    by_header: bool = False,
+    setting: str | None = "`encoding`",
 ) -> list[Row]:
-    """With `by_header`, the header says which columns there are, so no two may share a name."""
+    """With `by_header`, the header says which columns there are, so no two may share a name.
+
+    `setting` is how the user chooses the encoding, if they can.
+    """
     try:
         if path.stat().st_size > MAX_BYTES:
             raise peis.TooLarge(f"{path} is over {MAX_BYTES >> 20} MiB. Split it.")
@@ -35,9 +43,10 @@ def read_rows(
     except OSError as error:
         raise peis.Invalid(f"cannot read {path}: {error.strerror}") from None
     except LookupError:
-        raise peis.Invalid(f'there is no `encoding` "{encoding}"') from None
+        raise peis.Invalid(f'there is no {setting} "{encoding}"') from None
     except UnicodeError:
-        raise peis.Invalid(f"{path} is not {encoding} text. Save it as UTF-8, or set `encoding`.") from None
+        otherwise = f", or set {setting}" if setting else ""
+        raise peis.Invalid(f"{path} is not {encoding} text. Save it as UTF-8{otherwise}.") from None
     if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
         return list(_json_rows(path, lines))
     try:

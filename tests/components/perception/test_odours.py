@@ -7,6 +7,7 @@ from lab import ROOT, data_file
 from peis_components.perception.odours.classifier import FAULT, OdourClassifier, described
 from peis_components.perception.odours.component import Odour, read_recordings
 
+import peis
 from peis.testing import in_memory
 
 CHANNELS = ["NO2", "C2H5OH", "VOC", "CO", "Alcohol", "LPG"]
@@ -24,6 +25,17 @@ def test_real_smells_with_and_without_context():
     assert of_two >= 0.9
     manual = " ".join((ROOT / "docs/reference/results/homes-and-robots.md").read_text().split())
     assert f"in {alone:.0%} of {len(windows)} windows among all five, and in {of_two:.0%} with two present" in manual
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [("CO;NO2\n1;2 µg\n".encode("cp1252"), "Save it as UTF-8."), (b"CO;NO2\n1,234;2\n", "without commas.")],
+)
+def test_an_unreadable_recording_gets_a_remedy_that_needs_no_setting(tmp_path, content, remedy):
+    (tmp_path / "lemon.csv").write_bytes(content)
+    with pytest.raises(peis.Invalid) as raised:
+        read_recordings(tmp_path, ["CO", "NO2"])
+    assert str(raised.value).endswith(remedy)
 
 
 def test_a_failed_reading_is_passed_over_and_a_failed_channel_is_named():

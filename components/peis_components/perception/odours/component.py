@@ -22,10 +22,10 @@ def read_recordings(folder: Path, channels: list[str], window: int = 50) -> dict
     recordings: dict[str, list[Any]] = {}
     names = list(map(column_name, channels))
     for path in sorted(each for each in folder.glob("*") if each.suffix.lower() == ".csv" and each.name[0] != "."):
-        rows = read_rows(path, "utf-8-sig", [], set(names), by_header=True)
+        rows = read_rows(path, "utf-8-sig", [], set(names), by_header=True, setting=None)
         rows = [(line, row) for line, row in rows if not any(cells.is_missing(row.get(name)) for name in names)]
         try:
-            numbers = cells.numbers([row[name] for _, row in rows for name in names], None)
+            numbers = cells.numbers([row[name] for _, row in rows for name in names], None, setting=None)
         except cells.BadCell as error:
             raise peis.Invalid(f"{path}:{rows[error.index // len(names)][0]}: {error}") from None
         table = np.reshape([number for number, _ in numbers], (-1, len(names)))
