@@ -4,12 +4,14 @@ import gc
 import importlib
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from peis.cli.client import EcologyOption
-from peis.errors import Error, describe
+from peis.errors import Error
+from peis.plug_ins import load_group
 
 # Each command's module, in the order of the help. Only the one that is asked for is imported, so that it starts fast.
 _MODULES = {
@@ -42,14 +44,17 @@ def _app(asked: str) -> typer.Typer:
 
 
 def _add_plug_ins(app: typer.Typer) -> None:
-    from importlib.metadata import entry_points
+    for name, function in load_group("peis.commands", _as_command):
+        if name not in _MODULES:
+            app.command(name)(function)
 
-    for entry in entry_points(group="peis.commands"):
-        try:
-            if entry.name not in _MODULES:
-                app.command(entry.name)(entry.load())
-        except Exception as error:  # it must not cost the other commands
-            print(f'the command "{entry.name}" cannot be loaded: {describe(error)}', file=sys.stderr)
+
+def _as_command(function: Callable[..., object]) -> Callable[..., object]:
+    """Typer reads a signature only when it runs, and a bad one would then cost every command."""
+    trial = typer.Typer()
+    trial.command()(function)
+    typer.main.get_command(trial)
+    return function
 
 
 def _print_version(wanted: bool) -> None:
