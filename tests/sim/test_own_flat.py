@@ -82,6 +82,17 @@ def test_a_door_goes_through_the_walls_between_two_rooms_and_shuts_the_way(lab, 
     assert ranges[[75, 105]] == pytest.approx(0.95 / math.cos(math.pi / 6), abs=0.01)  # the wall on each side
 
 
+@pytest.mark.parametrize("name", ["007", "1_01", "1e3", "true", "2024-13-45"])
+def test_a_name_stays_as_it_was_typed(lab, name):
+    assert world_of(lab, f"rooms: {{{name}: [[0, 0], [3, 3]]}}").scene.room_at(1, 1) == name
+
+
+@pytest.mark.parametrize("value", ["2024-13-45", "!!int many", "[" * 2000], ids=["date", "tag", "nested"])
+def test_a_value_that_yaml_cannot_build_is_refused_with_the_files_name(lab, value):
+    with pytest.raises(peis.Invalid, match=r"flat\.yaml: this is not valid YAML"):
+        world_of(lab, f"{FLAT}\nx-drawn: {value}")
+
+
 def test_the_file_may_be_saved_and_typed_in_other_ways(lab):
     clean = world_of(lab, FLAT).scene
     windows = FLAT.replace("\n", "\r\n")

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode
+from ruamel.yaml.nodes import MappingNode, ScalarNode
 
 import peis
 
@@ -124,9 +124,13 @@ class FlatFile:
             raise peis.Invalid("\n  ".join(lines))
 
     def _load(self) -> Any:
+        yaml = YAML(typ="safe", pure=True)
         try:
-            text = self._path.read_bytes()
-            data = YAML(typ="safe", pure=True).load(text)
+            root = yaml.compose(self._path.read_bytes())
+            if not isinstance(root, MappingNode):
+                raise peis.Invalid(f"{self._path.name}:1: expected keys such as rooms, doors and robots")
+            self._note_names(root)
+            return yaml.constructor.construct_document(root)
         except OSError as error:
             raise peis.Invalid(f"{self._path}: {error.strerror}") from None
         except MarkedYAMLError as error:
@@ -135,13 +139,17 @@ class FlatFile:
             raise peis.Invalid(f"{self._path.name}:{line}: this is not valid YAML: {error.problem}{hint}") from None
         except YAMLError:
             raise peis.Invalid(f"{self._path.name}: this is not UTF-8 text") from None
-        if not isinstance(data, dict):
-            raise peis.Invalid(f"{self._path.name}:1: expected keys such as rooms, doors and robots")
-        for section, entries in YAML(typ="safe", pure=True).compose(text).value:
+        except (ValueError, RecursionError) as error:  # such as a date that does not exist
+            raise peis.Invalid(f"{self._path.name}: this is not valid YAML: {error}") from None
+
+    def _note_names(self, root: MappingNode) -> None:
+        """Remember each name's line, and keep it as it was typed: room 007 is not room 7."""
+        for section, entries in root.value:
             self._lines[str(section.value),] = section.start_mark.line + 1
             for name, _ in entries.value if isinstance(entries, MappingNode) else ():
                 self._lines[str(section.value), str(name.value)] = name.start_mark.line + 1
-        return data
+                if isinstance(name, ScalarNode) and name.value != "<<":
+                    name.tag = "tag:yaml.org,2002:str"
 
     def _read_section(self, section: str, entries: Any) -> None:
         if section.startswith("x-"):  # for anchors, as in an ecology file
