@@ -1,0 +1,46 @@
+"""`peis learn`, on tables as people save them."""
+
+import pytest
+from lab import data_file
+from peis_components import learning
+
+TABLE = "object,label,in_round,in_size,in_legs,out_far\n" + "".join(
+    f"{name},{'rolls' if round else 'slides'},{round}.{n},{size}.5,4,{10 * round + n / 10}\n"
+    for name, round, size in (("ball", 1, 3), ("can", 1, 5), ("box", 0, 4), ("book", 0, 6))
+    for n in range(4)
+)
+
+
+def test_a_table_is_learned_however_it_was_saved(lab):
+    clean = lab.json("learn", lab.write("a.csv", TABLE), "--trials", 1)
+    assert clean["methods"]["AffordanceLearner"] == {"score": 1, "error": None, "k": 2}
+    model = learning.load(lab.folder / "a.npz")
+    assert model.predict([[1.1, 9, 4]]) == model.classify_effect([[10]]) != model.predict([[0.1, 9, 4]])
+    messy = TABLE.replace(",", ";").replace(".", ",").replace("object;label;in_round", "Object;Label;In Round")
+    messy = "\ufeffMy pushes\n\n" + messy.replace("can;rolls", "Can ;Rolls", 1) + ";;;;;\ncup;rolls;1;;4;2\n"
+    (lab.folder / "a.csv").write_bytes(messy.replace("\n", "\r\n").encode())
+    assert lab.json("learn", "a.csv", "--trials", 1) == clean | {"model": "a.npz", "plot": "a.png"}
+
+
+@pytest.mark.parametrize(
+    ("table", "complaint"),
+    [
+        (TABLE.replace("1.2", "high", 1), "a.csv:4: in_round: 'high' is not a number"),
+        (TABLE.replace("out_far", "far"), "out_*"),
+        (TABLE.replace("in_size", "IN_ROUND"), "more than one column"),
+        (TABLE.split("can")[0], "at least two objects"),
+        (TABLE, "a.png exists, and peis did not make it"),
+    ],
+    ids=range(5),
+)
+def test_a_bad_table_is_named_and_nothing_is_overwritten(lab, table, complaint):
+    lab.write("a.png", "precious")
+    assert complaint in lab.peis("learn", lab.write("a.csv", table), code=1)
+
+
+def test_real_taps_without_their_labels(lab):
+    rows = [line.split(",") for line in data_file("learning/baltazar-tap.csv").read_text().splitlines()]
+    table = lab.write("taps.csv", "\n".join(",".join([row[0], *row[2:]]) for row in rows))
+    result = lab.json("learn", table, "--classes", 2, "--trials", 1, "--method", "paper")
+    assert (result["rows"], result["measure"]) == (107, "agreement")
+    assert isinstance(learning.load(lab.folder / "taps.npz"), learning.CrossModalLVQ)
