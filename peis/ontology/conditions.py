@@ -156,10 +156,11 @@ def unmet(tests: Mapping[str, Any], values: Mapping[str, Any]) -> str | None:
 
 def spelled(tests: Mapping[str, Any]) -> str:
     """Put some conditions in words."""
-    lengths = {
-        subject: f" for {durations.spell(held_for(test))}" * bool(held_for(test)) for subject, test in tests.items()
-    }
-    return " and ".join(words(subject, test) + lengths[subject] for subject, test in tests.items()) or "anything"
+
+    def with_length(subject: str, test: Any) -> str:
+        return words(subject, test) + (f" for {durations.spell(held_for(test))}" if held_for(test) else "")
+
+    return " and ".join(with_length(subject, test) for subject, test in tests.items()) or "anything"
 
 
 def words(subject: str, test: Any) -> str:

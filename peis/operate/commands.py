@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from urllib.parse import unquote
 
 import msgspec
 
@@ -11,6 +12,7 @@ from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.reports import Prospect, Report
 from peis.runtime.system import Advert, Device, Interface, Verb
+from peis.space.address import escape
 from peis.space.spelling import resolve, with_owners
 
 _SETTLE = 5.0  # how long a command waits to be able to report the outcome
@@ -87,7 +89,12 @@ def runner_of(me: Member, name: str) -> str:
 async def control(me: Member, name: str, verb: Verb) -> Reason | None:
     """Return why the change is not saved, if it isn't."""
     name = resolve(name, (each.removesuffix(system.PROXY) for each in me.node.space.directory.holders))
-    require_owner(me, owner := runner_of(me, name))
+    owner = runner_of(me, name)
+    if owner not in me.node.space.directory.holders and await me.find(f"*/{system.TASK}/{escape(unquote(name))}"):
+        raise NotFound(
+            f'"{name}" is a task and no component. Use `peis task {"stop" if verb == "stop" else "start"} {name}`.'
+        )
+    require_owner(me, owner)
     if not await me.find(f"{owner}/{system.STATUS}"):
         raise Refused(f"{name} is a plain member and no component, so only its own process can {verb} it")
     await me.call(f"{owner}/{system.CONTROL}", verb)

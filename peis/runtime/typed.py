@@ -85,8 +85,9 @@ class Parameters:
         if by_name and not any(each.kind is each.VAR_KEYWORD for each in known.values()):
             for name in value.keys() - known.keys():
                 raise Invalid(f'unknown argument "{name}".{suggest(str(name), known)}')
+        positional = [] if value is None else [value]
         try:
-            bound = self._signature.bind(**value) if by_name else self._signature.bind(*[value] * (value is not None))
+            bound = self._signature.bind(**value) if by_name else self._signature.bind(*positional)
         except TypeError as error:
             raise Invalid(str(error)) from None
         for name, given in bound.arguments.items():

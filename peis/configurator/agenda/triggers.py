@@ -19,16 +19,16 @@ class Clock(NamedTuple):
     has_been_set: bool = False  # by a test, so that nobody has missed the times between
 
 
-class Outcome(NamedTuple):
+class Stepped(NamedTuple):
     request: Request
     next_step: float = math.inf  # a time of day
 
 
-def step(request: Request, failure: Reason | None, was_known: bool, clock: Clock) -> Outcome:
+def step(request: Request, failure: Reason | None, was_known: bool, clock: Clock) -> Stepped:
     """`failure` says why its `while` does not hold, and `was_known` whether we have ever known if it does."""
     task, now = request.task, clock.time
     if request.wish == "stopped":
-        return Outcome(request)
+        return Stepped(request)
     # After a restart all is unknown for a while, which neither ends a run nor allows another.
     if failure and (was_known or not conditions.is_unknown(failure)) and request.wish != "armed":
         request = replace(request, wish="armed", step=0)
@@ -39,7 +39,7 @@ def step(request: Request, failure: Reason | None, was_known: bool, clock: Clock
     elif task.during and request.wish == "armed" and not failure:
         request = request.begun(now)
     moments = [request.deadline if request.wish == "active" else math.inf]
-    return Outcome(request, min([*moments, next_start(request)] if task.at else moments))
+    return Stepped(request, min([*moments, next_start(request)] if task.at else moments))
 
 
 def next_start(request: Request) -> float:
@@ -49,7 +49,7 @@ def next_start(request: Request) -> float:
 def _on_time(request: Request, may_start: bool, clock: Clock) -> Request:
     at, now = request.task.at, clock.time
     if not request.due or request.due > now + (0 if clock.has_been_set else _SET_BACK):
-        return replace(request, due=now - clock.has_been_set)
+        return replace(request, due=now - 1 if clock.has_been_set else now)  # it may be set to the very time
     if now < next_start(request):
         return request
     due = schedule.latest(at, now)

@@ -23,7 +23,7 @@ def flowchart(steps: Sequence[Configuration], weak: Collection[str] = ()) -> str
 def _draw(step: Configuration, prefix: str, weak: Collection[str]) -> list[str]:
     ids = {option: f"{prefix}c{index}" for index, option in enumerate(step.links)}
     lines = [
-        f'{id}["{_text(option)}<br>cost {option.functionality.cost:g}"]' + ":::weak" * (option.name in weak)
+        f'{id}["{_text(option)}<br>cost {option.functionality.cost:g}"]' + (":::weak" if option.name in weak else "")
         for option, id in ids.items()
     ]
     lines.append(f'{prefix}task(["{_text(step.demand.task)}"])')

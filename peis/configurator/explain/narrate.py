@@ -52,8 +52,14 @@ def subject(report: Report) -> str:
 
 def news(told: Report | None, report: Report) -> list[str]:
     """Say what has changed since the last report that was worth telling."""
-    if report.instances or (told is None and report.state == "stopped"):
+    if report.instances:
         return []
+    if told is None and report.state == "stopped":  # it has a version only if someone has changed it
+        return (
+            [f"{report.name} is stopped, as it was left. `peis task start {report.name}` starts it."]
+            if report.version
+            else []
+        )
     if told is None or _gist(told) != _gist(report):
         return standing(report)
     if report.state != "running" or (set(told.chosen), told.links) == (set(report.chosen), report.links):

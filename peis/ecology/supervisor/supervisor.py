@@ -16,10 +16,10 @@ from peis import paths
 from peis.ecology.file.declaration import Declaration, DeviceOrder, Ecology
 from peis.ecology.supervisor.children import Children, ending
 from peis.ecology.supervisor.claim import claim, needs_proxy
-from peis.ecology.supervisor.demand import Demand
 from peis.ecology.supervisor.fence import serve_fence
 from peis.ecology.supervisor.logs import Echo, Log
 from peis.ecology.supervisor.proxy import Proxy
+from peis.ecology.supervisor.wakeups import Wakeups
 from peis.errors import Error, Invalid, Refused
 from peis.net import settings
 from peis.net.keys import key_path
@@ -68,7 +68,7 @@ class _Supervisor:
         self._me = me
         self._children = children
         self._echo = echo
-        self._demand = Demand(me)
+        self._wakeups = Wakeups(me)
         self._devices: dict[str, Device] = {}
         self._members = me.view(f"*/{system.MEMBER}", type=Presence).open()
         self._restarts: dict[str, asyncio.Timeout] = {}
@@ -100,7 +100,7 @@ class _Supervisor:
 
             async with host, task_group() as group:
                 for name, components in devices.items():
-                    serve = self._on_demand if name in ecology.on_demand else self._keep_alive
+                    serve = self._on_wakeups if name in ecology.on_wakeups else self._keep_alive
                     self._devices[name] = Device("starting", [each.name for each in components])
                     group.create_task(serve(name, components, open_log(name)))
                 group.create_task(self._notice_joins())
@@ -111,20 +111,20 @@ class _Supervisor:
                 host.keep(
                     keeper
                     for keeper, device in ecology.keepers.items()
-                    if ecology.is_here(device) and (device not in devices or device in ecology.on_demand)
+                    if ecology.is_here(device) and (device not in devices or device in ecology.on_wakeups)
                 )
 
-    async def _on_demand(self, name: str, components: list[Declaration], log: Log) -> None:
+    async def _on_wakeups(self, name: str, components: list[Declaration], log: Log) -> None:
         adverts = [Advert(each.name, each.functionality, templates=self._ecology.templates) for each in components]
         pinned = {each.name: each.links for each in components}
         while True:
             self._update(name, state="asleep", pid=None, adverts=adverts, pinned=pinned)
-            await self._demand.woken(name)
+            await self._wakeups.woken(name)
             log.write("starting, since a task needs it")
             self._update(name, state="starting")
             async with task_group() as group:
                 process = group.create_task(self._keep_alive(name, components, log))
-                await self._demand.over(name, lambda: self._devices[name])
+                await self._wakeups.over(name, lambda: self._devices[name])
                 log.write("stopping, since no task needs it")
                 self._update(name, state="asleep")  # before it leaves, which would otherwise be a loss
                 process.cancel()
@@ -132,7 +132,7 @@ class _Supervisor:
     async def _keep_alive(self, name: str, components: list[Declaration], log: Log) -> None:
         ecology = self._ecology
         keepers = [
-            keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_demand
+            keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_wakeups
         ]
         folder = str(ecology.path.parent)
         order = DeviceOrder(

@@ -165,13 +165,13 @@ MOVES: dict[Phase, list[tuple[Event, Phase, Effect | None]]] = {
 }
 
 
-class Outcome(NamedTuple):
+class Stepped(NamedTuple):
     life: Life
     effects: list[Effect]
     next_step: float  # when to step again, though no fact has changed
 
 
-def step(life: Life, facts: Facts, now: float) -> Outcome:
+def step(life: Life, facts: Facts, now: float) -> Stepped:
     """Move as far as the facts lead."""
     effects = []
     while True:
@@ -189,7 +189,7 @@ def step(life: Life, facts: Facts, now: float) -> Outcome:
         *(since + each.grace for each, since in life.lacking.items()),
         *(facts.leases.until, facts.caught_up_at, life.retry_at),
     ]
-    return Outcome(life, effects, min((each for each in moments if each > now), default=math.inf))
+    return Stepped(life, effects, min((each for each in moments if each > now), default=math.inf))
 
 
 def unleased(facts: Facts, now: float) -> Reason | None:

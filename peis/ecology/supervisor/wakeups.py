@@ -13,7 +13,7 @@ _STARTUP = 120.0
 _PERIOD = 1.0
 
 
-class Demand:
+class Wakeups:
     def __init__(self, me: Member) -> None:
         self._me = me
         self._calls: defaultdict[str, asyncio.Event] = defaultdict(asyncio.Event)
