@@ -91,9 +91,8 @@ async def control(me: Member, name: str, verb: Verb) -> Reason | None:
     name = resolve(name, (each.removesuffix(system.PROXY) for each in me.node.space.directory.holders))
     owner = runner_of(me, name)
     if owner not in me.node.space.directory.holders and await me.find(f"*/{system.TASK}/{escape(unquote(name))}"):
-        raise NotFound(
-            f'"{name}" is a task and no component. Use `peis task {"stop" if verb == "stop" else "start"} {name}`.'
-        )
+        command = f"peis task {'stop' if verb == 'stop' else 'start'} {name}"
+        raise NotFound(f'"{name}" is a task and no component. Use `{command}`.')
     require_owner(me, owner)
     if not await me.find(f"{owner}/{system.STATUS}"):
         raise Refused(f"{name} is a plain member and no component, so only its own process can {verb} it")

@@ -11,7 +11,7 @@ from peis.space.wire import COUNT, DELETED, EVENT, LOST, STATE, Record
 
 
 @dataclass(slots=True)
-class View:
+class Mirror:
     """What a reader knows of one incarnation of one owner."""
 
     incarnation: int
@@ -30,7 +30,7 @@ class Reader:
         self.wake: Callable[[], None] = lambda: None
         self._counters = counters
         self.created = now
-        self.views: dict[str, View] = {}
+        self.views: dict[str, Mirror] = {}
         self.label = ""  # the input that it feeds, if any
         self.arrivals = 0
         self.last_event: float | None = None
@@ -164,8 +164,8 @@ class Reader:
             remember(self._absent, view.incarnation, view.counts)
         self.wake()
 
-    def _add_view(self, owner: str, record: Record) -> View:
-        view = self.views[owner] = View(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
+    def _add_view(self, owner: str, record: Record) -> Mirror:
+        view = self.views[owner] = Mirror(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
         return view
 
     def _queue_state(self, record: Record, is_new: bool) -> None:

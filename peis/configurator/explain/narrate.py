@@ -55,11 +55,8 @@ def news(told: Report | None, report: Report) -> list[str]:
     if report.instances:
         return []
     if told is None and report.state == "stopped":  # it has a version only if someone has changed it
-        return (
-            [f"{report.name} is stopped, as it was left. `peis task start {report.name}` starts it."]
-            if report.version
-            else []
-        )
+        hint = f"{report.name} is stopped, as it was left. `peis task start {report.name}` starts it."
+        return [hint] if report.version else []
     if told is None or _gist(told) != _gist(report):
         return standing(report)
     if report.state != "running" or (set(told.chosen), told.links) == (set(report.chosen), report.links):

@@ -100,7 +100,7 @@ class _Supervisor:
 
             async with host, task_group() as group:
                 for name, components in devices.items():
-                    serve = self._on_wakeups if name in ecology.on_wakeups else self._keep_alive
+                    serve = self._on_demand if name in ecology.on_demand else self._keep_alive
                     self._devices[name] = Device("starting", [each.name for each in components])
                     group.create_task(serve(name, components, open_log(name)))
                 group.create_task(self._notice_joins())
@@ -111,10 +111,10 @@ class _Supervisor:
                 host.keep(
                     keeper
                     for keeper, device in ecology.keepers.items()
-                    if ecology.is_here(device) and (device not in devices or device in ecology.on_wakeups)
+                    if ecology.is_here(device) and (device not in devices or device in ecology.on_demand)
                 )
 
-    async def _on_wakeups(self, name: str, components: list[Declaration], log: Log) -> None:
+    async def _on_demand(self, name: str, components: list[Declaration], log: Log) -> None:
         adverts = [Advert(each.name, each.functionality, templates=self._ecology.templates) for each in components]
         pinned = {each.name: each.links for each in components}
         while True:
@@ -132,7 +132,7 @@ class _Supervisor:
     async def _keep_alive(self, name: str, components: list[Declaration], log: Log) -> None:
         ecology = self._ecology
         keepers = [
-            keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_wakeups
+            keeper for keeper, device in ecology.keepers.items() if device == name and name not in ecology.on_demand
         ]
         folder = str(ecology.path.parent)
         order = DeviceOrder(
