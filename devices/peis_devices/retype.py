@@ -83,7 +83,7 @@ class Retype:
     def name_unused(self, addresses: Iterable[str]) -> None:
         """Say which entries have fitted no key, once all the devices are there and have these addresses."""
         unused = [each for each in self._types if each not in self._used]
-        known = list(addresses) if unused else []
+        known = [each for each in addresses if each not in self._types] if unused else []
         for address in unused:
             self._used.add(address)
             hint = "".join(f' Did you mean "{each}"?' for each in difflib.get_close_matches(address, known, 1, 0.8))

@@ -29,7 +29,7 @@ async def test_the_user_s_type_beats_the_guess_and_each_mistake_is_said_once(lab
         "bath probe/power": "Temperature",
         "bath probe/temperature": "Heating",
         "bath mat/wet": "Leak",
-        "bath plg/state": "Heating",
+        "dsk plug/state": "Heating",
         "attic fan/state": "Cooling",
     }
     up = await asyncio.to_thread(broker.up, rooms={"bath": ["bath *"]}, retype=retype)
@@ -65,7 +65,7 @@ async def test_the_user_s_type_beats_the_guess_and_each_mistake_is_said_once(lab
         'cannot retype "bath probe/temperature" as Heating: its values are numbers, and those of Heating are true or '
         "false",
         'retype: no device has "attic fan/state" yet.',
-        'retype: no device has "bath plg/state" yet. Did you mean "bath plug/state"?',
+        'retype: no device has "dsk plug/state" yet. Did you mean "desk plug/state"?',
     ]
 
 

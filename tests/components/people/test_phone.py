@@ -114,6 +114,21 @@ async def test_the_queue_and_the_rate_are_bounded(ecology, phone):
 
 
 @in_memory
+async def test_a_late_message_says_when_it_is_from_and_after_a_day_it_has_failed(ecology, phone):
+    phone.status = lambda _: 500
+    ecology.set_time("2030-01-01 23:10")
+    await ecology.add("carer", Person(notify=phone.url))
+    await ecology.me.call("carer/tell", "Old.")
+    ecology.set_time("2030-01-02 23:15")
+    await ecology.until("carer/messages", lambda messages: messages[0]["state"] == "failed")
+    await ecology.me.call("carer/tell", "Late.")
+    await asyncio.sleep(180)
+    phone.status = lambda _: 200
+    await asyncio.sleep(61)
+    assert phone.got == ["Late. (from 02 Jan 23:15)"]
+
+
+@in_memory
 async def test_a_request_reaches_the_phone_only_while_it_stands(ecology, phone):
     link = "https://hub.local:7441/?token=abc"
     await ecology.add("carer", Person(can={"Emptying": {}}, notify=phone.url, answer_at=link, patience=20))

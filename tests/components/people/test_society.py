@@ -1,7 +1,6 @@
 """Rules, what agents can do with things, and people."""
 
 import asyncio
-from datetime import datetime
 
 import pytest
 from peis_components.people.person import Asker, Person
@@ -128,8 +127,7 @@ async def test_after_no_answer_an_asker_waits_before_it_asks_again(ecology, lab)
 
 
 @in_memory
-async def test_a_person_is_asked_less_often_for_what_they_decline(ecology, monkeypatch):
-    monkeypatch.setattr("time.time", lambda: ecology.now)
+async def test_a_person_is_asked_less_often_for_what_they_decline(ecology):
     asked = {"Emptying": [], "Pushing": []}
 
     async def answer():
@@ -156,10 +154,10 @@ async def test_a_person_is_asked_less_often_for_what_they_decline(ecology, monke
 
 
 @in_memory
-async def test_the_clock_knows_periods_across_midnight(ecology, monkeypatch):
+async def test_the_clock_knows_periods_across_midnight(ecology):
     from peis_devices import clock
 
-    monkeypatch.setattr(clock, "datetime", type("Frozen", (), {"now": lambda: datetime(2030, 1, 1, 23, 30)}))
+    ecology.set_time("2030-01-01 23:30")
     await ecology.add("clock", clock.WallClock(periods={"quiet": "22:00-07:00", "day": "7 to 22"}))
     assert [await ecology.until(f"clock/{key}", lambda _: True) for key in ("hour", "quiet", "day")] == [
         23.5,
