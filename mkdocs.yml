@@ -55,6 +55,7 @@ nav:
           - how-to/run-your-own-program.md
           - how-to/write-a-plug-in.md
       - Run an ecology:
+          - how-to/run-a-whole-home.md
           - how-to/use-the-console.md
           - how-to/find-out-why.md
           - how-to/run-on-several-machines.md

@@ -30,10 +30,16 @@ _CHECK_SPEED = 20  # times real time, at most
 
 
 def _leave_out(ecology: "Ecology", names: list[str]) -> None:
-    known = {*ecology.rules, *ecology.components, *(each.device for each in ecology.components.values())}
+    known = {
+        *ecology.rules,
+        *ecology.tasks,
+        *ecology.components,
+        *(each.device for each in ecology.components.values()),
+    }
     if unknown := sorted(set(names) - known):
-        raise Invalid(f'the demo has no component, device or rule "{unknown[0]}".{suggest(unknown[0], known)}')
+        raise Invalid(f'the demo has no component, device, rule or task "{unknown[0]}".{suggest(unknown[0], known)}')
     ecology.rules = {name: rule for name, rule in ecology.rules.items() if name not in names}
+    ecology.tasks = {name: task for name, task in ecology.tasks.items() if name not in names}
     ecology.components = {name: each for name, each in ecology.components.items() if not {name, each.device} & {*names}}
 
 
@@ -45,7 +51,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Chooses the furniture and the noise.")] = 0,
     without: Annotated[
         list[str] | None,
-        typer.Option(help="Leave a component, device or rule out, to see what changes.", metavar="NAME"),
+        typer.Option(help="Leave a component, device, rule or task out, to see what changes.", metavar="NAME"),
     ] = None,
     json: JsonOption = False,
 ) -> None:

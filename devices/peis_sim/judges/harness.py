@@ -40,10 +40,10 @@ class Trial:
         if not holds:
             self.faults.append(fault)
 
-    async def reset(self) -> None:
+    async def reset(self, stops_tasks: bool = True) -> None:
         """Undo what an earlier run has left in the saved state."""
         await self.me.get("configurator/@member", timeout=PATIENCE)  # the judge may be here before any process
-        for task in await self.me.tasks.reports():
+        for task in await self.me.tasks.reports() if stops_tasks else ():
             await self.me.tasks.stop(task)
         for stopped in await self.me.find("*/@stopped"):
             await self.me.call(f"{stopped.owner}/@control", "start")
@@ -130,7 +130,9 @@ class Trial:
         return await self.truth()
 
 
-def judge(story: str) -> Callable[[Callable[[Trial], Awaitable[Facts]]], Callable[..., Awaitable[Facts]]]:
+def judge(
+    story: str, stops_tasks: bool = True
+) -> Callable[[Callable[[Trial], Awaitable[Facts]]], Callable[..., Awaitable[Facts]]]:
     """Make a `peis.demos` plug-in of a function that holds a trial and returns what it measured."""
 
     def decorate(hold: Callable[[Trial], Awaitable[Facts]]) -> Callable[..., Awaitable[Facts]]:
@@ -138,7 +140,7 @@ def judge(story: str) -> Callable[[Callable[[Trial], Awaitable[Facts]]], Callabl
         async def verdict(me: peis.Member, say: Say) -> Facts:
             say(f"simulated: {story}")
             trial = Trial(me, say)
-            await trial.reset()
+            await trial.reset(stops_tasks)
             facts = await hold(trial)
             measured = ", ".join(f"{name.replace('_', ' ')} {fact}" for name, fact in facts.items())
             say(f"{'FAILED' if trial.faults else 'passed'}: {measured}")
