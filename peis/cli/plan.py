@@ -52,6 +52,7 @@ def plan(
     weak = find_weak_points(preview, task, steps) if weak_points else None
     if weak:
         answer |= {"weak_points": list(weak.components), "weak_devices": list(weak.devices)}
+        answer["optional_sources"] = list(weak.optional)
     if mermaid:
         configurations = [step.configuration for step in steps if step.configuration]
         answer["mermaid"] = flowchart(configurations, weak.components if weak else ())

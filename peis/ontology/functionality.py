@@ -15,6 +15,7 @@ from peis.ontology.types import Ontology, Type, misfit
 from peis.space.address import check_address, escape
 
 VARIABLE = re.compile(r"<([^\W\d]\w*)>")
+SELF = "self"  # the variable that stands for a component's own name
 
 MAX_COST = 1e9
 Cost = Annotated[float, Meta(ge=0, le=MAX_COST)]

@@ -10,6 +10,7 @@ from peis_components.missions.errands import run_errand
 from peis_components.missions.manipulation import Performer
 from peis_components.missions.pddl import Domain, MissionState, Operator, Passage
 from peis_components.missions.planner import MissionPlanner
+from peis_components.people.relations import Agent
 
 import peis
 from peis.testing import in_memory
@@ -172,6 +173,7 @@ class Walls(peis.Component):
 @in_memory
 async def test_a_thing_that_is_out_of_reach_does_not_keep_it_from_the_next(ecology):
     await ecology.add("robot", Yard())
+    await ecology.add("r", Agent())
     await ecology.add("walls", Walls())
     await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
     await ecology.add("lifter", Performer(robot="r", act="Lifting"))
@@ -183,6 +185,7 @@ async def test_a_thing_that_is_out_of_reach_does_not_keep_it_from_the_next(ecolo
 @in_memory
 async def test_a_blind_camera_does_not_show_that_a_thing_has_gone(ecology):
     await ecology.add("robot", Yard(depth=0))
+    await ecology.add("r", Agent())
     await ecology.add("walls", Walls())
     await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
     await ecology.add("lifter", Performer(robot="r", act="Lifting"))
@@ -194,6 +197,7 @@ async def test_a_blind_camera_does_not_show_that_a_thing_has_gone(ecology):
 @in_memory
 async def test_with_nothing_to_drive_it_that_is_the_reason_and_no_thing_is_blamed(ecology):
     await ecology.add("robot", Yard())
+    await ecology.add("r", Agent())
     await ecology.add("rooms", Rooms(outlines={"hall": [(0, 0), (9, 2)]}))
     await ecology.add("lifter", Performer(robot="r", act="Lifting"))
     await ecology.start("lift", {"type": "Lifting", "of": "r", "room": "hall"})

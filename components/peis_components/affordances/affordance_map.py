@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ import peis
 from peis_components.affordances.episodes import Channels
 from peis_components.affordances.triples import LIKELY, Repository, best, fits
 from peis_components.home.rooms import room_at
+from peis_components.people.relations import actors
 
 _LOOKS = 3  # before an anchor counts
 SAME_PLACE = 0.12  # metres
@@ -21,6 +23,8 @@ _SAME_COLOUR = 40
 _SAME_HEIGHT = 0.15  # as a share
 _PERIOD = 0.2
 _PATIENCE = 8.0
+_GLANCE = 0.05
+_LEARNING = 60.0
 
 
 @dataclass
@@ -48,6 +52,7 @@ class AffordanceMap(peis.Component):
     anchors = peis.Input("Anchors")
     repository = peis.Input("Triples")
     rooms = peis.Input("Rooms")
+    agent = peis.Inputs("Abilities", at_least=0, of="<robot>")  # so that a map that is wired by hand finds it too
     map = peis.Output("AffordanceMap", of="<robot>")
 
     def setup(self) -> None:
@@ -75,16 +80,19 @@ class AffordanceMap(peis.Component):
     @peis.action
     async def look_around(self) -> None:
         """Wait until whatever is in sight now has been seen often enough to be on the map."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_PATIENCE), self.me.subscribe("*/percepts", lossy=True) as percepts:
-                counts: Counter[str] = Counter()
-                while max(counts.values(), default=0) < 2 * _LOOKS + 1:
-                    counts[(await anext(percepts)).owner] += 1
+        before = self._looks()
+        await _patiently(lambda: max((self._looks() - before).values(), default=0) > 2 * _LOOKS)
+
+    def _looks(self) -> Counter[str]:
+        return Counter(self.anchors.latest.value.get("looks", {}) if self.anchors.latest else {})
 
     @peis.action
     async def survey(self) -> dict[str, Any]:
         """Return the map as it is now."""
-        body = (await self.me.get(f"{self.robot}/abilities", timeout=10)).value["body"]
+        await _patiently(lambda: actors(self.agent))
+        if not (agent := next(iter(actors(self.agent).values()), None)):
+            raise peis.Refused(f'there is no `agent` named "{self.robot}"')
+        body = agent.body or self.robot
         known, plan = self.repository.latest, self.rooms.latest
         if not (known and plan):
             raise peis.Refused("it has no triples or no rooms yet")
@@ -98,7 +106,6 @@ class AffordanceMap(peis.Component):
             room = room_at(plan.value, anchor["place"])
             if not room or (note and note.is_gone):
                 continue
-                continue
             afar = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
             afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
             affords = {act: _affordance(repository, body, act, afar, note) for act in acts}
@@ -109,6 +116,17 @@ class AffordanceMap(peis.Component):
             close = note.features if note else None
             things.append({"place": anchor["place"], "room": room, "afar": afar, "close": close, "acts": affords})
         return {"rooms": rooms, "things": things, "body": body, "experience": known.owner}
+
+    @peis.action
+    async def record(self, episode: dict[str, Any]) -> None:
+        """Hand an episode to the experience whose triples this map shows."""
+        await self.repository.call("record", {"episode": episode}, timeout=_LEARNING)
+
+    @peis.action
+    async def doubt(self, body: str, behaviour: str, features: Channels) -> Any:
+        """Ask that experience why a behaviour is worth trying on a thing, if it is."""
+        question = {"body": body, "behaviour": behaviour, "features": features}
+        return await self.repository.call("doubt", question, timeout=_LEARNING)
 
     @peis.action
     async def note(
@@ -133,6 +151,14 @@ class AffordanceMap(peis.Component):
             note.features = features or note.features
             if failed:
                 note.failed.add(failed)
+
+
+async def _patiently(condition: Callable[[], object]) -> None:
+    """Wait for something to hold, or until it is plain that it will not."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_PATIENCE):
+            while not condition():
+                await asyncio.sleep(_GLANCE)
 
 
 def _affordance(repository: Repository, body: str, act: str, afar: Channels, note: _Note | None) -> dict[str, Any]:

@@ -45,8 +45,8 @@ class Explorer(peis.Component):
                     raise peis.Error("the object was seen too long before the stroke to be sure that it is the same")
                 if "features" not in effect:
                     raise peis.Error(effect["problem"])
-            except (peis.Error, TimeoutError) as error:
-                self.log.warning("skipping an episode: %s", str(error) or "its effect was not seen")
+            except peis.Error as error:
+                self.log.warning("skipping an episode: %s", error)
                 continue
             last = {"stream": last["stream"], "number": last["number"] + 1, "action": action, "time": effect["time"]}
             last |= {"object": seen["features"], "effect": effect["features"]}
@@ -73,15 +73,9 @@ class Explorer(peis.Component):
             before = scene["position"]
 
     async def _try(self, action: str) -> dict[str, Any]:
-        pusher = (self.stroke.source or "").partition("/")[0]
-        start = await self.me.call(f"{pusher}/perform", {"action": action}, timeout=_PATIENCE)
-        while self.stroke.take():  # it only tells us whom to call
-            pass
-        async with asyncio.timeout(_PATIENCE):
-            while True:
-                effect: dict[str, Any] = (await anext(self.effect)).value
-                if effect["time"] == start:
-                    return effect
+        start = await self.stroke.call("perform", {"action": action}, timeout=_PATIENCE)
+        await _dated(self.stroke, start, "the arm did not report its stroke")
+        return await _dated(self.effect, start, "its effect was not seen")
 
     async def _deliver(self, episode: dict[str, Any]) -> None:
         while True:
@@ -91,3 +85,15 @@ class Explorer(peis.Component):
                     async for t in self.receipt:
                         if (t.value["stream"], t.value["number"]) == (episode["stream"], episode["number"]):
                             return
+
+
+async def _dated(port: peis.Input, time: float, otherwise: str) -> dict[str, Any]:
+    """Wait for the value that belongs to the stroke which began at some time."""
+    try:
+        async with asyncio.timeout(_PATIENCE):
+            while True:
+                value: dict[str, Any] = (await anext(port)).value
+                if value["time"] == time:
+                    return value
+    except TimeoutError:
+        raise peis.Error(otherwise) from None

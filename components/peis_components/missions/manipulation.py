@@ -34,8 +34,7 @@ class _Handler(peis.Component):
     uses = ["<robot>-gripper"]
 
     def _call(self, port: peis.Input, action: str, /, **arguments: Any) -> Coroutine[Any, Any, Any]:
-        """Call the component that an input comes from."""
-        return self.me.call(f"{(port.source or '').partition('/')[0]}/{action}", arguments, timeout=_PATIENCE)
+        return port.call(action, arguments, timeout=_PATIENCE)
 
     def _now(self, port: peis.Input) -> Any:
         if not (t := port.latest):
@@ -67,15 +66,20 @@ class _Trier(_Handler):
     act: str
 
     map = peis.Input("AffordanceMap", of="<robot>")
+    agent = peis.Input("Abilities", of="<robot>")
 
     def setup(self) -> None:
         self.ontology.check(self.act)
 
+    @property
+    def _body(self) -> str:
+        return str(self._now(self.agent).get("body") or self.robot)
+
     async def _things(self) -> list[MappedThing]:
-        self._survey = await self._call(self.map, "survey")
-        if (room := self.bound["room"]) not in self._survey["rooms"]:
-            raise peis.Error(f'there is no room "{room}", only {", ".join(self._survey["rooms"])}')
-        return [each for each in self._survey["things"] if each["room"] == room]
+        survey = await self._call(self.map, "survey")
+        if (room := self.bound["room"]) not in survey["rooms"]:
+            raise peis.Error(f'there is no room "{room}", only {", ".join(survey["rooms"])}')
+        return [each for each in survey["things"] if each["room"] == room]
 
     def _begin(self) -> None:
         self._visited: list[Any] = []
@@ -117,11 +121,9 @@ class _Trier(_Handler):
             first | {"seen": first["seen"] | thing["close"]},
             *rest,
         ]
-        episode = {"stream": secrets.token_hex(8), "number": 1, "agent": self.robot, "body": self._survey["body"]}
+        episode = {"stream": secrets.token_hex(8), "number": 1, "agent": self.robot, "body": self._body}
         episode |= {"action": behaviour, "object": thing["afar"] | thing["close"], "effect": done["effect"]}
-        await self.me.call(
-            f"{self._survey['experience']}/record", {"episode": episode | {"stages": stages}}, timeout=60
-        )
+        await self._call(self.map, "record", episode=episode | {"stages": stages})
         return dict(done["effect"])
 
 
@@ -146,9 +148,9 @@ class Curiosity(_Trier):
             if not thing:
                 continue
             for behaviour in self.behaviours:
-                question = {"body": self._survey["body"], "behaviour": behaviour}
+                question = {"body": self._body, "behaviour": behaviour}
                 question["features"] = thing["afar"] | thing["close"]
-                if doubt := await self.me.call(f"{self._survey['experience']}/doubt", question, timeout=60):
+                if doubt := await self._call(self.map, "doubt", **question):
                     rules = await self.me.rules.current()
                     if rule := rules.forbidding(self.act, of=self.robot, room=room):
                         raise peis.Error(f'the rule "{rule}" forbids {self.act}')
@@ -169,11 +171,12 @@ class Curiosity(_Trier):
         if self._now(self.gripper):
             raise peis.Error("its gripper is not free")
         self.log.info("trying %s at %s, because %s", behaviour, _where(thing), doubt)
-        release = self._call(self.gripper, "release", place=thing["grip"])  # now, as a stop takes our links away
+        gripper = (self.gripper.source or "").partition("/")[0]  # now, as a stop takes our links away
         try:
             await self._try(thing, behaviour)
         finally:
             # Being stopped must not leave the thing in the gripper.
+            release = self.me.call(f"{gripper}/release", {"place": thing["grip"]}, timeout=_PATIENCE)
             self._releasing = asyncio.create_task(release)
             await asyncio.shield(self._releasing)
 

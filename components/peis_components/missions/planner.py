@@ -74,15 +74,12 @@ class MissionPlanner(peis.Component):
                 steps = await self._plan(known, hoped, goal)
                 await self._follow(steps or await self._search(hoped, goal), (hoped, things))
                 if not steps:
-                    await self._ask_map("look_around")
+                    await self.map.call("look_around", timeout=30)
         raise peis.Error(f"{_PLANS} plans have not led to {goal}")
-
-    async def _ask_map(self, action: str) -> Any:
-        return await self.me.call(f"{(self.map.source or '').partition('/')[0]}/{action}", timeout=30)
 
     async def _observe(self, goal: str) -> tuple[MissionState, MissionState, int]:
         """Return the state by what is known, that by what may yet be so, and how many things that hope rests on."""
-        survey = await self._ask_map("survey")
+        survey = await self.map.call("survey", timeout=30)
         self._rooms = list(survey["rooms"])
         self._check_rooms(goal)
         pose, plan = self.pose.latest, self.rooms.latest

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Self
+from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, ValidationError, convert
 
 import peis
 
@@ -13,6 +13,7 @@ Outline = list[tuple[float, float]]
 
 _AROUND = 0.4  # metres round a forbidden place
 _START_UP = 5.0
+_GLANCE = 0.05
 
 
 class _OutlinedRoom(Struct):
@@ -27,32 +28,29 @@ class _RoomPlan(Struct):
 class ClosedAreas:
     """The rooms and named places in which a robot may not be, or not do its work."""
 
-    def __init__(self, me: peis.Member, robot: str, work: str, places: Mapping[str, tuple[float, float]]) -> None:
-        self._me = me
+    def __init__(self, plans: peis.Inputs, robot: str, work: str, places: Mapping[str, tuple[float, float]]) -> None:
+        self._plans = plans
         self._robot = robot
         self._work = work
         self._places = {name: _square(x, y) for name, (x, y) in places.items()}
-        self._plans = me.view("*/plan", type=_RoomPlan)
         self._rooms: dict[str, Outline] = {}
-
-    async def __aenter__(self) -> Self:
-        await self._plans.__aenter__()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        self._plans.close()
 
     @property
     def rooms(self) -> dict[str, Outline]:
-        """Those that were last known stay so, if the plan's owner is lost."""
-        self._rooms |= {room.name: room.outline for plan in self._plans.values() for room in plan.rooms}
+        """Those that were last known stay so, if the plan's owner is lost. A misshapen plan counts for nothing."""
+        for t in self._plans.latest.values():
+            with suppress(ValidationError):
+                self._rooms |= {room.name: room.outline for room in convert(t.value, _RoomPlan).rooms}
         return self._rooms
 
-    async def await_rooms(self) -> None:
+    async def await_rooms(self, *wanted: str) -> None:
         """The plan's owner may still be starting."""
-        named = {where for _, where in self._bans(await self._me.rules.current())} - self._places.keys()
+        banned = [where for _, where in self._bans(await self._plans.me.rules.current())]
+        named = {*wanted, *banned} - self._places.keys()
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._plans.until(lambda: named <= self.rooms.keys()), _START_UP)
+            async with asyncio.timeout(_START_UP):
+                while self._plans.missing or not named <= self.rooms.keys():
+                    await asyncio.sleep(_GLANCE)
 
     def outlines(self, rules: peis.Rules) -> dict[str, Outline]:
         """Return each under the reason that it is closed. Raise if one is not known."""

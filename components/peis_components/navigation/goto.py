@@ -29,6 +29,14 @@ _PERSON = 300.0  # seconds that it waits for someone who has accepted
 _RUN_UP, _SHOVE = 0.75, 0.9
 
 
+def _coordinates(place: str) -> Point | None:
+    try:
+        x, y = map(float, place.replace(",", " ").split())
+    except ValueError:
+        return None
+    return x, y
+
+
 class Goto(peis.Component):
     robot: str
     speed: Annotated[float, Meta(gt=0, le=10)] = 0.35
@@ -39,33 +47,36 @@ class Goto(peis.Component):
     pose = peis.Input("Pose", of="<robot>", max_age=3)
     map = peis.Input("Navigability", of="<robot>", max_age=3)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in
+    rooms = peis.Inputs("Rooms", at_least=0)
     anchors = peis.Input("Anchors", optional=True)
     relations = peis.Input("Relations", optional=True)
+    helpers = peis.Inputs("Abilities", at_least=0)
     command = peis.Output("VelocityCommand", of="<robot>")
     going = peis.Output("Going", of="<robot>", to="<to>")
     route = peis.Output("Path", of="<robot>")
 
     async def run(self) -> None:
-        async with ClosedAreas(self.me, self.robot, "Going", self.places) as self._areas:
-            await self._areas.await_rooms()
-            goal = self._goal(self.bound["to"])
-            self._stopwatch = Stopwatch()
-            self._report("driving")
-            await self._next_map()
-            self._note_progress()
-            if math.dist(goal, self._here[:2]) > FARTHEST:
-                raise peis.Error(f"{self.bound['to']} is over {FARTHEST:g} m away")
-            self._start = self._here[:2]
-            self._clearing = Clearing(self, self.robot, (self.relations.source or "").partition("/")[0], self._tell)
-            self._fixed: dict[int, str] = {}  # why each anchor that it has given up on stays where it is
-            while obstacle := await self._drive(goal):
-                try:
-                    await self._clear(*obstacle, goal)
-                except peis.Error as error:
-                    self._fixed[obstacle[0]["id"]] = str(error)
-                    self._tell(str(error))
-            self._command(0, 0)
-            self._report("there")
+        to = self.bound["to"]
+        self._areas = ClosedAreas(self.rooms, self.robot, "Going", self.places)
+        await self._areas.await_rooms(*([] if _coordinates(to) else [to]))
+        goal = self._goal(to)
+        self._stopwatch = Stopwatch()
+        self._report("driving")
+        await self._next_map()
+        self._note_progress()
+        if math.dist(goal, self._here[:2]) > FARTHEST:
+            raise peis.Error(f"{to} is over {FARTHEST:g} m away")
+        self._start = self._here[:2]
+        self._clearing = Clearing(self, self.robot, self.relations, self.helpers, self._tell)
+        self._fixed: dict[int, str] = {}  # why each anchor that it has given up on stays where it is
+        while obstacle := await self._drive(goal):
+            try:
+                await self._clear(*obstacle, goal)
+            except peis.Error as error:
+                self._fixed[obstacle[0]["id"]] = str(error)
+                self._tell(str(error))
+        self._command(0, 0)
+        self._report("there")
 
     def _report(self, state: str) -> None:
         self._doing = state
@@ -80,14 +91,12 @@ class Goto(peis.Component):
     def _goal(self, to: str) -> Point:
         if to in self.places or to in self._areas.rooms:
             return self.places.get(to) or tuple(np.mean(self._areas.rooms[to], axis=0))
-        try:
-            x, y = map(float, to.replace(",", " ").split())
-        except ValueError:
+        if not (point := _coordinates(to)):
             choices = ", ".join([*self.places, *self._areas.rooms, "x y"])
-            raise peis.Error(f'there is no place "{to}", only {choices}') from None
-        if not math.isfinite(x + y):
+            raise peis.Error(f'there is no place "{to}", only {choices}')
+        if not math.isfinite(sum(point)):
             raise peis.Error(f'"{to}" is no place')
-        return x, y
+        return point
 
     def _closed(self, goal: Point) -> dict[str, Outline]:
         closed = self._areas.outlines(self._rules)
@@ -237,7 +246,7 @@ class Goto(peis.Component):
             await self._meanwhile(self._clearing.open(thing))
         elif who == self.robot:
             await self._push(thing, centre, direction)
-        elif await self._meanwhile(self._clearing.is_person(who)):
+        elif self._clearing.is_person(who):
             if await self._meanwhile(self._clearing.ask(who, act, thing)):
                 await self._wait_for_person(goal, obstacle)
         else:

@@ -24,6 +24,7 @@ class Navigator(peis.Component):
     pose = peis.Input("Pose", of="<robot>", max_age=3)
     scan = peis.Input("LaserScan", of="<robot>", max_age=3)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in
+    rooms = peis.Inputs("Rooms", at_least=0)
     command = peis.Output("VelocityCommand", of="<robot>")
     progress = peis.Output("Cleaning", of="<robot>")
     route = peis.Output("Path", of="<robot>")
@@ -37,11 +38,8 @@ class Navigator(peis.Component):
 
     async def run(self) -> None:
         self._matcher.resume()
-        async with ClosedAreas(self.me, self.robot, "Cleaning", {}) as areas:
-            await areas.await_rooms()
-            await self._cover(areas)
-
-    async def _cover(self, areas: ClosedAreas) -> None:
+        areas = ClosedAreas(self.rooms, self.robot, "Cleaning", {})
+        await areas.await_rooms()
         shown_area = None
         last_saw = self._stopwatch.seconds
         async for pose, t in posed(self, self.pose, self.scan):

@@ -35,6 +35,7 @@ class Person(peis.Component):
     notify: list[str] | str = []
     answer_at: str = ""
 
+    abilities = peis.Output("Abilities", of="<self>")
     offers = peis.Output("Offers")
     requests = peis.Output("Requests")
     messages = peis.Output("Messages")
@@ -100,7 +101,7 @@ class Person(peis.Component):
     def _show(self) -> None:
         if self._history is not None:
             willing = {act: (1 + each["yes"]) / (2 + each["yes"] + each["no"]) for act, each in self._history.items()}
-            self.me.put("abilities", {"can": self.can, "willing": willing})
+            self.abilities.put({"can": self.can, "willing": willing})
             self.requests.put([request for request, _ in self._pending.values()])
 
     def _show_messages(self) -> None:
@@ -199,6 +200,8 @@ class Asker(peis.Component):
     again: Annotated[float, Meta(gt=0)] = 600
     relations: str = "relations"
 
+    people = peis.Inputs("Requests", at_least=0)
+
     def setup(self) -> None:
         self.ontology.check(self.act)
         peis.unmet(self.given, {})
@@ -230,7 +233,7 @@ class Asker(peis.Component):
         except peis.Error as error:
             return False, str(error)
         answer = answers.get(self.act, {"others": []})
-        people = {t.owner for t in await self.me.find("*/requests")}
+        people = {t.owner for t in self.people.latest.values()}
         replies = []
         for person in (each for each in answer["others"] if each in people):
             reply = await ask_person(self, person, self.act, self.text)

@@ -11,14 +11,26 @@ from peis_components.affordances.triples import LIKELY, Repository, Triple, best
 Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
 
 
-class _Abilities(msgspec.Struct):
-    can: Abilities
+class Actor(msgspec.Struct):
+    """A value of the type `Abilities`."""
+
+    can: Abilities = {}
     body: str | None = None
+    rests: str | None = None
     willing: dict[str, float] | None = None  # only a person has this
 
     def readiness(self, act: str) -> float:
         """A robot comes before even the most willing person."""
         return 2 if self.willing is None else self.willing.get(act, 0.5)
+
+
+def actors(port: peis.Inputs) -> dict[str, Actor]:
+    """Return who provides `Abilities`, by name. A misshapen one is left out."""
+    found = {}
+    for t in port.latest.values():
+        with suppress(msgspec.ValidationError):
+            found[t.owner] = msgspec.convert(t.value, Actor)
+    return found
 
 
 def check_abilities(component: peis.Component, can: Abilities) -> None:
@@ -34,37 +46,40 @@ class Agent(peis.Component):
     body: str | None = None
     rests: str | None = None
 
+    abilities = peis.Output("Abilities", of="<self>")
+
     def setup(self) -> None:
         check_abilities(self, self.can)
 
     async def run(self) -> None:
-        self.me.put("abilities", {"can": self.can, "rests": self.rests, "body": self.body or self.name})
+        self.abilities.put({"can": self.can, "rests": self.rests, "body": self.body or self.name})
         await super().run()
 
 
 class Relations(peis.Component):
+    abilities = peis.Inputs("Abilities", at_least=0)
+    repositories = peis.Inputs("Triples", at_least=0)
     agents = peis.Output("Relations")
 
     def setup(self) -> None:
-        self._abilities: peis.View[_Abilities] | None = None  # while it runs
+        self._is_running = False
 
     async def run(self) -> None:
+        await self.me.rules.current()  # from now on they are followed, and outlast their configurator
+        self._is_running = True
         try:
-            async with self.me.view("*/abilities", type=_Abilities) as abilities:
-                self._abilities = abilities
-                await self.me.rules.current()  # from now on they are followed, and outlast their configurator
-                async for _ in abilities:
-                    self.agents.put(sorted(abilities.by_owner()))
+            async for _ in self.abilities.changes():
+                self.agents.put(sorted(actors(self.abilities)))
         finally:
-            self._abilities = None
+            self._is_running = False
 
     @peis.action
     async def ask(self, agent: str, thing: str) -> dict[str, dict[str, Any]]:
         """Say for each act whether an agent can do it to a thing, why not, and who else could."""
         rules = await self.me.rules.current()
-        if self._abilities is None or not rules.are_known:
+        if not self._is_running or not rules.are_known:
             raise peis.Refused("the rules are not known yet")
-        agents = self._abilities.by_owner()
+        agents = actors(self.abilities)
         if agent not in agents:
             raise peis.Refused(f'"{agent}" has no `abilities`. These do: {", ".join(sorted(agents)) or "none"}.')
         facts = {t.key: t.value for t in await self.me.find(f"{thing}/**")} if "*" not in thing else {}
@@ -73,7 +88,7 @@ class Relations(peis.Component):
         room = facts["room"] if isinstance(facts.get("room"), str) else None
 
         triples: list[Triple] = []
-        for t in await self.me.find("*/repository"):
+        for t in self.repositories.latest.values():
             with suppress(msgspec.ValidationError):
                 triples += msgspec.convert(t.value, Repository).triples
 

@@ -21,7 +21,7 @@ from peis.errors import Invalid, suggest
 from peis.net.settings import Network
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.functionality import Functionality, as_property
+from peis.ontology.functionality import SELF, Functionality, as_property
 from peis.ontology.types import Type
 from peis.runtime.component.component import BadSettings, build, functionality_of
 from peis.runtime.member.join import default_ecology
@@ -204,6 +204,8 @@ class _Loader:
             with self._entries.at((*place, "each"), subject):
                 self._check_each(declared, values)
             declared = declared.instance(value) if values else declared
+            if values or not variable:  # an instance that is found later has no name yet
+                declared.functionality = declared.functionality.bind({SELF: declared.name})
             self.ecology.components[declared.name] = declared
         self._broken.remove(name)
 

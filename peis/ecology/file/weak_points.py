@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from peis.configurator.model.catalogue import Option
+from peis.configurator.model.catalogue import Need, Option
 from peis.ecology.file.preview import Preview, StepPlan
 from peis.ontology import conditions
 from peis.runtime.component.leases import keeper_name
@@ -15,13 +15,18 @@ class WeakPoints:
 
     components: dict[str, str]
     devices: dict[str, str]
+    optional: dict[str, str]  # what it goes on without, but does less
 
     def lines(self, task: str) -> list[str]:
         rows = self.components | {f"the device {name}": reason for name, reason in self.devices.items()}
-        if not rows:
-            return [f"{task} has no weak point: it can do without any one component or device"]
-        width = max(map(len, rows))
-        return [f"{task} stops without any one of:", *(f"  {name:<{width}}   {why}" for name, why in rows.items())]
+        lines = _table(f"{task} stops without any one of:", rows)
+        lines = lines or [f"{task} has no weak point: it can do without any one component or device"]
+        return lines + _table(f"{task} loses an optional input without any one of:", self.optional)
+
+
+def _table(title: str, rows: dict[str, str]) -> list[str]:
+    width = max(map(len, rows), default=0)
+    return [title, *(f"  {name:<{width}}   {why}" for name, why in rows.items())] if rows else []
 
 
 def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoints:
@@ -57,7 +62,32 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
         for device, reason in places.items()
         if device not in known and is_fatal([name for name, each in device_of.items() if each == device], device)
     }
-    return WeakPoints(components, devices)
+    optional = {name: why for name, why in _optional_sources(preview, chosen).items() if name not in components}
+    return WeakPoints(components, devices, optional)
+
+
+def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
+    """Follow optional inputs to what runs anyway. One that takes a single source depends on it if it has no spare."""
+    catalogue = preview.catalogue
+    found: dict[str, str] = {}
+    queue = list(dict.fromkeys(chosen))
+    for option in queue:  # grows as it goes
+        offer = catalogue.offers[option.name]
+        for port in option.functionality.inputs:
+            if not port.optional or port.command:
+                continue
+            pinned = port.linked(offer.pinned)
+            sources = [
+                source
+                for source in catalogue.sources(Need.of(port))
+                if source.option in chosen or catalogue.offers[source.option.name].runs_anyway
+                if source.option is not option and (source.address in pinned or not pinned)
+            ]
+            for source in sources if port.many or len(sources) == 1 else ():
+                found.setdefault(source.option.name, f"{option.name} takes its {port.type}")
+                if source.option not in queue:
+                    queue.append(source.option)
+    return found
 
 
 def _relied_on(preview: Preview, option: Option) -> set[str]:

@@ -7,7 +7,7 @@ from typing import Self
 
 from peis.errors import Invalid, NameTaken, suggest
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.functionality import VARIABLE, Functionality
+from peis.ontology.functionality import SELF, VARIABLE, Functionality
 from peis.ontology.types import Ontology
 from peis.runtime import system
 from peis.runtime.component.component import Component, functionality_of
@@ -75,7 +75,7 @@ class Host:
         parent: Component | None = None,
     ) -> None:
         """Join, advertise, and run a component whenever it should, until cancelled."""
-        functionality = functionality or functionality_of(component)
+        functionality = (functionality or functionality_of(component)).bind({SELF: name})
         for _, mistake in functionality.mistakes(self.ontology):
             raise Invalid(f'component "{name}": {mistake}')
         self.ontology = self.ontology.with_classes(functionality.types)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from peis_components.affordances.affordance_map import AffordanceMap
 from peis_components.home.rooms import Rooms
+from peis_components.people.relations import Agent
 from peis_components.perception.anchoring.component import Anchoring
 
 from peis.testing import in_memory
@@ -82,12 +83,13 @@ async def test_a_noisy_detector_that_misses_one_look_in_ten_loses_nothing(ecolog
 
 @in_memory
 async def test_the_affordance_map_drops_a_thing_with_what_was_noted_of_it(ecology):
-    ecology.me.put("abilities", {"body": "crane"})
+    await ecology.add("rover", Agent(body="crane"))
     ecology.me.put("repository", {"triples": [{"body": "crane", "cue": {}, "behaviour": "lift", "act": "Lifting"}]})
     await ecology.add("anchoring", Anchoring())
     await ecology.add("rooms", Rooms(outlines={"yard": [(0, 0), (3, 3)]}))
     links = {"anchors": "anchoring/anchors", "repository": "test/repository", "rooms": "rooms/plan"}
-    await ecology.add("map", AffordanceMap(robot="test"), links=links)
+    links["agent"] = "rover/abilities"
+    await ecology.add("map", AffordanceMap(robot="rover"), links=links)
 
     async def states(seen):
         await show(ecology, seen, 2, view=ROOM)

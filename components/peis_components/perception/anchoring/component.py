@@ -1,7 +1,10 @@
 """Connects what any observer sees with the things that describe themselves."""
 
 import asyncio
+from collections import Counter
+from collections.abc import AsyncIterable
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from typing import Annotated
 
 import msgspec
@@ -16,38 +19,58 @@ _PERIOD = 0.05
 
 
 class Anchoring(peis.Component):
-    """By convention an observer puts `percepts`, and a thing `physical`."""
+    """An observer provides `Percepts`, and a thing puts `physical`."""
 
     observers: list[str] = ["*"]
     memory: Annotated[float, Meta(gt=0)] = 600
     gate: Annotated[float, Meta(gt=0)] = 0.6
     gone_after: Annotated[float, Meta(ge=0)] = 1
     tolerances: Tolerances = Tolerances()
+
+    percepts = peis.Inputs("Percepts", at_least=0)
     anchors = peis.Output("Anchors")
 
     async def run(self) -> None:
         anchors = Anchors(self.memory, self.gate, self.gone_after, self.tolerances)
         now = asyncio.get_running_loop().time
         self._complained: set[str] = set()
+        self._looks: Counter[str] = Counter()  # by observer
+        self._taken: dict[str, tuple[object, int]] = {}  # the last look at each address
         changed = asyncio.Event()
         async with self.me.view("*/physical", type=Representation) as things, asyncio.TaskGroup() as group:
             group.create_task(_signal_changes(things, changed))
+            group.create_task(self._observe(self.percepts, anchors, changed))
             for observer in self.observers:
-                group.create_task(self._observe(observer, anchors, changed))
+                group.create_task(self._observe_script(observer, anchors, changed))
             while True:
                 changed.clear()
                 began = now()
-                self.anchors.put({"anchors": anchors.described(things.by_owner(), began), "gone": list(anchors.gone)})
+                described = anchors.described(things.by_owner(), began)
+                self.anchors.put({"anchors": described, "gone": list(anchors.gone), "looks": dict(self._looks)})
                 await asyncio.sleep(max(_PERIOD, 3 * (now() - began)))
                 with suppress(TimeoutError):  # anchors age when nothing is seen too
-                    await asyncio.wait_for(changed.wait(), 1 if anchors.anchors else None)
+                    async with asyncio.timeout(1 if anchors.anchors else None):
+                        await changed.wait()
 
-    async def _observe(self, observer: str, anchors: Anchors, changed: asyncio.Event) -> None:
+    async def _observe_script(self, observer: str, anchors: Anchors, changed: asyncio.Event) -> None:
+        """A plain script declares no port, so no configurator can link it. It is known by its key."""
         async with self.me.subscribe(f"{observer}/percepts", lossy=True) as updates:
-            async for t in updates:
-                if t.is_state or t.is_event:
-                    self._take(t, anchors)
-                    changed.set()
+            await self._observe(updates, anchors, changed)
+
+    async def _observe(self, updates: AsyncIterable[peis.Tuple], anchors: Anchors, changed: asyncio.Event) -> None:
+        async for t in updates:
+            counts = any(t.owner == each or fnmatchcase(t.owner, each) for each in self.observers)
+            if (t.is_state or t.is_event) and counts and self._is_new(t):
+                self._take(t, anchors)
+                changed.set()
+
+    def _is_new(self, t: peis.Tuple) -> bool:
+        """A port whose key is `percepts` brings each look twice."""
+        incarnation, seq = self._taken.get(t.address, (None, 0))
+        if incarnation == t.incarnation and seq >= t.seq:
+            return False
+        self._taken[t.address] = t.incarnation, t.seq
+        return True
 
     def _take(self, t: peis.Tuple, anchors: Anchors) -> None:
         try:
@@ -61,6 +84,7 @@ class Anchoring(peis.Component):
         except msgspec.ValidationError as error:
             self._complain(f"the view and time of {t.address}", error)
             view, time = None, None
+        self._looks[t.owner] += 1
         anchors.observe(observation.seen, t.owner, asyncio.get_running_loop().time(), view, time)
 
     def _complain(self, address: str, error: Exception) -> None:
