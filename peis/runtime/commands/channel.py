@@ -65,7 +65,7 @@ class Channel:
         return None
 
     def failed(self, aim: Aim, detail: str, now: float) -> None:
-        if aim is self._aim:
+        if aim is self._aim and not self._was_met:
             self.unmet = because(Kind.UNSENT, address=self._address, value=spell(aim.value), detail=detail)
             self.next_step = now + min(_SLOWEST, 2 ** min(self._tries - 1, 6))
 

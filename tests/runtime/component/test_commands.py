@@ -1,10 +1,13 @@
 """Commanded devices: who holds them, what they are sent, and what makes them safe."""
 
 import asyncio
+import math
 
 import pytest
 
 import peis
+from peis.runtime.commands.channel import Channel
+from peis.runtime.system import Wish
 from peis.testing import in_memory
 
 
@@ -228,3 +231,12 @@ async def test_mistakes_are_named(ecology):
     _, heat = await heating(ecology)
     with pytest.raises(peis.Invalid, match="commands a Heating, which must be"):
         await heat.heater.set("on")
+
+
+def test_a_send_that_fails_after_the_device_has_followed_leaves_nothing_due():
+    channel, wishes = Channel("plug/state"), {"heat": Wish("1", True, False)}
+    aim = channel.step(wishes, None, True, 0)
+    channel.step(wishes, True, True, 6)
+    channel.failed(aim, "it timed out", 7)
+    assert channel.step(wishes, True, True, 9) is None
+    assert (channel.next_step, channel.unmet) == (math.inf, None)  # a moment in the past would be a busy loop
