@@ -71,7 +71,8 @@ class Configurator(Component):
         request = Request(Task(steps), "active") if steps and name not in self._requests.current else self._known(name)
         task = replace(request.task, steps=steps or request.task.steps, caller=caller)
         goes_on = request.wish == "active" and task == request.task
-        request = replace(request, task=task if priority is None else replace(task, priority=priority))
+        task = task if priority is None else replace(task, priority=priority)
+        request = replace(request, task=task, step=request.step if goes_on else 0)
         if not goes_on:
             is_armed = task.during or (task.each and task.at)
             request = replace(request, wish="armed") if is_armed else request.begun(time.time())
@@ -193,7 +194,7 @@ class Configurator(Component):
         if self._stop_orphans(requests, observation):
             return observation.now
         counted = self._agenda.review(requests, observation)
-        self._agenda.keep_chores(self._requests.current)
+        self._agenda.keep_chores(self._requests.current if counted is None else counted)
         if counted is None:
             return observation.now
         requests = counted

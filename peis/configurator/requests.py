@@ -81,11 +81,11 @@ class Requests:
             me.keep(_MEMORY, replace(own.memory, declared=own.memory.declared | {file: dict(tasks)}))
 
     def _renew_instances(self, elsewhere: set[str]) -> None:
-        """An instance that ended in an earlier launch begins again, as a plain task does."""
+        """An instance that ended in an earlier launch is as its file declares it again, as a plain task is."""
         for name, each in list(self._current.items()):
             has_ended = each.wish in ("done", "failed") and not each.task.starts_itself and each.launch != self.launch
             if each.family and has_ended and name not in elsewhere:
-                self.change(name, replace(each, wish="removed"))
+                self.change(name, replace(each, wish="removed" if each.task.start else "stopped"))
 
     def _put_away(self, name: str, request: Request, own: "_Saved", task: Task | None, file: str) -> None:
         """Shelve what was asked of another file's task, so that it comes back with that file."""

@@ -143,7 +143,7 @@ class Agenda:
         elif step.set or step.call:
             if name not in self._chores and report.state in ("running", "done"):
                 mark = functools.partial(self._mark, name, request.round)
-                started = Chore(self._me, name, step, observation, mark, request.calls, self._changed)
+                started = Chore(self._me, name, step, observation, mark, request.calls, request.deadline, self._changed)
                 self._chores[name] = request.round, started
             if chore := self.chore(name):
                 chore.observe(observation)

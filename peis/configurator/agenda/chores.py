@@ -1,6 +1,7 @@
 """Carries out the `set` and `call` of one step of one task."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -19,6 +20,7 @@ from peis.space.spelling import resolve, with_owners
 _PATIENCE = 5.0  # for a device to follow; it doubles with each try
 _SLOWEST = 60.0
 _LONGEST_CALL = 7 * 86400.0  # a task's `within` is what bounds it
+_SETS = ""  # stands among the calls for all the sets, once they are done
 
 
 class Chore:
@@ -32,11 +34,13 @@ class Chore:
         observation: Observation,
         mark: Callable[[str, bool], Awaitable[None]],
         calls: dict[str, bool],
+        deadline: float,
         changed: Callable[[], None],
     ) -> None:
         """`calls` says of each that was begun whether it returned, and `mark` saves that."""
         self._me, self._name, self._step, self._mark, self._changed = me, task, step, mark, changed
         self._observation, self._looked = observation, Bell()
+        self._deadline = deadline  # a time of day
         self._waits: dict[str, Reason] = {}
         self.is_done = False
         self.failure: Reason | None = None
@@ -60,6 +64,8 @@ class Chore:
                 async with task_group() as group:
                     for address, value in self._step.set.items():
                         group.create_task(self._set(address, value))
+                if self._step.set:
+                    await self._mark(_SETS, True)
             for address, arguments in self._step.call.items():
                 if address not in calls:
                     await self._call(address, arguments)
@@ -77,6 +83,7 @@ class Chore:
                 address = self._resolve(typed)
                 view.follow([address])
                 await view.synced()
+                await self._in_time()
                 if hindrance := self._hindrance(address, is_set=True):
                     self._note(typed, hindrance)
                     await self._looked.wait()
@@ -100,9 +107,16 @@ class Chore:
             self._note(typed, hindrance)
             await self._looked.wait()
         self._note(typed, None)
+        await self._in_time()
         await self._mark(typed, False)
         await request(self._me.node, self._resolve(typed), arguments, _LONGEST_CALL, [self._name])
         await self._mark(typed, True)
+
+    async def _in_time(self) -> None:
+        """After a freeze our own timer may fire first. The configurator must look, and so cancel us, before we send."""
+        while self._me.node.has_overslept or time.time() >= self._deadline:
+            self._changed()
+            await self._looked.wait()
 
     def _resolve(self, typed: str) -> str:
         return resolve(typed, with_owners(typed, self._observation.census.devices))

@@ -74,7 +74,7 @@ class Request(Struct, frozen=True):
     # Of its latest run; the times are times of day
     began: float = 0
     step_began: float = 0
-    calls: dict[str, bool] = {}  # those of this step that were begun, and whether each has returned
+    calls: dict[str, bool] = {}  # those of this step that were begun, and whether each has returned; "" is its sets
     chosen: list[list[Port]] = []  # the wants of each step, with the values that stay the `same`
     failure: Reason | None = None
     due: float = 0  # up to when its `at` has been seen to

@@ -32,8 +32,9 @@ class Observer:
         self._types = me.view(f"*/{system.TYPES}", type=dict[str, Type]).open(changed)
         self._costs = me.view(f"*/{system.COST}", type=Cost).open(changed)
         self._watch = Watch(me, "choices", BUILTIN, changed)
+        self._watch.clocks = clocks = me.view(f"*/{system.SINCE}/choices/*", type=float).open()
         self._views: list[View[Any]] = [*self._registry.views, *self._rulings.views]
-        self._views += [self._types, self._costs]
+        self._views += [self._types, self._costs, clocks]
         self._suspects = Suspects()
         self._probation: Probation[str] = Probation()
         self._peaks = Peaks()

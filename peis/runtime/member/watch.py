@@ -44,6 +44,7 @@ class Watch:
         self._judging: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._syncing: asyncio.Task[None] | None = None
+        self.clocks: Mapping[str, float] = {}  # those of others who follow the same conditions, by address
 
     def follow(self, tests: Iterable[Mapping[str, Any]], also: Iterable[str] = ()) -> None:
         """Follow these conditions in place of the earlier ones, and `also` these addresses."""
@@ -91,7 +92,11 @@ class Watch:
     def _restored(self, identity: tuple[str, str], subject: str, test: Any) -> _Condition:
         key = f"{SINCE}/{self._name}/{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}"
         saved = self._me.saving.copies.get(key)
-        since = self._me.node.now() - max(0, time.time() - values.decode(*saved)) if saved else None
+        began = values.decode(*saved) if saved else None
+        # One who is there has seen what we were not there for.
+        if others := [each for address, each in self.clocks.items() if address.partition("/")[2] == key]:
+            self._me.keep(key, began := max(others))
+        since = None if began is None else self._me.node.now() - max(0, time.time() - began)
         return _Condition(subject, test, key, since=since)
 
     def _judge_soon(self) -> None:
