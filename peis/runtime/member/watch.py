@@ -44,6 +44,7 @@ class Watch:
         self._judging: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._syncing: asyncio.Task[None] | None = None
+        self.clocks: Mapping[str, float] = {}  # those of others who follow the same conditions, by address
 
     def follow(self, tests: Iterable[Mapping[str, Any]], also: Iterable[str] = ()) -> None:
         """Follow these conditions in place of the earlier ones, and `also` these addresses."""
@@ -91,7 +92,11 @@ class Watch:
     def _restored(self, identity: tuple[str, str], subject: str, test: Any) -> _Condition:
         key = f"{SINCE}/{self._name}/{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}"
         saved = self._me.saving.copies.get(key)
-        since = self._me.node.now() - max(0, time.time() - values.decode(*saved)) if saved else None
+        began = values.decode(*saved) if saved else None
+        # One who is there has seen what we were not there for.
+        if others := [each for address, each in self.clocks.items() if address.partition("/")[2] == key]:
+            self._me.keep(key, began := max(others))
+        since = None if began is None else self._me.node.now() - max(0, time.time() - began)
         return _Condition(subject, test, key, since=since)
 
     def _judge_soon(self) -> None:
@@ -144,6 +149,7 @@ class Watch:
     def _verdict(self, each: _Condition, is_synced: bool, now: float) -> Reason | None:
         if self._outputs and self._outputs.unlisted and conditions.quantified(each.subject):
             failure: Reason | None = because(Kind.UNLISTED, name=self._outputs.unlisted)
+            each.was_known = False  # a bridge's restart is like our own, and it may stop just before we do
         else:
             failure = conditions.failure_among(each.subject, each.test, each.sources, self._inner)
         if not (is_synced or each.is_holding):  # what has not arrived yet could refute it
