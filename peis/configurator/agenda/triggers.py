@@ -33,7 +33,7 @@ def step(request: Request, failure: Reason | None, was_known: bool, clock: Clock
     if failure and (was_known or not conditions.is_unknown(failure)) and request.wish != "armed":
         request = replace(request, wish="armed", step=0)
     if request.wish == "active" and now >= request.deadline:
-        return Outcome(request.failed(_too_late(request)))  # its `else` must start before its next run does
+        return Stepped(request.failed(_too_late(request)))  # its `else` must start before its next run does
     if task.at:
         request = _on_time(request, failure is None, clock)
     elif task.during and request.wish == "armed" and not failure:
