@@ -68,7 +68,10 @@ class _Device(peis.Component):
         if self._type in _COMMANDED:
             self.me.allow_set(self._key, bool, self._obey, store=False)
         self.is_running = True
-        await super().run()
+        try:
+            await super().run()
+        finally:
+            self.is_running = False
 
     def report(self, value: Any, fault: _Fault) -> None:
         if not self.is_running:
