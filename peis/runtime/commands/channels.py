@@ -26,7 +26,7 @@ class Channels:
         self._reviewing: asyncio.Handle | None = None
         self._channels: dict[str, Channel] = {}
         self._wishes: Wishes | None = None
-        self._is_reachable = self._is_closed = False
+        self._is_reachable = self._is_closed = self._is_stopping = False
         self._sending: dict[str, asyncio.Task[None]] = {}
         self._waiting: dict[str, Aim] = {}  # behind what is being sent
         self._published: dict[str, Commanded] = {}
@@ -60,6 +60,7 @@ class Channels:
             self._wishes.forget(self._name, self.review)
 
     def note_reachable(self, is_reachable: bool) -> None:
+        is_reachable = is_reachable and not self._is_stopping
         if is_reachable != self._is_reachable:
             self._is_reachable = is_reachable
             self.review()
@@ -120,12 +121,17 @@ class Channels:
 
     async def make_safe(self) -> None:
         """Send every safe value now, as the driver is about to stop. They stay owed until they are seen."""
+        self._is_stopping = True  # a guest runs on for a while, and must not be sent its wish again
         self.note_reachable(False)
         self._waiting.clear()
         for task in self._sending.values():
             task.cancel()
         owed = [self._send(key, each.owed, True) for key, each in self._channels.items() if each.owed is not None]
         await asyncio.gather(*owed, return_exceptions=True)
+
+    def resume(self) -> None:
+        """The driver runs again."""
+        self._is_stopping = False
 
     async def _deliver(self, key: str) -> None:
         try:

@@ -347,6 +347,9 @@ class Runner:
             self._component.has_listed = False
         match effect:
             case Effect.START:
+                for each in (self, *self.guests):
+                    each.channels.resume()
+                    each._review_soon()
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
                 self._component._threads.is_stopping = False
                 self._reset_outputs()

@@ -4,6 +4,7 @@ import asyncio
 import math
 
 import pytest
+from home_parts import Bridge
 
 import peis
 from peis.runtime.commands.channel import Channel
@@ -240,3 +241,27 @@ def test_a_send_that_fails_after_the_device_has_followed_leaves_nothing_due():
     channel.failed(aim, "it timed out", 7)
     assert channel.step(wishes, True, True, 9) is None
     assert (channel.next_step, channel.unmet) == (math.inf, None)  # a moment in the past would be a busy loop
+
+
+@in_memory
+async def test_a_bridge_that_stops_leaves_every_device_safe_though_one_is_slow(ecology):
+    class Slow(Plug):
+        state = peis.Output("Heating", room="bath", writable=True)
+
+        @state.accept
+        async def send(self, value):
+            await asyncio.sleep(0.3)
+            self.state.put(value)
+
+    class Metered(Plug):
+        energy = peis.Output("Quantity")
+
+    bridge = await ecology.add("bridge", Bridge())
+    quick = await bridge.find("quick", Metered())
+    await bridge.find("slow", Slow())
+    await ecology.add("heat", HeatAll())
+    await ecology.start("warm", "Flag")
+    await asyncio.sleep(60)
+    asyncio.get_running_loop().call_later(0.1, quick.energy.put, 1)  # any news makes its daemon look again
+    await ecology.remove("bridge")
+    assert quick.sent[:2] == [True, False] and not any(quick.sent[2:])
