@@ -69,17 +69,15 @@ class Configurator(Component):
         if caller and priority is None:
             priority = self._urgency_of(caller.partition("/")[0])
         request = Request(Task(steps), "active") if steps and name not in self._requests.current else self._known(name)
-        task = replace(request.task, steps=steps or request.task.steps, caller=caller)
-        goes_on = request.wish == "active" and task == request.task
-        task = task if priority is None else replace(task, priority=priority)
-        request = replace(request, task=task, step=request.step if goes_on else 0)
-        if not goes_on:
-            is_armed = task.during or (task.each and task.at)
-            request = replace(request, wish="armed") if is_armed else request.begun(time.time())
-            request = replace(request, due=time.time()) if task.at else request  # what it missed while stopped is over
+        request = _started(request, steps, priority, caller)
         version = await self._requests.start(name, request)
-        for instance in self._instances(name):
-            await self.start(instance, priority=priority)
+        # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
+        for instance in (instances := self._instances(name)):
+            own = self._known(instance)
+            if own.template and replace(own.template, priority=request.task.priority) == request.task:
+                self._requests.change(instance, _started(replace(own, template=request.task), None, priority, ""))
+        if instances:
+            await self.me.saving.confirm()
         return version
 
     @action
@@ -301,3 +299,15 @@ class Configurator(Component):
         self._stand_by()
         if self.me.present:
             self.me.delete(system.TYPES)
+
+
+def _started(request: Request, steps: list[Step] | None, priority: int | None, caller: str) -> Request:
+    task = replace(request.task, steps=steps or request.task.steps, caller=caller)
+    goes_on = request.wish == "active" and task == request.task
+    task = task if priority is None else replace(task, priority=priority)
+    if goes_on:
+        return replace(request, task=task)
+    request = replace(request, task=task, step=0)
+    is_armed = task.during or (task.each and task.at)
+    request = replace(request, wish="armed") if is_armed else request.begun(time.time())
+    return replace(request, due=time.time()) if task.at else request  # what it missed while stopped is over

@@ -145,3 +145,14 @@ async def test_a_task_may_be_started_again_with_fewer_steps(ecology, lab):
     await ecology.me.call("configurator/start", {"name": "t", "steps": [Step(call={"carer/tell": "a"})]})
     await ecology.task("t", "done")
     assert carer.told == ["a"]
+
+
+@in_memory
+async def test_a_new_priority_reaches_the_instances_and_repeats_no_call(ecology, lab):
+    steps = "[{call: {carer/tell: <room>}}, {set: {x/y: 1}}]"
+    _, carer = await home(ecology, lab, f"tasks: {{t: {{each: {{room: [a, b]}}, start: true, steps: {steps}}}}}")
+    await asyncio.sleep(10)
+    await ecology.start("t", priority=3)
+    await asyncio.sleep(10)
+    assert carer.told == ["a", "b"]
+    assert (await ecology.me.get("configurator/@request/t.b")).value["task"]["priority"] == 3
