@@ -72,3 +72,13 @@ def test_a_mistake_is_told_once_with_its_line(lab, text, message):
         load(lab.write("bad.yaml", text))
     assert message in str(raised.value)
     assert "\n" not in str(raised.value)
+
+
+def test_what_a_task_sets_and_calls_is_shown_and_has_no_spare(lab):
+    file = lab.write("night.yaml", "tasks: {t: {set: {front door/state: true}, call: {carer/tell: Locked.}}}")
+    assert lab.json("plan", file, "t", "--weak-points")["weak_points"] == ["front door", "carer"]
+    assert lab.peis("plan", file, "t").splitlines() == [
+        "t costs 0, the least possible",
+        "  it sets front door/state",
+        "  it calls carer/tell",
+    ]

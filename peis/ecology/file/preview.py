@@ -14,6 +14,7 @@ from peis.configurator.model.catalogue import Catalogue, Need, Option
 from peis.configurator.model.objections import objections
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.model.tasks import Step
 from peis.configurator.solve import reactive, strategies
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.configuration import Configuration
@@ -30,6 +31,7 @@ class StepPlan:
     report: Report
     configuration: Configuration | None
     seconds: float
+    step: Step
 
     @property
     def reason(self) -> str:
@@ -43,13 +45,15 @@ class StepPlan:
         report, options = self.report, self.configuration.links if self.configuration else {}
         proof = "the least possible" if report.optimal else "not proved to be the least"
         return [
-            f"{narrate.subject(report)} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}",
+            f"{narrate.subject(report)} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}".removesuffix(": "),
             *narrate.links(report.links),
             *(
                 f"  {option.name} also depends on {address}"
                 for option in options
                 for address in option.functionality.when
             ),
+            *(f"  it sets {address}" for address in self.step.set),
+            *(f"  it calls {address}" for address in self.step.call),
         ]
 
 
@@ -80,10 +84,13 @@ class Preview:
         losses = {option: because(Kind.LOST, because(Kind.SILENT), name=option.name) for option in lost}
         return Situation(self._objections[catalogue] | losses)
 
-    def demands(self, task: str) -> list[Demand]:
+    def _steps(self, task: str) -> list[Step]:
         """A task with `each` is planned for the first value that it lists, or else for any."""
         declared = self.ecology.tasks[task]
-        steps = (declared.bind(declared.values[0]) if declared.values else declared).steps
+        return (declared.bind(declared.values[0]) if declared.values else declared).steps
+
+    def demands(self, task: str) -> list[Demand]:
+        steps = self._steps(task)
 
         def need(want: Port) -> Need:
             return Need.of(replace(want, properties={k: v for k, v in want.properties.items() if not variable(v)}))
@@ -112,7 +119,7 @@ class Preview:
                 nothing = Allocation(self._whole, self._situation(self._whole), unproved=planner.unproved)
                 why, alternatives = explain(nothing, demand)
                 report = replace(report, why=why, alternatives=alternatives)
-            plans.append(StepPlan(report, configuration, seconds))
+            plans.append(StepPlan(report, configuration, seconds, self._steps(task)[index]))
         return plans
 
     def impossibility(self, task: str) -> str:

@@ -52,6 +52,10 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
         for name in sorted(relied_on[option]):
             suspects.setdefault(name, f"{option.name} depends on it")
     components = {name: reason for name, reason in suspects.items() if is_fatal([name])}
+    for plan in steps:
+        for verb, work in (("sets", plan.step.set), ("calls", plan.step.call)):
+            for address in work:
+                components.setdefault(address.partition("/")[0], f"the task {verb} {address}")
 
     device_of = {name: each.device for name, each in ecology.components.items()}
     places = {device_of[name]: "every configuration has a component on it" for name in suspects if name in device_of}
