@@ -160,6 +160,10 @@ async def test_a_job_with_same_never_changes_robot(ecology, lab):
         ("tasks: {t: {set: {a/b: 1}, within: soon}}", "no length of time"),
         ("tasks: {t: {set: {a/b: 1}, else: tel}, tell: {call: {a/b: 1}}}", 'Did you mean "tell"'),
         ("tasks: {t: {set: {a/b: 1}, else: u}, u: {call: {a/b: 1}, else: t}}", "in a circle"),
+        (
+            "tasks: {t: {each: {r: [a, b]}, set: {a/b: 1}, else: u}, u: {each: {r: [a]}, set: {a/b: 1}}}",
+            'does not list "b"',
+        ),
         ("tasks: {t: {set: {door: true}}}", "needs an owner and a key"),
         ("tasks: {t: {set: {a/b: null}}}", "say what to set"),
         ("tasks: {t: {set: {<room>/b: 1}}}", "nothing gives a value to <room>"),

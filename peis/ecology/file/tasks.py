@@ -88,6 +88,8 @@ def check_tasks(entries: Entries, tasks: Mapping[str, Task], declared: Mapping[s
                 raise Invalid(f'there is no task "{task.otherwise}".{suggest(task.otherwise, declared)}')
             if other and other.each and other.each != task.each:
                 raise Invalid(f'"{task.otherwise}" has `each: {other.each}`, so this task needs that too')
+            if other and other.values and (unlisted := [each for each in task.values if each not in other.values]):
+                raise Invalid(f'"{task.otherwise}" does not list "{unlisted[0]}", so nothing would start if that fails')
         with entries.at((*place, "same"), subject):
             for key in (key for key in task.same if key not in properties):
                 raise Invalid(f'nothing has the property "{key}".{suggest(key, properties)}')
