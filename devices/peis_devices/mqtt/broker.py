@@ -29,6 +29,9 @@ _SOCKET = [(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)]
 if hasattr(socket, "TCP_USER_TIMEOUT"):
     _SOCKET.append((socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 2000))
 
+_EXPIRING = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]  # slow to make, so there is one
+_EXPIRING.MessageExpiryInterval = _EXPIRY
+
 _quiet = logging.Logger("aiomqtt", logging.CRITICAL)  # we say what went wrong ourselves, once
 
 
@@ -139,10 +142,8 @@ class Broker:
             await self._round_trip(client)
         except aiomqtt.MqttError:
             raise peis.Refused("the broker is out of reach") from None
-        properties = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
-        properties.MessageExpiryInterval = _EXPIRY
         try:
-            await client.publish(topic, payload, properties=properties if self._login.protocol == 5 else None)
+            await client.publish(topic, payload, properties=_EXPIRING if self._login.protocol == 5 else None)
             await self._round_trip(client)
         except aiomqtt.MqttError:
             raise peis.OutcomeUnknown("the broker was lost as the command went out") from None
