@@ -113,7 +113,7 @@ async def test_twelve_quiet_hours_are_counted_across_a_restart(home, me):
 
     await is_counting()
     # Zigbee2MQTT retains no state, so the sensor says nothing after any of these restarts.
-    home.set_time("2030-06-01 12:00")
+    await home.pass_by("2030-06-01 12:00")
     os.kill(await pid_of(me, "home"), signal.SIGKILL)
     await is_gone(me, "home/@listed")
     await is_value(me, "home/@listed", True)

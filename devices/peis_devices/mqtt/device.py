@@ -50,7 +50,7 @@ class MqttDevice(peis.Component):
         self._outputs: dict[str, peis.Output] = {}
         self._readers: dict[str, list[tuple[Feature, TopicField]]] = defaultdict(list)
         self._available = dict.fromkeys((each.availability for each in features), True)
-        for each in (each for each in features if each.sources or each.is_settable):
+        for each in (each for each in features if each.sources or (each.is_settable and not each.is_second)):
             unit = None if self.ontology.unit(each.type) else each.unit
             properties = {"device": label, "room": room if each.in_room else None, "unit": unit}
             known: dict[str, Any] = {name: literal(value) for name, value in properties.items() if value}
