@@ -92,4 +92,4 @@ class Proxy(Component):
     async def _follow(self, key: str) -> None:
         async with self.me.subscribe(f"{self.name}/{key}", lossy=True) as updates:
             async for update in updates:
-                self._peis_runner.note_output(key, not update.deleted)
+                self._peis_runner.outlets.note(key, not update.deleted)

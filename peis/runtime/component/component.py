@@ -29,8 +29,9 @@ from peis.ontology.builtin import BUILTIN
 from peis.ontology.durations import Duration
 from peis.ontology.functionality import Cost, Functionality, as_property, fill_data
 from peis.ontology.types import Ontology
-from peis.runtime.component.ports import Declared, Inlet, Output, Writable
+from peis.runtime.component.ports import Declared, Inlet, Output
 from peis.runtime.component.threads import Threads
+from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell, Tuple
 from peis.runtime.redaction import SECRET

@@ -24,12 +24,13 @@ from peis.runtime.component.gate import Gate
 from peis.runtime.component.interlock import Interlock
 from peis.runtime.component.leases import Booking
 from peis.runtime.component.lifecycle import Effect, Ending, Facts, Life
-from peis.runtime.component.ports import Inlet, Output, Writable
+from peis.runtime.component.outlets import Outlets
+from peis.runtime.component.ports import Inlet, Output
 from peis.runtime.component.wiring import Wiring
+from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell, Tuple
+from peis.runtime.member.subscription import Bell
 from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
-from peis.space.wire import Record
 
 _SENIORITY = 5.0
 _LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
@@ -50,7 +51,6 @@ class Runner:
         guard: Guard | None,
     ) -> None:
         self._component, self._me, self._functionality = component, me, advert.functionality
-        self._advert = advert
         self._stands_in = advert.name != me.name
         self._is_supervised = guard is not None
         self._life = Life()
@@ -62,10 +62,8 @@ class Runner:
         self._restarts = 0
         self._is_closing = False
         self._is_listening = not self._stands_in
-        self._outputs: dict[str, bool] = {}
 
         self._task: asyncio.Task[Ending] | None = None
-        self._hidden: dict[str, Record] = {}
         self._status: Status | None = None
         self._reviewing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -74,10 +72,7 @@ class Runner:
         self._booking = Booking(me, advert.templates, guard, not self._stands_in, self._review_soon)
         writable = [each.key for each in declared(component, Writable)]
         self._interlock = Interlock(me, advert, ontology, writable, self._review_soon)
-        self._output_keys = {
-            f"{system.EMITS}/{port.key}" if port.event else port.key: port.key for port in self._functionality.outputs
-        }
-        self.channels = Channels(me, advert.name, self._send)
+        self.outlets = Outlets(me, advert, self._review_soon)
         self.guests: set[Runner] = set()
         self._making_safe: asyncio.Task[None] | None = None
         self._attach(advert, ontology)
@@ -100,8 +95,8 @@ class Runner:
             output.attach(me, provides.get(output.key, output.port), ontology, component)
         for writable in declared(component, Writable):
             writable.attach(me, component)
-        self._withdraw_outputs()  # saved ones return when it starts
-        me.owner.key_changed = self.note_output
+        self.outlets.withdraw()  # saved ones return when it starts
+        me.owner.key_changed = self.outlets.note
         if self._functionality.obeys:
             me.rules.follow()  # before a configurator chooses it, as that may be gone by the time that it asks
 
@@ -116,21 +111,7 @@ class Runner:
         me.serve(system.CONTROL, self._control)
         if self._functionality.uses or self._functionality.when:
             me.server.gate = self._admit
-        for port in (port for port in self._functionality.outputs if port.writable):
-            self._open_channel(port.key)
-        me.made_writable = self._note_writable
-
-    def _open_channel(self, key: str) -> None:
-        self.channels.add(key)
-        self._me.server.guard, self._me.server.was_set = self._guard, self.channels.note_set
-
-    def _note_writable(self, key: str) -> None:
-        """A driver may make an output writable as it runs."""
-        if key not in self.channels and self._output_keys.get(key) == key:
-            self._open_channel(key)
-            outputs = [msgspec.structs.replace(p, writable=p.key in self.channels) for p in self._functionality.outputs]
-            functionality = msgspec.structs.replace(self._functionality, outputs=tuple(outputs))
-            self._me.put(system.FUNCTIONALITY, msgspec.structs.replace(self._advert, functionality=functionality))
+        self.outlets.take_commands(lambda key: not self._is_command(key, False, None))
 
     async def serve(self) -> None:
         """Run until cancelled. Then let the component's `finally` finish, and only then give up its leases."""
@@ -151,7 +132,7 @@ class Runner:
                 await self._booking.released()
             finally:
                 self._booking.hold((), insists=False, is_in_use=False)
-                self.channels.close()
+                self.outlets.channels.close()
                 self._interlock.close()
                 for timer in filter(None, (self._timer, last_call)):
                     timer.cancel()
@@ -164,11 +145,6 @@ class Runner:
 
     # What the component tells us
 
-    def note_output(self, key: str, present: bool) -> None:
-        if key in self._output_keys and (present or self._output_keys[key] in self._outputs):
-            self._outputs[self._output_keys[key]] = present
-            self._review_soon()
-
     def note_listed(self) -> None:
         if self._me.present and self._component.has_listed and self._life.state in ("running", "done"):
             self._me.put(system.LISTED, True)
@@ -177,7 +153,7 @@ class Runner:
 
     def note_outage(self) -> None:
         if self._life.state == "running":
-            self._reset_outputs()
+            self.outlets.reset(bool(self._component.outage))
         self._review_soon()
 
     def note_listening(self, listening: bool) -> None:
@@ -248,22 +224,6 @@ class Runner:
         # A switch that its own condition reads must stay within reach while it is off.
         return key in self._me.commands and not (is_reset or self._interlock.reads(key))
 
-    # Its writable outputs
-
-    def _guard(self, key: str, is_set: bool, callers: list[str] | None) -> None:
-        if is_set or self._is_command(key, is_set, None):
-            self.channels.guard(key, is_set, callers)
-
-    async def _send(self, key: str, value: object, is_safe: bool) -> None:
-        me = self._me
-        if self._stands_in:
-            await me.set(f"{self._advert.name}/{key}", value, force=True)
-        elif is_safe or not me.server.gate:
-            await me.server.setters[key](value, None)
-        else:
-            async with self._admit(key, True, value):
-                await me.server.setters[key](value, None)
-
     # Stepping
 
     def _arrived(self, each: Inlet, matters: bool) -> None:
@@ -295,7 +255,7 @@ class Runner:
         state = self._life.state
         if state == "done" and not facts.is_wanted:
             self._release_commands()
-        self.channels.note_reachable(state in ("running", "done") and not self._component.outage)
+        self.outlets.channels.note_reachable(state in ("running", "done") and not self._component.outage)
         self._gate.review(facts, now)
         if self._life.state != "running":
             self._wiring.rewind()
@@ -348,11 +308,11 @@ class Runner:
         match effect:
             case Effect.START:
                 for each in (self, *self.guests):
-                    each.channels.resume()
+                    each.outlets.channels.resume()
                     each._review_soon()
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
                 self._component._threads.is_stopping = False
-                self._reset_outputs()
+                self.outlets.reset(bool(self._component.outage))
                 # In a context of its own: if an action has set this off, `run` must not report to its caller.
                 self._task = self._me.node.loop.create_task(
                     self._run(facts.runs_unasked), context=contextvars.Context()
@@ -360,20 +320,16 @@ class Runner:
                 self._task.add_done_callback(lambda _: self._review())
             case Effect.CANCEL:
                 assert self._task
-                if owing := [each.channels for each in (self, *self.guests) if each.channels.has_debts]:
+                if owing := [each.outlets.channels for each in (self, *self.guests) if each.outlets.channels.has_debts]:
                     self._making_safe = self._me.node.loop.create_task(self._cancel_once_safe(self._task, owing))
                 else:
                     self._cancel(self._task)
             case Effect.WITHDRAW:
-                self._withdraw_outputs()
+                self.outlets.withdraw()
             case Effect.HIDE:
-                slots = (self._me.owner.slots.get(key) for key in self._output_keys)
-                self._hidden = {slot.key: slot.state for slot in slots if slot and slot.state}
-                self._withdraw_outputs()
+                self.outlets.hide()
             case Effect.SHOW:
-                for key, record in self._hidden.items():
-                    t = Tuple(record, 0, self._me.node.now)
-                    self._me.put(key, t.value, age=t.age)
+                self.outlets.show()
 
     def _release_commands(self) -> None:
         for command in self._wiring.commands:
@@ -408,20 +364,6 @@ class Runner:
             self._component._threads.is_stopping = False
         return Ending()
 
-    def _withdraw_outputs(self) -> None:
-        self._outputs.clear()
-        for key in self._output_keys if self._me.present else ():
-            self._me.withdraw(key)
-
-    def _reset_outputs(self) -> None:
-        """Leave it with its saved outputs and its events or, during an outage, with nothing."""
-        self._withdraw_outputs()
-        for port in self._functionality.outputs if self._me.present and not self._component.outage else ():
-            if port.event:
-                self._me.put(f"{system.EMITS}/{port.key}", True)
-            else:
-                self._me.restore(port.key)
-
     def _publish(self, facts: Facts, now: float) -> None:
         life, outage = self._life, self._component.outage
         is_running = life.state == "running"
@@ -433,7 +375,7 @@ class Runner:
             assignment=facts.assignment,
             bound=dict(facts.bound),
             pinned=dict(self._wiring.pinned),
-            outputs=dict(self._outputs),
+            outputs=dict(self.outlets.present),
             stale=self._wiring.stale(now),
             listening=self._is_listening if is_running else not (facts.is_wanted and lifecycle.holdup(facts, now)),
             unleased=lifecycle.unleased(facts, now) if needs_leases else None,

@@ -1,0 +1,47 @@
+"""Links as an ecology file writes them."""
+
+from collections.abc import Mapping, Set
+
+from peis.ecology.file.declaration import Declaration
+from peis.errors import Invalid, suggest
+from peis.ontology.types import Ontology
+from peis.space.address import check_address
+
+
+def read_link(
+    consumer: str, provider: str, components: Mapping[str, Declaration], broken: Set[str], ontology: Ontology
+) -> None:
+    """Add a link to its consumer, or raise. Of `broken` components, a mistake has been told already."""
+    check_address(consumer)
+    check_address(provider)
+    (name, _, key), (owner, _, output) = consumer.partition("/"), provider.partition("/")
+    if name in broken:
+        return
+    if name not in components:
+        raise Invalid(f'there is no component "{name}".{suggest(name, components)}')
+    inputs = {port.key: port for port in components[name].functionality.inputs}
+    if key not in inputs:
+        raise Invalid(f'{name} has no input "{key}".{suggest(key, inputs)}')
+    if key in components[name].links:
+        raise Invalid(f'the input "{key}" takes one source')
+    components[name].links[inputs[key].link_key(provider)] = provider
+    if owner not in components and owner not in broken:
+        raise Invalid(
+            f'there is no component "{owner}".{suggest(owner, components)}'
+            f" If it is started elsewhere, list it as `{owner}:` under components."
+        )
+    if owner in components and (ports := components[owner].functionality.outputs):
+        outputs = {port.key: port for port in ports}
+        if output not in outputs:
+            raise Invalid(f'{owner} has no output "{output}".{suggest(output, outputs)}')
+        if not ontology.is_a(outputs[output].type, inputs[key].type):
+            raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
+    if inputs[key].command:
+        _check_commander(name, provider, components)
+
+
+def _check_commander(name: str, address: str, components: Mapping[str, Declaration]) -> None:
+    for other in components.values():
+        commands = (port for port in other.functionality.inputs if port.command)
+        if other.name != name and any(address in port.linked(other.links) for port in commands):
+            raise Invalid(f"{other.name} commands {address} already")
