@@ -82,3 +82,21 @@ def test_what_a_task_sets_and_calls_is_shown_and_has_no_spare(lab):
         "  it sets front door/state",
         "  it calls carer/tell",
     ]
+
+
+def test_an_instance_is_planned_and_the_sensors_behind_all_are_its_weak_points(lab):
+    file = lab.write(
+        "home.yaml",
+        """
+        components:
+          air:    {each: {room: [bath, hall]}, provides: [{type: Temperature, room: <room>}]}
+          window: {each: {room: [bath, hall]}, provides: [{type: Open, room: <room>}]}
+          plug:   {each: {room: [bath, hall]}, provides: [{type: Heating, room: <room>, writable: true}]}
+          heat:   {use: thermostat, each: {room: [bath, hall]}, when: {"all Open(room=<room>)": false}}
+        tasks:
+          warm: {each: room, want: [{type: Comfort, room: <room>}]}
+        """,
+    )
+    plan = lab.json("plan", file, "warm.hall", "--weak-points")
+    assert sorted(plan["components"]) == ["air.hall", "heat.hall", "plug.hall"]
+    assert sorted(plan["weak_points"]) == ["air.hall", "heat.hall", "plug.hall", "window.hall"]
