@@ -34,9 +34,9 @@ def plan(
 
     gc.set_threshold(100_000)  # on a large file, collecting at the usual pace takes half of the time
     ecology = load(file)
-    family, _, value = task.partition(".")
-    if value and family in ecology.tasks and ecology.tasks[family].each:
-        ecology.tasks[task] = ecology.tasks[family].bind(unquote(value))
+    family, _, instance = task.partition(".")
+    if instance and family in ecology.tasks and ecology.tasks[family].each:
+        ecology.tasks[task] = ecology.tasks[family].bind(unquote(instance))
     if task not in ecology.tasks:
         raise Invalid(f'{file} has no task "{task}".{suggest(task, ecology.tasks)}')
     settings = ecology.configurator

@@ -94,9 +94,17 @@ def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
     return found
 
 
+def _behind_all(preview: Preview, option: Option) -> list[str]:
+    """A condition with `all` fails with any one of its sensors. `any` and `no` go by the rest."""
+    ports = [port for port in map(conditions.quantified, option.functionality.when) if port and port.word == "all"]
+    needs = [Need(port.type, tuple(port.properties.items())) for port in ports]
+    return [source.option.name for need in needs for source in preview.catalogue.sources(need)]
+
+
 def _relied_on(preview: Preview, option: Option) -> set[str]:
     """Return the option's component, the owners of its conditions, and whatever those are wired to by hand."""
     queue = [option.name, *(address.partition("/")[0] for address in conditions.addresses(option.functionality.when))]
+    queue += _behind_all(preview, option)
     names = set(queue)
     for each in filter(None, map(preview.ecology.components.get, queue)):  # grows as it goes
         links = [source for port in each.functionality.required for source in port.linked(each.links)]
