@@ -149,7 +149,6 @@ class Watch:
     def _verdict(self, each: _Condition, is_synced: bool, now: float) -> Reason | None:
         if self._outputs and self._outputs.unlisted and conditions.quantified(each.subject):
             failure: Reason | None = because(Kind.UNLISTED, name=self._outputs.unlisted)
-            each.was_known = False  # a bridge's restart is like our own, and it may stop just before we do
         else:
             failure = conditions.failure_among(each.subject, each.test, each.sources, self._inner)
         if not (is_synced or each.is_holding):  # what has not arrived yet could refute it
