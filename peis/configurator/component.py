@@ -24,6 +24,7 @@ from peis.configurator.model.tasks import Request, Step, Task
 from peis.configurator.observe.observer import Observer
 from peis.configurator.observe.obstacles import steadfast_rounds
 from peis.configurator.requests import Requests
+from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.decision import Question
 from peis.errors import Error, Refused, suggest
 from peis.ontology import conditions
@@ -106,7 +107,9 @@ class Configurator(Component):
         if not self._last:
             raise Refused("it is standing by; ask the first configurator by name")
         device = self._observation.census.devices.get(component or "")
-        return await asyncio.to_thread(prospects, self._last.decision.allocation, self.settings, component, device)
+        observation, decided = self._last.observation, self._last.decision.allocation
+        allocation = Allocation(decided.catalogue, observation.situation, decided.configurations.values())
+        return await asyncio.to_thread(prospects, allocation, self.settings, component, device)
 
     def _known(self, name: str) -> Request:
         if name not in self._requests.current:
@@ -197,7 +200,7 @@ class Configurator(Component):
             return observation.now
         requests = counted
 
-        question = Question(observation.catalogue, observation.situation, self._demands(requests, observation))
+        question = Question.of(observation.catalogue, observation.situation, self._demands(requests, observation))
         deployed = {name: status.assignment for name, status in observation.census.statuses.items()}
         decision = await self._decider.decide(question, deployed)
         if node.has_overslept:

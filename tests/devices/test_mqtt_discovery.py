@@ -13,6 +13,7 @@ from peis_devices.mqtt.entity import source
 from peis_devices.mqtt.templates import Templates
 
 import peis
+from peis.runtime.component.host import Host
 
 
 @pytest.fixture
@@ -272,3 +273,30 @@ async def test_the_example_file(broker, lab, me, monkeypatch):
 def test_mistakes_in_the_settings_are_named(lab, settings, complaint):
     said = lab.peis("check", lab.write("a.yaml", f"components:\n  a: {{use: mqtt, with: {{{settings}}}}}"), code=1)
     assert complaint in said and "hunter2" not in said and "2468" not in said
+
+
+class Holder(peis.Component):
+    relay = peis.Command("Switch")
+
+    async def run(self):
+        await self.relay.set(True)
+        await asyncio.Future()
+
+
+async def test_a_relay_that_is_announced_two_ways_has_one_commander(broker, me):
+    broker.pair({"plug": PLUG})
+    device = {"identifiers": ["zigbee2mqtt_0x0000000000000001"], "name": "plug"}
+    second = {"cmd_t": "zigbee2mqtt/plug/set", "stat_t": "zigbee2mqtt/plug", "val_tpl": "{{ value_json.state }}"}
+    broker.send("homeassistant/switch/x/switch/config", second | {"dev": device}, True)
+    broker.send("zigbee2mqtt/plug", {"state": "OFF"}, True)
+    await asyncio.to_thread(broker.up)
+    await is_value(me, "plug/switch", False)
+    assert [key for key, port in (await ports_of(me, "plug")).items() if port.get("writable")] == ["state"]
+    await me.set("plug/switch", False)
+    async with Host() as host:
+        holding = asyncio.create_task(host.run("holder", Holder(), links={"relay": "plug/state"}))
+        await me.get("plug/@commanded/state", timeout=30)
+        with pytest.raises(peis.Refused, match="holder commands plug/state"):
+            await me.set("plug/switch", False)
+        holding.cancel()
+        await asyncio.wait([holding])

@@ -55,7 +55,7 @@ class MqttDevice(peis.Component):
             properties = {"device": label, "room": room if each.in_room else None, "unit": unit}
             known: dict[str, Any] = {name: literal(value) for name, value in properties.items() if value}
             self._outputs[each.key] = self.add(each.key, peis.Output(each.type, event=each.event, **known))
-            if each.is_settable and not each.event:
+            if each.is_settable and not (each.event or each.is_second):
                 self._outputs[each.key].accept(functools.partial(MqttDevice._set, feature=each))
             for source in each.sources:
                 self._readers[source.topic].append((each, source))
@@ -173,7 +173,8 @@ class MqttDevice(peis.Component):
         for key, each in self.features.items():
             if each.is_settable:
                 send = functools.partial(self._set, feature=each)
-                self.me.allow_set(key, self._line.payloads.accepted(each), send, store=False)  # with its bounds
+                bounded = self._line.payloads.accepted(each)
+                self.me.allow_set(key, bounded, send, store=False, alias=each.is_second)
             for verb, order in each.actions.items():
                 is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
                 is_plain = verb and is_only and verb != "press" and verb not in self.features

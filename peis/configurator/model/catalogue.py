@@ -16,15 +16,15 @@ from peis.reasons import Kind, Reason, because
 MAX_BINDINGS = 10_000  # of one component
 
 
-class Offer(Struct, frozen=True):
+class Offer(Struct, frozen=True, dict=True):
     functionality: Functionality
     pinned: dict[str, str] = {}
 
-    @property
+    @functools.cached_property
     def runs_unasked(self) -> bool:
         return self.functionality.runs_unasked(self.pinned)
 
-    @property
+    @functools.cached_property
     def runs_anyway(self) -> bool:
         """Tell whether choosing it changes nothing. One that gives its resources up to others may first need them."""
         return self.runs_unasked and bool(self.pinned or not self.functionality.uses)
@@ -169,6 +169,13 @@ class Catalogue:
                 if need.pinned or self._may_feed(source, port, need)
             ]
         return self._sources[need]
+
+    @functools.cached_property
+    def awaited(self) -> set[str]:
+        """The addresses that some input could need a value from."""
+        needs = {need for option in self.options for need in (*option.inputs, *option.gathers.values())}
+        needs |= {Need.of(port) for option in self.options for port in option.functionality.inputs if port.optional}
+        return {source.address for need in needs if need.needs_value for source in self.sources(need)}
 
     def _may_feed(self, source: Source, port: Port, need: Need) -> bool:
         if source.address in need.besides or (need.is_many and source.option.functionality.uses):

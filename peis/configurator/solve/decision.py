@@ -1,7 +1,7 @@
 """The two ways to answer a question: a repair, which is quick, and a search."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -22,6 +22,13 @@ class Question(NamedTuple):
     catalogue: Catalogue
     situation: Situation
     demands: Sequence[Demand]  # the most urgent first
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, situation: Situation, demands: Sequence[Demand]) -> "Question":
+        """Leave out the silences that bear on no choice, so that a lamp's first report is no new question."""
+        wanted = {source.address for demand in demands for want in demand.wants for source in catalogue.sources(want)}
+        silent = {a: each for a, each in situation.silent.items() if a in catalogue.awaited or a in wanted}
+        return cls(catalogue, replace(situation, silent=silent), demands)
 
 
 @dataclass(frozen=True, eq=False)

@@ -52,17 +52,20 @@ class Outlets:
 
     def take_commands(self, is_safe_action: Callable[[str], bool]) -> None:
         """Open a channel for each output that is writable, or that its driver makes so later."""
+        aliases: set[str] = set()
 
         def guard(key: str, is_set: bool, callers: list[str] | None) -> None:
             if is_set or not is_safe_action(key):
-                self.channels.guard(key, is_set, callers)
+                self.channels.guard(key, is_set and key not in aliases, callers)
 
         def open_channel(key: str) -> None:
             self.channels.add(key)
             self._me.server.guard, self._me.server.was_set = guard, self.channels.note_set
 
-        def made_writable(key: str) -> None:
-            if key not in self.channels and self._keys.get(key) == key:
+        def made_writable(key: str, is_alias: bool) -> None:
+            if is_alias:
+                aliases.add(key)
+            elif key not in self.channels and self._keys.get(key) == key:
                 open_channel(key)
                 ports = tuple(replace(port, writable=port.key in self.channels) for port in self._ports)
                 functionality = replace(self._advert.functionality, outputs=ports)

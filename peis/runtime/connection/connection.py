@@ -193,10 +193,11 @@ class Connection:
         *,
         store: bool = True,
         saved: bool = False,
+        alias: bool = False,
     ) -> None:
         """Let others `set` a key, as a member does. `accept` runs in a thread."""
         accepting = accept and off_the_loop(accept)
-        self._thread.do(lambda: self.member.allow_set(key, type, accepting, store=store, saved=saved))
+        self._thread.do(lambda: self.member.allow_set(key, type, accepting, store=store, saved=saved, alias=alias))
 
     def close(self) -> None:
         """Leave the ecology, once the others have all that we wrote."""

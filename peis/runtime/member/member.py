@@ -63,7 +63,7 @@ class Member:
         self._writable: dict[str, Any] = {}
         self.commands: set[str] = set()  # the writable keys whose `set` runs code
         self.shown_settings: Callable[[], dict[str, Any]] = dict
-        self.made_writable: Callable[[str], None] = lambda _: None
+        self.made_writable: Callable[[str, bool], None] = lambda *_: None
         self._gone: Error | None = None
 
         def lose_name() -> None:
@@ -233,11 +233,13 @@ class Member:
         *,
         store: bool = True,
         saved: bool = False,
+        alias: bool = False,
     ) -> None:
         """Let others `set` a key. `accept` sees each value first, and may raise `Refused`.
 
         Without `store` the tuple is left to its owner, such as a driver that puts only what its device reports.
-        With `saved`, what is set outlives the process.
+        With `saved`, what is set outlives the process. An `alias` is a second way to switch what another key does, so
+        it is never commanded, and is refused while a commander holds any key.
         """
         check_address(f"{self.name}/{key}")
         one_at_a_time = asyncio.Lock()
@@ -266,7 +268,7 @@ class Member:
         self._writable[key] = type
         if accept:
             self.commands.add(key)
-        self.made_writable(key)
+        self.made_writable(key, alias)
 
     # For the runtime
 
