@@ -13,7 +13,7 @@ from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.space.spelling import resolve
 
-Name = Annotated[str, typer.Argument(help="A component.")]
+Name = Annotated[str, typer.Argument(help="A component, or an entry with `each` for all its instances.")]
 
 
 async def components(me: Member) -> list[ComponentRow]:

@@ -77,7 +77,10 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
         if json:
             show_json([report.summary for report in reports])
         else:
-            rows = ([r.name, r.state, r.cost and f"{r.cost:g}", r.reason or ", ".join(r.components)] for r in reports)
+            rows = (
+                [r.name, r.state, r.cost and f"{r.cost:g}", narrate.brief(r) or ", ".join(r.components)]
+                for r in reports
+            )
             show_table(["NAME", "STATE", "COST", "COMPONENTS"], rows)
 
     as_client(ecology, work)

@@ -18,6 +18,7 @@ from peis.cli.client import (
     show_table,
     warn,
 )
+from peis.configurator.explain.narrate import port_of
 from peis.errors import Error, Timeout, suggest
 from peis.ontology.builtin import with_types
 from peis.ontology.functionality import Port
@@ -199,11 +200,11 @@ def link(
             f"{each.owner.removesuffix(system.PROXY)}/{each.key.partition('/')[2]}": each.value
             for each in await me.find(f"*/{system.LINK}/**")
         }
-        links = {port: linked for port, linked in links.items() if consumer in (None, port)}
+        links = {key: linked for key, linked in links.items() if consumer in (None, key, port_of(key, linked))}
         if json:
             show_json(links)
         else:
-            show_table(["INPUT", "SOURCE"], links.items())
+            show_table(["INPUT", "SOURCE"], ((port_of(key, linked), linked) for key, linked in links.items()))
 
     as_client(ecology, work)
 

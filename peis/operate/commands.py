@@ -11,7 +11,7 @@ from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.reports import Prospect, Report
-from peis.runtime.system import Advert, Device, Interface, Verb
+from peis.runtime.system import Advert, Device, Interface, Presence, Verb
 from peis.space.address import escape
 from peis.space.spelling import resolve, with_owners
 
@@ -94,10 +94,23 @@ async def control(me: Member, name: str, verb: Verb) -> Reason | None:
         command = f"peis task {'stop' if verb == 'stop' else 'start'} {name}"
         raise NotFound(f'"{name}" is a task and no component. Use `{command}`.')
     require_owner(me, owner)
-    if not await me.find(f"{owner}/{system.STATUS}"):
+    owners = [owner] if await me.find(f"{owner}/{system.STATUS}") else await _instances(me, name)
+    if not owners:
         raise Refused(f"{name} is a plain member and no component, so only its own process can {verb} it")
-    await me.call(f"{owner}/{system.CONTROL}", verb)
-    return await me.unsaved(owner)
+    unsaved = None
+    for each in owners:
+        await me.call(f"{each}/{system.CONTROL}", verb)
+        unsaved = unsaved or await me.unsaved(each)
+    return unsaved
+
+
+async def _instances(me: Member, name: str) -> list[str]:
+    """An entry with `each` joins unlisted, in the process of its instances."""
+    members = (await me.read(f"*/{system.MEMBER}", Presence)).by_owner()
+    if (entry := members.get(name)) is None or entry.listed:
+        return []
+    beside = (each for each, presence in members.items() if (presence.host, presence.pid) == (entry.host, entry.pid))
+    return sorted(each for each in beside if each.startswith(f"{name}."))
 
 
 async def restart_process(me: Member, name: str) -> None:

@@ -31,7 +31,7 @@ class Screen:
         """Where not all fits, what is in trouble comes first."""
         overview = self._overview
         components, processes = overview.components(), overview.processes()
-        reports = [report for report, _ in overview.reports()]
+        reports = [report for report, _ in overview.reports() if not report.instances]
         inputs: dict[str, list[Link]] = {}
         for link in overview.links():
             inputs.setdefault(link.input.partition("/")[0], []).append(link)

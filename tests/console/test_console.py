@@ -11,7 +11,7 @@ from lab import PATIENCE, ROOT, need_program, wait_for
 from packages import install
 from playwright.sync_api import expect
 from puppet import Puppet
-from showroom import HOME, NASTY, Console, up
+from showroom import HOME, NASTY, ROOMS, Console, up
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -245,6 +245,15 @@ def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
     expect(paper.locator("svg").first.locator("polyline").nth(2)).to_be_attached()
     expect(paper.locator("polyline").last).to_have_attribute("points", re.compile(r"\d \d"))
     expect(page.locator(".cards")).to_contain_text("expects class")
+
+
+def test_tasks_for_each_room_and_tasks_that_want_nothing(lab, page):
+    up(lab, ROOMS)
+    visit(lab, page)
+    go(page, "Tasks")
+    expect(page.locator(".task").first).to_contain_text("Stands for light.bath, light.hall")
+    expect(page.get_by_text("→ lights.bath/lamps", exact=True)).to_be_visible()
+    expect(page.locator(".task", has_text="night")).not_to_contain_text("Wants")
 
 
 def test_a_person_chooses_a_task_and_answers_a_request(lab, page):

@@ -23,9 +23,23 @@ tasks:
   warm: {want: [{type: Heating, room: kitchen}]}
 """
 
+ROOMS = """
+ecology: default
+components:
+  bath-motion: {use: "home_parts:Sensor", with: {room: bath}, device: hub}
+  hall-motion: {use: "home_parts:Sensor", with: {room: hall}, device: hub}
+  bath-lamp: {use: "home_parts:Switch", with: {type: Light, room: bath}, device: hub}
+  hall-lamp: {use: "home_parts:Switch", with: {type: Light, room: hall}, device: hub}
+  lights: {use: "home_parts:Lights", each: room}
+tasks:
+  light: {each: room, want: [{type: Flag, room: <room>}], start: true}
+  night: {set: {bath-lamp/state: false}}
+"""
+
 
 def up(lab, text=HOME):
-    shutil.copy(ROOT / "tests" / "support" / "parts.py", lab.folder)
+    for name in ("parts.py", "home_parts.py"):
+        shutil.copy(ROOT / "tests" / "support" / name, lab.folder)
     lab.write("home.yaml", text)
     process = lab.start("env", "DOOR_WORD=hunter2", "peis", "up", "home.yaml")
     wait_for(lambda: "are up" in process.output())

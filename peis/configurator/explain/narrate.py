@@ -23,7 +23,19 @@ def why(report: Report) -> list[str]:
 
 
 def links(sources: Mapping[str, str]) -> list[str]:
-    return [f"  {source} -> {port.removesuffix(f'/{source}')}" for port, source in sources.items()]
+    return [f"  {source} -> {port_of(key, source)}" for key, source in sources.items()]
+
+
+def port_of(link: str, source: str) -> str:
+    """A port with many sources has a link for each, whose name ends with that source."""
+    return link.removesuffix(f"/{source}")
+
+
+def brief(report: Report) -> str:
+    """Say in one line what holds a task up. If only one provider could serve it, add what is in that one's way."""
+    if report.why and report.why.kind is Kind.WANTS and len(report.alternatives) == 1:
+        return f"{report.reason}, but {report.alternatives[0].why}"
+    return report.reason
 
 
 def standing(report: Report) -> list[str]:

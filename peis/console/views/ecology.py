@@ -90,7 +90,9 @@ class EcologyView:
             edges=self._edges(links, shown, stale, now),
             selected=self._tab.selected or "",
         )
-        self._tasks.show([(report.name, report.state) for report, _ in reports if report.state != "stopped"][:8])
+        instances = {name for report, _ in reports for name in report.instances}  # their task stands for them
+        tasks = [(r.name, r.state) for r, _ in reports if r.state != "stopped" and r.name not in instances]
+        self._tasks.show(tasks[:8])
         self._notice.show(bool(self._known), len(matching))
         self._timeline.show(reports)
 

@@ -5,6 +5,8 @@ import functools
 from msgspec.structs import replace
 from nicegui import ui
 
+from peis.configurator.explain.narrate import port_of
+from peis.configurator.model import schedule
 from peis.console.panels.board import Board
 from peis.console.timeline import Timeline
 from peis.console.widgets import Region, Tab, box, empty, state, text
@@ -69,9 +71,18 @@ class TasksView:
 
     def _draw_reasons(self, report: Report) -> None:
         step = f"Step {report.step} of {report.steps} wants" if report.steps > 1 else "Wants"
-        text(f"{step} {', '.join(report.wants)}", "muted")
+        if report.wants:
+            text(f"{step} {', '.join(report.wants)}", "muted")
+        elif report.steps > 1:
+            text(f"Step {report.step} of {report.steps}", "muted")
+        if report.instances:
+            text(f"Stands for {', '.join(report.instances)}", "muted")
+        if report.next_start and report.state != "waiting":
+            text(f"Next starts on {schedule.spell(report.next_start)}", "muted")
         if report.reason:
             text(f"{report.state.capitalize()}: {report.reason}", "lack")
+        for why in report.unmet.values():
+            text(str(why), "lack")
         if report.chosen:
             text(f"Costs {report.cost:g} in all" + (f": {report.verdict}" if report.verdict else ""), "muted")
             with box("chips"):
@@ -82,7 +93,7 @@ class TasksView:
             with box("pairs wires"):
                 for port, source in report.links.items():
                     text(source, "code")
-                    text(f"→ {port}", "code")
+                    text(f"→ {port_of(port, source)}", "code")
         if report.alternatives:
             text("Not chosen" if report.chosen else "What was considered", "heading")
             with box("pairs"):
