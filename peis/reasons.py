@@ -207,7 +207,7 @@ _SENTENCES = {
     Kind.OUT_OF_TIME: "it was not done within {length}{so}",
     Kind.NO_SAME: "nothing usable can do every step with the same {properties}",
     Kind.NO_INSTANCES: "its wants have a provider for no {variable} yet",
-    Kind.INSTANCE: "{name} is {state}{so}",
+    Kind.INSTANCE: "in {name}, {cause}",
     Kind.UNPROVED: "not proved to be the cheapest",
     Kind.NOT_WORTH_IT: "a cheaper way saves too little to be worth the change",
     Kind.CHEAPEST: "proved to be the cheapest",

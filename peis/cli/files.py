@@ -113,6 +113,10 @@ def _doubtful_conditions(ecology: "Ecology") -> list[str]:
             doubts.append(f'{name} depends on {address}, and {owner} has no output "{key}".{suggest(key, keys)}')
         if not conditions.can_hold(test):
             doubts.append(f"{name} asks for an unknown value at {address}, and no condition holds for one")
+    for name, task in ecology.tasks.items():
+        for owner in {address.partition("/")[0] for step in task.steps for address in (*step.set, *step.call)}:
+            if owner not in ecology.components and "<" not in owner and closest(owner, ecology.components):
+                doubts.append(f'{name} needs "{owner}", which the file lacks.{suggest(owner, ecology.components)}')
     return doubts
 
 

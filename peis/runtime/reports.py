@@ -61,6 +61,7 @@ class Report(Struct, frozen=True):
     lost: dict[str, float] = {}  # seconds between each loss and this report
     changes: list[Change] = []  # the latest last
     next_start: float | None = None  # of a task with `at`, in seconds since the epoch
+    restarts_itself: bool = False  # it has `at` or `while`, and has not been stopped
     instances: list[str] = []  # of a task with `each`
     unmet: dict[str, Reason] = {}  # why each device that does not follow a command doesn't
 

@@ -179,6 +179,8 @@ async def test_a_job_with_same_never_changes_robot(ecology, lab):
         ("components: {l: {use: 'home_parts:Lights', each: rom}}", "none of its required ports has <rom>"),
         ("components: {l: {use: 'home_parts:Sensor', each: {room: [a]}, with: {room: b}}}", "leave that out"),
         ("components: {p: {run: [sleep], needs: [{type: Light, safe: false}]}}", "needs `command: true`"),
+        ("{components: {c: {use: person}}, tasks: {t: {call: {c/tel: hello}}}}", 'Did you mean "tell"'),
+        ("{components: {c: {use: person}}, tasks: {t: {call: {c/tell: {txt: hello}}}}}", 'unknown argument "txt"'),
         ("resources: {corridor: {premept: false}}", 'Did you mean "preempt"'),
     ],
 )

@@ -14,6 +14,8 @@ def why(report: Report) -> list[str]:
         lines.append(f"Its instances are {', '.join(report.instances)}.")
     if report.next_start and report.state != "waiting":
         lines.append(f"It next starts on {schedule.spell(report.next_start)}.")
+    elif report.restarts_itself and report.state in ("done", "failed"):
+        lines.append("It runs again when its condition has ceased to hold, and then holds anew.")
     if report.verdict:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
     for change in report.changes:

@@ -90,7 +90,8 @@ def of_family(name: str, request: Request, instances: list[Report]) -> Report:
         return replace(report, state="stopped") if request.wish == "stopped" else replace(report, why=why)
     order = ["failed", "waiting", "running", "done", "stopped"]
     first = min(instances, key=lambda each: order.index(each.state))
-    cause = because(Kind.INSTANCE, first.why, name=first.name, state=first.state) if first.why else None
+    deepest = first.obstacle if len(first.alternatives) == 1 else first.why
+    cause = because(Kind.INSTANCE, deepest, name=first.name) if deepest else None
     return replace(report, state=first.state, why=cause, settling=any(each.settling for each in instances))
 
 

@@ -46,7 +46,7 @@ class TasksView:
                     with box("card task"):
                         self._cards[name] = Region(self._draw_head, "head"), Region(self._draw_reasons, "stack")
         for name, (head, reasons) in self._cards.items():
-            head.show(name, shown[name].state)
+            head.show(name, shown[name].state, shown[name].restarts_itself)
             reasons.show(replace(shown[name], version=0, changes=[], lost={}, settling=False))
         self._filter.set_visibility(len(reports) > 5 or bool(words))
         self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
@@ -62,10 +62,10 @@ class TasksView:
         elif hidden:
             text(f"{hidden} more are not shown. Filter to see them.", "muted")
 
-    def _draw_head(self, name: str, standing: str) -> None:
+    def _draw_head(self, name: str, standing: str, restarts_itself: bool) -> None:
         text(name, "title")
         state(standing)
-        action = "start" if standing in ("stopped", "done") else "stop"
+        action = "start" if standing in ("stopped", "done") and not restarts_itself else "stop"
         change = functools.partial(self._tab.desk.start_task if action == "start" else self._tab.desk.stop_task, name)
         self._tab.button(action.title(), change, is_primary=action == "start")
 

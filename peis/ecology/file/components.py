@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from typing import Any
 
 from peis.ecology.file.classes import find_class, located
@@ -13,7 +14,7 @@ from peis.ecology.file.source import Place
 from peis.errors import Invalid, suggest
 from peis.ontology.functionality import SELF, Functionality, as_property
 from peis.ontology.types import Type
-from peis.runtime.component.component import BadSettings, build, functionality_of
+from peis.runtime.component.component import BadSettings, actions, build, functionality_of
 from peis.runtime.system import RESERVED
 from peis.space.address import check_name
 
@@ -22,6 +23,7 @@ class ComponentReader:
     def __init__(self, entries: Entries, ecology: Ecology, classes: dict[str, Type]) -> None:
         self._entries, self._source, self._ecology = entries, entries.source, ecology
         self._classes = classes  # the types that ports give as classes, which it adds to as it finds them
+        self.actions: dict[str, dict[str, Callable[..., Any]]] = {}  # of each class, by the name of its entry
         self.broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
 
     def add_classes(self, types: dict[str, Type]) -> None:
@@ -105,6 +107,7 @@ class ComponentReader:
                 raise Invalid(f'`each` gives the setting "{name}" its value, so leave that out')
             component = build(cls, entry.settings, folder, self._entries.ontology, bound)
             own = functionality_of(component)
+            self.actions[str(place[-1])] = actions(component)
             self.add_classes(own.types)
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
                 if side in overrides:

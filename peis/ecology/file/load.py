@@ -16,7 +16,7 @@ from peis.ecology.file.ports import misfits
 from peis.ecology.file.rules import read_rule
 from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile, ResourceEntry
 from peis.ecology.file.source import Source
-from peis.ecology.file.tasks import check_tasks, read_task
+from peis.ecology.file.tasks import check_calls, check_tasks, read_task
 from peis.errors import Invalid, suggest
 from peis.net.settings import Network
 from peis.ontology import conditions
@@ -116,6 +116,7 @@ class _Loader:
             if task := read_task(self._entries, name, data):
                 self.ecology.tasks[name] = task
         check_tasks(self._entries, self.ecology.tasks, sections["tasks"], self._properties())
+        check_calls(self._entries, self.ecology.tasks, self._components.actions)
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         self._source.raise_problems()

@@ -1,6 +1,6 @@
 """Tasks as an ecology file writes them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -12,6 +12,7 @@ from peis.ecology.file.source import Place
 from peis.errors import Invalid, closest, suggest
 from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE, variable
+from peis.runtime.typed import Parameters
 from peis.space.address import check_address, check_name
 
 _WORK = ("want", "set", "call")
@@ -101,6 +102,21 @@ def check_tasks(entries: Entries, tasks: Mapping[str, Task], declared: Mapping[s
     except CycleError as error:
         names = error.args[1][::-1]
         entries.source.complain(("tasks", names[0], "else"), f"`else` goes round in a circle: {', '.join(names)}")
+
+
+def check_calls(
+    entries: Entries, tasks: Mapping[str, Task], actions: Mapping[str, Mapping[str, Callable[..., Any]]]
+) -> None:
+    """A slip in an alarm's call would otherwise show only in the emergency."""
+    calls = [(name, *call) for name, task in tasks.items() for step in task.steps for call in step.call.items()]
+    for name, address, arguments in calls:
+        owner, _, key = address.partition("/")
+        offered = actions.get(owner, {})
+        with entries.at(("tasks", name, "call", address), f'task "{name}": {address}: '):
+            if key not in offered and closest(key, offered):  # any other may be served at run time
+                raise Invalid(f'{owner} has no action "{key}".{suggest(key, offered)}')
+            if key in offered and not VARIABLE.search(str(arguments)):
+                Parameters(offered[key]).bind(arguments)
 
 
 def _check_work(entries: Entries, place: Place, subject: str, data: dict[str, Any]) -> None:

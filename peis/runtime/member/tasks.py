@@ -117,6 +117,12 @@ class Tasks:
     async def report(self, name: str) -> Report:
         """Return where a task stands now."""
         found = await self._reports()
+        family, _, value = name.partition(".")
+        if name not in found and family in found and found[family].instances:
+            raise NotFound(
+                f'{family} has no instance for "{value}": not all that it needs has been found there.'
+                f"{suggest(name, found[family].instances)}"
+            )
         if name not in found:
             raise NotFound(f'there is no task "{name}".{suggest(name, found)}')
         return found[name]
