@@ -43,8 +43,6 @@ class StepPlan:
     @property
     def lines(self) -> list[str]:
         report, options = self.report, self.configuration.links if self.configuration else {}
-        if not options:
-            return [f"{narrate.subject(report)} has no wants, so there is nothing to plan"]
         proof = "the least possible" if report.optimal else "not proved to be the least"
         return [
             f"{narrate.subject(report)} costs {report.cost:g}, {proof}: {', '.join(report.chosen)}".removesuffix(": "),
