@@ -18,6 +18,7 @@ from peis_components.home.rooms import room_at
 from peis_components.people.relations import actors
 
 _LOOKS = 3  # before an anchor counts
+_IN_VAIN = 30  # looks after which a place that has shown nothing new is taken to be out of view
 SAME_PLACE = 0.12  # metres
 _SAME_COLOUR = 40
 _SAME_HEIGHT = 0.15  # as a share
@@ -82,6 +83,22 @@ class AffordanceMap(peis.Component):
         """Wait until whatever is in sight now has been seen often enough to be on the map."""
         before = self._looks()
         await _patiently(lambda: max((self._looks() - before).values(), default=0) > 2 * _LOOKS)
+
+    @peis.action
+    async def look_at(self, place: tuple[float, float]) -> None:
+        """Wait until each thing that is mapped at a place has been seen again, or has been found to be gone."""
+
+        def sightings() -> dict[str, int]:
+            return {
+                each["id"]: each["looks"] for each in self._anchors() if math.dist(each["place"], place) < SAME_PLACE
+            }
+
+        def is_settled() -> bool:
+            is_out_of_view = max((self._looks() - looks).values(), default=0) > _IN_VAIN
+            return is_out_of_view or all(count > before.get(id, 0) for id, count in sightings().items())
+
+        before, looks = sightings(), self._looks()
+        await _patiently(is_settled)
 
     def _looks(self) -> Counter[str]:
         return Counter(self.anchors.latest.value.get("looks", {}) if self.anchors.latest else {})

@@ -96,6 +96,7 @@ class _Trier(_Handler):
             self._out_of_reach = f"it cannot get to the thing at {_where(thing)}: {reason}"
             self.log.warning("%s", self._out_of_reach)
             return None
+        await self._call(self.map, "look_at", place=place)  # another thing may have taken the place of this one
         frame = await self._call(self.gripper, "look", place=place)
         try:
             seen = await self.blocking(sight, frame["depth"], frame["pixels"], frame["projection"])
