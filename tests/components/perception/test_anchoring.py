@@ -155,3 +155,13 @@ async def test_the_component_reads_any_observer_and_thing_and_survives_bad_ones(
         )
         parcel.put("physical", look)
         await ecology.until("anchoring/anchors", lambda value: value["anchors"][0]["thing"] == "parcel")
+
+
+def test_a_thing_whose_place_another_has_taken_goes_though_that_place_is_seen_with_noise():
+    old, new = (Representation("can", colour, (0.1, 0.1, 0.15)) for colour in ((200, 40, 40), (60, 200, 40)))
+    short_of_it = [(0, -1), (0.9, -1), (0.9, 1), (0, 1)]  # the view ends at the new can
+    anchors = Anchors()
+    anchors.observe([percept(old, (1, 0))], "eye", 0)
+    for look in range(1, 20):
+        anchors.observe([percept(new, (1, 0.12 if look % 3 == 0 else 0.07))], "eye", look / 5, short_of_it)
+    assert [each.latest.colour for each in anchors.anchors] == [new.colour]

@@ -23,6 +23,7 @@ _UNPAIRED = 1e3
 _RECENT = 5  # looks that together can show that an object was swapped for a similar one
 _SWAPPED = 60  # the sum of their squared standard errors at which they do
 _MISSES = 5  # in a row. A detector that misses one look in ten does that once in 100,000.
+_PLACE_NOISE = 0.1  # metres by which two looks at one object may differ
 _AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place is in view if all this is
 
 
@@ -73,10 +74,10 @@ class Anchor:
         variance = 2 * self._tolerances.bias**2 + self._tolerances.noise**2 * (1 / len(earlier) + 1 / len(recent))
         return bool(((recent.mean(axis=0) - earlier.mean(axis=0)) ** 2 / variance).sum() > _SWAPPED)
 
-    def is_displaced_by(self, percept: Percept) -> bool:
+    def is_displaced_by(self, percept: Percept, slack: float = 0) -> bool:
         """Two objects of a size cannot stand in one place. A much larger one may just hide or carry this one."""
         own, other = min(self.latest.size[:2]), min(percept.size[:2])
-        return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2
+        return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2 + slack
 
     def likelihood(self, thing: Representation) -> float:
         tolerances = self._tolerances
@@ -186,7 +187,10 @@ class Anchors:
         for anchor in unseen:
             is_in_view = points_in_poly(_AROUND + anchor.latest.place, outline).all()
             if not (is_in_view or any(map(anchor.is_displaced_by, percepts))):
-                anchor.absences.pop(observer, None)  # glimpses do not add up: at a view's edge, detectors fail
+                # Glimpses do not add up, as detectors fail at a view's edge. But noise in the place of what has
+                # displaced it must not start the count again.
+                if not any(anchor.is_displaced_by(each, _PLACE_NOISE) for each in percepts):
+                    anchor.absences.pop(observer, None)
                 continue
             absence = anchor.miss(observer, time)
             if absence.misses >= _MISSES and time - absence.since >= self._gone_after:
