@@ -11,14 +11,13 @@ from peis.configurator.model.tasks import Step
 from peis.errors import Error
 from peis.ontology.conditions import shows, spell
 from peis.reasons import Kind, Reason, because
+from peis.runtime import backoff
 from peis.runtime.groups import task_group
 from peis.runtime.member.calls import request
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell
 from peis.space.spelling import resolve, with_owners
 
-_PATIENCE = 5.0  # for a device to follow; it doubles with each try
-_SLOWEST = 60.0
 _LONGEST_CALL = 7 * 86400.0  # a task's `within` is what bounds it
 _SETS = ""  # stands among the calls for all the sets, once they are done
 
@@ -88,12 +87,12 @@ class Chore:
                     self._note(typed, hindrance)
                     await self._looked.wait()
                     continue
-                pause = min(_SLOWEST, _PATIENCE * 2 ** min(tries, 4))
+                pause = backoff.after_command(tries, was_sent=True)
                 try:
-                    await request(me.node, address, value, _PATIENCE, [self._name], is_set=True)
+                    await request(me.node, address, value, backoff.TO_FOLLOW, [self._name], is_set=True)
                     why = because(Kind.IGNORED, address=address, value=spell(value))
                 except Error as error:
-                    why, pause = because(Kind.REFUSED, detail=error), min(_SLOWEST, 2 ** min(tries, 6))
+                    why, pause = because(Kind.REFUSED, detail=error), backoff.after_command(tries, was_sent=False)
                     self._note(typed, why)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause):

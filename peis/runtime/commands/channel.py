@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 
 from peis.ontology.conditions import shows, spell
 from peis.reasons import Kind, Reason, because
+from peis.runtime import backoff
 from peis.runtime.system import Wish
-
-PATIENCE = 5.0  # for a device to follow; it doubles with each try
-_SLOWEST = 60.0
 
 
 class Aim(NamedTuple):
@@ -67,7 +65,7 @@ class Channel:
     def failed(self, aim: Aim, detail: str, now: float) -> None:
         if aim is self._aim and not self._was_met:
             self.unmet = because(Kind.UNSENT, address=self._address, value=spell(aim.value), detail=detail)
-            self.next_step = now + min(_SLOWEST, 2 ** min(self._tries - 1, 6))
+            self.next_step = now + backoff.after_command(self._tries - 1, was_sent=False)
 
     def override(self) -> None:
         """A person has set the output, which stands until the wish changes."""
@@ -108,7 +106,7 @@ class Channel:
         self._is_due, self._was_met, self._is_forced = True, False, False
 
     def _send(self, aim: Aim, now: float) -> Aim:
-        self.next_step = now + min(_SLOWEST, PATIENCE * 2 ** min(self._tries, 4))
+        self.next_step = now + backoff.after_command(self._tries, was_sent=True)
         self._tries += 1
         self._last_sent = aim.value
         return aim

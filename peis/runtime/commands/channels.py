@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from peis.errors import Error, Refused, describe
-from peis.runtime import system
-from peis.runtime.commands.channel import PATIENCE, Aim, Channel
+from peis.runtime import backoff, system
+from peis.runtime.commands.channel import Aim, Channel
 from peis.runtime.commands.wishes import Wishes
 from peis.runtime.member.member import Member
 from peis.runtime.system import Commanded
@@ -141,7 +141,7 @@ class Channels:
                 if (aim := self._waiting.pop(key, None)) is None:
                     break
                 try:
-                    async with asyncio.timeout(PATIENCE):
+                    async with asyncio.timeout(backoff.TO_FOLLOW):
                         await self._send(key, aim.value, aim.is_safe)
                 except Exception as error:
                     detail = str(error) if isinstance(error, Error) else describe(error)
