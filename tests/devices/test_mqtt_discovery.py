@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 from broker import BUTTON, PLUG, THERMOMETER, Broker, exposed
 from lab import ROOT, data_file, eventually, is_gone, is_value, ports_of, sized, state_is, until
-from peis_devices.mqtt import home_assistant, zigbee
-from peis_devices.mqtt.entity import source
+from peis_devices.mqtt import entities, zigbee
+from peis_devices.mqtt.entities.entity import source
 from peis_devices.mqtt.templates import Templates
 
 import peis
@@ -114,16 +114,16 @@ def test_abbreviated_announcements_mean_the_same():
         if key not in odd
     }
     config["device"] = {"identifiers": "a", "connections": [["mac", "b"]], "suggested_area": "c"}
-    for platform in home_assistant.platforms.READERS.keys() | {"sensor"}:
+    for platform in entities.platforms.READERS.keys() | {"sensor"}:
         for more in (
             {},
             {"schema": "json"},
             {"schema": "template"},
             {"supported_features": ["return_home", "locate", "pause"]},
         ):
-            whole = home_assistant.announcement(platform, None, "x", config | more)
+            whole = entities.announcement(platform, None, "x", config | more)
             assert whole.features
-            assert home_assistant.announcement(platform, None, "x", abbreviated(config | more)) == whole
+            assert entities.announcement(platform, None, "x", abbreviated(config | more)) == whole
 
 
 async def test_awkward_names_stay_apart(broker, me):

@@ -1,6 +1,7 @@
 """`use: mqtt`: the devices on a broker as components, and chosen components in Home Assistant."""
 
 import asyncio
+import functools
 import itertools
 import ssl
 from contextlib import aclosing, suppress
@@ -14,16 +15,17 @@ from msgspec import Meta, Struct
 import peis
 from peis_devices.mqtt import mappings
 from peis_devices.mqtt.broker import Broker, Login
-from peis_devices.mqtt.device import Line, topics_of
+from peis_devices.mqtt.device import Line, MqttDevice
 from peis_devices.mqtt.discovery import MOST_DEVICES, Discovery, merged
 from peis_devices.mqtt.export import Export
-from peis_devices.mqtt.features import AnnouncedDevice, check_topic
-from peis_devices.mqtt.fleet import Fleet
+from peis_devices.mqtt.features import check_topic
+from peis_devices.mqtt.listeners import Listeners
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
 from peis_devices.mqtt.templates import Templates
-from peis_devices.retype import Retype, is_named
 from peis_devices.roster import Roster
+from peis_devices.smart_home.fleet import Fleet
+from peis_devices.smart_home.placing import Costs, Placing, Rooms
 
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
 _QUIET, _LONGEST = 0.1, 2.0  # a device's announcements come in a burst, which is awaited for so long
@@ -51,9 +53,9 @@ class Mqtt(peis.Component):
     zigbee2mqtt: str | list[str] | None = "zigbee2mqtt"
     tasmota: str | None = "tasmota/discovery"
     devices: dict[str, mappings.Mapping] = {}
-    rooms: dict[str, list[str] | str] = {}
+    rooms: Rooms = {}
     retype: dict[str, str] = {}
-    costs: dict[str, Annotated[float, Meta(ge=0, le=1e9)]] = {}
+    costs: Costs = {}
     export: list[str] = []
 
     def setup(self) -> None:
@@ -74,7 +76,7 @@ class Mqtt(peis.Component):
         for prefix in filter(None, (self.home_assistant, *self._bases, self.tasmota)):
             check_topic(prefix)
         self._mapped = [("", mappings.announcement(self, name, each)) for name, each in self.devices.items()]
-        self._retype = Retype(self, self.retype)
+        self._placing = Placing(self, self.rooms, self.retype, self.costs)
         port = self.port or (8883 if self.tls else 1883)
         self._login = Login(self.host, port, self.username, self.password, self._tls_context(), self.protocol)
 
@@ -105,7 +107,8 @@ class Mqtt(peis.Component):
                 Latest(self._bases, self.home_assistant),
                 "the broker is out of reach",
             )
-            self._fleet = Fleet(self, roster, self._line, self._place, self._retype)
+            self._fleet = Fleet(self, roster, self._placing, functools.partial(MqttDevice, self, self._line))
+            self._listeners = Listeners({})
             self._export = Export(self, broker, self.home_assistant, self.export)
             group.create_task(self._export.follow())
             await self._stay_connected()
@@ -128,7 +131,7 @@ class Mqtt(peis.Component):
                 self._line.latest.forget(asyncio.get_running_loop().time())
                 self._export.forget()
                 self._discovery.doubt()
-                self._fleet.reconsider()
+                self._reconsider()
             await asyncio.sleep(next(pauses, _RETRIES[-1]))
 
     async def _serve(self, where: str) -> None:
@@ -166,23 +169,26 @@ class Mqtt(peis.Component):
         if len(announced) > MOST_DEVICES:
             self.log.warning("leaving out %d devices: the limit is %d", len(announced) - MOST_DEVICES, MOST_DEVICES)
             announced = dict(itertools.islice(announced.items(), MOST_DEVICES))
-        topics = topics_of(feature for each in announced.values() for feature in each.features)
+        listeners = await self.blocking(Listeners, announced)
+        topics = listeners.by_filter
         await self._line.broker.follow([*self._discovery.filters, self._export.filter, *topics], self._export.commands)
         if self._line.problem:
             self._line.problem = ""
-            self._fleet.reconsider()
-        if self._fleet.replaces_any(announced):
-            self.has_listed = False  # or an open window would not count while its sensor joins again
+            self._reconsider()
+        self._listeners = listeners
         await self._fleet.become(announced)
-        self.has_listed = True
         return len(announced)
+
+    def _reconsider(self) -> None:
+        for device in self._fleet.devices.values():
+            device.reconsider()
 
     async def _hear(self, message: Message) -> None:
         if self._export.hear(message):
             return
         if not self._discovery.is_announcement(message.topic):
             self._line.latest.note(message)
-            self._fleet.hear(message)
+            self._listeners.hand(message, self._fleet.devices)
             return
         try:
             if len(message.payload) > _LIST_BYTES:
@@ -196,15 +202,3 @@ class Mqtt(peis.Component):
             message.blame(self.log, error)
         else:
             self._announced.set()
-
-    def _place(self, device: AnnouncedDevice, label: str) -> tuple[str | None, float]:
-        """Return a device's room and cost."""
-        rooms = [room for name, room in self.rooms.items() if isinstance(room, str) and is_named(name, label)]
-        rooms += [
-            room
-            for room, names in self.rooms.items()
-            if any(is_named(name, label) for name in ([names] if isinstance(names, str) else names))
-        ]
-        rooms += [room for room in self.rooms if room.casefold() == (device.area or "").casefold()]
-        costs = (cost for name, cost in self.costs.items() if is_named(name, label))
-        return next(iter(rooms), device.area), next(costs, 1)

@@ -1,18 +1,18 @@
 """One MQTT device as a component."""
 
 import asyncio
-import functools
-from collections import Counter, defaultdict, deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import peis
 from peis_devices.mqtt.broker import Broker
-from peis_devices.mqtt.features import Availability, Feature, Order, Signal, TopicField, word
+from peis_devices.mqtt.features import Availability, MqttFeature, Order, Signal, TopicField, word
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import NOTHING, Payloads
-from peis_devices.roster import literal
+from peis_devices.smart_home.device import Device
+from peis_devices.smart_home.placing import Placed
 
 _BACKLOG = 1000
 
@@ -27,36 +27,17 @@ class Line:
     problem: str  # with the broker
 
 
-@dataclass
-class Reading:
-    value: Any
-    time: float
-
-
-class MqttDevice(peis.Component):
-    def __init__(self, line: Line, label: str, features: tuple[Feature, ...], room: str | None, cost: float) -> None:
-        super().__init__()
-        self.cost, self.ontology = cost, line.payloads.ontology
-        self.label = label
-        self.features = {each.key: each for each in features}
-        self.readings: dict[str, Reading] = {}
-        self.changed = asyncio.Event()
+class MqttDevice(Device[MqttFeature]):
+    def __init__(self, bridge: peis.Component, line: Line, placed: Placed[MqttFeature]) -> None:
+        super().__init__(bridge, placed)
         self._line = line
         self._inbox: deque[tuple[str, Message]] | None = None  # only while it runs
         self._mail = asyncio.Event()
         self._signals: dict[Signal, tuple[bool, float]] = {}
-        self._asked: dict[str, float] = {}  # the number that each key was last set to
         self._timers: dict[str, asyncio.TimerHandle] = {}
-        self._outputs: dict[str, peis.Output] = {}
-        self._readers: dict[str, list[tuple[Feature, TopicField]]] = defaultdict(list)
-        self._available = dict.fromkeys((each.availability for each in features), True)
-        for each in (each for each in features if each.sources or (each.is_settable and not each.is_second)):
-            unit = None if self.ontology.unit(each.type) else each.unit
-            properties = {"device": label, "room": room if each.in_room else None, "unit": unit}
-            known: dict[str, Any] = {name: literal(value) for name, value in properties.items() if value}
-            self._outputs[each.key] = self.add(each.key, peis.Output(each.type, event=each.event, **known))
-            if each.is_settable and not (each.event or each.is_second):
-                self._outputs[each.key].accept(functools.partial(MqttDevice._set, feature=each))
+        self._readers: dict[str, list[tuple[MqttFeature, TopicField]]] = defaultdict(list)
+        self._available = dict.fromkeys((each.availability for each in placed.features), True)
+        for each in placed.features:
             for source in each.sources:
                 self._readers[source.topic].append((each, source))
 
@@ -75,7 +56,7 @@ class MqttDevice(peis.Component):
         self._mail.set()
 
     async def run(self) -> None:
-        self._offer()
+        self.offer()
         kept = [
             (topic, each) for topic in topics_of(self.features.values()) for each in self._line.latest.matching(topic)
         ]
@@ -118,36 +99,22 @@ class MqttDevice(peis.Component):
                 if (value := await payloads.read(feature, source, message)) is NOTHING:
                     continue
                 if not feature.event:
-                    self._store(feature, value, message.time)
+                    self.store(feature, value, message.time)
                 elif value is not None:
                     await self._outputs[feature.key].emit(value)
             except peis.Error as error:
                 message.blame(self.log, f"for {feature.key}, {error}")
 
-    def _store(self, feature: Feature, value: Any, time: float) -> None:
-        if value is not None:
-            self.ontology.check_value(feature.type, value)
-            asked = self._asked.get(feature.key)
-            if asked is not None and self._line.payloads.are_one_step(feature, asked, value):
-                value = asked  # 1 % is step 3 of 254, which would come back as 1.2 % and so seem ignored
-        self.readings[feature.key] = Reading(value, time)
+    def store(self, feature: MqttFeature, value: Any, time: float) -> None:
+        super().store(feature, value, time)
         if timer := self._timers.pop(feature.key, None):
             timer.cancel()
         if feature.off_delay and value:
             later = time + feature.off_delay
-            self._timers[feature.key] = asyncio.get_running_loop().call_at(later, self._store, feature, False, later)
-        self._show(feature)
-        self.changed.set()
+            self._timers[feature.key] = asyncio.get_running_loop().call_at(later, self.store, feature, False, later)
 
-    def _show(self, feature: Feature) -> None:
-        reading, output = self.readings.get(feature.key), self._outputs[feature.key]
-        age = max(0, asyncio.get_running_loop().time() - reading.time) if reading else 0
-        left = feature.expire_after - age if feature.expire_after else None
-        is_there = self._available[feature.availability] and not self.outage
-        if reading and reading.value is not None and is_there and (left is None or left > 0):
-            output.put(reading.value, ttl=left, age=age)
-        else:
-            output.delete()
+    def is_available(self, feature: MqttFeature) -> bool:
+        return self._available[feature.availability]
 
     def _review(self) -> None:
         available = {way: self._holds(way) for way in self._available}
@@ -156,7 +123,7 @@ class MqttDevice(peis.Component):
         if (available, outage) != (self._available, self.outage):
             self._available, self.outage = available, outage
             for key in self.readings:
-                self._show(self.features[key])
+                self.show(self.features[key])
             self.changed.set()
 
     def _holds(self, way: Availability) -> bool:
@@ -168,32 +135,10 @@ class MqttDevice(peis.Component):
 
     # Driving
 
-    def _offer(self) -> None:
-        verbs = Counter((verb, each.is_second) for each in self.features.values() for verb in each.actions)
-        for key, each in self.features.items():
-            if each.is_settable:
-                send = functools.partial(self._set, feature=each)
-                bounded = self._line.payloads.accepted(each)
-                self.me.allow_set(key, bounded, send, store=False, alias=each.is_second)
-            for verb, order in each.actions.items():
-                is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
-                is_plain = verb and is_only and verb != "press" and verb not in self.features
-                self.me.serve(f"{key}/{verb}".removesuffix("/"), self._action(each, order))
-                if is_plain:
-                    self.me.serve(verb, self._action(each, order))
+    def order(self, feature: MqttFeature, value: Any) -> Order:
+        return self._line.payloads.order(feature, value)
 
-    def _action(self, feature: Feature, order: Order) -> Callable[[], Awaitable[None]]:
-        async def act() -> None:
-            await self.send(feature, order)
-
-        return act
-
-    async def _set(self, value: Any, feature: Feature) -> None:
-        if feature.span:
-            self._asked[feature.key] = value
-        await self.send(feature, self._line.payloads.order(feature, value))
-
-    async def send(self, feature: Feature, order: Order) -> None:
+    async def send(self, feature: MqttFeature, order: Order, code: str | None = None) -> None:
         try:
             payload = await self._line.payloads.write(order)
         except peis.Invalid as error:
@@ -202,12 +147,12 @@ class MqttDevice(peis.Component):
             raise peis.Refused("it is stopped")
         if problem := self._line.problem or self.outage:
             raise peis.Refused(problem)
-        if not self._available[feature.availability]:
+        if not self.is_available(feature):
             raise peis.Refused("it is offline")
         await self._line.broker.command(order.topic, payload)
 
 
-def topics_of(features: Iterable[Feature]) -> set[str]:
+def topics_of(features: Iterable[MqttFeature]) -> set[str]:
     sources = [
         source for each in features for source in (*each.sources, *(s.source for s in each.availability.signals))
     ]

@@ -9,8 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt import home_assistant, tasmota, zigbee
-from peis_devices.mqtt.features import AnnouncedDevice, Feature
+from peis_devices.mqtt import entities, tasmota, zigbee
+from peis_devices.mqtt.features import AnnouncedDevice, MqttFeature
 from peis_devices.mqtt.messages import Message
 
 MOST_ANNOUNCEMENTS = 200_000
@@ -52,9 +52,7 @@ class Discovery:
             topic, found = self._read_tasmota(message)
         else:
             platform, *node, object_id, _ = _below(home, topic)
-            one = message.payload and home_assistant.announcement(
-                platform, next(iter(node), None), object_id, message.json
-            )
+            one = message.payload and entities.announcement(platform, next(iter(node), None), object_id, message.json)
             found = {"": _bounded(one)} if one else {}
         return topic, found
 
@@ -133,7 +131,7 @@ def merged(announcements: Iterable[tuple[str, AnnouncedDevice]]) -> dict[str, An
 
 
 def _as_one(group: list[AnnouncedDevice]) -> AnnouncedDevice:
-    features: dict[str, Feature] = {}
+    features: dict[str, MqttFeature] = {}
     ranks: dict[str, int] = {}
     presses = min((each.rank for each in group if any(f.event for f in each.features)), default=0)
     types = defaultdict(set)

@@ -5,19 +5,19 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 import peis
-from peis_devices.mqtt.entity import source
+from peis_devices.mqtt.entities.entity import source
 from peis_devices.mqtt.features import (
     AnnouncedDevice,
     Availability,
-    Feature,
+    MqttFeature,
     Order,
     Signal,
     TopicField,
     check_topic,
-    switching,
     word,
 )
 from peis_devices.roster import check_name
+from peis_devices.smart_home.features import switching
 from peis_devices.values import BOOLEANS, kind_of
 
 Payload = str | bool | int
@@ -59,7 +59,7 @@ def announcement(bridge: peis.Component, name: str, mapping: Mapping) -> Announc
     return AnnouncedDevice((f"by hand: {name}",), check_name(name), tuple(features), room)
 
 
-def _feature(bridge: peis.Component, key: str, entry: MappedKey, availability: Availability) -> Feature:
+def _feature(bridge: peis.Component, key: str, entry: MappedKey, availability: Availability) -> MqttFeature:
     bridge.ontology.check(entry.type)
     if entry.unit and bridge.ontology.unit(entry.type):
         bridge.ontology.in_unit_of(entry.type, 0, entry.unit)
@@ -85,11 +85,11 @@ def _feature(bridge: peis.Component, key: str, entry: MappedKey, availability: A
         ways = {"actions": {"": order(entry.payload)}}
     elif entry.command:
         ways = switching(order(on), order(off), None) if kind == "boolean" else {"command": order(None)}  # type: ignore[dict-item]
-    return Feature(
+    return MqttFeature(
         peis.escape(key),
         entry.type,
         "text" if entry.type == "Tag" else kind,
-        tuple(sources),
+        sources=tuple(sources),
         event=bridge.ontology.is_a(entry.type, "Button") if entry.event is None else entry.event,
         words=words,
         unit=entry.unit,

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.features import Feature, Order, TopicField, word
+from peis_devices.mqtt.features import MqttFeature, Order, TopicField, word
 from peis_devices.mqtt.messages import Message
 from peis_devices.mqtt.templates import Templates
 from peis_devices.values import as_number, number_or_text
@@ -21,7 +21,7 @@ _UNKNOWN = ("none", "null", "unknown", "unavailable", "nan")
 
 class Payloads:
     def __init__(self, bridge: peis.Component, templates: Templates) -> None:
-        self.ontology = bridge.ontology
+        self._bridge = bridge
         self._templates = templates
 
     async def pick(self, source: TopicField, message: Message) -> Any:
@@ -51,7 +51,7 @@ class Payloads:
             return NOTHING
         return value
 
-    async def read(self, feature: Feature, source: TopicField, message: Message) -> Any:
+    async def read(self, feature: MqttFeature, source: TopicField, message: Message) -> Any:
         raw = await self.pick(source, message)
         if raw is NOTHING or raw is None:
             return raw
@@ -63,7 +63,7 @@ class Payloads:
             return None
         match feature.kind:
             case "number":
-                return self._ours(feature, as_number(raw))
+                return feature.ours(self._bridge, as_number(raw))
             case "boolean":
                 raise peis.Invalid(f"it is none of {', '.join(feature.words)}")
             case "text":
@@ -77,34 +77,15 @@ class Payloads:
             raise peis.Invalid(f"it is over {_DEPTH} levels deep, or has a whole number of over 64 bits")
         return raw
 
-    def _ours(self, feature: Feature, theirs: float) -> float:
-        if feature.span:
-            low, high = feature.span
-            return theirs if feature.span == (0, 100) else round(100 * (theirs - low) / (high - low), 1)
-        if feature.unit and self.ontology.unit(feature.type):
-            return self.ontology.in_unit_of(feature.type, theirs, feature.unit)
-        return theirs
-
-    def accepted(self, feature: Feature) -> Any:
-        bounds = (None if each is None else self._ours(feature, each) for each in feature.bounds)
-        return feature.accepts(0, 100) if feature.span else feature.accepts(*bounds)
-
-    def are_one_step(self, feature: Feature, one: float, other: float) -> bool:
-        """Tell whether two percentages are the same number to the device."""
-        return self.order(feature, one) == self.order(feature, other)
-
-    def order(self, feature: Feature, value: Any) -> Order:
+    def order(self, feature: MqttFeature, value: Any) -> Order:
         if feature.orders:
             return feature.orders[value]
         assert feature.command
         if feature.span:
-            low, high = feature.span
             is_raw = feature.command.template and feature.command.variable == "position"  # such a template takes %
-            value = round(value if is_raw else low + value * (high - low) / 100)
+            value = round(value if is_raw else feature.theirs(self._bridge, value))
         elif feature.kind == "number":
-            zero = self._ours(feature, 0)
-            value = round(as_number(value) - zero, 12) * 1e6 / (self._ours(feature, 1e6) - zero)
-            value = int(value) if (value := round(value, 6)).is_integer() else value
+            value = feature.theirs(self._bridge, value)
         return replace(feature.command, value=value)
 
     async def write(self, order: Order) -> str:

@@ -8,20 +8,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.classes import number_class, snake_case
 from peis_devices.mqtt.features import (
     AnnouncedDevice,
     Availability,
-    Feature,
+    MqttFeature,
     Order,
     Signal,
     TopicField,
     check_topic,
-    covering,
-    switching,
     word,
 )
 from peis_devices.roster import check_name
+from peis_devices.smart_home.classes import number_class, snake_case
+from peis_devices.smart_home.features import switching
+from peis_devices.smart_home.platforms import driven
 
 _RELAY, _LIGHT, _SHUTTER = 1, 2, 3
 _UNITS = {
@@ -71,51 +71,58 @@ def announcement(config: Config, sensors: Sensors | None) -> AnnouncedDevice:
         *_outputs(config, command, result, telemetry),
         *_inputs(config, result, telemetry),
         *_sensors(sensors.sn if sensors else {}, telemetry),
-        Feature("refresh", "Data", "any", actions={"": Order(f"{command}STATE", "")}),
+        MqttFeature("refresh", "Data", "any", actions={"": Order(f"{command}STATE", "")}),
     ]
     features = [replace(each, availability=Availability((will,))) for each in features]
     return AnnouncedDevice((config.mac.lower(),), check_name(config.dn), tuple(features), rank=1)
 
 
-def _outputs(config: Config, command: str, result: str, telemetry: str) -> Iterator[Feature]:
+def _outputs(config: Config, command: str, result: str, telemetry: str) -> Iterator[MqttFeature]:
     def reported(*path: str, periodically: str = "STATE") -> tuple[TopicField, ...]:
         return TopicField(f"{result}RESULT", path), TopicField(f"{telemetry}{periodically}", path)
 
     relays = [(number, kind) for number, kind in enumerate(config.rl, 1) if kind in (_RELAY, _LIGHT)]
     for number, kind in relays:
         names = ["POWER1", "POWER"] if number == 1 else [f"POWER{number}"]
-        yield Feature(
+        yield MqttFeature(
             f"state_{number}" if len(relays) > 1 else "state",
             "Light" if kind == _LIGHT or config.so.get("30") else "Switch",
             "boolean",
-            tuple(source for name in names for source in (*reported(name), TopicField(result + name))),
+            sources=tuple(source for name in names for source in (*reported(name), TopicField(result + name))),
             words={word(config.state[1]): True, word(config.state[0]): False},
             **switching(Order(f"{command}POWER{number}", "ON"), Order(f"{command}POWER{number}", "OFF")),
         )
     if config.lt_st and _LIGHT in config.rl:
-        yield Feature(
-            "brightness", "Brightness", "number", reported("Dimmer"), span=(0, 100), command=Order(f"{command}Dimmer")
+        yield MqttFeature(
+            "brightness",
+            "Brightness",
+            "number",
+            sources=reported("Dimmer"),
+            span=(0, 100),
+            command=Order(f"{command}Dimmer"),
         )
     for number in range(1, config.rl.count(_SHUTTER) // 2 + 1):  # a shutter takes two relays
-        ways = (Order(f"{command}Shutter{verb}{number}", "") for verb in ("Open", "Close", "Stop"))
-        yield Feature(f"shutter_{number}", "Cover", "text", **covering(*ways))
+        ways = {verb: Order(f"{command}Shutter{verb.title()}{number}", "") for verb in ("open", "close", "stop")}
+        yield MqttFeature(f"shutter_{number}", "Cover", "text", **driven("cover", ways))
         position = reported(f"Shutter{number}", "Position", periodically="SENSOR")
         order = Order(f"{command}ShutterPosition{number}")
-        yield Feature(f"shutter_{number}/position", "Aperture", "number", position, span=(0, 100), command=order)
+        yield MqttFeature(
+            f"shutter_{number}/position", "Aperture", "number", sources=position, span=(0, 100), command=order
+        )
 
 
-def _inputs(config: Config, result: str, telemetry: str) -> Iterator[Feature]:
+def _inputs(config: Config, result: str, telemetry: str) -> Iterator[MqttFeature]:
     for number in (number for number, is_used in enumerate(config.btn, 1) if is_used and config.so.get("73")):
         source = TopicField(f"{result}RESULT", (f"Button{number}", "Action"))
-        yield Feature(f"button_{number}", "Button", "text", (source,), event=True, words=_PRESSES)
+        yield MqttFeature(f"button_{number}", "Button", "text", sources=(source,), event=True, words=_PRESSES)
     for number in (number for number, mode in enumerate(config.swc, 1) if mode >= 0):
         name = f"Switch{number}"
         sources = TopicField(f"{result}RESULT", (name, "Action")), TopicField(f"{telemetry}SENSOR", (name,))
         words = {word(config.state[1]): True, word(config.state[0]): False}
-        yield Feature(f"switch_{number}", "Flag", "boolean", sources, words=words, only_words=True)
+        yield MqttFeature(f"switch_{number}", "Flag", "boolean", sources=sources, words=words, only_words=True)
 
 
-def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
+def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[MqttFeature]:
     degrees, pressure = f"°{sample.get('TempUnit', 'C')}", str(sample.get("PressureUnit", "hPa"))
     units = _UNITS | {"Temperature": degrees, "DewPoint": degrees, "Pressure": pressure}
     for sensor, readings in sample.items():
@@ -128,6 +135,6 @@ def _sensors(sample: dict[str, Any], telemetry: str) -> Iterator[Feature]:
             for phase, each in enumerate(value) if isinstance(value, list) else [(None, value)]:
                 if name and (each is None or isinstance(each, int | float)):
                     source = TopicField(f"{telemetry}SENSOR", (sensor, quantity, *([] if phase is None else [phase])))
-                    yield Feature(
+                    yield MqttFeature(
                         key if phase is None else f"{key}_{phase + 1}", kind="number", sources=(source,), **typed
                     )

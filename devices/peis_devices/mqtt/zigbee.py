@@ -8,20 +8,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.classes import boolean_type, is_elsewhere, is_secret, number_class
 from peis_devices.mqtt.features import (
     AnnouncedDevice,
     Availability,
-    Feature,
+    MqttFeature,
     Order,
     Signal,
     TopicField,
     check_topic,
-    covering,
-    switching,
     word,
 )
 from peis_devices.roster import check_name
+from peis_devices.smart_home.classes import boolean_type, is_elsewhere, is_secret, number_class
+from peis_devices.smart_home.features import switching
+from peis_devices.smart_home.platforms import driven
 
 _PUBLISHED, _SETTABLE, _GETTABLE = 1, 2, 4
 _STATES = {"light": "Light", "switch": "Switch", "fan": "Switch", "lock": "Locked"}
@@ -66,7 +66,7 @@ def announcement(base: str, entry: object) -> AnnouncedDevice | None:
     features = [_feature(topic, group, each) for group, each in leaves]
     if asked := {each.property: "" for _, each in leaves if each.access & _GETTABLE and each.category != "config"}:
         ask = Order(f"{topic}/get", msgspec.json.encode(asked).decode())
-        features.append(Feature("refresh", "Data", "any", actions={"": ask}))
+        features.append(MqttFeature("refresh", "Data", "any", actions={"": ask}))
     features = [replace(each, availability=availability) for each in features]
     return AnnouncedDevice((device.ieee_address.lower(),), device.friendly_name, tuple(features), rank=1)
 
@@ -83,12 +83,14 @@ def _has_secret(expose: _Expose) -> bool:
     return is_secret(expose.property or "") or any(map(_has_secret, expose.features))
 
 
-def _feature(topic: str, group: str, expose: _Expose) -> Feature:
+def _feature(topic: str, group: str, expose: _Expose) -> MqttFeature:
     assert expose.property
     name, settable = expose.name or expose.property, bool(expose.access & _SETTABLE)
     sources = (TopicField(topic, (expose.property,)),) if expose.access & _PUBLISHED else ()
     command = Order(f"{topic}/set", field=expose.property)
-    plain = Feature(peis.escape(expose.property), "Data", "any", sources, command=command if settable else None)
+    plain = MqttFeature(
+        peis.escape(expose.property), "Data", "any", sources=sources, command=command if settable else None
+    )
 
     def order(value: Any) -> Order:
         return replace(command, value=value)
@@ -96,7 +98,7 @@ def _feature(topic: str, group: str, expose: _Expose) -> Feature:
     if name in ("action", "click") and not settable:
         return replace(plain, type="Button", kind="text", event=True)
     if (group, name) == ("cover", "state"):
-        ways = covering(order("OPEN"), order("CLOSE"), order("STOP"))
+        ways = driven("cover", {verb: order(verb.upper()) for verb in ("open", "close", "stop")})
         return replace(plain, type="Cover", kind="text", words=_COVER, command=None, **ways)
     match expose.type:
         case "binary":
@@ -128,7 +130,7 @@ def _feature(topic: str, group: str, expose: _Expose) -> Feature:
     return replace(plain, type="Color") if name in ("color_xy", "color_hs") else plain
 
 
-def _binary(plain: Feature, group: str, name: str, expose: _Expose, on: Order, off: Order) -> Feature:
+def _binary(plain: MqttFeature, group: str, name: str, expose: _Expose, on: Order, off: Order) -> MqttFeature:
     words = {word(expose.value_on): True, word(expose.value_off): False}
     if name == "contact" and "contact" in plain.key:  # true means closed
         words = {"true": False, "false": True} if isinstance(expose.value_on, bool) else words
@@ -141,7 +143,7 @@ def _binary(plain: Feature, group: str, name: str, expose: _Expose, on: Order, o
     return replace(plain, type=type, words=words, **switching(on, off, verbs))
 
 
-def _number(plain: Feature, group: str, name: str, expose: _Expose) -> Feature:
+def _number(plain: MqttFeature, group: str, name: str, expose: _Expose) -> MqttFeature:
     match group, name:
         case "light", "brightness":
             return replace(plain, type="Brightness", span=(0, expose.value_max or 254))

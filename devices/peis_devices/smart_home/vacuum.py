@@ -2,11 +2,12 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Any
 
 import peis
-from peis_devices.mqtt.device import MqttDevice
-from peis_devices.mqtt.features import Feature
 from peis_devices.roster import literal
+from peis_devices.smart_home.device import Device
+from peis_devices.smart_home.features import Feature
 
 _SENT = "@sent"
 _TO_START = 60.0
@@ -17,7 +18,7 @@ class _Job(peis.Component):
 
     on_demand = True
 
-    def __init__(self, device: MqttDevice, vacuum: Feature, label: str, key: str, type: str) -> None:
+    def __init__(self, device: Device[Any], vacuum: Feature[Any], label: str, key: str, type: str) -> None:
         super().__init__()
         self._device, self._vacuum = device, vacuum
         self.uses = [f"{literal(label)}-wheels"]
@@ -105,7 +106,7 @@ class Docking(_Job):
             raise
 
 
-async def host_jobs(bridge: peis.Component, device: MqttDevice, label: str) -> None:
+async def host_jobs(bridge: peis.Component, device: Device[Any], label: str) -> None:
     """Offer the jobs of a device that is a vacuum, until cancelled."""
     vacuum = next(
         (each for each in device.features.values() if {"start", "return_to_base"} <= each.actions.keys()), None

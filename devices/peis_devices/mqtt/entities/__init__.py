@@ -6,11 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt import platforms
-from peis_devices.mqtt.classes import is_secret
-from peis_devices.mqtt.entity import Entity, spelt_out
-from peis_devices.mqtt.features import AnnouncedDevice, Feature
+from peis_devices.mqtt.entities import platforms
+from peis_devices.mqtt.entities.entity import Entity, spelt_out
+from peis_devices.mqtt.features import AnnouncedDevice, MqttFeature
 from peis_devices.roster import check_name
+from peis_devices.smart_home.classes import is_secret
 
 _SHARED = re.compile(r"~|availability.*|payload_(not_)?available|state_topic|command_topic")
 _SKIPPED = ("update", "camera", "image")
@@ -48,7 +48,7 @@ def _identity(text: str) -> str:
     return address if re.fullmatch("0x[0-9a-f]{16}|[0-9a-f]{12}", address) else text
 
 
-def _features(platform: Any, object_id: str, config: dict[str, Any]) -> list[Feature]:
+def _features(platform: Any, object_id: str, config: dict[str, Any]) -> list[MqttFeature]:
     if not isinstance(platform, str):
         raise peis.Invalid(f'the component "{object_id}" has no platform')
     if platform in _SKIPPED or is_secret(object_id) or config.get("mode") == "password":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import peis
-from peis_devices.mqtt.classes import device_class
+from peis_devices.smart_home.classes import device_class
 from peis_devices.values import kind_of
 
 _KINDS = {"boolean": "boolean", "number": "number", "integer": "number", "string": "text"}

@@ -61,7 +61,13 @@ def is_secret(name: str) -> bool:
 
 
 def number_class(
-    name: str, unit: str | None, device_class: str | None = None, *, settable: bool = False, diagnostic: bool = False
+    name: str,
+    unit: str | None,
+    device_class: str | None = None,
+    *,
+    title: str = "",
+    settable: bool = False,
+    diagnostic: bool = False,
 ) -> dict[str, Any]:
     """Return a number's `type`, `unit` and `in_room`. A setting or a limit is never taken for a measurement."""
     name = snake_case(name)

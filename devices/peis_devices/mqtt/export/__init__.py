@@ -13,7 +13,7 @@ import msgspec
 
 import peis
 from peis_devices.mqtt.broker import Broker
-from peis_devices.mqtt.entities import Exported, of_component, of_task
+from peis_devices.mqtt.export.entities import Exported, of_component, of_task
 from peis_devices.mqtt.messages import Message
 from peis_devices.values import BOOLEANS, as_number
 
