@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+HASS := .venv/home-assistant
 OLDEST ?= 3.11
 NEWEST ?= 3.14
 TESTS ?= -n 3
 
-.PHONY: demo test versions soak bench lint docs screenshot
+.PHONY: demo test versions soak bench lint docs screenshot home-assistant
 
 demo: .venv/ready
 	$(BIN)/peis demo
@@ -47,6 +48,14 @@ lint: .venv/ready
 .venv/ros/ready: | .venv/ready
 	$(PYTHON) -m venv .venv/ros
 	.venv/ros/bin/pip install --quiet ros-rclpy ros-rmw-fastrtps-cpp ros-nav-msgs ros-sensor-msgs ros-std-srvs
+	touch $@
+
+# A real Home Assistant, for the tests to run in network namespaces. It needs a Python of its own, and takes 1.3 GB.
+home-assistant: $(HASS)/ready
+$(HASS)/ready: | .venv/ready
+	micromamba create --quiet --yes --prefix $(abspath $(HASS)) --channel conda-forge python=3.14 pip
+	$(HASS)/bin/pip install --quiet homeassistant==2026.11.0
+	$(HASS)/bin/python tests/support/home_assistant_needs.py
 	touch $@
 
 .venv/ready: pyproject.toml

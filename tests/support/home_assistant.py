@@ -1,0 +1,112 @@
+"""A real Home Assistant, which `make home-assistant` installs. It reaches for the internet, so it gets a namespace."""
+
+import http.client
+import itertools
+import json
+from contextlib import closing, suppress
+from urllib.parse import urlencode
+
+from lab import ROOT, missing, wait_for
+from namespace import Namespace
+from websockets.sync.client import connect
+
+INSTALLED = ROOT / ".venv" / "home-assistant"
+PORT = 8123
+URL = f"http://127.0.0.1:{PORT}"
+PATIENCE = 180  # for a start on a busy machine
+
+
+class HomeAssistant:
+    def __init__(self, lab, namespace=None, units="metric", **configuration):
+        """Keywords are sections of its configuration.yaml, such as `demo=None`."""
+        if not (INSTALLED / "ready").exists():
+            missing("`make home-assistant`")
+        self.lab, self.namespace, self.token = lab, namespace or Namespace(lab), None
+        self.folder = lab.folder / "home assistant"
+        self.folder.mkdir()
+        place = {"name": "Test", "latitude": 0, "longitude": 0, "elevation": 0, "time_zone": "UTC"}
+        sections = dict.fromkeys(("api", "websocket_api", "config", "onboarding"))
+        sections |= {"homeassistant": place | {"unit_system": units}} | configuration
+        (self.folder / "configuration.yaml").write_text(json.dumps(sections))
+        self._socket = None
+        self._ids = itertools.count(1)
+        lab.cleanups.callback(self._hang_up)
+        self.start()
+
+    def start(self):
+        self.process = self.namespace.start(INSTALLED / "bin" / "hass", "--config", self.folder, "--skip-pip")
+        is_new = self.token is None
+        wait_for(lambda: self._answers("/api/onboarding" if is_new else "/api/"), PATIENCE)
+        self.token = self.token or self._onboard()
+        self._socket = self.namespace.call(connect, f"ws://127.0.0.1:{PORT}/api/websocket", max_size=None, proxy=None)
+        self._socket.recv()
+        self._socket.send(json.dumps({"type": "auth", "access_token": self.token}))
+        assert json.loads(self._socket.recv())["type"] == "auth_ok"
+        wait_for(lambda: self.ask("get_config")["state"] == "RUNNING", PATIENCE)
+        if is_new:
+            self.token = self.ask("auth/long_lived_access_token", client_name="peis", lifespan=1)
+
+    def stop(self):
+        self._hang_up()
+        self.process.terminate()
+        self.process.wait(60)
+
+    def _hang_up(self):
+        if self._socket:
+            self._socket.close()
+
+    def _answers(self, path):
+        assert self.process.poll() is None, self.process.output()
+        with suppress(OSError, LookupError):
+            return self.http("GET", path)
+
+    def _onboard(self):
+        client = {"client_id": f"{URL}/"}
+        user = {"name": "test", "username": "test", "password": "test-only", "language": "en"}
+        code = self.http("POST", "/api/onboarding/users", client | user)["auth_code"]
+        form = urlencode(client | {"grant_type": "authorization_code", "code": code})
+        return self.http("POST", "/auth/token", form)["access_token"]
+
+    def http(self, method, path, body=None):
+        """Use its REST API. A body that is text is sent as a form."""
+        headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        if isinstance(body, str):
+            headers["Content-Type"] = "application/x-www-form-urlencoded"
+        elif body is not None:
+            body = json.dumps(body)
+        with closing(http.client.HTTPConnection("127.0.0.1", PORT, timeout=60)) as connection:
+            self.namespace.call(connection.connect)
+            connection.request(method, path, body, headers)
+            response = connection.getresponse()
+            if response.status >= 400:
+                raise LookupError(f"{path}: {response.status} {response.read()}")
+            return json.load(response)
+
+    def ask(self, type, **fields):
+        """Use its WebSocket API."""
+        self._socket.send(json.dumps({"id": next(self._ids), "type": type, **fields}))
+        answer = json.loads(self._socket.recv(60))
+        assert answer["success"], answer
+        return answer["result"]
+
+    def state(self, entity):
+        return self.http("GET", f"/api/states/{entity}")["state"]
+
+    def report(self, entity, state, **attributes):
+        """Stand for an integration that gives an entity this state."""
+        self.http("POST", f"/api/states/{entity}", {"state": str(state), "attributes": attributes})
+
+    def call(self, service, entity, **data):
+        domain, name = service.split(".")
+        self.ask("call_service", domain=domain, service=name, service_data=data, target={"entity_id": entity})
+
+    def connect_mqtt(self, port):
+        """Add its MQTT integration, for a broker in its namespace."""
+        flow = self.http("POST", "/api/config/config_entries/flow", {"handler": "mqtt"})
+        settings = {
+            "broker": "127.0.0.1",
+            "port": port,
+            "other_settings": {"set_client_cert": False, "set_ca_cert": "off"},
+        }
+        done = self.http("POST", f"/api/config/config_entries/flow/{flow['flow_id']}", settings)
+        assert done["type"] == "create_entry", done

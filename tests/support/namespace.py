@@ -1,0 +1,44 @@
+"""One network namespace with nothing but a loopback. Its processes reach the test's ecology through `PEIS_HOME`."""
+
+import ctypes
+import secrets
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from lab import missing, need_program
+
+CLONE_NEWNET = 0x40000000
+
+
+class Namespace:
+    def __init__(self, lab, mtu=65536):
+        need_program("ip")
+        self.lab, self.name = lab, f"peis{secrets.token_hex(4)}"
+        if subprocess.run(["ip", "netns", "add", self.name], capture_output=True).returncode:
+            missing("the right to make network namespaces")
+        lab.cleanups.callback(subprocess.run, ["ip", "netns", "delete", self.name], check=True)
+        self.inside = ["ip", "netns", "exec", self.name]
+        self.run("ip", "link", "set", "lo", "up", "mtu", str(mtu))
+        self._thread = lab.cleanups.enter_context(ThreadPoolExecutor(1, initializer=self._enter))
+
+    def _enter(self):
+        with open(f"/run/netns/{self.name}") as file:
+            assert ctypes.CDLL(None).setns(file.fileno(), CLONE_NEWNET) == 0
+
+    def call(self, function, *arguments, **options):
+        """Call a function inside. The sockets that it opens stay there, whichever thread then uses them."""
+        return self._thread.submit(function, *arguments, **options).result()
+
+    def run(self, *command, **options):
+        options = {"check": True, "cwd": self.lab.folder, "timeout": 120} | options
+        return subprocess.run([*self.inside, *map(str, command)], capture_output=True, text=True, **options)
+
+    def start(self, *command, **options):
+        return self.lab.start(*self.inside, *map(str, command), **options)
+
+    def cut(self, *ports):
+        """Drop all packets to and from these ports, in place of earlier ones."""
+        need_program("nft")
+        rules = "".join(f"tcp {end} {port} drop\n" for port in ports for end in ("sport", "dport"))
+        chain = f"chain in {{\ntype filter hook input priority 0\n{rules}}}"
+        self.run("nft", "-f", "-", input=f"flush ruleset\ntable ip test {{\n{chain}\n}}\n")
