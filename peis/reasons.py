@@ -47,6 +47,7 @@ class Kind(StrEnum):
     KILLED = auto()
     NOT_STARTED = auto()
     RESTARTED = auto()
+    RELOADED = auto()
     FENCED = auto()
     ENDED = auto()
     SILENT = auto()
@@ -116,6 +117,22 @@ class Kind(StrEnum):
     CHEAPER = auto()
     SUITS_ALL = auto()
     CHANGED = auto()
+    # What a reload changes, and why it may not
+    EDITED = auto()
+    NEW_SETTINGS = auto()
+    NEW_CONTENT = auto()
+    NEW_FOLDER = auto()
+    NEW_TYPE = auto()
+    NEW_KEEPER = auto()
+    NEW_DEVICE = auto()
+    HOUSEMATE = auto()
+    NEW_SOURCE = auto()
+    LATE = auto()
+    LAST_WORDS = auto()
+    FIXED = auto()
+    UNREAD = auto()
+    UNAPPLIED = auto()
+    NEEDS_RELOAD = auto()
 
 
 _SENTENCES = {
@@ -151,6 +168,7 @@ _SENTENCES = {
     Kind.KILLED: "its process was killed by {signal}",
     Kind.NOT_STARTED: "its process could not start: {detail}",
     Kind.RESTARTED: "its process was restarted by hand",
+    Kind.RELOADED: "its process was stopped by a reload",
     Kind.FENCED: "its process was killed, as it held {resource} and had stopped answering",
     Kind.ENDED: "{cause} (peis logs {device})",
     Kind.SILENT: "it left or stopped answering",
@@ -216,6 +234,21 @@ _SENTENCES = {
     Kind.CHEAPER: "that is cheaper",
     Kind.SUITS_ALL: "that suits the tasks together",
     Kind.CHANGED: "{name} was changed or linked by hand",
+    Kind.EDITED: "its {keys} changed",
+    Kind.NEW_SETTINGS: "its {noun} {names} changed",
+    Kind.NEW_CONTENT: "{files} changed",
+    Kind.NEW_FOLDER: "the file is in another folder",
+    Kind.NEW_TYPE: "the type {type} changed",
+    Kind.NEW_KEEPER: "the keeper of {resource} now keeps other resources with it, or no longer does",
+    Kind.NEW_DEVICE: "it moves from the device {before} to {after}",
+    Kind.HOUSEMATE: 'it shares the process "{device}" with {name}',
+    Kind.NEW_SOURCE: "it reads {after} in place of {before}",
+    Kind.LATE: "it has not joined within {seconds:g} s",
+    Kind.LAST_WORDS: "{cause}: {line}",
+    Kind.FIXED: "{what} cannot change while the ecology runs. Stop `peis up` and start it again.",
+    Kind.UNREAD: "it keeps its old settings, as the file cannot be used: {detail}",
+    Kind.UNAPPLIED: "{file} has other changes, which wait for `peis reload`",
+    Kind.NEEDS_RELOAD: "it keeps its old settings, as its changes involve others. `peis reload` applies them all.",
 }
 
 # How a reason reads beside the name of the component that it is about. Any other reads "not usable: ...".

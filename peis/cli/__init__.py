@@ -17,6 +17,7 @@ from peis.plug_ins import load_group
 _MODULES = {
     "demo": "demo",
     **dict.fromkeys(("init", "check", "up", "run"), "files"),
+    "reload": "reload",
     "plan": "plan",
     **dict.fromkeys(("types", "schema"), "files"),
     **dict.fromkeys(("ls", "logs", "stop", "start", "restart"), "members"),

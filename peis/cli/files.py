@@ -161,16 +161,19 @@ def up(
     file: File = _DEFAULT_FILE,
     host: HostOption = None,
     ecology: Annotated[str | None, typer.Option("--ecology", "-e", help="Run it under another name.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Reload whenever the file or its code is saved.")] = False,
 ) -> None:
-    """Start an ecology and supervise it until interrupted."""
+    """Start an ecology and supervise it until interrupted. SIGHUP reloads its file."""
+    from peis.ecology.supervisor.reload import Origin
     from peis.ecology.supervisor.supervisor import supervise
 
+    origin = Origin(file.absolute(), is_renamed=bool(ecology), is_watched=watch)
     declared = _load(file, host)
     if host and not declared.hosts:
         raise Invalid(f"{file} places no device on a host, so --host has no meaning")
     declared = dataclasses.replace(declared, name=ecology or declared.name)
     with Terminal(each.device for each in declared.components.values()) as terminal:
-        run_until_signal(supervise(declared, terminal.echo))
+        run_until_signal(supervise(declared, terminal.echo, origin=origin), reload=origin.hung_up.set)
 
 
 def run(

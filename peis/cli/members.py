@@ -1,5 +1,6 @@
 """`peis ls`, `logs`, `stop`, `start` and `restart`."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -56,12 +57,16 @@ def start(name: Name, ecology: EcologyOption = None) -> None:
 
 def restart(
     name: Name,
-    process: Annotated[bool, typer.Option("--process", help="Its whole process, which loads its code afresh.")] = False,
+    process: Annotated[bool, typer.Option("--process", help="Its whole process, with its code and settings.")] = False,
     ecology: EcologyOption = None,
 ) -> None:
     """Cancel a component and run it again."""
+
+    async def restart_process(me: Member) -> None:
+        warn(await commands.restart_process(me, name, os.environ))
+
     if process:
-        as_client(ecology, lambda me: commands.restart_process(me, name))
+        as_client(ecology, restart_process)
     else:
         _control(name, "restart", ecology)
 

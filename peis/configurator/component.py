@@ -14,6 +14,7 @@ from peis.configurator.decider import Decider
 from peis.configurator.deploy.courier import Courier
 from peis.configurator.deploy.deployment import roll_out
 from peis.configurator.explain.bulletin import Bulletin
+from peis.configurator.explain.forecast import Draft, forecast
 from peis.configurator.explain.prospects import prospects
 from peis.configurator.explain.reporter import Look, Reporter, of_family
 from peis.configurator.model.catalogue import Need
@@ -31,7 +32,8 @@ from peis.ontology import conditions
 from peis.ontology.rules import Rule
 from peis.ontology.types import Type
 from peis.runtime import system
-from peis.runtime.component.component import Component, action
+from peis.runtime.component.component import Component, action, system_action
+from peis.runtime.reloads import Setup
 from peis.runtime.reports import Prospect
 from peis.space.address import check_address, check_name
 
@@ -51,6 +53,7 @@ class Configurator(Component):
         self._changed = asyncio.Event()
         self._has_requests = asyncio.Event()
         self._ready = asyncio.Event()  # it knows the ecology too
+        self._is_outdated = False  # the file has changed since this look began
 
     @action
     async def ready(self) -> None:
@@ -111,6 +114,41 @@ class Configurator(Component):
         allocation = Allocation(decided.catalogue, observation.situation, decided.configurations.values())
         return await asyncio.to_thread(prospects, allocation, self.settings, component, device)
 
+    @system_action(system.DECLARE)
+    async def _declare(
+        self,
+        tasks: dict[str, Task],
+        types: dict[str, Type],
+        rules: dict[str, Rule],
+        settings: Settings,
+        steadfast: list[str],
+        file: str,
+    ) -> None:
+        """Take a changed file. If we are stopped, it counts from our next run."""
+        self.tasks, self.types, self.rules = tasks, types, rules
+        self.settings, self.steadfast, self.file = settings, steadfast, file
+        if self._has_requests.is_set():
+            self._follow_file()
+            self._is_outdated = True
+            self._ready.clear()
+            self._changed.set()
+            await self.me.saving.confirm()
+
+    def _follow_file(self) -> None:
+        self.me.put(system.RULES, self.rules)
+        if self.name in self._rivals.by_owner():
+            self.me.put(system.TYPES, self.types)
+        self._decider.reconsider(self.settings)
+        self._requests.redeclare(self.tasks, self.file)
+
+    @system_action(system.FORESEE)
+    async def _foresee(self, draft: Draft) -> dict[str, Setup]:
+        await self._ready.wait()
+        if not self._last:
+            raise Refused("it is standing by; ask the first configurator by name")
+        requests, unheld = dict(self._requests.current), set(self._agenda.unheld)
+        return await asyncio.to_thread(forecast, draft, self._last.observation, self._last.decision, requests, unheld)
+
     def _known(self, name: str) -> Request:
         if name not in self._requests.current:
             raise Refused(f'there is no task "{name}".{suggest(name, self._requests.current)}')
@@ -157,6 +195,7 @@ class Configurator(Component):
 
             me.put(system.RULES, self.rules)
             await self._requests.declare(self.tasks, self.file, self.launch)
+            self._follow_file()  # which may have changed meanwhile
             self._has_requests.set()
             await self._observer.synced()
             await self._rivals.synced()
@@ -182,7 +221,7 @@ class Configurator(Component):
 
     async def _look(self) -> float:
         """Observe, and if it is for us to, solve, deploy and explain. Return when to look again at the latest."""
-        node = self.me.node
+        node, self._is_outdated = self.me.node, False
         self._requests.merge()
         requests = dict(self._requests.current)
         observation = await self._observe(requests)
@@ -190,7 +229,7 @@ class Configurator(Component):
             return self._catch_up()
         if self.name != min(self._rivals.by_owner()):
             self._stand_by()
-            self._ready.set()
+            self._note_ready()
             return observation.next_look
         if self._stop_orphans(requests, observation):
             return observation.now
@@ -213,10 +252,14 @@ class Configurator(Component):
         self._bulletin.keep_only(requests)
         await self._agenda.choose_same(requests, decision, self.settings)
         await self._report(requests, self._last)
-        self._ready.set()
+        self._note_ready()
 
         relied, self._reliance = self._reliance, dataclasses.replace(decision.reliance, unready=unready)
         return next_look if self._reliance.is_timed_like(relied) else observation.now
+
+    def _note_ready(self) -> None:
+        if not self._is_outdated:
+            self._ready.set()
 
     async def _report(self, requests: Mapping[str, Request], look: Look) -> None:
         """End the steps and tasks that are over, and publish where the rest stand."""

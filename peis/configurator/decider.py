@@ -45,6 +45,11 @@ class Decider:
         if self._search:
             self._search.task.cancel()
 
+    def reconsider(self, settings: Settings) -> None:
+        """Search again, with other settings."""
+        if settings != self._settings:
+            self._settings, self._searched = settings, None
+
     async def decide(self, question: Question, deployed: Assignments) -> Decision:
         """Answer at once. `deployed` is what the components are doing, which another configurator may have asked."""
         is_impatient = self._now() >= self._patience

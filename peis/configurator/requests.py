@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import suppress
 from typing import TypeVar
 
@@ -40,7 +40,8 @@ class Requests:
         self._me, self._changed = me, changed
         self._copies = me.view(f"*/{system.REQUEST}/*", type=Request).open(changed)
         self._merged: dict[str, Request] = {}  # each copy as it was when we last took it in, by address
-        self._machine = self.launch = ""
+        self._machine = self.launch = self._file = ""
+        self._declared: Mapping[str, Task] = {}
         self.version = 0  # grows with each change
         self._all: dict[str, Request] = {}
         self._current: dict[str, Request] = {}
@@ -62,23 +63,49 @@ class Requests:
         own = _Saved(me.saving.copies)
         self._machine, self.launch = own.memory.machine, launch
         before = own.memory.declared.get(file, {})
-        elsewhere = {address.rpartition("/")[2] for address in self._copies if not address.startswith(f"{me.name}/")}
+        elsewhere = self._elsewhere()
 
         for name, request in own.requests():
             if name not in elsewhere:
                 self._put_away(name, request, own, tasks.get(name), file)
         self.merge()
-        for name in (before.keys() - tasks.keys()) & self._current.keys():
-            if self._all[name].file:
-                self.change(name, replace(self._all[name], wish="removed"))
+        self._remove(before.keys() - tasks.keys())
         for name, task in tasks.items():
             for earlier in (each for saved in (own, *siblings) for each in saved.earlier(name, task)):
                 self._set(name, self._all.get(name, earlier).merged(earlier))
             me.delete(_shelf(name, task))
             self._declare(name, Request.declared(task, file, time.time()), before, elsewhere)
         self._renew_instances(elsewhere)
-        if me.saving.is_loaded and (before != tasks or _MEMORY not in me.saving.copies):
-            me.keep(_MEMORY, replace(own.memory, declared=own.memory.declared | {file: dict(tasks)}))
+        self._memory = own.memory
+        self._remember(tasks, file)
+
+    def redeclare(self, tasks: Mapping[str, Task], file: str) -> None:
+        """Take a changed file while running. A task that is as it was goes on where it stands."""
+        before, elsewhere = self._declared, self._elsewhere()
+        self._remove(before.keys() - tasks.keys())
+        for name, request in list(self._current.items()):
+            if request.file == self._file != file:
+                self.change(name, replace(request, file=file))
+        for name, task in tasks.items():
+            if before.get(name) != task:
+                self._declare(name, Request.declared(task, file, time.time()), before, elsewhere)
+        self._remember(tasks, file)
+
+    def _elsewhere(self) -> set[str]:
+        """Name the tasks of which another configurator has a copy."""
+        return {address.rpartition("/")[2] for address in self._copies if not address.startswith(f"{self._me.name}/")}
+
+    def _remove(self, names: Set[str]) -> None:
+        for name in names & self._current.keys():
+            if self._all[name].file:
+                self.change(name, replace(self._all[name], wish="removed"))
+
+    def _remember(self, tasks: Mapping[str, Task], file: str) -> None:
+        self._declared, self._file = tasks, file
+        saving, memory = self._me.saving, self._memory
+        if saving.is_loaded and (memory.declared.get(file, {}) != tasks or _MEMORY not in saving.copies):
+            self._memory = replace(memory, declared=memory.declared | {file: dict(tasks)})
+            self._me.keep(_MEMORY, self._memory)
 
     def _renew_instances(self, elsewhere: set[str]) -> None:
         """An instance that ended in an earlier launch is as its file declares it again, as a plain task is."""

@@ -107,7 +107,8 @@ class _Api:
         return {"warning": str(unsaved)} if unsaved else None
 
     async def restart_process(self, _: Request, name: str) -> Any:
-        await self._desk.restart_process(name)
+        warning = await self._desk.restart_process(name)
+        return {"warning": str(warning)} if warning else None
 
     async def log(self, request: Request, name: str) -> Any:
         devices = {row.name: row.device for row in await self.components(request)}

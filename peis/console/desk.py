@@ -40,8 +40,8 @@ class Desk:
     async def control(self, name: str, verb: Verb) -> Reason | None:
         return await commands.control(self._writer, name, verb)
 
-    async def restart_process(self, name: str) -> None:
-        await commands.restart_process(self._writer, name)
+    async def restart_process(self, name: str) -> Reason | None:
+        return await commands.restart_process(self._writer, name)
 
     async def set(self, address: str, value: Any, **options: Any) -> int:
         address = await commands.requestable(self._writer, address, is_set=True)

@@ -12,15 +12,19 @@ import msgspec
 
 from peis.ecology.family import keep_instances
 from peis.ecology.file.classes import find_class, located
-from peis.ecology.file.declaration import Declaration, DeviceOrder
+from peis.ecology.file.declaration import Declaration, DeviceOrder, Terms
+from peis.ecology.ledger import note_writes
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error
 from peis.ontology.builtin import BUILTIN
+from peis.runtime import system
 from peis.runtime.backoff import Backoff
 from peis.runtime.component.component import build
 from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
-from peis.runtime.member.join import join
+from peis.runtime.member.join import join, shared_node
+from peis.runtime.member.node import Node
+from peis.runtime.member.view import process_view
 
 
 class _Format(logging.Formatter):
@@ -63,7 +67,7 @@ async def run_declared(host: Host, declared: Declaration, folder: Path, joined: 
 
     async with join(declared.name, ecology=host.ecology, device=declared.device, listed=False) as me:
         joined()
-        await keep_instances(me, declared.each, declared.functionality, host.ontology, run_instance)
+        await keep_instances(me, declared.each, declared.functionality, host, run_instance)
 
 
 async def _keep_going(name: str, run: Callable[[], Awaitable[None]], failed: Callable[[Exception], None]) -> None:
@@ -76,6 +80,17 @@ async def _keep_going(name: str, run: Callable[[], Awaitable[None]], failed: Cal
             failed(error)
             logging.getLogger(name).error("cannot start: %s", located(error))
         await asyncio.sleep(backoff.failed(now()))
+
+
+async def _follow_terms(node: Node, host: Host, order: DeviceOrder) -> None:
+    kept = set(order.keepers)
+    async with process_view(node, order.device, f"{order.supervisor}/{system.TERMS}", Terms) as published:
+        async for _ in published:
+            for terms in list(published.values()):
+                host.amend(BUILTIN.extended(terms.types), terms.templates, terms.links)
+                before, kept = kept, set(terms.keepers.get(order.device, ()))
+                host.keep(kept)
+                await host.give_up(before - kept)
 
 
 async def serve(order: DeviceOrder) -> None:
@@ -93,8 +108,9 @@ async def serve(order: DeviceOrder) -> None:
         await _keep_going(declared.name, lambda: run_declared(host, declared, folder, joined), failed)
 
     host = Host(order.ecology, ontology=ontology, templates=order.templates, supervisor=order.supervisor)
-    async with host, task_group() as group:
+    async with shared_node(order.ecology) as node, host, task_group() as group:
         host.keep(order.keepers)
+        group.create_task(_follow_terms(node, host, order))
         for declared in order.components:
             group.create_task(run(declared))
 
@@ -103,6 +119,7 @@ def main() -> None:
     # The order comes by standard input, as settings may hold secrets that arguments would show to everyone.
     order = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=DeviceOrder)
     log_to_terminal(order.device)
+    note_writes({path for each in order.components for path in each.files}, Path(order.ledger))
     gc.set_threshold(10_000, 20, 20)  # at the usual pace, a bridge that takes in 1,000 devices spends a fifth on it
     try:
         run_until_signal(serve(order))

@@ -2,7 +2,7 @@
 
 import asyncio
 import signal
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 import uvloop
@@ -10,8 +10,21 @@ import uvloop
 T = TypeVar("T")
 
 
-def run_until_signal(main: Coroutine[Any, Any, T]) -> T | None:
-    """Run on uvloop. SIGINT, SIGTERM and SIGHUP cancel it once, so that every `finally` gets to finish."""
+def _has_terminal() -> bool:
+    try:
+        with open("/dev/tty"):
+            return True
+    except OSError:
+        return False
+
+
+def run_until_signal(main: Coroutine[Any, Any, T], reload: Callable[[], None] | None = None) -> T | None:
+    """Run on uvloop. SIGINT, SIGTERM and SIGHUP cancel it once, so that every `finally` gets to finish.
+
+    With `reload`, SIGHUP calls that, unless it comes from a terminal that has closed.
+    """
+    is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    ends_with_terminal = bool(reload) and not is_nohup and _has_terminal()
 
     async def guarded() -> T | None:
         task = asyncio.ensure_future(main)
@@ -21,9 +34,17 @@ def run_until_signal(main: Coroutine[Any, Any, T]) -> T | None:
             nonlocal stopping
             stopping = stopping or task.cancel()
 
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN:  # respect nohup
-                asyncio.get_running_loop().add_signal_handler(each, stop)
+        def hang_up() -> None:
+            if reload and (not ends_with_terminal or _has_terminal()):
+                reload()
+            else:
+                stop()
+
+        loop = asyncio.get_running_loop()
+        for each in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(each, stop)
+        if reload or not is_nohup:
+            loop.add_signal_handler(signal.SIGHUP, hang_up)
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 

@@ -29,18 +29,18 @@ class Ontology:
     def __init__(self, core: Mapping[str, Type], registered: Callable[[], Mapping[str, Type]] = dict) -> None:
         self._core = core
         self._registered = registered  # slow at first, so it is asked last
-        self._added: dict[str, Type] = {}
+        self.added: dict[str, Type] = {}
         self._lineages: dict[str, tuple[str, ...]] = {}
 
     @functools.cached_property
     def types(self) -> dict[str, Type]:
-        names = [*self._core, *self._registered(), *self._added]
+        names = [*self._core, *self._registered(), *self.added]
         return {name: type for name in names if (type := self._find(name))}
 
     def extended(self, types: Mapping[str, Type]) -> "Ontology":
         """Add types. One that repeats a name replaces it, so a new built-in type breaks no file."""
         ontology = Ontology(self._core, self._registered)
-        ontology._added = self._added | {name: _replacing(self._added.get(name), new) for name, new in types.items()}
+        ontology.added = self.added | {name: _replacing(self.added.get(name), new) for name, new in types.items()}
         return ontology
 
     def unknown(self, types: Mapping[str, Type]) -> dict[str, Type]:
@@ -104,7 +104,7 @@ class Ontology:
         return [type for each in self.lineage(name) if (type := self._find(each))]
 
     def _find(self, name: str) -> Type | None:
-        added = self._added.get(name)
+        added = self.added.get(name)
         if added and added.parent:
             return added
         beneath = self._core.get(name) or self._registered().get(name)

@@ -1,15 +1,18 @@
 """Requests to the configurator, the supervisors and the components."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
 
 from peis.errors import Error, NotFound, Refused, Timeout, suggest
+from peis.operate.reload import caller, is_local, running_files
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
+from peis.runtime.reloads import PATIENCE
 from peis.runtime.reports import Prospect, Report
 from peis.runtime.system import Advert, Device, Interface, Presence, Verb
 from peis.space.address import escape
@@ -113,8 +116,11 @@ async def _instances(me: Member, name: str) -> list[str]:
     return sorted(each for each in beside if each.startswith(f"{name}."))
 
 
-async def restart_process(me: Member, name: str) -> None:
-    """Restart the process of a device, or of the device that a component is on."""
+async def restart_process(me: Member, name: str, environment: Mapping[str, str] = {}) -> Reason | None:
+    """Restart the process of a device, or of the device that a component is on, as its file now has it.
+
+    Return a warning if the file has changes that this does not apply.
+    """
     processes = await me.read(f"*/{system.DEVICE}/*", Device)
     devices = {(address.partition("/")[0], address.rpartition("/")[2]): each for address, each in processes.items()}
     known = {each for (_, device), entry in devices.items() for each in (device, *entry.components)}
@@ -122,7 +128,11 @@ async def restart_process(me: Member, name: str) -> None:
     holding = [row for row, device in devices.items() if name in device.components]
     if not (found := holding or [row for row in devices if row[1] == name]):
         raise NotFound(f'no `peis up` runs a process for "{name}".{suggest(name, known)}')
-    await me.call(f"{found[0][0]}/{system.RESTART}", found[0][1])
+    supervisor, device = found[0]
+    running = (await running_files(me)).get(supervisor)  # one of an older release says nothing of its file
+    asking = caller(Path(running.path), environment if is_local(me, supervisor) else {}) if running else {}
+    warning = await me.call(f"{supervisor}/{system.RESTART}", {"device": device, **asking}, timeout=PATIENCE)
+    return msgspec.convert(warning, Reason) if warning else None
 
 
 async def describe(me: Member, name: str) -> Interface:

@@ -10,9 +10,12 @@ from peis.errors import Error
 from peis.net import keys, settings
 from peis.net.lan import Lan, is_numeric
 from peis.net.probe import Answer, knock
+from peis.runtime import system
 from peis.runtime.member.disk import Database
 from peis.runtime.member.join import shared_node
 from peis.runtime.member.sockets import SocketNode
+from peis.runtime.member.view import process_view
+from peis.runtime.reloads import RunningFile
 from peis.space import wire
 from peis.space.peer import Peer
 
@@ -47,6 +50,7 @@ class Diagnosis(Struct):
     discovered: list[Discovered] = []
     notes: list[str] = []
     problems: list[str] = []
+    files: list[RunningFile] = []
 
 
 async def examine(ecology: str, network: settings.Network | None) -> Diagnosis:
@@ -74,11 +78,29 @@ async def examine(ecology: str, network: settings.Network | None) -> Diagnosis:
                 diagnosis.problems.append(f"a process on this machine: {_other_version(connection.stranger.version)}")
         for _ in node.silent_neighbours():
             diagnosis.problems.append("a process on this machine does not answer: it is frozen, or blocks its loop")
+        async with process_view(node, "doctor", f"*/{system.FILE}", RunningFile) as files:
+            diagnosis.files = sorted(files.values(), key=lambda each: (each.host, each.machine, each.path))
+        _compare_files(diagnosis)
         try:
             await asyncio.to_thread(Database(paths.saved(ecology)).examine)
         except Error as error:
             diagnosis.problems.append(str(error))
         return diagnosis
+
+
+def _compare_files(diagnosis: Diagnosis) -> None:
+    """Hosts that one file places must agree on it. Files with no `host` may be meant to differ."""
+    versions: dict[str, list[str]] = {}
+    for each in diagnosis.files:
+        versions.setdefault(each.digest, []).append(f"{each.host or each.machine} ({each.path})")
+    if len(versions) < 2:
+        return
+    listed = "; another runs on ".join(" and ".join(hosts) for hosts in versions.values())
+    if any(each.host for each in diagnosis.files):
+        advice = "Copy the right one to each, and run `peis reload` there"
+        diagnosis.problems.append(f"the hosts' files differ: one runs on {listed}. {advice}")
+    else:
+        diagnosis.notes.append(f"the hosts' files differ: one runs on {listed}")
 
 
 def _host(peer: Peer) -> str:

@@ -1,6 +1,7 @@
 """The tuples in which the ecology describes itself. Their keys start with @, which no wildcard matches."""
 
 import re
+from collections.abc import Set
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -25,6 +26,12 @@ ASSIGN = "@assign"
 EMITS = "@emits"  # then /KEY
 DEVICE = "@device"  # then /NAME
 RESTART = "@restart"
+RELOAD = "@reload"
+FILE = "@file"
+TERMS = "@terms"
+RETIRED = "@retired"
+DECLARE = "@declare"
+FORESEE = "@foresee"
 WAKE = "@wake"
 LOG = "@log"  # then /DEVICE/LINE
 TYPES = "@types"
@@ -75,6 +82,11 @@ class Advert(Struct, frozen=True):
     templates: list[str] = []  # of resources, in the order that decides whose keeper has which
     finds_devices: bool = False
     parent: str = ""  # of a guest
+
+    def is_among(self, names: Set[str]) -> bool:
+        """Tell whether it has one of these names, or is a guest or an instance of what has."""
+        families = (self.name[: dot.start()] for dot in re.finditer(r"\.", self.name))
+        return not names.isdisjoint((self.name, self.parent, *families))
 
 
 class Wish(Struct, frozen=True):

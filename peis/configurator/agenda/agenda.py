@@ -87,11 +87,16 @@ class Agenda:
             for value in self._families.values(family.task) if family.task.each else ():
                 self.instances.setdefault(name, []).append(own := instance_name(name, value))
                 known = requests.get(own)
-                if known is None or (known.family == name and known.template != family.task):
+                if known and (known.family != name or known.template == family.task):
+                    continue
+                if known and known.is_instance_of(family.task, value):
+                    self._requests.change(own, replace(known, template=family.task))
+                else:
                     self._requests.change(own, family.instance(name, value, time.time()))
         counted = {own for each in self.instances.values() for own in each}
         for name, request in requests.items():
-            if request.family and not (request.family in requests and requests[request.family].task.each):
+            task = requests[request.family].task if request.family in requests else None
+            if request.family and not (task and task.each and (name in counted or not task.values)):
                 self._requests.change(name, replace(request, wish="removed"))
         return {name: request for name, request in requests.items() if not request.family or name in counted}
 

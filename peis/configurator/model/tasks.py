@@ -122,6 +122,10 @@ class Request(Struct, frozen=True):
         request = Request(self.task.bind(value), self.wish, file=self.file, family=name, template=self.task)
         return request.begun(now) if self.wish == "active" else request
 
+    def is_instance_of(self, family: Task, value: str) -> bool:
+        """When only a family's list of values is edited, those that stay in it are what they were."""
+        return self.template is not None and self.template.bind(value) == family.bind(value)
+
     @property
     def version(self) -> int:
         return sum(self.writes.values())

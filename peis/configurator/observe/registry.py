@@ -20,7 +20,8 @@ class Registry:
         self._statuses = me.view(f"*/{system.STATUS}", type=Status).open(changed)
         self._members = me.view(f"*/{system.MEMBER}", type=Presence).open(changed)
         self._devices = me.view(f"*/{system.DEVICE}/*", type=Device).open(changed)
-        self.views: list[View[Any]] = [self._adverts, self._statuses, self._members, self._devices]
+        self._retired = me.view(f"*/{system.RETIRED}", type=list[str]).open(changed)
+        self.views: list[View[Any]] = [self._adverts, self._statuses, self._members, self._devices, self._retired]
         self._versions: list[int] = []
         self._seen: dict[str, int | None] = {}  # the process in which each on-demand component last joined
         self._census = Census()
@@ -69,6 +70,8 @@ class Registry:
                     if device.state != "asleep":
                         waking.add(advert.name)
 
+        retired = {name for names in self._retired.values() for name in names}
+        adverts = {name: each for name, each in adverts.items() if name in statuses or not each.is_among(retired)}
         lost = {name: last.lost_at.get(name, now) for name in adverts if name not in statuses}
         lost_at = dict(sorted(lost.items(), key=lambda item: item[1])[-_LOST_KEPT:])
         for name in lost.keys() - lost_at.keys():

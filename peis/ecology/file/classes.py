@@ -38,7 +38,8 @@ def plug_ins(group: str) -> dict[str, str]:
     return {entry.name: entry.value for entry in importlib.metadata.entry_points(group=group)}
 
 
-def find_class(use: str, folder: Path) -> type[Component]:
+def find_module(use: str, folder: Path) -> tuple[Any, str]:
+    """Return the module that `use:` names, and the `module:Class` that it stands for."""
     if ":" not in use:
         known = plug_ins("peis.components")
         if use not in known:
@@ -47,8 +48,12 @@ def find_class(use: str, folder: Path) -> type[Component]:
         use = known[use]
     elif str(folder) not in sys.path:
         sys.path.insert(0, str(folder))
+    return import_module(use.partition(":")[0].removeprefix("./").removesuffix(".py").replace("/", "."), folder), use
+
+
+def find_class(use: str, folder: Path) -> type[Component]:
+    module, use = find_module(use, folder)
     module_name, _, class_name = use.partition(":")
-    module = import_module(module_name.removeprefix("./").removesuffix(".py").replace("/", "."), folder)
     classes = {
         name: each for name, each in vars(module).items() if inspect.isclass(each) and issubclass(each, Component)
     }

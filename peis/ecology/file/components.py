@@ -8,6 +8,7 @@ from typing import Any
 from peis.ecology.file.classes import find_class, located
 from peis.ecology.file.declaration import Declaration, Ecology
 from peis.ecology.file.entries import Entries, fields_of, read_each, with_numbers
+from peis.ecology.file.fingerprints import named_files
 from peis.ecology.file.ports import override
 from peis.ecology.file.schema import ComponentEntry
 from peis.ecology.file.source import Place
@@ -24,6 +25,7 @@ class ComponentReader:
         self._entries, self._source, self._ecology = entries, entries.source, ecology
         self._classes = classes  # the types that ports give as classes, which it adds to as it finds them
         self.actions: dict[str, dict[str, Callable[..., Any]]] = {}  # of each class, by the name of its entry
+        self._files: list[str] = []  # that the settings of the class last described name
         self.broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
 
     def add_classes(self, types: dict[str, Type]) -> None:
@@ -68,6 +70,7 @@ class ComponentReader:
                 self._source.complain((*place, key if key in data else "use"), subject + mistake)
             declared = Declaration(name, entry.device or name, functionality, entry.use, run, entry.settings, {})
             declared.from_environment, declared.each = hidden, variable
+            declared.files = dict.fromkeys(self._files if entry.use else (), "")
             declared.finds_devices = bool(entry.use and find_class(entry.use, self._ecology.path.parent).finds_devices)
             with self._entries.at((*place, "each"), subject):
                 self._check_each(declared, values)
@@ -108,6 +111,7 @@ class ComponentReader:
             component = build(cls, entry.settings, folder, self._entries.ontology, bound)
             own = functionality_of(component)
             self.actions[str(place[-1])] = actions(component)
+            self._files = list(named_files(component._settings, folder))
             self.add_classes(own.types)
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
                 if side in overrides:

@@ -1,5 +1,6 @@
 """What an ecology file declares, once it has been checked."""
 
+import dataclasses
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from peis.net.settings import Network
 from peis.ontology.functionality import Functionality, fill_data
 from peis.ontology.rules import Rule
 from peis.ontology.types import Type
-from peis.runtime.system import Advert
+from peis.runtime.system import PROXY, Advert
 
 
 class Declaration(Struct):
@@ -32,6 +33,13 @@ class Declaration(Struct):
     finds_devices: bool = False
     each: str = ""  # the variable that it has an instance for each value of, as those are found
     bound: dict[str, str] = {}  # an instance's variable
+    # A fingerprint of each file that it is made from, by path
+    code: dict[str, str] = {}
+    files: dict[str, str] = {}  # that its settings name
+
+    @property
+    def needs_proxy(self) -> bool:
+        return not self.use and bool(self.run or self.functionality.outputs or self.links)
 
     def instance(self, value: str) -> "Declaration":
         bound = {self.each: value}
@@ -57,6 +65,16 @@ class DeviceOrder(Struct):
     templates: list[str]
     keepers: list[str]
     supervisor: str
+    ledger: str  # the file in which it notes which of its components' files it writes to
+
+
+class Terms(Struct):
+    """What a reload tells the daemons that it leaves running."""
+
+    types: dict[str, Type]
+    templates: list[str]
+    keepers: dict[str, list[str]]  # by device
+    links: dict[str, dict[str, str]]  # of the components whose links a reload has changed
 
 
 @dataclass
@@ -76,9 +94,36 @@ class Ecology:
     keepers: dict[str, str] = field(default_factory=dict)  # each keeper's device
     templates: list[str] = field(default_factory=list)
     steadfast: list[str] = field(default_factory=list)  # the resources with `preempt: false`
+    digest: str = ""  # of the file
 
     def is_here(self, device: str) -> bool:
         return self.host is None or self.placed.get(device, self.host) == self.host
+
+    def here(self) -> "Ecology":
+        """Leave out the components of other hosts."""
+        components = {name: each for name, each in self.components.items() if self.is_here(each.device)}
+        return dataclasses.replace(self, components=components)
+
+    def daemons(self) -> dict[str, list[Declaration]]:
+        """Return the components that run in each device's process."""
+        devices: dict[str, list[Declaration]] = {}
+        for each in self.components.values():
+            if each.use:
+                devices.setdefault(each.device, []).append(each)
+        return devices
+
+    def keepers_by_daemon(self) -> dict[str, list[str]]:
+        """Neither a program nor a sleeping device can keep anything, so the supervisor has theirs, under ""."""
+        awake, kept = self.daemons().keys() - self.on_demand, dict[str, list[str]]()
+        for keeper, device in self.keepers.items():
+            if self.is_here(device):
+                kept.setdefault(device if device in awake else "", []).append(keeper)
+        return kept
+
+    def member_names(self) -> list[str]:
+        """Return the names that its processes and proxies join under."""
+        own = [name for name, each in self.components.items() if each.use or each.run]
+        return own + [name + PROXY for name, each in self.components.items() if each.needs_proxy]
 
     def always_runs(self, name: str) -> bool:
         """Tell whether a component runs with no task. One that the file does not know is taken to."""

@@ -1,6 +1,8 @@
 """Turns an ecology file into a checked description, or reports every mistake in it."""
 
+import os
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -27,15 +29,16 @@ from peis.runtime.typed import convert
 from peis.space.address import check_name
 
 
-def load(path: Path, host: str | None = None) -> Ecology:
+def load(path: Path, host: str | None = None, variables: Mapping[str, str] = os.environ) -> Ecology:
     """With a host, the components of other hosts need not be loadable here."""
     classes: dict[str, Type] = {}
     try:
-        return _Loader(Source(path), host, classes).load()
+        return _Loader(Source(path, variables), host, classes).load()
     except Invalid:
         if not classes:
             raise
-    return _Loader(Source(path), host, classes).load()  # an entry may name a type whose class came further down
+    # An entry may name a type whose class came further down.
+    return _Loader(Source(path, variables), host, classes).load()
 
 
 def load_heading(path: Path) -> Ecology:
@@ -120,6 +123,7 @@ class _Loader:
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         self._source.raise_problems()
+        self.ecology.digest = self._source.digest
         return self.ecology
 
     def _read_types(self, entries: dict[str, Any]) -> None:

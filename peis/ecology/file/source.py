@@ -1,11 +1,12 @@
 """Reads an ecology file into plain data, remembers where each part stood, and collects what is wrong."""
 
+import hashlib
 import itertools
 import json
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from peis.errors import Invalid, TooLarge
+from peis.runtime.reloads import REFERENCE
 
 MAX_BYTES = 32 << 20
 MAX_DEPTH = 50
@@ -22,13 +24,14 @@ MAX_REPEATS = 100_000  # parts that aliases may add
 
 Place = tuple[str | int, ...]
 
-_REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _TAG = "tag:yaml.org,2002:"
 
 
 class Source:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, variables: Mapping[str, str] = os.environ) -> None:
         self.path = path
+        self._variables = variables
+        self._written: dict[Place, str] = {}  # each part, before its variables are filled in
         self._problems: dict[tuple[int, str], None] = {}
         self._lines: dict[Place, int] = {}
         self.from_environment: set[Place] = set()  # cut to the depth of a setting
@@ -45,6 +48,12 @@ class Source:
             self.data = self._read_json() if path.suffix.lower() == ".json" else self._read_yaml()
         except RecursionError:
             raise TooLarge(f"{path}: it is nested more than {MAX_DEPTH} deep") from None
+
+    @property
+    def digest(self) -> str:
+        """Sum up what hosts must agree on, whatever the file's layout, its comments and its variables' values."""
+        parts = sorted(repr(part) for part in self._written.items() if part[0][:1] != ("network",))
+        return hashlib.sha256("".join(parts).encode(errors="backslashreplace")).hexdigest()[:12]
 
     def complain(self, place: Place, problem: str) -> None:
         if not self._lines:
@@ -84,7 +93,7 @@ class Source:
             raise Invalid(f"{self.path}: this is not UTF-8 text: {str(error).splitlines()[0]}") from None
 
     def _from_node(self, node: Node, place: Place) -> Any:
-        self._count(place)
+        self._count(place, node.value if isinstance(node, ScalarNode) else "")
         self._lines.setdefault(place, node.start_mark.line + 1)
         if isinstance(node, SequenceNode):
             return [self._from_node(item, (*place, index)) for index, item in enumerate(node.value)]
@@ -147,7 +156,7 @@ class Source:
             raise Invalid(f"{self.path}: this is not JSON: {error}") from None
 
     def _from_json(self, value: Any, place: Place) -> Any:
-        self._count(place)
+        self._count(place, "" if isinstance(value, dict | list) else str(value))
         if isinstance(value, dict):
             return {key: self._from_json(item, (*place, key)) for key, item in value.items()}
         if isinstance(value, list):
@@ -161,7 +170,8 @@ class Source:
             self._bytes = self._bytes.replace(b"\t", b" ")
             self._read_yaml()
 
-    def _count(self, place: Place) -> None:
+    def _count(self, place: Place, written: str) -> None:
+        self._written[place] = written
         self._parts += 1
         if len(place) > MAX_DEPTH:
             raise RecursionError
@@ -173,8 +183,8 @@ class Source:
             escaped, name, default = found.groups()
             if escaped:
                 return found[0][1:]
-            value = os.environ.get(name) if default is None else os.environ.get(name) or default
-            if name in os.environ:
+            value = self._variables.get(name) if default is None else self._variables.get(name) or default
+            if name in self._variables:
                 self.from_environment.add(tuple(each for each in place if each != "<<")[:4])
             if value is None:
                 self.complain(
@@ -182,4 +192,4 @@ class Source:
                 )
             return found[0] if value is None else value
 
-        return _REFERENCE.sub(lookup, text) if "${" in text else text
+        return REFERENCE.sub(lookup, text) if "${" in text else text

@@ -24,7 +24,7 @@ class Children:
     def __init__(self, folder: Path) -> None:
         self.launch = str(10**8 + secrets.randbelow(9 * 10**8))  # nine digits
         self._marks = (f"{self.launch}{number:09}" for number in itertools.count())
-        self._folder = folder
+        self.folder = folder
         self._environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
 
     async def __aenter__(self) -> Self:
@@ -66,7 +66,7 @@ class Children:
                 stdout=write_end,
                 stderr=write_end,
                 pass_fds=[output],
-                cwd=self._folder,
+                cwd=self.folder,
                 env={**self._environment, **environment, reaper.MARK: mark},
                 start_new_session=True,
                 preexec_fn=functools.partial(reaper.wear, int(mark)),

@@ -6,13 +6,13 @@ import hashlib
 import itertools
 import platform
 import secrets
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from peis import paths
-from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.file.declaration import Ecology
 from peis.ecology.supervisor import reaper
 from peis.ecology.supervisor.children import see_through
 from peis.errors import NameTaken
@@ -23,9 +23,39 @@ from peis.space.address import escape
 _LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
 
 
+class Claim:
+    """The names that one supervisor holds."""
+
+    def __init__(self, node: Node, locks: IO[bytes], ledger: Path) -> None:
+        self.suffix = ""  # which frees the names of the supervisor and its configurator
+        self.ledger = ledger  # a file that lasts as long as this launch
+        self._holders, self._locks = node.space.directory.holders, locks
+
+    def take(self, names: Collection[str]) -> str:
+        """Take all of these, or else none, and then list those that others have."""
+        with self._turn():
+            taken = [name for name in names if name in self._holders or not _lock(self._locks, name)]
+            if taken:
+                self.release(names)
+        return ", ".join(dict.fromkeys(f'"{name.removesuffix(system.PROXY)}"' for name in taken))
+
+    def release(self, names: Collection[str]) -> None:
+        for name in names:
+            fcntl.lockf(self._locks, fcntl.LOCK_UN, 1, _offset(name))
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One supervisor at a time, or two might get half of the names each."""
+        fcntl.lockf(self._locks, fcntl.LOCK_EX, 1)
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._locks, fcntl.LOCK_UN, 1)
+
+
 @asynccontextmanager
-async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[str]:
-    """Hold our components' names, and give an ending that frees our own.
+async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[Claim]:
+    """Hold our components' names, and find an ending that frees our own.
 
     A name shows in the ecology only once its process has started. Until then, locks keep other supervisors off it.
     """
@@ -33,8 +63,7 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[str]
     folder.mkdir(exist_ok=True)
     await _end_leftovers(folder)
     holders = node.space.directory.holders
-    ours = [name for name, each in ecology.components.items() if each.use or each.run]
-    ours += [name + system.PROXY for name, each in ecology.components.items() if needs_proxy(each)]
+    ours = ecology.member_names()
     # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
     place = escape(ecology.host or f"{platform.node()}-{secrets.token_hex(3)}")
     first = f"-on-{place}" if ecology.network else ""
@@ -43,34 +72,27 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[str]
             async with asyncio.timeout(_LEFTOVERS):
                 await node.until(lambda: not {*ours, f"configurator{first}"} & holders.keys())
 
-    with (folder / "claims").open("ab") as locks:
-
-        def take(name: str) -> bool:
-            return name not in holders and _lock(locks, name)
-
-        # One supervisor at a time, or two might get half of the names each. Closing the file frees all that we took.
-        fcntl.lockf(locks, fcntl.LOCK_EX, 1)
-        taken = [name.removesuffix(system.PROXY) for name in ours if not take(name)]
-        if names := ", ".join(f'"{name}"' for name in dict.fromkeys(taken)):
+    with (folder / "claims").open("ab") as locks:  # closing it frees all that we took
+        held = Claim(node, locks, folder / f"{launch}.launch")
+        if names := held.take(ours):
             raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
         if not ours and not _lock(locks, f"{ecology.path.resolve()} on {ecology.host}"):
             raise NameTaken(f'the ecology "{ecology.name}" is up already, from {ecology.path}')
         suffixes = itertools.chain([first], (f"{first}-{number}" for number in itertools.count(2)))
-        suffix = next(each for each in suffixes if f"configurator{each}" not in holders and take(f"supervisor{each}"))
-        fcntl.lockf(locks, fcntl.LOCK_UN, 1)
-        with _noted(folder / f"{launch}.launch"):
-            yield suffix
+        free = (each for each in suffixes if f"configurator{each}" not in holders)
+        held.suffix = next(each for each in free if not held.take([f"supervisor{each}"]))
+        with _noted(held.ledger):
+            yield held
 
 
-def needs_proxy(declared: Declaration) -> bool:
-    return not declared.use and bool(declared.run or declared.functionality.outputs or declared.links)
+def _offset(name: str) -> int:
+    return 1 + int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
 
 
 def _lock(locks: IO[bytes], name: str) -> bool:
     """Lock the byte that stands for a name. The file stays empty, so this works on a full disk too."""
-    offset = 1 + int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
     try:
-        fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+        fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _offset(name))
     except (BlockingIOError, PermissionError):
         return False
     return True

@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 
@@ -60,3 +60,26 @@ class Log:
 
     def close(self) -> None:
         self._file.close()
+
+    def withdraw(self) -> None:
+        for number in range(max(0, self._count - TAIL), self._count):
+            self._me.delete(f"{LOG}/{self._device}/{number + 1}")
+
+
+class Logs(dict[str, Log]):
+    """The log of each device and program, which is opened on first use."""
+
+    def __init__(self, me: Member, echo: Echo) -> None:
+        self._me, self._echo = me, echo
+
+    def __missing__(self, name: str) -> Log:
+        return self.setdefault(name, Log(self._me, name, self._echo))
+
+    def keep_only(self, names: Set[str]) -> None:
+        for log in [self.pop(name) for name in self.keys() - names]:
+            log.withdraw()
+            log.close()
+
+    def close(self) -> None:
+        for log in self.values():
+            log.close()

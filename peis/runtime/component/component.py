@@ -70,6 +70,16 @@ def action(method: F | None = None, /, *, safe: bool = False) -> Any:
     return mark(method) if method else mark
 
 
+def system_action(key: str) -> Callable[[F], F]:
+    """Offer a method to peis itself, under a key that starts with @ and so is shown to nobody."""
+
+    def mark(method: F) -> F:
+        method.peis_key = key  # type: ignore[attr-defined]
+        return action(method)
+
+    return mark
+
+
 class BadSettings(Invalid):
     def __init__(self, problems: dict[str, str]) -> None:
         super().__init__("; ".join(problems.values()))
@@ -244,7 +254,8 @@ def declared(component: Component, kind: type[D]) -> list[D]:
 
 def actions(component: Component) -> dict[str, Callable[..., Any]]:
     names = [name for name, value in _attributes(type(component)).items() if hasattr(value, "is_peis_action")]
-    return {name: getattr(component, name) for name in names}
+    methods = {name: getattr(component, name) for name in names}
+    return {getattr(method, "peis_key", name): method for name, method in methods.items()}
 
 
 def build(

@@ -38,15 +38,25 @@ class Host:
         self._templates = list(templates)
         self._guard = Guard(supervisor, os.getpid()) if supervisor else None
         self._devices: dict[Member, View[Device]] = {}
+        self._runners: dict[str, Runner] = {}
+        self._relinked: Mapping[str, Mapping[str, str]] = {}
+        self.retyped: set[Callable[[], None]] = set()  # each is called when `ontology` has changed
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for keeper in self.keepers.values():
-            keeper.cancel()
-        if self.keepers:
-            await asyncio.wait(self.keepers.values())
+        await self.give_up(list(self.keepers))
+
+    def amend(self, ontology: Ontology, templates: Iterable[str], links: Mapping[str, Mapping[str, str]]) -> None:
+        """Take what a changed file says and no component need restart for. `links` replace those given to `run`."""
+        self.ontology, self._templates, self._relinked = ontology, list(templates), links
+        for name, runner in self._runners.items():
+            runner.retype(ontology)
+            if name in links:
+                runner.relink(links[name])
+        for listener in list(self.retyped):
+            listener()
 
     def keepers_of(self, functionality: Functionality) -> dict[str, str]:
         """Name the keeper of each resource that a component may use."""
@@ -60,6 +70,15 @@ class Host:
         for name in keepers:
             if name not in self.keepers:
                 self.keepers[name] = asyncio.create_task(keep(name, self.ecology))
+
+    async def give_up(self, keepers: Iterable[str]) -> None:
+        """Stop being these keepers. Their leases are on disk, for whoever on this machine takes over."""
+        leaving = [self.keepers[name] for name in keepers if name in self.keepers]
+        for keeper in leaving:
+            keeper.cancel()
+        if leaving:
+            await asyncio.wait(leaving)
+        self.keepers = {name: keeper for name, keeper in self.keepers.items() if keeper not in leaving}
 
     async def run(
         self,
@@ -92,7 +111,8 @@ class Host:
         member = name + system.PROXY if stands_in else name
         async with join(member, ecology=self.ecology, device=device, listed=not stands_in, saves_as=saves_as) as me:
             component._peis_host = self
-            runner = Runner(component, me, advert, self.ontology, links, self._guard)
+            runner = Runner(component, me, advert, self.ontology, self._relinked.get(name, links), self._guard)
+            self._runners[name] = runner
             me.shown_settings = lambda: redacted(component._settings, from_environment)
             siblings = parent._peis_runner.guests if parent else set()
             siblings.add(runner)
@@ -101,6 +121,7 @@ class Host:
                 await runner.serve()
             finally:
                 siblings.discard(runner)
+                self._runners.pop(name, None)
                 self._devices.pop(me, None)
 
     async def run_guest(

@@ -50,6 +50,9 @@ class Interlock:
         """Tell whether a condition is about one of the component's own keys."""
         return f"{self._name}/{key}" in self._tests
 
+    def retype(self, ontology: Ontology) -> None:
+        self._watch.retype(ontology)
+
     async def synced(self) -> None:
         await self._watch.synced()
 

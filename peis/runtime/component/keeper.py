@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from peis.errors import Error, NameTaken, Refused
+from peis.errors import Conflict, Error, NameTaken, Refused
 from peis.runtime.component.leases import CLAIM, LEASE, RENEW, TERM, VALID
 from peis.runtime.member.join import default_ecology, join, shared_node
 from peis.runtime.member.member import Member
@@ -117,9 +117,9 @@ class _Keeper:
     def _renew(self, key: str, number: int, incarnation: int) -> int:
         account, now = self._accounts.get(key), self._me.node.now()
         if not (account and account.lease.held):
-            raise Refused("the lease has ended")
+            raise Conflict("the lease has ended")
         if (account.lease.number, account.lease.incarnation) != (number, incarnation):
-            raise Refused(f"{account.lease.holder} holds it")
+            raise Conflict(f"{account.lease.holder} holds it")
         if now >= account.until:
             self._me.put(key, account.lease)
         account.until, account.was_warned = now + TERM, False

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from peis.errors import Error, Refused
+from peis.errors import Conflict, Error, Refused
 from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.lifecycle import Leases
@@ -108,6 +108,8 @@ class Booking:
         try:
             self.numbers[resource] = await self._call(resource, "book", request | self._holder)
         except Refused as error:
+            if not isinstance(error, Conflict) and self._me.node.now() < self._until[resource]:
+                return because(Kind.NO_KEEPER, resource=resource)  # it is leaving, and its successor knows the lease
             self.numbers.pop(resource, None)
             self._until[resource] = -math.inf
             return because(Kind.NOT_GRANTED, resource=resource, detail=error.detail)

@@ -194,7 +194,17 @@ class Runner:
         await self._me.saving.confirm()
 
     def _pin(self, key: str, source: str | None) -> None:
-        if (unpinned := self._wiring.pin(key, source)) and self._assignment.tasks:
+        self._follow_pins(self._wiring.pin(key, source))
+
+    def relink(self, links: Mapping[str, str]) -> None:
+        self._follow_pins(self._wiring.redeclare(links))
+
+    def retype(self, ontology: Ontology) -> None:
+        self._component.ontology = ontology.with_classes(self._functionality.types)
+        self._interlock.retype(self._component.ontology)
+
+    def _follow_pins(self, unpinned: dict[str, str]) -> None:
+        if unpinned and self._assignment.tasks:
             # It stays on that source until the configurator says otherwise.
             self._assignment = self._assignment.with_links(unpinned)
         self._wiring.link(self._assignment.links)

@@ -25,6 +25,7 @@ class Wiring:
     ) -> None:
         """`arrived` is told of each update, and whether it matters before the next step that is due anyway."""
         self.pinned = dict(pinned)
+        self._declared = dict(pinned)  # those of them that a file made
         self._component = component
         self._required = functionality.required
         self._expiries: dict[str, dict[str, float]] = {}
@@ -76,6 +77,12 @@ class Wiring:
         self.check({port.link_key(source): source})
         self.pinned[port.link_key(source)] = source
         return {}
+
+    def redeclare(self, links: Mapping[str, str]) -> dict[str, str]:
+        """Take a changed file's links in place of its earlier ones. Return the links that are no longer by hand."""
+        before, self._declared = self._declared, dict(links)
+        self.pinned |= dict(links.items() - before.items())
+        return {key: self.pinned.pop(key) for key in before.keys() - links.keys() if key in self.pinned}
 
     def link(self, assigned: Mapping[str, str]) -> None:
         me, before = self._component.me, self.links

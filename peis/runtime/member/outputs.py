@@ -8,17 +8,17 @@ from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology
 from peis.runtime import system
 from peis.runtime.member.node import Node
-from peis.runtime.member.subscription import Subscription
-from peis.runtime.member.view import View
+from peis.runtime.member.view import View, process_view
 from peis.runtime.system import Advert
 
 
 class Outputs:
-    """A component stays known when it goes, unless the bridge that found it no longer lists it."""
+    """A component stays known when it goes, unless it is retired or the bridge that found it no longer lists it."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._known: dict[str, Advert] = {}
+        self._as_declared: dict[str, Advert] = {}
         self._has_listed: set[str] = set()
         self._by_type: dict[str, list[tuple[str, Port]]] = {}
         self._reading: asyncio.Handle | None = None
@@ -27,15 +27,13 @@ class Outputs:
         self._adverts: View[Advert] = self._view(system.FUNCTIONALITY, Advert)
         self._declared: View[list[Advert]] = self._view(system.DECLARED, list[Advert])
         self._listed: View[bool] = self._view(system.LISTED, bool)
-        self._views: list[View[Any]] = [self._adverts, self._declared, self._listed]
+        self._retired: View[list[str]] = self._view(system.RETIRED, list[str])
+        self._views: list[View[Any]] = [self._adverts, self._declared, self._listed, self._retired]
         self._versions: list[int] = []
         self._unlisted: str | None = None
 
     def _view(self, key: str, type: Any) -> View[Any]:
-        def subscribe(pattern: str) -> Subscription:
-            return Subscription(self._node, "outputs", pattern, True, set())
-
-        return View(subscribe, [f"*/{key}"], type, events=False).open(self._arrived)
+        return process_view(self._node, "outputs", f"*/{key}", type).open(self._arrived)
 
     @property
     def is_synced(self) -> bool:
@@ -73,9 +71,14 @@ class Outputs:
             return
         self._versions = versions
         listed = self._listed.by_owner().keys()
-        self._has_listed |= listed
+        retired = {name for names in self._retired.values() for name in names}
+        self._has_listed = (self._has_listed - retired) | listed
+        declared = {each.name: each for adverts in self._declared.values() for each in adverts}
+        edited = {name: each for name, each in declared.items() if self._as_declared.get(name, each) != each}
+        self._as_declared = declared
         known = {name: each for name, each in self._known.items() if each.parent not in listed}
-        known = {each.name: each for adverts in self._declared.values() for each in adverts} | known
+        known = declared | {name: each for name, each in known.items() if not (retired and each.is_among(retired))}
+        known |= edited
         known |= {each.name: each for each in self._adverts.values()}
         unlisted = min(
             (n for n, each in known.items() if each.finds_devices and n not in self._has_listed), default=None

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
+from peis.runtime.member.node import Node
 from peis.runtime.member.subscription import Bell, Subscription, Tuple
 from peis.space.address import Trie, check_pattern
 
@@ -169,3 +170,8 @@ class View(Mapping[str, T]):
             _log.warning("ignoring %s: %s", address, error)
         else:
             self._tuples[address] = update
+
+
+def process_view(node: Node, reader: str, pattern: str, type: Any) -> View[Any]:
+    """Make a view that belongs to a whole process, and so needs no member."""
+    return View(lambda each: Subscription(node, reader, each, True, set()), [pattern], type, events=False)

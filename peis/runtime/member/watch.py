@@ -63,6 +63,10 @@ class Watch:
         self._grounds = None
         self._judge()
 
+    def retype(self, ontology: Ontology) -> None:
+        self.ontology = ontology
+        self._judge_soon()
+
     @property
     def verdicts(self) -> Verdicts:
         """Why each condition that is not plain does not hold, or None. It is a new dict after each change."""

@@ -1,0 +1,111 @@
+"""Loads a file in a process of its own. Python imports a module only once, and a user's module may crash or hang."""
+
+import asyncio
+import importlib.util
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from peis.ecology.file.declaration import Ecology
+from peis.ecology.file.fingerprints import trace
+from peis.ecology.file.load import load
+from peis.errors import Error, Invalid, describe
+
+_PATIENCE = 60.0
+
+
+class _Request(Struct):
+    path: Path
+    host: str | None
+    variables: dict[str, str]
+    sources: list[str]
+
+
+class _Reply(Struct):
+    ecology: Ecology | None = None
+    error: str = ""
+
+
+def _encode(value: Any) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_as_text)
+
+
+def _as_text(value: Any) -> str:
+    if not isinstance(value, Path):
+        raise TypeError(f"a {type(value).__name__} cannot be sent to another process")
+    return str(value)
+
+
+def _decode(data: bytes, type: Any) -> Any:
+    return msgspec.msgpack.decode(data, type=type, dec_hook=lambda _, text: Path(text))
+
+
+def as_if_afresh(ecology: Ecology) -> Ecology:
+    """Give this host's part of a file that this process has loaded, in the form that `load_afresh` would."""
+    here = ecology.here()
+    trace(here)
+    restated: Ecology = _decode(_encode(here), Ecology)
+    return restated
+
+
+async def load_afresh(
+    path: Path, running: Ecology, environment: Mapping[str, str], variables: Mapping[str, str]
+) -> Ecology:
+    """Return this host's part of a file. `variables` beat the environment, but only where the file names them."""
+    folder = f"{running.path.parent}{os.sep}"
+    sources = {source for each in running.components.values() for source in each.code if source.startswith(folder)}
+    request = _Request(path, running.host, dict(variables), sorted(sources))
+    command = [sys.executable, "-P", "-m", __name__]
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=path.parent, env=environment, start_new_session=True
+        )
+    except OSError as error:
+        raise Invalid(f"{path}: {error.strerror}") from None
+    try:
+        output, printed = await asyncio.wait_for(process.communicate(_encode(request)), _PATIENCE)
+    except TimeoutError:
+        raise Invalid(f"{path}: importing and setting up its components took more than {_PATIENCE:g} s") from None
+    finally:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+    try:
+        reply: _Reply = _decode(output, _Reply)
+    except msgspec.DecodeError:
+        last = printed.decode(errors="replace").strip().rpartition("\n")[2]
+        ending = f"{path}: importing its components ended the process with code {process.returncode}: {last}"
+        raise Invalid(ending.removesuffix(": ")) from None
+    if not reply.ecology:
+        raise Invalid(reply.error)
+    return reply.ecology
+
+
+def main() -> None:
+    request: _Request = _decode(sys.stdin.buffer.read(), _Request)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what a module prints must not spoil the reply
+    for source in request.sources:
+        # Bytecode goes by a source's size and its date in whole seconds, so it can outlast a quick edit.
+        with suppress(OSError):
+            os.unlink(importlib.util.cache_from_source(source))
+    try:
+        here = load(request.path, request.host, os.environ | request.variables).here()
+        trace(here)
+        reply = _encode(_Reply(here))
+    except (Error, TypeError, OverflowError) as error:
+        reply = _encode(_Reply(error=str(error) if isinstance(error, Error) else f"{request.path}: {describe(error)}"))
+    replies.write(reply)
+    replies.close()
+    os._exit(0)  # a module may have started threads
+
+
+if __name__ == "__main__":
+    main()
