@@ -26,6 +26,7 @@ class Census:
     lost_at: Mapping[str, float] = field(default_factory=dict)
     losses: Mapping[str, Reason] = field(default_factory=dict)
     devices: Mapping[str, str] = field(default_factory=dict)  # of every member that has joined
+    renewed: Set[str] = frozenset()  # those that a reload is replacing, and that are not to be judged by their past
 
     def is_delivering(self, address: str) -> bool:
         return is_delivering(address, self.statuses)

@@ -1,7 +1,7 @@
 """Keeps what flaps from rewiring the ecology each time."""
 
 import math
-from collections.abc import Collection, Container, Hashable, Mapping
+from collections.abc import Callable, Collection, Container, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -27,6 +27,9 @@ class Probation(Generic[K]):
     def __init__(self) -> None:
         self._records: dict[K, _Record] = {}
         self.next_look = math.inf
+
+    def forget(self, is_meant: Callable[[K], bool]) -> None:
+        self._records = {key: record for key, record in self._records.items() if not is_meant(key)}
 
     def review(self, faulty: Collection[K], relied_on: Container[K], now: float) -> dict[K, Reason]:
         """Return what is sound, and held back all the same."""
@@ -56,6 +59,9 @@ class Peaks:
         # Each with the time at which it gives way, and the highest cost since it was last reached.
         self._peaks: dict[str, tuple[float, float, float]] = {}
         self.next_look = math.inf
+
+    def forget(self, names: Container[str]) -> None:
+        self._peaks = {name: peak for name, peak in self._peaks.items() if name not in names}
 
     def review(self, costs: Mapping[str, float], now: float) -> dict[str, float]:
         peaks = {}

@@ -40,6 +40,7 @@ class Observer:
         self._peaks = Peaks()
         self._last_costs: dict[str, float] = {}
         self._catalogue = Catalogue({}, [], BUILTIN)
+        self._census = Census()
         self._grounds: object = None
         self._tested: list[Mapping[str, Any]] = []
         self._suspected: Set[str] = set()
@@ -63,6 +64,9 @@ class Observer:
     ) -> Observation:
         """Whatever changes while this waits has called `changed`, and so gets a look of its own."""
         census = self._registry.census(self._now())
+        if census.renewed and census is not self._census:
+            self._forget(census.renewed)
+        self._census = census
         catalogue = await self._ground(census, wants)
         in_force, objections = await self._rulings.review(catalogue)
         watched, watch = self._suspected | reliance.fresh.keys() | also_watched, self._watch
@@ -83,6 +87,13 @@ class Observer:
         return Observation(
             now, census, readings, catalogue, situation, in_force, suspicion.stuck, suspicion.suspected, next_look
         )
+
+    def _forget(self, names: Set[str]) -> None:
+        labels = {option.label for name in names for option in self._catalogue.by_name.get(name, ())}
+        self._probation.forget(labels.__contains__)
+        self._suspects.forget(names)
+        self._peaks.forget(names)
+        self._last_costs = {name: cost for name, cost in self._last_costs.items() if name not in names}
 
     async def _ground(self, census: Census, wants: Set[Need]) -> Catalogue:
         types = self._types.by_owner()

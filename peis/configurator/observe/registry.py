@@ -53,10 +53,13 @@ class Registry:
 
         asleep, waking = {}, set()
         ends: dict[str, Reason] = {}
+        reloading: set[str] = set()
         for address, device in self._devices.items():
             supervisor, name = address.partition("/")[0], address.rpartition("/")[2]
             if device.state != "running" and device.why:
                 ends |= dict.fromkeys(device.components, because(Kind.ENDED, device.why, device=name))
+            if device.state in ("restarting", "starting") and device.why and device.why.kind is Kind.RELOADED:
+                reloading.update(device.components)
             for advert in device.adverts if device.state in ("asleep", "starting", "running") else ():
                 if device.state == "asleep":
                     owners.pop(advert.name, None)  # it is on its way out
@@ -85,4 +88,8 @@ class Registry:
         }
         devices = {name: presence.device for name, presence in self._members.by_owner().items()}
         same_offers = last.offers if offers == last.offers else offers  # which tells that the catalogue still stands
-        return Census(adverts, same_offers, owners, statuses, asleep, waking, lost_at, losses, devices)
+        renewed = {name for name, each in adverts.items() if reloading and each.is_among(reloading)}
+        if same_offers is offers:
+            known = last.offers.keys() & offers.keys()
+            renewed |= {name for name in known if offers[name].functionality != last.offers[name].functionality}
+        return Census(adverts, same_offers, owners, statuses, asleep, waking, lost_at, losses, devices, renewed)

@@ -60,6 +60,10 @@ class Suspects:
         self._restarted: dict[str, float] = {}
         self._probation: Probation[str] = Probation()
 
+    def forget(self, names: Set[str]) -> None:
+        self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] not in names}
+        self._probation.forget(lambda address: address.partition("/")[0] in names)
+
     def review(self, census: Census, readings: Readings, reliance: Reliance, now: float) -> Suspicion:
         evidence = _Evidence(census, readings, reliance, now)
         self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in census.offers}
