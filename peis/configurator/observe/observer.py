@@ -40,7 +40,6 @@ class Observer:
         self._peaks = Peaks()
         self._last_costs: dict[str, float] = {}
         self._catalogue = Catalogue({}, [], BUILTIN)
-        self._census = Census()
         self._grounds: object = None
         self._tested: list[Mapping[str, Any]] = []
         self._suspected: Set[str] = set()
@@ -64,9 +63,7 @@ class Observer:
     ) -> Observation:
         """Whatever changes while this waits has called `changed`, and so gets a look of its own."""
         census = self._registry.census(self._now())
-        if census.renewed and census is not self._census:
-            self._forget(census.renewed)
-        self._census = census
+        self._forget_past(census)
         catalogue = await self._ground(census, wants)
         in_force, objections = await self._rulings.review(catalogue)
         watched, watch = self._suspected | reliance.fresh.keys() | also_watched, self._watch
@@ -88,12 +85,17 @@ class Observer:
             now, census, readings, catalogue, situation, in_force, suspicion.stuck, suspicion.suspected, next_look
         )
 
-    def _forget(self, names: Set[str]) -> None:
-        labels = {option.label for name in names for option in self._catalogue.by_name.get(name, ())}
-        self._probation.forget(labels.__contains__)
-        self._suspects.forget(names)
-        self._peaks.forget(names)
-        self._last_costs = {name: cost for name, cost in self._last_costs.items() if name not in names}
+    def _forget_past(self, census: Census) -> None:
+        """A reload is no fault, and an edited cost is no fluctuation."""
+        if names := census.renewed:
+            labels = {option.label for name in names for option in self._catalogue.by_name.get(name, ())}
+            self._probation.forget(labels.__contains__)
+            self._suspects.forget(names)
+            self._last_costs = {name: cost for name, cost in self._last_costs.items() if name not in names}
+        old, new = self._catalogue.offers, census.offers
+        if old is not new:
+            both = old.keys() & new.keys()
+            self._peaks.forget({name for name in both if old[name].functionality.cost != new[name].functionality.cost})
 
     async def _ground(self, census: Census, wants: Set[Need]) -> Catalogue:
         types = self._types.by_owner()

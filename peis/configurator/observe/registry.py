@@ -89,7 +89,4 @@ class Registry:
         devices = {name: presence.device for name, presence in self._members.by_owner().items()}
         same_offers = last.offers if offers == last.offers else offers  # which tells that the catalogue still stands
         renewed = {name for name, each in adverts.items() if reloading and each.is_among(reloading)}
-        if same_offers is offers:
-            known = last.offers.keys() & offers.keys()
-            renewed |= {name for name in known if offers[name].functionality != last.offers[name].functionality}
         return Census(adverts, same_offers, owners, statuses, asleep, waking, lost_at, losses, devices, renewed)
