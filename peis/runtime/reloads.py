@@ -50,10 +50,10 @@ class Setup(Struct, frozen=True):
     def is_wired_like(self, other: "Setup") -> bool:
         return (set(self.components), self.links) == (set(other.components), other.links)
 
-    def __str__(self) -> str:
+    def words(self, is_foreseen: bool) -> str:
         if self.components:
-            return f"uses {', '.join(self.components)}"
-        return f"is {self.state}: {self.reason}".removesuffix(": ")
+            return f"it {'would use' if is_foreseen else 'uses'} {', '.join(self.components)}"
+        return f"it {'would be' if is_foreseen else 'is'} {self.state}: {self.reason}".removesuffix(": ")
 
 
 class TaskChange(Struct, frozen=True):
@@ -81,9 +81,9 @@ class Reloaded(Struct, frozen=True):
             verb = f"would {_WOULD[each.verb]}" if self.dry_run else each.verb
             name = each.name if each.subject == "component" else f"the {each.subject} {each.name}"
             task = self.tasks.get(each.name) if each.subject == "task" else None
-            detail = f"it then {task.after}" if task and task.after else each.reason
+            detail = task.after.words(self.dry_run) if task and task.after else each.reason
             lines.append(f"{verb} {name}: {detail}".removesuffix(": "))
-            lines += _rewiring(task) if task else []
+            lines += _rewiring(task) if task and task.after and task.after.components else []
         return lines or [f"nothing changed in {self.file}"]
 
     def failures(self) -> list[str]:
@@ -91,11 +91,9 @@ class Reloaded(Struct, frozen=True):
 
 
 def _rewiring(task: TaskChange) -> list[str]:
-    if not task.after:
-        return []
-    before, after = task.before or Setup(""), task.after
+    before, after = task.before or Setup(""), task.after or Setup("")
     dropped = [name for name in before.components if name not in after.components]
-    lines = [f"  it no longer uses {', '.join(dropped)}"] if dropped else []
+    lines = [f"  without {', '.join(dropped)}"] if dropped else []
     for key, source in after.links.items():
         if before.links.get(key) != source:
             lines.append(f"  {source} -> {key.removesuffix(f'/{source}')}")

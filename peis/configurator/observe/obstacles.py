@@ -49,7 +49,10 @@ def _of_component(name: str, census: Census) -> Reason | None:
 
 
 def _of_option(option: Option, census: Census, readings: Readings) -> Reason | None:
-    for resource in option.functionality.uses:
+    status = census.statuses[option.name]
+    # A lease outlasts a change of keeper, and its holder says so if it doesn't.
+    is_leased = status.state == "running" and not status.unleased and status.assignment.bound == option.bound
+    for resource in () if is_leased else option.functionality.uses:
         if keeper_name(resource, census.adverts[option.name].templates) not in census.devices:
             return because(Kind.NO_KEEPER, resource=resource)
     return readings.failure(option.functionality.when)
