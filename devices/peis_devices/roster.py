@@ -11,12 +11,12 @@ Serve = Callable[[str], Awaitable[None]]
 _SAVED = "@names"
 _RETRY = 5.0
 _REMEMBERED = 50_000
-_NAME_LENGTH = 200
+NAME_LENGTH = 200
 
 
 def check_name(name: object, what: str = "its name") -> str:
-    if not (isinstance(name, str) and 0 < len(name) <= _NAME_LENGTH):
-        raise peis.Invalid(f"{what} must be text of 1 to {_NAME_LENGTH} characters")
+    if not (isinstance(name, str) and 0 < len(name) <= NAME_LENGTH):
+        raise peis.Invalid(f"{what} must be text of 1 to {NAME_LENGTH} characters")
     return name
 
 
@@ -52,7 +52,7 @@ class Roster:
 
     def start(self, identity: str, name: str, serve: Serve) -> None:
         """`serve` gets the name to use, and awaits `host` with it."""
-        own = f"{name} ({identity[:_NAME_LENGTH]})"
+        own = f"{name} ({identity[:NAME_LENGTH]})"
         if not self.knows(identity, name):
             self.forget(identity)
             label = own if self._holders.get(name) in self._tasks else name

@@ -16,7 +16,8 @@ from peis.plug_ins import load_group
 # Each command's module, in the order of the help. Only the one that is asked for is imported, so that it starts fast.
 _MODULES = {
     "demo": "demo",
-    **dict.fromkeys(("init", "check", "up", "run"), "files"),
+    "init": "init",
+    **dict.fromkeys(("check", "up", "run"), "files"),
     "reload": "reload",
     "plan": "plan",
     **dict.fromkeys(("types", "schema"), "files"),

@@ -50,30 +50,15 @@ def _load(file: Path, host: str | None = None) -> "Ecology":
     return load(file, host)
 
 
-def _schema_text() -> str:
+def schema_text() -> str:
     from peis.ecology.file.schema import json_schema
 
     return msgspec.json.format(msgspec.json.encode(json_schema())).decode() + "\n"
 
 
-def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")] = Path()) -> None:
-    """Write a starter ecology."""
-    files = {name: (CONFIGS / "starter" / name).read_text("utf-8") for name in ("ecology.yaml", "myhome.py")}
-    files["ecology.schema.json"] = _schema_text()
-    if existing := [str(folder / name) for name in files if (folder / name).exists()]:
-        raise Error(f"{existing[0]} exists already. Give another folder: peis init FOLDER")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, "utf-8")
-    except OSError as error:
-        raise Error(f"cannot write to {folder}: {error.strerror}") from None
-    show(f"wrote {', '.join(files)}. Start it with: peis up {folder / 'ecology.yaml'}")
-
-
 def schema() -> None:
     """Print the JSON Schema of ecology files, for editors."""
-    print(_schema_text(), end="")
+    print(schema_text(), end="")
 
 
 def types(

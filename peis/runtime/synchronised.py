@@ -31,7 +31,7 @@ def synchronised(*inputs: Inlet | Subscription, within: float = 0.05) -> AsyncIt
 
 
 def _stamp(update: Tuple) -> float:
-    return update._record.stamp
+    return update._record.written
 
 
 class _Queue:

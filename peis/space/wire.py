@@ -16,6 +16,7 @@ OVERHEAD = 100  # bytes that we reckon for any message, beside its text and valu
 
 Counted = Annotated[int, Meta(ge=0, le=2**62)]  # leaves room to count on
 Moment = Annotated[float, Meta(gt=-1e15, lt=1e15)]  # and so not NaN
+STEADY = 1e11  # added to the stamp of a state that does not age. To any reader, a stamp to come is an age of 0.
 Frames = Sequence[bytes | memoryview]
 
 # What a record says. LOST never travels: a reader makes it when an owner goes.
@@ -64,6 +65,11 @@ class Record(_Message, tag=0):
     def weight(self) -> int:
         size = len(self.address) + _weigh(self.data, self.buffers)
         return size + OVERHEAD * len(self.later) + sum(map(len, self.later)) if self.later else size
+
+    @property
+    def written(self) -> float:
+        """Its stamp, or for a steady state the moment at which it was put."""
+        return self.stamp - STEADY if self.stamp > STEADY / 2 else self.stamp
 
     def emptied(self, kind: int) -> "Record":
         """Return its last update, with no value."""

@@ -3,7 +3,9 @@
 import http.client
 import itertools
 import json
-from contextlib import closing, suppress
+import signal
+import socket
+from contextlib import ExitStack, closing, suppress
 from urllib.parse import urlencode
 
 from lab import ROOT, missing, wait_for
@@ -28,17 +30,19 @@ class HomeAssistant:
         sections = dict.fromkeys(("api", "websocket_api", "config", "onboarding"))
         sections |= {"homeassistant": place | {"unit_system": units}} | configuration
         (self.folder / "configuration.yaml").write_text(json.dumps(sections))
-        self._socket = None
+        self._connection = lab.cleanups.enter_context(ExitStack())
         self._ids = itertools.count(1)
-        lab.cleanups.callback(self._hang_up)
         self.start()
 
     def start(self):
         self.process = self.namespace.start(INSTALLED / "bin" / "hass", "--config", self.folder, "--skip-pip")
+        self.process.terminate = self.process.kill  # as a test ends, it would wait for our own connection
         is_new = self.token is None
         wait_for(lambda: self._answers("/api/onboarding" if is_new else "/api/"), PATIENCE)
         self.token = self.token or self._onboard()
-        self._socket = self.namespace.call(connect, f"ws://127.0.0.1:{PORT}/api/websocket", max_size=None, proxy=None)
+        sock = self.namespace.call(socket.create_connection, ("127.0.0.1", PORT))
+        opening = connect(f"ws://127.0.0.1:{PORT}/api/websocket", sock=sock, max_size=None, ping_interval=None)
+        self._socket = self._connection.enter_context(opening)
         self._socket.recv()
         self._socket.send(json.dumps({"type": "auth", "access_token": self.token}))
         assert json.loads(self._socket.recv())["type"] == "auth_ok"
@@ -47,13 +51,9 @@ class HomeAssistant:
             self.token = self.ask("auth/long_lived_access_token", client_name="peis", lifespan=1)
 
     def stop(self):
-        self._hang_up()
-        self.process.terminate()
+        self._connection.close()
+        self.process.send_signal(signal.SIGTERM)
         self.process.wait(60)
-
-    def _hang_up(self):
-        if self._socket:
-            self._socket.close()
 
     def _answers(self, path):
         assert self.process.poll() is None, self.process.output()
@@ -99,6 +99,19 @@ class HomeAssistant:
     def call(self, service, entity, **data):
         domain, name = service.split(".")
         self.ask("call_service", domain=domain, service=name, service_data=data, target={"entity_id": entity})
+
+    def revoke(self, token):
+        """It hangs up on us too, with no answer."""
+        request = {"id": next(self._ids), "type": "auth/delete_refresh_token", "refresh_token_id": token}
+        self._socket.send(json.dumps(request))
+
+    def bridge(self, components=(), tasks=(), **settings):
+        """Start an ecology with a bridge to it, and wait until that has listed its devices."""
+        bridge = {"use": "home-assistant", "with": {"url": URL, "token": self.token, **settings}}
+        ecology = {"components": {"hass": bridge, **dict(components)}, "tasks": dict(tasks)}
+        process = self.namespace.start("peis", "up", self.lab.write("home.json", json.dumps(ecology)))
+        wait_for(lambda: f"{PORT} has " in process.output() and "are up" in process.output(), PATIENCE)
+        return process
 
     def connect_mqtt(self, port):
         """Add its MQTT integration, for a broker in its namespace."""

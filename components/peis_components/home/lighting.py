@@ -59,5 +59,5 @@ class Lighting(peis.Component):
     def _is_dark(self) -> bool:
         """What a sensor measured while the lamps were on says nothing of the daylight."""
         unlit_for = asyncio.get_running_loop().time() - self._unlit_since
-        readings = [t.value for t in self.daylight.latest.values() if t.age < unlit_for]
+        readings = [t.value for t in self.daylight.latest.values() if t.stood < unlit_for]
         return not any(isinstance(lux, int | float) and lux >= self.dark for lux in readings)

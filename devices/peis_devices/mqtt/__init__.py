@@ -24,6 +24,7 @@ from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
 from peis_devices.mqtt.templates import Templates
 from peis_devices.roster import Roster
+from peis_devices.smart_home import twins
 from peis_devices.smart_home.fleet import Fleet
 from peis_devices.smart_home.placing import Costs, Placing, Rooms
 
@@ -176,6 +177,7 @@ class Mqtt(peis.Component):
             self._line.problem = ""
             self._reconsider()
         self._listeners = listeners
+        await twins.claim(self, announced.values())
         await self._fleet.become(announced)
         return len(announced)
 

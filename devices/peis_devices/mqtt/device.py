@@ -101,7 +101,7 @@ class MqttDevice(Device[MqttFeature]):
                 if not feature.event:
                     self.store(feature, value, message.time)
                 elif value is not None:
-                    await self._outputs[feature.key].emit(value)
+                    await self.emit(feature.key, value)
             except peis.Error as error:
                 message.blame(self.log, f"for {feature.key}, {error}")
 

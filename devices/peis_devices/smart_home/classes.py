@@ -48,11 +48,24 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 _SECRET = re.compile(r"pin_?code|passw|secret|token|credential|(admin|master|user|guest|action|access|lock)_code")
 _SETPOINT = _any_word("setpoint|target")
 _NO_READING = _any_word("min|max|minimum|maximum|limit|offset|calibration|threshold|delta|hysteresis|deadzone")
-_ELECTRONICS = _any_word("device|cpu|chip|mcu|internal|board|esp|relay|battery")
+_PARTS = "device|cpu|gpu|soc|chip|mcu|core|processor|internal|board|pcb|disk|ssd|hdd|nvme|radio|relay|battery|inverter"
+_ELECTRONICS = re.compile(rf"(?<![a-z])({_PARTS})\d*[ _]temp|temp(erature)?[ _]({_PARTS})\d*$")
+_PLUMBING = "water|boiler|flow|return|supply|dhw|ch|pipe|tank|cylinder|buffer|flue|brine|coolant|refrigerant"
+_WATER = _any_word(rf"{_PLUMBING}|(vorlauf|r(ü|ue|u)cklauf|kessel|warmwasser|aanvoer|retour)\w*")
 _ELSEWHERE = _any_word(
-    "outdoor|outside|external|floor|water|soil|dew|dewpoint|probe|boiler|flow|return|supply|exhaust|pipe|tank"
-    "|oven|fridge|freezer|motor|index"
+    "outdoor|outside|external|floor|soil|dew|dewpoint|probe|exhaust|inlet|outlet|coil|evaporator|condenser|compressor"
+    r"|pool|oven|fridge|freezer|motor|nozzle|hotend|extruder|food|meat|body|index|(au(ss|ß)en|buiten)\w*"
 )
+_APPLIANCE = _any_word(
+    "boiler|furnace|heat ?pump|water heater|hot tub|pool|aquarium|tank|fridge|refrigerator|freezer|oven|grill|kettle"
+    "|dishwasher|washer|dryer|printer|inverter"
+)
+_PLACE = re.compile(r"(ground|first|second|third|top|upper|lower|main|\d(st|nd|rd|th))[ _]floor|[a-z]+[ _]room")
+_AIR = _any_word(r"room|air|ambient|indoor|ds18\w*|am2\d+|dht\d*|sht\w*|si70\d+|bm[ep]\d+|aht\w*")  # or a probe's chip
+_FLUID = _any_word(f"{_PLUMBING}|system|oil|fuel|gas|pump|t[iy]re|filter|differential")
+_BAROMETRIC = ("hPa", "mbar", "Pa", "kPa", "inHg", "mmHg")
+_COLOUR = _any_word("colou?r|kelvins?|cct|ct|white")
+_AMBIENT = ("temperature", "local_temperature", "current_temperature", "room_temperature")
 
 
 def is_secret(name: str) -> bool:
@@ -69,29 +82,58 @@ def number_class(
     settable: bool = False,
     diagnostic: bool = False,
 ) -> dict[str, Any]:
-    """Return a number's `type`, `unit` and `in_room`. A setting or a limit is never taken for a measurement."""
+    """Return a number's fields as a feature. A setting or a limit is never taken for a measurement."""
     name = snake_case(name)
+    words = f"{snake_case(title)} {name}".strip()
+    type = _measured(name, words, unit, device_class)
+    is_limit = bool(_NO_READING.search(name)) or device_class == "temperature_delta"
+    guess = ""
+    if type == "Temperature" and _SETPOINT.search(words) and not is_limit:
+        type = "Setpoint"
+    elif type != "Duration" and (settable or is_limit):
+        type = "Quantity"
+    elif type == "Temperature" and diagnostic:
+        type, guess = "DeviceTemperature", "its device lists it as a diagnostic"
+    elif type == "Temperature" and any(_ELECTRONICS.search(snake_case(each)) for each in (name, title)):
+        type, guess = "DeviceTemperature", "it is named for a part of its device"
+    elif type in ("Temperature", "Humidity") and (word := _named(words, _WATER, _ELSEWHERE)):
+        guess = f'its name has the word "{word}"'
+    elif type == "Temperature" and not (device_class or name in _AMBIENT or "temperature" in title.lower()):
+        guess = "nothing says that it is the air's"
+    return {"type": type, "unit": unit, "title": words, "in_room": not guess, "guess": guess}
+
+
+def _measured(name: str, words: str, unit: str | None, device_class: str | None) -> str:
     named = _NUMBERS.get(device_class or name)
     candidates = [each for each in (named, *_BY_UNIT) if each and unit and converts(unit, each)]
-    type = "Quantity"
-    if candidates:
-        type = candidates[0]
-    elif device_class and named and not unit:
-        type = named
-    if type != "Duration" and (settable or _NO_READING.search(name) or device_class == "temperature_delta"):
-        is_setpoint = type == "Temperature" and _SETPOINT.search(name) and not _NO_READING.search(name)
-        type = "Setpoint" if is_setpoint else "Quantity"
-    elif type == "Temperature" and _SETPOINT.search(name):
-        type = "Setpoint"
-    elif type == "Temperature" and (diagnostic or _ELECTRONICS.search(name)):
-        type = "DeviceTemperature"
-    is_ambient = device_class or name in ("temperature", "local_temperature", "current_temperature", "room_temperature")
-    in_room = not is_elsewhere(type, name)
-    return {"type": type, "unit": unit, "in_room": in_room and bool(is_ambient or type != "Temperature")}
+    type = candidates[0] if candidates else named if device_class and named and not unit else "Quantity"
+    if type == "Temperature" and unit == "K" and (device_class != "temperature" or _COLOUR.search(words)):
+        return "Quantity"  # in a home, kelvins are a lamp's colour or a difference
+    is_fluid = (unit or "hPa") not in _BAROMETRIC or _FLUID.search(words)
+    return "Quantity" if type == "Pressure" and is_fluid and device_class != "atmospheric_pressure" else type
+
+
+def _named(words: str, *patterns: re.Pattern[str]) -> str | None:
+    """Return the first word that fits, except in the name of a place, such as `boiler room` or `first floor`."""
+    words = _PLACE.sub("", words)
+    return next((found[0] for each in patterns if (found := each.search(words))), None)
 
 
 def is_elsewhere(type: str, name: str) -> bool:
-    return type in ("Temperature", "Humidity") and bool(_ELSEWHERE.search(snake_case(name)))
+    return type in ("Temperature", "Humidity") and bool(_named(snake_case(name), _WATER, _ELSEWHERE))
+
+
+def is_water(title: str) -> bool:
+    return bool(_named(title, _WATER))
+
+
+def is_air(title: str) -> bool:
+    return bool(_AIR.search(title))
+
+
+def appliance(name: str) -> str | None:
+    """Return the word in a device's name that says that it measures something other than its room."""
+    return _named(snake_case(name), _APPLIANCE)
 
 
 def snake_case(name: str) -> str:

@@ -5,7 +5,7 @@ import functools
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any, ClassVar, Generic
 
 import peis
 from peis_devices.roster import literal
@@ -22,6 +22,8 @@ class Reading:
 class Device(peis.Component, Generic[FeatureT]):
     """A bridge derives from this, calls `offer` as it starts to run, and calls `store` with what the device reports."""
 
+    is_steady: ClassVar[bool] = False  # whether silence means that nothing has changed
+
     def __init__(self, bridge: peis.Component, placed: Placed[FeatureT]) -> None:
         super().__init__()
         self.cost, self.ontology = placed.cost, bridge.ontology
@@ -33,7 +35,7 @@ class Device(peis.Component, Generic[FeatureT]):
         self._outputs: dict[str, peis.Output] = {}
         for each in placed.features:
             if each.is_read or (each.is_settable and not each.is_second):
-                self._add_output(each, placed.room)
+                self._add_output(each, placed.rooms[each.key])
 
     def _add_output(self, feature: FeatureT, room: str | None) -> None:
         properties = {
@@ -60,6 +62,9 @@ class Device(peis.Component, Generic[FeatureT]):
     async def send(self, feature: FeatureT, order: Any, code: str | None = None) -> None:
         raise NotImplementedError
 
+    async def confirm(self, feature: FeatureT) -> None:
+        """Wait until the device shows the order that has just been sent, if the bridge can tell."""
+
     def is_one_step(self, feature: FeatureT, asked: float, reported: float) -> bool:
         """Tell whether two of our numbers are the same to the device."""
         return bool(feature.span and self.order(feature, asked) == self.order(feature, reported))
@@ -73,6 +78,8 @@ class Device(peis.Component, Generic[FeatureT]):
             asked = self._asked.get(feature.key)
             if asked is not None and self.is_one_step(feature, asked, value):
                 value = asked  # 1 % is step 3 of 254, which would come back as 1.2 % and so seem ignored
+        if self.is_steady and feature.key in self.readings and self.readings[feature.key].value == value:
+            return
         self.readings[feature.key] = Reading(value, time)
         self.show(feature)
         self.changed.set()
@@ -83,9 +90,12 @@ class Device(peis.Component, Generic[FeatureT]):
         left = feature.expire_after - age if feature.expire_after else None
         is_there = self.is_available(feature) and not self.outage
         if reading and reading.value is not None and is_there and (left is None or left > 0):
-            output.put(reading.value, ttl=left, age=age)
+            output.put(reading.value, ttl=left, age=0 if self.is_steady else age, steady=self.is_steady)
         else:
             output.delete()
+
+    async def emit(self, key: str, value: Any) -> None:
+        await self._outputs[key].emit(value)
 
     # Driving
 
@@ -94,7 +104,8 @@ class Device(peis.Component, Generic[FeatureT]):
         for key, each in self.features.items():
             if each.is_settable:
                 send = functools.partial(self._set, feature=each)
-                self.me.allow_set(key, each.accepts(self), send, store=False, alias=each.is_second)
+                confirm = functools.partial(self.confirm, each)
+                self.me.allow_set(key, each.accepts(self), send, store=False, alias=each.is_second, confirm=confirm)
             for verb, order in each.actions.items():
                 is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
                 is_plain = verb and is_only and verb != "press" and verb not in self.features
@@ -104,10 +115,11 @@ class Device(peis.Component, Generic[FeatureT]):
 
     def _action(self, feature: FeatureT, order: Any) -> Callable[..., Awaitable[None]]:
         async def act() -> None:
-            await self.send(feature, order)
+            await act_with_code()
 
         async def act_with_code(code: str | int | None = None) -> None:
             await self.send(feature, order, None if code is None else str(code))
+            await self.confirm(feature)
 
         return act_with_code if feature.takes_code else act
 

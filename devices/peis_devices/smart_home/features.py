@@ -24,6 +24,9 @@ class Feature(Struct, Generic[OrderT], frozen=True):
     event: bool = False
     in_room: bool = True  # false for a measurement that says nothing about the room
     guess: str = ""  # why we take it to say nothing
+    is_chosen: bool = False  # someone has said that it measures its room
+    title: str = ""  # the words of its own name, which are evidence of what it measures
+    area: str | None = None  # if it is not its device's
     unit: str | None = None  # the device's
     span: tuple[float, float] | None = None  # the device's numbers for 0 and 100 %
     expire_after: float | None = None
@@ -43,6 +46,11 @@ class Feature(Struct, Generic[OrderT], frozen=True):
     @property
     def is_read(self) -> bool:
         raise NotImplementedError
+
+    @property
+    def entity(self) -> str | None:
+        """The id by which the user may name it, beside its device's name."""
+        return None
 
     def ours(self, bridge: peis.Component, theirs: float) -> float:
         """Convert a number of the device's to the unit of our type."""

@@ -7,17 +7,20 @@ from msgspec import Meta
 
 import peis
 from peis_devices.retype import Retype, is_named
+from peis_devices.smart_home import thermometers
 from peis_devices.smart_home.features import Announced, FeatureT
 
 Rooms = dict[str, list[str] | str]
 Costs = dict[str, Annotated[float, Meta(ge=0, le=1e9)]]
+
+_BUILT_IN = 1.5  # the cost that makes a task prefer a dedicated thermometer, which costs 1
 
 
 @dataclass
 class Placed(Generic[FeatureT]):
     label: str
     features: tuple[FeatureT, ...]
-    room: str | None
+    rooms: dict[str, str | None]  # by key
     cost: float
 
 
@@ -27,23 +30,34 @@ class Placing:
     def __init__(self, bridge: peis.Component, rooms: Rooms, retype: dict[str, str], costs: Costs) -> None:
         self.retype = Retype(bridge, retype)
         self._bridge = bridge
-        self._rooms = rooms
         self._costs = costs
+        self._spellings = {room.casefold(): room for room in reversed(rooms)}
+        # An entry that is one name to another may be written either way round.
+        self._rooms = [(name, room) for name, room in rooms.items() if isinstance(room, str)]
+        for room, names in rooms.items():
+            self._rooms += [(name, room) for name in ([names] if isinstance(names, str) else names)]
 
     def place(self, device: Announced[FeatureT], label: str) -> Placed[FeatureT]:
         def retyped(feature: FeatureT, type: str) -> FeatureT:
             return feature.retyped(self._bridge, type)
 
-        features = tuple(self.retype.apply(label, each.key, each, retyped) for each in device.features)
-        costs = (cost for name, cost in self._costs.items() if is_named(name, label))
-        return Placed(label, features, self._room(device, label), next(costs, 1))
+        given, features, rooms = self._room(label), [], {}
+        for each in device.features:
+            area = each.area or device.area
+            own = self._room(each.entity) if each.entity else None
+            rooms[each.key] = room = own or given or self._spellings.get((area or "").casefold(), area)
+            guessed = thermometers.reviewed(each, device.features, label, room)
+            features.append(feature := self.retype.apply(label, each.key, guessed, retyped))
+            if feature.guess and room:
+                self._bridge.log.info(
+                    '"%s/%s" is not taken to measure the room "%s": %s. `retype` overrules that.',
+                    *(label, feature.key, room, feature.guess),
+                )
+        names = {label, *(each.entity for each in features if each.entity)}
+        costs = (cost for pattern, cost in self._costs.items() if any(is_named(pattern, each) for each in names))
+        return Placed(
+            label, tuple(features), rooms, next(costs, _BUILT_IN if thermometers.is_built_in(features) else 1)
+        )
 
-    def _room(self, device: Announced[FeatureT], label: str) -> str | None:
-        rooms = [room for name, room in self._rooms.items() if isinstance(room, str) and is_named(name, label)]
-        rooms += [
-            room
-            for room, names in self._rooms.items()
-            if any(is_named(name, label) for name in ([names] if isinstance(names, str) else names))
-        ]
-        rooms += [room for room in self._rooms if room.casefold() == (device.area or "").casefold()]
-        return next(iter(rooms), device.area)
+    def _room(self, name: str) -> str | None:
+        return next((room for pattern, room in self._rooms if is_named(pattern, name)), None)

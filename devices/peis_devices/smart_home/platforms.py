@@ -92,6 +92,7 @@ def typed(platform: str, entity: str, name: str = "") -> dict[str, Any]:
         "kind": kind_of(peis.Component.ontology.shape(part.type)),
         "unit": part.unit,
         "in_room": part.in_room,
+        "guess": "" if part.in_room else "it is the water's",
         "event": part.type == "Button",
     }
 

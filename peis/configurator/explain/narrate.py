@@ -1,5 +1,6 @@
 """Tells each decision in plain words."""
 
+import shlex
 from collections.abc import Mapping
 
 from peis.configurator.model import schedule
@@ -68,8 +69,8 @@ def news(told: Report | None, report: Report) -> list[str]:
     """Say what has changed since the last report that was worth telling."""
     if report.instances:
         return []
-    if told is None and report.state == "stopped":  # it has a version only if someone has changed it
-        hint = f"{report.name} is stopped, as it was left. `peis task start {report.name}` starts it."
+    if told is None and report.state == "stopped":  # it has a version only if it was changed, or is an instance
+        hint = f"{report.name} is stopped. `peis task start {shlex.quote(report.name)}` starts it."
         return [hint] if report.version else []
     if told is None or _gist(told) != _gist(report):
         return standing(report)

@@ -17,6 +17,7 @@ _EXTRAS = {
     **dict.fromkeys(("nicegui", "fastapi", "uvicorn"), "console"),
     **dict.fromkeys(("aiomqtt", "paho", "jinja2"), "mqtt"),
     **dict.fromkeys(("sklearn", "skimage", "scipy", "joblib", "threadpoolctl", "matplotlib"), "learning"),
+    "websockets": "home-assistant",
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
     "cv2": "camera",

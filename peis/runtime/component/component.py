@@ -191,7 +191,7 @@ class Component:
                 await self._arrival.wait()
                 continue
             # One owner's updates go by `seq`, which is exact; stamps from another process are estimates.
-            oldest = min(heads, key=lambda head: head[0].stamp)[0]
+            oldest = min(heads, key=lambda head: head[0].written)[0]
             port = min((h for h in heads if h[0].incarnation == oldest.incarnation), key=lambda h: h[0].seq)[1]
             if update := port.take():
                 yield port, update

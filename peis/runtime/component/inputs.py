@@ -113,5 +113,5 @@ class Inputs(Inlet):
         return oldest.take() if oldest else None
 
     def _oldest(self) -> Input | None:
-        heads = [(record.stamp, record.seq, source) for source, each in self._each.items() if (record := each.peek())]
+        heads = [(record.written, record.seq, source) for source, each in self._each.items() if (record := each.peek())]
         return self._each[min(heads)[2]] if heads else None

@@ -48,7 +48,7 @@ class Outlets:
     def show(self) -> None:
         for key, record in self._hidden.items():
             t = Tuple(record, 0, self._me.node.now)
-            self._me.put(key, t.value, age=t.age)
+            self._me.put(key, t.value, age=t.age, steady=t.is_steady)
 
     def take_commands(self, is_safe_action: Callable[[str], bool]) -> None:
         """Open a channel for each output that is writable, or that its driver makes so later."""

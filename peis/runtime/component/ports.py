@@ -110,13 +110,16 @@ class Output(Declared):
             accept = functools.partial(self._accept, component) if self._accept else self.put
             me.allow_set(self.key, self._class or plain, accept, store=False)
 
-    def put(self, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None) -> None:
+    def put(
+        self, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None, steady: bool = False
+    ) -> None:
         """Set its state, which is deleted after `ttl`. A wrong shape raises.
 
         It is `age` seconds old already, or as old as the oldest `cause`: the tuple or tuples that it was made from.
+        A `steady` value does not age.
         """
         self._check(value, event=False)
-        self.me.put(self.key, value, ttl=ttl, age=age, cause=cause)
+        self.me.put(self.key, value, ttl=ttl, age=age, cause=cause, steady=steady)
 
     async def emit(self, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
         """Send an event, whose age is given as for `put`."""

@@ -113,6 +113,7 @@ class Server:
     def __init__(self, node: Node, name: str) -> None:
         self.actions: dict[str, tuple[Callable[..., Any], Parameters]] = {}
         self.setters: dict[str, Setter] = {}
+        self.confirmers: dict[str, Callable[[], Awaitable[None]]] = {}
         self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
         self.booked_by: list[str] = []
         self.gate: Gate | None = None  # a component's, which holds its leases and conditions to each request
@@ -189,7 +190,10 @@ class Server:
         if inspect.isawaitable(result):
             result = await result
         if call.request.is_set:
-            self.was_set(call.request.address.partition("/")[2])
+            key = call.request.address.partition("/")[2]
+            self.was_set(key)
+            if confirm := self.confirmers.get(key):
+                await confirm()
         return Outcome.DONE, values.encode(result)
 
     def _prepare(self, call: Call) -> tuple[str, Any, Callable[[], Any]]:

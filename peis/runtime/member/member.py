@@ -5,7 +5,7 @@ import functools
 import inspect
 import logging
 import math
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
@@ -36,6 +36,7 @@ from peis.runtime.typed import Parameters, convert, schema_of
 from peis.space import values
 from peis.space.address import check_address
 from peis.space.store import Slot
+from peis.space.wire import STEADY
 
 T = TypeVar("T")
 
@@ -90,10 +91,20 @@ class Member:
 
     # Our own tuples
 
-    def put(self, key: str, value: Any, *, ttl: float | None = None, age: float = 0, cause: Causes = None) -> None:
+    def put(
+        self,
+        key: str,
+        value: Any,
+        *,
+        ttl: float | None = None,
+        age: float = 0,
+        cause: Causes = None,
+        steady: bool = False,
+    ) -> None:
         """Set our own state, which is deleted after `ttl` unless put again.
 
         It is `age` seconds old already, or as old as the oldest `cause`: the tuple or tuples that it was made from.
+        A `steady` value does not age: use it for a source that reports each change, and says when it is lost.
         """
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
             raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
@@ -101,6 +112,8 @@ class Member:
         now = self.node.now()
         if age or cause is not None:
             age = age_given(age, cause, now)
+        elif steady:
+            age = -STEADY
         self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, now, age)
         self.node.poke()
 
@@ -234,12 +247,14 @@ class Member:
         store: bool = True,
         saved: bool = False,
         alias: bool = False,
+        confirm: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         """Let others `set` a key. `accept` sees each value first, and may raise `Refused`.
 
         Without `store` the tuple is left to its owner, such as a driver that puts only what its device reports.
         With `saved`, what is set outlives the process. An `alias` is a second way to switch what another key does, so
-        it is never commanded, and is refused while a commander holds any key.
+        it is never commanded, and is refused while a commander holds any key. A `set` returns only after `confirm`,
+        which waits for a device to obey. It holds up no later command.
         """
         check_address(f"{self.name}/{key}")
         one_at_a_time = asyncio.Lock()
@@ -265,6 +280,8 @@ class Member:
             return seq
 
         self.server.setters[key] = setter
+        if confirm:
+            self.server.confirmers[key] = confirm
         self._writable[key] = type
         if accept:
             self.commands.add(key)

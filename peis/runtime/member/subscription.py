@@ -48,6 +48,16 @@ class Tuple:
         return max(0.0, self._clock() - self._record.stamp)
 
     @property
+    def is_steady(self) -> bool:
+        """Whether its owner vouches for it until it changes, so that its age stays 0."""
+        return self._record.stamp != self._record.written
+
+    @property
+    def stood(self) -> float:
+        """As `age`, but for a steady value the seconds since it was put."""
+        return max(0.0, self._clock() - self._record.written)
+
+    @property
     def is_state(self) -> bool:
         return self._record.kind == STATE
 

@@ -111,6 +111,17 @@ async def test_daylight_keeps_the_lamp_off_until_dusk_and_its_own_light_does_not
     assert not lamp.is_on
 
 
+@in_memory
+async def test_a_steady_reading_of_the_lamp_is_no_daylight(ecology):
+    lamp, door, _, lux = await lit_room(ecology)
+    await report(door, True)
+    lux.me.put("value", 300, steady=True)
+    await report(door, False, then=125)
+    assert not lamp.is_on
+    await report(door, True)
+    assert lamp.is_on
+
+
 @pytest.mark.parametrize("unknown", [None, math.nan, "unavailable"])
 @in_memory
 async def test_an_unknown_reading_is_neither_daylight_nor_presence_nor_absence(ecology, unknown):

@@ -11,6 +11,7 @@ from peis_devices.mqtt.entities.entity import Entity, spelt_out
 from peis_devices.mqtt.features import AnnouncedDevice, MqttFeature
 from peis_devices.roster import check_name
 from peis_devices.smart_home.classes import is_secret
+from peis_devices.smart_home.twins import identity
 
 _SHARED = re.compile(r"~|availability.*|payload_(not_)?available|state_topic|command_topic")
 _SKIPPED = ("update", "camera", "image")
@@ -30,7 +31,7 @@ def announcement(platform: str, node: str | None, object_id: str, payload: objec
         features = _features(platform, object_id, config)
     device = Entity(spelt_out(config.get("device") or {}), "")
     connections = [each[1] for each in device.list("connections") if isinstance(each, list) and len(each) == 2]
-    if identities := tuple(_identity(str(each)) for each in [*device.list("identifiers"), *connections] if each):
+    if identities := tuple(identity(str(each)) for each in [*device.list("identifiers"), *connections] if each):
         name = device.text("name")
     else:
         identities, name = (
@@ -40,12 +41,6 @@ def announcement(platform: str, node: str | None, object_id: str, payload: objec
     return AnnouncedDevice(
         identities, check_name(name) if name else None, tuple(features), device.text("suggested_area"), 2
     )
-
-
-def _identity(text: str) -> str:
-    """Spell a Zigbee or MAC address as the other routes do."""
-    address = text.removeprefix("zigbee2mqtt_").replace(":", "").lower()
-    return address if re.fullmatch("0x[0-9a-f]{16}|[0-9a-f]{12}", address) else text
 
 
 def _features(platform: Any, object_id: str, config: dict[str, Any]) -> list[MqttFeature]:

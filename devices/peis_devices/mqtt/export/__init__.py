@@ -1,7 +1,6 @@
 """Shows the listed components and tasks to Home Assistant, and takes its commands for them."""
 
 import asyncio
-import hashlib
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
@@ -15,16 +14,13 @@ import peis
 from peis_devices.mqtt.broker import Broker
 from peis_devices.mqtt.export.entities import Exported, of_component, of_task
 from peis_devices.mqtt.messages import Message
+from peis_devices.smart_home.twins import digest, export_prefix
 from peis_devices.values import BOOLEANS, as_number
 
 _PAUSE = 0.1  # between rounds of state, so that a fast value cannot flood the broker
 _COMMANDS = 100  # under way at once
 _DEADLINE = 5.0
 _ACTION = 60.0
-
-
-def _digest(*names: str) -> str:
-    return hashlib.sha256(repr(names).encode()).hexdigest()[:8]
 
 
 def _level(name: str) -> str:
@@ -46,8 +42,8 @@ class Export:
         for name, _, key in (each.partition("/") for each in listed):
             self._keys.setdefault(name, set()).add(key)
         ecology = bridge.me.ecology
-        self._family = f"peis-{_digest(ecology)}-"  # what any bridge of this ecology announces
-        self._node = self._family + _digest(bridge.name)
+        self._family = export_prefix(ecology)  # what any bridge of this ecology announces
+        self._node = self._family + digest(bridge.name)
         self._root = f"peis/{_level(ecology)}/{_level(bridge.name)}"
         self.commands, self.filter = f"{self._root}/set/#", f"{self._root}/state/#"
         self._status = f"{self._root}/state/online"
@@ -227,10 +223,10 @@ class Export:
         handler: Callable[[Exported], Callable[[Any], Awaitable[Any]]],
     ) -> None:
         self._wanted[item] = wanted = {}
-        device = {"identifiers": [f"{self._node}-{_digest(item)}"], "name": name, "manufacturer": "peis"}
+        device = {"identifiers": [f"{self._node}-{digest(item)}"], "name": name, "manufacturer": "peis"}
         device |= {"suggested_area": room} if room else {}
         for each in entities:
-            object_id = f"{re.sub('[^A-Za-z0-9]+', '_', f'{name} {each.key}')[:80]}-{_digest(item, each.key)}"
+            object_id = f"{re.sub('[^A-Za-z0-9]+', '_', f'{name} {each.key}')[:80]}-{digest(item, each.key)}"
             state, config = self._topic("state", item, each.key), {"device": device, "origin": {"name": "peis"}}
             if each.platform == "device_automation":
                 own: dict[str, Any] = {"topic": state}

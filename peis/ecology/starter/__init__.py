@@ -1,0 +1,1 @@
+"""A first ecology file for a home that exists."""
