@@ -48,8 +48,9 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 _SECRET = re.compile(r"pin_?code|passw|secret|token|credential|(admin|master|user|guest|action|access|lock)_code")
 _SETPOINT = _any_word("setpoint|target")
 _NO_READING = _any_word("min|max|minimum|maximum|limit|offset|calibration|threshold|delta|hysteresis|deadzone")
-_PARTS = "device|cpu|gpu|soc|chip|mcu|core|processor|internal|board|pcb|disk|ssd|hdd|nvme|radio|relay|battery|inverter"
-_ELECTRONICS = re.compile(rf"(?<![a-z])({_PARTS})\d*[ _]temp|temp(erature)?[ _]({_PARTS})\d*$")
+_CHIPS = "cpu|gpu|soc|mcu|processor|pcb|ssd|hdd|nvme"
+_PARTS = r"(device|chip|core|internal|board|disk|radio|relay|battery|inverter)\d*"  # only right beside `temperature`
+_ELECTRONICS = _any_word(rf"{_CHIPS}|{_PARTS}[ _]temp\w*|(^|temp\w*[ _]){_PARTS}$")
 _PLUMBING = "water|boiler|flow|return|supply|dhw|ch|pipe|tank|cylinder|buffer|flue|brine|coolant|refrigerant"
 _WATER = _any_word(rf"{_PLUMBING}|(vorlauf|r(ü|ue|u)cklauf|kessel|warmwasser|aanvoer|retour)\w*")
 _ELSEWHERE = _any_word(
