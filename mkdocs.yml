@@ -47,6 +47,7 @@ nav:
       - start/demos.md
   - How-to guides:
       - Connect something:
+          - how-to/connect-home-assistant.md
           - how-to/connect-mqtt-devices.md
           - how-to/drive-a-ros2-robot.md
           - how-to/connect-an-arduino.md
@@ -56,6 +57,7 @@ nav:
           - how-to/write-a-plug-in.md
       - Run an ecology:
           - how-to/run-a-whole-home.md
+          - how-to/heat-with-a-spare-sensor.md
           - how-to/use-the-console.md
           - how-to/find-out-why.md
           - how-to/run-on-several-machines.md
@@ -91,6 +93,8 @@ nav:
       - reference/network.md
       - reference/commands.md
       - reference/console.md
+      - reference/home-assistant.md
+      - reference/home-devices.md
       - reference/mqtt.md
       - reference/recordings.md
       - reference/api.md

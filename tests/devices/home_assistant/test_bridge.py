@@ -8,7 +8,9 @@ from datetime import datetime
 
 import pytest
 from home_assistant import PORT, URL, HomeAssistant
-from lab import eventually, is_gone, is_value, ports_of, state_is, task_is, until, wait_for
+from lab import ROOT, eventually, is_gone, is_value, ports_of, state_is, task_is, until, wait_for
+from manual import blocks
+from ruamel.yaml import YAML
 
 import peis
 
@@ -104,22 +106,13 @@ async def test_it_follows_a_home_that_changes(lab, me):
 
 
 async def test_a_lost_sensor_leaves_only_their_heater_on(lab, me):
-    stat = {"platform": "generic_thermostat", "heater": "input_boolean.theirs", "target_sensor": "sensor.wall"}
-    hass = await asyncio.to_thread(
-        HomeAssistant,
-        lab,
-        input_boolean={"theirs": {}, "ours": {}},
-        climate=[stat | {"name": "stat", "target_temp": 21, "initial_hvac_mode": "heat"}],
-    )
+    """It follows the manual's guide."""
+    files = {each.title: each.body for each in blocks(ROOT / "docs" / "how-to" / "heat-with-a-spare-sensor.md")}
+    hass = await asyncio.to_thread(HomeAssistant, lab, **YAML(typ="safe").load(files["configuration.yaml"]))
     hass.report("sensor.wall", 17, **AIR)
     hass.report("sensor.shelf", 18, **AIR)
-    await asyncio.to_thread(
-        hass.bridge,
-        {"heat": {"use": "thermostat", "each": "room", "with": {"target": 21}}},
-        {"warm": {"each": "room", "want": [{"type": "Comfort", "room": "<room>"}], "start": True}},
-        rooms={"bath": ["sensor.wall", "sensor.shelf", "input_boolean.ours", "climate.stat"]},
-        retype={"input_boolean.ours": "Heating"},
-    )
+    environment = os.environ | {"HASS_URL": URL, "HASS_TOKEN": hass.token}
+    hass.namespace.start("peis", "up", lab.write("warm.yaml", files["warm.yaml"]), env=environment)
     await eventually(lambda: hass.state("input_boolean.theirs") == hass.state("input_boolean.ours") == "on")
     await is_value(me, "heat.bath/comfort", 17.5)
     since = changed(hass, "input_boolean.ours")
@@ -132,6 +125,9 @@ async def test_a_lost_sensor_leaves_only_their_heater_on(lab, me):
     await eventually(lambda: hass.state("input_boolean.ours") == "off")
     assert (changed(hass, "input_boolean.ours") - changed(hass, "sensor.shelf")).total_seconds() < 3
     assert hass.state("input_boolean.theirs") == "on"
+
+    hass.report("sensor.wall", 17, **AIR)
+    await eventually(lambda: hass.state("input_boolean.ours") == "on")
 
 
 @pytest.mark.timeout(300)
