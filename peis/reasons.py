@@ -239,7 +239,7 @@ _SENTENCES = {
     Kind.NEW_CONTENT: "{files} changed",
     Kind.NEW_FOLDER: "the file is in another folder",
     Kind.NEW_TYPE: "the type {type} changed",
-    Kind.NEW_KEEPER: "the keeper of {resource} now keeps other resources with it, or no longer does",
+    Kind.NEW_KEEPER: "{resource} now has another keeper",
     Kind.NEW_DEVICE: "it moves from the device {before} to {after}",
     Kind.HOUSEMATE: 'it shares the process "{device}" with {name}',
     Kind.NEW_SOURCE: "it reads {after} in place of {before}",

@@ -27,11 +27,16 @@ Place = tuple[str | int, ...]
 _TAG = "tag:yaml.org,2002:"
 
 
+def _is_shared(place: Place) -> bool:
+    """A host may have its own way onto the network. Anchors count where they are used."""
+    return bool(place) and place[0] not in ("network", "$schema") and not str(place[0]).startswith("x-")
+
+
 class Source:
     def __init__(self, path: Path, variables: Mapping[str, str] = os.environ) -> None:
         self.path = path
         self._variables = variables
-        self._written: dict[Place, str] = {}  # each part, before its variables are filled in
+        self._written: dict[Place, Any] = {}  # each part, before its variables are filled in
         self._problems: dict[tuple[int, str], None] = {}
         self._lines: dict[Place, int] = {}
         self.from_environment: set[Place] = set()  # cut to the depth of a setting
@@ -52,7 +57,7 @@ class Source:
     @property
     def digest(self) -> str:
         """Sum up what hosts must agree on, whatever the file's layout, its comments and its variables' values."""
-        parts = sorted(repr(part) for part in self._written.items() if part[0][:1] != ("network",))
+        parts = sorted(repr(part) for part in self._written.items() if _is_shared(part[0]))
         return hashlib.sha256("".join(parts).encode(errors="backslashreplace")).hexdigest()[:12]
 
     def complain(self, place: Place, problem: str) -> None:
@@ -93,7 +98,7 @@ class Source:
             raise Invalid(f"{self.path}: this is not UTF-8 text: {str(error).splitlines()[0]}") from None
 
     def _from_node(self, node: Node, place: Place) -> Any:
-        self._count(place, node.value if isinstance(node, ScalarNode) else "")
+        self._count(place)
         self._lines.setdefault(place, node.start_mark.line + 1)
         if isinstance(node, SequenceNode):
             return [self._from_node(item, (*place, index)) for index, item in enumerate(node.value)]
@@ -103,7 +108,8 @@ class Source:
         # A program's argument stays as it was typed: 0042 and 1.10 are not 42 and 1.1.
         if kind in ("null", "bool", "int", "float") and not (place[-2:-1] == ("run",) and "with" not in place):
             try:
-                return self._yaml.constructor.construct_object(node)
+                self._written[place] = self._yaml.constructor.construct_object(node)
+                return self._written[place]
             except (ValueError, KeyError, IndexError):
                 return node.value
         if kind not in ("str", "timestamp", "merge", "value", "null", "bool", "int", "float"):
@@ -111,6 +117,7 @@ class Source:
             self.complain(
                 place, "a !tag is not supported. Put text that starts with ! in quotes. For a secret, write ${NAME}."
             )
+        self._written[place] = node.value
         return self._expand(node.value, place)
 
     def _from_mapping(self, node: MappingNode, place: Place) -> dict[str, Any]:
@@ -156,11 +163,12 @@ class Source:
             raise Invalid(f"{self.path}: this is not JSON: {error}") from None
 
     def _from_json(self, value: Any, place: Place) -> Any:
-        self._count(place, "" if isinstance(value, dict | list) else str(value))
+        self._count(place)
         if isinstance(value, dict):
             return {key: self._from_json(item, (*place, key)) for key, item in value.items()}
         if isinstance(value, list):
             return [self._from_json(item, (*place, index)) for index, item in enumerate(value)]
+        self._written[place] = value
         return self._expand(value, place) if isinstance(value, str) else value
 
     def _find_json_lines(self) -> None:
@@ -170,8 +178,8 @@ class Source:
             self._bytes = self._bytes.replace(b"\t", b" ")
             self._read_yaml()
 
-    def _count(self, place: Place, written: str) -> None:
-        self._written[place] = written
+    def _count(self, place: Place) -> None:
+        self._written[place] = None
         self._parts += 1
         if len(place) > MAX_DEPTH:
             raise RecursionError

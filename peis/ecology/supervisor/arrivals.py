@@ -10,7 +10,7 @@ from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.system import Advert, Status
 
-_JOINING = 30.0
+_JOINING = 30.0  # with nobody arriving
 _PROOF = 0.5  # how long one must have run. Whatever raises at its first line has done so by then.
 _LOOK = 0.02
 
@@ -25,7 +25,6 @@ class Arrivals:
         self._statuses = running.me.view(type=Status)
         self._listed = running.me.view(type=bool)
         self._former: list[Advert] = []
-        self._joined_at = 0.0
         self.failed: dict[str, Reason] = {}
 
     async def __aenter__(self) -> Self:
@@ -35,7 +34,7 @@ class Arrivals:
             adverts = await me.read(f"*/{system.FUNCTIONALITY}", Advert)
             self._former = [each for each in adverts.values() if each.is_among(hosts)]
         self._listed.follow(f"{name}/{system.LISTED}" for name in hosts)
-        self._statuses.follow([f"*/{system.STATUS}"])
+        self._statuses.follow([f"*/{system.STATUS}"] if self._names or self._relinked else [])
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -45,18 +44,26 @@ class Arrivals:
     async def joined(self) -> None:
         """Wait until each has joined or failed, and each link of the file is made."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(_JOINING):
-                while self._review() or not self._is_linked():
+            async with asyncio.timeout(_JOINING) as patience:
+                fewest = len(self._names)
+                while (awaited := self._review()) or not self._is_linked():
+                    if len(awaited) < fewest:  # many processes take long on a small machine
+                        fewest = len(awaited)
+                        patience.reschedule(asyncio.get_running_loop().time() + _JOINING)
                     await asyncio.sleep(_LOOK)
         for name in self._review():
             self.failed[name] = self._ended(name, because(Kind.LATE, seconds=_JOINING))
-        self._joined_at = self._now()
 
     async def proved(self) -> None:
-        while self._names and self._now() < self._joined_at + _PROOF:
+        """Wait until each that has begun to run has lasted a moment."""
+        deadline = self._now() + 2 * _PROOF
+        while self._now() < deadline:
             self._review()
+            running = [name for name, status in self._own_statuses().items() if status.state == "running"]
+            latest, owners = self._statuses.latest, set(running) | {name + system.PROXY for name in running}
+            if all(each.age > _PROOF for each in latest.values() if each.owner in owners):
+                return
             await asyncio.sleep(_LOOK)
-        self._review()
 
     def departed(self) -> list[str]:
         """Name the guests and instances that have not come back. A bridge may take its time, until it has listed."""

@@ -6,7 +6,7 @@ import hashlib
 import itertools
 import platform
 import secrets
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Collection, Iterator, Set
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -31,10 +31,11 @@ class Claim:
         self.ledger = ledger  # a file that lasts as long as this launch
         self._holders, self._locks = node.space.directory.holders, locks
 
-    def take(self, names: Collection[str]) -> str:
-        """Take all of these, or else none, and then list those that others have."""
+    def take(self, names: Collection[str], leaving: Set[str] = frozenset()) -> str:
+        """Take all of these, or else none, and then list those that others have and are not about to give up."""
+        held = self._holders.keys() - leaving
         with self._turn():
-            taken = [name for name in names if name in self._holders or not _lock(self._locks, name)]
+            taken = [name for name in names if name in held or not _lock(self._locks, name)]
             if taken:
                 self.release(names)
         return ", ".join(dict.fromkeys(f'"{name.removesuffix(system.PROXY)}"' for name in taken))

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import sys
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -61,6 +62,11 @@ class Daemons:
         for name in names:
             self._note_end(name, why, state="restarting")
             self._logs[name].write(str(why))
+
+    def members_of(self, names: Collection[str]) -> set[str]:
+        """Name everyone in the processes of these devices, with their guests and instances."""
+        places = {(platform.node(), self.devices[name].pid) for name in names if name in self.devices}
+        return {name for name, each in self.members.by_owner().items() if (each.host, each.pid) in places}
 
     def forget(self, name: str) -> None:
         del self.devices[name]

@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import functools
 import os
+import traceback
 from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from peis.ecology.supervisor import rewiring
 from peis.ecology.supervisor.arrivals import Arrivals
 from peis.ecology.supervisor.logs import Echo
 from peis.ecology.supervisor.running import Running
-from peis.errors import Error, Invalid, Refused
+from peis.errors import Error, Invalid, Refused, describe
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.reloads import Difference, Reloaded, Setup
@@ -89,6 +90,9 @@ class Reloader:
                     return await work()
                 except Error as error:
                     return error
+                except Exception as error:  # which must not take the whole ecology down
+                    self._say(traceback.format_exc())
+                    return Error(f"the reload broke off, and may be half done: {describe(error)}")
 
         if not self._is_closing:
             task = self._group.create_task(take_turn())
@@ -164,9 +168,9 @@ class Reloader:
     async def _adverts(self) -> list[Advert]:
         return list((await self._me.read(f"*/{system.FUNCTIONALITY}", Advert)).values())
 
-    def _claim(self, new: Ecology) -> set[str]:
+    def _claim(self, new: Ecology, comparison: Comparison) -> set[str]:
         names = {*new.member_names()} - {*self._running.ecology.member_names()}
-        if taken := self._running.claim.take(sorted(names)):
+        if taken := self._running.claim.take(sorted(names), self._running.daemons.members_of(comparison.devices)):
             advice = "If it moves here from another host, reload there first." if new.hosts else "See `peis ls`."
             raise Invalid(f"{new.path}: something else in the ecology is already named {taken}. {advice}")
         return names
@@ -174,7 +178,7 @@ class Reloader:
     async def _preview(self, new: Ecology) -> Reloaded:
         old = self._running.ecology
         comparison = await self._compare(old, new)
-        self._running.claim.release(self._claim(new))
+        self._running.claim.release(self._claim(new, comparison))
         if not comparison.differences:
             return _summary(new, True, comparison, {}, {})
         try:
@@ -187,7 +191,7 @@ class Reloader:
     async def _apply(self, new: Ecology) -> Reloaded:
         running = self._running
         comparison = await self._compare(running.ecology, new)
-        self._claim(new)
+        self._claim(new, comparison)
         if not comparison.differences:
             await running.change(new, comparison)  # its name or its layout may be another
             await running.finish()
@@ -197,9 +201,10 @@ class Reloader:
             await running.change(new, comparison)
             await arrivals.joined()
             await running.finish()
-            await reports.settled()
-            await arrivals.proved()
-            running.retire(arrivals.departed())
+            if comparison.devices or comparison.proxies:
+                await reports.settled()  # as most components run only once they are chosen
+                await arrivals.proved()
+                running.retire(arrivals.departed())
             await reports.settled()
             failed = {name: str(why) for name, why in arrivals.failed.items()}
             return _summary(
