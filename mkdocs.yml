@@ -58,6 +58,7 @@ nav:
       - Run an ecology:
           - how-to/run-a-whole-home.md
           - how-to/heat-with-a-spare-sensor.md
+          - how-to/operate/change-a-running-ecology.md
           - how-to/use-the-console.md
           - how-to/find-out-why.md
           - how-to/run-on-several-machines.md
@@ -81,6 +82,7 @@ nav:
       - concepts/configurator.md
       - concepts/leases.md
       - concepts/conditions-and-rules.md
+      - concepts/reloading.md
       - concepts/affordances.md
       - concepts/guarantees.md
       - concepts/architecture.md

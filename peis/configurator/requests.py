@@ -87,8 +87,11 @@ class Requests:
             if request.file == self._file != file:
                 self.change(name, replace(request, file=file))
         for name, task in tasks.items():
-            if before.get(name) != task:
-                self._declare(name, Request.declared(task, file, time.time()), before, elsewhere)
+            fresh = Request.declared(task, file, time.time())
+            if name not in self._all:
+                self._set(name, replace(fresh, turn=self._last_turn + 1))  # behind those that are under way
+            elif before.get(name) != task:
+                self._declare(name, fresh, before, elsewhere)
         self._remember(tasks, file)
 
     def _elsewhere(self) -> set[str]:

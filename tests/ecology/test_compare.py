@@ -57,7 +57,15 @@ BESIDE_HEAT = 'restarted spare: it shares the process "hub" with heat'
         ("value: 1}", "value: 2}", ["restarted wall: its setting value changed"]),
         ("value: 1}", "value: true}", ["restarted wall: its setting value changed"]),
         ("Heat,", "Heat, cost: 3,", [BESIDE_HEAT, "restarted heat: its `cost` changed"]),
-        ("Heat, device: hub,", "Heat,", [BESIDE_HEAT, "restarted heat: it moves from the device hub to heat", "changed <>-boiler: it moves from the device hub to heat"]),
+        (
+            "Heat, device: hub,",
+            "Heat,",
+            [
+                BESIDE_HEAT,
+                "restarted heat: it moves from the device hub to heat",
+                "changed <>-boiler: it moves from the device hub to heat",
+            ],
+        ),
         ('"9"', '"8"', ["restarted job: its `run` changed"]),
         ("  job:", "  work:", ["added work", "removed job"]),
         ("shown: wall/", "shown: spare/", ["changed screen/shown: it reads spare/state in place of wall/state"]),
@@ -65,15 +73,23 @@ BESIDE_HEAT = 'restarted spare: it shares the process "hub" with heat'
         ("links:", "devices: {screen: {on_demand: true}}\nlinks:", ["restarted screen: its `on_demand` changed"]),
         ("Probe: Temperature", "Probe: Temperature, Other: Open", ["added Other"]),
         ("Probe: Temperature", "Probe: {parent: Temperature, about: new}", ["changed Probe"]),
-        ("Probe: Temperature", "Probe: Mid, Mid: Temperature", ["restarted wall: the type Probe changed", "changed Probe", "added Mid"]),
+        (
+            "Probe: Temperature",
+            "Probe: Mid, Mid: Temperature",
+            ["restarted wall: the type Probe changed", "changed Probe", "added Mid"],
+        ),
         ("gas: wall", "gas: screen", ["changed gas: it moves from the device wall to screen"]),
         ("gas: wall", "gas: {keeper: wall, preempt: false}", ["changed gas: its `preempt` changed"]),
-        ("gas: wall", "gas: wall, hall-boiler: wall", [BESIDE_HEAT, "restarted heat: <room>-boiler now has another keeper"]),
+        (
+            "gas: wall",
+            "gas: wall, hall-boiler: wall",
+            [BESIDE_HEAT, "restarted heat: <room>-boiler now has another keeper"],
+        ),
         ("above: 30", "above: 31", ["changed cold"]),
         ("start: true", "at: '7:00'", ["changed warm"]),
         ("tasks:", "configurator: {margin: 0}\ntasks:", ["changed configurator"]),
     ],
-)  # fmt: skip
+)
 def test_an_edit_touches_only_what_it_changes(read, old, new, expected):
     assert HOME.count(old) == 1
     assert told(read(HOME), read(HOME.replace(old, new))) == expected

@@ -305,7 +305,7 @@ def test_each_host_reloads_its_own_file_and_the_doctor_names_those_that_differ(l
     wait_for(lambda: "wall, heat" in hub.peis("task", "ls").stdout)
 
     edit(lab, "value: 19", "value: 25", "hub.yaml")
-    assert "nothing changed" in hub.peis("reload").stdout
+    assert 'the host "pi" runs another file' in hub.peis("reload").stderr
     (problem,) = json.loads(hub.peis("doctor", "--json").stdout)["problems"]
     assert f"one runs on hub ({lab.folder}/hub.yaml); another runs on pi ({lab.folder}/pi.yaml)" in problem
     edit(lab, "value: 19", "value: 25", "pi.yaml")

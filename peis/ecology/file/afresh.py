@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import os
+import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -18,7 +19,7 @@ from peis.ecology.file.fingerprints import trace
 from peis.ecology.file.load import load
 from peis.errors import Error, Invalid, describe
 
-_PATIENCE = 60.0
+_PATIENCE = 60
 
 
 class _Request(Struct):
@@ -62,33 +63,39 @@ async def load_afresh(
     folder = f"{running.path.parent}{os.sep}"
     sources = {source for each in running.components.values() for source in each.code if source.startswith(folder)}
     request = _Request(path, running.host, dict(variables), sorted(sources))
-    command = [sys.executable, "-P", "-m", __name__]
     try:
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=path.parent, env=environment, start_new_session=True
-        )
+        output, ending = await _ask(request, environment)
+    except TimeoutError:
+        raise Invalid(f"{path}: importing and setting up its components took more than {_PATIENCE} s") from None
     except OSError as error:
         raise Invalid(f"{path}: {error.strerror}") from None
     try:
-        output, printed = await asyncio.wait_for(process.communicate(_encode(request)), _PATIENCE)
-    except TimeoutError:
-        raise Invalid(f"{path}: importing and setting up its components took more than {_PATIENCE:g} s") from None
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-        await process.wait()
-    try:
         reply: _Reply = _decode(output, _Reply)
     except msgspec.DecodeError:
-        last = printed.decode(errors="replace").strip().rpartition("\n")[2]
-        ending = f"{path}: importing its components ended the process with code {process.returncode}: {last}"
-        raise Invalid(ending.removesuffix(": ")) from None
+        raise Invalid(f"{path}: importing its components ended the process with {ending}") from None
     if not reply.ecology:
         raise Invalid(reply.error)
     return reply.ecology
 
 
+async def _ask(request: _Request, environment: Mapping[str, str]) -> tuple[bytes, str]:
+    """Return the reply, and how its process ended. Nothing that a module has started outlives this."""
+    command = [sys.executable, "-P", "-m", __name__]
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=request.path.parent, env=environment, start_new_session=True
+    )
+    try:
+        output, printed = await asyncio.wait_for(process.communicate(_encode(request)), _PATIENCE)
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()
+    last = printed.decode(errors="replace").strip().rpartition("\n")[2]
+    return output, f"code {process.returncode}: {last}".removesuffix(": ")
+
+
 def main() -> None:
+    signal.alarm(2 * _PATIENCE)  # in case the supervisor is killed meanwhile
     request: _Request = _decode(sys.stdin.buffer.read(), _Request)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a module prints must not spoil the reply
@@ -104,7 +111,8 @@ def main() -> None:
         reply = _encode(_Reply(error=str(error) if isinstance(error, Error) else f"{request.path}: {describe(error)}"))
     replies.write(reply)
     replies.close()
-    os._exit(0)  # a module may have started threads
+    if os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)  # with any threads and processes that a module has started
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Daemons:
     def start(self, name: str, on_demand: bool) -> None:
         components = [each.name for each in self._order(name).components]
         last = self.devices.get(name, Device("starting", []))
-        self.devices[name] = Device("starting", components, restarts=last.restarts, why=last.why)
+        self.devices[name] = Device("starting", components, restarts=last.restarts, why=None if on_demand else last.why)
         self._tasks[name] = self._group.create_task(self._on_demand(name) if on_demand else self._keep_alive(name))
 
     async def stop(self, names: Collection[str], why: Reason) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
+from msgspec.structs import replace
+
 from peis.ecology import ledger
 from peis.ecology.compare import Comparison, compare, only_device, refusal
 from peis.ecology.file.afresh import load_afresh
@@ -20,7 +22,7 @@ from peis.ecology.supervisor.running import Running
 from peis.errors import Error, Invalid, Refused, describe
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
-from peis.runtime.reloads import Difference, Reloaded, Setup
+from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup
 from peis.runtime.system import Advert
 
 T = TypeVar("T")
@@ -117,8 +119,15 @@ class Reloader:
                 self._note(who, path, error)
             raise
         origin.path, origin.variables = path, origin.variables | dict(variables)
+        done = replace(done, warnings=[*done.warnings, *await self._hosts_behind()])
         self._note(who, path, done)
         return done
+
+    async def _hosts_behind(self) -> list[str]:
+        ours = self._running.ecology
+        files = (await self._me.read(f"*/{system.FILE}", RunningFile)).values() if ours.hosts else ()
+        hosts = sorted(each.host for each in files if each.host and each.digest != ours.digest)
+        return [f'the host "{host}" runs another file. Copy this one there, and reload there too.' for host in hosts]
 
     async def _restart(self, device: str, variables: Mapping[str, str], who: str) -> Reason | None:
         """A process that starts again takes what the file now says of it. Return a warning if any edit is left."""
@@ -134,13 +143,14 @@ class Reloader:
             return because(Kind.UNREAD, detail=error)
         own = only_device(device, old, new) or old
         left = await self._compare(own, new)
-        if device in (await self._compare(old, own)).devices:
+        taken = await self._compare(old, own)
+        if taken.differences:
             done = await self._apply(own if left.differences else new)
             origin.variables |= variables
             self._note(who, origin.path, done)
             if done.failed:
                 raise Refused("\n".join(done.failures()))
-        else:
+        if device not in taken.devices:
             running.daemons.restart(device)
         if device in left.devices:
             return because(Kind.NEEDS_RELOAD)

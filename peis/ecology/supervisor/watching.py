@@ -47,9 +47,13 @@ async def _change(seen: dict[str, str], look: Callable[[], dict[str, str]]) -> N
         rust_timeout=int(_RECHECK * 1000),
         yield_on_timeout=True,
     )
-    async with aclosing(events):
+    try:
+        async with aclosing(events):
+            while look() == seen:
+                await anext(events)
+    except (OSError, RuntimeError):  # a folder has just gone, or the system allows no more watches
         while look() == seen:
-            await anext(events)
+            await asyncio.sleep(_RECHECK)
 
 
 async def _at_rest(look: Callable[[], dict[str, str]]) -> dict[str, str]:
