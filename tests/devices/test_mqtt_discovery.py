@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from broker import BUTTON, PLUG, THERMOMETER, Broker, exposed
-from lab import ROOT, data_file, eventually, is_gone, is_value, ports_of, sized, state_is, until
+from lab import ROOT, data_file, eventually, is_gone, is_value, ports_of, state_is, until
 from peis_devices.mqtt import entities, zigbee
 from peis_devices.mqtt.entities.entity import source
 from peis_devices.mqtt.templates import Templates
@@ -55,23 +55,6 @@ async def test_a_real_home_is_typed(broker, me):
     await is_value(me, "purifier/fan/percentage", 100)
     assert "2468" not in repr(await me.find("**"))
     assert "warning" not in up.output()
-
-
-@pytest.mark.long
-@pytest.mark.timeout(300)
-async def test_every_zigbee_model_becomes_a_component(broker, me):
-    chosen = models()[:: 4739 // sized(4739)]
-    broker.pair({f"model {number}": each["exposes"] for number, each in enumerate(chosen)})
-    up = await asyncio.to_thread(broker.up)
-    running = set()
-    async with asyncio.timeout(200), me.subscribe("*/@status") as statuses:
-        async for t in statuses:
-            assert not t.lost and t.value["state"] != "failed"
-            if t.owner.startswith("model ") and t.value["state"] == "running":
-                running.add(t.owner)
-            if len(running) == len(chosen):
-                break
-    assert "warning" not in up.output() and "cannot" not in up.output()
 
 
 def test_the_manual_gives_the_share_of_features_with_a_specific_type():

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import socket
+import sys
 import threading
 from contextlib import suppress
 
@@ -11,25 +12,25 @@ import paho.mqtt.client as paho
 from lab import data_file, missing, wait_for
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Broker:
-    def __init__(self, lab, *settings):
+    def __init__(self, lab, *settings, namespace=None):
+        """All limits are Mosquitto's defaults. In a namespace, the client and the ecology are in it too."""
         self.program = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin") or missing("mosquitto")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port, self._namespace = free_port(), namespace
+        self._start = (namespace or lab).start
         self.lab, self.heard, self._client = lab, [], None
-        lines = [
-            "user root",
-            "max_queued_messages 100000",
-            f"listener {self.port} 127.0.0.1",
-            "allow_anonymous true",
-            *settings,
-        ]
+        lines = ["user root", f"listener {self.port} 127.0.0.1", "allow_anonymous true", *settings]
         self._file = lab.write("mosquitto.conf", "\n".join(lines) + "\n")
         lab.cleanups.callback(self._disconnect)
         self.start()
 
     def start(self):
-        self.process = self.lab.start(self.program, "-c", self._file)
+        self.process = self._start(self.program, "-c", self._file)
         self._client = client = paho.Client(paho.CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
         subscribed = threading.Event()
         client.on_message = lambda _, __, each: self.heard.append(each)
@@ -39,7 +40,7 @@ class Broker:
             with suppress(ConnectionRefusedError):
                 return client.connect("127.0.0.1", self.port) == 0
 
-        wait_for(connect)
+        wait_for(lambda: self._namespace.call(connect) if self._namespace else connect())
         client.loop_start()
         client.subscribe("#", options=paho.SubscribeOptions(qos=1, noLocal=True, retainAsPublished=True))
         wait_for(subscribed.is_set)
@@ -59,6 +60,12 @@ class Broker:
         payload = payload if isinstance(payload, str | bytes) else json.dumps(payload)
         self._client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(30)
 
+    def send_many(self, messages):
+        """Retain each (topic, payload) at QoS 0, as most devices do."""
+        for topic, payload in messages:
+            self._client.publish(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=True)
+        self.send("test/round-trip", "")
+
     def send_file(self, name):
         for row in map(json.loads, data_file(f"mqtt/{name}.jsonl").read_text("utf-8").splitlines()):
             self.send(row["topic"], row["payload"], retain=True)
@@ -72,14 +79,14 @@ class Broker:
         last = {each.topic: each.payload.decode() for each in self.heard if each.retain}
         return {topic: text for topic, text in last.items() if text and paho.topic_matches_sub(pattern, topic)}
 
-    def up(self, components=(), tasks=(), **settings):
+    def up(self, components=(), tasks=(), patience=90, **settings):
         """Start an ecology with a bridge to this broker, and wait until it is connected."""
         bridge = {"use": "mqtt", "with": {"host": "127.0.0.1", "port": self.port, **settings}}
         file = self.lab.write(
             "home.json", json.dumps({"components": {"bridge": bridge, **dict(components)}, "tasks": dict(tasks)})
         )
-        process = self.lab.spawn("up", file)
-        wait_for(lambda: " has " in process.output() and "are up" in process.output(), 90)
+        process = self._start(sys.executable, "-m", "peis", "up", file)
+        wait_for(lambda: " has " in process.output() and "are up" in process.output(), patience)
         return process
 
     def announce(self, platform, device, key, area=None, **config):

@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import re
-import ssl
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -21,6 +20,7 @@ from peis_devices.roster import Roster
 from peis_devices.smart_home.fleet import Fleet
 from peis_devices.smart_home.placing import Costs, Placing, Rooms
 from peis_devices.smart_home.twins import Twins
+from peis_devices.tls import client_context
 
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
 _QUIET = 0.1  # changes to what a home has come in a burst
@@ -44,7 +44,7 @@ class HomeAssistant(peis.Component):
 
     def setup(self) -> None:
         self._address = socket_address(self.url)
-        self._tls = ssl.create_default_context(cafile=self.ca) if self._address.startswith("wss") else None
+        self._tls = client_context(self.ca) if self._address.startswith("wss") else None
         # An entity's id is its key, in whichever device.
         entries = sorted(self.retype.items(), key=lambda entry: "*" in entry[0])
         retype = {f"*/{name}" if _BY_ENTITY.fullmatch(name) else name: type for name, type in entries}

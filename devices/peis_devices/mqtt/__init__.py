@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import itertools
-import ssl
 from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -27,6 +26,7 @@ from peis_devices.roster import Roster
 from peis_devices.smart_home import twins
 from peis_devices.smart_home.fleet import Fleet
 from peis_devices.smart_home.placing import Costs, Placing, Rooms
+from peis_devices.tls import client_context
 
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
 _QUIET, _LONGEST = 0.1, 2.0  # a device's announcements come in a burst, which is awaited for so long
@@ -79,29 +79,16 @@ class Mqtt(peis.Component):
         self._mapped = [("", mappings.announcement(self, name, each)) for name, each in self.devices.items()]
         self._placing = Placing(self, self.rooms, self.retype, self.costs)
         port = self.port or (8883 if self.tls else 1883)
-        self._login = Login(self.host, port, self.username, self.password, self._tls_context(), self.protocol)
-
-    def _tls_context(self) -> ssl.SSLContext | None:
-        if self.tls is False:
-            return None
-        files = Tls() if self.tls is True else self.tls
-        ca, cert, key = files.ca, files.cert, files.key
-        try:
-            context = ssl.create_default_context(cafile=ca)
-            if cert:
-                context.load_cert_chain(cert, key, password="")
-        except OSError as error:
-            raise peis.Invalid(
-                f"cannot use {' and '.join(str(each) for each in (ca, cert, key) if each)}: {error}"
-            ) from None
-        return context
+        files = self.tls if isinstance(self.tls, Tls) else Tls()
+        context = client_context(files.ca, files.cert, files.key) if self.tls else None
+        self._login = Login(self.host, port, self.username, self.password, context, self.protocol)
 
     async def run(self) -> None:
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
         self._announced = asyncio.Event()
         self._is_first = True
         async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
-            broker = Broker(self._login, self._hear, self.log)
+            broker = Broker(self._login, self._hear, self._announced.set, self.log)
             self._line = Line(
                 broker,
                 Payloads(self, templates),
@@ -119,7 +106,7 @@ class Mqtt(peis.Component):
         self.outage = f"connecting to {where}"
         while True:
             try:
-                async with self._line.broker.connection(self._export.will):
+                async with self._line.broker.connection(self._export.will, self._export.commands):
                     await self._serve(where)
             except* aiomqtt.MqttError as errors:
                 pauses = pauses if self.outage else iter(_RETRIES)
@@ -136,24 +123,32 @@ class Mqtt(peis.Component):
             await asyncio.sleep(next(pauses, _RETRIES[-1]))
 
     async def _serve(self, where: str) -> None:
-        await self._line.broker.follow([*self._discovery.filters, self._export.filter], self._export.commands)
-        if (self._discovery.drop_unconfirmed() or self._is_first) and self.home_assistant:
-            self._line.latest.is_asking = True
-            await self._line.broker.publish(f"{self.home_assistant}/status", "online")  # asks devices to announce
-        self._is_first = False
         told = None
         try:
             async with asyncio.TaskGroup() as group:
+                missing = await self._collect()
                 group.create_task(self._export.publish())
                 while True:
-                    count = await self._reconcile()
-                    if count != told or self.outage:
-                        self.log.info("%s has %d %s", where, count, "device" if count == 1 else "devices")
-                    told = count
+                    count, missing = await self._reconcile(missing)
+                    if (count, bool(missing)) != told:
+                        self._tell(where, count, missing)
+                    told = count, bool(missing)
                     self.outage = ""
                     await self._after_announcements()
+                    missing = await self._collect()
         finally:
             await self._export.sign_off()
+
+    def _tell(self, where: str, count: int, missing: set[str]) -> None:
+        devices = f"{count} {'device' if count == 1 else 'devices'}"
+        if missing:
+            self.log.warning(
+                "%s has %s or more. It drops retained messages on %.200s, so the list is not complete. "
+                "In Mosquitto's configuration, set `max_queued_messages 0`.",
+                *(where, devices, ", ".join(sorted(missing))),
+            )
+        else:
+            self.log.info("%s has %s", where, devices)
 
     async def _after_announcements(self) -> None:
         await self._announced.wait()
@@ -163,7 +158,23 @@ class Mqtt(peis.Component):
                     self._announced.clear()
                     await asyncio.sleep(_QUIET)
 
-    async def _reconcile(self) -> int:
+    async def _collect(self) -> set[str]:
+        """Hear all retained announcements. Return the filters for which the broker dropped some."""
+        while missing := await self._follow(self._listeners):
+            if not self._discovery.narrow_down():
+                break
+        is_gone = not missing and self._discovery.drop_unconfirmed()
+        if (is_gone or self._is_first) and self.home_assistant:
+            self._line.latest.is_asking = True
+            await self._line.broker.publish(f"{self.home_assistant}/status", "online")  # asks devices to announce
+        self._is_first = False
+        return missing
+
+    async def _follow(self, listeners: Listeners) -> set[str]:
+        needed = [*self._discovery.needed, *listeners.by_filter]
+        return await self._line.broker.follow(needed, [*self._discovery.useful, self._export.filter])
+
+    async def _reconcile(self, missing: set[str]) -> tuple[int, set[str]]:
         self._announced.clear()
         found = [(topic, each) for topic, group in self._discovery.announcements.items() for each in group.values()]
         announced = await self.blocking(merged, self._mapped + found)
@@ -171,15 +182,17 @@ class Mqtt(peis.Component):
             self.log.warning("leaving out %d devices: the limit is %d", len(announced) - MOST_DEVICES, MOST_DEVICES)
             announced = dict(itertools.islice(announced.items(), MOST_DEVICES))
         listeners = await self.blocking(Listeners, announced)
-        topics = listeners.by_filter
-        await self._line.broker.follow([*self._discovery.filters, self._export.filter, *topics], self._export.commands)
+        if still := await self._follow(listeners):
+            missing = missing | still
+        elif missing:
+            self._announced.set()  # the rest has just come
         if self._line.problem:
             self._line.problem = ""
             self._reconsider()
         self._listeners = listeners
         await twins.claim(self, announced.values())
-        await self._fleet.become(announced)
-        return len(announced)
+        await self._fleet.become(announced, is_whole=not missing)
+        return len(announced), missing
 
     def _reconsider(self) -> None:
         for device in self._fleet.devices.values():

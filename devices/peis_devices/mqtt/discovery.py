@@ -1,7 +1,7 @@
 """Collects announcements, and puts together those that are about one device."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,6 +16,7 @@ from peis_devices.mqtt.messages import Message
 MOST_ANNOUNCEMENTS = 200_000
 MOST_DEVICES = 20_000
 MOST_FEATURES = 1000  # of one device
+_LEADS = 100  # each costs the broker a walk through all devices
 
 
 class Discovery:
@@ -26,11 +27,32 @@ class Discovery:
         self.announcements: dict[str, dict[str, AnnouncedDevice]] = {}  # by topic, and then by identity
         self._tasmota: dict[str, Any] = {}
         self._unconfirmed: set[str] = set()
+        self._narrow: set[str] = set()
 
     @property
-    def filters(self) -> list[str]:
+    def needed(self) -> list[str]:
+        """Return filters that together fit every announcement. A broker may manage these where a wider one fails."""
         home, bases, own = self._prefixes
-        return [f"{prefix}/#" for prefix in (home, *bases, own) if prefix]
+        filters = [f"{home}/{platform}/#" for platform in ("device", "sensor", *entities.platforms.READERS) if home]
+        filters += [f"{own}/+/{part}" for part in ("config", "sensors") if own]
+        return filters + [f"{base}/bridge/devices" for base in bases]
+
+    @property
+    def useful(self) -> list[str]:
+        home, bases, own = self._prefixes
+        return [*(f"{prefix}/#" for prefix in (home, *bases, own) if prefix), *self._narrow]
+
+    def narrow_down(self) -> bool:
+        """Add filters that lead from the announcements that came to those that were dropped. Return whether any is new.
+
+        An object id that recurs, such as `battery`, leads to more devices, and a device to more object ids.
+        """
+        home, before = self._prefixes[0], self._narrow
+        paths = [path for topic in self.announcements if len(path := _below(home, topic)) == 4]
+        common = Counter(object_id for _, _, object_id, _ in paths).most_common(_LEADS)
+        self._narrow = before | {f"{home}/+/{node}/#" for _, node, _, _ in paths}
+        self._narrow |= {f"{home}/+/+/{object_id}/config" for object_id, count in common if count > 1}
+        return self._narrow != before
 
     def is_announcement(self, topic: str) -> bool:
         home, bases, own = self._prefixes

@@ -28,10 +28,10 @@ class Fleet(Generic[DeviceT]):
         self._make = make
         self._announced: dict[str, Announced[Any]] = {}
 
-    async def become(self, announced: Mapping[str, Announced[Any]]) -> None:
+    async def become(self, announced: Mapping[str, Announced[Any]], is_whole: bool = True) -> None:
         """Return once all have joined, and the bridge has listed them. A device that is as it was is left alone."""
         outdated = [identity for identity, old in self._announced.items() if announced.get(identity) != old]
-        if any(identity in announced for identity in outdated):
+        if not is_whole or any(identity in announced for identity in outdated):
             self._bridge.has_listed = False  # or an open window would not count while its sensor joins again
         await self._roster.stop(*outdated)
         for identity in outdated:
@@ -49,7 +49,7 @@ class Fleet(Generic[DeviceT]):
         await self._roster.joined()
         addresses = (f"{each.label}/{key}" for each in self.devices.values() for key in each.features)
         self._placing.retype.name_unused(addresses)
-        self._bridge.has_listed = True
+        self._bridge.has_listed = is_whole
 
     async def _serve(self, identity: str, announced: Announced[Any], label: str) -> None:
         self.devices[identity] = device = self._make(self._placing.place(announced, label))

@@ -1,0 +1,20 @@
+"""TLS to a server in the home, whose certificate may well come from a home-made authority."""
+
+import ssl
+from pathlib import Path
+
+import peis
+
+
+def client_context(ca: Path | None = None, cert: Path | None = None, key: Path | None = None) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=ca)
+        if cert:
+            context.load_cert_chain(cert, key, password="")
+    except OSError as error:
+        files = " and ".join(str(each) for each in (ca, cert, key) if each)
+        raise peis.Invalid(f"cannot use {files}: {error}") from None
+    # From 3.13, Python demands extensions that the usual recipes for a home-made authority leave out.
+    # The chain, the dates and the host's name are checked all the same.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return context
