@@ -6,6 +6,7 @@ import gc
 import logging
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -26,6 +27,8 @@ from peis.runtime.member.join import join, shared_node
 from peis.runtime.member.node import Node
 from peis.runtime.member.view import process_view
 
+_Failed = Callable[[Exception], Awaitable[None]]
+
 
 class _Format(logging.Formatter):
     def __init__(self, device: str) -> None:
@@ -44,7 +47,13 @@ def log_to_terminal(device: str) -> None:
     logging.basicConfig(level=logging.INFO, handlers=[handler])
 
 
-async def run_declared(host: Host, declared: Declaration, folder: Path, joined: Callable[[], object]) -> None:
+async def _ignore(_: Exception) -> None:
+    pass
+
+
+async def run_declared(
+    host: Host, declared: Declaration, folder: Path, joined: Callable[[], object], instance_failed: _Failed = _ignore
+) -> None:
     """Run one entry of a file, which with `each` is all its instances, until cancelled."""
     assert declared.use
     cls = find_class(declared.use, folder)
@@ -63,21 +72,21 @@ async def run_declared(host: Host, declared: Declaration, folder: Path, joined: 
 
     async def run_instance(value: str) -> None:
         instance = declared.instance(value)
-        await _keep_going(instance.name, lambda: run_declared(host, instance, folder, lambda: None), lambda _: None)
+        await _keep_going(instance.name, lambda: run_declared(host, instance, folder, lambda: None), instance_failed)
 
     async with join(declared.name, ecology=host.ecology, device=declared.device, listed=False) as me:
         joined()
         await keep_instances(me, declared.each, declared.functionality, host, run_instance)
 
 
-async def _keep_going(name: str, run: Callable[[], Awaitable[None]], failed: Callable[[Exception], None]) -> None:
+async def _keep_going(name: str, run: Callable[[], Awaitable[None]], failed: _Failed) -> None:
     backoff, now = Backoff(), asyncio.get_running_loop().time
     while True:
         backoff.started(now())
         try:
             await run()
         except Exception as error:
-            failed(error)
+            await failed(error)
             logging.getLogger(name).error("cannot start: %s", located(error))
         await asyncio.sleep(backoff.failed(now()))
 
@@ -96,16 +105,26 @@ async def _follow_terms(node: Node, host: Host, order: DeviceOrder) -> None:
 async def serve(order: DeviceOrder) -> None:
     """Keep each component going. The process ends only when none of them is left."""
     ontology, folder = BUILTIN.extended(order.types), Path(order.folder)
-    healthy = {each.name for each in order.components}
+    healthy, reported = {each.name for each in order.components}, set[str]()
 
     async def run(declared: Declaration) -> None:
-        def failed(error: Exception) -> None:
+        async def failed(error: Exception) -> None:
             healthy.discard(declared.name)
             if not healthy:
                 raise Error(located(error)) from error
+            await report(error)
+
+        async def report(error: Exception) -> None:
+            """The process lives on, so its supervisor would not know."""
+            if declared.name not in reported:
+                reported.add(declared.name)
+                facts = {"device": order.device, "component": declared.name, "detail": located(error)}
+                with suppress(Error):
+                    async with join(declared.name + system.UNSTARTED, ecology=order.ecology, listed=False) as me:
+                        await me.call(f"{order.supervisor}/{system.UNSTARTED}", facts, timeout=1)
 
         joined = functools.partial(healthy.add, declared.name)
-        await _keep_going(declared.name, lambda: run_declared(host, declared, folder, joined), failed)
+        await _keep_going(declared.name, lambda: run_declared(host, declared, folder, joined, report), failed)
 
     host = Host(order.ecology, ontology=ontology, templates=order.templates, supervisor=order.supervisor)
     async with shared_node(order.ecology) as node, host, task_group() as group:

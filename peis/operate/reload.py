@@ -41,7 +41,9 @@ async def reload(
     except Refused as error:
         raise Invalid(error.detail) from None
     except OutcomeUnknown:
-        raise OutcomeUnknown("`peis up` stopped before it answered. It reads the file when it next starts.") from None
+        raise OutcomeUnknown(
+            "`peis up` was lost before it answered. If it has stopped, it reads the file when it next starts."
+        ) from None
     return msgspec.convert(reply, Reloaded)
 
 

@@ -123,13 +123,15 @@ async def test_a_dry_run_foretells_the_rewiring_and_a_wrong_file_changes_nothing
 async def test_a_component_that_fails_to_start_is_named_and_a_reload_ends_its_crash_loop(lab, me):
     up = await start(lab, me, HOME)
     edit(lab, "value: 19}}", "mood: dies}}\n  other: {use: things:Sensor, with: {mood: raises}}")
+    edit(lab, "  heat:", "  guest: {use: things:Sensor, device: other, with: {mood: unmade}}\n  heat:")
     complaint = await cli(lab, "reload", code=1)
+    assert "guest failed to start: OSError: no such bus (things.py:" in complaint
     assert "wall failed to start: its process exited with code 3: no such port (peis logs wall)" in complaint
     assert "other failed to start: OSError: the bus is down" in complaint
 
     lab.write("ecology.yaml", HOME)
     done = await reload(me)
-    assert (done.removed, done.restarted, done.failed) == (["other"], ["wall"], {})
+    assert (done.removed, done.restarted, done.failed) == (["other", "guest"], ["wall"], {})
     assert (await task_is(me, "warm", "running"))["alternatives"] == []  # the other is gone, and not lost
 
     descendants = psutil.Process(up.pid).children(recursive=True)
@@ -138,11 +140,11 @@ async def test_a_component_that_fails_to_start_is_named_and_a_reload_ends_its_cr
     await until(me, "supervisor/@device/wall", lambda device: device["state"] != "running")
     descendants += psutil.Process(up.pid).children(recursive=True)
     up.terminate()
-    with pytest.raises(peis.Error, match="It reads the file when it next starts"):
+    with pytest.raises(peis.Error, match="reads the file when it next starts"):
         await reloading
     assert await asyncio.to_thread(up.wait) == 0
     assert not any(map(is_alive, descendants))
-    assert "Traceback" not in up.output().rpartition("removed other")[2]
+    assert "Traceback" not in up.output().rpartition("removed guest")[2]
 
 
 async def test_a_commander_that_is_restarted_or_removed_leaves_its_actuator_safe(lab, me):

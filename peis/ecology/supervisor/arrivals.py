@@ -58,10 +58,10 @@ class Arrivals:
         """Wait until each that has begun to run has lasted a moment."""
         deadline = self._now() + 2 * _PROOF
         while self._now() < deadline:
-            self._review()
+            awaited = self._review()
             running = [name for name, status in self._own_statuses().items() if status.state == "running"]
             latest, owners = self._statuses.latest, set(running) | {name + system.PROXY for name in running}
-            if all(each.age > _PROOF for each in latest.values() if each.owner in owners):
+            if not awaited and all(each.age > _PROOF for each in latest.values() if each.owner in owners):
                 return
             await asyncio.sleep(_LOOK)
 
@@ -96,7 +96,10 @@ class Arrivals:
         for name in (name for name in self._names if name not in self.failed):
             declared = self._running.ecology.components[name]
             device = self._daemons.devices[declared.device] if declared.use else None
-            if device and device.state in ("restarting", "crash-loop") and device.why:
+            unstarted = self._daemons.unstarted.get(declared.device, {}) if device else {}
+            if detail := unstarted.get(name):
+                self.failed[name] = because(Kind.ENDED, because(Kind.RAISED, detail=detail), device=declared.device)
+            elif device and device.why and device.why.kind is not Kind.RELOADED:
                 self.failed[name] = self._ended(name, device.why)
             elif device and device.state != "asleep":
                 has_joined = name in members and members[name].pid == device.pid

@@ -4,7 +4,7 @@ import asyncio
 import os
 import platform
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Coroutine
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +27,19 @@ from peis.runtime.member.subscription import Bell
 from peis.runtime.system import Advert, Device, Presence
 
 CRASH_LOOP = 4  # quick ends in a row
+# A reload starts and stops a few processes at a time. All at once would starve those that it leaves running, and us.
+_AT_ONCE = os.cpu_count() or 1
+_TURN = 1.0  # the longest that a slow one holds up the next
+
+
+async def _in_turns(work: Callable[[str], Coroutine[Any, Any, None]], names: Collection[str]) -> None:
+    async with task_group() as group:
+        busy: set[asyncio.Task[None]] = set()
+        for name in sorted(names):
+            if len(busy) >= _AT_ONCE:
+                done, busy = await asyncio.wait(busy, timeout=_TURN, return_when=asyncio.FIRST_COMPLETED)
+                busy = busy if done else set()
+            busy.add(group.create_task(work(name)))
 
 
 class Daemons:
@@ -40,28 +53,41 @@ class Daemons:
         self.members = me.view(f"*/{system.MEMBER}", type=Presence).open()
         self.changed = Bell()
         self.last_words: dict[str, str] = {}  # of each device's last process
+        self.unstarted: dict[str, dict[str, str]] = {}  # by device: why each component of its process could not start
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._restarts: dict[str, asyncio.Timeout] = {}
         self._fenced: dict[str, Reason] = {}  # why we have just killed each of these devices
+        me.serve(system.UNSTARTED, self._note_unstarted)
         serve_fence(me, self.members, self._kill)
         group.create_task(self._notice_joins())
 
     def start(self, name: str, on_demand: bool) -> None:
         components = [each.name for each in self._order(name).components]
+        self.unstarted[name] = {}
         last = self.devices.get(name, Device("starting", []))
         self.devices[name] = Device("starting", components, restarts=last.restarts, why=None if on_demand else last.why)
         self._tasks[name] = self._group.create_task(self._on_demand(name) if on_demand else self._keep_alive(name))
 
     async def stop(self, names: Collection[str], why: Reason) -> None:
-        tasks = [self._tasks.pop(name) for name in names]
-        for name, task in zip(names, tasks, strict=True):
+        async def stop(name: str) -> None:
+            task = self._tasks.pop(name)
             task.cancel()
             self._update(name, state="restarting", why=why)
-        if tasks:
-            await asyncio.wait(tasks)
-        for name in names:
+            await asyncio.wait([task])
             self._note_end(name, why, state="restarting")
             self._logs[name].write(str(why))
+
+        await _in_turns(stop, names)
+
+    async def start_in_turns(self, names: Collection[str], on_demand: Collection[str]) -> None:
+        async def start(name: str) -> None:
+            self.start(name, name in on_demand)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TURN):
+                    while self.devices[name].state == "starting":
+                        await self.changed.wait()
+
+        await _in_turns(start, names)
 
     def members_of(self, names: Collection[str]) -> set[str]:
         """Name everyone in the processes of these devices, with their guests and instances."""
@@ -70,6 +96,8 @@ class Daemons:
 
     def forget(self, name: str) -> None:
         del self.devices[name]
+        self.last_words.pop(name, None)
+        self.unstarted.pop(name, None)
         self._me.delete(f"{system.DEVICE}/{name}")
 
     def restart(self, device: str) -> None:
@@ -113,7 +141,7 @@ class Daemons:
 
         async def run_once() -> None:
             backoff.started(now())
-            order, self.last_words[name] = self._order(name), ""
+            order, self.last_words[name], self.unstarted[name] = self._order(name), "", {}
             refresh(order.components)
             try:
                 code = await self._children.run(command, printed, started, stdin=msgspec.msgpack.encode(order))
@@ -138,6 +166,10 @@ class Daemons:
                 log.write(self.devices[name].reason)
             finally:
                 del self._restarts[name]
+
+    def _note_unstarted(self, device: str, component: str, detail: str) -> None:
+        if device in self.unstarted:
+            self.unstarted[device][component] = detail
 
     def _note_end(self, name: str, why: Reason, state: str) -> None:
         self._fenced.pop(name, None)

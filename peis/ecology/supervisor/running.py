@@ -52,7 +52,9 @@ class Running:
         self._duties = _duties(ecology, ecology.tasks)
         self.daemons = Daemons(me, children, logs, group, self._order)
         self._adopt(ecology)
-        self._start([*self._devices, self.configurator], ecology.components)
+        for device in [*self._devices, self.configurator]:
+            self.daemons.start(device, device in ecology.on_demand)
+        self._start_proxies(ecology.components)
         group.create_task(self._notice_returns())
 
     async def change(self, new: Ecology, comparison: Comparison) -> None:
@@ -90,7 +92,8 @@ class Running:
         self.retire(old.components.keys() - new.components.keys())
         self._logs.keep_only({self.configurator, *self._devices, *new.components})
         self.claim.release({*old.member_names()} - {*new.member_names()})
-        self._start(comparison.devices & self._devices.keys(), comparison.proxies & new.components.keys())
+        self._start_proxies(comparison.proxies & new.components.keys())
+        await self.daemons.start_in_turns(comparison.devices & self._devices.keys(), new.on_demand)
 
     async def finish(self) -> None:
         """Hand the tasks to the configurator, and the keepers to their devices."""
@@ -120,9 +123,7 @@ class Running:
         self.me.put(system.DECLARED, ecology.adverts())
         self.me.put(system.FILE, RunningFile(str(ecology.path), ecology.digest, platform.node(), ecology.host or ""))
 
-    def _start(self, devices: Iterable[str], components: Iterable[str]) -> None:
-        for device in devices:
-            self.daemons.start(device, device in self.ecology.on_demand)
+    def _start_proxies(self, components: Iterable[str]) -> None:
         for each in (self.ecology.components[name] for name in components):
             if each.needs_proxy:
                 proxy = Proxy(each, functools.partial(self._run_program, each.name) if each.run else None)
