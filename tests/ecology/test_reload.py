@@ -190,6 +190,10 @@ async def test_links_types_rules_and_tasks_change_with_no_restart(lab, me):
     await me.call("heat/@assign", {"assignment": {"tasks": ["t"], "links": {"temperature": "spare/state"}}})
     assert (await me.get("heat/@status")).value["state"] != "running"  # its own daemon knows the new type
 
+    edit(lab, "when: {all", "cost: 2, when: {all")
+    assert not (await reload(me, dry_run=True)).tasks  # the skylight would still be open
+    edit(lab, "cost: 2, when: {all", "when: {all")
+
     # A sensor that is merely offline would keep `all` from holding.
     edit(lab, "  roof: {use: things:Sensor, with: {type: Skylight, value: true}, cost: 9}\n", "")
     assert (await reload(me)).tasks["warm"].after.components == ["spare", "heat"]

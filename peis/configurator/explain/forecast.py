@@ -101,6 +101,12 @@ def _situation(draft: Draft, observation: Observation, catalogue: Catalogue) -> 
         for old, why in now.barred.items()
         if is_kept(old.name, why.kind) and (option := catalogue.find(old.name, old.bound))
     }
+    for option in (option for name in draft.offers for option in catalogue.by_name.get(name, ())):
+        old = observation.catalogue.find(option.name, option.bound)
+        followed = old.functionality.when if old else {}
+        tests = {about: test for about, test in option.functionality.when.items() if followed.get(about, ()) == test}
+        if why := readings.failure(tests):
+            barred.setdefault(option, why)
     rules = {
         name: rule
         for name, rule in {**observation.in_force, **draft.rules}.items()
