@@ -10,7 +10,7 @@ import sys
 
 import psutil
 import pytest
-from lab import ROOT, eventually, is_alive, is_gone, is_value, pid_of, state_is, task_is, until, wait_for
+from lab import ROOT, SOAK, eventually, is_alive, is_gone, is_value, pid_of, state_is, task_is, until, wait_for
 from lan import Lan
 
 import peis
@@ -317,3 +317,30 @@ def test_each_host_reloads_its_own_file_and_the_doctor_names_those_that_differ(l
     edit(lab, "value: 19", "value: 25", "pi.yaml")
     assert "restarted wall" in pi.peis("reload").stdout
     assert json.loads(hub.peis("doctor", "--json").stdout)["problems"] == []
+
+
+@pytest.mark.long
+@pytest.mark.skipif(not SOAK, reason="it runs under PEIS_SOAK")
+def test_a_keeper_and_a_component_move_to_another_host_once_the_first_has_let_go(lab):
+    lan = Lan(lab)
+    hub, pi = lan.host(), lan.host()
+    text = """
+        network:
+        components:
+          wall: {use: things:Sensor, host: pi}
+          spare: {use: things:Sensor, host: pi, cost: 0}
+          heat: {use: things:Heat, host: hub, uses: [gas]}
+        resources: {gas: wall}
+        tasks: {warm: {want: [Heating], start: true}}
+    """
+    lab.write("ecology.yaml", text)
+    hub.up("--host", "hub"), pi.up("--host", "pi")
+    for old, new, complaint in (
+        ("gas: wall", "gas: heat", 'the host "pi" still keeps "gas". Reload there first.'),
+        ("host: pi, cost", "host: hub, cost", 'already named "spare". If it moves here from another host'),
+    ):
+        wait_for(lambda: "spare, heat" in hub.peis("task", "ls").stdout)
+        edit(lab, old, new)
+        assert complaint in hub.peis("reload").stderr
+        assert [host.peis("reload").returncode for host in (pi, hub)] == [0, 0]
+    wait_for(lambda: "spare, heat" in hub.peis("task", "ls").stdout)
