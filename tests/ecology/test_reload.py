@@ -210,6 +210,7 @@ async def test_variables_code_and_the_files_that_settings_name_count_but_not_wha
     lab, me, monkeypatch
 ):
     monkeypatch.setenv("TOKEN", "first")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     lab.write("table.txt", "a")
     lab.write("own.py", "from things import Scribe")
     text = """

@@ -15,7 +15,7 @@ import msgspec
 from msgspec import Struct
 
 from peis.ecology.file.declaration import Ecology
-from peis.ecology.file.fingerprints import trace
+from peis.ecology.file.fingerprints import fingerprint, trace
 from peis.ecology.file.load import load
 from peis.errors import Error, Invalid, describe
 
@@ -26,7 +26,7 @@ class _Request(Struct):
     path: Path
     host: str | None
     variables: dict[str, str]
-    sources: list[str]
+    sources: list[str]  # that may have been edited
 
 
 class _Reply(Struct):
@@ -61,8 +61,9 @@ async def load_afresh(
 ) -> Ecology:
     """Return this host's part of a file. `variables` beat the environment, but only where the file names them."""
     folder = f"{running.path.parent}{os.sep}"
-    sources = {source for each in running.components.values() for source in each.code if source.startswith(folder)}
-    request = _Request(path, running.host, dict(variables), sorted(sources))
+    code = {source: known for each in running.components.values() for source, known in each.code.items()}
+    sources = [source for source, known in code.items() if source.startswith(folder) or fingerprint(source) != known]
+    request = _Request(path, running.host, dict(variables), sources)
     try:
         output, ending = await _ask(request, environment)
     except TimeoutError:
