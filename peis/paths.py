@@ -44,5 +44,13 @@ def saved(ecology: str) -> Path:
     return folder(ecology) / "saved.db"
 
 
+def journal(ecology: str) -> Path:
+    return folder(ecology) / "journal.db"
+
+
+def history(ecology: str) -> Path:
+    return folder(ecology) / "history.db"
+
+
 def log(ecology: str, device: str) -> Path:
     return folder(ecology) / "logs" / f"{file_name(device)}.log"

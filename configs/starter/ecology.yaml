@@ -9,3 +9,5 @@ components:
 
 tasks:
   warm: {want: [{type: Heating, room: kitchen}], start: true}
+
+history: {keep: 90d}

@@ -24,6 +24,7 @@ _MODULES = {
     **dict.fromkeys(("ls", "logs", "stop", "start", "restart"), "members"),
     **dict.fromkeys(("top", "console"), "console"),
     **dict.fromkeys(("get", "set", "watch", "call", "link"), "tuples"),
+    **dict.fromkeys(("history", "audit"), "past"),
     **dict.fromkeys(("record", "replay"), "recordings"),
     **dict.fromkeys(("affords", "task"), "tasks"),
     **dict.fromkeys(("doctor", "key"), "network"),

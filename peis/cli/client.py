@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from peis import paths
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid
 from peis.net.keys import keyed_ecologies
@@ -15,6 +16,7 @@ from peis.net.local import running_ecologies
 from peis.operate.text import as_json, printable
 from peis.runtime.member.join import join, shared_node
 from peis.runtime.member.member import Member
+from peis.runtime.member.trail import person
 
 EcologyOption = Annotated[
     str | None,
@@ -22,6 +24,9 @@ EcologyOption = Annotated[
 ]
 ForceOption = Annotated[bool, typer.Option("--force", help="Even if a task has booked the component.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+_MOMENTS = 'such as 2h, 23:00, "yesterday 23:00" or 2030-10-28'
+SinceOption = Annotated[str | None, typer.Option(help=f"From this long ago or this time, {_MOMENTS}.", metavar="TIME")]
+UntilOption = Annotated[str | None, typer.Option(help="Up to this long ago or this time.", metavar="TIME")]
 
 
 def choose_ecology(given: str | None, fallback: str | None = None) -> str:
@@ -35,10 +40,19 @@ def choose_ecology(given: str | None, fallback: str | None = None) -> str:
     raise Error("no ecology is running here. Start one with `peis up FILE`, or try `peis demo`.")
 
 
+def choose_past_ecology(given: str | None) -> str:
+    """Choose one that need not be running."""
+    known = paths.ecologies()
+    if len(known) > 1 and not (given or os.environ.get("PEIS_ECOLOGY") or running_ecologies() or keyed_ecologies()):
+        raise Invalid(f"several ecologies have run here: {', '.join(known)}. Choose one with --ecology.")
+    return choose_ecology(given, known[0] if known else None)
+
+
 def as_client(ecology: str | None, work: Callable[[Member], Awaitable[None]], endless: bool = False) -> None:
     async def main() -> bool:
         chosen = choose_ecology(ecology)
         async with shared_node(chosen, "tool"), join(f"cli-{secrets.token_hex(4)}", ecology=chosen, listed=False) as me:
+            me.speak_for(person("command line"))
             await work(me)
         return True
 

@@ -6,8 +6,19 @@ from typing import Annotated
 import typer
 
 from peis import paths
-from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json, show_table, warn
-from peis.errors import Error, suggest
+from peis.cli.client import (
+    EcologyOption,
+    JsonOption,
+    SinceOption,
+    UntilOption,
+    as_client,
+    choose_past_ecology,
+    show,
+    show_json,
+    show_table,
+    warn,
+)
+from peis.errors import Error, Invalid, suggest
 from peis.operate import commands
 from peis.operate.overview import ComponentRow, Overview
 from peis.runtime import system
@@ -74,10 +85,22 @@ def restart(
 def logs(
     name: Annotated[str | None, typer.Argument(help="A component or device. Default: all.")] = None,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing.")] = False,
+    since: SinceOption = None,
+    until: UntilOption = None,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Print what a device has printed: the last 200 lines, or its log file once the ecology is down."""
+    """Print what a device has printed: the last 200 lines, or its log file once the ecology is down.
+
+    With --since or --until, the lines come from the journal, which reaches back across restarts.
+    """
+    if since or until:
+        from peis.cli.past import past_logs
+
+        if follow:
+            raise Invalid("--since and --until read the past, so they do not go with --follow")
+        past_logs(name, since, until, ecology, json)
+        return
 
     def show_line(device: str, line: str) -> None:
         if json:
@@ -101,5 +124,4 @@ def logs(
                 if update.is_state:
                     show_line(update.key.split("/")[1], str(update.value))
 
-    known = paths.ecologies()
-    as_client(choose_ecology(ecology, known[0] if len(known) == 1 else None), work, endless=follow)
+    as_client(choose_past_ecology(ecology), work, endless=follow)

@@ -87,8 +87,20 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
 
 
 @task_app.command()
-def why(name: Name, ecology: EcologyOption = None, json: JsonOption = False) -> None:
+def why(
+    name: Name,
+    at: Annotated[
+        str | None, typer.Option(help='Explain a past moment, such as 23:00 or "yesterday 23:00".', metavar="TIME")
+    ] = None,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
     """Say what a task uses and why not the alternatives, or what it lacks, and what each repair changed."""
+    if at is not None:
+        from peis.cli.past import past_why
+
+        past_why(name, at, ecology, json)
+        return
 
     async def work(me: Member) -> None:
         report = await me.tasks.report(name)

@@ -1,5 +1,6 @@
 """The JSON API under /api, and /metrics."""
 
+import asyncio
 import functools
 import re
 from collections.abc import Awaitable, Callable
@@ -15,7 +16,7 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from peis import errors
-from peis.console import metrics
+from peis.console import metrics, past
 from peis.console.desk import Desk, ReadOnly
 from peis.operate import commands
 from peis.operate.text import as_json, fields
@@ -129,7 +130,9 @@ class _Api:
     async def tasks(self, _: Request) -> Any:
         return [report.summary for report in (await self._me.tasks.reports()).values()]
 
-    async def task(self, _: Request, name: str) -> Any:
+    async def task(self, request: Request, name: str) -> Any:
+        if at := request.query_params.get("at"):
+            return await asyncio.to_thread(past.task, self._me.ecology, name, at)
         return await self._me.tasks.report(name)
 
     async def start(self, request: Request, name: str) -> Any:
@@ -143,6 +146,18 @@ class _Api:
         unsaved = await self._desk.stop_task(name)
         report = msgspec.to_builtins(await commands.outcome(self._me, name))
         return report | {"warning": str(unsaved)} if unsaved else report
+
+    async def history(self, request: Request) -> Any:
+        return await asyncio.to_thread(past.history, self._me.ecology, request.query_params)
+
+    async def plots(self, request: Request) -> Any:
+        return await asyncio.to_thread(past.plots, self._me.ecology, request.query_params)
+
+    async def audit(self, request: Request) -> Any:
+        return await asyncio.to_thread(past.audit, self._me.ecology, request.query_params)
+
+    async def moment(self, request: Request) -> Any:
+        return await asyncio.to_thread(past.moment, self._me.ecology, request.query_params)
 
     async def tuples(self, request: Request) -> Any:
         pattern = await commands.readable(self._me, request.query_params.get("pattern", "**"))
@@ -163,8 +178,12 @@ class _Api:
 
 
 def routes(desk: Desk) -> list[BaseRoute]:
-    async def scrape(_: Request) -> Response:
-        text = await desk.overview.settled(functools.partial(metrics.render, desk.overview))
+    async def scrape(request: Request) -> Response:
+        patterns = request.query_params.getlist("values")
+        try:
+            text = await desk.overview.settled(functools.partial(metrics.render, desk.overview, patterns))
+        except errors.Error as error:
+            return Response(f"{error}\n", 400, media_type="text/plain")
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     api = _Api(desk)
@@ -181,6 +200,10 @@ def routes(desk: Desk) -> list[BaseRoute]:
         ("GET", "/tasks/{name}", api.task),
         ("POST", "/tasks/{name}/start", api.start),
         ("POST", "/tasks/{name}/stop", api.stop),
+        ("GET", "/history", api.history),
+        ("GET", "/plots", api.plots),
+        ("GET", "/audit", api.audit),
+        ("GET", "/past", api.moment),
         ("GET", "/tuples", api.tuples),
         ("GET", "/tuples/{address:path}", api.get),
         ("PUT", "/tuples/{address:path}", api.set),

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import platform
 import secrets
 import ssl
 import webbrowser
@@ -52,6 +53,7 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
             join(f"console-{secrets.token_hex(4)}", ecology=ecology, listed=False) as me,
             Overview(me) as overview,
         ):
+            me.speak_for(f"console on {platform.node()}")
             (address, port), is_private = socket.getsockname()[:2], listening.is_loopback(socket)
             # A token of its own, or whoever may only look could use theirs on a console that may write.
             token_file = paths.folder(ecology) / ("console-read-only.token" if options.read_only else "console.token")

@@ -19,7 +19,7 @@ from peis.runtime.system import KEEPER, Advert
 # The file's word for each part of a functionality.
 _KEYS = {"inputs": "needs", "outputs": "provides", "types": "ports' classes"}
 # What the supervisor takes as a whole, by the file's word for it.
-_SECTIONS = ("configurator", "history")
+_SECTIONS = ("configurator", "history", "journal")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +71,7 @@ def compare(old: Ecology, new: Ecology, guests: Iterable[Advert] = (), written: 
     differences += _entries("rule", old.rules, new.rules)
     differences += _resources(old, new)
     for section in _SECTIONS:
-        if not _is_same(getattr(old, section, None), getattr(new, section, None)):
+        if not _is_same(getattr(old, section), getattr(new, section)):
             differences.append(Difference("section", section, "changed"))
     differences += _entries("task", old.tasks, new.tasks)
     relinked = {name for name in before.keys() & after.keys() if before[name].links != after[name].links}

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from peis.errors import Error, NotFound, Refused, Timeout, suggest
-from peis.operate.reload import caller, is_local, running_files
+from peis.operate.reload import is_local, running_files, variables_in
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
@@ -130,8 +130,9 @@ async def restart_process(me: Member, name: str, environment: Mapping[str, str] 
         raise NotFound(f'no `peis up` runs a process for "{name}".{suggest(name, known)}')
     supervisor, device = found[0]
     running = (await running_files(me)).get(supervisor)  # one of an older release says nothing of its file
-    asking = caller(Path(running.path), environment if is_local(me, supervisor) else {}) if running else {}
-    warning = await me.call(f"{supervisor}/{system.RESTART}", {"device": device, **asking}, timeout=PATIENCE)
+    variables = variables_in(Path(running.path), environment) if running and is_local(me, supervisor) else {}
+    arguments = {"device": device, "variables": variables} if running else device
+    warning = await me.call(f"{supervisor}/{system.RESTART}", arguments, timeout=PATIENCE)
     return msgspec.convert(warning, Reason) if warning else None
 
 

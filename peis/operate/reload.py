@@ -1,8 +1,5 @@
 """Asks the supervisor on this machine to reload its file, or to say what that would change."""
 
-import getpass
-import os
-import platform
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -35,7 +32,8 @@ async def reload(
     """
     supervisor, running = await _supervisor(me, file, host)
     path = file.absolute() if file else None
-    arguments = {"file": str(path or ""), "dry_run": dry_run} | caller(path or Path(running.path), environment)
+    variables = variables_in(path or Path(running.path), environment)
+    arguments = {"file": str(path or ""), "dry_run": dry_run, "variables": variables}
     try:
         reply = await me.call(f"{supervisor}/{system.RELOAD}", arguments, timeout=PATIENCE)
     except Refused as error:
@@ -47,16 +45,12 @@ async def reload(
     return msgspec.convert(reply, Reloaded)
 
 
-def caller(file: Path, environment: Mapping[str, str]) -> dict[str, object]:
-    """Say who asks, with those of their variables that a file names."""
+def variables_in(file: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """Return those variables that a file names."""
     names: list[str] = []
     with suppress(OSError):  # the supervisor says what is wrong with it
         names = [found[2] for found in REFERENCE.finditer(file.read_text("utf-8", "replace"))] if file.is_file() else []
-    variables = {name: environment[name] for name in names if name in environment}
-    user = str(os.getuid())
-    with suppress(OSError, KeyError):  # a container's user may have no name
-        user = getpass.getuser()
-    return {"variables": variables, "who": f"{user}@{platform.node()}"}
+    return {name: environment[name] for name in names if name in environment}
 
 
 def is_local(me: Member, name: str) -> bool:

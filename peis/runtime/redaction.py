@@ -1,12 +1,13 @@
-"""Settings as others may see them."""
+"""Settings, arguments and texts as others may see them."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 HIDDEN = "(hidden)"
+SHORTEST = 4  # of a secret that is looked for in any text. A shorter one would match all over it.
 
 SECRET = re.compile(
     r"passw|passphrase|secret|token|credential|apikey|(?<![a-z])(pass|pwd|key|pin|code|psk|auth)|^notify$", re.I
@@ -17,6 +18,30 @@ _LOGIN = re.compile(r"(?<=://)\S*@|^[^\s:/]+:(?!//)\S*@|(?<=\?)\S*=\S*|(?:passw|
 
 def without_logins(text: str) -> str:
     return _LOGIN.sub(HIDDEN, text) if "://" in text or "@" in text else text
+
+
+def shown(address: str, value: Any) -> Any:
+    """Hide the value of a key that is named like a secret."""
+    return HIDDEN if SECRET.search(address.rpartition("/")[2]) else value
+
+
+def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
+    """Yield, as text, all that stands under a name like a secret's."""
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from secrets_in(item, is_secret or bool(SECRET.search(str(name))))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from secrets_in(item, is_secret)
+    elif is_secret and isinstance(value, str | int) and not isinstance(value, bool):
+        yield str(value)
+
+
+def without(secrets: Iterable[str], text: str) -> str:
+    """Hide some secrets wherever a text repeats one, other than in the middle of a word or a number."""
+    for secret in sorted((each for each in secrets if each and each in text), key=len, reverse=True):
+        text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", HIDDEN, text)
+    return without_logins(text)
 
 
 def redacted(settings: Mapping[str, Any], from_environment: Collection[str]) -> dict[str, Any]:

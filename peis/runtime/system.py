@@ -51,6 +51,9 @@ COMMANDED = "@commanded"  # then /KEY
 OWED = "@owed"  # then /KEY
 LISTED = "@listed"
 DECLARED = "@declared"
+AUDIT = "@audit"  # then /PLACE, in a ring
+PRINTED = "@printed"  # the same
+KEEPING = "@keeping"
 SINCE = "@since"  # then /WATCH/DIGEST
 
 KEEPER = "@keeper"  # ends the name of the member that keeps a resource
@@ -159,6 +162,17 @@ class Device(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "reason", sentence(self.why))
+
+
+class Act(Struct, frozen=True):
+    """Something that was asked for, and what came of it. It holds no secret."""
+
+    who: str
+    verb: str
+    address: str
+    value: Any = None
+    outcome: str = "done"  # or a word such as "refused", a colon and why
+    times: int = 1  # it stands for this many in quick succession, of which it is the last
 
 
 class Guard(Struct, frozen=True):

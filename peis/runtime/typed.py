@@ -66,6 +66,11 @@ class Parameters:
         else:
             self._signature, self._hints = inspect.signature(function), get_type_hints(function, include_extras=True)
 
+    @property
+    def first(self) -> str | None:
+        """Name the parameter that a value which is no mapping goes to."""
+        return next(iter(self._signature.parameters), None)
+
     def schema(self) -> dict[str, Any]:
         properties, required = {}, []
         for name, each in self._signature.parameters.items():

@@ -24,6 +24,7 @@ class Ask(NamedTuple):
     if_seq: int | None
     tasks: list[str] | None
     hear: Report | None = None  # takes each report of progress
+    who: str = ""
 
 
 @dataclass(eq=False)
@@ -59,6 +60,7 @@ class Calls:
             ask.tasks,
             *ask.payload,
             bool(ask.hear),
+            ask.who,
         )
         if peer:
             peer.tell(request)
@@ -78,6 +80,8 @@ class Calls:
 
     def serve(self, caller: Peer | None, request: Request, now: float) -> None:
         key = caller.node if caller else None, request.id
+        if caller and not request.who:
+            request.who = min(caller.owners, default="")
 
         def answer(outcome: Outcome, payload: Payload) -> None:
             self._incoming.pop(key, None)

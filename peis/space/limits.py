@@ -34,3 +34,4 @@ REMOTE_MESSAGE_BYTES = MIB
 LOCAL_MESSAGE_BYTES = VALUE_BYTES + MIB
 WINDOW_BYTES = MIB  # sent to one peer and not yet acknowledged: all that a reply can queue behind
 FEED_BYTES = MIB  # events waiting for that window
+CHANGES_BYTES = 16 * MIB  # updates waiting for it, beyond which a reader that asked for every change is skipped too

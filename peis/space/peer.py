@@ -38,6 +38,7 @@ class Interest:
     peer: "Peer"
     pattern: str
     lossy: bool
+    every: int = 0  # see Subscribe
     held: bool = False
 
 
@@ -57,6 +58,7 @@ class Peer:
         self.heard = self.spoke = now
         self.ponged = 0
         self.holds = 0
+        self.is_keen = False  # it has asked for every change of something
         self.clock = PeerClock()
         self._dirty = dirty
         self._counters = counters
@@ -140,8 +142,24 @@ class Peer:
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
 
+    def queue_change(self, record: Record, interests: list[Interest]) -> None:
+        """Queue state for a keen peer, so that it replaces no earlier value while there is room."""
+        record = _as_wanted(record, interests)
+        if self._has_room_for(record, interests):
+            self.queue(record)
+        else:
+            self.queue_state(record)
+
+    def _has_room_for(self, record: Record, interests: list[Interest]) -> bool:
+        is_wanted = any(each.every and not record.is_over(each.every) for each in interests)
+        return is_wanted and self._bytes < limits.CHANGES_BYTES
+
     def queue_events(self, run: Record, weight: int, interests: list[Interest], now: float) -> None:
-        if self.full_since is not None and (self.stalled(now) or all(interest.lossy for interest in interests)):
+        if self.is_keen:
+            run = _as_wanted(run, interests)
+            weight = run.weight()
+        may_drop = self.full_since is not None and (self.stalled(now) or all(each.lossy for each in interests))
+        if may_drop and not self._has_room_for(run, interests):
             self._replace((run.address, run.incarnation), run.emptied(COUNT))
             return
         self._serial += 1
@@ -213,6 +231,11 @@ class Peer:
 
     def _needs_parts(self, weight: int) -> bool:
         return weight > limits.PART_BYTES + OVERHEAD and self.route.remote
+
+
+def _as_wanted(record: Record, interests: list[Interest]) -> Record:
+    sizes = [each.every for each in interests]
+    return record.within(max(sizes)) if all(sizes) else record
 
 
 def _updates(message: Message) -> int:

@@ -20,13 +20,16 @@ class Mirror:
 
 
 class Reader:
-    def __init__(self, id: int, member: str, pattern: str, lossy: bool, counters: Counters, now: float) -> None:
+    def __init__(
+        self, id: int, member: str, pattern: str, lossy: bool, counters: Counters, now: float, every: int = 0
+    ) -> None:
         self.id = id
         self.member = member
         self.pattern = pattern
         first = pattern.partition("/")[0]
         self.owner = "*" if "*" in first else first
         self.lossy = lossy
+        self.every = every  # see Subscribe
         self.wake: Callable[[], None] = lambda: None
         self._counters = counters
         self.created = now
@@ -169,6 +172,10 @@ class Reader:
         return view
 
     def _queue_state(self, record: Record, is_new: bool) -> None:
+        if self.every and len(self._unread) < limits.READER_EVENTS:
+            self._serial += 1
+            self._unread[self._serial] = record, 0, 0
+            return
         key = record.address, record.incarnation
         if is_replacement := self._unread.pop(key, None):
             self._counters.skipped += 1

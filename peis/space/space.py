@@ -63,9 +63,9 @@ class Space:
             self._queue_for_all(wire.Left(owner.name))
             self._release(owner.name, Holder(owner.incarnation, None), may_return=False)
 
-    def subscribe(self, member: str, pattern: str, lossy: bool, now: float) -> Reader:
+    def subscribe(self, member: str, pattern: str, lossy: bool, now: float, every: int = 0) -> Reader:
         check_pattern(pattern)
-        reader = Reader(next(self._reader_ids), member, pattern, lossy, self.counters, now)
+        reader = Reader(next(self._reader_ids), member, pattern, lossy, self.counters, now, every)
         self.directory.add_reader(reader)
         self.store.add_reader(reader)
         return reader
@@ -237,13 +237,13 @@ class Space:
                 self.directory.deliver(peer, [message], now)
             case wire.Met() | wire.Parted():
                 self.mesh.hear(peer, message)
-            case wire.Subscribe(id, wide, lossy, narrower):
+            case wire.Subscribe(id, wide, lossy, narrower, every):
                 pattern = narrower or wide
                 check_pattern(pattern)
                 if len(peer.interests) >= limits.SUBSCRIPTIONS:
                     raise TooLarge
                 self.store.remove_interest(peer, id)
-                self.store.add_interest(id, Interest(peer, pattern, lossy))
+                self.store.add_interest(id, Interest(peer, pattern, lossy, every))
             case wire.Unsubscribe(id):
                 self.store.remove_interest(peer, id)
             case wire.Snapshot():

@@ -36,7 +36,7 @@ class Slot:
         self.key = key
         self.address = address
         self.state: Record | None = None
-        self.count = 0
+        self.count = self.puts = 0
         self.event_seq, self.event_stamp = 0, 0.0  # of the last event
         self.expiry = math.inf
         self.timer = math.inf  # its entry in the heap, never later than `expiry`
@@ -77,8 +77,9 @@ class Store:
         self.commit()
         owner = slot.owner
         owner.seq += 1
+        slot.puts += 1
         is_new = slot.state is None
-        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now - age, 0, *payload)
+        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now - age, slot.puts, *payload)
         slot.expiry = math.inf if ttl is None else now + ttl
         if slot.expiry < slot.timer:
             self._set_timer(slot)
@@ -181,6 +182,7 @@ class Store:
     def add_interest(self, id: int, interest: Interest) -> None:
         peer = interest.peer
         peer.interests[id] = interest
+        peer.is_keen |= bool(interest.every)
         self._interests.add(interest.pattern, interest)
         slots = self._slots.select(interest.pattern)
         for slot in slots:
@@ -191,8 +193,8 @@ class Store:
             if size >= limits.BATCH_BYTES:
                 peer.queue(Snapshot(id, part, last=False))
                 part, size = [], 0
-            part.append(record)
-            size += record.weight()
+            part.append(record.within(interest.every) if interest.every else record)
+            size += part[-1].weight()
         peer.queue(Snapshot(id, part, last=True))
 
     def remove_interest(self, peer: Peer, id: int) -> None:
@@ -207,7 +209,10 @@ class Store:
 
     def _publish(self, slot: Slot, record: Record) -> None:
         for peer in slot.peers:
-            peer.queue_state(record)
+            if peer.is_keen:
+                peer.queue_change(record, slot.peers[peer])
+            else:
+                peer.queue_state(record)
         for reader in slot.readers:
             reader.offer_state(slot.owner.name, record)
             reader.wake()

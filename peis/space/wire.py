@@ -5,7 +5,7 @@ from enum import IntEnum
 from itertools import count, repeat
 from typing import Annotated, Any, Final
 
-from msgspec import Meta, Struct, msgpack
+from msgspec import Meta, Struct, msgpack, structs
 
 from peis.errors import Invalid
 from peis.space import limits
@@ -57,7 +57,7 @@ class Record(_Message, tag=0):
     incarnation: int
     seq: int
     stamp: Moment  # the owner's monotonic clock on the wire, ours once received
-    count: int  # of events at this address, this one included
+    count: int  # of events at this address or, for state, of puts; this one included
     data: bytes
     buffers: tuple[Buffer, ...]
     later: Sequence[bytes] = ()  # the events that followed at once, which have no buffers and share the stamp
@@ -75,6 +75,13 @@ class Record(_Message, tag=0):
         """Return its last update, with no value."""
         more = len(self.later)
         return Record(kind, self.address, self.incarnation, self.seq + more, self.stamp, self.count + more, b"", ())
+
+    def is_over(self, size: int) -> bool:
+        return _weigh(self.data, self.buffers) - OVERHEAD > size
+
+    def within(self, size: int) -> "Record":
+        """Return it with no bytes in place of a value that takes more than `size`."""
+        return structs.replace(self, data=b"", buffers=()) if self.is_over(size) else self
 
     def followers(self) -> "list[Record]":
         """Return a record for each later event."""
@@ -106,6 +113,7 @@ class Subscribe(_Message, tag=4):
     pattern: str  # with whole-level wildcards only
     lossy: bool
     narrower: str | None = None  # the pattern with its partial wildcards, which a peer may go by or ignore
+    every: Counted = 0  # it asks for every change, and has no use for a value of more bytes than this
 
     def weight(self) -> int:
         return OVERHEAD + 4 * len(self.pattern + (self.narrower or ""))
@@ -154,6 +162,7 @@ class Request(_Message, tag=10):
     data: bytes
     buffers: tuple[Buffer, ...]
     wants_progress: bool = False
+    who: str = ""  # asks, by the caller's own word
 
     def weight(self) -> int:
         return len(self.address) + _weigh(self.data, self.buffers)

@@ -22,6 +22,7 @@ from peis.configurator.solve.decision import Decision
 from peis.ontology import conditions
 from peis.reasons import Kind, Reason, because
 from peis.runtime.member.member import Member
+from peis.runtime.member.trail import as_asker
 from peis.runtime.reports import Report
 
 
@@ -75,6 +76,8 @@ class Agenda:
                 self.fail(name, moved, replace(moved.failure, cause=self._waits.get(name)))
             elif moved != request:
                 self._requests.change(name, moved)
+                if moved.wish == "active" and (request.wish, request.began) != (moved.wish, moved.began):
+                    self._me.trail.note("its schedule" if request.task.at else "its condition", "start", name)
         self._watch_clock()
         return counted if self._requests.version == version else None
 
@@ -182,6 +185,7 @@ class Agenda:
             target, other = instance_name(target, value), other.instance(target, value, time.time())
         if other and not (target in requests.current and requests.current[target].wish == "active"):
             self._log.info("starting %s, as %s has failed", target, name)
+            self._me.trail.note(as_asker(name), "start", target)
             requests.change(target, other.begun(time.time()))
 
     async def _mark(self, name: str, round: str, address: str, has_returned: bool) -> None:

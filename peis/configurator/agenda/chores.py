@@ -16,7 +16,11 @@ from peis.runtime.groups import task_group
 from peis.runtime.member.calls import request
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell
+from peis.runtime.member.trail import as_asker
+from peis.runtime.redaction import shown
+from peis.space import values
 from peis.space.spelling import resolve, with_owners
+from peis.space.wire import Outcome
 
 _LONGEST_CALL = 7 * 86400.0  # a task's `within` is what bounds it
 _SETS = ""  # stands among the calls for all the sets, once they are done
@@ -38,6 +42,7 @@ class Chore:
     ) -> None:
         """`calls` says of each that was begun whether it returned, and `mark` saves that."""
         self._me, self._name, self._step, self._mark, self._changed = me, task, step, mark, changed
+        self._caller = me.caller._replace(who=as_asker(task))
         self._observation, self._looked = observation, Bell()
         self._deadline = deadline  # a time of day
         self._waits: dict[str, Reason] = {}
@@ -84,13 +89,13 @@ class Chore:
                 await view.synced()
                 await self._in_time()
                 if hindrance := self._hindrance(address, is_set=True):
-                    self._note(typed, hindrance)
+                    self._hold_back(typed, hindrance, value, is_set=True)
                     await self._looked.wait()
                     continue
                 pause = backoff.after_command(tries, was_sent=True)
                 try:
-                    await request(me.node, address, value, backoff.TO_FOLLOW, [self._name], is_set=True)
-                    why = because(Kind.IGNORED, address=address, value=spell(value))
+                    await request(self._caller, address, value, backoff.TO_FOLLOW, [self._name], is_set=True)
+                    why = because(Kind.IGNORED, address=address, value=spell(shown(address, value)))
                 except Error as error:
                     why, pause = because(Kind.REFUSED, detail=error), backoff.after_command(tries, was_sent=False)
                     self._note(typed, why)
@@ -103,12 +108,12 @@ class Chore:
 
     async def _call(self, typed: str, arguments: Any) -> None:
         while hindrance := self._hindrance(self._resolve(typed), is_set=False):
-            self._note(typed, hindrance)
+            self._hold_back(typed, hindrance, arguments, is_set=False)
             await self._looked.wait()
         self._note(typed, None)
         await self._in_time()
         await self._mark(typed, False)
-        await request(self._me.node, self._resolve(typed), arguments, _LONGEST_CALL, [self._name])
+        await request(self._caller, self._resolve(typed), arguments, _LONGEST_CALL, [self._name])
         await self._mark(typed, True)
 
     async def _in_time(self) -> None:
@@ -140,6 +145,12 @@ class Chore:
                 if any(output.fits(port, ontology) for output in outputs):
                     return because(Kind.FORBIDDEN, rule=name, port=port)
         return None
+
+    def _hold_back(self, typed: str, why: Reason, value: Any, is_set: bool) -> None:
+        if self._waits.get(typed) != why:
+            asked = self._resolve(typed), is_set, values.encode(value)
+            self._me.trail.note_request(self._caller.who, *asked, Outcome.REFUSED, str(why), self._me.node.now())
+        self._note(typed, why)
 
     def _note(self, address: str, why: Reason | None) -> None:
         if self._waits.get(address) != why:

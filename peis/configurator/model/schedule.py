@@ -13,17 +13,24 @@ _TIME = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::(\d\d))?\s*(?:([ap])\.?m\.?)?",
 _HELP = 'Write a local time such as "23:00", or a cron line such as "0 7 * * mon-fri".'
 
 
+def time_of_day(text: str) -> tuple[int, int, int | None] | None:
+    """Read the hour, the minute and any second of a time such as `23:00` or `7 pm`."""
+    if not ((found := _TIME.fullmatch(text)) and (found[2] or found[4])):
+        return None
+    hour, half = int(found[1]), (found[4] or "").lower()
+    if half and not 1 <= hour <= 12:
+        return None
+    hour = hour % 12 + 12 * (half == "p") if half else hour
+    minute, second = int(found[2] or 0), int(found[3]) if found[3] else None
+    return (hour, minute, second) if hour < 24 and minute < 60 and (second or 0) < 60 else None
+
+
 @functools.lru_cache(1024)
 def cron_line(at: str) -> str:
     """Return a local time or a cron line as the latter, or raise."""
     line = at.strip()
-    if (found := _TIME.fullmatch(line)) and (found[2] or found[4]):
-        hour, half = int(found[1]), (found[4] or "").lower()
-        if half and 1 <= hour <= 12:
-            hour = hour % 12 + 12 * (half == "p")
-        elif half:
-            raise Invalid(f'"{at}" is no time of day. {_HELP}')
-        line = f"{int(found[3] or 0)} {int(found[2] or 0)} {hour} * * *"
+    if clock := time_of_day(line):
+        line = f"{clock[2] or 0} {clock[1]} {clock[0]} * * *"
     try:
         next(CronSim(line, datetime(2000, 1, 1)))
     except (CronSimError, StopIteration) as error:

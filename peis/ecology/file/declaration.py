@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from peis.configurator.model.catalogue import Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.tasks import Task, instance_name
+from peis.history.settings import Bounds, Keeping
 from peis.net.settings import Network
 from peis.ontology.functionality import Functionality, fill_data
 from peis.ontology.rules import Rule
@@ -94,6 +95,9 @@ class Ecology:
     keepers: dict[str, str] = field(default_factory=dict)  # each keeper's device
     templates: list[str] = field(default_factory=list)
     steadfast: list[str] = field(default_factory=list)  # the resources with `preempt: false`
+    history: Keeping | None = None
+    journal: Bounds = field(default_factory=Bounds)
+    secrets: list[str] = field(default_factory=list, repr=False)  # that must not enter the journal
     digest: str = ""  # of the file
 
     def is_here(self, device: str) -> bool:

@@ -12,6 +12,7 @@ from peis.ecology.file.classes import MissingExtra
 from peis.ecology.file.components import ComponentReader
 from peis.ecology.file.declaration import Ecology
 from peis.ecology.file.entries import Entries, fields_of
+from peis.ecology.file.history import read_bounds, read_history, secrets_of
 from peis.ecology.file.links import read_link
 from peis.ecology.file.placement import place_devices, place_keepers
 from peis.ecology.file.ports import misfits
@@ -20,6 +21,7 @@ from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile, R
 from peis.ecology.file.source import Source
 from peis.ecology.file.tasks import check_calls, check_tasks, read_task
 from peis.errors import Invalid, suggest
+from peis.history.settings import Bounds
 from peis.net.settings import Network
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
@@ -122,6 +124,10 @@ class _Loader:
         check_calls(self._entries, self.ecology.tasks, self._components.actions)
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
+        if "history" in sections:
+            self.ecology.history = read_history(self._entries, sections["history"], self.ecology)
+        self.ecology.journal = read_bounds(self._entries, "journal", sections["journal"], Bounds)
+        self.ecology.secrets = secrets_of(self.ecology, self._source.substituted)
         self._source.raise_problems()
         self.ecology.digest = self._source.digest
         return self.ecology

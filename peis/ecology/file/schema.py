@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from peis.configurator.model.settings import Settings
+from peis.history.settings import Bounds, Keeping
 from peis.net.settings import Network
 from peis.ontology.durations import Duration
 from peis.ontology.types import Type
@@ -105,11 +106,15 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     tasks: dict[str, TaskEntry] = {}
     rules: dict[str, RuleEntry] = {}
     configurator: Settings = Settings()
+    history: Annotated[Keeping, _about("Keeps past values and events, for `peis history`.")] | None = None
+    journal: Annotated[Bounds, _about("Bounds the journal, which is always kept.")] = Bounds()
 
 
 def json_schema() -> dict[str, Any]:
     schema = msgspec.json.schema(EcologyFile)
     for entry in ("TaskEntry", "StepEntry"):
         schema["$defs"][entry]["properties"]["within"]["anyOf"].append({"type": "string"})  # such as 10m
+    for entry, key in (("Keeping", "keep"), ("Keeping", "thin_after"), ("Bounds", "keep")):
+        schema["$defs"][entry]["properties"][key]["type"] = ["number", "string"]
     schema["$defs"]["EcologyFile"]["patternProperties"] = {"^(x-|\\$schema$)": {}}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

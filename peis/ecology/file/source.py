@@ -40,6 +40,7 @@ class Source:
         self._problems: dict[tuple[int, str], None] = {}
         self._lines: dict[Place, int] = {}
         self.from_environment: set[Place] = set()  # cut to the depth of a setting
+        self.substituted: set[str] = set()  # the values that came from it
         self._parts = 0
         self._yaml = YAML(typ="safe", pure=True)
         try:
@@ -194,6 +195,7 @@ class Source:
             value = self._variables.get(name) if default is None else self._variables.get(name) or default
             if name in self._variables:
                 self.from_environment.add(tuple(each for each in place if each != "<<")[:4])
+                self.substituted.add(self._variables[name])
             if value is None:
                 self.complain(
                     place, f"the environment variable {name} is not set. Set it, or write ${{{name}:-default}}."

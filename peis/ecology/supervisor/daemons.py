@@ -52,6 +52,7 @@ class Daemons:
         self.devices: dict[str, Device] = {}
         self.members = me.view(f"*/{system.MEMBER}", type=Presence).open()
         self.changed = Bell()
+        self.held_back: dict[str, asyncio.Future[None]] = {}  # what each device's first process waits for
         self.last_words: dict[str, str] = {}  # of each device's last process
         self.unstarted: dict[str, dict[str, str]] = {}  # by device: why each component of its process could not start
         self._tasks: dict[str, asyncio.Task[None]] = {}
@@ -156,6 +157,8 @@ class Daemons:
             await asyncio.sleep(delay)
 
         self._update(name)
+        if name in self.held_back:
+            await asyncio.shield(self.held_back.pop(name))
         while True:
             try:
                 async with asyncio.timeout(None) as self._restarts[name]:  # which `restart` sets off

@@ -20,8 +20,11 @@ from peis.ecology.supervisor.arrivals import Arrivals
 from peis.ecology.supervisor.logs import Echo
 from peis.ecology.supervisor.running import Running
 from peis.errors import Error, Invalid, Refused, describe
+from peis.operate.reload import variables_in
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
+from peis.runtime.member.trail import asker
+from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup
 from peis.runtime.system import Advert
 
@@ -71,16 +74,18 @@ class Reloader:
 
     async def _reload_unasked(self, who: str) -> None:
         try:
-            await self._asked_to_reload(who=who)
+            await self._in_turn(lambda: self._reload(None, False, {}, who))
         except Refused:
             return  # it has been told
 
     async def _asked_to_reload(
-        self, file: str = "", dry_run: bool = False, variables: Mapping[str, str] = {}, who: str = ""
+        self, file: str = "", dry_run: bool = False, variables: Mapping[str, str] = {}
     ) -> Reloaded:
+        who = asker.get()
         return await self._in_turn(lambda: self._reload(Path(file) if file else None, dry_run, variables, who))
 
-    async def _asked_to_restart(self, device: str, variables: Mapping[str, str] = {}, who: str = "") -> Reason | None:
+    async def _asked_to_restart(self, device: str, variables: Mapping[str, str] = {}) -> Reason | None:
+        who = asker.get()
         return await self._in_turn(lambda: self._restart(device, variables, who))
 
     async def _in_turn(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -116,7 +121,8 @@ class Reloader:
             done = await self._apply(new)
         except Error as error:
             if not dry_run:
-                self._note(who, path, error)
+                secrets = variables_in(path, origin.environment | origin.variables | dict(variables)).values()
+                self._note(who, path, Error(without((each for each in secrets if len(each) >= SHORTEST), str(error))))
             raise
         origin.path, origin.variables = path, origin.variables | dict(variables)
         done = replace(done, warnings=[*done.warnings, *await self._hosts_behind()])
@@ -225,7 +231,11 @@ class Reloader:
         """Every reload but a dry run ends here."""
         if isinstance(outcome, Error):
             lines = [f"the reload by {who} was refused, and changed nothing:", *str(outcome).splitlines()]
+            self._me.trail.note(who, "reload", str(path), outcome=f"refused: {outcome}")
         else:
+            names = {"added": outcome.added, "removed": outcome.removed, "restarted": outcome.restarted}
+            ending = f"failed: {'; '.join(outcome.failures())}" if outcome.failed else "done"
+            self._me.trail.note(who, "reload", str(path), names | {"tasks": list(outcome.tasks)}, ending)
             lines = [f"reloaded by {who}:", *outcome.lines(), *outcome.warnings, *outcome.failures()]
         for index, line in enumerate(lines):
             self._say(f"  {line}" if index else line)

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import platform
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from peis.ecology.supervisor.daemons import Daemons
 from peis.ecology.supervisor.logs import Logs
 from peis.ecology.supervisor.proxy import Proxy
 from peis.errors import Error
+from peis.history.journal.scribe import Scribe
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Functionality
 from peis.reasons import Kind, because
@@ -28,6 +30,8 @@ from peis.runtime.member.member import Member
 from peis.runtime.reloads import RunningFile
 
 _CONFIGURATOR = "peis.configurator.component:Configurator"
+_HISTORIAN = "peis.history.values.historian:Historian"
+_LISTENING = 5.0
 _DECLARING = 10.0  # how long a configurator may take to accept a file, before it is restarted with it
 _RETIRED_KEPT = 1000
 
@@ -42,9 +46,11 @@ class Running:
         logs: Logs,
         host: Host,
         group: asyncio.TaskGroup,
+        scribe: Scribe,
     ) -> None:
         self.me, self.claim = me, claim
         self.configurator = f"configurator{claim.suffix}"
+        self._historian, self._scribe = f"history{claim.suffix}", scribe
         self._children, self._logs, self._host, self._group = children, logs, host, group
         self._proxies: dict[str, asyncio.Task[None]] = {}
         self._relinked: set[str] = set()
@@ -52,6 +58,8 @@ class Running:
         self._duties = _duties(ecology, ecology.tasks)
         self.daemons = Daemons(me, children, logs, group, self._order)
         self._adopt(ecology)
+        self._listening = group.create_task(self._await_historian())
+        self.daemons.held_back = dict.fromkeys(ecology.daemons(), self._listening) if ecology.history else {}
         for device in [*self._devices, self.configurator]:
             self.daemons.start(device, device in ecology.on_demand)
         self._start_proxies(ecology.components)
@@ -63,7 +71,10 @@ class Running:
         Tasks that are new or edited wait for `finish`, so that they find the components that they were written for.
         """
         old, me = self.ecology, self.me
-        stopping = comparison.devices & self._devices.keys()
+        devices = comparison.devices | (
+            {self._historian} if "history" in comparison.names("section", "changed") else set()
+        )
+        stopping = devices & self._devices.keys()
         kept = [{name for names in each.keepers_by_daemon().values() for name in names} for each in (old, new)]
         # We stand in for the keepers of those that stop, so that the leases of others go on.
         self._host.keep(name for device in stopping for name in self._keepers.get(device, ()) if name in kept[1])
@@ -87,13 +98,13 @@ class Running:
             me.put(system.TERMS, terms)
         for device in stopping - self._devices.keys():
             self.daemons.forget(device)
-        for device in self._devices.keys() - comparison.devices:
+        for device in self._devices.keys() - devices:
             self.daemons.note_links(device)
         self.retire(old.components.keys() - new.components.keys())
         self._logs.keep_only({self.configurator, *self._devices, *new.components})
         self.claim.release({*old.member_names()} - {*new.member_names()})
         self._start_proxies(comparison.proxies & new.components.keys())
-        await self.daemons.start_in_turns(comparison.devices & self._devices.keys(), new.on_demand)
+        await self.daemons.start_in_turns(devices & self._devices.keys(), new.on_demand)
 
     async def finish(self) -> None:
         """Hand the tasks to the configurator, and the keepers to their devices."""
@@ -119,9 +130,21 @@ class Running:
     def _adopt(self, ecology: Ecology) -> None:
         self.ecology, self._children.folder = ecology, ecology.path.parent
         self._devices, self._keepers = ecology.daemons(), ecology.keepers_by_daemon()
+        if ecology.history:
+            name, settings = self._historian, {"keeping": msgspec.to_builtins(ecology.history)}
+            self._devices[name] = [Declaration(name, name, Functionality(), _HISTORIAN, None, settings, {}, "history")]
+        self._scribe.configure(ecology.journal, ecology.secrets)
         self._host.keep(self._keepers.get("", ()))
         self.me.put(system.DECLARED, ecology.adverts())
         self.me.put(system.FILE, RunningFile(str(ecology.path), ecology.digest, platform.node(), ecology.host or ""))
+
+    async def _await_historian(self) -> None:
+        """The others start once it listens, so that their first values are kept too."""
+        if self.ecology.history:
+            signs = (f"{self._historian}/{key}" for key in (system.KEEPING, system.STOPPED))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_LISTENING), self.me.view(*signs) as seen:
+                    await seen.until(lambda: len(seen))
 
     def _start_proxies(self, components: Iterable[str]) -> None:
         for each in (self.ecology.components[name] for name in components):
@@ -155,6 +178,7 @@ class Running:
     async def _run_program(self, name: str) -> None:
         declared, log = self.ecology.components[name], self._logs[name]
         assert declared.run
+        await asyncio.shield(self._listening)
         refresh([declared])
         try:
             code = await self._children.run(

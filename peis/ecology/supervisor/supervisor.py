@@ -14,6 +14,7 @@ from peis.ecology.supervisor.logs import Echo, Logs
 from peis.ecology.supervisor.reload import Origin, Reloader
 from peis.ecology.supervisor.running import Running
 from peis.errors import Invalid
+from peis.history.journal.scribe import Scribe
 from peis.net import settings
 from peis.net.keys import key_path
 from peis.ontology.builtin import BUILTIN
@@ -38,14 +39,19 @@ async def supervise(
     children = Children(ecology.path.parent)
     async with shared_node(ecology.name) as node, claim(ecology, node, children.launch) as held:
         settings.remember(ecology.name, settings.current(ecology.name))
-        async with join(f"supervisor{held.suffix}", ecology=ecology.name, listed=False) as me, children:
+        async with (
+            join(f"supervisor{held.suffix}", ecology=ecology.name, listed=False) as me,
+            Scribe(me, echo, ecology.journal, ecology.secrets) as scribe,
+            children,
+        ):
+            echo = scribe.echo
             echo("peis", f'starting the ecology "{ecology.name}". Ctrl-C stops it.')
             started()
             ontology = BUILTIN.extended(ecology.types)
             host = Host(ecology.name, ontology=ontology, templates=ecology.templates, supervisor=me.name)
             with closing(Logs(me, echo)) as logs:
                 async with host, task_group() as group:
-                    running = Running(ecology, me, held, children, logs, host, group)
+                    running = Running(ecology, me, held, children, logs, host, group, scribe)
                     group.create_task(_announce(running.daemons, echo))
                     await Reloader(running, origin, echo, group).serve()
 

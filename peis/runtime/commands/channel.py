@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from peis.ontology.conditions import shows, spell
 from peis.reasons import Kind, Reason, because
-from peis.runtime import backoff
+from peis.runtime import backoff, redaction
 from peis.runtime.system import Wish
 
 
@@ -64,7 +64,7 @@ class Channel:
 
     def failed(self, aim: Aim, detail: str, now: float) -> None:
         if aim is self._aim and not self._was_met:
-            self.unmet = because(Kind.UNSENT, address=self._address, value=spell(aim.value), detail=detail)
+            self.unmet = because(Kind.UNSENT, address=self._address, value=self._spelt(aim), detail=detail)
             self.next_step = now + backoff.after_command(self._tries - 1, was_sent=False)
 
     def override(self) -> None:
@@ -98,6 +98,9 @@ class Channel:
                 self.owed = wish.safe
         self._heard = {name: wish.serial for name, wish in wishes.items()}
 
+    def _spelt(self, aim: Aim) -> str:
+        return spell(redaction.shown(self._address, aim.value))
+
     def _is_for(self, wish: Wish) -> bool:
         return self._aim is not None and self._aim.origin == wish.serial
 
@@ -118,7 +121,7 @@ class Channel:
                 self._aim, self.owed = None, self.owed if self.holder else None
             return None
         if not (self.unmet and self.unmet.kind is Kind.UNSENT):
-            self.unmet = because(Kind.IGNORED, address=self._address, value=spell(aim.value))
+            self.unmet = because(Kind.IGNORED, address=self._address, value=self._spelt(aim))
         return self._send(aim, now)
 
 

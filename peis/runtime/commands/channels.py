@@ -13,6 +13,7 @@ from peis.runtime.commands.wishes import Wishes
 from peis.runtime.member.member import Member
 from peis.runtime.system import Commanded
 from peis.space import values
+from peis.space.wire import Outcome
 
 _SAVING = 0.5  # the longest that a command waits for its debt to reach the disk
 
@@ -25,6 +26,7 @@ class Channels:
         self._followed: set[str] = set()
         self._reviewing: asyncio.Handle | None = None
         self._channels: dict[str, Channel] = {}
+        self._commanders: dict[str, str] = {}
         self._wishes: Wishes | None = None
         self._is_reachable = self._is_closed = self._is_stopping = False
         self._sending: dict[str, asyncio.Task[None]] = {}
@@ -97,6 +99,7 @@ class Channels:
                 self._followed.add(address)
                 self._reports.follow(self._followed)
             aim = channel.step(wishes, self._reports.get(address), self._is_reachable, now)
+            self._commanders[key] = channel.holder or min(wishes, default="")  # a parting wish has no holder
             self._save(key, channel.owed)
             self._publish(key, channel, bool(wishes))
             if aim:
@@ -126,7 +129,7 @@ class Channels:
         self._waiting.clear()
         for task in self._sending.values():
             task.cancel()
-        owed = [self._send(key, each.owed, True) for key, each in self._channels.items() if each.owed is not None]
+        owed = [self._command(key, each.owed, True) for key, each in self._channels.items() if each.owed is not None]
         await asyncio.gather(*owed, return_exceptions=True)
 
     def resume(self) -> None:
@@ -142,7 +145,7 @@ class Channels:
                     break
                 try:
                     async with asyncio.timeout(backoff.TO_FOLLOW):
-                        await self._send(key, aim.value, aim.is_safe)
+                        await self._command(key, aim.value, aim.is_safe)
                 except Exception as error:
                     detail = str(error) if isinstance(error, Error) else describe(error)
                     self._channels[key].failed(aim, detail, self._me.node.now())
@@ -150,6 +153,18 @@ class Channels:
         finally:
             if self._sending.get(key) is asyncio.current_task():
                 del self._sending[key]
+
+    async def _command(self, key: str, value: Any, is_safe: bool) -> None:
+        who = self._commanders.get(key) or "its safe value"
+        began, outcome, detail = self._me.node.now(), Outcome.UNKNOWN, "it was cancelled midway"
+        try:
+            await self._send(key, value, is_safe)
+            outcome, detail = Outcome.DONE, ""
+        except Exception as error:
+            outcome, detail = Outcome.REFUSED if isinstance(error, Refused) else Outcome.FAILED, describe(error)
+            raise
+        finally:
+            self._me.trail.note_request(who, f"{self._name}/{key}", True, values.encode(value), outcome, detail, began)
 
     def _save(self, key: str, owed: Any) -> None:
         saved = self._me.saving.copies.get(debt := f"{system.OWED}/{key}")

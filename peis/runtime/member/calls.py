@@ -5,21 +5,24 @@ import functools
 import inspect
 import logging
 import math
+import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, as_text, describe, suggest
 from peis.runtime.member.node import Node
 from peis.runtime.member.progress import Listener, Reporter
+from peis.runtime.member.trail import Trail, arguments_of, asker, is_audited
+from peis.runtime.redaction import without
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
 from peis.space import values
 from peis.space.address import check_address
 from peis.space.calls import Ask, Call
 from peis.space.values import Payload
-from peis.space.wire import Outcome
+from peis.space.wire import Outcome, Request
 
 Setter = Callable[[Any, int | None], Awaitable[int]]
 Gate = Callable[
@@ -37,8 +40,14 @@ _ERRORS: dict[Outcome, tuple[type[Error], str]] = {
 }
 
 
+class Caller(NamedTuple):
+    node: Node
+    who: str
+    trail: Trail  # for the requests that no owner can tell of, as none answered
+
+
 async def request(
-    node: Node,
+    caller: Caller,
     address: str,
     value: Any,
     timeout: float,
@@ -53,11 +62,16 @@ async def request(
     if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):
         raise Invalid(f"if_seq must be the seq of a tuple, not {if_seq!r}")
     listener = None if progress is None else Listener(address, progress)
-    payload = values.encode(value)
-    deadline = node.now() + timeout
+    node, payload = caller.node, values.encode(value)
+    began = node.now()
+    deadline = began + timeout
     owner, holders = address.partition("/")[0], node.space.directory.holders
     if owner not in holders or node.has_overslept:
-        await _reach(node, owner, timeout)
+        try:
+            await _reach(node, owner, timeout)
+        except Timeout as absence:
+            caller.trail.note_request(caller.who, address, is_set, payload, Outcome.TIMEOUT, str(absence), began)
+            raise
 
     future: asyncio.Future[tuple[Outcome, Payload]] = node.loop.create_future()
 
@@ -65,8 +79,9 @@ async def request(
         if not future.done():
             future.set_result((outcome, reply))
 
-    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None)
-    id = node.space.calls.send(holders[owner], ask, answer, node.now())
+    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, caller.who)
+    holder = holders[owner]
+    id = node.space.calls.send(holder, ask, answer, node.now())
     node.poke()
     silence = node.loop.call_later(
         deadline + _LAST_WORD - node.now(),
@@ -78,12 +93,15 @@ async def request(
         outcome, reply = await future
     finally:
         silence.cancel()
-        if node.space.calls.abandon(id):
+        if is_unanswered := node.space.calls.abandon(id):
             node.poke()
     if outcome is Outcome.DONE:
         return values.decode(*reply)
     kind, verdict = _ERRORS[outcome]
     detail = as_text(values.decode(*reply))
+    is_lost = holders.get(owner) != holder and outcome is Outcome.UNKNOWN
+    if is_unanswered or is_lost:
+        caller.trail.note_request(caller.who, address, is_set, payload, outcome, detail, began)
     error = kind(f"{address} {verdict}: {detail}")
     error.detail = detail
     raise error
@@ -110,7 +128,7 @@ async def _reach(node: Node, owner: str, timeout: float) -> None:
 class Server:
     """Runs the requests that reach one owner, each in a task of its own, so that one action can call another."""
 
-    def __init__(self, node: Node, name: str) -> None:
+    def __init__(self, node: Node, name: str, trail: Trail) -> None:
         self.actions: dict[str, tuple[Callable[..., Any], Parameters]] = {}
         self.setters: dict[str, Setter] = {}
         self.confirmers: dict[str, Callable[[], Awaitable[None]]] = {}
@@ -122,19 +140,20 @@ class Server:
         )
         self.was_set: Callable[[str], None] = lambda _: None
         self._node = node
+        self._trail = trail
         self._log = logging.getLogger(name)
         self._running: dict[asyncio.Task[None], str] = {}  # each with its key
 
     def serve(self, call: Call) -> None:
-        task = self._node.loop.create_task(self._run(call))
+        began = self._node.now()
+        task = self._node.loop.create_task(self._run(call, began))
         self._running[task] = call.request.address.partition("/")[2]
         call.cancel = task.cancel
 
         def ended(_: object) -> None:
             del self._running[task]
             if task.cancelled():
-                call.answer(Outcome.UNKNOWN, values.encode("it was cancelled midway"))
-                self._node.poke()
+                self._answer(call, Outcome.UNKNOWN, values.encode("it was cancelled midway"), began)
 
         task.add_done_callback(ended)
 
@@ -155,11 +174,34 @@ class Server:
         if running:
             await asyncio.wait(running)
 
-    async def _run(self, call: Call) -> None:
+    async def _run(self, call: Call, began: float) -> None:
+        asker.set(call.request.who)
         with Reporter(self._node, call.report):
             outcome, payload = await self._outcome(call)
-        call.answer(outcome, payload)
+        self._answer(call, outcome, payload, began)
+
+    def _answer(self, call: Call, outcome: Outcome, reply: Payload, began: float) -> None:
+        call.answer(outcome, reply)
         self._node.poke()
+        asked = call.request
+        if is_audited(asked.address, asked.is_set):
+            detail = "" if outcome is Outcome.DONE else values.decode(*reply)
+            payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
+            self._trail.note_request(asked.who, asked.address, asked.is_set, payload, outcome, detail, began, first)
+
+    def _first_parameter(self, address: str) -> str | None:
+        action = self.actions.get(address.partition("/")[2])
+        return action[1].first if action else None
+
+    def _log_failure(self, asked: Request, error: BaseException) -> None:
+        """An exception's text may well repeat a wrong code."""
+        payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
+        if secrets := arguments_of(asked.address, asked.is_set, payload, first).secrets:
+            self._log.error(
+                "%s raised\n%s", asked.address, without(secrets, "".join(traceback.format_exception(error)))
+            )
+        else:
+            self._log.error("%s raised", asked.address, exc_info=error)
 
     async def _outcome(self, call: Call) -> tuple[Outcome, Payload]:
         deadline = asyncio.timeout(call.request.deadline - self._node.now())
@@ -180,7 +222,7 @@ class Server:
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             if deadline.expired():
                 return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")
-            self._log.error("%s raised", call.request.address, exc_info=error)
+            self._log_failure(call.request, error)
             return Outcome.FAILED, values.encode(describe(error))
 
     async def _do(self, call: Call, work: Callable[[], Any]) -> tuple[Outcome, Payload]:

@@ -10,13 +10,14 @@ from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
 from peis.reasons import Reason
-from peis.runtime.member.calls import Server, request
+from peis.runtime.member.calls import Caller, Server, request
 from peis.runtime.member.linked import linked_values
 from peis.runtime.member.node import Node
 from peis.runtime.member.rules import RuleBook
 from peis.runtime.member.saving import Saving
 from peis.runtime.member.subscription import Causes, Subscription, Tuple, age_given
 from peis.runtime.member.tasks import Tasks
+from peis.runtime.member.trail import Trail
 from peis.runtime.member.view import View
 from peis.runtime.system import (
     ASSIGN,
@@ -56,7 +57,9 @@ class Member:
         self.ecology = node.space.ecology
         self.node = node
         self._store = node.space.store
-        self.server = Server(node, name)
+        self.trail = Trail(self)
+        self.caller = Caller(node, name.removesuffix(PROXY), self.trail)
+        self.server = Server(node, name, self.trail)
         self._subscriptions: set[Subscription] = set()
         self.saving = Saving(node.disk, saves_as, self._note_unsaved)
         self._until_yield = _EMITS_PER_TURN
@@ -211,7 +214,7 @@ class Member:
         """Ask an owner to change a writable tuple, and return its new `seq`."""
         self._check_present()
         seq: int = await request(
-            self.node, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
+            self.caller, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
         )
         return seq
 
@@ -229,7 +232,8 @@ class Member:
         `progress` is called with each value that the action gives to `peis.progress`. It may be async.
         """
         self._check_present()
-        return await request(self.node, address, arguments, timeout, None if force else self._serves, progress=progress)
+        tasks = None if force else self._serves
+        return await request(self.caller, address, arguments, timeout, tasks, progress=progress)
 
     # What others may ask of us
 
@@ -289,6 +293,10 @@ class Member:
 
     # For the runtime
 
+    def speak_for(self, who: str) -> None:
+        """Have the audit name someone else, such as a person, for what this member asks."""
+        self.caller = self.caller._replace(who=who)
+
     def keep(self, key: str, value: Any) -> None:
         """Set our own state now, and save it as soon as the disk lets us."""
         self.put(key, value)
@@ -333,6 +341,7 @@ class Member:
     async def leave(self) -> None:
         try:
             await self.server.close()
+            self.trail.flush()
             for subscription in list(self._subscriptions):
                 subscription.close()
             await self.saving.close()

@@ -1,0 +1,175 @@
+"""`peis history` and `peis audit`, and the past for `peis logs` and `peis task why`. They only read files."""
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any
+
+import typer
+
+from peis.cli.client import (
+    EcologyOption,
+    JsonOption,
+    SinceOption,
+    UntilOption,
+    choose_past_ecology,
+    show,
+    show_json,
+    show_table,
+    warn,
+)
+from peis.errors import Invalid, NotFound, suggest
+from peis.history import moments
+from peis.history.journal.queries import Journal
+from peis.history.journal.store import Topic
+from peis.history.journal.story import story
+from peis.history.values import export, plots
+from peis.history.values.queries import History, Sample
+from peis.history.values.rows import GAPS
+from peis.operate.text import as_json, printable, spell
+from peis.space.spelling import resolve
+
+_WIDTH = 40  # of a sparkline
+_LONGEST = 60  # characters of a value in a table
+
+
+def history(
+    pattern: Annotated[str, typer.Argument(help="owner/key, or a pattern such as '*/temperature'")],
+    since: SinceOption = None,
+    until: UntilOption = None,
+    last: Annotated[
+        int | None,
+        typer.Option(min=0, help="Only this many of the latest. Default: 20 in a table, else all.", metavar="N"),
+    ] = None,
+    gaps: Annotated[bool, typer.Option("--gaps", help="With --json or --csv, also deletions and skips.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Print past values and events, which `history:` in the ecology file keeps."""
+    if csv and json:
+        raise Invalid("choose one of --csv and --json")
+    span = moments.span(since, until)
+    with History(choose_past_ecology(ecology)) as kept:
+        if not (json or csv):
+            _show_history(kept, pattern, span, 20 if last is None else last)
+        elif json:
+            _show_list(map(export.fields, kept.listing(pattern, *span, last, gaps)))
+        else:
+            sys.stdout.writelines(export.as_csv(kept.listing(pattern, *span, last, gaps)))
+        for address, count in kept.skipped(pattern, *span).items():
+            warn(f"{count:,} values of {address} were skipped: they came too fast, or the disk was full")
+
+
+def _show_history(kept: History, pattern: str, span: tuple[float, float], most: int) -> None:
+    units = {each.address: each.unit for each in kept.series(pattern)}
+    if not units:
+        known = [each.address for each in kept.series()]
+        raise NotFound(f'nothing is kept of "{pattern}".{suggest(pattern, known)}')
+    if not (drawn := kept.plots(pattern, *span, points=_WIDTH)):
+        show(f"nothing is kept of {pattern} for that time")
+        return
+
+    def with_unit(address: str, number: float) -> str:
+        return f"{number:.5g} {units[address]}".rstrip()
+
+    def worded(sample: Sample) -> str:
+        if sample.summary:
+            low, high, count = sample.summary
+            return f"{with_unit(sample.address, sample.value)}, the mean of {count:,} from {low:.6g} to {high:.6g}"
+        if sample.kind in GAPS:
+            return "(no value)" if sample.kind == "deleted" else f"({sample.value:,} skipped)"
+        unit = units[sample.address] if type(sample.value) in (int, float) else ""
+        return " ".join(filter(None, [_short(sample.value), unit, "(event)" if sample.kind == "event" else ""]))
+
+    latest = list(itertools.islice(kept.latest(pattern, *span), most + 1))
+    if len(latest) > most > 0:
+        show(f"The latest {most}. --last N shows more, and --csv all.")
+    if most and latest:
+        show_table(
+            ["TIME", "ADDRESS", "VALUE"], ([moments.spell(s.time), s.address, worded(s)] for s in latest[:most][::-1])
+        )
+        show("")
+    rows = []
+    for address, plot in drawn.items():
+        numbers = [with_unit(address, each) for each in plots.overall(plot) or ()]
+        rows.append([address, *(numbers or ["", "", ""]), plots.sparkline(plot)])
+    first, second = (each.time for each in next(iter(drawn.values()))[:2])
+    extent = f"{moments.spell(first)} to {moments.spell(first + _WIDTH * (second - first))}"
+    show_table(["ADDRESS", "MIN", "MEAN", "MAX", extent], rows)
+
+
+def audit(
+    since: SinceOption = None, until: UntilOption = None, ecology: EcologyOption = None, json: JsonOption = False
+) -> None:
+    """List past sets, calls, starts, stops, reloads and refusals, each with who asked."""
+    span = moments.span(since, until)
+    with Journal(choose_past_ecology(ecology)) as journal:
+        if json:
+            _show_list(journal.audit(*span))
+        elif rows := list(_audit_rows(journal, span)):
+            show_table(["TIME", "WHO", "VERB", "ADDRESS", "VALUE", "OUTCOME"], rows)
+        else:
+            show("nothing was asked in that time" if since or until else "nothing has been asked yet")
+        _warn_of_skips(journal, Topic.AUDIT, span, "entries")
+
+
+def _audit_rows(journal: Journal, span: tuple[float, float]) -> Iterator[list[str]]:
+    for entry in journal.entries(Topic.AUDIT, *span):
+        act = entry.data
+        value = "" if act.value is None and act.verb != "set" else _short(act.value)
+        outcome = " ".join(act.outcome.split()) + (f" (the last of {act.times:,})" if act.times > 1 else "")
+        yield [moments.spell(entry.time), act.who, act.verb, act.address, value, outcome]
+
+
+def past_logs(name: str | None, since: str | None, until: str | None, ecology: str | None, json: bool) -> None:
+    span = moments.span(since, until)
+    with Journal(chosen := choose_past_ecology(ecology)) as journal:
+        devices = _devices_of(journal, name, chosen) if name else []
+        for entry in journal.entries(Topic.LOG, *span, devices):
+            line = f"{moments.spell(entry.time)} {entry.data}"
+            if json:
+                show_json({"device": entry.subject, "line": line, "time": entry.time})
+            else:
+                print(printable(line if name else f"{entry.subject} | {line}"))
+        _warn_of_skips(journal, Topic.LOG, span, "lines")
+
+
+def _devices_of(journal: Journal, typed: str, ecology: str) -> list[str]:
+    """A component may have been on several devices in its time."""
+    devices = {*journal.subjects(Topic.LOG), *journal.subjects(Topic.DEVICE)}
+    known = {*devices, *journal.subjects(Topic.MEMBER), *journal.subjects(Topic.COMPONENT)}
+    if (name := resolve(typed, known)) not in known:
+        raise NotFound(f'the journal of "{ecology}" knows no component or device "{typed}".{suggest(typed, known)}')
+    if name in devices:
+        return [name]
+    return sorted({each.data.device for each in journal.onwards(Topic.MEMBER, name) if each.data}) or [name]
+
+
+def past_why(name: str, at: str, ecology: str | None, json: bool) -> None:
+    moment = moments.moment(at)
+    with Journal(choose_past_ecology(ecology)) as journal:
+        told = story(journal, name, moment)
+    if json:
+        show_json(told)
+    else:
+        show("\n".join(told.lines()))
+
+
+def _warn_of_skips(journal: Journal, topic: Topic, span: tuple[float, float], noun: str) -> None:
+    if count := journal.skipped(topic, *span):
+        warn(f"{count:,} {noun} were skipped: they came too fast, or the disk was full")
+
+
+def _short(value: Any) -> str:
+    text = spell(value)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
+
+
+def _show_list(rows: Iterable[Any]) -> None:
+    """A year of values need not fit in memory."""
+    opening = "["
+    for row in rows:
+        sys.stdout.write(opening + as_json(row).decode())
+        opening = ",\n"
+    print("[]" if opening == "[" else "]")

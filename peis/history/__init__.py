@@ -1,0 +1,1 @@
+"""What happened: the journal of decisions and requests, and the history of values."""

@@ -1,0 +1,1 @@
+"""The journal, which every supervisor keeps: decisions, availability, requests and printed lines."""

@@ -1,0 +1,90 @@
+"""Reads journal.db."""
+
+import json
+import math
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from peis.history.archive import Reading
+from peis.history.journal.store import Topic, file_of
+from peis.ontology.functionality import Functionality
+from peis.runtime.reports import Report
+from peis.runtime.system import Act, Device, Presence, Status
+
+END = 2**62  # of all ticks
+
+_TYPES: dict[Topic, Any] = {
+    Topic.TASK: Report,
+    Topic.COMPONENT: Status,
+    Topic.PORTS: Functionality,
+    Topic.MEMBER: Presence,
+    Topic.DEVICE: Device,
+    Topic.AUDIT: Act,
+    Topic.LOG: str,
+    Topic.SKIPPED: int,
+}
+_SELECT = "SELECT tick, time, subject, data FROM entries WHERE topic = ?"
+
+
+class Entry(NamedTuple):
+    tick: int
+    time: float
+    subject: str
+    data: Any  # of its topic's type, or None for a subject that is gone
+
+
+class Journal(Reading):
+    """Enter it with `with`. Times are seconds since the epoch, and entries come in their true order."""
+
+    def __init__(self, ecology: str) -> None:
+        super().__init__(file_of(ecology), f'this host has no journal of "{ecology}". `peis up` keeps one.')
+
+    def entries(
+        self, topic: Topic, since: float = -math.inf, until: float = math.inf, subjects: Collection[str] = ()
+    ) -> Iterator[Entry]:
+        among = f"AND subject IN ({', '.join('?' * len(subjects))})" if subjects else ""
+        recent = self.timeline.recent(since, until)
+        where = f"{among} AND (time BETWEEN ? AND ? OR tick >= ?) ORDER BY tick, id"
+        return self._select(topic, where, *subjects, float(since), float(until), recent)
+
+    def audit(self, since: float = -math.inf, until: float = math.inf) -> Iterator[dict[str, Any]]:
+        for entry in self.entries(Topic.AUDIT, since, until):
+            fields = msgspec.structs.asdict(entry.data)
+            if entry.data.times == 1:
+                del fields["times"]
+            yield {"time": entry.time} | fields
+
+    def skipped(self, topic: Topic, since: float = -math.inf, until: float = math.inf) -> int:
+        return sum(each.data for each in self.entries(Topic.SKIPPED, since, until, [topic]))
+
+    def subjects(self, topic: Topic) -> list[str]:
+        return [
+            each for (each,) in self._database.execute("SELECT DISTINCT subject FROM entries WHERE topic = ?", (topic,))
+        ]
+
+    def state(self, topic: Topic, at: float) -> dict[str, Any]:
+        """Return what stood at a moment, by subject: for `Topic.COMPONENT`, each one's status with its links."""
+        tick, gap = self.timeline.at(at), self.timeline.gap_at(at)
+        if tick is None or (gap and not gap.is_step):
+            return {}
+        run = self.timeline.era_of(tick).run
+        latest = (next(self.backwards(topic, subject, tick), None) for subject in self.subjects(topic))
+        return {each.subject: each.data for each in latest if each and each.data and each.tick >= run}
+
+    def backwards(self, topic: Topic, subject: str, last: int = END) -> Iterator[Entry]:
+        return self._select(topic, "AND subject = ? AND tick <= ? ORDER BY tick DESC, id DESC", subject, last)
+
+    def onwards(self, topic: Topic, subject: str, first: int = 0) -> Iterator[Entry]:
+        return self._select(topic, "AND subject = ? AND tick >= ? ORDER BY tick, id", subject, first)
+
+    def acts_by(self, askers: list[str], first: int, last: int) -> Iterator[Entry]:
+        is_theirs = "json_extract(data, '$.who') IN (SELECT value FROM json_each(?))"
+        where = f"AND tick BETWEEN ? AND ? AND {is_theirs} ORDER BY tick, id"
+        return self._select(Topic.AUDIT, where, first, last, json.dumps(askers))
+
+    def _select(self, topic: Topic, where: str, *parameters: object) -> Iterator[Entry]:
+        decode = msgspec.json.Decoder(_TYPES[topic]).decode
+        for tick, time, subject, data in self._database.execute(f"{_SELECT} {where}", (topic, *parameters)):
+            yield Entry(tick, time, subject, data and decode(data))

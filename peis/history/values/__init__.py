@@ -1,0 +1,1 @@
+"""The values and events that `history:` keeps."""
