@@ -70,6 +70,8 @@ class Historian(Component):
             series = self._series[address] if address in self._series else self._look_up(address)
             if series is None:
                 continue
+            if record.kind == wire.STATE and series.is_steady != (is_steady := record.written != record.stamp):
+                series = self._series[address] = series._replace(is_steady=is_steady)
             row = self._row(record)
             if not writer.has_room or address in self._skipped:
                 _, count, last = self._skipped.get(address, (series, 0, None))

@@ -52,10 +52,10 @@ class History(Reading):
     def series(self, pattern: str = "**") -> list[Series]:
         """List the addresses that have a history, each with the port that it last had."""
         chosen = self._choose(pattern)
-        found = self._database.execute("SELECT id, address, port, unit FROM series ORDER BY address")
+        found = self._database.execute("SELECT id, address, port, unit, steady FROM series ORDER BY address")
         return [
-            Series(address, port and msgspec.json.decode(port, type=Port), unit)
-            for id, address, port, unit in found
+            Series(address, port and msgspec.json.decode(port, type=Port), unit, bool(steady))
+            for id, address, port, unit, steady in found
             if id in chosen
         ]
 

@@ -33,6 +33,7 @@ class Series(NamedTuple):
     address: str
     port: Port | None = None
     unit: str = ""
+    is_steady: bool | None = None  # its last state was put so; None if that is not known
 
 
 Item = tuple[int, Series, int, Cell]  # tick, whose, kind, value
@@ -44,7 +45,7 @@ def file_of(ecology: str) -> SqliteFile:
 
 class Store(Archive[Item]):
     schema = (
-        "CREATE TABLE series (id INTEGER PRIMARY KEY, address TEXT UNIQUE, port TEXT, unit TEXT,"
+        "CREATE TABLE series (id INTEGER PRIMARY KEY, address TEXT UNIQUE, port TEXT, unit TEXT, steady INTEGER,"
         " thinned INTEGER DEFAULT 0, rows INTEGER DEFAULT 0, width REAL DEFAULT 0)",
         "CREATE TABLE recent (tick INTEGER PRIMARY KEY, series INTEGER, kind INTEGER, value)",
         "CREATE TABLE samples (series INTEGER, tick INTEGER, kind INTEGER, value, PRIMARY KEY (series, tick))"
@@ -84,6 +85,8 @@ class Store(Archive[Item]):
             database.execute(
                 "UPDATE series SET port = ?, unit = ? WHERE address = ?", (port, series.unit, series.address)
             )
+        if series.is_steady is not None:
+            database.execute("UPDATE series SET steady = ? WHERE address = ?", (series.is_steady, series.address))
         id: int = database.execute("SELECT id FROM series WHERE address = ?", (series.address,)).fetchone()[0]
         self._known[series.address] = id, series
         return id
