@@ -10,11 +10,11 @@ TESTS ?= -n 3
 demo: .venv/ready
 	$(BIN)/peis demo
 
-test: .venv/ready .venv/ros/ready
+test: .venv/ready .venv/ros/ready .venv/viewer/ready
 	$(BIN)/pytest -n 3
 
 # The tests at both ends of what pyproject.toml allows. OLDEST and NEWEST are versions of Python, or paths to them.
-versions: .venv/ready .venv/ros/ready
+versions: .venv/ready .venv/ros/ready .venv/viewer/ready
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --seed --python $(OLDEST) .venv/oldest
 	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable ".[all]"
@@ -56,6 +56,12 @@ $(HASS)/ready: | .venv/ready
 	micromamba create --quiet --yes --prefix $(abspath $(HASS)) --channel conda-forge python=3.14 pip
 	$(HASS)/bin/pip install --quiet homeassistant==2026.11.0
 	$(HASS)/bin/python tests/support/home_assistant_needs.py
+	touch $@
+
+# For the tests alone: MCAP's own reader, and a viewer, which must open our recordings.
+.venv/viewer/ready: | .venv/ready
+	npm install --silent --no-save --ignore-scripts --prefix .venv/viewer \
+	  @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/studio-base@1.48.0 comlink@4.4.2
 	touch $@
 
 .venv/ready: pyproject.toml

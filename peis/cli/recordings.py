@@ -44,8 +44,9 @@ def record(
 
     async def work(me: Member) -> None:
         recorder, started = Recorder(me, [await readable(me, each) for each in chosen]), asyncio.Event()
-        with closing(Recording(file)) as recording:
-            try:
+        recording = Recording(file)
+        try:
+            with closing(recording):
                 async with task_group() as group:
                     running = group.create_task(recorder.run(recording, started))
                     await started.wait()
@@ -54,12 +55,12 @@ def record(
                     with suppress(TimeoutError):
                         await asyncio.wait_for(asyncio.Future(), seconds)
                     running.cancel()
-            finally:
-                if json:
-                    show_json({"messages": recorder.count, "missed": recorder.missed})
-                else:
-                    missed = f", and missed {recorder.missed:,} events" if recorder.missed else ""
-                    show(f"recorded {recorder.count:,} messages{missed}")
+        finally:
+            if json:
+                show_json({"messages": recording.kept, "missed": recorder.missed})
+            else:
+                missed = f", and missed {recorder.missed:,} events" if recorder.missed else ""
+                show(f"recorded {recording.kept:,} messages{missed}")
 
     as_client(ecology, work, endless=True)
 
@@ -95,6 +96,7 @@ def replay(
 ) -> None:
     """Play a recording under its owners' names. It never calls an action or sets another's tuple."""
     chosen = _checked(patterns)
+    from peis.recording.playback import Playback
     from peis.recording.player import Player
 
     if not speed > 0:
@@ -106,7 +108,7 @@ def replay(
         def say(line: str) -> None:
             typer.echo(line, err=True)
 
-        player = await asyncio.to_thread(Player, file, chosen, await read_ontology(me), say)
+        player = Player(await asyncio.to_thread(Playback, file, say), chosen, await read_ontology(me), say)
         if not named:
             say(f'playing into a new ecology, "{me.ecology}". To play into one of yours, name it with --ecology.')
         if not commands:

@@ -1,1 +1,1 @@
-"""Tuples in MCAP files."""
+"""Tuples in MCAP files, and their replay."""

@@ -3,14 +3,13 @@
 import asyncio
 import itertools
 from collections.abc import Callable
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from peis.errors import Error, Invalid, NameTaken
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
-from peis.recording.file import Entry, Playback
+from peis.recording.entry import Entry, Source
 from peis.recording.recorder import motion_sources
 from peis.runtime.component.component import Component
 from peis.runtime.component.host import Host
@@ -32,15 +31,15 @@ class _Ghost(Component):
 
 
 class Player:
-    def __init__(self, path: Path, patterns: list[str], ontology: Ontology, say: Callable[[str], None]) -> None:
+    def __init__(self, source: Source, patterns: list[str], ontology: Ontology, say: Callable[[str], None]) -> None:
         self.count = 0
-        self._playback, self._say = Playback(path, say), say
+        self._source, self._say = source, say
         self._ports: dict[str, dict[str, Port | None]] = {}  # by owner and key
         wanted: Trie[str] = Trie()
         for pattern in patterns:
             wanted.add(pattern, pattern)
         ports: dict[str, Port | None] = {}
-        for channel in self._playback.channels.values():
+        for channel in source.tracks:
             port = channel.port
             if port and port.type not in ontology.types:  # its nearest ancestor stands in
                 port = replace(port, type=next((each for each in channel.lineage if each in ontology.types), "Data"))
@@ -50,7 +49,7 @@ class Player:
             if wanted.covering(address) and "/@" not in address and not (RESERVED.fullmatch(owner) or owner[0] == "@"):
                 self._ports.setdefault(owner, {})[key] = port
         if not self._ports:
-            raise Invalid(f"{path} has nothing to play")
+            raise Invalid(f"{source.name} has nothing to play")
         self._ontology = ontology
 
     async def leave_out_motion(self, me: Member) -> None:
@@ -98,7 +97,7 @@ class Player:
         return Functionality(outputs=tuple(ports))
 
     async def _play_once(self, ghosts: dict[str, _Ghost], speed: float) -> bool:
-        now, entries, first = asyncio.get_running_loop().time, self._playback.entries(), None
+        now, entries, first = asyncio.get_running_loop().time, self._source.entries(), None
         while chunk := await asyncio.to_thread(list, itertools.islice(entries, _CHUNK)):
             for entry in chunk:
                 owner, _, key = entry.address.partition("/")

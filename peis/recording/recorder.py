@@ -3,13 +3,15 @@
 import asyncio
 import itertools
 import logging
+import math
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from peis.ontology.builtin import BUILTIN, with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Type
-from peis.recording.file import Entry, Recording, Update
+from peis.recording.entry import Entry, Update
+from peis.recording.file import Recording
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Subscription
@@ -17,6 +19,7 @@ from peis.runtime.system import Advert, Status
 from peis.space.address import Trie
 
 _BATCH = 1000
+_CHUNK = 0.5  # the seconds for which a chunk stays open, and so what a kill can cost
 
 
 def motion_sources(adverts: dict[str, Advert], statuses: dict[str, Status], ontology: Ontology) -> dict[str, Port]:
@@ -31,7 +34,8 @@ def motion_sources(adverts: dict[str, Advert], statuses: dict[str, Status], onto
 
 class Recorder:
     def __init__(self, me: Member, patterns: list[str]) -> None:
-        self.count = self.missed = 0
+        self.missed = 0
+        self._flush_at = math.inf
         self._me = me
         self._patterns = patterns
         self._order: Trie[int] = Trie()
@@ -63,7 +67,7 @@ class Recorder:
                     self._types_version = types.version
                     self._ontology = with_types(types.values())
                 entries = self._take(subscriptions, _BATCH)
-                work = asyncio.ensure_future(self._write(recording, entries) if entries else arrived.wait())
+                work = asyncio.ensure_future(self._step(recording, entries, arrived))
                 try:
                     await asyncio.shield(work)
                 except asyncio.CancelledError:
@@ -72,11 +76,22 @@ class Recorder:
                     await self._write(recording, self._take(subscriptions, None))
                     raise
 
+    async def _step(self, recording: Recording, entries: list[Entry], arrived: asyncio.Event) -> None:
+        now = self._me.node.now
+        if entries:
+            self._flush_at = min(self._flush_at, now() + _CHUNK)
+            await self._write(recording, entries)
+        else:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None if self._flush_at == math.inf else self._flush_at - now() + 0.001):
+                    await arrived.wait()
+        if now() >= self._flush_at:
+            self._flush_at = math.inf
+            await asyncio.to_thread(recording.flush)
+
     async def _write(self, recording: Recording, entries: list[Entry]) -> None:
         for address in await asyncio.to_thread(recording.write, entries, self._ontology):
             logging.getLogger("peis").warning("a value of %s is nested too deeply to record", address)
-            self.count -= 1
-        self.count += len(entries)
 
     def _take(self, subscriptions: list[Subscription], most: int | None) -> list[Entry]:
         versions = self._adverts.version, self._statuses.version

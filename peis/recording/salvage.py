@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
@@ -14,6 +15,7 @@ from mcap.writer import MCAP0_MAGIC
 
 _HEAD = struct.Struct("<BQ")  # of each record: its opcode and its length
 _LIKELY_HEAD = re.compile(rb"[\x01-\x0f](?!\0{4}).{4}\0{4}", re.DOTALL)
+_FOOTER = struct.Struct("<BQQQI")  # its head, where the summary and its offsets start, and the summary's checksum
 _BLOCK = 1 << 16
 _KINDS: dict[int, Any] = {each: getattr(records, each.name.title().replace("_", "")) for each in Opcode}
 
@@ -24,14 +26,14 @@ class Damage(NamedTuple):
 
 
 def salvage(file: IO[bytes], check: Callable[[records.McapRecord], None]) -> Iterator[records.McapRecord | Damage]:
-    """Yield each whole record, those in chunks too. `check` raises for one whose contents make no sense."""
+    """Yield each whole record, those in chunks too. `check` raises for one, with no checksum, that makes no sense."""
     size, place, damaged = file.seek(0, io.SEEK_END), len(MCAP0_MAGIC), None
     while place < size:
         record, end = None, place
         try:
             record, end = _record_at(file, place, size)
             found = breakup_chunk(record, validate_crc=True) if isinstance(record, records.Chunk) else [record]
-            for each in found:
+            for each in () if getattr(record, "uncompressed_crc", 0) else found:
                 check(each)
         except OSError:
             raise
@@ -47,6 +49,28 @@ def salvage(file: IO[bytes], check: Callable[[records.McapRecord], None]) -> Ite
         yield from found
         place, damaged = end, None
     yield Damage(damaged or size, None)
+
+
+def summary(file: IO[bytes]) -> list[records.McapRecord]:
+    """Return the records of the file's summary, or none unless its checksum shows it to be whole."""
+    end = file.seek(0, io.SEEK_END) - len(MCAP0_MAGIC) - _FOOTER.size
+    if end < 0:
+        return []
+    file.seek(end)
+    opcode, _, start, _, checksum = _FOOTER.unpack(footer := file.read(_FOOTER.size))
+    if opcode != Opcode.FOOTER or not 0 < start < end:
+        return []
+    file.seek(start)
+    if zlib.crc32(footer[:-4], zlib.crc32(file.read(end - start))) != checksum:
+        return []
+    found = []
+    while start < end:
+        file.seek(start)
+        opcode, length = _HEAD.unpack(file.read(_HEAD.size))
+        if opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.STATISTICS):
+            found.append(_record_at(file, start, end)[0])
+        start += _HEAD.size + length
+    return found
 
 
 def _record_at(file: IO[bytes], place: int, size: int) -> tuple[records.McapRecord, int]:

@@ -1,23 +1,22 @@
 """Damage to a recording costs the damaged part alone, and the user is told."""
 
-import datetime
-import decimal
 import io
 import json
-import math
 import struct
 from contextlib import closing
 
 import msgspec
-import numpy as np
 import pytest
 from lab import eventually
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
+from odd_values import ODD
 
 import peis
 from peis.ontology.builtin import BUILTIN
-from peis.recording.file import Entry, Playback, Recording, Update
+from peis.recording.entry import Entry, Update
+from peis.recording.file import Recording
+from peis.recording.playback import Playback, read
 
 COUNT = 60
 CHUNK_HEAD = 9 + 8 + 8  # the opcode, the length and two times; then come its unpacked size and its checksum
@@ -91,14 +90,34 @@ def test_messages_whose_address_is_lost_for_good_are_counted(tmp_path):
     assert f"skipping {sum(len(values_in(each)) for each in chunks[1:-1])} messages whose address was lost" in said[2]
 
 
-def plain(tmp_path):
-    with closing(Recording(tmp_path / "plain.mcap")) as recording:
-        recording.write([Entry("probe/n", None, 10**9 + n, 0, Update("event", n)) for n in range(COUNT)], BUILTIN)
-    return (tmp_path / "plain.mcap").read_bytes()
+def plain():
+    """Return a recording of format 1, which has no chunks and no checksums."""
+    writer = Writer(file := io.BytesIO(), use_chunking=False)
+    writer.start("peis")
+    writer.add_metadata("peis", {"format": "1"})
+    channel = writer.register_channel("probe/n", "json", writer.register_schema("peis.Data", "jsonschema", b"{}"))
+    for n in range(COUNT):
+        writer.add_message(channel, 10**9 + n, b'{"kind":"event","value":%d}' % n, 10**9 + n)
+    writer.finish()
+    return file.getvalue()
 
 
-def test_zeros_anywhere_in_our_own_recording_cost_the_messages_that_they_touch(tmp_path):
-    whole = plain(tmp_path)
+def test_a_changed_bit_anywhere_in_our_own_recording_costs_one_chunk_at_most(tmp_path):
+    with closing(Recording(tmp_path / "own.mcap")) as recording:
+        for n in range(9):
+            recording.write([Entry("probe/n", None, 10**9 + n, 0, Update("event", n))], BUILTIN)
+            if n % 3 == 2:
+                recording.flush()
+    whole = (tmp_path / "own.mcap").read_bytes()
+    for place in range(whole.index(b"zstd") - 41, len(whole)):  # from the first chunk on
+        overwrite(data := bytearray(whole), place, bytes([whole[place] ^ 4]))
+        values, said = played(tmp_path, data)
+        assert values in ([*range(9)], [*range(3, 9)], [0, 1, 2, 6, 7, 8], [*range(6)]), place
+        assert said or len(values) == 9
+
+
+def test_zeros_anywhere_in_a_recording_of_format_1_cost_the_messages_that_they_touch(tmp_path):
+    whole = plain()
     for place in range(0, len(whole) - 100, 7):
         overwrite(data := bytearray(whole), place, bytes(100))
         values, said = played(tmp_path, data)
@@ -108,7 +127,7 @@ def test_zeros_anywhere_in_our_own_recording_cost_the_messages_that_they_touch(t
 
 
 def test_a_damaged_time_holds_nothing_up(tmp_path):
-    (tmp_path / "a.mcap").write_bytes(plain(tmp_path).replace(struct.pack("<Q", 10**9 + 30), b"\x70" * 8, 1))
+    (tmp_path / "a.mcap").write_bytes(plain().replace(struct.pack("<Q", 10**9 + 30), b"\x70" * 8, 1))
     assert max(each.time for each in Playback(tmp_path / "a.mcap", print).entries()) < 10**9 + COUNT
 
 
@@ -120,20 +139,6 @@ def test_the_command_plays_the_rest_and_says_what_it_skipped(lab):
     assert replay.wait() == 0
     assert f"after {len(values_in(chunks[0]))} good messages" in replay.output()
     assert f"played {COUNT - len(values_in(chunks[1]))} messages" in replay.output()
-
-
-def nested(depth, key):
-    return {key: nested(depth - 1, key)} if depth else 1
-
-
-ODD = [
-    *(math.nan, 2**64 - 1, decimal.Decimal("1.5"), msgspec.msgpack.Ext(5, b"x"), msgspec.msgpack.Ext(1, b"x")),
-    *({key: 1} for key in (None, b"a", 1.5, math.nan, ((1, 2), 3), frozenset({1}), "$array", True)),
-    {datetime.datetime(2026, 1, 1, tzinfo=datetime.UTC): datetime.timedelta(1)},
-    *(np.array(["2026-01-01", "NaT"], "M8[ns]"), np.array([1j]), np.array(3.0), np.zeros((0, 3))),
-    *(np.ones(2, np.longdouble), np.array([b"\xff"]), np.array(["é"]), np.array([], "U0"), np.arange(3, dtype=">i4")),
-    *(nested(99, "a"), nested(99, 1)),
-]
 
 
 async def test_odd_values_come_back_as_they_were(lab, me):
@@ -148,7 +153,7 @@ async def test_odd_values_come_back_as_they_were(lab, me):
             await odd.emit("value", value)
         live = await all_of(updates)
         odd.put("the end", True)
-        await eventually(lambda: b"the end" in (lab.folder / "a.mcap").read_bytes())
+        await eventually(lambda: "odd/the end" in [each.address for each in read(lab.folder / "a.mcap")])
     recorder.terminate()
     assert recorder.wait() == 0
     async with me.subscribe("odd/value") as updates:

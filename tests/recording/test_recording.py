@@ -2,8 +2,8 @@ import asyncio
 import json
 import math
 import signal
+from contextlib import closing
 
-import jsonschema
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +13,11 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 
 import peis
+import peis.testing
 from peis.recording import spelling
+from peis.recording.file import Recording
+from peis.recording.playback import read
+from peis.recording.recorder import Recorder
 from peis.space import values
 
 SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.text() | st.binary()
@@ -22,11 +26,9 @@ VALUES = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(K
 
 
 def messages(path):
+    """Return each message's schema and address, as MCAP's own reader finds them."""
     with path.open("rb") as file:
-        found = list(make_reader(file, validate_crcs=True).iter_messages())
-    for schema, _, message in found:
-        jsonschema.validate(json.loads(message.data), json.loads(schema.data))
-    return [(schema.name, channel.topic, json.loads(message.data)) for schema, channel, message in found]
+        return [(each[0].name, each[1].topic) for each in make_reader(file, validate_crcs=True).iter_messages()]
 
 
 async def recording(lab, *arguments):
@@ -42,7 +44,8 @@ async def stop(process, how=signal.SIGINT):
 
 @given(VALUES)
 def test_json_loses_nothing(value):
-    again = spelling.from_json(json.loads(json.dumps(spelling.to_json(value), allow_nan=False)))
+    text = json.dumps(spelling.to_json(value, buffers := []), allow_nan=False)
+    again = spelling.from_json(json.loads(text), buffers)
     assert repr(again) == repr(values.decode(*values.encode(value)))
 
 
@@ -55,7 +58,7 @@ async def test_what_is_recorded_is_replayed_in_order(lab, me):
         for number in range(3000):
             await robot.emit("tick", number)
         robot.delete("before")
-        await eventually(lambda: b'"deleted"' in (lab.folder / "a.mcap").read_bytes())
+        await eventually(lambda: "deleted" in [each.update.kind for each in read(lab.folder / "a.mcap")])
         assert await stop(process) == 0
         assert "recorded 3,003 messages" in process.output()
         assert "already has" in await asyncio.to_thread(lab.peis, "replay", "a.mcap", "-e", "default", code=1)
@@ -74,7 +77,7 @@ async def test_a_task_runs_on_a_replayed_sensor(lab, me):
     up = lab.spawn("up", ROOT / "configs" / "recorded.yaml")
     await eventually(lambda: "are up" in up.output())
     await asyncio.to_thread(lab.peis, "record", "a.mcap", "--seconds", 1.5, "-e", "recorded")
-    assert ("peis.MemoryUsage", "computer/memory") in {each[:2] for each in messages(lab.folder / "a.mcap")}
+    assert ("peis.MemoryUsage", "computer/memory") in messages(lab.folder / "a.mcap")
     lab.spawn("up", lab.write("b.yaml", "tasks: {t: {want: [{type: Usage, of: computer}], start: true}}"))
     await task_is(me, "t", "waiting")
     lab.spawn("replay", "a.mcap", "--loop", "-e", "default")
@@ -108,7 +111,7 @@ async def test_replay_never_calls_sets_or_drives(lab, me):
     process = await recording(lab, "a.mcap", "**", "*/@status")
     await me.call("probe/open")
     await me.set("probe/level", 1)
-    await eventually(lambda: b"probe/level" in (lab.folder / "a.mcap").read_bytes())
+    await eventually(lambda: "probe/level" in [each.address for each in read(lab.folder / "a.mcap")])
     await stop(process)
     await stop(pilot)
     me.put("level", 2)
@@ -127,22 +130,38 @@ async def test_a_recording_that_was_killed_or_cut_opens(lab):
     path = lab.folder / "a.mcap"
     async with peis.join("robot") as robot:
         process = await recording(lab, path)
-        number, sizes = 0, set()
+        number, sizes, noise = 0, set(), np.random.default_rng(0).bytes(4_000_000)
         while len(sizes) < 2:  # the file grows as a write begins, so the second size proves the first write whole
             if (size := path.stat().st_size) > 70_000_000:
                 sizes.add(size)
-            await robot.emit("tick", [number := number + 1, np.zeros(500_000)])
+            await robot.emit("tick", [number := number + 1, noise])
             await asyncio.sleep(0)
         await stop(process, signal.SIGKILL)
-    whole = [each["value"][0] for _, _, each in messages(path)]
+    whole = [each.update.value[0] for each in read(path)]
+    assert len(messages(path)) == len(whole)
     assert len(whole) > 10 and whole == list(range(1, len(whole) + 1))
     path.write_bytes(path.read_bytes()[:40_000_000])
     assert 5 < lab.json("replay", path, "--speed", "inf", "--delay", "0")["messages"] < len(whole)
 
 
+@peis.testing.in_memory
+async def test_a_kill_would_cost_less_than_a_second(ecology, tmp_path):
+    with closing(Recording(tmp_path / "a.mcap")) as file:
+        running = asyncio.create_task(Recorder(ecology.me, ["test/*"]).run(file, started := asyncio.Event()))
+        await started.wait()
+        sent = []
+        for pause in [0.1] * 30 + [0.95] * 3:
+            await ecology.me.emit("n", len(sent))
+            sent.append(ecology.now)
+            await asyncio.sleep(pause)
+            assert len(list(read(tmp_path / "a.mcap"))) >= sum(each < ecology.now - 0.9 for each in sent)
+        running.cancel()
+        await asyncio.wait([running])
+
+
 @pytest.mark.parametrize(
     ("profile", "format", "complaint"),
-    [("ros2", "1", "did not make it"), ("peis", "2", "Upgrade peis"), ("peis", "1", "nothing to play")],
+    [("ros2", "1", "did not make it"), ("peis", "3", "Upgrade peis"), ("peis", "1", "nothing to play")],
 )
 def test_other_files_are_refused(lab, profile, format, complaint):
     with (lab.folder / "a.mcap").open("wb") as file:

@@ -10,7 +10,8 @@ from lab import eventually, task_is
 from peis import paths
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Port
-from peis.recording.file import Entry, Recording, Update
+from peis.recording.entry import Entry, Update
+from peis.recording.file import Recording
 
 HEATER = """
 import pathlib, peis

@@ -21,7 +21,7 @@ _EXTRAS = {
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
     "cv2": "camera",
-    "mcap": "record",
+    **dict.fromkeys(("mcap", "foxglove_schemas_protobuf", "google", "google.protobuf"), "record"),
 }
 
 
