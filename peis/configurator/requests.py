@@ -21,7 +21,7 @@ from peis.space.values import Payload
 T = TypeVar("T")
 
 _MEMORY = "@memory"
-_SHELVED = "@shelved"  # then /NAME/DIGEST: the request for a task of a file that is not running
+SHELVED = "@shelved"  # then /NAME/DIGEST: the request for a task of a file that is not running
 _STEP = 0.5  # the longest that the next step waits for the disk
 
 
@@ -249,7 +249,7 @@ class _Saved:
 
 
 def _shelf(name: str, task: Task) -> str:
-    return f"{_SHELVED}/{name}/{hashlib.sha256(msgpack.encode(task, order='sorted')).hexdigest()[:16]}"
+    return f"{SHELVED}/{name}/{hashlib.sha256(msgpack.encode(task, order='sorted')).hexdigest()[:16]}"
 
 
 def _read(payload: Payload | None, type: type[T]) -> T | None:

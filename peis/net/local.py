@@ -63,6 +63,10 @@ def running_ecologies() -> list[str]:
     return [name for name, each in sizes.items() if 0 in each] or list(sizes)
 
 
+def has_processes(ecology: str) -> bool:
+    return bool(_live_nodes(paths.folder(ecology) / "run"))
+
+
 def _live_nodes(folder: Path) -> list[str]:
     return [path.stem for path in folder.glob("*.sock") if _is_live(folder, path.stem)]
 
