@@ -3,18 +3,14 @@
 import asyncio
 import functools
 import inspect
-import math
-import selectors
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import AsyncExitStack
 from datetime import datetime
 from pathlib import Path
-from random import Random
 from typing import Any, TypeVar, cast
 
 import msgspec
-import time_machine
 
 from peis.configurator.component import Configurator
 from peis.ecology.device import run_declared
@@ -26,11 +22,10 @@ from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.component.component import Component, functionality_of
 from peis.runtime.component.host import Host
-from peis.runtime.member.disk import Memory
 from peis.runtime.member.join import join
 from peis.runtime.member.member import Member
-from peis.runtime.member.node import Node
 from peis.runtime.reports import Report
+from peis.runtime.virtual import VirtualLoop, run_virtually
 
 __all__ = ["Ecology", "in_memory"]
 
@@ -38,50 +33,6 @@ C = TypeVar("C", bound=Component)
 _Run = Callable[[Callable[[], object]], Coroutine[Any, Any, None]]  # takes what to call once it has joined
 
 _HORIZON = 7 * 24 * 3600  # virtual seconds after which a test is taken to be stuck
-
-
-class _Clock(selectors.DefaultSelector):
-    """Where a real loop would sleep, this one jumps, unless a thread is still working."""
-
-    now = 0.0
-    threads = 0
-    traveller: Any = None  # which moves the time of day
-
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        events = super().select(None if timeout is None or (self.threads and timeout) else 0)
-        if not events and not self.threads:
-            self.now += timeout or 0
-            if timeout and self.traveller:
-                self.traveller.shift(timeout)
-        return events
-
-
-class _VirtualLoop(asyncio.SelectorEventLoop):
-    def __init__(self) -> None:
-        self._clock = _Clock()
-        super().__init__(self._clock)
-        self._clock_resolution = 1e-6  # coarse enough to survive rounding after virtual days
-
-    def time(self) -> float:
-        return self._clock.now
-
-    def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
-        future = super().run_in_executor(executor, func, *args)
-        self._clock.threads += 1
-        future.add_done_callback(self._thread_done)
-        return future
-
-    def _thread_done(self, _: object) -> None:
-        self._clock.threads -= 1
-
-    async def shutdown_default_executor(self, timeout: float | None = None) -> None:
-        # With no timeout, which this clock would reach at once.
-        await super().shutdown_default_executor()
-
-    def create_peis_node(self, ecology: str) -> Node:
-        node = Node(ecology, Random(0), self.time, Memory())
-        node.clock_check = math.inf
-        return node
 
 
 class Ecology:
@@ -107,7 +58,7 @@ class Ecology:
         best done before any task starts.
         """
         moment = datetime.fromisoformat(when) if isinstance(when, str) else when
-        cast(_VirtualLoop, self.me.node.loop)._clock.traveller.move_to(moment.timestamp())
+        cast(VirtualLoop, self.me.node.loop).set_time_of_day(moment.timestamp())
         for listener in list(self.me.node.clock_listeners):
             listener()
 
@@ -213,12 +164,7 @@ def in_memory(test: Callable[..., Awaitable[Any]]) -> Callable[..., Any]:
 
     @functools.wraps(test)
     def run(*args: Any, **kwargs: Any) -> Any:
-        with (
-            time_machine.travel(time.time(), tick=False) as traveller,
-            asyncio.Runner(loop_factory=_VirtualLoop) as runner,
-        ):
-            cast(_VirtualLoop, runner.get_loop())._clock.traveller = traveller
-            return runner.run(scenario(*args, **kwargs))
+        return run_virtually(scenario(*args, **kwargs), time.time())
 
     # pytest must see neither a coroutine function nor a fixture named `ecology`.
     del run.__wrapped__

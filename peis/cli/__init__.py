@@ -25,7 +25,9 @@ _MODULES = {
     **dict.fromkeys(("top", "console"), "console"),
     **dict.fromkeys(("get", "set", "watch", "call", "link"), "tuples"),
     **dict.fromkeys(("history", "audit"), "past"),
-    **dict.fromkeys(("record", "replay"), "recordings"),
+    "record": "record",
+    "replay": "replay",
+    **dict.fromkeys(("backup", "restore"), "backup"),
     **dict.fromkeys(("affords", "task"), "tasks"),
     **dict.fromkeys(("doctor", "key"), "network"),
 }

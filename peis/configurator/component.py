@@ -52,6 +52,7 @@ class Configurator(Component):
     def setup(self) -> None:
         self._changed = asyncio.Event()
         self._has_requests = asyncio.Event()
+        self._is_waiting = False
         self._ready = asyncio.Event()  # it knows the ecology too
         self._is_outdated = False  # the file has changed since this look began
 
@@ -192,6 +193,8 @@ class Configurator(Component):
             self._reliance = Reliance()
             self._in_force: Mapping[str, Rule] | None = None
             stack.callback(self._resign)
+            me.work.append(self._is_deciding)
+            stack.callback(me.work.remove, self._is_deciding)
 
             me.put(system.RULES, self.rules)
             await self._requests.declare(self.tasks, self.file, self.launch)
@@ -215,9 +218,17 @@ class Configurator(Component):
         if seconds <= 0 or self._changed.is_set():
             await asyncio.sleep(0)
             return
+        self._is_waiting = True
         with suppress(TimeoutError):
             async with asyncio.timeout(None if seconds == math.inf else seconds + 0.001):
                 await self._changed.wait()
+        self._is_waiting = False
+
+    def _is_deciding(self) -> bool:
+        """Tell a replay in lockstep whether we may yet change something for what has happened so far."""
+        is_looking = self._changed.is_set() or not self._is_waiting
+        is_expecting = self._last is not None and self._observer.expects_a_change
+        return is_looking or is_expecting or self._decider.is_searching or self._courier.is_asking
 
     async def _look(self) -> float:
         """Observe, and if it is for us to, solve, deploy and explain. Return when to look again at the latest."""

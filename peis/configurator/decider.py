@@ -41,6 +41,10 @@ class Decider:
         self._search: _Search | None = None
         self._searched: _Searched | None = None
 
+    @property
+    def is_searching(self) -> bool:
+        return self._search is not None
+
     def close(self) -> None:
         if self._search:
             self._search.task.cancel()

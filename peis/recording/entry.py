@@ -1,6 +1,6 @@
 """What is recorded and played, wherever it is kept."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -39,6 +39,7 @@ class Source(Protocol):
 
     name: str
     tracks: list[Track]
+    start: int  # nanoseconds since 1970
     length: float  # seconds
 
-    def entries(self) -> Iterator[Entry]: ...
+    def entries(self) -> Generator[Entry, None, None]: ...

@@ -3,7 +3,7 @@
 import io
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -46,16 +46,16 @@ class Playback:
         self.name, self._path, self._say = str(path), path, say
         self._channels: dict[int, tuple[Track, records.Channel]] = {}
         self._drawings: dict[int, object] = {}  # by schema
-        self._first = self._last = 0
+        self.start = self._last = 0
         with self._open() as file:
             self._survey(itertools.islice(salvage(file, _check), 2))  # the header and the format
             self._survey(summary(file) or salvage(file, _check))
-        self.length = max(0, self._last - self._first) / 1e9
+        self.length = max(0, self._last - self.start) / 1e9
         self.tracks = [track for track, _ in self._channels.values() if track.address != OVERFLOW]
         if len(self.tracks) < len(self._channels):
             self.tracks = list({track.address: track for track, _, _ in self._updates(lambda _: None)}.values())
 
-    def entries(self) -> Iterator[Entry]:
+    def entries(self) -> Generator[Entry, None, None]:
         for found, following in itertools.pairwise(itertools.chain(self._updates(self._say), [None])):
             if found:
                 track, message, update = found
@@ -79,9 +79,9 @@ class Playback:
                     except ValueError as error:
                         self._say(f"{path}: leaving out {record.topic!r:.80}: {error}")
                 case records.Statistics():
-                    self._first, self._last = record.message_start_time, record.message_end_time
+                    self.start, self._last = record.message_start_time, record.message_end_time
                 case records.Message():
-                    self._first, self._last = self._first or record.log_time, record.log_time
+                    self.start, self._last = self.start or record.log_time, record.log_time
 
     def _updates(self, say: Callable[[str], None]) -> Iterator[tuple[Track, records.Message, Update]]:
         path, good, nameless, losses = self._path, 0, 0, 0

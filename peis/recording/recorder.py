@@ -9,9 +9,10 @@ from contextlib import ExitStack, closing, suppress
 
 from peis.ontology.builtin import BUILTIN, with_types
 from peis.ontology.functionality import Port
-from peis.ontology.types import Ontology, Type
+from peis.ontology.types import Type
 from peis.recording.entry import Entry, Update
 from peis.recording.file import Recording
+from peis.recording.real_things import motion_sources
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Subscription
@@ -20,16 +21,6 @@ from peis.space.address import Trie
 
 _BATCH = 1000
 _CHUNK = 0.5  # the seconds for which a chunk stays open, and so what a kill can cost
-
-
-def motion_sources(adverts: dict[str, Advert], statuses: dict[str, Status], ontology: Ontology) -> dict[str, Port]:
-    """Return what is linked to an input that moves something. It need not be anyone's declared output."""
-    return {
-        source: Port(source.partition("/")[2], port.type)
-        for owner, status in statuses.items()
-        for port in (adverts[owner].functionality.inputs if owner in adverts else ())
-        if ontology.moves(port.type) and (source := (status.assignment.links | status.pinned).get(port.key))
-    }
 
 
 class Recorder:

@@ -107,7 +107,7 @@ async def _matches(queues: list[_Queue], within: float) -> AsyncIterator[tuple[T
         while found := _match(queues, within):
             yield found
         if not any(each.peek() or (isinstance(each, Subscription) and each.has_ended()) for each in sources):
-            bells = [each._bell.wait() for each in sources]
+            bells = [(each.bell if isinstance(each, Subscription) else each._bell).wait() for each in sources]
             try:
                 await asyncio.wait(bells, return_when=asyncio.FIRST_COMPLETED)
             finally:

@@ -55,9 +55,12 @@ AUDIT = "@audit"  # then /PLACE, in a ring
 PRINTED = "@printed"  # the same
 KEEPING = "@keeping"
 SINCE = "@since"  # then /WATCH/DIGEST
+REST = "@rest"
+CLOCK = "@clock"
 
 KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
+PACER = "replay@lockstep"  # the member whose clock all go by during a replay in lockstep
 CONFIGURATOR = re.compile(r"configurator(-\d+)?")  # the names that they save under
 RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 

@@ -53,6 +53,7 @@ class Peer:
         self.connections: list[Connection] = []
         self.cards: dict[str, Card] = {}  # its own, and of those it reaches directly
         self.owners: dict[str, int] = {}
+        self.orphans: list[str] = []  # the owners that it had when it was last lost, which did not leave
         self.interests: dict[int, Interest] = {}
         self.live = True
         self.heard = self.spoke = now

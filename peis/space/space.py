@@ -179,6 +179,7 @@ class Space:
 
     def _lose(self, peer: Peer) -> None:
         peer.live = False
+        peer.orphans = list(peer.owners) or peer.orphans
         peer.clock = PeerClock()
         peer.cards.clear()
         self._set_owners(peer, {}, may_return=True)

@@ -73,13 +73,14 @@ class Store:
             slot.peers.setdefault(interest.peer, []).append(interest)
         return slot
 
-    def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, age: float = 0) -> None:
+    def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, stamp: float | None = None) -> None:
         self.commit()
         owner = slot.owner
         owner.seq += 1
         slot.puts += 1
         is_new = slot.state is None
-        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, now - age, slot.puts, *payload)
+        stamp = now if stamp is None else stamp
+        slot.state = Record(STATE, slot.address, owner.incarnation, owner.seq, stamp, slot.puts, *payload)
         slot.expiry = math.inf if ttl is None else now + ttl
         if slot.expiry < slot.timer:
             self._set_timer(slot)

@@ -20,6 +20,10 @@ class Courier:
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._refusals: dict[str, Reason] = {}
 
+    @property
+    def is_asking(self) -> bool:
+        return bool(self._asking)
+
     def close(self) -> None:
         while self._asking:
             self._asking.popitem()[1].cancel()

@@ -1,6 +1,7 @@
 """Watches the ecology, and says what is on offer and what is usable now."""
 
 import asyncio
+import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
@@ -26,7 +27,7 @@ class Observer:
     """`changed` is called for whatever may make the next look differ from the last, apart from the passing of time."""
 
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
-        self._now = me.node.now
+        self._node, self._now = me.node, me.node.now
         self._registry = Registry(me, changed)
         self._rulings = Rulings(me, changed)
         self._types = me.view(f"*/{system.TYPES}", type=dict[str, Type]).open(changed)
@@ -58,6 +59,12 @@ class Observer:
     def devices_are_starting(self) -> bool:
         return self._registry.is_starting
 
+    @property
+    def expects_a_change(self) -> bool:
+        """Tell whether something that is starting, or is held back for a while, will soon be usable."""
+        is_holding = self._probation.next_look < math.inf or self._suspects.holds_back
+        return is_holding or self._registry.is_starting or bool(self._registry.census(self._now()).waking)
+
     async def look(
         self, wants: Set[Need], tested: Iterable[Mapping[str, Any]], also_watched: Set[str], reliance: Reliance
     ) -> Observation:
@@ -72,11 +79,12 @@ class Observer:
         await watch.synced()  # or a condition would seem false for a moment
 
         now = self._now()
-        written = {address: now - t.age for address, t in watch.values.latest.items()}
+        is_timed = self._node.replay_time is None  # in lockstep, a result must not depend on how long it took
+        written = {address: now - t.age if is_timed else now for address, t in watch.values.latest.items()}
         readings = Readings(dict(watch.values), written, watch.verdicts)
         barred = obstacles(catalogue, census, readings) | dict(objections)
         barred = self._held_back(catalogue, barred, reliance, now) | barred
-        suspicion = self._suspects.review(census, readings, reliance, now)
+        suspicion = self._suspects.review(census, readings, reliance, now, is_timed)
         self._suspected = suspicion.stale
         situation = Situation(barred, suspicion.silent, self._peaks.review(self._current_costs(census), now))
         moments = [suspicion.next_look, self._probation.next_look, self._peaks.next_look]

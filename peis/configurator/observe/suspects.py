@@ -64,7 +64,14 @@ class Suspects:
         self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] not in names}
         self._probation.forget(lambda address: address.partition("/")[0] in names)
 
-    def review(self, census: Census, readings: Readings, reliance: Reliance, now: float) -> Suspicion:
+    @property
+    def holds_back(self) -> bool:
+        return self._probation.next_look < math.inf
+
+    def review(
+        self, census: Census, readings: Readings, reliance: Reliance, now: float, is_timed: bool = True
+    ) -> Suspicion:
+        """Unless `is_timed`, no provider is suspected for being slow to give its first value."""
         evidence = _Evidence(census, readings, reliance, now)
         self._suspects = {a: each for a, each in self._suspects.items() if a.partition("/")[0] in census.offers}
         self._unready = {
@@ -75,7 +82,10 @@ class Suspects:
         faults = self._failed(evidence) | self._stuck(evidence, stuck) | self._stale(evidence)
         for address, silence in faults.items():
             self._suspect(address, silence, evidence)
-        self._suspect_slow(evidence)
+        if is_timed:
+            self._suspect_slow(evidence)
+        else:
+            self._awaited = {}
         for address, suspect in self._suspects.items():
             if suspect.silence and address not in faults and self._has_recovered(address, suspect, evidence):
                 suspect.silence = None

@@ -119,6 +119,10 @@ class Channels:
         self.review()
 
     @property
+    def is_sending(self) -> bool:
+        return bool(self._sending or self._syncing)
+
+    @property
     def has_debts(self) -> bool:
         return self._is_reachable and any(channel.owed is not None for channel in self._channels.values())
 

@@ -12,7 +12,7 @@ from peis.reasons import Kind, Reason, because
 from peis.runtime.component.inputs import Inputs
 from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell
+from peis.runtime.member.subscription import Arrivals
 from peis.runtime.system import COMMANDED, PROXY, WISH, Commanded, Wish
 from peis.space import values
 
@@ -25,7 +25,7 @@ class Wishing(Inlet):
 
     shape: Shape = "any"
 
-    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         super().attach(me, port, bell, changed)
         self._value: Any = None
         self._serial = ""

@@ -33,7 +33,7 @@ from peis.runtime.component.ports import Declared, Inlet, Output
 from peis.runtime.component.threads import Threads
 from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell, Tuple
+from peis.runtime.member.subscription import Arrivals, Tuple
 from peis.runtime.redaction import SECRET
 from peis.runtime.system import COST
 from peis.runtime.typed import convert
@@ -131,7 +131,7 @@ class Component:
         self._settings = _read_settings(type(self), settings)
         vars(self).update(self._settings)
         self._declared: list[Declared] = []
-        self._arrival = Bell()
+        self._arrival = Arrivals()
         self._threads = Threads(type(self).__name__)
         for key, declared in _attributes(type(self)).items():
             if isinstance(declared, Declared):
@@ -164,6 +164,7 @@ class Component:
 
     async def run(self) -> None:
         """Do the work. Returning means done and raising means failed; release cancels it."""
+        self._arrival.retire()
         await asyncio.Future()
 
     def add(self, key: str, port: D) -> D:
@@ -185,6 +186,7 @@ class Component:
     async def updates(self) -> AsyncIterator[tuple[Any, Tuple]]:
         """Yield the values of all inputs, oldest first, each with the input that it came by."""
         inputs = [each for each in declared(self, Inlet) if not each.port.command]
+        self._arrival.note_reader()
         while True:
             heads = [(record, port) for port in inputs if (record := port.peek())]
             if not heads:

@@ -11,7 +11,7 @@ from peis.errors import Invalid, suggest
 from peis.ontology.functionality import Port
 from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell, Tuple
+from peis.runtime.member.subscription import Arrivals, Tuple
 from peis.space.wire import Record
 
 
@@ -38,7 +38,7 @@ class Inputs(Inlet):
         counts = {"many": True, "at_least": at_least, "at_most": at_most, "optional": at_least == 0}
         self.port = self._describe(type, properties, max_age=max_age, wait=wait, feedback=feedback, **counts)
 
-    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._each: dict[str, Input] = {}
         self._carried: deque[Tuple] = deque()  # unread events of sources that have gone
@@ -67,7 +67,7 @@ class Inputs(Inlet):
     @property
     def missing(self) -> list[str]:
         """The known sources that have no fresh value: they are offline, have gone quiet, or have yet to report."""
-        now = self.me.node.now()
+        now = self.me.node.data_now()
         return [source for source in self.sources if self._each[source].expiry() <= now]
 
     async def changes(self) -> AsyncIterator[dict[str, Tuple]]:
@@ -76,7 +76,7 @@ class Inputs(Inlet):
         while True:
             while self.peek():
                 self.take()
-            latest, now = self.latest, self.me.node.now()
+            latest, now = self.latest, self.me.node.data_now()
             if (marks := [(source, t.incarnation, t.seq) for source, t in latest.items()]) != seen:
                 seen = marks
                 yield latest

@@ -47,7 +47,7 @@ class Outlets:
 
     def show(self) -> None:
         for key, record in self._hidden.items():
-            t = Tuple(record, 0, self._me.node.now)
+            t = Tuple(record, 0, self._me.node.data_now)
             self._me.put(key, t.value, age=t.age, steady=t.is_steady)
 
     def take_commands(self, is_safe_action: Callable[[str], bool]) -> None:

@@ -15,7 +15,7 @@ from peis.ontology.classes import declares_a_type, types_of
 from peis.ontology.functionality import Port
 from peis.ontology.types import Ontology, Shape, Type, misfit
 from peis.runtime.member.member import Member
-from peis.runtime.member.subscription import Bell, Causes, Subscription, Tuple
+from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tuple
 from peis.runtime.notation import read_properties
 from peis.runtime.system import EMITS
 from peis.runtime.typed import convert
@@ -144,9 +144,9 @@ class Inlet(Declared):
     """What the runtime needs of every port that is linked to outputs."""
 
     port: Port
-    _bell: Bell
+    _bell: Arrivals
 
-    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         raise NotImplementedError
 
     def link(self, sources: Sequence[str]) -> None:
@@ -171,6 +171,7 @@ class Inlet(Declared):
         raise NotImplementedError
 
     def __aiter__(self) -> Self:
+        self._bell.note_reader()
         return self
 
     async def __anext__(self) -> Tuple:
@@ -208,7 +209,7 @@ class Input(Inlet):
         self._missed = 0
         self._judged: tuple[Record | None, bool] = None, True  # the last state, and whether it fits our class
 
-    def attach(self, me: Member, port: Port, bell: Bell, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._carried: deque[Tuple] = deque()  # unread events of an earlier source
 
@@ -223,7 +224,7 @@ class Input(Inlet):
         self._values = self._emits = None
         if source:
             owner, _, key = source.partition("/")
-            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}").open(self._changed)
+            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(self._changed)
             self._values = self.me.subscribe(source).open(self._arrived)
             self._values.reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
@@ -249,8 +250,10 @@ class Input(Inlet):
     def latest(self) -> Tuple | None:
         """The source's state, or None while it is absent or older than `max_age`."""
         record = self._state()
-        fresh = record and self.expiry() > self.me.node.now()
-        update = Tuple(record, 0, self.me.node.now) if record and fresh else None
+        if record:
+            self._bell.is_polled = True
+        fresh = record and self.expiry() > self.me.node.data_now()
+        update = Tuple(record, 0, self.me.node.data_now) if record and fresh else None
         return update if update and self._instantiate(update) else None
 
     def expiry(self) -> float:
@@ -293,7 +296,7 @@ class Input(Inlet):
             return record
         if record is not self._judged[0]:
             try:
-                self._judged = record, self._instantiate(Tuple(record, 0, self.me.node.now))
+                self._judged = record, self._instantiate(Tuple(record, 0, self.me.node.data_now))
             except Error:  # it cannot even be decoded
                 self._judged = record, False
         return record if self._judged[1] else None

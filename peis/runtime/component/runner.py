@@ -78,6 +78,7 @@ class Runner:
         self._attach(advert, ontology)
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
         self._offer()
+        me.work.append(self._is_under_way)
         me.put(system.FUNCTIONALITY, advert)
 
     def _attach(self, advert: Advert, ontology: Ontology) -> None:
@@ -142,6 +143,13 @@ class Runner:
         """A `finally` that does not come last is better than none, and the supervisor is about to kill us."""
         if self._component._threads.abandon():
             self._component.log.warning("a blocking call has not returned, so `finally` runs without waiting for it")
+
+    def _is_under_way(self) -> bool:
+        """Tell whether it is about to start, to stop or to pass a command on, without being given anything more."""
+        state, why = self._life.state, self._life.why
+        is_starting = state == "waiting" and why is not None and why.kind in (Kind.BOOKING, Kind.CATCHING_UP)
+        is_deaf = state == "running" and not self._is_listening and bool(self._wiring.links)
+        return is_starting or is_deaf or state == "stopping" or self.outlets.channels.is_sending
 
     # What the component tells us
 
@@ -256,6 +264,8 @@ class Runner:
         facts = self._facts(now)
         if facts.ending:
             self._task = None
+            self._me.arrivals.discard(self._component._arrival)
+            self._component._arrival.forget()
         self._life, effects, next_step = lifecycle.step(self._life, facts, now)
 
         self._booking.hold(self._life.booked, facts.insists, is_in_use=self._life.is_busy or bool(facts.admitted))
@@ -323,6 +333,8 @@ class Runner:
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
                 self._component._threads.is_stopping = False
                 self.outlets.reset(bool(self._component.outage))
+                if not self._stands_in and len(self._wiring.inputs) > len(self._wiring.commands):
+                    self._me.arrivals.add(self._component._arrival)
                 # In a context of its own: if an action has set this off, `run` must not report to its caller.
                 self._task = self._me.node.loop.create_task(
                     self._run(facts.runs_unasked), context=contextvars.Context()

@@ -37,7 +37,7 @@ class Wiring:
                 arrived(each, self._find_unmet() != self._unmet)
                 return
             now, known = component.me.node.now(), self._expiries.get(each.key, {})
-            pairs = ((expiry, known.get(source, -math.inf)) for source, expiry in each.expiries().items())
+            pairs = ((expiry, known.get(source, -math.inf)) for source, expiry in self._expiries_of(each).items())
             arrived(
                 each,
                 any(
@@ -103,9 +103,16 @@ class Wiring:
 
     def supplies(self, now: float, unawaited: Collection[str]) -> tuple[Supply, ...]:
         """Take stock of every input, and describe those that are required."""
-        self._expiries = {key: each.expiries() for key, each in self.inputs.items() if not each.port.command}
+        self._expiries = {key: self._expiries_of(each) for key, each in self.inputs.items() if not each.port.command}
         self._stock_taken = now
         return tuple(self._supply(port, port.feedback or port.key in unawaited) for port in self._required)
+
+    def _expiries_of(self, inlet: Inlet) -> dict[str, float]:
+        """In lockstep a gap stops nothing, as a grace and a repair take real time, which differs from run to run."""
+        expiries = inlet.expiries()
+        if self._component.me.node.replay_time is None:
+            return expiries
+        return {source: math.inf if expiry > -math.inf else expiry for source, expiry in expiries.items()}
 
     def _supply(self, port: Port, is_unawaited: bool) -> Supply:
         component, sources = self._component, self.inputs[port.key].sources

@@ -138,6 +138,7 @@ class Server:
         self.guard: Callable[[str, bool, list[str] | None], None] | None = (
             None  # and which keeps its commanders' rights
         )
+        self.any_action: Callable[[str, Any], None] | None = None  # takes the calls of actions that it does not have
         self.was_set: Callable[[str], None] = lambda _: None
         self._node = node
         self._trail = trail
@@ -243,6 +244,9 @@ class Server:
         request = call.request
         key = request.address.partition("/")[2]
         offered = self.setters if request.is_set else self.actions
+        if key not in offered and self.any_action and not (request.is_set or key.startswith("@")):
+            value = values.decode(request.data, request.buffers)
+            return key, value, functools.partial(self.any_action, key, value)
         if key not in offered:
             hint = suggest(key, [known for known in offered if known.startswith("@") == key.startswith("@")])
             raise Refused(("it is not writable." if request.is_set else "there is no such action.") + hint)

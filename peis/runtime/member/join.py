@@ -35,7 +35,7 @@ async def shared_node(ecology: str, role: "Role" = "daemon") -> AsyncIterator[No
     loop = asyncio.get_running_loop()
     key = loop, paths.folder(ecology)
     if key not in _nodes:
-        in_memory = getattr(loop, "create_peis_node", None)  # see peis.testing
+        in_memory = getattr(loop, "create_peis_node", None)  # see peis.runtime.virtual
         _nodes[key] = in_memory(ecology) if in_memory else SocketNode(ecology, role)
     node = _nodes[key]
     node.users += 1

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING
 
-from peis.runtime.member.subscription import Bell, Subscription, Tuple
+from peis.runtime.member.subscription import Arrivals, Subscription, Tuple
 from peis.runtime.system import LINK, LISTENING
 
 if TYPE_CHECKING:
@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 
 
 async def linked_values(me: "Member", key: str) -> AsyncGenerator[Tuple, None]:
-    bell = Bell()
+    bell = Arrivals()
+    bell.note_reader()
+    me.arrivals.add(bell)
     links = me.view(f"{me.name}/{LINK}/{key}/**", type=str).open(bell.ring)
     sources: dict[str, Subscription] = {}
     seen = -1
@@ -39,6 +41,7 @@ async def linked_values(me: "Member", key: str) -> AsyncGenerator[Tuple, None]:
                     if update.is_state or update.is_event:
                         yield update
     finally:
+        me.arrivals.discard(bell)
         links.close()
         for each in sources.values():
             each.close()

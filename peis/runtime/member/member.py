@@ -12,10 +12,11 @@ from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, s
 from peis.reasons import Reason
 from peis.runtime.member.calls import Caller, Server, request
 from peis.runtime.member.linked import linked_values
+from peis.runtime.member.lockstep import Lockstep, Rest
 from peis.runtime.member.node import Node
 from peis.runtime.member.rules import RuleBook
 from peis.runtime.member.saving import Saving
-from peis.runtime.member.subscription import Causes, Subscription, Tuple, age_given
+from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tuple, age_given
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.trail import Trail
 from peis.runtime.member.view import View
@@ -26,8 +27,10 @@ from peis.runtime.system import (
     EMITS,
     LINK,
     MEMBER,
+    PACER,
     PING,
     PROXY,
+    REST,
     UNSAVED,
     Assignment,
     Interface,
@@ -60,7 +63,10 @@ class Member:
         self.trail = Trail(self)
         self.caller = Caller(node, name.removesuffix(PROXY), self.trail)
         self.server = Server(node, name, self.trail)
-        self._subscriptions: set[Subscription] = set()
+        self.subscriptions: set[Subscription] = set()
+        # What a replay in lockstep waits for, beside those: its inputs' readers, and whatever says that it is at work.
+        self.arrivals: set[Arrivals] = set()
+        self.work: list[Callable[[], object]] = []
         self.saving = Saving(node.disk, saves_as, self._note_unsaved)
         self._until_yield = _EMITS_PER_TURN
         self._links: dict[str, str] = {}
@@ -78,6 +84,8 @@ class Member:
         self.serve(ASSIGN, self._take_links)
         self.serve(DESCRIBE, self._describe)
         self.serve(PING, lambda: None)
+        self.serve(REST, self._rest)
+        node.members[self] = None
 
     @property
     def incarnation(self) -> int:
@@ -112,13 +120,13 @@ class Member:
         if ttl is not None and not (isinstance(ttl, int | float) and 0 < ttl < math.inf):
             raise Invalid(f"ttl must be a positive number of seconds, not {ttl!r}")
         payload = values.encode(value)
-        now = self.node.now()
+        node, stamp = self.node, self.node.replay_time
         if age or cause is not None:
-            age = age_given(age, cause, now)
+            stamp = self._stamp(age, cause)
         elif steady:
-            age = -STEADY
-        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, now, age)
-        self.node.poke()
+            stamp = node.data_now() + STEADY
+        self._store.put(self.owner.slots.get(key) or self._slot(key), payload, ttl, node.now(), stamp)
+        node.poke()
 
     def delete(self, key: str) -> None:
         """Delete our own state, and its saved copy if it has one."""
@@ -133,17 +141,14 @@ class Member:
         payload = values.encode(value)
         await self.saving.check_unread(key)
         if await self.saving.write(key, payload):  # unless it was changed meanwhile
-            self._store.put(self._slot(key), payload, None, self.node.now())
+            self._store.put(self._slot(key), payload, None, self.node.now(), self.node.replay_time)
             self.node.poke()
 
     async def emit(self, key: str, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
         """Send an event, as old as `put` would make it. Waits for readers that are behind, while they make progress."""
         payload = values.encode(value)
         node = self.node
-        stamp = None
-        if age or cause is not None:
-            now = node.now()
-            stamp = now - age_given(age, cause, now)
+        stamp = self._stamp(age, cause) if age or cause is not None else node.replay_time
         slot = self.owner.slots.get(key) or self._slot(key)
         if not slot.count:
             self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
@@ -170,7 +175,7 @@ class Member:
     def subscribe(self, pattern: str, *, lossy: bool = False) -> Subscription:
         """Follow a pattern. A lossy subscriber never holds an emitter up."""
         self._check_present()
-        return Subscription(self.node, self.name, pattern, lossy, self._subscriptions)
+        return Subscription(self.node, self.name, pattern, lossy, self.subscriptions)
 
     @overload
     def view(self, *patterns: str, events: bool = False) -> View[Any]: ...
@@ -329,6 +334,8 @@ class Member:
         self.server.booked_by = assignment.tasks if booked else []
 
     async def arrive(self, presence: Presence) -> None:
+        if PACER in self.node.space.directory.holders:
+            await self.node.shared(Lockstep).follow()
         error = await self.saving.load()
         if error and presence.listed:
             logging.getLogger(self.name).warning("starting without anything that it saved: %s", error)
@@ -342,12 +349,13 @@ class Member:
         try:
             await self.server.close()
             self.trail.flush()
-            for subscription in list(self._subscriptions):
+            for subscription in list(self.subscriptions):
                 subscription.close()
             await self.saving.close()
             await self.node.settle()
         finally:
             self._gone = self._gone or Error(f'"{self.name}" has left the ecology')
+            self.node.members.pop(self, None)
             self.node.space.remove_owner(self.owner)
             self.node.poke()
 
@@ -356,6 +364,13 @@ class Member:
             self.put(UNSAVED, problem)
         elif self.present:
             self.delete(UNSAVED)
+
+    def _stamp(self, age: float, cause: Causes) -> float:
+        now = self.node.data_now()
+        return now - age_given(age, cause, now)
+
+    async def _rest(self, within: float, ignored: list[str]) -> Rest:
+        return await self.node.shared(Lockstep).rest(within, ignored)
 
     def _may_emit(self, slot: Slot) -> bool:
         return not self._store.must_wait(slot, self.node.now())

@@ -4,10 +4,13 @@ import asyncio
 import math
 from collections.abc import Callable
 from random import Random
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from peis.runtime.member.disk import Disk
 from peis.space.space import Space
+
+if TYPE_CHECKING:
+    from peis.runtime.member.member import Member
 
 T = TypeVar("T")
 
@@ -21,6 +24,10 @@ class Node:
     def __init__(self, ecology: str, random: Random, clock: Callable[[], float], disk: Disk) -> None:
         self.loop = asyncio.get_running_loop()
         self.now = clock
+        # Stamps and ages go by this clock, which during a replay in lockstep is the recording's.
+        self.data_now = clock
+        self.replay_time: float | None = None
+        self.members: dict[Member, None] = {}
         self.space = Space(ecology, random, clock())
         self.disk = disk
         self.users = 0
@@ -45,6 +52,13 @@ class Node:
     @property
     def has_overslept(self) -> bool:
         return self.now() < self.caught_up_at
+
+    def set_replay_time(self, moment: float | None) -> None:
+        self.replay_time = moment
+        self.data_now = self.now if moment is None else self._replayed_now
+
+    def _replayed_now(self) -> float:
+        return self.now() if self.replay_time is None else self.replay_time  # a tuple may outlast the replay
 
     def shared(self, kind: Callable[["Node"], T]) -> T:
         """Return the one instance of something that all members of this process can use."""

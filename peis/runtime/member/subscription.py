@@ -118,6 +118,37 @@ class Bell:
         return future
 
 
+class Arrivals(Bell):
+    """Rings for new values, and remembers who reads them, so that a replay in lockstep can wait for those."""
+
+    __slots__ = ("is_polled", "readers")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.readers: dict[asyncio.Task[Any], asyncio.Future[None] | None] = {}  # each with its last wait
+        self.is_polled = False  # its owner looks when it pleases, or never
+
+    def wait(self) -> asyncio.Future[None]:
+        future = super().wait()
+        self.note_reader(future)
+        return future
+
+    def forget(self) -> None:
+        self.readers, self.is_polled = {}, False
+
+    def retire(self) -> None:
+        """This task will read no more."""
+        own = asyncio.current_task()
+        self.readers = {task: wait for task, wait in self.readers.items() if not (task is own or task.done())}
+        self.is_polled = True
+
+    def note_reader(self, wait: asyncio.Future[None] | None = None) -> None:
+        if task := asyncio.current_task():
+            if task not in self.readers:
+                self.readers = {other: each for other, each in self.readers.items() if not other.done()}
+            self.readers[task] = wait
+
+
 class Subscription:
     """Current state first, then changes, with no gap between."""
 
@@ -125,7 +156,7 @@ class Subscription:
         self._node = node
         self._arguments = member, pattern, lossy
         self._opened = opened
-        self._bell = Bell()
+        self.bell = Arrivals()
         self._is_open = self._was_opened = False
 
     def open(self, on_update: Callable[[], None] | None = None) -> Self:
@@ -133,7 +164,7 @@ class Subscription:
         if self._was_opened:
             raise Invalid("a subscription can be entered only once")
         self.reader = self._node.space.subscribe(*self._arguments, self._node.now())
-        self.reader.wake = on_update or self._bell.ring
+        self.reader.wake = on_update or self.bell.ring
         self._is_open = self._was_opened = True
         self._opened.add(self)
         self._node.poke()
@@ -145,7 +176,7 @@ class Subscription:
             self._opened.discard(self)
             self._node.space.unsubscribe(self.reader)
             self._node.poke()
-            self._bell.ring()
+            self.bell.ring()
 
     @property
     def is_synced(self) -> bool:
@@ -171,7 +202,7 @@ class Subscription:
                 if not reader.behind:
                     node.poke()
             try:
-                return Tuple(taken[0], taken[1], node.now)
+                return Tuple(taken[0], taken[1], node.data_now)
             except Error:
                 node.space.counters.dropped += 1
         return None
@@ -196,16 +227,17 @@ class Subscription:
         self.close()
 
     def __aiter__(self) -> Self:
+        self.bell.note_reader()
         return self
 
     async def __anext__(self) -> Tuple:
         if self._is_open and (reader := self.reader).run and not reader.behind:  # as `take` would, in a burst
             try:
-                return Tuple(reader.run.pop(), 0, self._node.now)
+                return Tuple(reader.run.pop(), 0, self._node.data_now)
             except Error:
                 self._node.space.counters.dropped += 1
         while not self.has_ended():
             if update := self.take():
                 return update
-            await self._bell.wait()
+            await self.bell.wait()
         raise StopAsyncIteration

@@ -1,0 +1,39 @@
+"""A span of an ecology's history, as something to play."""
+
+from collections.abc import Callable, Generator
+
+from peis.history.values.queries import History
+from peis.recording.entry import Entry, Track, Update, UpdateKind
+
+_KINDS: dict[str, UpdateKind] = {"state": "state", "thinned": "state", "event": "event", "deleted": "deleted"}
+
+
+class Span:
+    def __init__(self, ecology: str, since: float, until: float, say: Callable[[str], None]) -> None:
+        self._ecology, self._since, self._until, self._say = ecology, since, until, say
+        self.name = f'the history of "{ecology}"'
+        self.start, self.length = round(since * 1e9), until - since
+        with History(ecology) as history:
+            self.tracks = [Track(each.address, each.port, []) for each in history.series()]
+
+    def entries(self) -> Generator[Entry, None, None]:
+        ports = {each.address: each.port for each in self.tracks}
+        skipped = thinned = 0
+        with History(self._ecology) as history:
+            for each in history.state("**", self._since):
+                age = max(0.0, self._since - each.time)
+                yield Entry(each.address, ports.get(each.address), self.start, age, Update("state", each.value))
+            time, elapsed = self._since, None
+            for each in history.samples("**", self._since, self._until):
+                # The time of day may have been set back, and the steady clock stands still while peis is down.
+                time = max(each.time, time + (0 if elapsed is None else each.elapsed - elapsed))
+                elapsed = each.elapsed
+                skipped += each.value if each.kind == "skipped" else 0
+                thinned += each.kind == "thinned"
+                if each.kind in _KINDS:
+                    update = Update(_KINDS[each.kind], each.value)
+                    yield Entry(each.address, ports.get(each.address), round(time * 1e9), 0, update)
+        if skipped:
+            self._say(f"history had skipped {skipped:,} values of this span")
+        if thinned:
+            self._say(f"{thinned:,} of the values were means, as history had thinned them")
