@@ -193,8 +193,7 @@ class Configurator(Component):
             self._reliance = Reliance()
             self._in_force: Mapping[str, Rule] | None = None
             stack.callback(self._resign)
-            me.work.append(self._is_deciding)
-            stack.callback(me.work.remove, self._is_deciding)
+            stack.enter_context(me.working(self._is_deciding))
 
             me.put(system.RULES, self.rules)
             await self._requests.declare(self.tasks, self.file, self.launch)

@@ -107,7 +107,7 @@ class Pacer:
         if self._version != self._statuses.version:
             self._version = self._statuses.version
             for name, status in self._statuses.by_owner().items():
-                if status.state == "failed":
+                if status.state == "failed" and (status.assignment.links or status.pinned):
                     self._leave(name, f"has failed: {status.reason}")
 
     def _give_up(self, busy: list[str], silent: list[str], restless: list[str]) -> None:

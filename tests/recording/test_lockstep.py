@@ -129,6 +129,25 @@ async def test_programs_and_a_recorder_get_every_value_and_the_clock_is_theirs_a
     assert (await me.get("probe/own")).age < 100 and seen[COUNT - 1].age > 0 and me.node.replay_time is None
 
 
+async def test_a_program_that_a_task_starts_gets_the_first_value_too(lab, me):
+    record(lab, [(n, "t", "Temperature", n, 0) for n in range(5)])
+    script = """
+        import time, peis
+        time.sleep(0.3)
+        with peis.connect() as me, open("seen", "w", buffering=1) as file:
+            for t in me.input("reading"):
+                print(t.value, file=file)
+                me.put("text", "some")
+        """
+    lab.write("script.py", script)
+    program = "{run: [python, script.py], needs: {reading: Temperature}, provides: {text: Text}, on_demand: true}"
+    lab.spawn("up", lab.write("a.yaml", f"components: {{own: {program}}}\ntasks: {{t: {{want: [Text], start: true}}}}"))
+    await task_is(me, "t", "waiting")
+    process = await replay(lab, "--speed", "inf")
+    assert process.returncode == 0, process.output()
+    assert (lab.folder / "seen").read_text().split() == list("01234")
+
+
 async def test_readers_that_hang_die_or_raise_are_named_and_the_rest_get_everything(lab, me):
     record(lab, [(n, "t", "Temperature", n, 0) for n in range(5)])
     body = """

@@ -47,8 +47,17 @@ def outside():
 @pytest.fixture(autouse=True)
 def week(lab, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
-    values = [(0, "eye/motion", False), (0, "lamp/state", False), (0, "door/state", False), (0, "old-lights/lit", False)]
-    values += [(7 * HOUR, "eye/motion", True), (7 * HOUR + 60, "eye/motion", False), (7 * HOUR + 90, "lamp/state", False)]
+    values = [
+        (0, "eye/motion", False),
+        (0, "lamp/state", False),
+        (0, "door/state", False),
+        (0, "old-lights/lit", False),
+    ]
+    values += [
+        (7 * HOUR, "eye/motion", True),
+        (7 * HOUR + 60, "eye/motion", False),
+        (7 * HOUR + 90, "lamp/state", False),
+    ]
     values += [(DAY + 8 * HOUR, "door/state", False), (2 * DAY, "door/state", True)]
     entries = [Entry(to, PORTS[to], round((MONDAY + at) * 1e9), 0, Update("state", value)) for at, to, value in values]
     with closing(Recording(lab.folder / "week.mcap")) as file:

@@ -11,7 +11,7 @@ from peis.runtime.component.commands import Command, Commands, Wishing
 from peis.runtime.component.component import Component
 from peis.runtime.component.component import declared as ports_of
 from peis.runtime.component.inputs import Inputs
-from peis.runtime.component.ports import Input
+from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.groups import task_group
 
 _STARTUP = 5.0
@@ -66,11 +66,19 @@ class Proxy(Component):
 
     async def _await_ears(self) -> None:
         """Hold sources of events back until the program has subscribed. Only `Member.input` says when that is."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_STARTUP):
-                for key in self._peis_runner.assignment.events:
-                    await self.me.get(f"{self.name}/{system.LISTENING}/{key}")
+        deadline = asyncio.get_running_loop().time() + _STARTUP
+        await self._await_listening(self._peis_runner.assignment.events, deadline)
         self._peis_runner.note_listening(True)
+        # A replay in lockstep holds state back too, so that the program gets every value.
+        with self.me.working():
+            linked = [each.key for each in ports_of(self, Inlet) if each.sources and not each.port.command]
+            await self._await_listening(linked, deadline)
+
+    async def _await_listening(self, inputs: list[str], deadline: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                for key in inputs:
+                    await self.me.get(f"{self.name}/{system.LISTENING}/{key}")
 
     async def _pass_on(self, command: Wishing) -> None:
         """A program's wish is ours for as long as the program answers."""
