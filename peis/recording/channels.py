@@ -49,7 +49,7 @@ class Channels:
         """Return an entry's channel and its message."""
         buffers: list[bytes] = []
         update = entry.update
-        written = Written(update.kind, spelling.to_json(update.value, buffers), update.missed)
+        written = Written(update.kind, spelling.to_json(update.value, buffers), update.missed, update.steady)
         topic = self._topics.get(entry.address)
         if topic is None or topic.track.port != entry.port:
             topic = self._topics[entry.address] = self._begin(entry, ontology, bool(buffers))

@@ -15,6 +15,7 @@ class Update(Struct, omit_defaults=True):
     kind: UpdateKind
     value: Any = None
     missed: int = 0
+    steady: bool = False  # it does not age
 
 
 @dataclass

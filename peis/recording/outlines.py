@@ -40,7 +40,11 @@ def fits(value: Any, outline: Outline) -> bool:
 
 
 def json_schema(type: str, outline: Outline, unit: str | None) -> dict[str, Any]:
-    properties = {"kind": {"type": "string", "enum": ["state", "event", "deleted"]}, "missed": {"type": "integer"}}
+    properties = {
+        "kind": {"type": "string", "enum": ["state", "event", "deleted"]},
+        "missed": {"type": "integer"},
+        "steady": {"type": "boolean"},
+    }
     if outline:
         properties["value"] = _schema(outline) | ({"description": f"in {unit}"} if unit else {})
     return {"title": type, "type": "object", "properties": properties, "required": ["kind"]}

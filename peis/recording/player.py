@@ -144,6 +144,8 @@ class Player:
             return  # it is in a commander's hands now, and what it did then is beside the point
         try:
             match entry.update.kind:
+                case "state" if entry.update.steady:
+                    owner.put(key, entry.update.value, steady=True)
                 case "state":
                     owner.put(key, entry.update.value, age=age)
                 case "event":

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from peis.ontology.builtin import BUILTIN, with_types
 from peis.ontology.functionality import Port
 from peis.ontology.types import Type
-from peis.recording.entry import Entry, Update
+from peis.recording.entry import Entry, Update, UpdateKind
 from peis.recording.file import Recording
 from peis.recording.real_things import motion_sources
 from peis.runtime import system
@@ -100,10 +100,8 @@ class Recorder:
                 if len(subscriptions) == 1 or min(self._order.covering(t.address)) == index:
                     self.missed += t.missed
                     if t.is_state or t.is_event or t.deleted:
-                        update = Update(
-                            "state" if t.is_state else "event" if t.is_event else "deleted", t.value, t.missed
-                        )
-                        entries.append(
-                            Entry(t.address, self._ports.get(t.address), now, 0 if t.deleted else t.age, update)
-                        )
+                        kind: UpdateKind = "state" if t.is_state else "event" if t.is_event else "deleted"
+                        update = Update(kind, t.value, t.missed, t.is_state and t.is_steady)
+                        age = 0 if t.deleted else t.stood
+                        entries.append(Entry(t.address, self._ports.get(t.address), now, age, update))
         return entries

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator
+from typing import Any
 
 from peis.errors import Invalid
 from peis.history.values.queries import History
@@ -29,8 +30,7 @@ class Span:
         skipped = thinned = 0
         with History(self._ecology) as history:
             for each in self._held:
-                age = max(0.0, self._since - each.time)
-                yield Entry(each.address, ports.get(each.address), self.start, age, Update("state", each.value))
+                yield Entry(each.address, ports.get(each.address), self.start, 0, _update("state", each.value))
             moment, elapsed = self.start / 1e9, None
             for each in history.samples("**", self._since, self._until):
                 # The time of day may have been set back, and the steady clock stands still while peis is down.
@@ -39,9 +39,14 @@ class Span:
                 skipped += each.value if each.kind == "skipped" else 0
                 thinned += each.kind == "thinned"
                 if each.kind in _KINDS:
-                    update = Update(_KINDS[each.kind], each.value)
+                    update = _update(_KINDS[each.kind], each.value)
                     yield Entry(each.address, ports.get(each.address), round(moment * 1e9), 0, update)
         if skipped:
             self._say(f"history had skipped {skipped:,} values of this span")
         if thinned:
             self._say(f"{thinned:,} of the values were means, as history had thinned them")
+
+
+def _update(kind: UpdateKind, value: Any) -> Update:
+    """History keeps changes and losses, and no repeats, so silence says nothing of a value's age."""
+    return Update(kind, value, steady=kind == "state")

@@ -54,7 +54,7 @@ async def test_what_is_recorded_is_replayed_in_order(lab, me):
     async with peis.join("robot") as robot:
         robot.put("before", 1)
         process = await recording(lab, "a.mcap", "robot/**", "*/scan")
-        robot.put("scan", scan)
+        robot.put("scan", scan, steady=True)
         for number in range(3000):
             await robot.emit("tick", number)
         robot.delete("before")
@@ -68,6 +68,7 @@ async def test_what_is_recorded_is_replayed_in_order(lab, me):
         ticks, state = [], {}
         while len(ticks) < 3000:
             t = await anext(updates)
+            assert t.is_steady == (t.key == "scan")
             ticks.append(t.value) if t.is_event else state.update({t.key: t.value})
     assert ticks == list(range(3000))
     assert state["scan"]["far"] == math.inf and state["scan"]["ranges"].tobytes() == scan["ranges"].tobytes()

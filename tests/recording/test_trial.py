@@ -88,8 +88,11 @@ def test_a_driver_that_looks_like_logic_is_kept_inside(lab, outside):
             motion = peis.Input("Motion")
             sounding = peis.Output("Flag")
             async def run(self):
-                for way in (lambda: socket.create_connection(("127.0.0.1", {outside})), lambda: subprocess.run(["touch", "ran"]),
-                            lambda: open("/dev/zero", "w")):
+                for way in (
+                    lambda: socket.create_connection(("127.0.0.1", {outside})),
+                    lambda: subprocess.run(["touch", "ran"]),
+                    lambda: open("/dev/zero", "w"),
+                ):
                     try:
                         way()
                     except PermissionError:
