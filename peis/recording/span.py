@@ -48,5 +48,5 @@ class Span:
 
 
 def _update(kind: UpdateKind, value: Any) -> Update:
-    """History keeps changes and losses, and no repeats, so silence says nothing of a value's age."""
+    """History keeps changes and losses, but not every repeat, so silence says nothing of a value's age."""
     return Update(kind, value, steady=kind == "state")

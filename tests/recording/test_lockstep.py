@@ -140,8 +140,14 @@ async def test_a_program_that_a_task_starts_gets_the_first_value_too(lab, me):
                 me.put("text", "some")
         """
     lab.write("script.py", script)
-    program = "{run: [python, script.py], needs: {reading: Temperature}, provides: {text: Text}, on_demand: true}"
-    lab.spawn("up", lab.write("a.yaml", f"components: {{own: {program}}}\ntasks: {{t: {{want: [Text], start: true}}}}"))
+    ports = "needs: [{key: reading, type: Temperature}], provides: [{key: text, type: Text}]"
+    program = f"{{run: [python, script.py], {ports}, on_demand: true}}"
+    lab.spawn(
+        "up",
+        lab.write(
+            "a.yaml", f"ecology: default\ncomponents: {{own: {program}}}\ntasks: {{t: {{want: [Text], start: true}}}}"
+        ),
+    )
     await task_is(me, "t", "waiting")
     process = await replay(lab, "--speed", "inf")
     assert process.returncode == 0, process.output()
