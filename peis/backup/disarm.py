@@ -23,7 +23,7 @@ OUTBOX = "@outbox"  # where any component may save what it has yet to send
 
 async def disarm(saved: Path, now: float) -> list[str]:
     """Return the names of the tasks that this has stopped."""
-    stopped: set[str] = set()
+    stopped: dict[str, str] = {}  # each with its family
     with closing(Database(saved)) as database:
         for owner in await database.owners():
             changes: dict[str, Payload | None] = {}
@@ -34,22 +34,22 @@ async def disarm(saved: Path, now: float) -> list[str]:
                         changes[key] = None
                     elif kind in (system.REQUEST, SHELVED):
                         request = msgspec.convert(values.decode(*payload), Request)
-                        changes[key] = values.encode(after := at_rest(request, now))
+                        changes[key] = values.encode(after := at_rest(request))
                         if kind == system.REQUEST and after.wish == "stopped" != request.wish:
-                            stopped.add(request.family or name)
+                            stopped[name] = request.family
                     elif kind == LEASE and owner.endswith(system.KEEPER):
                         # Its number must be above all that were granted since, which are fewer than one a second.
                         lease = msgspec.convert(values.decode(*payload), Lease)
                         changes[key] = values.encode(replace(lease, number=max(lease.number + 1, int(now))))
             if changes:
                 await database.write(owner, changes)
-    return sorted(stopped)
+    return sorted(name for name, family in stopped.items() if family not in stopped)
 
 
-def at_rest(request: Request, now: float) -> Request:
+def at_rest(request: Request) -> Request:
     """Return a request with no run under way and no time to make up for. Any other host's copy of it wins."""
     task = request.task
-    request = replace(request, writes={}, due=now if request.due else 0)
+    request = replace(request, writes={}, due=0)
     if request.wish != "active":
         return request
     if task.starts_itself:

@@ -26,7 +26,7 @@ from peis.recording.pacer import check_free, pacing
 from peis.recording.player import Command, Player
 from peis.recording.real_things import real_things
 from peis.runtime.member.member import Member
-from peis.runtime.system import DEVICE, FUNCTIONALITY, Advert, Device
+from peis.runtime.system import DECLARED, FUNCTIONALITY, Advert
 
 
 def replay(
@@ -173,7 +173,8 @@ def _history(origin: str | None, target: str | None, since: str, until: str | No
 async def _check_nothing_is_real(me: Member, is_history: bool) -> None:
     """Lockstep stops the clock that a `max_age` goes by, so it too must be kept away from what could come to harm."""
     adverts = list((await me.read(f"*/{FUNCTIONALITY}", Advert)).values())
-    adverts += [each for device in (await me.read(f"*/{DEVICE}/*", Device)).values() for each in device.adverts]
+    for declared in (await me.read(f"*/{DECLARED}", list[Advert])).values():  # which may be asleep, or about to return
+        adverts += declared
     for name, why in real_things(adverts, await read_ontology(me), or_writable=is_history).items():
         what = "history is never played" if is_history else "--lockstep needs --commands to play"
         advice = " Use --try FILE, or take it out of that ecology." if is_history else ""

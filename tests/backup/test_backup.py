@@ -156,7 +156,7 @@ def test_a_time_that_has_passed_since_the_backup_is_neither_made_up_nor_mourned(
     then = Request(task, wish, {"host": 3}, due=1_800_000_000, began=1_800_000_000)
     now = triggers.next_start(then) + late
     assert triggers.step(then, None, True, triggers.Clock(now)).request.wish in ("active", "failed")
-    restored = at_rest(then, now)
+    restored = at_rest(then)
     assert triggers.step(restored, None, True, triggers.Clock(now)).request.wish == "armed"
     assert restored.merged(then) == then  # another host knows better
 

@@ -1,12 +1,16 @@
 """A file on trial meets old values at their old times, and reaches nothing real."""
 
+import asyncio
 import datetime
 import json
 import socket
+import time
 from contextlib import closing
 
 import pytest
+from lab import eventually, is_value, task_is
 
+import peis
 from peis import paths
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Port
@@ -104,3 +108,46 @@ def test_a_driver_that_looks_like_logic_is_kept_inside(lab, outside):
     outcome = json.loads(lab.peis("replay", "week.mcap", "--try", "new.yaml", "--json"))
     assert [each["value"] for each in outcome["commands"]] == ["refused"] * 3
     assert not (lab.folder / "ran").exists()
+
+
+FAN = """
+import peis
+class Fan(peis.Component):
+    state = peis.Output("Switch", writable=True)
+    warmth = peis.Output("Temperature")
+    async def run(self):
+        self.state.put(False)
+        self.warmth.put(20)
+        await super().run()
+    @peis.action
+    def feel(self, value: float):
+        self.warmth.put(value)
+"""
+
+
+async def test_history_is_played_to_a_new_file_and_never_to_the_home(lab):
+    def kept():
+        return [each["value"] for each in lab.json("history", "fan/warmth", "-e", "home")]
+
+    lab.write("parts.py", FAN)
+    home = "components: {fan: {use: 'parts:Fan'}}\n"
+    lab.spawn("up", lab.write("home.yaml", f"ecology: home\nhistory: {{keep: 1d}}\n{home}"))
+    task = "tasks: {cool: {while: {fan/warmth: {above: 25}}, set: {fan/state: true}}}"
+    lab.spawn("up", lab.write("twin.yaml", f"ecology: twin\n{home.replace('fan:', 'other:')}"))
+    lab.spawn("up", lab.write("bench.yaml", f"ecology: bench\ncomponents: {{fan: {{}}}}\n{task}"))
+    async with peis.join("probe", ecology="home") as me, peis.join("probe2", ecology="bench") as bench:
+        await is_value(me, "fan/warmth", 20)
+        await eventually(lambda: paths.history("home").exists() and kept())
+        since = str(time.time())
+        await me.call("fan/feel", 30)
+        await eventually(lambda: kept()[-1] == 30)
+        await task_is(bench, "cool", "waiting")
+        lab.write("new.yaml", f"ecology: home\n{home}{task}")
+        for how in (["--try", "new.yaml"], ["-e", "bench", "--lockstep", "--speed", "inf"]):
+            outcome = await asyncio.to_thread(lab.json, "replay", "--since", since, *how)
+            assert outcome["messages"] == 3  # two that stood from before, and the change
+            assert [(each["address"], each["value"]) for each in outcome["commands"]] == [("fan/state", True)]
+        for target, why in {"home": "never played into it", "twin": '"other" in "twin" can be commanded'}.items():
+            assert why in await asyncio.to_thread(lab.peis, "replay", "--since", "1h", "-e", target, code=1)
+        assert (await me.get("fan/state")).value is False
+    assert "nothing from that time" in lab.peis("replay", "--since", "9h", "--until", "8h", code=1)

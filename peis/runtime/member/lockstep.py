@@ -78,7 +78,7 @@ class Lockstep:
         for name, each in arrivals:
             living = [task for task in each.readers if not task.done()]
             # If all have ended, each value is fetched by a task of its own, as with `wait_for` or from a thread.
-            if not waiting.issuperset(living or each.readers):
+            if not waiting.issuperset(living or [task for task in each.readers if not task.cancelled()]):
                 busy.add(name)
         for member in self._node.members:
             if any(is_working() for is_working in member.work) or any(map(_is_unread, member.subscriptions)):
