@@ -63,8 +63,8 @@ nav:
           - how-to/find-out-why.md
           - how-to/run-on-several-machines.md
           - how-to/record-and-replay.md
-          - how-to/past/try-a-change.md
-          - how-to/past/back-up-and-restore.md
+          - how-to/operate/try-a-change.md
+          - how-to/operate/back-up-and-restore.md
           - how-to/use-peis-from-a-script.md
           - how-to/test-a-component.md
       - Robots and people:
