@@ -4,7 +4,6 @@ import os
 import secrets
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer

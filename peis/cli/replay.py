@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import typer
 
 from peis import paths
-from peis.cli.client import JsonOption, as_client, choose_stored_ecology, show, show_json
+from peis.cli.client import JsonOption, SinceOption, UntilOption, as_client, show, show_json
 from peis.cli.record import checked
 from peis.cli.tuples import read_ontology
 from peis.errors import Error, Invalid
@@ -38,8 +38,8 @@ def replay(
             help="What `peis record` wrote, unless --since is given. Then patterns, such as 'robot/**'.",
         ),
     ] = None,
-    since: Annotated[str | None, typer.Option(metavar="TIME", help="Play history from then on, such as 7d.")] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="And up to then. Default: now.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
     origin: Annotated[
         str | None, typer.Option("--from", metavar="NAME", help="The ecology whose history to play.")
     ] = None,
@@ -163,11 +163,22 @@ def _history(origin: str | None, target: str | None, since: str, until: str | No
     from peis.history.moments import span
     from peis.recording.span import Span
 
-    # `peis --ecology NAME replay` has put the target into the environment.
-    origin = origin or choose_stored_ecology(None, paths.history, but=target)
+    origin = origin or _default_origin(target)
     if origin == target:
         raise Invalid(f'the history of "{origin}" is never played into it. Use --try FILE, or another ecology.')
     return Span(origin, *span(since, until), say=_say)
+
+
+def _default_origin(target: str | None) -> str:
+    # `peis --ecology NAME replay` has put the target into the environment.
+    if (usual := os.environ.get("PEIS_ECOLOGY")) and usual != target:
+        return usual
+    known = [name for name in paths.ecologies() if paths.history(name).exists()]
+    if len(known) > 1:
+        raise Invalid(f"several ecologies have history here: {', '.join(known)}. Choose one with --from.")
+    if not known:
+        raise Invalid("no ecology has history here. Add `history: {keep: 90d}` to the ecology file.")
+    return known[0]
 
 
 async def _check_nothing_is_real(me: Member, is_history: bool) -> None:
