@@ -112,7 +112,7 @@ class Scribe:
         if value:
             subject, data = value if topic is Topic.LOG else (value.address, value)
             origin = f"{record.incarnation:x}.{record.seq:x}"
-            self._add(topic, subject, data, max(0, self._me.node.now() - record.stamp), origin)
+            self._add(topic, subject, data, max(0, self._me.node.data_now() - record.stamp), origin)
 
     def _changed(self, topic: Topic, subject: str, owner: str, value: Any) -> None:
         """Note a subject's new state, unless it differs only in what changes all day."""
