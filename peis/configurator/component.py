@@ -33,6 +33,7 @@ from peis.ontology.rules import Rule
 from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.component.component import Component, action, system_action
+from peis.runtime.member.lockstep import working
 from peis.runtime.reloads import Setup
 from peis.runtime.reports import Prospect
 from peis.space.address import check_address, check_name
@@ -193,7 +194,7 @@ class Configurator(Component):
             self._reliance = Reliance()
             self._in_force: Mapping[str, Rule] | None = None
             stack.callback(self._resign)
-            stack.enter_context(me.working(self._is_deciding))
+            stack.enter_context(working(me, self._is_deciding))
 
             me.put(system.RULES, self.rules)
             await self._requests.declare(self.tasks, self.file, self.launch)

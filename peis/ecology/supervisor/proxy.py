@@ -13,6 +13,7 @@ from peis.runtime.component.component import declared as ports_of
 from peis.runtime.component.inputs import Inputs
 from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.groups import task_group
+from peis.runtime.member.lockstep import working
 
 _STARTUP = 5.0
 _RETRY = 0.5
@@ -70,7 +71,7 @@ class Proxy(Component):
         await self._await_listening(self._peis_runner.assignment.events, deadline)
         self._peis_runner.note_listening(True)
         # A replay in lockstep holds state back too, so that the program gets every value.
-        with self.me.working():
+        with working(self.me):
             linked = [each.key for each in ports_of(self, Inlet) if each.sources and not each.port.command]
             await self._await_listening(linked, deadline)
 

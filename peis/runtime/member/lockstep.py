@@ -1,13 +1,18 @@
 """A process's side of `peis replay --lockstep`: it goes by the recording's clock, and says when it has come to rest."""
 
 import asyncio
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from peis.runtime.member.node import Node
 from peis.runtime.member.subscription import Arrivals, Subscription
 from peis.runtime.system import CLOCK, PACER
+
+if TYPE_CHECKING:
+    from peis.runtime.member.member import Member
 
 _TURNS = 6  # of the loop with nothing to show, in which callbacks and queues hand their work on
 _HASTE, _POLL = 0.0005, 0.005
@@ -17,6 +22,16 @@ class Rest(Struct, frozen=True):
     writes: int  # changes whenever the process writes
     busy: list[str] = []  # members that are at work on something
     silent: list[str] = []  # components that have yet to look at their inputs
+
+
+@contextmanager
+def working(me: "Member", is_working: Callable[[], object] = lambda: True) -> Iterator[None]:
+    """Meanwhile, have a replay wait for a member whenever this is true."""
+    me.work.append(is_working)
+    try:
+        yield
+    finally:
+        me.work.remove(is_working)
 
 
 class Lockstep:

@@ -5,8 +5,7 @@ import functools
 import inspect
 import logging
 import math
-from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
@@ -307,15 +306,6 @@ class Member:
         """Set our own state now, and save it as soon as the disk lets us."""
         self.put(key, value)
         self.saving.keep(key, values.encode(value))
-
-    @contextmanager
-    def working(self, is_working: Callable[[], object] = lambda: True) -> Iterator[None]:
-        """Meanwhile, have a replay in lockstep wait for us whenever this is true."""
-        self.work.append(is_working)
-        try:
-            yield
-        finally:
-            self.work.remove(is_working)
 
     def withdraw(self, key: str) -> None:
         """Delete our own state, and leave its saved copy."""
