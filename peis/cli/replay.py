@@ -66,6 +66,7 @@ def replay(
     named = ecology or context.find_root().params.get("ecology")
     mistakes = {
         "give a recording, or --since for a span of history": not (arguments or since),
+        "--since plays history, so give no recording with it": since and arguments and Path(arguments[0]).is_file(),
         "--until and --from go with --since": (until or origin) and not since,
         "--record goes with --try": record and not trial,
         "--try runs its file by itself, on a clock of its own. Leave out --ecology, --loop and --lockstep.": (

@@ -111,6 +111,12 @@ class Space:
                 connection.heard = max(connection.heard, min(now, moment))
                 peer.heard = max(peer.heard, connection.heard)
 
+    def share_clocks(self) -> None:
+        """Take the clocks of this machine's peers for ours now, and not only at their first pulse."""
+        for peer in self.peers.values():
+            if peer.live and not peer.route.remote:
+                peer.clock.take_for_ours()
+
     def tick(self, now: float) -> None:
         self.store.commit()
         self.store.expire(now)

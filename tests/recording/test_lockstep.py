@@ -34,7 +34,7 @@ class Pair(peis.Component):
     async def run(self):
         async for a, b in peis.synchronised(self.doubled, self.humidity, within=0.01):
             time.sleep(random.choice([0, 0.01]))
-            await self.paired.emit([a.value, b.value, round(a.age, 2)])
+            await self.paired.emit([a.value, b.value, round(a.age, 5)])
 
 class Write(peis.Component):
     paired = peis.Input("Data")
@@ -120,7 +120,7 @@ async def test_programs_and_a_recorder_get_every_value_and_the_clock_is_theirs_a
     assert (await replay(lab, "--speed", "inf")).returncode == 0
     reading.cancel()
     assert [t.value for t in seen[:COUNT]] == list(range(COUNT))
-    assert ages[:COUNT] == pytest.approx([n * 600 for n in range(COUNT)], abs=0.1)
+    assert ages[:COUNT] == pytest.approx([n * 600 for n in range(COUNT)], abs=1e-5)
     assert program.output().split()[1 : COUNT + 1] == [str(n) for n in range(COUNT)]
     recorder.terminate()
     await asyncio.to_thread(recorder.wait)

@@ -145,6 +145,16 @@ async def test_a_recording_that_was_killed_or_cut_opens(lab):
     assert 5 < lab.json("replay", path, "--speed", "inf", "--delay", "0")["messages"] < len(whole)
 
 
+async def test_a_disk_that_fills_keeps_as_many_messages_as_the_recorder_says(lab, me):
+    process = lab.start("sh", "-c", "ulimit -f 5000; exec peis record a.mcap probe/noise")  # in blocks of 512 bytes
+    await eventually(lambda: "recording to" in process.output())
+    for seed in range(50):
+        await me.emit("noise", np.random.default_rng(seed).bytes(100_000))
+    assert await asyncio.to_thread(process.wait) == 1
+    kept = len(messages(lab.folder / "a.mcap"))
+    assert kept > 10 and f"recorded {kept} messages" in process.output() and "so far is kept" in process.output()
+
+
 @peis.testing.in_memory
 async def test_a_kill_would_cost_less_than_a_second(ecology, tmp_path):
     with closing(Recording(tmp_path / "a.mcap")) as file:

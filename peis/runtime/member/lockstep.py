@@ -45,6 +45,7 @@ class Lockstep:
     async def follow(self) -> None:
         """Measure ages by the replay's clock, which is the stamp of its tuple, for as long as that is there."""
         if self._clock is None:
+            self._node.space.share_clocks()
             self._clock = Subscription(self._node, PACER, f"{PACER}/{CLOCK}", True, set()).open(self._tick)
         await self._clock.synced()
         self._tick()

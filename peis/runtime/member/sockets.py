@@ -45,6 +45,8 @@ class SocketNode(Node):
 
         def received(connection: bytes, frames: Frames) -> None:
             space.receive(connection, frames, now())
+            if self.replay_time is not None:  # ages must be exact from a new process's first value on
+                space.share_clocks()
             self.heard()
 
         listener = Listener(
