@@ -1,18 +1,19 @@
 """Requests to the configurator, the supervisors and the components."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
 
 from peis.errors import Error, NotFound, Refused, Timeout, suggest
-from peis.operate.reload import is_local, running_files, variables_in
+from peis.operate.reload import is_local, running_files
 from peis.reasons import Reason
 from peis.runtime import system
+from peis.runtime.locality import proving
 from peis.runtime.member.member import Member
-from peis.runtime.reloads import PATIENCE
+from peis.runtime.reloads import PATIENCE, variables_in
 from peis.runtime.reports import Prospect, Report
 from peis.runtime.system import Advert, Device, Interface, Presence, Verb
 from peis.space.address import escape
@@ -129,10 +130,11 @@ async def restart_process(me: Member, name: str, environment: Mapping[str, str] 
     if not (found := holding or [row for row in devices if row[1] == name]):
         raise NotFound(f'no `peis up` runs a process for "{name}".{suggest(name, known)}')
     supervisor, device = found[0]
-    running = (await running_files(me)).get(supervisor)  # one of an older release says nothing of its file
+    running = (await running_files(me)).get(supervisor)
     variables = variables_in(Path(running.path), environment) if running and is_local(me, supervisor) else {}
-    arguments = {"device": device, "variables": variables} if running else device
-    warning = await me.call(f"{supervisor}/{system.RESTART}", arguments, timeout=PATIENCE)
+    with proving(me.ecology) if variables else nullcontext() as proof:
+        arguments = {"device": device, "variables": variables, "proof": proof} if variables else device
+        warning = await me.call(f"{supervisor}/{system.RESTART}", arguments, timeout=PATIENCE)
     return msgspec.convert(warning, Reason) if warning else None
 
 

@@ -1,15 +1,15 @@
 """Asks the supervisor on this machine to reload its file, or to say what that would change."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from peis.errors import Error, Invalid, NotFound, OutcomeUnknown, Refused, suggest
 from peis.runtime import system
+from peis.runtime.locality import proving
 from peis.runtime.member.member import Member
-from peis.runtime.reloads import PATIENCE, REFERENCE, Reloaded, RunningFile
+from peis.runtime.reloads import PATIENCE, Reloaded, RunningFile, variables_in
 
 
 async def running_files(me: Member) -> dict[str, RunningFile]:
@@ -35,7 +35,8 @@ async def reload(
     variables = variables_in(path or Path(running.path), environment)
     arguments = {"file": str(path or ""), "dry_run": dry_run, "variables": variables}
     try:
-        reply = await me.call(f"{supervisor}/{system.RELOAD}", arguments, timeout=PATIENCE)
+        with proving(me.ecology) as proof:
+            reply = await me.call(f"{supervisor}/{system.RELOAD}", arguments | {"proof": proof}, timeout=PATIENCE)
     except Refused as error:
         raise Invalid(error.detail) from None
     except OutcomeUnknown:
@@ -43,14 +44,6 @@ async def reload(
             "`peis up` was lost before it answered. If it has stopped, it reads the file when it next starts."
         ) from None
     return msgspec.convert(reply, Reloaded)
-
-
-def variables_in(file: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """Return those variables that a file names."""
-    names: list[str] = []
-    with suppress(OSError):  # the supervisor says what is wrong with it
-        names = [found[2] for found in REFERENCE.finditer(file.read_text("utf-8", "replace"))] if file.is_file() else []
-    return {name: environment[name] for name in names if name in environment}
 
 
 def is_local(me: Member, name: str) -> bool:

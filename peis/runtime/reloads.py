@@ -1,6 +1,9 @@
 """What a supervisor says about its file, and about what a reload of it changes."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -15,6 +18,14 @@ Subject = Literal["component", "link", "task", "rule", "type", "resource", "sect
 Verb = Literal["added", "removed", "restarted", "changed", "rewired"]
 
 _WOULD = {"added": "add", "removed": "remove", "restarted": "restart", "changed": "change", "rewired": "rewire"}
+
+
+def variables_in(file: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """Return those variables that a file names."""
+    names: list[str] = []
+    with suppress(OSError):  # the supervisor says what is wrong with it
+        names = [found[2] for found in REFERENCE.finditer(file.read_text("utf-8", "replace"))] if file.is_file() else []
+    return {name: environment[name] for name in names if name in environment}
 
 
 class RunningFile(Struct, frozen=True):

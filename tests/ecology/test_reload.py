@@ -112,12 +112,19 @@ async def test_a_dry_run_foretells_the_rewiring_and_a_wrong_file_changes_nothing
         lab.write("ecology.yaml", wrong)
         with pytest.raises(peis.Invalid, match=complaint):
             await reload(me)
+    with pytest.raises(peis.Refused, match="on the host itself"):
+        await me.call("supervisor/@reload", {"file": str(lab.folder / "ecology.yaml")})
     assert await pids(me) == before
 
     lab.write("ecology.yaml", good)
     both = await asyncio.gather(reload(me), reload(me))
     assert [(each.added, each.restarted) for each in both] == [(["near"], ["heat"]), ([], [])]
     assert both[0].tasks["warm"].after.links == {"heat/temperature": "near/state"}
+    acts = [act for act in json.loads(await cli(lab, "audit", "--json")) if act["verb"] == "reload"]
+    assert [(act["who"], act["outcome"].partition(":")[0]) for act in acts] == [
+        *[("probe", "refused")] * 5,
+        *[("probe", "done")] * 2,
+    ]
 
 
 async def test_a_component_that_fails_to_start_is_named_and_a_reload_ends_its_crash_loop(lab, me):
@@ -247,6 +254,17 @@ async def test_a_process_that_is_restarted_takes_its_new_settings_or_says_why_no
     edit(lab, "value:", "valeu:")
     assert "it keeps its old settings, as the file cannot be used" in str(await commands.restart_process(me, "heat"))
     await until(me, "heat/@member", lambda member: member["pid"] != heat)
+
+
+async def test_history_is_turned_on_narrowed_and_turned_off(lab, me):
+    text = "components: {wall: {use: things:Sensor, with: {value: 19}}}\n"
+    await start(lab, me, text)
+    for value, section in ((20, "history: {keep: 1d}"), (21, "history: {exclude: [wall/**]}"), (21, "")):
+        lab.write("ecology.yaml", text.replace("19", str(value)) + section)
+        assert "changed the section history" in (await reload(me)).lines()
+    assert "history" not in await pids(me)
+    kept = [row["value"] for row in json.loads(await cli(lab, "history", "wall/state", "--json"))]
+    assert [value for value in kept if value is not None] == [20]
 
 
 async def test_watch_follows_a_save_by_renaming_and_waits_for_a_file_that_is_half_written(lab, me):

@@ -20,15 +20,17 @@ from peis.ecology.supervisor.arrivals import Arrivals
 from peis.ecology.supervisor.logs import Echo
 from peis.ecology.supervisor.running import Running
 from peis.errors import Error, Invalid, Refused, describe
-from peis.operate.reload import variables_in
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
+from peis.runtime.locality import is_proved
 from peis.runtime.member.trail import asker
 from peis.runtime.redaction import SHORTEST, without
-from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup
+from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup, variables_in
 from peis.runtime.system import Advert
 
 T = TypeVar("T")
+
+_NOT_LOCAL = "a reload must be asked for on the host itself, by the user that runs `peis up`"
 
 
 @dataclasses.dataclass
@@ -79,13 +81,18 @@ class Reloader:
             return  # it has been told
 
     async def _asked_to_reload(
-        self, file: str = "", dry_run: bool = False, variables: Mapping[str, str] = {}
+        self, file: str = "", dry_run: bool = False, variables: Mapping[str, str] = {}, proof: str = ""
     ) -> Reloaded:
         who = asker.get()
+        if not is_proved(self._me.ecology, proof):
+            self._note(who, self._running.ecology.path, Refused(_NOT_LOCAL))
+            raise Refused(_NOT_LOCAL)
         return await self._in_turn(lambda: self._reload(Path(file) if file else None, dry_run, variables, who))
 
-    async def _asked_to_restart(self, device: str, variables: Mapping[str, str] = {}) -> Reason | None:
+    async def _asked_to_restart(self, device: str, variables: Mapping[str, str] = {}, proof: str = "") -> Reason | None:
         who = asker.get()
+        if variables and not is_proved(self._me.ecology, proof):
+            raise Refused(_NOT_LOCAL)
         return await self._in_turn(lambda: self._restart(device, variables, who))
 
     async def _in_turn(self, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -98,7 +105,8 @@ class Reloader:
                 except Error as error:
                     return error
                 except Exception as error:  # which must not take the whole ecology down
-                    self._say(traceback.format_exc())
+                    for line in traceback.format_exc().splitlines():
+                        self._say(line)
                     return Error(f"the reload broke off, and may be half done: {describe(error)}")
 
         if not self._is_closing:
@@ -119,6 +127,10 @@ class Reloader:
             if dry_run:
                 return await self._preview(new)
             done = await self._apply(new)
+        except asyncio.CancelledError:
+            if not dry_run:
+                self._me.trail.note(who, "reload", str(path), outcome="unknown: `peis up` was stopped meanwhile")
+            raise
         except Error as error:
             if not dry_run:
                 secrets = variables_in(path, origin.environment | origin.variables | dict(variables)).values()
@@ -209,23 +221,22 @@ class Reloader:
         comparison = await self._compare(running.ecology, new)
         self._claim(new, comparison)
         if not comparison.differences:
-            await running.change(new, comparison)  # its name or its layout may be another
+            await running.change(new, comparison)  # it may have another path, or differ for other hosts
             await running.finish()
             return _summary(new, False, comparison, {}, {})
         async with Arrivals(running, comparison) as arrivals, rewiring.Reports(self._me) as reports:
             before = reports.setups()
             await running.change(new, comparison)
             await arrivals.joined()
-            await running.finish()
+            warnings = await running.finish()
             if comparison.devices or comparison.proxies:
                 await reports.settled()  # as most components run only once they are chosen
                 await arrivals.proved()
                 running.retire(arrivals.departed())
             await reports.settled()
             failed = {name: str(why) for name, why in arrivals.failed.items()}
-            return _summary(
-                new, False, comparison, before, reports.setups(), failed=failed, warnings=arrivals.outages()
-            )
+            warnings += arrivals.outages()
+            return _summary(new, False, comparison, before, reports.setups(), failed=failed, warnings=warnings)
 
     def _note(self, who: str, path: Path, outcome: Reloaded | Error) -> None:
         """Every reload but a dry run ends here."""

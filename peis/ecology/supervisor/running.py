@@ -54,6 +54,7 @@ class Running:
         self._children, self._logs, self._host, self._group = children, logs, host, group
         self._proxies: dict[str, asyncio.Task[None]] = {}
         self._relinked: set[str] = set()
+        self._warnings: list[str] = []
         self._retired: dict[str, None] = {}
         self._duties = _duties(ecology, ecology.tasks)
         self.daemons = Daemons(me, children, logs, group, self._order)
@@ -71,9 +72,8 @@ class Running:
         Tasks that are new or edited wait for `finish`, so that they find the components that they were written for.
         """
         old, me = self.ecology, self.me
-        devices = comparison.devices | (
-            {self._historian} if "history" in comparison.names("section", "changed") else set()
-        )
+        historian = {self._historian} if old.history != new.history else set()
+        devices = comparison.devices | historian
         stopping = devices & self._devices.keys()
         kept = [{name for names in each.keepers_by_daemon().values() for name in names} for each in (old, new)]
         # We stand in for the keepers of those that stop, so that the leases of others go on.
@@ -103,13 +103,18 @@ class Running:
         self.retire(old.components.keys() - new.components.keys())
         self._logs.keep_only({self.configurator, *self._devices, *new.components})
         self.claim.release({*old.member_names()} - {*new.member_names()})
+        if historian and new.history:
+            self.daemons.start(self._historian, on_demand=False)
+            await self._await_historian()
         self._start_proxies(comparison.proxies & new.components.keys())
-        await self.daemons.start_in_turns(devices & self._devices.keys(), new.on_demand)
+        await self.daemons.start_in_turns(comparison.devices & self._devices.keys(), new.on_demand)
 
-    async def finish(self) -> None:
-        """Hand the tasks to the configurator, and the keepers to their devices."""
+    async def finish(self) -> list[str]:
+        """Hand the tasks to the configurator, and the keepers to their devices. Return warnings."""
         await self._declare(self.ecology, self.ecology.tasks)
         await self._host.give_up(self._host.keepers.keys() - {*self._keepers.get("", ())})
+        warnings, self._warnings = list(dict.fromkeys(self._warnings)), []
+        return warnings
 
     def retire(self, names: Iterable[str]) -> None:
         """Tell everyone that these components are gone for good, and not merely lost."""
@@ -172,7 +177,8 @@ class Running:
             return
         try:
             await self.me.call(f"{self.configurator}/{system.DECLARE}", self._duties, timeout=_DECLARING)
-        except Error:
+        except Error as error:
+            self._warnings.append(f"the configurator was restarted, as it did not take the file: {error}")
             self.daemons.restart(self.configurator)
 
     async def _run_program(self, name: str) -> None:
