@@ -16,7 +16,7 @@ from peis.runtime.member.member import Member
 
 def console(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="Default: 7441, or any if that is taken.")] = None,
-    listen: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.", metavar="ADDRESS")] = "127.0.0.1",
+    listen: Annotated[str, typer.Option(help=":: lets other machines in.", metavar="ADDRESS")] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None, typer.Option(help="Another name that it is reached by.", metavar="NAME")
     ] = None,

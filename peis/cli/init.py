@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -14,6 +15,7 @@ import typer
 from peis.cli.client import show
 from peis.cli.files import CONFIGS, schema_text
 from peis.errors import Error, Invalid
+from peis.net.addresses import parse_ip
 
 _TOKEN, _PASSWORD = "HASS_TOKEN", "MQTT_PASSWORD"
 _SECRETS = {"token": _TOKEN, "password": _PASSWORD}
@@ -67,6 +69,9 @@ def _secret(variable: str, question: str) -> str:
 
 
 def _broker(address: str) -> dict[str, Any]:
+    before, host = re.findall(r"(.*@|\w+://|)(.*)", address)[0]
+    if "[" not in host and ":" in host and parse_ip(host):
+        address = f"{before}[{host}]"
     try:
         parts = urlsplit(address if "://" in address else f"mqtt://{address}")
         settings: dict[str, Any] = {"host": parts.hostname, "port": parts.port, "tls": parts.scheme == "mqtts"}

@@ -10,6 +10,8 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from peis.net.addresses import parse_ip
+
 _HEADERS = {
     # NiceGUI and Vue compile their templates in the page, which takes the two `unsafe`s.
     "content-security-policy": "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'",
@@ -31,7 +33,7 @@ class Gatekeeper:
     def __init__(self, app: ASGIApp, token: str, hosts: Collection[str], port: int) -> None:
         self.app = app
         self._token = token
-        self._hosts = {host.lower() for host in hosts}
+        self._hosts = set(map(_plain, hosts))
         self._cookie = f"peis-{port}"  # browsers share cookies between ports
         self._ticket: str | None = None
 
@@ -81,7 +83,7 @@ class Gatekeeper:
     def _misdirection(self, request: HTTPConnection) -> tuple[int, str] | None:
         host = request.headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
-        if (name if port.isdecimal() else host).removeprefix("[").removesuffix("]") not in self._hosts:
+        if _plain(name if port.isdecimal() else host) not in self._hosts:
             return 403, "The console does not answer to this host name. Allow it with --allow-host."
         if request.headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return 403, "The request comes from another site."
@@ -97,6 +99,11 @@ class Gatekeeper:
         if is_valid:
             self._ticket = None
         return is_valid
+
+
+def _plain(host: str) -> str:
+    """An IPv6 address has many spellings."""
+    return str(parse_ip(host) or host.lower())
 
 
 def _equal(offered: str, token: str) -> bool:

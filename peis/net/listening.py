@@ -11,12 +11,19 @@ from peis.errors import Error
 
 def listen(address: str, port: int | None, usual: int) -> socket.socket:
     """Without a port, take the usual one, or any if that is taken."""
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    if port is None:
-        with suppress(OSError):
-            return socket.create_server((address, usual), family=family)
     try:
-        return socket.create_server((address, port or 0), family=family)
+        found = socket.getaddrinfo(address.strip("[]") or "0.0.0.0", None, type=socket.SOCK_STREAM)
+        family, _, _, _, (host, _, *scope) = min(found, key=lambda each: each[0])  # IPv4, if a name has both
+
+        def bind(port: int) -> socket.socket:
+            return socket.create_server((host, port, *scope), family=family, dualstack_ipv6=host == "::")
+
+        if port is None:
+            with suppress(OSError):
+                return bind(usual)
+        return bind(port or 0)
+    except ValueError:
+        raise Error(f"cannot listen on {address}: it is no address of this machine") from None
     except OSError as error:
         raise Error(
             f"cannot listen on {address}, port {port or usual}: {str(error.strerror).partition(' (')[0]}"

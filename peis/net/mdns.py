@@ -4,11 +4,12 @@ import asyncio
 import hashlib
 import logging
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from zeroconf import IPVersion, ServiceStateChange
 from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZeroconf
 
+from peis.net.addresses import MOST, join_address, without_zone
 from peis.space.wire import VERSION
 
 _SERVICE = "_peis._tcp.local."
@@ -25,20 +26,26 @@ class Announcement(NamedTuple):
 async def browse(
     ecology: str,
     interfaces: list[str],
+    version: Literal[4, 6],
     ours: tuple[str, int] | None,
     found: dict[str, Announcement],
     changed: Callable[[], None],
 ) -> None:
-    """Announce our node and port, if given, and keep `found` up to date by node, until cancelled."""
+    """Announce our node and port, if given, and keep `found` up to date by node, until cancelled.
+
+    It speaks over one version of IP, and tells of the addresses of both."""
+    speaking = [host for host in interfaces if (":" in host) == (version == 6)]
+    if not speaking:
+        return
     tag = hashlib.sha256(ecology.encode()).hexdigest()[:16]
-    multicast = AsyncZeroconf(interfaces=interfaces, ip_version=IPVersion.V4Only)
+    multicast = AsyncZeroconf(interfaces=speaking, ip_version=IPVersion.V4Only if version == 4 else IPVersion.V6Only)
     lookups: dict[str, asyncio.Task[None]] = {}
 
     async def look_up(name: str, node: str) -> None:
         info = AsyncServiceInfo(_SERVICE, name)
         try:
             if await info.async_request(multicast.zeroconf, 3000) and info.port and len(found) < _MOST:
-                addresses = [f"{ip}:{info.port}" for ip in info.parsed_addresses(IPVersion.V4Only)[:16]]
+                addresses = [join_address(ip, info.port) for ip in info.parsed_addresses()[:MOST]]
                 found[node] = Announcement(addresses, info.decoded_properties.get("version") or "")
                 changed()
         finally:
@@ -64,7 +71,7 @@ async def browse(
                     port,
                     properties={"version": str(VERSION)},
                     server=f"peis-{node}.local.",
-                    parsed_addresses=interfaces,
+                    parsed_addresses=list(map(without_zone, interfaces)),
                 )
                 # The name is random, so there is no conflict to probe for.
                 await (await multicast.async_register_service(info, cooperating_responders=True))

@@ -4,15 +4,17 @@ import asyncio
 import errno
 from typing import Literal
 
+from peis.net.addresses import split_address
+
 Answer = Literal["zeromq", "other", "mute", "refused", "unreachable", "blocked"]
 
 _PATIENCE = 1.5
 
 
 async def knock(address: str) -> Answer:
-    host, _, port = address.rpartition(":")
+    host, port = split_address(address, 0)
     try:
-        reader, writer = await asyncio.wait_for(asyncio.open_connection(host, int(port)), _PATIENCE)
+        reader, writer = await asyncio.wait_for(asyncio.open_connection(host, port), _PATIENCE)
     except TimeoutError:
         return "blocked"
     except OSError as error:

@@ -78,6 +78,7 @@ class Router:
     def bind(self, endpoint: str) -> str:
         """Return the endpoint with its port filled in."""
         self._socket.curve_server = True  # each bind and dial keeps the options of its moment
+        self._socket.ipv6 = endpoint.startswith(("tcp://[", "tcp://*"))  # `*` takes both, or IPv4 if that is all
         self._read_soon()
         self._socket.bind(endpoint)
         self._bound.append(self._socket.get_string(zmq.LAST_ENDPOINT))
@@ -87,6 +88,7 @@ class Router:
         if endpoint in self._bound:
             return
         self._socket.curve_serverkey = self._public
+        self._socket.ipv6 = endpoint.startswith("tcp://[")
         self._read_soon()
         self._socket.connect(endpoint)
 

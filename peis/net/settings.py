@@ -1,8 +1,6 @@
 """The `network:` section, and how a process that has no file comes to know it."""
 
-import ipaddress
 import os
-import re
 from typing import Annotated
 
 import msgspec
@@ -11,6 +9,7 @@ from msgspec.structs import replace
 
 from peis import paths
 from peis.errors import Invalid
+from peis.net.addresses import parse_ip, split_address
 from peis.net.keys import key_path
 
 PORT = 7440
@@ -21,24 +20,14 @@ class Network(Struct, frozen=True, forbid_unknown_fields=True):
     port: Annotated[int, Meta(ge=1, le=65535, description="Where seeds find a host.")] = PORT
     seeds: Annotated[list[str], Meta(description="HOST or HOST:PORT of any members.")] = []
     mdns: Annotated[bool, Meta(description="Find and be found by multicast.")] = True
-    listen: Annotated[bool | str, Meta(description="One IPv4 address, or false to only dial out.")] = True
+    listen: Annotated[bool | str, Meta(description="One IP address, or false to only dial out.")] = True
     advertise: Annotated[list[str], Meta(description="HOST:PORT at which others reach `port`.")] = []
 
     def check(self, field: str) -> None:
-        if field == "listen" and isinstance(self.listen, str):
-            try:
-                ipaddress.IPv4Address(self.listen)
-            except ValueError:
-                raise Invalid(f'"listen" is true, false or an IPv4 address, not "{self.listen}"') from None
+        if field == "listen" and isinstance(self.listen, str) and not parse_ip(self.listen):
+            raise Invalid(f'"listen" is true, false or an IP address, not "{self.listen}"')
         for address in getattr(self, field) if field in ("seeds", "advertise") else ():
             split_address(address, self.port)
-
-
-def split_address(address: str, default_port: int) -> tuple[str, int]:
-    found = re.fullmatch(r"(?:tcp://)?(\w[\w.-]{0,252})(?::([0-9]{1,5}))?", address.strip())
-    if not found or not 0 < int(found[2] or default_port) < 65536:
-        raise Invalid(f'"{address}" is not HOST or HOST:PORT, with a name or an IPv4 address')
-    return found[1], int(found[2] or default_port)
 
 
 def as_text(network: Network | None) -> str:

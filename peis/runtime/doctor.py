@@ -8,7 +8,8 @@ from msgspec import Struct
 from peis import paths
 from peis.errors import Error
 from peis.net import keys, settings
-from peis.net.lan import Lan, is_numeric
+from peis.net.addresses import parse_ip, split_address
+from peis.net.lan import Lan
 from peis.net.probe import Answer, knock
 from peis.runtime import system
 from peis.runtime.member.disk import Database
@@ -120,16 +121,26 @@ def _other_version(version: object) -> str:
     return f"it speaks protocol version {version}, and we {wire.VERSION}. Install the same peis on both"
 
 
+async def _cause(address: str, lan: Lan) -> str:
+    answer, version = await knock(address), 6 if address.startswith("[") else 4
+    if answer == "unreachable" and not any(own.ip.version == version and not own.zone for own in lan.own):
+        return f"{_CAUSES[answer]}: this machine has no IPv{version} address that reaches it"
+    return _CAUSES[answer]
+
+
 async def _examine_network(node: SocketNode, lan: Lan, diagnosis: Diagnosis) -> None:
     mesh = node.space.mesh
     found: dict[str, tuple[str, str]] = {}  # by address: how, and whose
     for whose, card in mesh.contacts().items():
-        found |= dict.fromkeys(() if node.is_local(whose) else filter(is_numeric, card.addresses), ("gossip", whose))
+        found |= dict.fromkeys(() if node.is_local(whose) else lan.to_dial(card.addresses), ("gossip", whose))
     for whose, announcement in lan.announcements.items():
-        found |= dict.fromkeys(() if node.is_local(whose) else announcement.addresses, ("mDNS", whose))
+        found |= dict.fromkeys(() if node.is_local(whose) else lan.to_dial(announcement.addresses), ("mDNS", whose))
     for written in lan.network.seeds:
-        if address := lan.seeds.get(written):
-            found[address] = "seed", lan.dialler.answered.get(address, "")
+        if addresses := lan.seeds.get(written):
+            for address in addresses:
+                found[address] = "seed", lan.answered_at(addresses) or lan.dialler.answered.get(address, "")
+        elif parse_ip(split_address(written, lan.network.port)[0]):
+            diagnosis.problems.append(f"seed {written}: this machine has no such interface with IPv6")
         else:
             diagnosis.problems.append(f"seed {written}: the name cannot be looked up")
 
@@ -139,7 +150,7 @@ async def _examine_network(node: SocketNode, lan: Lan, diagnosis: Diagnosis) -> 
             state = "connected" if lan.dialler.answered.get(address) == whose else "spare"
         else:
             stranger = connection and connection.stranger
-            cause = _other_version(stranger.version) if stranger else _CAUSES[await knock(address)]
+            cause = _other_version(stranger.version) if stranger else await _cause(address, lan)
             relayed = whose in mesh.peers and mesh.peers[whose].live
             state = "relayed" if relayed else "not connected"
             (diagnosis.notes if relayed else diagnosis.problems).append(f"{address} ({found_by}): {cause}")

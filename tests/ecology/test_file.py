@@ -99,7 +99,7 @@ def test_every_mistake_is_told_at_once_with_its_line(lab):
         ("a: " + "[" * 200 + "]" * 200, "nested more than"),
         ("network: {seed: [pi]}", 'mean "seeds"'),
         ("network: {seeds: ['pi:0']}", "not HOST or HOST:PORT"),
-        ("network: {listen: eth0}", "an IPv4 address"),
+        ("network: {listen: eth0}", "an IP address"),
         ("components: {a: {use: host, host: pi}}", "needs a `network:` section"),
         ("network:\ncomponents: {a: {use: host, host: pi}, b: {use: host}}", "needs one too"),
         ("network:\ncomponents: {a: {use: host, host: pi}, b: {use: host, device: a, host: hub}}", "already on"),

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from lab import ROOT, missing, need_program, sized, wait_for
-from lan import Lan
+from lan import Lan, all_exchange
 from zmq.utils import z85
 
 from peis.net.keys import Key
@@ -35,23 +35,6 @@ tasks:
 def lan(lab):
     shutil.copy(ROOT / "tests" / "support" / "parts.py", lab.folder)
     return Lan(lab)
-
-
-def all_exchange(members):
-    """Each gets every other's state and event, and calls its action."""
-    for member in members:
-        member.do("""
-            me.put("here", True)
-            me.serve("ring", lambda by: me.emit("rung", by))
-            seen = await follow("*/rung")
-        """)
-    names = [member.do("me.name") for member in members]
-    for step in ("me.get(name + '/here')", "me.call(name + '/ring', me.name)"):
-        for member in members:
-            member.do(f"[await {step} for name in {names}]")
-    for member in members:
-        member.do(f"await until(lambda: len(seen) >= {len(names) ** 2})")
-        assert member.do("sorted([t.owner, t.value] for t in seen)") == sorted([a, b] for a in names for b in names)
 
 
 def wait_until_chosen(member, source):

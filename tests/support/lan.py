@@ -27,8 +27,10 @@ class Lan:
         lab.peis("key", "new", "--ecology", "default")
         self.key = lab.folder.parent / "home" / "keys" / "default.key"
 
-    def host(self, key=True, **network):
-        """Add a host, by default with a copy of the key. `network` stands for its file's section."""
+    def host(self, key=True, has=("ipv4", "link-local"), **network):
+        """Add a host, by default with a copy of the key. `network` stands for its file's section.
+
+        It `has` addresses of these kinds, or "ipv6" too. With only "ipv4", IPv6 is switched off."""
         number = len(self.hosts) + 1
         namespace = f"{self._prefix}-{number}"
         ip("netns", "add", namespace)
@@ -36,7 +38,13 @@ class Lan:
         ip("-n", self._prefix, "link", "add", f"p{number}", "type", "veth", "peer", "eth0", "netns", namespace)
         ip("-n", self._prefix, "link", "set", f"p{number}", "master", "switch", "up")
         host = Host(self.lab, namespace, f"10.77.0.{number}", network)
-        host.run("ip", "address", "add", f"{host.address}/24", "dev", "eth0")
+        if "link-local" not in has:
+            host.run("sh", "-c", "echo 1 > /proc/sys/net/ipv6/conf/all/disable_ipv6")
+        if "ipv4" in has:
+            host.run("ip", "address", "add", f"{host.address}/24", "dev", "eth0")
+        if "ipv6" in has:
+            host.run("ip", "address", "add", f"fd77::{number}/64", "dev", "eth0")
+        host.run("ip", "link", "set", "eth0", "address", f"02:00:00:00:00:{number:02}")  # so it is fe80::ff:fe00:N
         for interface in ("lo", "eth0"):
             host.run("ip", "link", "set", interface, "up")
         if key:
@@ -80,7 +88,29 @@ class Host:
         """Drop what arrives and fits any of these nftables matches, in place of earlier ones."""
         rules = "".join(f"{match} drop\n" for match in matches)
         chain = f"chain in {{\ntype filter hook input priority 0\n{rules}}}"
-        self.run("nft", "-f", "-", input=f"flush ruleset\ntable ip test {{\n{chain}\n}}\n")
+        self.run("nft", "-f", "-", input=f"flush ruleset\ntable inet test {{\n{chain}\n}}\n")
+
+    def knows(self, name, *addresses):
+        """Give it a name to look up, in a hosts file that only its own processes see."""
+        hosts = self.lab.write(f"{self.home.name}.hosts", "".join(f"{address} {name}\n" for address in addresses))
+        self.inside += ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(hosts)]
 
     def connections(self):
         return self.run("ss", "-Htn", "state", "established").stdout.splitlines()
+
+
+def all_exchange(members):
+    """Each gets every other's state and event, and calls its action."""
+    for member in members:
+        member.do("""
+            me.put("here", True)
+            me.serve("ring", lambda by: me.emit("rung", by))
+            seen = await follow("*/rung")
+        """)
+    names = [member.do("me.name") for member in members]
+    for step in ("me.get(name + '/here')", "me.call(name + '/ring', me.name)"):
+        for member in members:
+            member.do(f"[await {step} for name in {names}]")
+    for member in members:
+        member.do(f"await until(lambda: len(seen) >= {len(names) ** 2})")
+        assert member.do("sorted([t.owner, t.value] for t in seen)") == sorted([a, b] for a in names for b in names)

@@ -47,9 +47,11 @@ class _Message(Struct):
 
 def socket_address(url: str) -> str:
     """Take an address as a browser shows it, on any of Home Assistant's pages."""
-    is_bare = "://" not in url
+    url, is_bare = url.strip().replace("%25", "%"), "://" not in url  # %25 is how a URL starts an IPv6 zone
+    if is_bare and "[" not in url and url.partition("/")[0].count(":") > 1 and "@" not in url:
+        url = f"[{url}]"
     try:
-        parts = urlsplit(f"http://{url.strip()}" if is_bare else url.strip())
+        parts = urlsplit(f"http://{url}" if is_bare else url)
         port = parts.port
     except ValueError:
         parts, port = urlsplit(""), None

@@ -60,7 +60,7 @@ class Mqtt(peis.Component):
     export: list[str] = []
 
     def setup(self) -> None:
-        if any(each in self.host for each in "/@ ") or self.host.count(":") == 1 or not self.host:
+        if any(each in self.host for each in "/@ ") or self.host.count(":") == 1 or "]:" in self.host or not self.host:
             raise peis.Invalid(
                 "`host` is a name or an address alone. The rest goes in `port`, `username`, `password` and `tls`."
             )
@@ -81,7 +81,7 @@ class Mqtt(peis.Component):
         port = self.port or (8883 if self.tls else 1883)
         files = self.tls if isinstance(self.tls, Tls) else Tls()
         context = client_context(files.ca, files.cert, files.key) if self.tls else None
-        self._login = Login(self.host, port, self.username, self.password, context, self.protocol)
+        self._login = Login(self.host.strip("[]"), port, self.username, self.password, context, self.protocol)
 
     async def run(self) -> None:
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
@@ -102,7 +102,8 @@ class Mqtt(peis.Component):
             await self._stay_connected()
 
     async def _stay_connected(self) -> None:
-        where, pauses = f"{self._login.host}:{self._login.port}", iter(_RETRIES)
+        host, port = self._login.host, self._login.port
+        where, pauses = f"[{host}]:{port}" if ":" in host else f"{host}:{port}", iter(_RETRIES)
         self.outage = f"connecting to {where}"
         while True:
             try:

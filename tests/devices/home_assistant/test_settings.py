@@ -12,6 +12,8 @@ import peis
         (" HTTP://10.0.0.2:8123/ ", "ws://10.0.0.2:8123/api/websocket"),
         ("https://home.example/lovelace/0?edit=1", "wss://home.example/api/websocket"),
         ("[fd00::2]:80", "ws://[fd00::2]:80/api/websocket"),
+        ("fd00::2", "ws://[fd00::2]:8123/api/websocket"),
+        ("http://[fe80::2%25eth0]:8123", "ws://[fe80::2%eth0]:8123/api/websocket"),
         ("http://supervisor/core/websocket", "ws://supervisor/core/websocket"),
     ],
 )
