@@ -62,6 +62,7 @@ nav:
           - how-to/use-the-console.md
           - how-to/find-out-why.md
           - how-to/run-on-several-machines.md
+          - how-to/give-out-keys.md
           - how-to/record-and-replay.md
           - how-to/operate/try-a-change.md
           - how-to/operate/back-up-and-restore.md
@@ -87,6 +88,7 @@ nav:
       - concepts/reloading.md
       - concepts/affordances.md
       - concepts/guarantees.md
+      - concepts/who-may-do-what.md
       - concepts/architecture.md
       - concepts/glossary.md
   - Reference:
@@ -95,6 +97,7 @@ nav:
       - reference/types.md
       - reference/components.md
       - reference/network.md
+      - reference/roles.md
       - reference/commands.md
       - reference/console.md
       - reference/home-assistant.md

@@ -17,10 +17,13 @@ from peis.runtime.member.progress import progress
 from peis.runtime.member.subscription import Subscription, Tuple
 from peis.runtime.member.view import View
 from peis.runtime.reports import Report
+from peis.runtime.rights.caller import Caller, caller, on_behalf_of
+from peis.runtime.rights.role import Role
 from peis.runtime.synchronised import synchronised
 from peis.space.address import escape
 
 __all__ = [
+    "Caller",
     "Command",
     "Commands",
     "Component",
@@ -40,6 +43,7 @@ __all__ = [
     "Reason",
     "Refused",
     "Report",
+    "Role",
     "Rule",
     "Rules",
     "Subscription",
@@ -49,10 +53,12 @@ __all__ = [
     "View",
     "Writable",
     "action",
+    "caller",
     "connect",
     "escape",
     "host",
     "join",
+    "on_behalf_of",
     "progress",
     "spelled",
     "synchronised",

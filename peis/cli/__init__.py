@@ -29,7 +29,8 @@ _MODULES = {
     "replay": "replay",
     **dict.fromkeys(("backup", "restore"), "backup"),
     **dict.fromkeys(("affords", "task"), "tasks"),
-    **dict.fromkeys(("doctor", "key"), "network"),
+    "doctor": "doctor",
+    "key": "keys",
 }
 
 

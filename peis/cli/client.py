@@ -11,7 +11,7 @@ import typer
 from peis import paths
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid
-from peis.net.keys import keyed_ecologies
+from peis.net.keys import granted_key, keyed_ecologies
 from peis.net.local import running_ecologies
 from peis.operate.text import as_json, printable
 from peis.runtime.member.join import join, shared_node
@@ -32,7 +32,8 @@ UntilOption = Annotated[str | None, typer.Option(help="Up to this long ago or th
 def choose_ecology(given: str | None, fallback: str | None = None) -> str:
     if chosen := given or os.environ.get("PEIS_ECOLOGY"):
         return chosen
-    running = running_ecologies() or keyed_ecologies()
+    granted = granted_key("default") if os.environ.get("PEIS_KEY") else None
+    running = [granted.ecology] if granted else running_ecologies() or keyed_ecologies()
     if len(running) > 1:
         raise Invalid(f"there are several ecologies here: {', '.join(running)}. Choose one with --ecology.")
     if only := running[0] if running else fallback:

@@ -69,6 +69,7 @@ def compare(old: Ecology, new: Ecology, guests: Iterable[Advert] = (), written: 
     differences += (link for name in after if name in before for link in _links(before[name], after[name]))
     differences += _entries("type", old.types, new.types)
     differences += _entries("rule", old.rules, new.rules)
+    differences += _entries("role", old.roles or {}, new.roles or {})
     differences += _resources(old, new)
     for section in _SECTIONS:
         if not _is_same(getattr(old, section), getattr(new, section)):

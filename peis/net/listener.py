@@ -9,7 +9,7 @@ REMOTE = b"r"  # starts the id of each connection that crosses the network
 
 
 class Listener(NamedTuple):
-    opened: Callable[[bytes], None]
+    opened: Callable[[bytes, bytes], None]  # with the far end's public key, unless it has ours
     received: Callable[[bytes, Frames], None]
     closed: Callable[[bytes], None]
     drained: Callable[[], None]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from peis import paths
 from peis.errors import Error
+from peis.space.grants import Grant
 
 _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107
 
@@ -15,8 +16,9 @@ _LONGEST_SOCKET_PATH = 103  # macOS; Linux allows 107
 class Rendezvous:
     """A process holds a lock beside its socket. The kernel frees it at death, which tells dead from frozen."""
 
-    def __init__(self, ecology: str, node: str, is_tool: bool = False) -> None:
-        self._folder = paths.private_folder(ecology) / "run"
+    def __init__(self, ecology: str, node: str, is_tool: bool = False, grant: Grant | None = None) -> None:
+        # Processes that meet here trust each other, so a granted key has a folder of its own.
+        self._folder = paths.private_folder(ecology) / (f"run-{grant.serial}" if grant else "run")
         self._folder.mkdir(exist_ok=True)
         self._node = node
         self._door: int | None = None
@@ -56,7 +58,7 @@ def running_ecologies() -> list[str]:
     """One that holds only tools, such as a console that waits for it, counts only if no other runs."""
     sizes: dict[str, list[int]] = {}
     for name in paths.ecologies():
-        for node in _live_nodes(folder := paths.folder(name) / "run"):
+        for folder, node in ((run, node) for run in paths.folder(name).glob("run*") for node in _live_nodes(run)):
             with suppress(FileNotFoundError):
                 size = (folder / f"{node}.lock").stat().st_size
                 sizes.setdefault(name, []).append(size)

@@ -20,11 +20,13 @@ _READS_PER_TURN = 16
 
 
 class Router:
-    """Every connection is encrypted, and both ends must hold the key."""
+    """Every connection is encrypted. Whoever listens proves the ecology's key, and whoever dials proves its own."""
 
     def __init__(self, listener: Listener, key: Key) -> None:
         self._opened, self._received, self._closed, self._drained = listener
-        self._public = key.public
+        self._server = key.server
+        self._has_strangers = False  # once another key has got in, each message is checked for whose it is
+        self._keys: dict[bytes, bytes] = {}
         self._loop = asyncio.get_running_loop()
         self._descriptors: dict[bytes, int] = {}
         self._dials: dict[str, int] = {}  # the descriptor of each dial that has got through
@@ -68,8 +70,20 @@ class Router:
     def _admit(self) -> None:
         while self._gate.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
             version, request, _, _, _, mechanism, *credentials = self._gate.recv_multipart()
-            known = mechanism == b"CURVE" and hmac.compare_digest(z85.encode(credentials[0]), self._public)
-            self._gate.send_multipart([version, request, b"200" if known else b"400", b"", b"", b""])
+            # Any key gets in that knows ours, and is then listened to only if it shows a grant.
+            key = z85.encode(credentials[0]) if mechanism == b"CURVE" else b""
+            self._has_strangers |= not hmac.compare_digest(key, self._server)
+            self._gate.send_multipart([version, request, b"200" if key else b"400", b"", key, b""])
+
+    def _key_of(self, frame: zmq.Frame) -> bytes:
+        """Return the sender's public key, or nothing for the ecology's, which is that of all whom we dial."""
+        if not self._has_strangers:
+            return b""
+        try:
+            key = str(frame.get("User-Id")).encode()
+        except zmq.ZMQError:
+            return b""
+        return b"" if key == self._server else key
 
     def _watch(self, socket: "zmq.Socket[bytes]", callback: Callable[[], None]) -> None:
         self._watched.append(socket)
@@ -87,7 +101,7 @@ class Router:
     def dial(self, endpoint: str) -> None:
         if endpoint in self._bound:
             return
-        self._socket.curve_serverkey = self._public
+        self._socket.curve_serverkey = self._server
         self._socket.ipv6 = endpoint.startswith("tcp://[")
         self._read_soon()
         self._socket.connect(endpoint)
@@ -131,15 +145,19 @@ class Router:
                 break
             connection = REMOTE + socket.recv(_NOW)
             frame = socket.recv(_NOW, copy=False)
+            key = self._key_of(frame)
             if connection not in self._descriptors:
                 self._note_events()  # first, since the newcomer may reuse a closed connection's descriptor
                 self._descriptors[connection] = int(frame.get(zmq.SRCFD))
-                self._opened(connection)
+                self._keys[connection] = key
+                self._opened(connection, key)
             frames: list[bytes | memoryview] = [frame.buffer]
             while frame.more:
                 frame = socket.recv(_NOW, copy=False)
                 frames.append(frame.buffer.toreadonly())
-            if frames[0]:  # an empty one is ZeroMQ's probe
+            if key != self._keys[connection]:  # a client may choose its id, and so that of one that has just closed
+                self._closing.append(connection)
+            elif frames[0]:  # an empty one is ZeroMQ's probe
                 self._received(connection, frames)
         else:
             self._read_soon()
@@ -180,4 +198,5 @@ class Router:
         while self._closing:
             connection = self._closing.pop()
             if self._descriptors.pop(connection, None) is not None:
+                del self._keys[connection]
                 self._closed(connection)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from peis import paths
 from peis.errors import Invalid
 from peis.net.addresses import parse_ip, split_address
-from peis.net.keys import key_path
+from peis.net.keys import granted_key, key_path
 
 PORT = 7440
 VARIABLE = "PEIS_NETWORK"
@@ -49,6 +49,7 @@ def current(ecology: str) -> Network | None:
     """Follow our supervisor, else the last file that was started here, else only dial out if there is a key."""
     path = paths.folder(ecology) / "network.json"
     inherited = os.environ.get(VARIABLE) if os.environ.get("PEIS_ECOLOGY", ecology) == ecology else None
+    is_granted = granted_key(ecology) is not None
     has_key = "PEIS_KEY" in os.environ or key_path(ecology).exists()
     seeds = os.environ.get("PEIS_SEEDS", "").replace(",", " ").split()
     if not (inherited or has_key or seeds):
@@ -58,6 +59,10 @@ def current(ecology: str) -> Network | None:
         network: Network | None = msgspec.json.decode(text, type=Network | None)
     except ValueError as error:
         raise Invalid(f"{VARIABLE if inherited else path} is not a network section in JSON: {error}") from None
+    if is_granted:
+        network = replace(network or Network(), listen=False, advertise=[])
+        if (paths.folder(ecology) / "run" / "door").exists():  # a host with the ecology's key has listened here
+            network = replace(network, seeds=[*network.seeds, "127.0.0.1"])
     return with_seeds_from_environment(network)
 
 

@@ -96,7 +96,7 @@ class Neighbours:
         id, listener = b"l%d" % next(self._ids), self._listener
 
         def ready() -> None:
-            listener.opened(id)
+            listener.opened(id, b"")
             listener.drained()
 
         def ended() -> None:

@@ -14,7 +14,7 @@ from peis.reasons import Reason, sentence
 REFERENCE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")  # to a variable, in a file
 PATIENCE = 300.0  # seconds that a caller waits for a reload, and for those before it
 
-Subject = Literal["component", "link", "task", "rule", "type", "resource", "section"]
+Subject = Literal["component", "link", "task", "rule", "role", "type", "resource", "section"]
 Verb = Literal["added", "removed", "restarted", "changed", "rewired"]
 
 _WOULD = {"added": "add", "removed": "remove", "restarted": "restart", "changed": "change", "rewired": "rewire"}

@@ -53,6 +53,7 @@ LISTED = "@listed"
 DECLARED = "@declared"
 AUDIT = "@audit"  # then /PLACE, in a ring
 PRINTED = "@printed"  # the same
+ROLES = "@roles"
 KEEPING = "@keeping"
 SINCE = "@since"  # then /WATCH/DIGEST
 REST = "@rest"

@@ -25,6 +25,7 @@ class Ask(NamedTuple):
     tasks: list[str] | None
     hear: Report | None = None  # takes each report of progress
     who: str = ""
+    role: bytes = b""
 
 
 @dataclass(eq=False)
@@ -34,6 +35,7 @@ class Call:
     request: Request
     answer: Answer
     report: Report | None  # None unless the caller listens for progress
+    peer: Peer | None = None
     cancel: Callable[[], object] = lambda: None
 
 
@@ -61,6 +63,7 @@ class Calls:
             *ask.payload,
             bool(ask.hear),
             ask.who,
+            ask.role,
         )
         if peer:
             peer.tell(request)
@@ -80,7 +83,9 @@ class Calls:
 
     def serve(self, caller: Peer | None, request: Request, now: float) -> None:
         key = caller.node if caller else None, request.id
-        if caller and not request.who:
+        if caller and caller.grant:
+            request.who = caller.grant.name
+        elif caller and not request.who:
             request.who = min(caller.owners, default="")
 
         def answer(outcome: Outcome, payload: Payload) -> None:
@@ -106,7 +111,7 @@ class Calls:
         elif len(self._incoming) >= limits.CALLS:
             answer(Outcome.REFUSED, values.encode(f"its process is already serving {limits.CALLS:,} requests"))
         else:
-            call = self._incoming[key] = Call(request, answer, report if request.wants_progress else None)
+            call = self._incoming[key] = Call(request, answer, report if request.wants_progress else None, caller)
             server(call)
 
     def cancel(self, caller: Peer | None, id: int) -> None:

@@ -35,6 +35,11 @@ class Directory:
         self._audience: dict[str, tuple[str, list[Reader]]] = {}
         self._holding: dict[Reader, None] = {}
 
+    def is_taken(self, name: str) -> bool:
+        """A granted key must give a name up to us."""
+        holder = self.holders.get(name)
+        return holder is not None and not (holder.peer and holder.peer.grant)
+
     def claim(self, name: str, holder: Holder) -> None:
         """Record a claim. Of two, everyone picks the lower incarnation."""
         self._claims.setdefault(name, []).append(holder)
@@ -87,7 +92,7 @@ class Directory:
         else:
             holder = self.holders.get(reader.owner)
             peers = [holder.peer] if holder and holder.peer else []
-        return all(peer.node in reader.fed for peer in peers if peer.live)
+        return all(peer.node in reader.fed for peer in peers if peer.live and peer.is_awaited)
 
     def forget(self, peer: Peer) -> None:
         """Ignore the peer's updates until each reader has a new snapshot from it."""
@@ -125,7 +130,8 @@ class Directory:
         present = reader.loading.setdefault(peer.node, set())
         from_now = peer.node not in reader.met and peer.started - peer.clock.most < reader.created
         records = snapshot.records
-        if widened(reader.pattern) != reader.pattern:  # the peer may have gone by the wide one
+        # A peer may have gone by the wide pattern, and a granted one may pass its own tuples off as system tuples.
+        if peer.grant or widened(reader.pattern) != reader.pattern:
             records = [each for each in records if reader in self.patterns.covering(each.address)]
         for record in records:
             owner = record.address.partition("/")[0]
@@ -140,6 +146,8 @@ class Directory:
             for owner in [owner for owner in reader.views if owner in peer.owners]:
                 if self.holders[owner].peer is peer:
                     reader.sweep(owner, present)
+            if reader.owner in peer.owners and self.holders[reader.owner].peer is peer:
+                reader.refusal = snapshot.refusal
             del reader.loading[peer.node]
             reader.fed.add(peer.node)
             remember(reader.met, peer.node)

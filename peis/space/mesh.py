@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from random import Random
 
-from peis.errors import Error
+from msgspec.structs import replace
+
+from peis.errors import Error, Refused
 from peis.space import limits, wire
 from peis.space.counters import Counters
+from peis.space.grants import Grant, Lapsed, Warden
 from peis.space.peer import Connection, Peer
 from peis.space.values import Buffer
 from peis.space.wire import Card, Frames
@@ -19,11 +22,15 @@ class Mesh:
         ecology: str,
         random: Random,
         counters: Counters,
-        met: Callable[[wire.Hello, float], Peer],
+        met: Callable[[wire.Hello, Grant | None, float], Peer],
         parted: Callable[[Peer], None],
         now: float,
+        grant: Grant | None = None,
     ) -> None:
-        self.node = f"{random.getrandbits(64):016x}"
+        self.node = f"{grant.serial if grant else ''}{random.getrandbits(64):016x}"
+        self.grant = grant  # our own
+        self.warden: Warden | None = None
+        self.refusal = ""  # why another process last turned our key down
         self.peers: dict[str, Peer] = {}
         self.connections: dict[bytes, Connection] = {}
         self.card: Card | None = None  # None keeps this process to its own machine
@@ -37,15 +44,31 @@ class Mesh:
 
     # Connections
 
-    def connect(self, id: bytes, remote: bool, now: float, relay: Peer | None = None, target: str = "") -> Connection:
-        connection = self.connections[id] = Connection(id, remote, self._random.getrandbits(32), now, relay, target)
+    def connect(
+        self, id: bytes, remote: bool, now: float, relay: Peer | None = None, target: str = "", key: bytes = b""
+    ) -> Connection:
+        connection = self.connections[id] = Connection(
+            id, remote, self._random.getrandbits(32), now, relay, target, key
+        )
         self._greet(connection)
         return connection
 
     def disconnect(self, id: bytes, now: float) -> None:
         connection = self.connections.pop(id, None)
-        if connection is None or (peer := connection.peer) is None:
+        if connection:
+            self._detach(connection, now)
+
+    def expel(self, peer: Peer, why: str, now: float) -> None:
+        """The transport cannot close one connection, so each stays, and is no longer listened to."""
+        for connection in list(peer.connections):
+            self._greet(connection, why)
+            self._detach(connection, now)
+            connection.stranger = wire.Hello(wire.VERSION, self._ecology, peer.node, refusal=why)
+
+    def _detach(self, connection: Connection, now: float) -> None:
+        if (peer := connection.peer) is None:
             return
+        connection.peer = None
         peer.connections.remove(connection)
         if peer.connections:
             self._choose_route(peer, now)
@@ -76,7 +99,7 @@ class Mesh:
         elif peer and isinstance(envelope, wire.Batch):
             connection.heard = now
             return peer, envelope, size
-        elif peer and isinstance(envelope, wire.Relay) and self.card and not connection.relay and envelope.frames:
+        elif peer and not isinstance(envelope, wire.Batch) and self.card and not connection.relay and envelope.frames:
             connection.heard = now
             return self._take_relayed(peer, envelope, now)
         elif not connection.relay:  # in a tunnel, a batch may outlive the greeting that it followed
@@ -91,9 +114,12 @@ class Mesh:
                 self._greet(connection)  # so that both ends know which spares work
         self.review(now)
 
-    def _greet(self, connection: Connection) -> None:
-        known = connection.peer is not None
-        hello = wire.Hello(wire.VERSION, self._ecology, self.node, self._started, connection.nonce, known)
+    def _greet(self, connection: Connection, refusal: str = "") -> None:
+        if connection.key and not (connection.peer or refusal):
+            return  # it learns nothing before it has shown a grant
+        known, signed = connection.peer is not None, self.grant.signed if self.grant else b""
+        rights = self.warden is not None, signed, refusal
+        hello = wire.Hello(wire.VERSION, self._ecology, self.node, self._started, connection.nonce, known, *rights)
         self.send(connection, self.codec.encode(hello))
 
     def _take_greeting(self, connection: Connection, hello: wire.Hello, now: float) -> None:
@@ -103,19 +129,57 @@ class Mesh:
             connection.stranger = None if connection.peer else hello
             self._counters.dropped += hello.node != self.node
             return
+        if hello.refusal:
+            if self.grant and not (connection.key or connection.vouched):
+                self.refusal = hello.refusal
+            self._detach(connection, now)
+            connection.stranger = hello
+            return
         connection.heard = now
         if is_first := connection.peer is None:
+            try:
+                grant = self._identify(connection, hello)
+            except Refused as error:
+                connection.stranger = replace(hello, refusal=str(error))
+                self._counters.dropped += 1
+                if isinstance(error, Lapsed):
+                    self._greet(connection, str(error))
+                return
+            connection.stranger = None
             if hello.node not in self.peers:
-                self.peers[hello.node] = self._met(hello, now)
+                self.peers[hello.node] = self._met(hello, grant, now)
             connection.peer = self.peers[hello.node]
             connection.peer.connections.append(connection)
         # Both ends rank alike, and so settle on one connection.
         relay = connection.relay.node if connection.relay else ""
         connection.rank = connection.remote, relay, connection.nonce ^ hello.nonce
-        if not hello.known and (connection.relay or not is_first):  # only a tunnel can lose our first greeting
+        if not hello.known and (connection.relay or connection.key or not is_first):  # it has missed our first greeting
             self._greet(connection)
         assert connection.peer
         self._choose_route(connection.peer, now)
+
+    def _identify(self, connection: Connection, hello: wire.Hello) -> Grant | None:
+        """Return the grant of the far end, or None if it has all our own rights."""
+        grant, signed = None, connection.vouched or hello.grant
+        if connection.key or connection.vouched:
+            if not (self.warden and signed):
+                raise Refused("its key is not this ecology's")
+            grant = self.warden.admit(signed)
+            if not (connection.vouched or connection.key == grant.key) or not hello.node.startswith(grant.serial):
+                raise Refused("its grant is for another key")
+            if self.grant and grant.serial == self.grant.serial:
+                grant = None
+        elif signed and not (self.grant and signed == self.grant.signed and not connection.remote):
+            raise Refused("its grant is for another key")
+        if hello.node in self.peers:
+            if self.peers[hello.node].grant != grant:
+                raise Refused("another process has its id")
+        elif grant and sum(each.grant == grant for each in self.peers.values()) >= limits.GRANTED_NODES:
+            raise Lapsed(f'{limits.GRANTED_NODES} processes already use the key of "{grant.name}"')
+        return grant
+
+    def has_ecology_key(self, peer: Peer) -> bool:
+        return peer.grant is None and not (self.grant and peer.node.startswith(self.grant.serial))
 
     def _choose_route(self, peer: Peer, now: float) -> None:
         if len(peer.connections) == 1:
@@ -138,6 +202,9 @@ class Mesh:
     def hear(self, peer: Peer, news: wire.Met | wire.Parted) -> None:
         if isinstance(news, wire.Parted):
             peer.cards.pop(news.node, None)
+        elif peer.grant:  # which relays for nobody, and has nobody dial
+            if news.card.node == peer.node:
+                peer.cards[peer.node] = Card(peer.node, news.card.host[:255], (), False)
         elif self.card and len(peer.cards) < limits.PEERS:
             peer.cards[news.card.node] = news.card
 
@@ -175,7 +242,7 @@ class Mesh:
 
     def _tunnel(self, now: float) -> None:
         assert self.card
-        relays = sorted(self._neighbours(), key=lambda peer: peer.node)
+        relays = sorted(filter(self.has_ecology_key, self._neighbours()), key=lambda peer: peer.node)
         for tunnel in [each for each in self.connections.values() if each.relay]:
             assert tunnel.relay
             grown = now >= tunnel.opened + limits.QUIET  # the far end may have heard of us first
@@ -201,18 +268,27 @@ class Mesh:
         id = f"{node} via {relay.node}".encode()
         return self.connections.get(id) or self.connect(id, True, now, relay, node)
 
-    def _take_relayed(self, peer: Peer, relayed: wire.Relay, now: float) -> tuple[Peer, wire.Batch, int] | None:
-        if relayed.target == self.node and relayed.origin not in (self.node, peer.node, ""):
+    def _take_relayed(
+        self, peer: Peer, relayed: wire.Relay | wire.Vouched, now: float
+    ) -> tuple[Peer, wire.Batch, int] | None:
+        is_for_us = relayed.target == self.node and relayed.origin not in (self.node, peer.node, "")
+        if is_for_us and self.has_ecology_key(peer):
             tunnel = self._tunnel_to(relayed.origin, peer, now)
+            vouched = relayed.grant if isinstance(relayed, wire.Vouched) else b""
+            if vouched != tunnel.vouched:  # it is not who it was
+                self._detach(tunnel, now)
+                tunnel.vouched = vouched
             return self.receive(tunnel, [frame.data for frame in relayed.frames], now)
-        if relayed.origin != peer.node:
+        if relayed.origin != peer.node or self.grant or isinstance(relayed, wire.Vouched):
             self._counters.dropped += 1
         elif target := self.peers.get(relayed.target):
             self._counters.relayed += 1
+            if peer.grant:
+                relayed = wire.Vouched(relayed.origin, relayed.target, relayed.frames, peer.grant.signed)
             self._forward(target, relayed)
         return None
 
-    def _forward(self, peer: Peer, relayed: wire.Relay) -> None:
+    def _forward(self, peer: Peer, relayed: wire.Relay | wire.Vouched) -> None:
         """What is lost here shows as a gap, and each end's window bounds what can pile up."""
         if peer.connections and peer.route.relay is None:
             self.outbox.append((peer.route.id, self.codec.encode(relayed)))

@@ -8,6 +8,7 @@ from peis.errors import Invalid
 from peis.space import limits
 from peis.space.clock import PeerClock
 from peis.space.counters import Counters
+from peis.space.grants import Grant
 from peis.space.wire import COUNT, EVENT, OVERHEAD, Batch, Card, Codec, Frames, Hello, Message, Part, Record
 
 
@@ -19,6 +20,8 @@ class Connection:
     opened: float
     relay: "Peer | None"
     target: str  # the far end of a tunnel
+    key: bytes = b""  # the far end's public one, as the transport proved it, unless that is the ecology's
+    vouched: bytes = b""  # in a tunnel, the grant that the relay attached
     peer: "Peer | None" = None
     stranger: Hello | None = None  # a greeting that we could not accept
     has_pulse: bool = False  # the driver sees the far end's heartbeat without a message
@@ -50,6 +53,11 @@ class Peer:
     def __init__(self, node: str, started: float, dirty: "dict[Peer, None]", counters: Counters, now: float) -> None:
         self.node = node
         self.started = started
+        self.grant: Grant | None = None  # None if it has all our own rights
+        self.knows_grants = False
+        self.claimed: dict[str, int] = {}  # all the owners that a granted peer says that it has
+        self.is_awaited = True  # false while a granted peer is slow to answer
+        self.held_since: float | None = None
         self.connections: list[Connection] = []
         self.cards: dict[str, Card] = {}  # its own, and of those it reaches directly
         self.owners: dict[str, int] = {}
@@ -99,6 +107,8 @@ class Peer:
             self.heard = now
 
     def stalled(self, now: float) -> bool:
+        if self.held_since is not None and now >= self.held_since + limits.SILENCE:
+            return True
         return now - max(self.heard, self.full_since or self.heard) >= limits.STALL
 
     def presses(self, interests: list[Interest], now: float) -> bool:

@@ -30,6 +30,7 @@ class Reader:
         self.owner = "*" if "*" in first else first
         self.lossy = lossy
         self.every = every  # see Subscribe
+        self.refusal = ""  # why its owner keeps its one address from us
         self.wake: Callable[[], None] = lambda: None
         self._counters = counters
         self.created = now

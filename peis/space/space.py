@@ -15,6 +15,8 @@ from peis.space.calls import Call, Calls
 from peis.space.clock import PeerClock
 from peis.space.counters import Counters
 from peis.space.directory import Directory, Holder
+from peis.space.granted import GrantedPeers
+from peis.space.grants import Grant
 from peis.space.mesh import Mesh
 from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader, remember
@@ -25,18 +27,20 @@ from peis.space.wire import Frames
 class Space:
     """A driver reports connections, messages and time, and after any call sends what `flush` returns."""
 
-    def __init__(self, ecology: str, random: Random, now: float) -> None:
+    def __init__(self, ecology: str, random: Random, now: float, grant: Grant | None = None) -> None:
         self.ecology = ecology
         self.counters = Counters()
-        self.mesh = Mesh(ecology, random, self.counters, self._meet, self._part, now)
+        self.mesh = Mesh(ecology, random, self.counters, self._meet, self._part, now, grant)
         self.node, self.peers = self.mesh.node, self.mesh.peers
         self.owners: dict[str, Owner] = {}
         self.directory = Directory(self.peers, self.counters)
-        self.store = Store(self.directory)
+        self.granted = GrantedPeers(self.mesh, self.directory)
+        self.store = Store(self.directory, self.granted.may_read)
         self.calls = Calls(self._server_of)
 
         self._random = random
         self._dirty: dict[Peer, None] = {}
+        self._outdated: dict[Peer, None] = {}
         self._last_sessions: dict[str, int] = {}
         self._reader_ids = itertools.count()
         self._token = 0
@@ -47,8 +51,9 @@ class Space:
 
     def add_owner(self, name: str, serve: Callable[[Call], None], evicted: Callable[[], None]) -> Owner:
         check_name(name)
-        if name in self.directory.holders:
+        if self.directory.is_taken(name):
             raise NameTaken(f'the name "{name}" is taken in the ecology "{self.ecology}"')
+        self._oust(name)
         # `seq` starts at random so that `if_seq` cannot match across incarnations. Both fit a JSON number.
         incarnation, seq = self._random.getrandbits(53), self._random.getrandbits(32) * 1_000_000
         owner = self.owners[name] = Owner(name, incarnation, seq, serve, evicted)
@@ -82,16 +87,37 @@ class Space:
 
     def reached(self, token: int) -> bool:
         """Tell whether every live peer has our updates up to the mark, and we its owners and subscriptions."""
-        return all(peer.ponged >= token for peer in self.peers.values() if peer.live)
+        return all(peer.ponged >= token for peer in self.peers.values() if peer.live and peer.is_awaited)
 
     def count(self) -> Counters:
         queues: list[Peer | Reader] = [*self.peers.values(), *self.directory.readers.values()]
         return replace(self.counters, queued=sum(each.queued for each in queues))
 
+    # What the warden does
+
+    def start_afresh(self, peer: Peer) -> None:
+        """Have new snapshots go both ways, in place of all that is queued."""
+        self._outdated[peer] = None
+
+    def review_readers(self, *patterns: str) -> None:
+        for pattern in patterns if self.granted else ():
+            self._outdated |= dict.fromkeys(self.store.misjudged(pattern))
+
+    def review_names(self, peer: Peer) -> bool:
+        """Return whether it has other names than it had."""
+        before = dict(peer.owners)
+        for name in before:
+            if not self.granted.warden.may_own(peer, name):
+                self._drop_owner(peer, name, may_return=False)
+        for name in peer.claimed.keys() - before.keys():
+            self._add_owner(peer, name, peer.claimed[name])
+        return peer.owners != before
+
     # What the driver does
 
-    def connect(self, connection: bytes, remote: bool, now: float) -> None:
-        self.mesh.connect(connection, remote, now)
+    def connect(self, connection: bytes, remote: bool, now: float, key: bytes = b"") -> None:
+        """`key` is the public one that the far end has proved, unless that is the ecology's."""
+        self.mesh.connect(connection, remote, now, key=key)
 
     def disconnect(self, connection: bytes, now: float) -> None:
         self.store.commit()
@@ -136,11 +162,16 @@ class Space:
                 peer.owe_batch()
             if peer.live:
                 self._next_check = min(self._next_check, peer.heard + limits.SILENCE)
+        if heartbeat:
+            self.granted.mind(self._token, now)
         self.mesh.tick(heartbeat, now)
 
     def flush(self, now: float) -> list[tuple[bytes, Frames]]:
         self.store.commit()
         mesh = self.mesh
+        while self._outdated:
+            if (outdated := self._outdated.popitem()[0]).connections:
+                self._open_session(outdated, outdated.session + 1)
         for peer in self._dirty:
             for frames in peer.batches(mesh.codec, now) if peer.connections else ():
                 mesh.send(peer.route, frames)
@@ -154,8 +185,10 @@ class Space:
 
     # Sessions
 
-    def _meet(self, hello: wire.Hello, now: float) -> Peer:
+    def _meet(self, hello: wire.Hello, grant: Grant | None, now: float) -> Peer:
         peer = Peer(hello.node, hello.started, self._dirty, self.counters, now)
+        peer.grant, peer.knows_grants = grant, hello.knows_grants
+        self.granted.add(peer)
         self._open_session(peer, self._last_sessions.pop(hello.node, -1) + 1)
         self._next_check = min(self._next_check, now + limits.HEARTBEAT)
         return peer
@@ -163,6 +196,7 @@ class Space:
     def _part(self, peer: Peer) -> None:
         self._lose(peer)
         self._end_session(peer)
+        self.granted.remove(peer)
         remember(self._last_sessions, peer.node, peer.session)  # or stragglers could pass for its next session
 
     def _end_session(self, peer: Peer) -> None:
@@ -179,7 +213,7 @@ class Space:
 
     def _introduce(self, peer: Peer) -> None:
         peer.tell(wire.Owners({name: owner.incarnation for name, owner in self.owners.items()}))
-        for message in (*self.mesh.introductions(), *self.directory.subscriptions()):
+        for message in (*self.granted.introductions(peer), *self.mesh.introductions(), *self.directory.subscriptions()):
             peer.tell(message)
         peer.queue(wire.Ping(self._token))
 
@@ -208,6 +242,8 @@ class Space:
             peer.gap_since = peer.gap_since or now
 
     def _apply(self, peer: Peer, batch: wire.Batch, size: int, now: float) -> None:
+        if not peer.connections:  # its key has just been revoked
+            return
         was_live = peer.live
         peer.accept(batch, size, now)
         if peer.live and not was_live:
@@ -215,7 +251,8 @@ class Space:
         gossip = False
         for kind, run in itertools.groupby(batch.messages if peer.live else (), type):
             if kind is wire.Record:
-                self.directory.deliver(peer, cast("list[wire.Record]", list(run)), now)
+                records = cast("list[wire.Record]", list(run))
+                self.directory.deliver(peer, self.granted.screened(peer, records) if peer.grant else records, now)
                 continue
             gossip |= kind in (wire.Met, wire.Parted, wire.Owners)
             for message in run:
@@ -223,7 +260,7 @@ class Space:
                     self._handle(peer, message, now)
                 except Error:
                     self.counters.dropped += 1
-                if peer.session != batch.session:
+                if peer.session != batch.session or not peer.connections:
                     return
         if gossip:
             self.mesh.review(now)
@@ -241,7 +278,9 @@ class Space:
             case wire.Part() if (whole := peer.assemble(message, self.mesh.codec)) and type(whole) is not wire.Part:
                 self._handle(peer, whole, now)
             case wire.Record():
-                self.directory.deliver(peer, [message], now)
+                self.directory.deliver(peer, self.granted.screened(peer, [message]), now)
+            case wire.Revoked(statements):
+                self.granted.learn(statements, now)
             case wire.Met() | wire.Parted():
                 self.mesh.hear(peer, message)
             case wire.Subscribe(id, wide, lossy, narrower, every):
@@ -250,14 +289,17 @@ class Space:
                 if len(peer.interests) >= limits.SUBSCRIPTIONS:
                     raise TooLarge
                 self.store.remove_interest(peer, id)
-                self.store.add_interest(id, Interest(peer, pattern, lossy, every))
+                self.store.add_interest(id, Interest(peer, pattern, lossy, every), self.granted.refusal(peer, pattern))
             case wire.Unsubscribe(id):
                 self.store.remove_interest(peer, id)
             case wire.Snapshot():
+                message.records = self.granted.screened(peer, message.records)
                 self.directory.load(peer, message)
             case wire.Hold(id, on) if interest := peer.interests.get(id):
                 peer.holds += on - interest.held
                 interest.held = on
+                if on and peer.grant and peer.held_since is None:
+                    peer.held_since = now
             case wire.Owners(incarnations):
                 peer.cards.clear()
                 self._set_owners(peer, incarnations, may_return=False)
@@ -265,6 +307,7 @@ class Space:
                 self._drop_owner(peer, name, may_return=False)
                 self._add_owner(peer, name, incarnation)
             case wire.Left(name):
+                peer.claimed.pop(name, None)
                 self._drop_owner(peer, name, may_return=False)
             case wire.Ping(token):
                 peer.tell(wire.Pong(token))
@@ -280,6 +323,7 @@ class Space:
     # Names
 
     def _set_owners(self, peer: Peer, incarnations: dict[str, int], may_return: bool) -> None:
+        peer.claimed = {name: each for name, each in peer.claimed.items() if incarnations.get(name) == each}
         for name in [name for name, incarnation in peer.owners.items() if incarnations.get(name) != incarnation]:
             self._drop_owner(peer, name, may_return)
         for name, incarnation in incarnations.items():
@@ -288,11 +332,29 @@ class Space:
 
     def _add_owner(self, peer: Peer, name: str, incarnation: int) -> None:
         check_name(name)
+        if not peer.grant:
+            self._oust(name)
+        elif len(peer.claimed) >= limits.GRANTED_KEYS:
+            raise TooLarge
+        else:
+            peer.claimed[name] = incarnation
+            if not self.granted.warden.may_own(peer, name):
+                return
         peer.owners[name] = incarnation
         self.directory.claim(name, Holder(incarnation, peer))
-        if (ours := self.owners.get(name)) and incarnation < ours.incarnation:
+        if peer.grant:
+            self.granted.warden.note_joined(peer, name)
+        outranks = self.mesh.grant and self.mesh.has_ecology_key(peer)
+        if (ours := self.owners.get(name)) and (incarnation < ours.incarnation or outranks):
             self.remove_owner(ours)
             ours.evicted()
+
+    def _oust(self, name: str) -> None:
+        """Take a name from any granted key that has it."""
+        if self.mesh.warden:
+            self.mesh.warden.note_trusted(name)
+            for peer in self.granted:
+                self._drop_owner(peer, name, may_return=False)
 
     def _drop_owner(self, peer: Peer, name: str, may_return: bool) -> None:
         if name in peer.owners:

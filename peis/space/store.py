@@ -25,6 +25,7 @@ class Owner:
     serve: Callable[[Call], None]
     evicted: Callable[[], None]
     key_changed: Callable[[str, bool], None] = lambda key, present: None
+    note: Callable[[str, str, str, object, str], None] = lambda *_: None  # in its audit trail
     slots: "dict[str, Slot]" = field(default_factory=dict)
 
 
@@ -45,7 +46,8 @@ class Slot:
 
 
 class Store:
-    def __init__(self, directory: Directory) -> None:
+    def __init__(self, directory: Directory, may_read: Callable[[Peer, str], bool]) -> None:
+        self.may_read = may_read
         self._directory = directory
         self._slots: Trie[Slot] = Trie()
         self._size = 0
@@ -70,7 +72,8 @@ class Store:
         self._slots.add(address, slot)
         slot.readers = self._directory.patterns.covering(address)
         for interest in self._interests.covering(address):
-            slot.peers.setdefault(interest.peer, []).append(interest)
+            if self.may_read(interest.peer, address):
+                slot.peers.setdefault(interest.peer, []).append(interest)
         return slot
 
     def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, stamp: float | None = None) -> None:
@@ -180,12 +183,12 @@ class Store:
         for slot in self._slots.select(reader.pattern):
             slot.readers = [other for other in slot.readers if other is not reader]
 
-    def add_interest(self, id: int, interest: Interest) -> None:
+    def add_interest(self, id: int, interest: Interest, refusal: str = "") -> None:
         peer = interest.peer
         peer.interests[id] = interest
         peer.is_keen |= bool(interest.every)
         self._interests.add(interest.pattern, interest)
-        slots = self._slots.select(interest.pattern)
+        slots = [slot for slot in self._slots.select(interest.pattern) if self.may_read(peer, slot.address)]
         for slot in slots:
             slot.peers.setdefault(peer, []).append(interest)
         part: list[Record] = []
@@ -196,7 +199,7 @@ class Store:
                 part, size = [], 0
             part.append(record.within(interest.every) if interest.every else record)
             size += part[-1].weight()
-        peer.queue(Snapshot(id, part, last=True))
+        peer.queue(Snapshot(id, part, last=True, refusal=refusal))
 
     def remove_interest(self, peer: Peer, id: int) -> None:
         if (interest := peer.interests.pop(id, None)) is None:
@@ -204,9 +207,19 @@ class Store:
         peer.holds -= interest.held
         self._interests.remove(interest.pattern, interest)
         for slot in self._slots.select(interest.pattern):
-            slot.peers[peer].remove(interest)
-            if not slot.peers[peer]:
-                del slot.peers[peer]
+            if interest in slot.peers.get(peer, ()):
+                slot.peers[peer].remove(interest)
+                if not slot.peers[peer]:
+                    del slot.peers[peer]
+
+    def misjudged(self, pattern: str) -> set[Peer]:
+        """Return the peers that get something there which they no longer may, or lack something which they now may."""
+        asking = (
+            (each.peer, slot) for slot in self._slots.select(pattern) for each in self._interests.covering(slot.address)
+        )
+        return {
+            peer for peer, slot in asking if peer.grant and self.may_read(peer, slot.address) != (peer in slot.peers)
+        }
 
     def _publish(self, slot: Slot, record: Record) -> None:
         for peer in slot.peers:

@@ -129,6 +129,7 @@ class Snapshot(_Message, tag=6):
     id: int
     records: list[Record]
     last: bool
+    refusal: str = ""  # why a granted key does not get the one address that it asked for
 
     def weight(self) -> int:
         return OVERHEAD + sum(map(Record.weight, self.records))
@@ -163,9 +164,10 @@ class Request(_Message, tag=10):
     buffers: tuple[Buffer, ...]
     wants_progress: bool = False
     who: str = ""  # asks, by the caller's own word
+    role: bytes = b""  # to which the caller asks to be held, as it speaks for another
 
     def weight(self) -> int:
-        return len(self.address) + _weigh(self.data, self.buffers)
+        return len(self.address) + len(self.role) + _weigh(self.data, self.buffers)
 
 
 class Reply(_Message, tag=11):
@@ -191,6 +193,15 @@ class Progress(_Message, tag=16):
 
     def weight(self) -> int:
         return _weigh(self.data, self.buffers)
+
+
+class Revoked(_Message, tag=17):
+    """Signed revocations. Sent only to a peer whose Hello says that it takes them."""
+
+    statements: list[bytes]
+
+    def weight(self) -> int:
+        return OVERHEAD + sum(map(len, self.statements))
 
 
 class Card(Struct, array_like=True, frozen=True):
@@ -239,6 +250,7 @@ Message = (
     | Reply
     | Cancel
     | Progress
+    | Revoked
     | Met
     | Parted
     | Part
@@ -254,12 +266,27 @@ class Hello(_Message, tag=100):
     started: float = 0.0  # when the process joined, by its clock
     nonce: int = 0
     known: bool = False  # the sender has the receiver's Hello
+    knows_grants: bool = False
+    grant: bytes = b""  # the sender's, signed, if its key is a granted one
+    refusal: str = ""  # why the sender does not take the receiver's
 
 
 class Relay(_Message, tag=102):
     origin: str
     target: str
     frames: list[Buffer]
+
+
+class Vouched(_Message, tag=103):
+    """A Relay from a granted key, with the grant that it has proved to the relay.
+
+    It has a tag of its own, as a release that ignored the grant would take its origin for trusted.
+    """
+
+    origin: str
+    target: str
+    frames: list[Buffer]
+    grant: bytes
 
 
 class Batch(_Message, tag=101):
@@ -273,6 +300,9 @@ class Batch(_Message, tag=101):
     messages: list[Message]
 
 
+Envelope = Hello | Batch | Relay | Vouched
+
+
 class Codec:
     """Puts a message in the first frame and its buffers in those that follow."""
 
@@ -280,17 +310,17 @@ class Codec:
         self._frames: Frames = ()
         self._encoded: list[bytes | memoryview] = []
         self._encode = msgpack.Encoder(enc_hook=self._attach).encode
-        self._envelope = msgpack.Decoder(Hello | Batch | Relay, dec_hook=self._attached).decode
+        self._envelope = msgpack.Decoder(Envelope, dec_hook=self._attached).decode
         self._message = msgpack.Decoder(Message, dec_hook=self._attached).decode
 
-    def encode(self, message: Hello | Batch | Relay | Message) -> Frames:
+    def encode(self, message: Envelope | Message) -> Frames:
         frames = self._encoded = [b""]
         frames[0] = self._encode(message)
         self._encoded = []
         return frames
 
-    def decode(self, frames: Frames) -> Hello | Batch | Relay:
-        envelope: Hello | Batch | Relay = self._decode(self._envelope, frames)
+    def decode(self, frames: Frames) -> Envelope:
+        envelope: Envelope = self._decode(self._envelope, frames)
         return envelope
 
     def split(self, message: Message, is_data: bool) -> list[Message]:

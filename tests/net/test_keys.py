@@ -29,7 +29,7 @@ def test_a_key_of_format_1_always_gives_the_same_pair():
     assert keys.Key("home").fingerprint == "1f86dbd4"
 
 
-@pytest.mark.parametrize(("text", "complaint"), [("peis-key-1 abc123", "not a whole"), ("peis-key-2 x", "Upgrade")])
+@pytest.mark.parametrize(("text", "complaint"), [("peis-key-1 abc123", "not a whole"), ("peis-key-3 x", "Upgrade")])
 def test_a_bad_key_is_refused_without_showing_it(text, complaint):
     keys.create("home", replace=False).write_text(text)
     with pytest.raises(peis.Invalid, match=complaint) as caught:

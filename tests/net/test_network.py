@@ -300,7 +300,10 @@ socket.linger = 0
 socket.connect(sys.argv[1])
 socket.send(msgpack.packb([100, 1, "default", "intruder"]))
 socket.send(msgpack.packb([101, 0, 0, 0.0, 0.0, 0, [[1, {"intruder": 1}], [4, 0, "**", True]]]))
-print("got something" if socket.poll(1500) else "got nothing")
+got = b""
+while socket.poll(1500):
+    got += socket.recv()  # ZeroMQ's probe is empty
+print("got something" if got else "got nothing")
 """
 
 

@@ -51,7 +51,7 @@ async def test_bad_frames_are_dropped_and_counted_while_the_node_carries_on(lab,
             await socket.send(msgpack.packb(HELLO))
             while len(frame := await socket.recv()) < 2 or (batch := msgpack.unpackb(frame))[0] != 101:
                 pass
-            subscription = next(message[1] for message in batch[6] if message[0] == 4)
+            subscription = next(message[1] for message in batch[6] if message[0] == 4 and message[2] == "*/x")
             whole = msgpack.packb([101, 0, 1, 0.0, 0.0, 0, [record("odd/x", 1)]])
             frames = [
                 b"\xc1not messagepack",

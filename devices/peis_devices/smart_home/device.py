@@ -109,9 +109,10 @@ class Device(peis.Component, Generic[FeatureT]):
             for verb, order in each.actions.items():
                 is_only = verbs[verb, each.is_second] == 1 and not (each.is_second and verbs[verb, False])
                 is_plain = verb and is_only and verb != "press" and verb not in self.features
-                self.me.serve(f"{key}/{verb}".removesuffix("/"), self._action(each, order))
+                action = self._action(each, order)  # one function, so that a role's right covers both its names
+                self.me.serve(f"{key}/{verb}".removesuffix("/"), action)
                 if is_plain:
-                    self.me.serve(verb, self._action(each, order))
+                    self.me.serve(verb, action)
 
     def _action(self, feature: FeatureT, order: Any) -> Callable[..., Awaitable[None]]:
         async def act() -> None:

@@ -42,7 +42,7 @@ class Chore:
     ) -> None:
         """`calls` says of each that was begun whether it returned, and `mark` saves that."""
         self._me, self._name, self._step, self._mark, self._changed = me, task, step, mark, changed
-        self._caller = me.caller._replace(who=as_asker(task))
+        self._sender = me.sender._replace(who=as_asker(task))
         self._observation, self._looked = observation, Bell()
         self._deadline = deadline  # a time of day
         self._waits: dict[str, Reason] = {}
@@ -94,7 +94,7 @@ class Chore:
                     continue
                 pause = backoff.after_command(tries, was_sent=True)
                 try:
-                    await request(self._caller, address, value, backoff.TO_FOLLOW, [self._name], is_set=True)
+                    await request(self._sender, address, value, backoff.TO_FOLLOW, [self._name], is_set=True)
                     why = because(Kind.IGNORED, address=address, value=spell(shown(address, value)))
                 except Error as error:
                     why, pause = because(Kind.REFUSED, detail=error), backoff.after_command(tries, was_sent=False)
@@ -113,7 +113,7 @@ class Chore:
         self._note(typed, None)
         await self._in_time()
         await self._mark(typed, False)
-        await request(self._caller, self._resolve(typed), arguments, _LONGEST_CALL, [self._name])
+        await request(self._sender, self._resolve(typed), arguments, _LONGEST_CALL, [self._name])
         await self._mark(typed, True)
 
     async def _in_time(self) -> None:
@@ -149,7 +149,7 @@ class Chore:
     def _hold_back(self, typed: str, why: Reason, value: Any, is_set: bool) -> None:
         if self._waits.get(typed) != why:
             asked = self._resolve(typed), is_set, values.encode(value)
-            self._me.trail.note_request(self._caller.who, *asked, Outcome.REFUSED, str(why), self._me.node.now())
+            self._me.trail.note_request(self._sender.who, *asked, Outcome.REFUSED, str(why), self._me.node.now())
         self._note(typed, why)
 
     def _note(self, address: str, why: Reason | None) -> None:

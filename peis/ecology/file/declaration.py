@@ -16,6 +16,7 @@ from peis.net.settings import Network
 from peis.ontology.functionality import Functionality, fill_data
 from peis.ontology.rules import Rule
 from peis.ontology.types import Type
+from peis.runtime.rights.role import Rights
 from peis.runtime.system import PROXY, Advert
 
 
@@ -86,6 +87,8 @@ class Ecology:
     components: dict[str, Declaration] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
+    roles: dict[str, Rights] | None = None
+    declared_hosts: dict[str, str] = field(default_factory=dict)  # of each entry, also those that do not load here
     configurator: Settings = field(default_factory=Settings)
     on_demand: set[str] = field(default_factory=set)  # devices
     network: Network | None = None

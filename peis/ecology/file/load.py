@@ -16,6 +16,7 @@ from peis.ecology.file.history import read_bounds, read_history, secrets_of
 from peis.ecology.file.links import read_link
 from peis.ecology.file.placement import place_devices, place_keepers
 from peis.ecology.file.ports import misfits
+from peis.ecology.file.roles import read_role
 from peis.ecology.file.rules import read_rule
 from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile, ResourceEntry
 from peis.ecology.file.source import Source
@@ -50,6 +51,13 @@ def load_heading(path: Path) -> Ecology:
     loader.read_heading()
     source.raise_problems()
     return loader.ecology
+
+
+def role_names(path: Path) -> list[str]:
+    source = Source(path)
+    sections = _Loader(source, None, {}).read_heading()
+    source.raise_problems()
+    return list(sections["roles"])
 
 
 class _Loader:
@@ -122,6 +130,10 @@ class _Loader:
                 self.ecology.tasks[name] = task
         check_tasks(self._entries, self.ecology.tasks, sections["tasks"], self._properties())
         check_calls(self._entries, self.ecology.tasks, self._components.actions)
+        self.ecology.declared_hosts = {name: entry.host or "" for name, entry in entries.items()}
+        if "roles" in sections:
+            roles, tasks = sections["roles"].items(), self.ecology.tasks
+            self.ecology.roles = {name: read_role(self._entries, name, data, tasks) for name, data in roles}
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         if "history" in sections:

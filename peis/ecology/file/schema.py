@@ -93,6 +93,14 @@ class RuleEntry(Struct, forbid_unknown_fields=True):
     exempt: Annotated[list[str], _about("The components that it does not bind, by name.")] = []
 
 
+class RoleEntry(Struct, forbid_unknown_fields=True):
+    read: Annotated[list[str | dict[str, Any]] | str, _about("Patterns such as lab/**, and types.")] = []
+    command: Annotated[list[str | dict[str, Any]] | str, _about("What it may set and call.")] = []
+    provide: Annotated[list[str | dict[str, Any]] | str, _about("What others take from it.")] = []
+    tasks: Annotated[list[str] | str, _about("The file's tasks that it may start and stop.")] = []
+    uses: Annotated[list[str] | str, _about("The resources that its components may book.")] = []
+
+
 class EcologyFile(Struct, forbid_unknown_fields=True):
     """A peis ecology."""
 
@@ -105,6 +113,7 @@ class EcologyFile(Struct, forbid_unknown_fields=True):
     resources: Annotated[dict[str, str | ResourceEntry], _about("Resource: the device that keeps it.")] = {}
     tasks: dict[str, TaskEntry] = {}
     rules: dict[str, RuleEntry] = {}
+    roles: dict[str, RoleEntry] = {}
     configurator: Settings = Settings()
     history: Annotated[Keeping, _about("Keeps past values and events, for `peis history`.")] | None = None
     journal: Annotated[Bounds, _about("Bounds the journal, which is always kept.")] = Bounds()

@@ -29,11 +29,11 @@ class Claim:
     def __init__(self, node: Node, locks: IO[bytes], ledger: Path) -> None:
         self.suffix = ""  # which frees the names of the supervisor and its configurator
         self.ledger = ledger  # a file that lasts as long as this launch
-        self._holders, self._locks = node.space.directory.holders, locks
+        self._directory, self._locks = node.space.directory, locks
 
     def take(self, names: Collection[str], leaving: Set[str] = frozenset()) -> str:
         """Take all of these, or else none, and then list those that others have and are not about to give up."""
-        held = self._holders.keys() - leaving
+        held = {name for name in names if self._directory.is_taken(name) and name not in leaving}
         with self._turn():
             taken = [name for name in names if name in held or not _lock(self._locks, name)]
             if taken:
@@ -68,6 +68,8 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[Clai
     # Across a network a free name may only seem so, and two supervisors with one name would cost a host its life.
     place = escape(ecology.host or f"{platform.node()}-{secrets.token_hex(3)}")
     first = f"-on-{place}" if ecology.network else ""
+    if grant := node.space.mesh.grant:
+        first = f"-on-{escape(grant.name)}"  # the one name that the others take from its key
     if f"supervisor{first}" not in holders:
         with suppress(TimeoutError):
             async with asyncio.timeout(_LEFTOVERS):

@@ -23,9 +23,9 @@ from peis.errors import Error, Invalid, Refused, describe
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.locality import is_proved
-from peis.runtime.member.trail import asker
 from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup, variables_in
+from peis.runtime.rights.caller import callers_name
 from peis.runtime.system import Advert
 
 T = TypeVar("T")
@@ -83,14 +83,14 @@ class Reloader:
     async def _asked_to_reload(
         self, file: str = "", dry_run: bool = False, variables: Mapping[str, str] = {}, proof: str = ""
     ) -> Reloaded:
-        who = asker.get()
+        who = callers_name()
         if not is_proved(self._me.ecology, proof):
             self._note(who, self._running.ecology.path, Refused(_NOT_LOCAL))
             raise Refused(_NOT_LOCAL)
         return await self._in_turn(lambda: self._reload(Path(file) if file else None, dry_run, variables, who))
 
     async def _asked_to_restart(self, device: str, variables: Mapping[str, str] = {}, proof: str = "") -> Reason | None:
-        who = asker.get()
+        who = callers_name()
         if variables and not is_proved(self._me.ecology, proof):
             raise Refused(_NOT_LOCAL)
         return await self._in_turn(lambda: self._restart(device, variables, who))

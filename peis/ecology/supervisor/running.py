@@ -28,6 +28,7 @@ from peis.runtime.component.host import Host
 from peis.runtime.component.leases import TERM
 from peis.runtime.member.member import Member
 from peis.runtime.reloads import RunningFile
+from peis.runtime.rights.role import Policy
 
 _CONFIGURATOR = "peis.configurator.component:Configurator"
 _HISTORIAN = "peis.history.values.historian:Historian"
@@ -50,6 +51,7 @@ class Running:
     ) -> None:
         self.me, self.claim = me, claim
         self.configurator = f"configurator{claim.suffix}"
+        self._is_trusted = me.node.space.mesh.grant is None  # else its word counts for nothing beyond its components
         self._historian, self._scribe = f"history{claim.suffix}", scribe
         self._children, self._logs, self._host, self._group = children, logs, host, group
         self._proxies: dict[str, asyncio.Task[None]] = {}
@@ -60,8 +62,8 @@ class Running:
         self.daemons = Daemons(me, children, logs, group, self._order)
         self._adopt(ecology)
         self._listening = group.create_task(self._await_historian())
-        self.daemons.held_back = dict.fromkeys(ecology.daemons(), self._listening) if ecology.history else {}
-        for device in [*self._devices, self.configurator]:
+        self.daemons.held_back = dict.fromkeys(ecology.daemons(), self._listening) if self._has_historian else {}
+        for device in [*self._devices, *([self.configurator] if self._is_trusted else [])]:
             self.daemons.start(device, device in ecology.on_demand)
         self._start_proxies(ecology.components)
         group.create_task(self._notice_returns())
@@ -135,17 +137,20 @@ class Running:
     def _adopt(self, ecology: Ecology) -> None:
         self.ecology, self._children.folder = ecology, ecology.path.parent
         self._devices, self._keepers = ecology.daemons(), ecology.keepers_by_daemon()
-        if ecology.history:
+        self._has_historian = bool(ecology.history) and self._is_trusted
+        if self._has_historian:
             name, settings = self._historian, {"keeping": msgspec.to_builtins(ecology.history)}
             self._devices[name] = [Declaration(name, name, Functionality(), _HISTORIAN, None, settings, {}, "history")]
         self._scribe.configure(ecology.journal, ecology.secrets)
         self._host.keep(self._keepers.get("", ()))
+        if self._is_trusted:
+            self.me.put(system.ROLES, Policy(ecology.roles, ecology.declared_hosts))
         self.me.put(system.DECLARED, ecology.adverts())
         self.me.put(system.FILE, RunningFile(str(ecology.path), ecology.digest, platform.node(), ecology.host or ""))
 
     async def _await_historian(self) -> None:
         """The others start once it listens, so that their first values are kept too."""
-        if self.ecology.history:
+        if self._has_historian:
             signs = (f"{self._historian}/{key}" for key in (system.KEEPING, system.STOPPED))
             with suppress(TimeoutError):
                 async with asyncio.timeout(_LISTENING), self.me.view(*signs) as seen:
@@ -173,7 +178,7 @@ class Running:
 
     async def _declare(self, ecology: Ecology, tasks: Mapping[str, Task]) -> None:
         before, self._duties = self._duties, _duties(ecology, tasks)
-        if msgspec.msgpack.encode(before) == msgspec.msgpack.encode(self._duties):
+        if not self._is_trusted or msgspec.msgpack.encode(before) == msgspec.msgpack.encode(self._duties):
             return
         try:
             await self.me.call(f"{self.configurator}/{system.DECLARE}", self._duties, timeout=_DECLARING)

@@ -69,7 +69,7 @@ class Outlets:
                 open_channel(key)
                 ports = tuple(replace(port, writable=port.key in self.channels) for port in self._ports)
                 functionality = replace(self._advert.functionality, outputs=ports)
-                self._me.put(system.FUNCTIONALITY, replace(self._advert, functionality=functionality))
+                self._me.advertise(replace(self._advert, functionality=functionality))
 
         for port in self._ports:
             if port.writable:

@@ -79,7 +79,7 @@ class Runner:
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
         self._offer()
         me.work.append(self._is_under_way)
-        me.put(system.FUNCTIONALITY, advert)
+        me.advertise(advert)
 
     def _attach(self, advert: Advert, ontology: Ontology) -> None:
         component, me = self._component, self._me

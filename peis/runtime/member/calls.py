@@ -14,8 +14,12 @@ from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, as_text, describe, suggest
 from peis.runtime.member.node import Node
 from peis.runtime.member.progress import Listener, Reporter
-from peis.runtime.member.trail import Trail, arguments_of, asker, is_audited
+from peis.runtime.member.trail import Trail, arguments_of, is_audited
 from peis.runtime.redaction import without
+from peis.runtime.rights.book import OwnOutputs, Roles
+from peis.runtime.rights.caller import Caller, serving, speaking_for
+from peis.runtime.rights.requests import Asker, check_request, read_role, spelt
+from peis.runtime.rights.role import Role
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
 from peis.space import values
@@ -40,14 +44,14 @@ _ERRORS: dict[Outcome, tuple[type[Error], str]] = {
 }
 
 
-class Caller(NamedTuple):
+class Sender(NamedTuple):
     node: Node
     who: str
     trail: Trail  # for the requests that no owner can tell of, as none answered
 
 
 async def request(
-    caller: Caller,
+    sender: Sender,
     address: str,
     value: Any,
     timeout: float,
@@ -62,7 +66,8 @@ async def request(
     if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):
         raise Invalid(f"if_seq must be the seq of a tuple, not {if_seq!r}")
     listener = None if progress is None else Listener(address, progress)
-    node, payload = caller.node, values.encode(value)
+    node, payload = sender.node, values.encode(value)
+    who, role = speaking_for.get() or (sender.who, None)
     began = node.now()
     deadline = began + timeout
     owner, holders = address.partition("/")[0], node.space.directory.holders
@@ -70,7 +75,7 @@ async def request(
         try:
             await _reach(node, owner, timeout)
         except Timeout as absence:
-            caller.trail.note_request(caller.who, address, is_set, payload, Outcome.TIMEOUT, str(absence), began)
+            sender.trail.note_request(who, address, is_set, payload, Outcome.TIMEOUT, str(absence), began)
             raise
 
     future: asyncio.Future[tuple[Outcome, Payload]] = node.loop.create_future()
@@ -79,7 +84,7 @@ async def request(
         if not future.done():
             future.set_result((outcome, reply))
 
-    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, caller.who)
+    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, who, spelt(role))
     holder = holders[owner]
     id = node.space.calls.send(holder, ask, answer, node.now())
     node.poke()
@@ -101,7 +106,7 @@ async def request(
     detail = as_text(values.decode(*reply))
     is_lost = holders.get(owner) != holder and outcome is Outcome.UNKNOWN
     if is_unanswered or is_lost:
-        caller.trail.note_request(caller.who, address, is_set, payload, outcome, detail, began)
+        sender.trail.note_request(who, address, is_set, payload, outcome, detail, began)
     error = kind(f"{address} {verdict}: {detail}")
     error.detail = detail
     raise error
@@ -176,7 +181,7 @@ class Server:
             await asyncio.wait(running)
 
     async def _run(self, call: Call, began: float) -> None:
-        asker.set(call.request.who)
+        speaking_for.set(None)  # or a caller in this process would hand that down
         with Reporter(self._node, call.report):
             outcome, payload = await self._outcome(call)
         self._answer(call, outcome, payload, began)
@@ -209,6 +214,8 @@ class Server:
         try:
             async with deadline:
                 await self.open.wait()
+                role = await self._hold_to_role(call) if call.request.role or (call.peer and call.peer.grant) else None
+                serving.set(Caller(call.request.who, role))
                 key, value, work = self._prepare(call)
                 if self.gate is None or key.startswith("@"):
                     return await self._do(call, work)
@@ -225,6 +232,21 @@ class Server:
                 return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")
             self._log_failure(call.request, error)
             return Outcome.FAILED, values.encode(describe(error))
+
+    async def _hold_to_role(self, call: Call) -> Role:
+        """Refuse what the caller's role does not allow, and strike out the claims that it cannot make."""
+        request, peer, node = call.request, call.peer, self._node
+        owner, _, key = request.address.partition("/")
+        outputs = node.shared(OwnOutputs)
+        await outputs.by_proxies.synced()
+        action = self.actions.get(key)
+        full_names = [each for each, other in self.actions.items() if action and other[0] is action[0]]
+        askers = [Asker(read_role(request.role), request.who)] if request.role else []
+        if peer and peer.grant:
+            askers.append(Asker(node.shared(Roles)[peer.grant.role], peer.grant.name, peer.node, peer.owners))
+        for each in askers:
+            request.tasks = check_request(each, request, outputs.of(owner), full_names)
+        return askers[-1].role
 
     async def _do(self, call: Call, work: Callable[[], Any]) -> tuple[Outcome, Payload]:
         if self._node.now() >= call.request.deadline:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from peis import paths
 from peis.errors import Invalid, NameTaken
+from peis.net.keys import granted_key
 from peis.runtime.member.member import Member
 from peis.runtime.member.node import Node
 from peis.runtime.member.sockets import SocketNode
@@ -25,7 +26,10 @@ _nodes: dict[tuple[asyncio.AbstractEventLoop, Path], Node] = {}
 
 
 def default_ecology() -> str:
-    return os.environ.get("PEIS_ECOLOGY") or "default"
+    if named := os.environ.get("PEIS_ECOLOGY"):
+        return named
+    granted = granted_key("default") if os.environ.get("PEIS_KEY") else None
+    return granted.ecology if granted else "default"
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 
 from peis.errors import Conflict, Error, Invalid, NameTaken, Refused, Timeout, suggest
 from peis.reasons import Reason
-from peis.runtime.member.calls import Caller, Server, request
+from peis.runtime.member.calls import Sender, Server, request
 from peis.runtime.member.linked import linked_values
 from peis.runtime.member.lockstep import Lockstep, Rest
 from peis.runtime.member.node import Node
@@ -20,11 +20,13 @@ from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tup
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.trail import Trail
 from peis.runtime.member.view import View
+from peis.runtime.rights.book import Roles
 from peis.runtime.system import (
     ASSIGN,
     COMMAND,
     DESCRIBE,
     EMITS,
+    FUNCTIONALITY,
     LINK,
     MEMBER,
     PACER,
@@ -32,6 +34,7 @@ from peis.runtime.system import (
     PROXY,
     REST,
     UNSAVED,
+    Advert,
     Assignment,
     Interface,
     Presence,
@@ -61,7 +64,7 @@ class Member:
         self.node = node
         self._store = node.space.store
         self.trail = Trail(self)
-        self.caller = Caller(node, name.removesuffix(PROXY), self.trail)
+        self.sender = Sender(node, name.removesuffix(PROXY), self.trail)
         self.server = Server(node, name, self.trail)
         self.subscriptions: set[Subscription] = set()
         # What a replay in lockstep waits for, beside those: its inputs' readers, and whatever says that it is at work.
@@ -81,6 +84,7 @@ class Member:
             evicted()
 
         self.owner = node.space.add_owner(name, self.server.serve, lose_name)
+        self.owner.note = self.trail.note
         self.serve(ASSIGN, self._take_links)
         self.serve(DESCRIBE, self._describe)
         self.serve(PING, lambda: None)
@@ -99,6 +103,11 @@ class Member:
     def rules(self) -> RuleBook:
         """The rules that are in force."""
         return RuleBook(self)
+
+    @property
+    def roles(self) -> Roles:
+        """The roles that the file defines."""
+        return self.node.shared(Roles)
 
     # Our own tuples
 
@@ -219,7 +228,7 @@ class Member:
         """Ask an owner to change a writable tuple, and return its new `seq`."""
         self._check_present()
         seq: int = await request(
-            self.caller, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
+            self.sender, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
         )
         return seq
 
@@ -238,7 +247,7 @@ class Member:
         """
         self._check_present()
         tasks = None if force else self._serves
-        return await request(self.caller, address, arguments, timeout, tasks, progress=progress)
+        return await request(self.sender, address, arguments, timeout, tasks, progress=progress)
 
     # What others may ask of us
 
@@ -298,9 +307,14 @@ class Member:
 
     # For the runtime
 
+    def advertise(self, advert: Advert) -> None:
+        self.put(FUNCTIONALITY, advert)
+        if self.node.warden:
+            self.node.warden.review_own(self.name)
+
     def speak_for(self, who: str) -> None:
         """Have the audit name someone else, such as a person, for what this member asks."""
-        self.caller = self.caller._replace(who=who)
+        self.sender = self.sender._replace(who=who)
 
     def keep(self, key: str, value: Any) -> None:
         """Set our own state now, and save it as soon as the disk lets us."""

@@ -1,16 +1,19 @@
 """Drives one space from an event loop. All members of one ecology in one loop share a node."""
 
 import asyncio
+import contextvars
 import math
 from collections.abc import Callable
 from random import Random
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from peis.runtime.member.disk import Disk
+from peis.space.grants import Grant
 from peis.space.space import Space
 
 if TYPE_CHECKING:
     from peis.runtime.member.member import Member
+    from peis.runtime.rights.warden import Warden
 
 T = TypeVar("T")
 
@@ -21,14 +24,18 @@ _CATCHING_UP = 1.0
 class Node:
     """A node with no sockets, as `peis.testing` uses it."""
 
-    def __init__(self, ecology: str, random: Random, clock: Callable[[], float], disk: Disk) -> None:
+    def __init__(
+        self, ecology: str, random: Random, clock: Callable[[], float], disk: Disk, grant: Grant | None = None
+    ) -> None:
         self.loop = asyncio.get_running_loop()
         self.now = clock
         # Stamps and ages go by this clock, which during a replay in lockstep is the recording's.
         self.data_now = clock
         self.replay_time: float | None = None
         self.members: dict[Member, None] = {}
-        self.space = Space(ecology, random, clock())
+        self.space = Space(ecology, random, clock(), grant)
+        self.warden: Warden | None = None  # only on a network
+        self._context = contextvars.Context()  # so that our timers never carry on the variables of whoever set them off
         self.disk = disk
         self.users = 0
         # The time of day may step. A real clock must be looked at often; a test's says when it has been set.
@@ -124,7 +131,7 @@ class Node:
                 self._timer.cancel()
             self._caught_up_at = self.caught_up_at
             self._timer_at = due
-            self._timer = self.loop.call_later(max(0.001, due - now), self._tick)
+            self._timer = self.loop.call_later(max(0.001, due - now), self._tick, context=self._context)
         for future, condition in self._waiters.items():
             if not future.done() and condition():
                 future.set_result(None)

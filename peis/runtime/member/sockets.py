@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from peis import paths
+from peis.errors import Refused
 from peis.net import settings
 from peis.net.keys import Key
 from peis.net.listener import REMOTE, Listener
@@ -37,11 +39,11 @@ class SocketNode(Node):
     def __init__(self, ecology: str, role: "Role") -> None:
         network = settings.current(ecology)
         key = Key(ecology) if network else None
-        super().__init__(ecology, Random(), _CLOCK, Database(paths.saved(ecology)))
+        super().__init__(ecology, Random(), _CLOCK, Database(paths.saved(ecology)), key.grant if key else None)
         space, now = self.space, self.now
         self._born = self._felt = now()
         self._opening = space.ping()  # which each session's opening carries, at no extra round trip
-        self._rendezvous = Rendezvous(ecology, space.node, is_tool=role != "daemon")
+        self._rendezvous = Rendezvous(ecology, space.node, role != "daemon", space.mesh.grant)
 
         def received(connection: bytes, frames: Frames) -> None:
             space.receive(connection, frames, now())
@@ -50,19 +52,22 @@ class SocketNode(Node):
             self.heard()
 
         listener = Listener(
-            opened=lambda connection: space.connect(connection, connection.startswith(REMOTE), now()),
+            opened=lambda connection, key: space.connect(connection, connection.startswith(REMOTE), now(), key),
             received=received,
             closed=lambda connection: space.disconnect(connection, now()),
             drained=self.poke,
         )
         self._local = Neighbours(self._rendezvous, space.node, listener, now)
+        self._refusal = ""  # that we have told of
         self._meter = Meter()
         self._counting = self.loop.call_later(_COUNT, self._publish_counters)
         self._remote: Router | None = None
         self.lan: Lan | None = None
         if network and key:
-            from peis.net import lan, router
+            from peis.net import lan, ledger, router
+            from peis.runtime.rights.warden import Warden
 
+            self.warden = space.mesh.warden = Warden(self, ledger.ledger_of(ecology, key), key.grant)
             self._remote = router.Router(listener, key)
             self.lan = lan.Lan(ecology, network, role, self._remote, space.mesh, self._rendezvous, now, self.poke)
 
@@ -74,16 +79,21 @@ class SocketNode(Node):
         if self.lan:
             self.lan.upkeep()
             if self.lan.is_alone and (self.lan.network.seeds or self.lan.network.mdns):
-                await self._wait(lambda: any(peer.route.remote for peer in space.peers.values()), _SEARCH)
+                await self._wait(self._has_met_a_host, _SEARCH)
                 await self.settle()
         while self.lan and not self._knows_everyone() and self.now() < self._born + _SEARCH + limits.SILENCE:
             self.lan.review()
             await self._wait(self._knows_everyone, _SEARCH + limits.SILENCE)
             await self.settle()
+        if space.mesh.refusal:
+            raise Refused(f'the ecology "{space.ecology}" does not let us in: {space.mesh.refusal}')
 
     def silent_neighbours(self) -> list[str]:
         peers = self.space.peers.values()
         return self._unmet() + [peer.node for peer in peers if not (peer.live or peer.route.remote)]
+
+    def _has_met_a_host(self) -> bool:
+        return bool(self.space.mesh.refusal) or any(peer.route.remote for peer in self.space.peers.values())
 
     def _unmet(self) -> list[str]:
         strangers = {each.stranger.node for each in self.space.mesh.connections.values() if each.stranger}
@@ -137,6 +147,9 @@ class SocketNode(Node):
     def _publish_counters(self) -> None:
         """They are the process's, and stand under its oldest member."""
         self._counting = self.loop.call_later(_COUNT, self._publish_counters)
+        if self.space.mesh.refusal != self._refusal:
+            self._refusal = self.space.mesh.refusal
+            logging.getLogger("peis").warning("the other hosts have shut us out: %s", self._refusal)
         if (owner := next(iter(self.space.owners.values()), None)) is None:
             return
         store, now = self.space.store, self.now()

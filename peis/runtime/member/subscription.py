@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from peis.errors import Error, Invalid
+from peis.errors import Error, Invalid, Refused
 from peis.runtime.member.node import Node
 from peis.space.values import decode
 from peis.space.wire import DELETED, EVENT, LOST, STATE, Record
@@ -239,5 +239,7 @@ class Subscription:
         while not self.has_ended():
             if update := self.take():
                 return update
+            if self.reader.refusal:
+                raise Refused(f"{self.reader.pattern} was refused: {self.reader.refusal}")
             await self.bell.wait()
         raise StopAsyncIteration

@@ -7,7 +7,6 @@ import platform
 import pwd
 from collections.abc import Callable
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -23,9 +22,6 @@ from peis.space.wire import Outcome
 
 if TYPE_CHECKING:
     from peis.runtime.member.member import Member
-
-asker: ContextVar[str] = ContextVar("asker", default="")
-"""Who made the request that is being served."""
 
 LARGEST = 4096  # bytes of a value
 BURST = 100  # like requests that each get an entry; beyond those, one a second does

@@ -1,0 +1,45 @@
+"""Who asks: as an action sees it, and as a program that speaks for others says it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from peis.errors import Invalid
+from peis.runtime.rights.role import Role
+
+
+class Caller(NamedTuple):
+    """Someone who sets a tuple or calls an action.
+
+    With a `role`, the `name` is that of a granted key, a token or a site, and has been proved. With none, the caller
+    has the ecology's key, and the name is its own word.
+    """
+
+    name: str
+    role: Role | None
+
+
+serving: ContextVar[Caller | None] = ContextVar("serving", default=None)
+speaking_for: ContextVar[Caller | None] = ContextVar("speaking_for", default=None)
+
+
+def caller() -> Caller | None:
+    """In an action or an `accept` method, return who called. It is `None` for a component's `Command`."""
+    return serving.get()
+
+
+def callers_name() -> str:
+    return found.name if (found := serving.get()) else ""
+
+
+@contextmanager
+def on_behalf_of(who: Caller) -> Iterator[None]:
+    """Within this, owners hold each `set`, `call` and start of a task to that caller's role, and audit it so."""
+    if not (isinstance(who, Caller) and isinstance(who.role, Role | None)):
+        raise Invalid("on_behalf_of takes a peis.Caller, whose role is one of `me.roles`")
+    token = speaking_for.set(who)
+    try:
+        yield
+    finally:
+        speaking_for.reset(token)

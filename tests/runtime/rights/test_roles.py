@@ -1,0 +1,123 @@
+"""What a role covers, as the file writes it and as an owner enforces it."""
+
+import asyncio
+
+import guarded
+import pytest
+
+import peis
+from peis.ecology.file.load import load
+from peis.ontology.functionality import Port
+from peis.runtime import system
+from peis.runtime.rights.role import Policy
+from peis.testing import in_memory
+
+TASKS = """
+components: {lamp: {use: guarded:Lamp}, door: {use: guarded:Door}}
+tasks:
+  light:  {each: room, want: [{type: Lighting, room: <room>}]}
+  look:   {want: [Temperature]}
+  lock:   {set: {door/state: true}}
+  listen: {want: [Occupancy]}
+"""
+
+
+def roles(lab, section):
+    return load(lab.write("home.yaml", f"{TASKS}roles: {section}\n")).roles
+
+
+def role(lab, **rights):
+    return peis.Role("r", (roles(lab, {"r": rights})["r"],))
+
+
+def test_a_type_covers_its_subtypes_and_only_the_properties_that_it_names(lab):
+    student = role(lab, read=["Presence(room=lab)", {"type": "Temperature"}, "lab*/state"])
+    assert student.may_read("a/b", Port("b", "Motion", {"room": "lab", "device": "pir"}))
+    assert not student.may_read("a/b", Port("b", "Motion", {"room": "bedroom"}))
+    assert not student.may_read("a/b", Port("b", "Detection", {"room": "lab"}))
+    assert student.may_read("a/b", Port("b", "Temperature")) and not student.may_read("a/b")
+    assert student.may_read("lab lamp/state") and not student.may_command("lab lamp/state")
+
+
+def test_no_wildcard_reaches_what_runs_the_ecology(lab):
+    anyone = role(lab, read="*", command="**", tasks="l*")
+    assert anyone.may_read("a/b/c") and anyone.may_read("a/@functionality") and anyone.may_command("a/b")
+    assert not any(map(anyone.may_read, ["a/@status", "supervisor/@log/a/1", "configurator/@task/lock"]))
+    assert not any(map(anyone.may_command, ["a/@cost", "configurator/start", "wheels@keeper/release"]))
+    assert role(lab, read=["*/@status"]).may_read("a/@status")
+
+
+def test_a_wildcard_fits_only_tasks_that_give_nothing_more(lab):
+    names = ["light", "light.lab", "light.bath", "look", "lock", "listen"]
+    for rights, allowed in [
+        ({"tasks": "l*", "read": "Temperature"}, ["look"]),
+        ({"tasks": ["lock", "light"]}, ["light", "light.lab", "light.bath", "lock"]),
+        ({"tasks": "light.l*"}, ["light.lab"]),
+    ]:
+        assert list(filter(role(lab, **rights).may_start, names)) == allowed
+
+
+@pytest.mark.parametrize(
+    ("rights", "message"),
+    [
+        ({"read": ["Temprature"]}, 'Did you mean "Temperature"'),
+        ({"command": ["lamp"]}, 'write "lamp/\\*\\*"'),
+        ({"command": ["lamp/@cost"]}, "no role may command a system tuple"),
+        ({"tasks": ["lisen"]}, 'Did you mean "listen"'),
+        ({"raed": []}, 'Did you mean "read"'),
+    ],
+)
+def test_a_wrong_role_is_named_with_its_line(lab, rights, message):
+    with pytest.raises(peis.Invalid, match=rf'home.yaml:7: role "r": .*{message}'):
+        role(lab, **rights)
+
+
+@in_memory
+async def test_the_files_of_all_hosts_must_give_a_right(ecology, lab):
+    me = ecology.me
+    me.put(system.ROLES, Policy(roles(lab, {"a": {"read": ["x/*", "y/*"]}, "b": {"read": "*"}})))
+    async with peis.join("bare") as bare:
+        bare.put(system.ROLES, Policy())
+        async with peis.join("other") as other:
+            other.put(system.ROLES, Policy(roles(lab, {"a": {"read": ["y/*", "z/*"]}})))
+            await me.roles.synced()
+        await asyncio.sleep(1)  # its loss widens nothing
+        assert [each for each in "xyz" if me.roles["a"].may_read(f"{each}/k")] == ["y"]
+        assert list(me.roles) == ["a"] and not me.roles["b"].may_read("x/k")
+
+
+@in_memory
+async def test_an_owner_holds_a_request_to_the_role_that_it_is_made_for(ecology, lab):
+    me = ecology.me
+    await ecology.add("lamp", guarded.Lamp())
+    await ecology.add("door", guarded.Door())
+    await ecology.until("lamp/state", False)
+
+    async def deputy():
+        await me.call("door/unlock")
+        return peis.caller().name
+
+    me.serve("deputy", deputy)
+    with peis.on_behalf_of(peis.Caller("ada", role(lab, command=["Light", "test/deputy"]))):
+        await me.set("lamp/state", True)
+        for request in (me.set("door/state", False), me.call("door/unlock"), me.set("lamp/state", True, force=True)):
+            with pytest.raises(peis.Refused, match='the role "r"'):
+                await request
+        assert (await me.get("door/state")).value is True
+        assert await me.call("test/deputy") == "ada"  # an action works with its own rights
+    assert (await me.get("lamp/by")).value == "ada"
+    await me.set("lamp/state", False)
+    assert (await me.get("lamp/by")).value == "test"
+
+
+@in_memory
+async def test_a_claim_to_be_a_device_s_commander_is_struck_out(ecology, lab):
+    me = ecology.me
+    await ecology.add("lamp", guarded.Lamp())
+    switcher = await ecology.add("switcher", guarded.Switcher())
+    await ecology.start("light", "Lighting")
+    await ecology.until("lamp/state", True)
+    with peis.on_behalf_of(peis.Caller("ada", role(lab, command="Light"))), pytest.raises(peis.Refused):
+        await switcher.me.set("lamp/state", False)
+    await switcher.me.set("lamp/state", False)
+    assert (await me.get("lamp/by")).value == "switcher"
