@@ -5,7 +5,7 @@ OLDEST ?= 3.11
 NEWEST ?= 3.14
 TESTS ?= -n 3
 
-.PHONY: demo test versions soak bench lint docs screenshot home-assistant
+.PHONY: demo test versions soak bench lint docs screenshot home-assistant home-assistant-answers
 
 demo: .venv/ready
 	$(BIN)/peis demo
@@ -63,6 +63,11 @@ $(HASS)/ready: | .venv/ready
 	npm install --silent --no-save --ignore-scripts --prefix .venv/viewer \
 	  @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/studio-base@1.48.0 comlink@4.4.2
 	touch $@
+
+# Home Assistant's side of the MQTT bridge's differential test. It gets a network namespace with nothing but a loopback.
+home-assistant-answers: $(HASS)/ready
+	PYTHONPATH=tests/support PATH="$$PATH:/usr/sbin" TZ=UTC unshare --map-root-user --net \
+	  sh -c 'ip link set lo up && exec $(HASS)/bin/python -m differential.record $(MIXTURES)'
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -103,6 +103,7 @@ nav:
       - reference/home-assistant.md
       - reference/home-devices.md
       - reference/mqtt.md
+      - reference/mqtt-discovery.md
       - reference/recordings.md
       - reference/api.md
       - reference/panels.md

@@ -57,7 +57,7 @@ async def test_every_kind_of_device_can_be_driven(broker, me):
         ("shade/position", 30, f"{z}/shade/set", '{"position":30}'),
         ("valve/occupied_heating_setpoint", 19.5, f"{z}/valve/set", '{"occupied_heating_setpoint":19.5}'),
         ("valve/identify", ..., f"{z}/valve/set", '{"identify":"identify"}'),
-        ("us/heat/setpoint", 20, "us/set", "68"),
+        ("us/heat/setpoint", 20, "us/set", "68.0"),
         ("front lock/lock", True, f"{z}/front lock/set", "LOCK"),
         ("front lock/unlock", ..., f"{z}/front lock/set", "UNLOCK"),
         ("blind/cover/position", 40, f"{z}/blind/set", '{ "position": 40 }'),

@@ -8,8 +8,8 @@ from collections import Counter
 import pytest
 from broker import BUTTON, PLUG, THERMOMETER, Broker, exposed
 from lab import ROOT, data_file, eventually, is_gone, is_value, ports_of, state_is, until
-from peis_devices.mqtt import entities, zigbee
-from peis_devices.mqtt.entities.entity import source
+from peis_devices.mqtt import zigbee
+from peis_devices.mqtt.features import source
 from peis_devices.mqtt.templates import Templates
 
 import peis
@@ -77,36 +77,6 @@ async def test_every_real_template_runs():
             problems[str(error)] += 1
     await templates.aclose()
     assert not problems
-
-
-def test_abbreviated_announcements_mean_the_same():
-    tables = json.loads(data_file("mqtt/ha-abbreviations.json").read_text())
-    short = {long: each for table in tables.values() for each, long in table.items()}
-
-    def abbreviated(value):
-        if isinstance(value, dict):
-            return {short.get(key, key): abbreviated(each) for key, each in value.items()}
-        return list(map(abbreviated, value)) if isinstance(value, list) else value
-
-    # Every key at once, each with a value of its own, so that any that we misread shows.
-    numbers = ("_scale", "_min", "_max", "min_temp", "max_temp", "_after", "_delay", "position_open", "position_closed")
-    odd = ("availability", "availability_mode", "device", "migrate_discovery", "min", "max", "components")
-    config = {
-        key: n + 1 if key.endswith(numbers) else key
-        for n, key in enumerate(tables["ABBREVIATIONS"].values())
-        if key not in odd
-    }
-    config["device"] = {"identifiers": "a", "connections": [["mac", "b"]], "suggested_area": "c"}
-    for platform in entities.platforms.READERS.keys() | {"sensor"}:
-        for more in (
-            {},
-            {"schema": "json"},
-            {"schema": "template"},
-            {"supported_features": ["return_home", "locate", "pause"]},
-        ):
-            whole = entities.announcement(platform, None, "x", config | more)
-            assert whole.features
-            assert entities.announcement(platform, None, "x", abbreviated(config | more)) == whole
 
 
 async def test_awkward_names_stay_apart(broker, me):

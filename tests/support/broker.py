@@ -66,6 +66,10 @@ class Broker:
             self._client.publish(topic, payload if isinstance(payload, str) else json.dumps(payload), retain=True)
         self.send("test/round-trip", "")
 
+    def post(self, topic, payload):
+        """Send as most devices do, at QoS 0, and don't wait."""
+        self._client.publish(topic, payload)
+
     def send_file(self, name):
         for row in map(json.loads, data_file(f"mqtt/{name}.jsonl").read_text("utf-8").splitlines()):
             self.send(row["topic"], row["payload"], retain=True)

@@ -1,16 +1,17 @@
 """One MQTT device as a component."""
 
 import asyncio
+import inspect
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import peis
 from peis_devices.mqtt.broker import Broker
-from peis_devices.mqtt.features import Availability, MqttFeature, Order, Signal, TopicField, word
+from peis_devices.mqtt.features import NOTHING, Availability, Known, MqttFeature, Order, Plan, Signal, TopicField, word
 from peis_devices.mqtt.messages import Latest, Message
-from peis_devices.mqtt.payloads import NOTHING, Payloads
+from peis_devices.mqtt.payloads import Payloads
 from peis_devices.smart_home.device import Device
 from peis_devices.smart_home.placing import Placed
 
@@ -34,6 +35,7 @@ class MqttDevice(Device[MqttFeature]):
         self._inbox: deque[tuple[str, Message]] | None = None  # only while it runs
         self._mail = asyncio.Event()
         self._signals: dict[Signal, tuple[bool, float]] = {}
+        self._known: dict[int, Known] = defaultdict(dict)  # by the `id` of an entity
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._readers: dict[str, list[tuple[MqttFeature, TopicField]]] = defaultdict(list)
         self._available = dict.fromkeys((each.availability for each in placed.features), True)
@@ -57,6 +59,7 @@ class MqttDevice(Device[MqttFeature]):
 
     async def run(self) -> None:
         self.offer()
+        self._tell_refusals()
         kept = [
             (topic, each) for topic in topics_of(self.features.values()) for each in self._line.latest.matching(topic)
         ]
@@ -83,8 +86,7 @@ class MqttDevice(Device[MqttFeature]):
         payloads = self._line.payloads
         for signal in {each for way in self._available for each in way.signals if each.source.topic == filter}:
             try:
-                is_bare = signal.source.path and not message.payload.startswith(b"{")  # as before Zigbee2MQTT 2.0
-                said = word(message.text if is_bare else await payloads.pick(signal.source, message))
+                said = await self._said(signal.source, message)
             except peis.Error as error:
                 message.blame(self.log, error)
                 continue
@@ -96,7 +98,7 @@ class MqttDevice(Device[MqttFeature]):
             if feature.event and (is_old or not message.is_live):
                 continue
             try:
-                if (value := await payloads.read(feature, source, message)) is NOTHING:
+                if (value := await payloads.read(feature, source, message, self._known[id(feature.entity)])) is NOTHING:
                     continue
                 if not feature.event:
                     self.store(feature, value, message.time)
@@ -104,6 +106,13 @@ class MqttDevice(Device[MqttFeature]):
                     await self.emit(feature.key, value)
             except peis.Error as error:
                 message.blame(self.log, f"for {feature.key}, {error}")
+
+    async def _said(self, source: TopicField, message: Message) -> str:
+        """Return what a message says about availability."""
+        if source.meaning:
+            return str(await self._line.payloads.said(source, message, {}))
+        is_bare = source.path and not message.payload.startswith(b"{")  # as before Zigbee2MQTT 2.0
+        return word(message.text if is_bare else await self._line.payloads.pick(source, message))
 
     def store(self, feature: MqttFeature, value: Any, time: float) -> None:
         super().store(feature, value, time)
@@ -135,12 +144,43 @@ class MqttDevice(Device[MqttFeature]):
 
     # Driving
 
-    def order(self, feature: MqttFeature, value: Any) -> Order:
+    def _tell_refusals(self) -> None:
+        for feature in {id(each.entity): each for each in self.features.values()}.values():
+            if feature.entity and feature.entity.refusal:
+                self.log.warning("%s takes no commands: %s", feature.key.partition("/")[0], feature.entity.refusal)
+
+    def _action(self, feature: MqttFeature, order: Order | Plan) -> Callable[..., Awaitable[None]]:
+        """The parameters of a plan, after the first, are its action's."""
+        if feature.takes_code or not isinstance(order, Plan):
+            return super()._action(feature, order)
+        signature = inspect.signature(order.make)
+        signature = signature.replace(parameters=list(signature.parameters.values())[1:])
+
+        async def act(*args: Any, **kwargs: Any) -> None:
+            await self.send(feature, order.given(**signature.bind(*args, **kwargs).arguments))
+
+        act.__signature__ = signature  # type: ignore[attr-defined]
+        act.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
+        return act
+
+    def order(self, feature: MqttFeature, value: Any) -> Order | Plan:
         return self._line.payloads.order(feature, value)
 
-    async def send(self, feature: MqttFeature, order: Order, code: str | None = None) -> None:
+    def is_one_step(self, feature: MqttFeature, asked: float, reported: float) -> bool:
+        if isinstance(feature.command, Plan):
+            return bool(feature.command.echo and feature.command.echo(asked) == reported)
+        return super().is_one_step(feature, asked, reported)
+
+    async def send(self, feature: MqttFeature, order: Order | Plan, code: str | None = None) -> None:
+        """A command may be several messages. None goes out until all are written."""
+        if feature.entity and feature.entity.refusal:
+            raise peis.Refused(feature.entity.refusal)
+        known = self._known[id(feature.entity)]
         try:
-            payload = await self._line.payloads.write(order)
+            orders = (
+                [order] if isinstance(order, Order) else order.given(**{"code": code} if code else {}).orders(known)
+            )
+            payloads = [await self._line.payloads.write(feature, each, known) for each in orders]
         except peis.Invalid as error:
             raise peis.Refused(str(error)) from None
         if self._inbox is None:
@@ -149,7 +189,14 @@ class MqttDevice(Device[MqttFeature]):
             raise peis.Refused(problem)
         if not self.is_available(feature):
             raise peis.Refused("it is offline")
-        await self._line.broker.command(order.topic, payload)
+        for count, (each, payload) in enumerate(zip(orders, payloads, strict=True)):
+            try:
+                await self._line.broker.command(each.topic, payload)
+            except peis.Refused:
+                if count:
+                    raise peis.OutcomeUnknown("the broker was lost as the command went out") from None
+                raise
+            known.update(each.assumes)
 
 
 def topics_of(features: Iterable[MqttFeature]) -> set[str]:

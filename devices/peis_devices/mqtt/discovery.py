@@ -1,5 +1,6 @@
 """Collects announcements, and puts together those that are about one device."""
 
+import functools
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 import peis
 from peis_devices.mqtt import entities, tasmota, zigbee
+from peis_devices.mqtt.entities.keys import told_apart
 from peis_devices.mqtt.features import AnnouncedDevice, MqttFeature
 from peis_devices.mqtt.messages import Message
 
@@ -74,8 +76,9 @@ class Discovery:
             topic, found = self._read_tasmota(message)
         else:
             platform, *node, object_id, _ = _below(home, topic)
-            one = message.payload and entities.announcement(platform, next(iter(node), None), object_id, message.json)
-            found = {"": _bounded(one)} if one else {}
+            where, blame = (platform, next(iter(node), None), object_id), functools.partial(message.blame, log)
+            devices = entities.announcements(*where, message.json, blame) if message.payload else []
+            found = {each.identities[0]: _bounded(each) for each in devices}
         return topic, found
 
     def doubt(self) -> None:
@@ -156,16 +159,11 @@ def _as_one(group: list[AnnouncedDevice]) -> AnnouncedDevice:
     features: dict[str, MqttFeature] = {}
     ranks: dict[str, int] = {}
     presses = min((each.rank for each in group if any(f.event for f in each.features)), default=0)
-    types = defaultdict(set)
-    for feature in (feature for each in group if each.rank == 2 for feature in each.features):
-        types[feature.key].add(feature.type)
-    for each in group:
-        for feature in (f for f in each.features if not (f.event and each.rank > presses)):
-            # Where two platforms share an id, neither keeps it: a key may go, but never changes its meaning.
-            is_shared = each.rank == 2 and len(types[feature.key]) > 1
-            key = f"{feature.key}_{feature.type.lower()}" if is_shared else feature.key
-            features.setdefault(key, replace(feature, key=key, is_second=each.rank > group[0].rank))
-            ranks.setdefault(key, each.rank)
+    for rank in sorted({each.rank for each in group}):
+        found = [f for each in group if each.rank == rank for f in each.features if not (f.event and rank > presses)]
+        for feature in told_apart(found[:MOST_FEATURES]) if rank == 2 else found:
+            features.setdefault(feature.key, replace(feature, is_second=rank > group[0].rank))
+            ranks.setdefault(feature.key, rank)
     # By either route, a device's one contact is `open`. A radiator's guess at an open window is no contact.
     contacts = [
         key for key, each in features.items() if each.type == "Open" and ranks[key] == 2 and key != "window_open"
@@ -174,6 +172,6 @@ def _as_one(group: list[AnnouncedDevice]) -> AnnouncedDevice:
         key = "contact" if "contact" in contacts else contacts[0]
         features.setdefault("open", replace(features.pop(key), key="open"))
     name, area = (next(filter(None, (getattr(each, field) for each in group)), None) for field in ("name", "area"))
-    return AnnouncedDevice(
-        group[0].identities[:1], name or group[0].identities[0][:200], tuple(features.values())[:MOST_FEATURES], area
-    )
+    aliases = tuple(sorted({alias for each in group for alias in (*each.identities, *each.aliases)}))
+    identity, kept = group[0].identities[0], tuple(features.values())[:MOST_FEATURES]
+    return AnnouncedDevice((identity,), name or identity[:200], kept, area, aliases=aliases)

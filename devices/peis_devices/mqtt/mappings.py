@@ -5,7 +5,6 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 import peis
-from peis_devices.mqtt.entities.entity import source
 from peis_devices.mqtt.features import (
     AnnouncedDevice,
     Availability,
@@ -14,6 +13,7 @@ from peis_devices.mqtt.features import (
     Signal,
     TopicField,
     check_topic,
+    source,
     word,
 )
 from peis_devices.roster import check_name

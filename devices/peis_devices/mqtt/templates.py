@@ -1,9 +1,9 @@
 """Templates are outside input, so they run in a sandbox that can be killed."""
 
 import asyncio
+import pickle
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -21,7 +21,10 @@ class Templates:
 
     async def render(self, template: str, variables: dict[str, Any]) -> str | None:
         """Return None if the template reads something that is not there."""
-        request = msgspec.json.encode([template, variables]) + b"\n"
+        try:
+            request = pickle.dumps((template, variables))
+        except RecursionError:
+            raise peis.Invalid("it is nested too deeply") from None
         async with self._one_at_a_time:
             try:
                 answer = await self._ask(request)
@@ -38,7 +41,7 @@ class Templates:
     async def _ask(self, request: bytes) -> dict[str, str]:
         is_new, pipe = self._process is None, asyncio.subprocess.PIPE
         if self._process is None:
-            program = sys.executable, "-P", str(Path(__file__).with_name("sandbox.py"))
+            program = sys.executable, "-P", "-m", "peis_devices.template_sandbox"
             self._process = await asyncio.create_subprocess_exec(
                 *program, stdin=pipe, stdout=pipe, stderr=asyncio.subprocess.DEVNULL, limit=1 << 20
             )

@@ -20,6 +20,8 @@ _COVER = {
     "": Part("Cover", {"open": "open", "close": "closed", "stop": "stopped"}),
     "position": Part("Aperture"),
 }
+_TILTING = dict.fromkeys(("open_tilt", "close_tilt", "stop_tilt"))
+_VACUUMING = "start", "stop", "pause", "return_to_base", "locate", "clean_spot", "clean_segments", "send_command"
 _ARMED = ("home", "away", "night", "vacation", "custom_bypass")
 _PERCENT, _TEXT = Part("Quantity", unit="%"), Part("Text")
 _PRESSED = Part("Data", dict.fromkeys(("", "press")))
@@ -31,10 +33,11 @@ PLATFORMS: dict[str, dict[str, Part]] = {
         "": Part("Light", _POWER),
         "brightness": Part("Brightness"),
         "color_temp": Part("ColorTemperature"),
-        **dict.fromkeys(("color", "rgb"), Part("Color")),
+        **dict.fromkeys(("color", "rgb", "rgbw", "rgbww", "hs", "xy"), Part("Color")),
+        "white": _PERCENT,
         "effect": _TEXT,
     },
-    "cover": _COVER | {"tilt": _PERCENT},
+    "cover": _COVER | {"": Part("Cover", {**_COVER[""].verbs, **_TILTING}), "tilt": _PERCENT},
     "valve": _COVER,
     "lock": {"": Part("Locked", {"lock": True, "unlock": False, "open": None})},
     "fan": {
@@ -70,16 +73,22 @@ PLATFORMS: dict[str, dict[str, Part]] = {
         )
     },
     "vacuum": {
-        "": Part("VacuumState", dict.fromkeys(("start", "stop", "pause", "return_to_base", "locate", "clean_spot"))),
+        "": Part("VacuumState", dict.fromkeys(_VACUUMING)),
         "battery": Part("Battery"),
         "fan_speed": _TEXT,
     },
-    "lawn_mower": {"": Part("MowerState", dict.fromkeys(("start_mowing", "pause", "dock")))},
+    "lawn_mower": {"": Part("MowerState", dict.fromkeys(("start_mowing", "pause", "dock", "stop")))},
     "select": {"": _TEXT},
     "text": {"": _TEXT},
     "button": {"": _PRESSED},
     "scene": {"": Part("Data", dict.fromkeys(("", "turn_on")))},
     "event": {"": Part("Button")},
+    "device_automation": {"": Part("Button")},
+    "tag": {"": Part("Tag")},
+    "device_tracker": {"": _TEXT, "location": Part("Data")},
+    "notify": {"": Part("Data", dict.fromkeys(("", "send_message")))},
+    "infrared": {"": Part("Data", {"": None})},
+    **{each: {"": _TEXT} for each in ("date", "time", "datetime")},
 }
 
 

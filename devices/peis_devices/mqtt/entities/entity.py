@@ -1,66 +1,73 @@
-"""One entity's configuration in Home Assistant's discovery, with its abbreviations spelt out."""
+"""One entity's options in Home Assistant's discovery, and how they become sources, orders and features."""
 
 import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import peis
-from peis_devices.mqtt.features import Availability, Order, Signal, TopicField, check_topic, word
+from peis_devices.mqtt.entities.options import spelt_out
+from peis_devices.mqtt.features import (
+    Availability,
+    Known,
+    Meaning,
+    MqttFeature,
+    Order,
+    Plan,
+    Read,
+    Signal,
+    TopicField,
+    check_topic,
+    source,
+)
+from peis_devices.smart_home.platforms import Hints, typed
+from peis_devices.template_sandbox.arithmetic import truth
+from peis_devices.template_sandbox.texts import slug
 from peis_devices.values import as_number
 
-# Most keys are abbreviated word by word. Long keys go through the same table, so both spellings meet.
-_ABBREVIATED = """
-    act=action aft=after avail=available avty=availability bri=brightness cat=category cla=class clr=color cls=close
-    clsd=closed cmd=command cmps=components cns=connections curr=current dev=device discvry=discovery dly=delay
-    ent=entity exp=expire feat=features hi=high hum=humidity ids=identifiers jam=jammed lo=low loc=locate
-    meas=measurement migr=migrate ops=options paus=pause pct=percentage pl=payload pos=position pr=preset prs=press
-    rng=range scl=scale spd=speed stat=state strt=start stype=subtype sup=supported t=topic temp=temperature
-    tpl=template unlk=unlock val=value
-"""
-_WORDS = dict(pair.split("=") for pair in _ABBREVIATED.split())
-_IRREGULAR = {
-    "p": "platform",
-    "sa": "suggested_area",
-    "pl_ret": "payload_return_to_base",
-    "sup_clrm": "supported_color_modes",
-    "clr_temp_k": "color_temperature_kelvin",
-    "fanspd_lst": "fan_speed_list",
+# What Home Assistant calls the parts of an entity among its attributes.
+_ATTRIBUTES = {
+    "light": {"brightness": "level", "effect": "effect"},
+    "cover": {"current_position": "position", "current_tilt_position": "tilt"},
+    "valve": {"current_position": "position"},
+    "fan": {"oscillating": "oscillation", **{each: each for each in ("percentage", "preset_mode", "direction")}},
+    "humidifier": {"humidity": "target_humidity", "current_humidity": "humidity", "mode": "mode"},
+    "water_heater": {"temperature": "setpoint", "current_temperature": "temperature", "operation_mode": "mode"},
+    "climate": {
+        "temperature": "setpoint",
+        "target_temp_low": "setpoint_low",
+        "target_temp_high": "setpoint_high",
+        "current_temperature": "temperature",
+        "current_humidity": "humidity",
+        "humidity": "target_humidity",
+        "hvac_action": "action",
+        **{each: each for each in ("fan_mode", "preset_mode", "swing_mode", "swing_horizontal_mode")},
+    },
 }
-_STEP = r"""\.([A-Za-z_]\w*)|\[(\d{1,9})\]|\["([^"\\]*)"\]|\['([^'\\]*)'\]"""
-_PATH = re.compile(rf"\{{\{{\s*value_json((?:{_STEP})*)\s*\}}\}}")
-_TEMPLATE_LENGTH = 20_000
+_SHOWN = ("device_class", "unit_of_measurement", "state_class", "options", "min", "max", "step")
 
 
-def spelt_out(config: object) -> dict[str, Any]:
-    if not isinstance(config, dict):
-        raise peis.Invalid("it is not a JSON object")
-    return {
-        _IRREGULAR.get(key) or "_".join(_WORDS.get(each, each) for each in key.split("_")): value
-        for key, value in config.items()
-    }
-
-
-def source(topic: str, template: str | None) -> TopicField:
-    """Most templates only pick a field, and need no Jinja."""
-    template = (template or "").strip()
-    if len(template) > _TEMPLATE_LENGTH:
-        raise peis.Invalid(f"a template is over {_TEMPLATE_LENGTH:,} characters")
-    if not template or re.fullmatch(r"\{\{\s*value\s*\}\}", template):
-        return TopicField(topic)
-    if found := _PATH.fullmatch(template):
-        steps = re.findall(_STEP, found[1])
-        return TopicField(
-            topic, tuple(int(index) if index else name or one or other for name, index, one, other in steps)
-        )
-    return TopicField(topic, template=template)
-
-
+@dataclass
 class Entity:
-    def __init__(self, config: dict[str, Any], key: str) -> None:
-        self.config = config
-        self.key = key
+    options: dict[str, Any]
+    platform: str = ""
+    key: str = ""
+    node: str = ""  # tells it from others of its device that have the same key
+    device: str = ""  # its device's name
+    refusal: str = field(default="", compare=False)  # why it takes no commands
+
+    def refuse(self, reason: str) -> None:
+        self.refusal = self.refusal or reason
+
+    def is_same(self, other: "Entity") -> bool:
+        topics = ("state_topic", "command_topic", "unique_id")
+        is_named = self.text("unique_id") and all(self.text(each) == other.text(each) for each in topics)
+        return self.platform == other.platform and bool(is_named or self.options == other.options)
+
+    # Options
 
     def text(self, name: str) -> str | None:
-        if isinstance(value := self.config.get(name), dict | list):
+        if isinstance(value := self.options.get(name), dict | list):
             raise peis.Invalid(f'"{name}" must be text')
         return None if value is None else str(value)
 
@@ -69,55 +76,147 @@ class Entity:
 
     def number(self, name: str, default: float) -> float:
         try:
-            return default if self.config.get(name) is None else as_number(self.config[name])
+            return default if self.options.get(name) is None else as_number(self.options[name])
         except peis.Invalid:
             raise peis.Invalid(f'"{name}" must be a number') from None
 
-    def list(self, name: str) -> list[Any]:
-        value = self.config.get(name)
+    def whole(self, name: str, default: int) -> int:
+        return int(self.number(name, default))
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        try:
+            return default if self.options.get(name) is None else truth(self.options[name])
+        except ValueError:
+            raise peis.Invalid(f'"{name}" must be true or false') from None
+
+    def items(self, name: str) -> list[Any]:
+        value = self.options.get(name)
         if value is None:
             return []
         return value if isinstance(value, list) else [value]
 
-    def choices(self, name: str) -> tuple[str, ...]:
-        return tuple(map(str, self.list(name)))
+    def choices(self, name: str, *default: str) -> tuple[str, ...]:
+        return tuple(map(str, self.items(name))) if name in self.options else default
+
+    def one_of(self, name: str, default: str, *others: str) -> str:
+        """A newer Home Assistant may know more values."""
+        if (value := self.payload(name, default)) not in (default, *others):
+            self.refuse(f'its option "{name}" is {value!r:.40}, which the bridge does not know')
+        return value
 
     def topic(self, name: str, *, wildcards: bool = False) -> str | None:
         if not (topic := self.text(name)):
             return None
-        base = self.text("~") or "~"
-        if topic.startswith("~"):
-            topic = base + topic[1:]
-        elif topic.endswith("~"):
-            topic = topic[:-1] + base
-        return check_topic(topic, wildcards=wildcards)
+        return check_topic(re.sub("^~|~$", lambda _: self.text("~") or "~", topic, count=1), wildcards=wildcards)
 
-    def sources(self, topic: str = "state_topic", *templates: str) -> tuple[TopicField, ...]:
-        template = next(filter(None, map(self.text, templates or ["value_template"])), None)
-        return (source(found, template),) if (found := self.topic(topic, wildcards=True)) else ()
+    @property
+    def encoding(self) -> str:
+        return "utf-8" if self.platform in ("device_automation", "tag") else self.payload("encoding", "utf-8")
 
-    def fields(self, *path: str) -> tuple[TopicField, ...]:
-        return tuple(TopicField(each.topic, path) for each in self.sources())
+    @property
+    def hints(self) -> Hints:
+        unit = (self.text("unit_of_measurement") or "").strip() or None
+        device_class = (self.text("device_class") or "").lower() or None
+        return Hints(
+            self.key,
+            self.payload("name", ""),
+            device_class,
+            unit,
+            self.text("state_class"),
+            self.text("entity_category"),
+        )
 
-    def order(
-        self, value: Any = None, topic: str = "command_topic", template: str | None = None, **more: Any
-    ) -> Order | None:
-        found, text = self.topic(topic), self.text(template or topic.replace("_topic", "_template"))
-        return Order(found, value, template=text, **more) if found else None
+    # Reading
+
+    def sources(
+        self, read: Read | None, topic: str = "state_topic", *templates: str, **how: Any
+    ) -> tuple[TopicField, ...]:
+        """The first of `templates` that the entity has counts. `how` is for `Meaning`."""
+        if not (found := self.topic(topic, wildcards=True)):
+            return ()
+        template = next(filter(None, map(self.text, templates)), None)
+        return (source(found, template, Meaning(read, encoding=self.encoding, **how)),)
 
     def availability(self) -> Availability:
-        entries = [spelt_out(each) | {"~": self.text("~")} for each in self.list("availability")]
+        shared = {"~": self.text("~"), "encoding": self.encoding}
         own = {"topic": self.text("availability_topic"), "value_template": self.text("availability_template")}
         signals = []
-        for entry in (Entity(each, self.key) for each in entries or [self.config | own]):
-            for each in entry.sources("topic"):
-                online, offline = (
-                    entry.payload("payload_available", "online"),
-                    entry.payload("payload_not_available", "offline"),
-                )
+        for entry in [Entity(spelt_out(each) | shared) for each in self.items("availability") or [self.options | own]]:
+            for each in entry.sources(None, "topic", "value_template"):
+                online = entry.payload("payload_available", "online")
+                offline = entry.payload("payload_not_available", "offline")
                 leaving = ["disconnected"] if each.topic.endswith("/$state") else []  # Homie's clean shutdown
-                signals.append(Signal(each, (word(online),), (word(offline), *leaving)))
+                signals.append(Signal(each, (online,), (offline, *leaving)))
         match self.payload("availability_mode", "latest"):
             case "all" | "any" | "latest" as mode:
                 return Availability(tuple(signals), mode)
         raise peis.Invalid('"availability_mode" must be all, any or latest')
+
+    # Driving
+
+    def order(
+        self,
+        value: Any,
+        topic: str = "command_topic",
+        template: str | None = None,
+        may_be_empty: bool = True,
+        **more: Any,
+    ) -> Order | None:
+        """Without a template, the payload is the value as Python writes it."""
+        if not (found := self.topic(topic)):
+            return None
+        text = self.text(template) if template else None
+        return Order(found, value if text else str(value), template=text, may_be_empty=may_be_empty, **more)
+
+    def plan(
+        self, make: Callable[..., Sequence[Order | None]], topic: str = "command_topic", **more: Any
+    ) -> Plan | None:
+        return Plan(make, **more) if self.topic(topic) else None
+
+    def assumed(self, state_topic: str, values: Known) -> Known:
+        """Return what Home Assistant assumes after a command. Later commands build on it, but no tuple shows it."""
+        return values if self.flag("optimistic") or not self.text(state_topic) else {}
+
+    def setter(
+        self, part: str, topic: str, template: str | None, state_topic: str, convert: Callable[[Any], Any] = str
+    ) -> Plan | None:
+        def make(known: Known, value: Any) -> list[Order | None]:
+            return [self.order(convert(value), topic, template, assumes=self.assumed(state_topic, {part: value}))]
+
+        return self.plan(make, topic)
+
+    def power(self, template: str | None = "command_template") -> dict[str, Order | None]:
+        return {
+            f"turn_{state}": self.order(
+                self.payload(f"payload_{state}", state.upper()),
+                template=template,
+                assumes=self.assumed("state_topic", {"": state == "on"}),
+            )
+            for state in ("on", "off")
+        }
+
+    def feature(self, part: str = "", sources: tuple[TopicField, ...] = (), **fields: Any) -> MqttFeature:
+        """The key and the type come from the table of platforms, unless `fields` gives them."""
+        usual = {} if "key" in fields else typed(self.platform, self.key, part)
+        return MqttFeature(**usual | fields, part=part, sources=sources)
+
+    # Templates
+
+    def variables(self, known: Known) -> dict[str, Any]:
+        """Return what each of its templates sees."""
+        title = " ".join(filter(None, (self.device, self.text("name"))))
+        object_id = slug(self.payload("default_entity_id", "").partition(".")[2] or title)
+        entity_id = f"{self.platform}.{object_id}"
+        attributes = {name: self.options[name] for name in _SHOWN if name in self.options} | {"friendly_name": title}
+        attributes |= {name: known.get(part) for name, part in _ATTRIBUTES.get(self.platform, {}).items()}
+        this = {"entity_id": entity_id, "domain": self.platform, "object_id": object_id, "name": title}
+        this |= {"state": self._state(known), "attributes": attributes}  # type: ignore[dict-item]
+        return {"this": this, "entity_id": entity_id, "name": self.text("name")}
+
+    def _state(self, known: Known) -> str:
+        state = known.get("mode" if self.platform in ("climate", "water_heater") else "")
+        if not isinstance(state, bool) or self.platform == "sensor":
+            return "unknown" if state is None else str(state)
+        if self.platform == "lock":
+            return "locked" if state else "unlocked"
+        return "on" if state != (self.hints.device_class == "lock") else "off"
