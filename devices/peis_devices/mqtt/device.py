@@ -98,7 +98,7 @@ class MqttDevice(Device[MqttFeature]):
             if feature.event and (is_old or not message.is_live):
                 continue
             try:
-                if (value := await payloads.read(feature, source, message, self._known[id(feature.entity)])) is NOTHING:
+                if (value := await payloads.read(feature, source, message, self._known[id(feature.origin)])) is NOTHING:
                     continue
                 if not feature.event:
                     self.store(feature, value, message.time)
@@ -145,9 +145,9 @@ class MqttDevice(Device[MqttFeature]):
     # Driving
 
     def _tell_refusals(self) -> None:
-        for feature in {id(each.entity): each for each in self.features.values()}.values():
-            if feature.entity and feature.entity.refusal:
-                self.log.warning("%s takes no commands: %s", feature.key.partition("/")[0], feature.entity.refusal)
+        for feature in {id(each.origin): each for each in self.features.values()}.values():
+            if feature.origin and feature.origin.refusal:
+                self.log.warning("%s takes no commands: %s", feature.key.partition("/")[0], feature.origin.refusal)
 
     def _action(self, feature: MqttFeature, order: Order | Plan) -> Callable[..., Awaitable[None]]:
         """The parameters of a plan, after the first, are its action's."""
@@ -173,9 +173,9 @@ class MqttDevice(Device[MqttFeature]):
 
     async def send(self, feature: MqttFeature, order: Order | Plan, code: str | None = None) -> None:
         """A command may be several messages. None goes out until all are written."""
-        if feature.entity and feature.entity.refusal:
-            raise peis.Refused(feature.entity.refusal)
-        known = self._known[id(feature.entity)]
+        if feature.origin and feature.origin.refusal:
+            raise peis.Refused(feature.origin.refusal)
+        known = self._known[id(feature.origin)]
         try:
             orders = (
                 [order] if isinstance(order, Order) else order.given(**{"code": code} if code else {}).orders(known)

@@ -123,7 +123,7 @@ class MqttFeature(Feature[Order | Plan], frozen=True, kw_only=True):
     only_words: bool = False  # any other payload is meant for another feature
     off_delay: float | None = None
     availability: Availability = Availability()
-    entity: "Entity | None" = None  # of Home Assistant's discovery
+    origin: "Entity | None" = None  # the entity of Home Assistant's discovery that it belongs to
     part: str = ""  # of that entity
 
     @property

@@ -67,9 +67,9 @@ class Payloads:
             raise peis.Invalid(f"{problem} {pattern!r:.60}")
 
     async def read(self, feature: MqttFeature, source: TopicField, message: Message, known: Known) -> Any:
-        if not (source.meaning and feature.entity):
+        if not (source.meaning and feature.origin):
             return self._typed(feature, source, await self.pick(source, message))
-        value = await self.said(source, message, feature.entity.variables(known) if source.template else {})
+        value = await self.said(source, message, feature.origin.variables(known) if source.template else {})
         if value is NOTHING:
             return NOTHING
         if source.meaning.fits:
@@ -127,7 +127,7 @@ class Payloads:
         if order.must_fit:
             await self._check(*order.must_fit, "it must be given a text or a `code` that fits")
         if order.template:
-            variables = feature.entity.variables(known) if feature.entity else {}
+            variables = feature.origin.variables(known) if feature.origin else {}
             text = await self._templates.render(order.template, variables | {"value": order.value} | order.variables)
             if text is None or (text in ("", "None") and not order.may_be_empty):
                 raise peis.Invalid("its template gave no command")
@@ -137,7 +137,7 @@ class Payloads:
             text = as_json(order.beside | {order.field: order.value})
         else:
             text = order.value if isinstance(order.value, str) else as_json(order.value)
-        encoding = feature.entity.encoding if feature.entity else "utf-8"
+        encoding = feature.origin.encoding if feature.origin else "utf-8"
         try:
             return text.encode(encoding)
         except (LookupError, ValueError):

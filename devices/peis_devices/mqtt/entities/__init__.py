@@ -31,6 +31,7 @@ READERS: dict[str, Callable[[Entity], Iterator[MqttFeature]]] = {
 _SHARED = re.compile(r"~|availability.*|payload_(not_)?available|state_topic|command_topic|encoding")
 _SKIPPED = ("update", "camera", "image")
 _UNREAD = ("device", "origin", "icon", "entity_picture")  # so that a change in them restarts nothing
+_MADE_UP = "none"  # in place of a platform, for a device that no announcement describes
 _DEVICE = "device abbreviations"
 
 
@@ -48,14 +49,14 @@ def announcements(
             device = Entity(spelt_out(child, _DEVICE))
         if not _identities(device):
             name = device.text("name") or node or Entity(config).text("name") or object_id
-            device = Entity({"identifiers": node or object_id, "name": name})
+            device = Entity({"identifiers": node or object_id, "name": name}, _MADE_UP)
         entity = _entity(platform, node or "", object_id, config, device)
         return [_announced(device, area, [entity], _features(entity))]
 
     if not (config.keys() & {"components", "child_devices"}):
         raise peis.Invalid('it has no "components"')
     if not _identities(device):
-        device = Entity({"identifiers": node or object_id, "name": device.text("name") or node or object_id})
+        device = Entity({"identifiers": node or object_id, "name": device.text("name") or node or object_id}, _MADE_UP)
     shared = {key: value for key, value in config.items() if _SHARED.fullmatch(key) or may_change_commands(key)}
     children = [Entity(spelt_out(spelt_out(each, _DEVICE))) for each in Entity(config).items("child_devices")]
     found = []
@@ -90,8 +91,15 @@ def _announced(
     if not (identities := _identities(device)):
         raise peis.Invalid('a child device has no "identifiers"')
     name = device.text("name")
-    aliases = tuple(each.text("unique_id") or f"{each.platform}.{each.text('name')}" for each in entities)
+    aliases = tuple(filter(None, (_alias(each, device) for each in entities)))
     return AnnouncedDevice(identities, check_name(name) if name else None, tuple(features), area, 2, aliases)
+
+
+def _alias(entity: Entity, device: Entity) -> str | None:
+    """Return what Home Assistant knows an entity by, where that is not its device."""
+    if unique := entity.text("unique_id"):
+        return unique if device.platform == _MADE_UP else None
+    return f"{entity.platform}.{entity.text('name')}"
 
 
 def _entity(platform: Any, node: str, object_id: str, config: dict[str, Any], device: Entity) -> Entity:
@@ -109,7 +117,7 @@ def _features(entity: Entity) -> list[MqttFeature]:
         entity.refuse(f"the bridge does not know the platform {entity.platform!r:.40}, and reads it as a sensor")
     availability = entity.availability()
     features = [
-        replace(each, entity=entity, availability=availability)
+        replace(each, origin=entity, availability=availability)
         for each in READERS.get(entity.platform, sensors.sensor)(entity)
         if each.sources or each.is_settable or each.actions
     ]

@@ -18,7 +18,7 @@ def told_apart(features: list[MqttFeature]) -> list[MqttFeature]:
     for each in features:
         if not any(_entity(each).is_same(_entity(other)) for other in sharing[each.key]):
             sharing[each.key].append(each)
-    words = {id(each.entity): found for group in sharing.values() for each in group if (found := _words(each, group))}
+    words = {id(each.origin): found for group in sharing.values() for each in group if (found := _words(each, group))}
     apart: dict[str, MqttFeature] = {}
     named = [(_key(each, group, words), each) for group in sharing.values() for each in group]
     for key, each in sorted(named, key=lambda pair: pair[0] != pair[1].key):  # those that keep their keys choose first
@@ -29,8 +29,8 @@ def told_apart(features: list[MqttFeature]) -> list[MqttFeature]:
 
 
 def _entity(feature: MqttFeature) -> Entity:
-    assert feature.entity
-    return feature.entity
+    assert feature.origin
+    return feature.origin
 
 
 def _holds_only_verbs(feature: MqttFeature) -> bool:
@@ -52,7 +52,7 @@ def _is_rival(one: MqttFeature, other: MqttFeature) -> bool:
 
 def _key(feature: MqttFeature, sharing: list[MqttFeature], words: dict[int, list[str]]) -> str:
     entity, slash, part = feature.key.partition("/")
-    if found := words.get(id(feature.entity)):
+    if found := words.get(id(feature.origin)):
         return "_".join([entity, *map(peis.escape, found)]) + slash + part
     if _holds_only_verbs(feature) and not all(map(_holds_only_verbs, sharing)):
         return f"{entity}_{_entity(feature).platform}"
