@@ -35,7 +35,7 @@ class Discovery:
     def needed(self) -> list[str]:
         """Return filters that together fit every announcement. A broker may manage these where a wider one fails."""
         home, bases, own = self._prefixes
-        filters = [f"{home}/{platform}/#" for platform in ("device", "sensor", *entities.platforms.READERS) if home]
+        filters = [f"{home}/{platform}/#" for platform in ("device", "sensor", *entities.READERS) if home]
         filters += [f"{own}/+/{part}" for part in ("config", "sensors") if own]
         return filters + [f"{base}/bridge/devices" for base in bases]
 
