@@ -106,7 +106,7 @@ def replay(
                     pacing(me.ecology, source.length, durations.seconds(patience), _say)
                 )
                 outcome.left_behind = pacer.left_behind
-            await stack.enter_async_context(player.joined(me.ecology, outcome.note if since or lockstep else None))
+            await stack.enter_async_context(player.joined(me, outcome.note if since or lockstep else None))
             await asyncio.sleep(delay)
             if pacer:
                 await pacer.rest()

@@ -56,16 +56,10 @@ def try_file(
     logging.basicConfig(format="%(asctime)s  %(name)s: %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     sys.addaudithook(_keep_inside)
 
-    over = asyncio.Event()
-
-    def note(command: Command) -> None:
-        if not over.is_set():
-            commanded(command)
-
     async def run() -> None:
         async with AsyncExitStack() as stack:
             me = await stack.enter_async_context(join("trial", ecology=_ECOLOGY, listed=False))
-            await stack.enter_async_context(player.joined(_ECOLOGY, note))
+            await stack.enter_async_context(player.joined(me, commanded))
             host = await stack.enter_async_context(Host(_ECOLOGY, ontology=ontology, templates=file.templates))
             group = await stack.enter_async_context(task_group())
             work = [run_declared(host, each, file.path.parent, lambda: None) for each in logic]
@@ -78,7 +72,7 @@ def try_file(
             began = me.node.now()
             await player.play(1, first=source.start)
             await asyncio.sleep(began + source.length + _LEAD - me.node.now())
-            over.set()  # the safe values that our own end causes are no part of the answer
+            player.stop_telling()
             for each in running:
                 each.cancel()
 

@@ -19,9 +19,12 @@ from peis.recording.real_things import motion_sources
 from peis.runtime.component.component import Component
 from peis.runtime.component.host import Host
 from peis.runtime.groups import task_group
+from peis.runtime.member.disk import Memory
 from peis.runtime.member.member import Member
 from peis.runtime.system import COMMANDED, FUNCTIONALITY, RESERVED, STATUS, Advert, Status
+from peis.space import values
 from peis.space.address import Trie
+from peis.space.wire import Record
 
 _READING = 0.005  # seconds of reading at a time, which bounds the memory whatever the values' sizes
 
@@ -52,6 +55,7 @@ class Player:
         self.time: Callable[[], float] = lambda: self._played / 1e9
         self._source, self._ontology, self._say = source, ontology, say
         self._played = source.start
+        self._commanded: Callable[[Command], None] | None = None
         wanted: Trie[str] = Trie()
         for pattern in patterns:
             wanted.add(pattern, pattern)
@@ -85,21 +89,28 @@ class Player:
             )
 
     @asynccontextmanager
-    async def joined(self, ecology: str, commanded: Callable[[Command], None] | None) -> AsyncIterator[None]:
+    async def joined(self, me: Member, commanded: Callable[[Command], None] | None) -> AsyncIterator[None]:
         """Join as the owners. With `commanded`, they take any call, and show what they are set to."""
+        self._commanded = commanded
+        me.node.disk = Memory()  # what the real owners saved, such as a safe value that is owed, is not ours to touch
         self.ghosts = {owner: _Ghost() for owner in self.ports}
-        async with Host(ecology, ontology=self._ontology) as host, task_group() as group:
+        async with Host(me.ecology, ontology=self._ontology) as host, task_group() as group:
             hosts = []
             for owner, ghost in self.ghosts.items():
                 outputs = tuple(_advertised(self.ports[owner], is_writable=bool(commanded)))
-                joined = functools.partial(self._take_commands, ghost, outputs, commanded)
+                joined = functools.partial(self._take_commands, ghost, outputs)
                 running = host.run(owner, ghost, Functionality(outputs=outputs), device="replay", joined=joined)
                 hosts.append(group.create_task(running))
             for ghost in self.ghosts.values():
                 await ghost.is_up.wait()
             yield
+            self.stop_telling()
             for each in hosts:
                 each.cancel()
+
+    def stop_telling(self) -> None:
+        """The safe values that our own end brings about are no part of what happened."""
+        self._commanded = None
 
     async def play(self, speed: float, pacer: Pacer | None = None, first: int | None = None) -> bool:
         """Play once through, from the time `first` or the first entry's. Return whether there was anything to play."""
@@ -125,22 +136,21 @@ class Player:
                         await pacer.rest()
         return self.count > count
 
-    def _take_commands(
-        self, ghost: _Ghost, outputs: Iterable[Port], commanded: Callable[[Command], None] | None
-    ) -> None:
+    def _take_commands(self, ghost: _Ghost, outputs: Iterable[Port]) -> None:
         def take(verb: Literal["set", "call"], key: str, value: Any) -> None:
-            assert commanded
-            commanded(Command(self.time(), verb, f"{ghost.name}/{key}", value))
+            # Whether a commander's first wish is sent to a device that shows it already is a matter of timing.
+            held = _held(ghost.me, key) if verb == "set" else None
+            if self._commanded and not (held and held.data == values.encode(value)[0]):
+                self._commanded(Command(self.time(), verb, f"{ghost.name}/{key}", value))
 
-        if commanded:
+        if self._commanded:
             ghost.me.server.any_action = functools.partial(take, "call")
         for port in outputs:
             if port.writable:
                 ghost.me.allow_set(port.key, accept=functools.partial(take, "set", port.key))
 
     async def _write(self, owner: Member, key: str, entry: Entry, age: float) -> None:
-        slots = owner.owner.slots
-        if entry.update.kind == "state" and f"{COMMANDED}/{key}" in slots and key in slots:
+        if entry.update.kind == "state" and _held(owner, key):
             return  # it is in a commander's hands now, and what it did then is beside the point
         try:
             match entry.update.kind:
@@ -155,6 +165,12 @@ class Player:
             self.count += 1
         except Error as error:
             self._say(f"cannot play a value of {entry.address}: {error}")
+
+
+def _held(owner: Member, key: str) -> Record | None:
+    """Return an output's state, if a component commands it."""
+    slots = owner.owner.slots
+    return slots[key].state if f"{COMMANDED}/{key}" in slots and key in slots else None
 
 
 def _advertised(ports: dict[str, Port | None], is_writable: bool) -> Iterator[Port]:

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from lab import eventually, task_is, until
 
+import peis
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Port
 from peis.recording.entry import Entry, Update
@@ -194,6 +195,26 @@ async def test_readers_that_hang_die_or_raise_are_named_and_the_rest_get_everyth
     assert "dies was lost" in process.output() and "raises has failed: " in process.output()
     outcome = json.loads(next(line for line in process.output().splitlines() if line.startswith("{")))
     assert sorted(outcome["left_behind"]) == ["dies", "hangs", "raises"]
+
+
+async def test_stand_ins_take_the_same_commands_each_time_and_leave_saved_debts_alone(lab, me):
+    async with peis.join("heater") as heater:
+        await heater.save("@owed/on", False)
+    ports = Port("on", "Heating", {"room": "a"}, writable=True), Port("t", "Temperature", {"room": "a"})
+    entries = [Entry("heater/on", ports[0], 10**18, 0, Update("state", False))]
+    entries += [
+        Entry("old/t", ports[1], (10**9 + n) * 10**9, 0, Update("state", t)) for n, t in enumerate([25, 15, 25])
+    ]
+    with closing(Recording(lab.folder / "a.mcap")) as file:
+        file.write(entries, BUILTIN)
+    heat = "{use: thermostat, with: {target: 20, least_time: 0}}"
+    tasks = "{warm: {want: [{type: Comfort, room: a}], start: true}}"
+    lab.spawn("up", lab.write("a.yaml", f"ecology: default\ncomponents: {{heat: {heat}}}\ntasks: {tasks}"))
+    for _ in range(2):
+        await task_is(me, "warm", "waiting")
+        outcome = json.loads((await replay(lab, "--speed", "inf", "--json")).output())
+        assert [(each["time"] - 10**9, each["value"]) for each in outcome["commands"]] == [(1, True), (2, False)]
+    assert "@owed/on" in await me.node.disk.load("heater")
 
 
 async def test_it_keeps_away_from_a_robot_whose_commands_would_never_grow_old(lab, me):
