@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import gc
 import logging
 import sys
 from collections.abc import Awaitable, Callable
@@ -14,6 +13,7 @@ import msgspec
 from peis.ecology.family import keep_instances
 from peis.ecology.file.classes import find_class, located
 from peis.ecology.file.declaration import Declaration, DeviceOrder, Terms
+from peis.ecology.garbage import keep_pauses_short
 from peis.ecology.ledger import note_writes
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error
@@ -139,7 +139,7 @@ def main() -> None:
     order = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=DeviceOrder)
     log_to_terminal(order.device)
     note_writes({path for each in order.components for path in each.files}, Path(order.ledger))
-    gc.set_threshold(10_000, 20, 20)  # at the usual pace, a bridge that takes in 1,000 devices spends a fifth on it
+    keep_pauses_short()
     try:
         run_until_signal(serve(order))
     except Error as error:
