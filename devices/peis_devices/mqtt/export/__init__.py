@@ -15,7 +15,6 @@ from peis_devices.mqtt.broker import Broker
 from peis_devices.mqtt.export.entities import Exported, of_component, of_task
 from peis_devices.mqtt.messages import Message
 from peis_devices.smart_home.twins import digest, export_prefix
-from peis_devices.values import BOOLEANS, as_number
 
 _PAUSE = 0.1  # between rounds of state, so that a fast value cannot flood the broker
 _COMMANDS = 100  # under way at once
@@ -25,12 +24,6 @@ _ACTION = 60.0
 
 def _level(name: str) -> str:
     return peis.escape(name).replace("+", "%2B").replace("#", "%23")
-
-
-def _spelt(value: Any) -> str:
-    if isinstance(value, bool):
-        return "ON" if value else "OFF"
-    return str(value)[:255] or "None"  # Home Assistant's limit, and its word for unknown
 
 
 class Export:
@@ -50,7 +43,8 @@ class Export:
         self.will = self._status if listed else None
         self._wanted: dict[str, dict[str, str]] = {}  # the retained messages of each item that is known, by topic
         self._retained: dict[str, str] = {}  # what the broker has
-        self._handlers: dict[str, tuple[str, Callable[[Any], Awaitable[Any]]]] = {}
+        self._entities: dict[str, Exported] = {}  # by their state's topic
+        self._handlers: dict[str, tuple[Exported, Callable[[Any], Awaitable[Any]]]] = {}
         self._running: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
 
@@ -58,28 +52,33 @@ class Export:
         """Return whether a message is ours, and so must not be read as a device's."""
         topic = message.topic
         if topic.startswith(self.commands[:-1]):
-            if message.payload:
+            entity, _ = self._handlers.get(topic, (None, None))
+            if message.payload or (entity and entity.takes == "text" and message.is_live):
                 self._obey(message)
             return True
+        self._mend(message)
         node = topic.split("/")[-3] if topic.startswith(f"{self._prefix}/") and topic.count("/") >= 4 else ""
         if not message.is_live and message.payload and (node == self._node or topic.startswith(self.filter[:-1])):
             self._retained.setdefault(topic, message.payload.decode(errors="replace"))
             self._changed.set()
         return node.startswith(self._family) or topic.startswith(self.filter[:-1])
 
+    def _mend(self, message: Message) -> None:
+        if (message.topic, message.payload) == (self.will, b"offline") and self._retained.get(
+            message.topic
+        ) == "online":
+            # The broker may notice that an old connection has broken only after we have made a new one.
+            del self._retained[message.topic]
+            self._changed.set()
+        elif (message.topic, message.payload) == (f"{self._prefix}/status", b"online"):
+            # A broker retains no empty text, so a Home Assistant that has just started lacks those.
+            self._retained = {topic: text for topic, text in self._retained.items() if text}
+            self._changed.set()
+
     def _obey(self, message: Message) -> None:
-        async def obey(kind: str, handler: Callable[[Any], Awaitable[Any]]) -> None:
+        async def obey(entity: Exported, handler: Callable[[Any], Awaitable[Any]]) -> None:
             try:
-                if kind == "boolean" and message.text.strip().lower() not in BOOLEANS:
-                    raise peis.Invalid("it is neither ON nor OFF")
-                text = message.text
-                await handler(
-                    BOOLEANS[text.strip().lower()]
-                    if kind == "boolean"
-                    else as_number(text)
-                    if kind == "number"
-                    else text
-                )
+                await handler(entity.meant(message.text))
             except peis.Error as error:
                 message.blame(self._bridge.log, error)
 
@@ -188,13 +187,13 @@ class Export:
         self._announce(
             item, name, entities, rooms.pop() if len(rooms) == 1 and "<" not in str(rooms) else None, handler
         )
-        events = {each.key for each in entities if each.platform == "device_automation"}
+        events = {each.key: each for each in entities if each.platform == "device_automation"}
         async with me.subscribe(f"{name}/**", lossy=True) as updates:
             self._set_presence(item, True)
             async for t in updates:
                 if t.is_event and t.key in events:
                     with suppress(aiomqtt.MqttError):  # an event is never queued
-                        await self._broker.publish(self._topic("state", item, t.key), _spelt(t.value))
+                        await self._broker.publish(self._topic("state", item, t.key), events[t.key].shown(t.value))
                 elif t.is_state or t.deleted:
                     self._state(item, t.key, t.value)
 
@@ -203,7 +202,7 @@ class Export:
 
     def _state(self, item: str, key: str, value: Any) -> None:
         if (topic := self._topic("state", item, key)) in self._wanted[item]:
-            self._wanted[item][topic] = _spelt(value)
+            self._wanted[item][topic] = self._entities[topic].shown(value)
             self._changed.set()
 
     def _set_presence(self, item: str, is_there: bool) -> None:
@@ -236,13 +235,13 @@ class Export:
                 own |= {"availability": signals, "availability_mode": "all"}
                 if each.has_state:
                     own["state_topic"] = state
-                    wanted[state] = "None"
+                    self._entities[state], wanted[state] = each, each.shown(None)
             if each.takes:
                 command = self._topic("set", item, each.key)
                 if not each.has_state:
                     command += "/press"
                 own["command_topic"] = command
-                self._handlers[command] = each.takes, handler(each)
+                self._handlers[command] = each, handler(each)
             config |= own | {key: value for key, value in each.config.items() if value is not None}
             wanted[f"{self._prefix}/{each.platform}/{self._node}/{object_id}/config"] = msgspec.json.encode(
                 config

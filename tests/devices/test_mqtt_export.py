@@ -1,0 +1,122 @@
+"""What we export, as a real Home Assistant takes it."""
+
+import asyncio
+import re
+
+import pytest
+from broker import Broker
+from home_assistant import HomeAssistant
+from lab import eventually, is_value, state_is, until
+
+PANEL = """
+    import math
+    from typing import Literal
+
+    import peis
+
+    class Panel(peis.Component):
+        note = peis.Writable(str, default="hello")
+        level = peis.Writable(float, default=3e12)
+        mode = peis.Writable(Literal["none", "eco", 2], default="none")
+        far = peis.Output("Distance")
+        said = peis.Output("Text")
+
+        def setup(self):
+            self.presses = 0
+            shapes = {"number": 1.5, "boolean": True, "text": "x" * 300}
+            names = [name for name in self.ontology.types if str(self.ontology.shape(name)) in shapes]
+            self.all = {self.add(f"a{name}", peis.Output(name)): shapes[self.ontology.shape(name)] for name in names}
+
+        async def run(self):
+            for output, value in self.all.items():
+                output.put(value)
+            self.said.put("")
+            self.far.put(2)
+            await super().run()
+
+        @peis.action
+        async def measure(self, metres: str = "inf"):
+            self.far.put(float(metres))
+            self.presses += 1
+            self.me.put("presses", self.presses)
+"""
+
+
+@pytest.mark.timeout(400)
+async def test_home_assistant_accepts_all_that_we_export_through_restarts(lab, me):
+    home = await asyncio.to_thread(HomeAssistant, lab)
+    broker = Broker(lab, namespace=home.namespace)
+    await asyncio.to_thread(home.connect_mqtt, broker.port)
+    lab.write("panel.py", PANEL)
+    await asyncio.to_thread(broker.up, {"panel": {"use": "panel:Panel"}}, export=["panel"])
+
+    def states():
+        found = {each["entity_id"]: each for each in home.http("GET", "/api/states")}
+        return {name.replace("panel_", "", 1): each for name, each in found.items() if ".panel_" in name}
+
+    async def shows(entity, state):
+        await eventually(lambda: states().get(entity, {}).get("state") == state)
+
+    async def call(service, key, **data):
+        await asyncio.to_thread(home.call, service, f"{service.partition('.')[0]}.panel_{key}", **data)
+
+    outputs = (await until(me, "panel/@functionality"))["functionality"]["outputs"]
+    count = sum(port["key"].startswith("a") for port in outputs)
+    assert count > 40
+    await eventually(
+        lambda: sum(".a" in name and each["state"][:2] != "un" for name, each in states().items()) >= count
+    )
+    kept = {name: each["attributes"].get("state_class") for name, each in states().items()}
+    assert (kept["sensor.aenergy"], kept["sensor.apower"], kept["sensor.atext"]) == (
+        "total_increasing",
+        "measurement",
+        None,
+    )
+    await shows("number.level", "3000000000000.0")
+    await shows("select.mode", "(none)")
+    await call("select.select_option", "mode", option="2")
+    await is_value(me, "panel/mode", 2)
+
+    for odd in ("inf", "-inf", "nan"):
+        await me.call("panel/measure", {"metres": "2"})
+        await shows("sensor.far", "2.0")
+        await me.call("panel/measure", {"metres": odd})
+        await shows("sensor.far", "unknown")
+    await call("text.set_value", "note", value="")
+    await is_value(me, "panel/note", "")
+    await shows("text.note", "")
+
+    async def works_again(presses):
+        await me.set("panel/level", presses)
+        await shows("number.level", f"{presses}.0")
+        await shows("text.note", "")
+        await call("button.press", "measure")
+        await is_value(me, "panel/presses", presses)
+
+    await works_again(7)
+    logs = [home.process]
+    await asyncio.to_thread(home.stop)
+    await asyncio.to_thread(home.start)
+    await works_again(8)
+    complaints = [line for each in (*logs, home.process) for line in each.output().splitlines()]
+    assert not [line for line in complaints if re.search("(WARNING|ERROR).*(mqtt|sensor|panel)", line)]
+
+    await asyncio.to_thread(broker.stop)
+    await shows("text.note", "unavailable")
+    await asyncio.to_thread(broker.start)
+    await works_again(9)
+
+    home.namespace.cut(broker.port)
+    await me.set("panel/level", 0)
+    await state_is(me, "bridge", "waiting")
+    home.namespace.cut()
+    await works_again(10)
+
+
+async def test_the_will_of_a_broken_connection_does_not_outlast_the_next_one(lab, me):
+    broker = Broker(lab)
+    await asyncio.to_thread(broker.up, export=["configurator"])
+    status = "peis/default/bridge/state/online"
+    await eventually(lambda: broker.got(status) == ["online"])
+    broker.send(status, "offline", retain=True)
+    await eventually(lambda: broker.got(status) == ["online", "online"])
