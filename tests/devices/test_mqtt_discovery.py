@@ -253,3 +253,21 @@ async def test_a_relay_that_is_announced_two_ways_has_one_commander(broker, me):
             await me.set("plug/switch", False)
         holding.cancel()
         await asyncio.wait([holding])
+
+
+async def test_zigbee2mqtt_may_give_each_value_on_a_topic_of_its_own(broker, me):
+    broker.pair({"hall": [*THERMOMETER, *BUTTON, exposed("contact", "binary", value_on=False, value_off=True)]})
+    broker.send("zigbee2mqtt/bridge/info", {"config": {"advanced": {"output": "attribute"}}}, True)
+    for name, payload in (("temperature", "19.5"), ("contact", "false"), ("last_seen", "2020-01-01T00:00:00Z")):
+        broker.send(f"zigbee2mqtt/hall/{name}", payload, True)
+    await asyncio.to_thread(broker.up)
+    await is_value(me, "hall/temperature", 19.5)
+    await is_value(me, "hall/open", True)
+    assert (await me.get("hall/open")).age > 1e8
+    async with me.subscribe("hall/action") as presses:
+        broker.send("zigbee2mqtt/hall/action", "single")
+        assert (await anext(presses)).value == "single"
+
+    broker.send("zigbee2mqtt/bridge/info", {"config": {"advanced": {"output": "attribute_and_json"}}}, True)
+    broker.send("zigbee2mqtt/hall", {"temperature": 21}, True)
+    await is_value(me, "hall/temperature", 21)

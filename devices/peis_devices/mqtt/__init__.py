@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 import peis
 from peis_devices.mqtt import mappings
+from peis_devices.mqtt.ages import FirstHeard
 from peis_devices.mqtt.broker import Broker, Login
 from peis_devices.mqtt.device import Line, MqttDevice
 from peis_devices.mqtt.discovery import MOST_DEVICES, Discovery, merged
@@ -87,18 +88,24 @@ class Mqtt(peis.Component):
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
         self._announced = asyncio.Event()
         self._is_first = True
-        async with aclosing(Templates()) as templates, Roster(self) as roster, asyncio.TaskGroup() as group:
+        async with (
+            aclosing(Templates()) as templates,
+            FirstHeard(self) as first_heard,
+            Roster(self) as roster,
+            asyncio.TaskGroup() as group,
+        ):
             broker = Broker(self._login, self._hear, self._announced.set, self.log)
             self._line = Line(
                 broker,
                 Payloads(self, templates),
-                Latest(self._bases, self.home_assistant),
+                Latest(self._bases, self.home_assistant, first_heard),
                 "the broker is out of reach",
             )
             self._fleet = Fleet(self, roster, self._placing, functools.partial(MqttDevice, self, self._line))
             self._listeners = Listeners({})
             self._export = Export(self, broker, self.home_assistant, self.export)
             group.create_task(self._export.follow())
+            group.create_task(first_heard.keep_saving())
             await self._stay_connected()
 
     async def _stay_connected(self) -> None:
@@ -213,8 +220,9 @@ class Mqtt(peis.Component):
                 read = await self.blocking(self._discovery.read, message, self.log)
             else:
                 read = self._discovery.read(message, self.log)
-            self._discovery.store(*read)
         except (peis.Error, msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             message.blame(self.log, error)
-        else:
+            return
+        if read:
+            self._discovery.store(*read)
             self._announced.set()

@@ -101,7 +101,7 @@ class MqttDevice(Device[MqttFeature]):
                 if (value := await payloads.read(feature, source, message, self._known[id(feature.origin)])) is NOTHING:
                     continue
                 if not feature.event:
-                    self.store(feature, value, message.time)
+                    self._take(feature, value, message)
                 elif value is not None:
                     await self.emit(feature.key, value)
             except peis.Error as error:
@@ -113,6 +113,12 @@ class MqttDevice(Device[MqttFeature]):
             return str(await self._line.payloads.said(source, message, {}))
         is_bare = source.path and not message.payload.startswith(b"{")  # as before Zigbee2MQTT 2.0
         return word(message.text if is_bare else await self._line.payloads.pick(source, message))
+
+    def _take(self, feature: MqttFeature, value: Any, message: Message) -> None:
+        """A value may be retained on several topics, of which the latest counts."""
+        time, reading = self._line.latest.measured(message), self.readings.get(feature.key)
+        if message.is_live or len(feature.sources) == 1 or reading is None or reading.time <= time:
+            self.store(feature, value, time)
 
     def store(self, feature: MqttFeature, value: Any, time: float) -> None:
         super().store(feature, value, time)
@@ -148,6 +154,9 @@ class MqttDevice(Device[MqttFeature]):
         for feature in {id(each.origin): each for each in self.features.values()}.values():
             if feature.origin and feature.origin.refusal:
                 self.log.warning("%s takes no commands: %s", feature.key.partition("/")[0], feature.origin.refusal)
+        for refusal in dict.fromkeys(each.refusal for each in self.features.values() if each.refusal):
+            keys = ", ".join(key for key, each in self.features.items() if each.refusal == refusal)
+            self.log.warning("no commands for %.200s: %s", keys, refusal)
 
     def _action(self, feature: MqttFeature, order: Order | Plan) -> Callable[..., Awaitable[None]]:
         """The parameters of a plan, after the first, are its action's."""
@@ -173,8 +182,8 @@ class MqttDevice(Device[MqttFeature]):
 
     async def send(self, feature: MqttFeature, order: Order | Plan, code: str | None = None) -> None:
         """A command may be several messages. None goes out until all are written."""
-        if feature.origin and feature.origin.refusal:
-            raise peis.Refused(feature.origin.refusal)
+        if refusal := feature.origin.refusal if feature.origin else feature.refusal:
+            raise peis.Refused(refusal)
         known = self._known[id(feature.origin)]
         try:
             orders = (

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt import entities, tasmota, zigbee
+from peis_devices.mqtt import entities, tasmota, valetudo, zigbee
 from peis_devices.mqtt.entities.keys import told_apart
 from peis_devices.mqtt.features import AnnouncedDevice, MqttFeature
 from peis_devices.mqtt.messages import Message
@@ -28,6 +28,8 @@ class Discovery:
         self._prefixes = home_assistant, zigbee2mqtt, tasmota
         self.announcements: dict[str, dict[str, AnnouncedDevice]] = {}  # by topic, and then by identity
         self._tasmota: dict[str, Any] = {}
+        self._lists: dict[str, Message] = {}  # each Zigbee2MQTT's, to read again if its settings change
+        self._by_attribute: set[str] = set()  # the topics of such lists
         self._unconfirmed: set[str] = set()
         self._narrow: set[str] = set()
 
@@ -37,7 +39,7 @@ class Discovery:
         home, bases, own = self._prefixes
         filters = [f"{home}/{platform}/#" for platform in ("device", "sensor", *entities.READERS) if home]
         filters += [f"{own}/+/{part}" for part in ("config", "sensors") if own]
-        return filters + [f"{base}/bridge/devices" for base in bases]
+        return filters + [f"{base}/bridge/{part}" for base in bases for part in ("devices", "info")]
 
     @property
     def useful(self) -> list[str]:
@@ -59,17 +61,19 @@ class Discovery:
     def is_announcement(self, topic: str) -> bool:
         home, bases, own = self._prefixes
         return (
-            (topic.removesuffix("/bridge/devices") in bases and topic.endswith("/bridge/devices"))
+            any(_below(base, topic) in (["bridge", "devices"], ["bridge", "info"]) for base in bases)
             or (len(_below(home, topic)) in (3, 4) and topic.endswith("/config"))
             or _below(own, topic)[1:] in (["config"], ["sensors"])
         )
 
-    def read(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, AnnouncedDevice]]:
-        """Return what to `store`. This part may run in a thread."""
+    def read(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, AnnouncedDevice]] | None:
+        """Return what to `store`, if anything. This part may run in a thread."""
         home, _, own = self._prefixes
         topic = message.topic
         if len(self.announcements) + len(self._tasmota) >= MOST_ANNOUNCEMENTS and message.payload:
             raise peis.TooLarge(f"there are {MOST_ANNOUNCEMENTS:,} announcements already")
+        if topic.endswith("/bridge/info"):
+            return self._read_settings(message, log)
         if topic.endswith("/bridge/devices"):
             found = self._read_zigbee(message, log)
         elif _below(own, topic):
@@ -78,7 +82,7 @@ class Discovery:
             platform, *node, object_id, _ = _below(home, topic)
             where, blame = (platform, next(iter(node), None), object_id), functools.partial(message.blame, log)
             devices = entities.announcements(*where, message.json, blame) if message.payload else []
-            found = {each.identities[0]: _bounded(each) for each in devices}
+            found = {each.identities[0]: _bounded(valetudo.with_flag(each)) for each in devices}
         return topic, found
 
     def doubt(self) -> None:
@@ -98,13 +102,25 @@ class Discovery:
         if found:
             self.announcements[topic] = found
 
+    def _read_settings(self, message: Message, log: logging.Logger) -> tuple[str, dict[str, AnnouncedDevice]] | None:
+        topic = message.topic.removesuffix("info") + "devices"
+        is_by_attribute = msgspec.json.decode(message.payload or b"{}", type=zigbee.Info).is_by_attribute
+        if is_by_attribute == (topic in self._by_attribute):
+            return None
+        self._by_attribute ^= {topic}
+        if is_by_attribute:
+            log.info("Zigbee2MQTT's `output` is `attribute`, so colours and other values with parts are not read")
+        return (topic, self._read_zigbee(self._lists[topic], log)) if topic in self.announcements else None
+
     def _read_zigbee(self, message: Message, log: logging.Logger) -> dict[str, AnnouncedDevice]:
         entries = msgspec.json.decode(message.payload or b"[]", type=list[dict[str, Any]])
+        self._lists[message.topic] = message
+        base, is_by_attribute = message.topic.removesuffix("/bridge/devices"), message.topic in self._by_attribute
         found, before, problems = {}, self.announcements.get(message.topic, {}), []
         for entry in entries:
             identity = str(entry.get("ieee_address"))
             try:
-                if one := zigbee.announcement(message.topic.removesuffix("/bridge/devices"), entry):
+                if one := zigbee.announcement(base, entry, is_by_attribute):
                     found[identity] = _bounded(one)
             except (peis.Error, msgspec.ValidationError) as error:
                 problems.append(f"{identity!r:.40}: {error}")

@@ -61,6 +61,8 @@ class TopicField(Struct, frozen=True):
     path: tuple[str | int, ...] | None = None
     template: str | None = None
     meaning: Meaning | None = None
+    is_shared: bool = False  # with payloads that are not JSON, and mean nothing here
+    unit: tuple[str, ...] | None = None  # the place in the JSON that gives the unit, if it may change
 
 
 def source(topic: str, template: str | None, meaning: Meaning | None = None) -> TopicField:
@@ -123,6 +125,7 @@ class MqttFeature(Feature[Order | Plan], frozen=True, kw_only=True):
     only_words: bool = False  # any other payload is meant for another feature
     off_delay: float | None = None
     availability: Availability = Availability()
+    refusal: str = ""  # why it takes no commands
     origin: "Entity | None" = None  # the entity of Home Assistant's discovery that it belongs to
     part: str = ""  # of that entity
 
@@ -136,6 +139,10 @@ class MqttFeature(Feature[Order | Plan], frozen=True, kw_only=True):
 
 
 AnnouncedDevice = Announced[MqttFeature]
+
+
+def spelt_unit(raw: object) -> str:
+    return f"°{raw}" if raw in ("C", "F") else str(raw)
 
 
 def word(raw: object) -> str:

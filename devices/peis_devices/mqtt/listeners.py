@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from paho.mqtt.client import topic_matches_sub
-
+from peis_devices.mqtt.broker.subscriptions import matcher_of
 from peis_devices.mqtt.device import MqttDevice, topics_of
 from peis_devices.mqtt.features import AnnouncedDevice
 from peis_devices.mqtt.messages import Message
@@ -16,10 +15,10 @@ class Listeners:
         for identity, device in announced.items():
             for topic in topics_of(device.features):
                 self.by_filter[topic].append(identity)
-        self._wild = [each for each in self.by_filter if "+" in each or "#" in each]
+        self._wild = matcher_of(each for each in self.by_filter if "+" in each or "#" in each)
 
     def hand(self, message: Message, devices: Mapping[str, MqttDevice]) -> None:
-        for filter in [message.topic, *(each for each in self._wild if topic_matches_sub(each, message.topic))]:
+        for filter in [message.topic, *self._wild.iter_match(message.topic)]:
             for identity in self.by_filter.get(filter, ()):
                 if device := devices.get(identity):
                     device.hear(filter, message)

@@ -9,7 +9,18 @@ import msgspec
 from msgspec.structs import replace
 
 import peis
-from peis_devices.mqtt.features import NOTHING, UNKNOWN, Known, MqttFeature, Order, Plan, TopicField, as_json, word
+from peis_devices.mqtt.features import (
+    NOTHING,
+    UNKNOWN,
+    Known,
+    MqttFeature,
+    Order,
+    Plan,
+    TopicField,
+    as_json,
+    spelt_unit,
+    word,
+)
 from peis_devices.mqtt.messages import Message
 from peis_devices.mqtt.templates import Templates
 from peis_devices.values import as_number, number_or_text
@@ -23,6 +34,8 @@ class Payloads:
         self._templates = templates
 
     async def pick(self, source: TopicField, message: Message) -> Any:
+        if source.is_shared and not message.payload.startswith(b"{"):
+            return NOTHING
         if not message.payload:
             return None
         if source.template:
@@ -68,7 +81,10 @@ class Payloads:
 
     async def read(self, feature: MqttFeature, source: TopicField, message: Message, known: Known) -> Any:
         if not (source.meaning and feature.origin):
-            return self._typed(feature, source, await self.pick(source, message))
+            raw = await self.pick(source, message)
+            if source.unit and raw not in (None, NOTHING) and (unit := _at(message.json, source.unit)) is not NOTHING:
+                feature = replace(feature, unit=spelt_unit(unit))
+            return self._typed(feature, source, raw)
         value = await self.said(source, message, feature.origin.variables(known) if source.template else {})
         if value is NOTHING:
             return NOTHING

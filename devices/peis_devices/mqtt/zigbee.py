@@ -55,7 +55,27 @@ class _Device(Struct):
     definition: _Definition | None = None
 
 
-def announcement(base: str, entry: object) -> AnnouncedDevice | None:
+class _Section(Struct):
+    output: str | None = None
+
+
+class _Settings(Struct):
+    advanced: _Section = msgspec.field(default_factory=_Section)
+    experimental: _Section = msgspec.field(default_factory=_Section)  # where `output` was in early versions
+
+
+class Info(Struct):
+    """Its `bridge/info`."""
+
+    config: _Settings = msgspec.field(default_factory=_Settings)
+
+    @property
+    def is_by_attribute(self) -> bool:
+        """Whether it gives each value on a topic of its own, in place of JSON."""
+        return (self.config.advanced.output or self.config.experimental.output) == "attribute"
+
+
+def announcement(base: str, entry: object, is_by_attribute: bool = False) -> AnnouncedDevice | None:
     device = msgspec.convert(entry, _Device)
     if device.type == "Coordinator" or device.disabled:
         return None
@@ -64,11 +84,19 @@ def announcement(base: str, entry: object) -> AnnouncedDevice | None:
     availability = Availability(tuple(signals))
     leaves = list(_leaves(device.definition.exposes if device.definition else []))
     features = [_feature(topic, group, each) for group, each in leaves]
+    if is_by_attribute:
+        features = [replace(each, sources=_apart(each)) for each in features]
     if asked := {each.property: "" for _, each in leaves if each.access & _GETTABLE and each.category != "config"}:
         ask = Order(f"{topic}/get", msgspec.json.encode(asked).decode())
         features.append(MqttFeature("refresh", "Data", "any", actions={"": ask}))
     features = [replace(each, availability=availability) for each in features]
     return AnnouncedDevice((device.ieee_address.lower(),), device.friendly_name, tuple(features), rank=1)
+
+
+def _apart(feature: MqttFeature) -> tuple[TopicField, ...]:
+    """A value with parts, such as a colour, is spread over several topics, and is not read."""
+    places = [(each.topic, each.path[0]) for each in feature.sources if each.path and feature.kind != "any"]
+    return tuple(TopicField(check_topic(f"{topic}/{name}")) for topic, name in places)
 
 
 def _leaves(exposes: list[_Expose], group: str = "") -> Iterator[tuple[str, _Expose]]:

@@ -56,7 +56,8 @@ class Feature(Struct, Generic[OrderT], frozen=True):
         """Convert a number of the device's to the unit of our type."""
         if self.span:
             low, high = self.span
-            return theirs if self.span == (0, 100) else round(100 * (theirs - low) / (high - low), 1)
+            percent = round(100 * (theirs - low) / (high - low), 1) or 0.0  # and never -0.0
+            return theirs if self.span == (0, 100) else percent
         if self._is_kelvins:
             return _reciprocal(theirs)
         if self.unit and bridge.ontology.unit(self.type):

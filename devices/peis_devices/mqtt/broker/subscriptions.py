@@ -87,7 +87,7 @@ class Subscriptions:
             await _cancel(*requests)
 
     def _forget(self, filters: Iterable[str]) -> None:
-        matcher = _matcher(filters)
+        matcher = matcher_of(filters)
         self._given = {topic: each for topic, each in self._given.items() if not any(matcher.iter_match(topic))}
 
     async def _until_quiet(self) -> None:
@@ -156,7 +156,7 @@ async def _cancel(*tasks: asyncio.Task[Any]) -> None:
     await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _matcher(filters: Iterable[str]) -> Any:
+def matcher_of(filters: Iterable[str]) -> Any:
     matcher: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
     for each in filters:
         matcher[each] = each
@@ -167,7 +167,7 @@ def _with_wider(asked: list[str], commands: str) -> dict[str, list[str]]:
     """Return the filters to follow, each with the others that cover it."""
     # Through one that overlaps, a retained command would reach us unmarked.
     filters = {each for each in asked if not _overlaps(each, commands)} | {commands}
-    matcher = _matcher(each for each in filters if "+" in each or "#" in each)
+    matcher = matcher_of(each for each in filters if "+" in each or "#" in each)
     return {
         narrow: [
             wide
