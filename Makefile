@@ -27,9 +27,9 @@ versions: .venv/ready .venv/ros/ready .venv/viewer/ready
 soak: .venv/ready .venv/ros/ready
 	PEIS_SOAK=1 $(BIN)/pytest -m long
 
-bench: .venv/ready
+bench: .venv/ready home-assistant
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	status=0; for each in "speed.py --chart docs/reference/results/speed.svg" scale.py liveness.py configurator.py home.py reload.py console.py learning.py recording.py; do \
+	status=0; for each in "speed.py --chart docs/reference/results/speed.svg" scale.py liveness.py configurator.py home.py reload.py history.py console.py learning.py recording.py; do \
 	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
 
 screenshot: .venv/ready

@@ -61,6 +61,7 @@ nav:
           - how-to/operate/change-a-running-ecology.md
           - how-to/use-the-console.md
           - how-to/find-out-why.md
+          - how-to/operate/find-out-what-happened-last-night.md
           - how-to/run-on-several-machines.md
           - how-to/give-out-keys.md
           - how-to/record-and-replay.md
@@ -100,6 +101,7 @@ nav:
       - reference/roles.md
       - reference/commands.md
       - reference/console.md
+      - reference/operate/history.md
       - reference/home-assistant.md
       - reference/home-devices.md
       - reference/mqtt.md
@@ -114,5 +116,6 @@ nav:
       - reference/development.md
       - Results:
           - reference/results/performance.md
+          - reference/results/history.md
           - reference/results/learning.md
           - reference/results/homes-and-robots.md

@@ -17,6 +17,8 @@ from peis.runtime.sqlite_file import FULL, SqliteFile
 T = TypeVar("T")
 
 _ERAS = "CREATE TABLE eras (first INTEGER PRIMARY KEY, last INTEGER, offset INTEGER, run INTEGER)"
+_PAGE = 4096
+_LAYOUT = f"PRAGMA page_size = {_PAGE}; PRAGMA auto_vacuum = INCREMENTAL"
 _TRIMMING = 1.0  # the most seconds that one write spends on making room
 
 
@@ -81,7 +83,7 @@ class Archive(ABC, Generic[T]):
 
     def _used(self, database: sqlite3.Connection) -> int:
         with self.file.explained():
-            return int(database.execute("SELECT * FROM pragma_page_count").fetchone()[0]) * 4096
+            return int(database.execute("PRAGMA page_count").fetchone()[0]) * _PAGE
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -108,7 +110,8 @@ class Archive(ABC, Generic[T]):
             raise self.file.error(FULL)
 
     def _open(self) -> sqlite3.Connection:
-        self._database = database = self.file.connect("PRAGMA page_size = 4096; PRAGMA auto_vacuum = INCREMENTAL")
+        is_new = not (self.file.path.exists() and self.file.path.stat().st_size)
+        self._database = database = self.file.connect(_LAYOUT if is_new else "")
         database.executescript(f"PRAGMA temp_store = MEMORY; {self.pragmas}; BEGIN IMMEDIATE")
         if not self.file.format_of(database):
             for statement in (_ERAS, *self.schema, f"PRAGMA user_version = {self.file.format}"):

@@ -36,6 +36,8 @@ def moment(typed: str, now: float | None = None) -> Moment:
         return Moment(now, now)
     with suppress(Invalid):
         length = durations.seconds(text.removesuffix(" ago").removeprefix("-"))
+        if length > 1e11:
+            raise Invalid(text)
         at = length if length >= _EPOCH and text[-1].isdigit() else Ago(now - length)
         return Moment(at, at)
     with suppress(ValueError, OverflowError, OSError, Invalid):
@@ -52,7 +54,7 @@ def span(since: str | None, until: str | None, now: float | None = None) -> tupl
     """Return the first and the last time. What is not given is unbounded."""
     first = moment(since, now).first if since else -math.inf
     last = moment(until, now).last if until else math.inf
-    if since and until and last < first and time_of_day(until.strip()):  # as in: from 22:00 until 06:00
+    if since and until and time_of_day(until.strip()) and not isinstance(first, Ago):  # as in: from 22:00 until 06:00
         last = moment(until, first + 86400).last
     if last < first:
         raise Invalid(f"the span ends at {spell(last)}, before it begins at {spell(first)}")
@@ -67,7 +69,7 @@ def _on_a_day(text: str, now: float) -> Moment | None:
     found = _DAY.fullmatch(text)
     day, rest = (found[1] or found[3], found[2] or found[4] or "") if found else ("", text)
     clock = time_of_day(rest.removeprefix("at "))
-    if rest and not clock:
+    if not (clock or (day and not rest)):
         return None
     today = date.fromtimestamp(now)
     if day[:1].isdigit():

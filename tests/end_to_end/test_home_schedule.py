@@ -1,47 +1,11 @@
 """A home's nights, with real processes whose time of day libfaketime moves."""
 
-import asyncio
 import os
 import signal
-import time
-from datetime import datetime
-from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import pytest
-from lab import eventually, is_gone, is_value, missing, pid_of, state_is, task_is, until
-from scripted_home import Home
-
-ZONE = "Europe/Berlin"
-NOTICE = 2.5  # seconds in which a step of the clock is noticed, and what must not happen would have
-
-
-class HomeWithClock(Home):
-    def __init__(self, lab, me):
-        super().__init__(lab, me)
-        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None) or missing("libfaketime")
-        self.environment |= {
-            "TZ": ZONE,
-            "LD_PRELOAD": str(library),
-            "FAKETIME_TIMESTAMP_FILE": str(lab.folder / "offset"),
-            "FAKETIME_CACHE_DURATION": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-        }
-
-    def set_time(self, text):
-        offset = datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(ZONE)).timestamp() - time.time()
-        self.lab.write("next", f"{offset:+.0f}").replace(self.lab.folder / "offset")
-
-    async def pass_by(self, text):
-        self.set_time(text)
-        await asyncio.sleep(NOTICE)
-
-    async def restart(self, text):
-        self.process.terminate()
-        await asyncio.to_thread(self.process.wait)
-        await is_gone(self.me, "home/@member")
-        self.set_time(text)
-        await self.up()
+from lab import eventually, is_gone, is_value, pid_of, state_is, task_is, until
+from scripted_home import HomeWithClock
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # `console` is typed. `sh` is not, as it needs hardware, a browser or another machine.
 LANGUAGES = {"yaml", "python", "console", "sh", "text", "json", "toml", "ini"}
 STAYS = ("peis up", "peis run")
-ONLY_READS = ("peis get", "peis logs", "peis task why")
+ONLY_READS = ("peis get", "peis logs", "peis task why", "peis audit", "peis history")
 
 
 @dataclass

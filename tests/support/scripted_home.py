@@ -3,10 +3,17 @@
 import asyncio
 import os
 import sys
+import time
+from datetime import datetime
+from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import zigbee2mqtt
-from lab import eventually, missing, state_is, task_is
+from lab import eventually, is_gone, missing, state_is, task_is
 from phone import Phone
+
+ZONE = "Europe/Berlin"
+NOTICE = 2.5  # seconds in which a step of the clock is noticed, and what must not happen would have
 
 FILE = """
     components:
@@ -53,3 +60,31 @@ class Home:
             return all(self.zigbee.states[each].get("state") == state for each in devices)
 
         await asyncio.to_thread(self.zigbee.wait, holds)
+
+
+class HomeWithClock(Home):
+    def __init__(self, lab, me):
+        super().__init__(lab, me)
+        library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None) or missing("libfaketime")
+        self.environment |= {
+            "TZ": ZONE,
+            "LD_PRELOAD": str(library),
+            "FAKETIME_TIMESTAMP_FILE": str(lab.folder / "offset"),
+            "FAKETIME_CACHE_DURATION": "1",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        }
+
+    def set_time(self, text):
+        offset = datetime.fromisoformat(text).replace(tzinfo=ZoneInfo(ZONE)).timestamp() - time.time()
+        self.lab.write("next", f"{offset:+.0f}").replace(self.lab.folder / "offset")
+
+    async def pass_by(self, text):
+        self.set_time(text)
+        await asyncio.sleep(NOTICE)
+
+    async def restart(self, text):
+        self.process.terminate()
+        await asyncio.to_thread(self.process.wait)
+        await is_gone(self.me, "home/@member")
+        self.set_time(text)
+        await self.up()
