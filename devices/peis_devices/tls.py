@@ -3,7 +3,15 @@
 import ssl
 from pathlib import Path
 
+from msgspec import Struct
+
 import peis
+
+
+class Tls(Struct, forbid_unknown_fields=True):
+    ca: Path | None = None
+    cert: Path | None = None
+    key: Path | None = None
 
 
 def client_context(ca: Path | None = None, cert: Path | None = None, key: Path | None = None) -> ssl.SSLContext:

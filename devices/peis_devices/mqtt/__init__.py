@@ -4,12 +4,11 @@ import asyncio
 import functools
 import itertools
 from contextlib import aclosing, suppress
-from pathlib import Path
 from typing import Annotated, Literal
 
 import aiomqtt
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 import peis
 from peis_devices.mqtt import mappings
@@ -27,18 +26,12 @@ from peis_devices.roster import Roster
 from peis_devices.smart_home import twins
 from peis_devices.smart_home.fleet import Fleet
 from peis_devices.smart_home.placing import Costs, Placing, Rooms
-from peis_devices.tls import client_context
+from peis_devices.tls import Tls, client_context
 
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
 _QUIET, _LONGEST = 0.1, 2.0  # a device's announcements come in a burst, which is awaited for so long
 _LIST_BYTES = 64 << 20
 _SLOW_BYTES = 64 << 10
-
-
-class Tls(Struct, forbid_unknown_fields=True):
-    ca: Path | None = None
-    cert: Path | None = None
-    key: Path | None = None
 
 
 class Mqtt(peis.Component):
