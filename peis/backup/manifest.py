@@ -11,8 +11,11 @@ from peis.net.keys import key_path
 FORMAT = 1
 MANIFEST = "peis-backup.json"
 KEY = "ecology.key"
+TOKENS = "tokens.json"
+LEDGER = "grants"
 
-FileName = Annotated[str, Meta(pattern=r"\A([\w-]+\.(db|token)|ecology\.key)\Z")]
+_NAMES = rf"[\w-]+\.(db|token)|ecology\.key|tokens\.json|{LEDGER}/\w+\.(grant|revocation)"
+FileName = Annotated[str, Meta(pattern=rf"\A({_NAMES})\Z")]
 
 
 class Manifest(Struct):
@@ -31,6 +34,13 @@ def databases(ecology: str) -> list[Path]:
     return sorted(paths.folder(ecology).glob("*.db"), key=lambda path: (path != paths.saved(ecology), path))
 
 
+def statements_of(ecology: str) -> dict[str, Path]:
+    """Grants and revocations are no secrets. Without them, a key that is copied back would admit revoked holders."""
+    folder = paths.folder(ecology) / LEDGER
+    return {f"{LEDGER}/{path.name}": path for path in sorted([*folder.glob("*.grant"), *folder.glob("*.revocation")])}
+
+
 def secrets_of(ecology: str) -> dict[str, Path]:
-    found = {KEY: key_path(ecology)} | {path.name: path for path in sorted(paths.folder(ecology).glob("*.token"))}
+    tokens = [*sorted(paths.folder(ecology).glob("*.token")), paths.folder(ecology) / TOKENS]
+    found = {KEY: key_path(ecology)} | {path.name: path for path in tokens}
     return {name: path for name, path in found.items() if path.exists()}

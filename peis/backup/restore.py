@@ -17,11 +17,12 @@ import msgspec
 from msgspec import Struct
 
 from peis import paths
+from peis.backup.carry_over import carry_over
 from peis.backup.disarm import disarm
 from peis.backup.files import check_database, sync
 from peis.backup.manifest import FORMAT, KEY, MANIFEST, Manifest, databases, entry_name
 from peis.errors import Error, Invalid, suggest
-from peis.net.keys import key_path
+from peis.net.keys import key_path, write_private
 from peis.net.local import has_processes
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, NotImplementedError, RuntimeError)
@@ -36,6 +37,7 @@ class Restored:
     manifest: Manifest
     stopped: dict[str, list[str]] = field(default_factory=dict)  # tasks, by ecology
     set_aside: list[Path] = field(default_factory=list)  # what was there before
+    other_keys: list[Path] = field(default_factory=list)  # that are not the backup's, and have stayed
 
 
 def restore(source: Path, only: str | None, replace: bool) -> Restored:
@@ -43,21 +45,25 @@ def restore(source: Path, only: str | None, replace: bool) -> Restored:
         with _opened(source) as archive, ExitStack() as scratch:
             restored = Restored(manifest := _read_manifest(archive, source, only))
             keys = {name: _key(archive, source, name) for name, files in manifest.ecologies.items() if KEY in files}
-            keys = {name: key for name, key in keys.items() if not _holds(key_path(name), key)}
-            _check_free(manifest, keys, replace)
+            _check_free(manifest, replace)
             fresh: dict[Path, Path] = {}  # by the place that each is to take
+            for ecology, key in keys.items():
+                if not (place := key_path(ecology)).exists():
+                    fresh[place] = _scratch(scratch, place.parent) / KEY
+                    write_private(fresh[place], key)
+                elif place.read_bytes() != key:  # it may have replaced the backup's, to lock someone out
+                    restored.other_keys.append(place)
             for ecology, files in manifest.ecologies.items():
-                if ecology in keys:
-                    fresh[key_path(ecology)] = key = _scratch(scratch, key_path(ecology).parent) / KEY
-                    key.touch(0o600)
-                    key.write_bytes(keys[ecology])
                 fresh[paths.folder(ecology)] = folder = _scratch(scratch, paths.home()) / "state"
                 _unpack(archive, source, ecology, [each for each in files if each != KEY], folder)
                 if (saved := folder / paths.saved(ecology).name).exists():
                     restored.stopped[ecology] = _disarm(saved, source)
-                sync(*folder.glob("*.*"))
-            sync(*fresh.values())
-            _check_free(manifest, keys, replace)  # again, as that took a while
+            # Only now, as that took a while, in which a process may have started or a key been revoked.
+            _check_free(manifest, replace)
+            for place in map(paths.folder, manifest.ecologies):
+                if place.exists():
+                    carry_over(place, fresh[place])
+                sync(fresh[place], *fresh[place].rglob("*"))
             restored.set_aside = _swap(fresh, [paths.folder(name) for name in manifest.ecologies if databases(name)])
     except OSError as error:
         raise Error(f"cannot restore into {paths.home()}: {error.strerror or error}. Nothing was changed.") from None
@@ -115,18 +121,12 @@ def _key(archive: zipfile.ZipFile, source: Path, ecology: str) -> bytes:
         return archive.read(entry_name(ecology, KEY))
 
 
-def _holds(path: Path, data: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == data
-
-
-def _check_free(manifest: Manifest, keys: dict[str, bytes], replace: bool) -> None:
+def _check_free(manifest: Manifest, replace: bool) -> None:
     for ecology in manifest.ecologies:
         if has_processes(ecology):
             raise Error(f'the ecology "{ecology}" is running here. Stop it first, with its console and its scripts.')
-        has_key = ecology in keys and key_path(ecology).exists()
-        if (databases(ecology) or has_key) and not replace:
-            what = "state" if databases(ecology) else "another key"
-            raise Error(f'the ecology "{ecology}" has {what} here already. To set that aside, add --force.')
+        if databases(ecology) and not replace:
+            raise Error(f'the ecology "{ecology}" has state here already. To set that aside, add --force.')
 
 
 def _scratch(stack: ExitStack, parent: Path) -> Path:
@@ -135,13 +135,10 @@ def _scratch(stack: ExitStack, parent: Path) -> Path:
 
 
 def _unpack(archive: zipfile.ZipFile, source: Path, ecology: str, files: list[str], folder: Path) -> None:
-    """What a backup does not hold, such as logs, is carried over from the folder that is there."""
-    if paths.folder(ecology).exists():
-        shutil.copytree(paths.folder(ecology), folder, ignore=shutil.ignore_patterns("*.db", "*.db-*", "run"))
-    folder.mkdir(exist_ok=True)
-    folder.chmod(0o700)
+    folder.mkdir(mode=0o700)
     for name in files:
-        (path := folder / name).touch(0o600)
+        (path := folder / name).parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(0o600)
         with _reading(source):
             with archive.open(entry_name(ecology, name)) as packed, path.open("wb") as file:
                 shutil.copyfileobj(packed, file)
@@ -150,12 +147,11 @@ def _unpack(archive: zipfile.ZipFile, source: Path, ecology: str, files: list[st
 
 
 def _swap(fresh: dict[Path, Path], keep: list[Path]) -> list[Path]:
-    """Only by renaming, so that this needs no room and can be undone. Return where the old state and keys are now."""
+    """Only by renaming, so that this needs no room and can be undone. Return where the old state is now."""
     ending, moves, set_aside = time.strftime("-%Y-%m-%d-"), [], []
     for place, new in fresh.items():
-        if place in keep or place.is_file():
-            shelf = paths.home() / "replaced" if place in keep else place.parent
-            shelf.mkdir(mode=0o700, exist_ok=True)
+        if place in keep:
+            (shelf := paths.home() / "replaced").mkdir(mode=0o700, exist_ok=True)
             names = (shelf / f"{place.name}{ending}{number}" for number in range(1, 10**6))
             set_aside.append(next(each for each in names if not each.exists()))
             moves.append((place, set_aside[-1]))

@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from peis.backup.files import check_database, sync
-from peis.backup.manifest import FORMAT, MANIFEST, Manifest, databases, entry_name, secrets_of
+from peis.backup.manifest import FORMAT, MANIFEST, Manifest, databases, entry_name, secrets_of, statements_of
 from peis.errors import Error
 
 
@@ -48,10 +48,10 @@ def _write(archive: zipfile.ZipFile, copy: Path, ecologies: list[str], with_keys
                     check_database(copy)
                 archive.write(copy, entry_name(ecology, path.name))
                 copy.unlink()
-            secrets = secrets_of(ecology) if with_keys else {}
-            for name, path in secrets.items():
+            files = statements_of(ecology) | (secrets_of(ecology) if with_keys else {})
+            for name, path in files.items():
                 archive.write(path, entry_name(ecology, name))
-            if names := [*(path.name for path in sources), *secrets]:
+            if names := [*(path.name for path in sources), *files]:
                 manifest.ecologies[ecology] = names
     if not manifest.ecologies:
         raise Error("there is nothing to back up: nothing has been saved here")

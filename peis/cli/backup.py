@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 
 from peis import paths
-from peis.backup.manifest import KEY, Manifest
+from peis.backup.manifest import KEY, LEDGER, TOKENS, Manifest
 from peis.backup.restore import restore as restore_from
 from peis.backup.snapshot import back_up
-from peis.cli.client import JsonOption, show, show_json
+from peis.cli.client import JsonOption, show, show_json, warn
 from peis.errors import Invalid, suggest
 from peis.net.keys import keyed_ecologies
 
@@ -56,12 +56,19 @@ def restore(
     _clean_up_when_ended()
     restored = restore_from(file, ecology or os.environ.get("PEIS_ECOLOGY"), force)
     manifest, set_aside = restored.manifest, list(map(str, restored.set_aside))
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.time))
+    for path in restored.other_keys:
+        warn(f"{path} is not the backup's key, and stays. To have the backup's, move it away and restore again.")
+    if not set_aside and any(map(_gives_access, manifest.ecologies.values())):
+        warn(
+            f"a key or a token that was revoked after {when} may be valid here. See `peis key ls` and `peis token ls`."
+        )
     if json:
         fields = {"ecologies": manifest.ecologies, "time": manifest.time}
         show_json(fields | {"stopped": restored.stopped, "set_aside": set_aside})
         return
     _show_contents(manifest)
-    show(f"restored the state of {time.strftime('%Y-%m-%d %H:%M', time.localtime(manifest.time))} on {manifest.host}")
+    show(f"restored the state of {when} on {manifest.host}")
     for path in set_aside:
         show(f"what was here before is now in {path}")
     for name, tasks in restored.stopped.items():
@@ -72,7 +79,11 @@ def restore(
 
 def _show_contents(manifest: Manifest) -> None:
     for name, files in manifest.ecologies.items():
-        show(f"{name}: {', '.join(files)}")
+        show(f"{name}: {', '.join(dict.fromkeys(each.partition('/')[0] for each in files))}")
+
+
+def _gives_access(files: list[str]) -> bool:
+    return any(each.partition("/")[0] in (LEDGER, TOKENS) for each in files)
 
 
 def _clean_up_when_ended() -> None:

@@ -66,7 +66,7 @@ def running_ecologies() -> list[str]:
 
 
 def has_processes(ecology: str) -> bool:
-    return bool(_live_nodes(paths.folder(ecology) / "run"))
+    return any(map(_live_nodes, paths.folder(ecology).glob("run*")))
 
 
 def _live_nodes(folder: Path) -> list[str]:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import socket
 import sqlite3
 import stat
 import subprocess
@@ -22,6 +23,9 @@ from peis.backup.snapshot import back_up
 from peis.configurator.agenda import triggers
 from peis.configurator.model.tasks import Request, Step, Task
 from peis.net import keys
+from peis.net.ledger import ledger_of
+from peis.net.local import Rendezvous
+from peis.space.grants import Grant
 
 
 def contents(folder):
@@ -192,12 +196,45 @@ async def test_keys_go_only_if_asked_and_stay_private(lab, monkeypatch, tmp_path
     assert "not encrypted" in lab.peis("backup", "keys.zip", "--keys")
     move_home(monkeypatch, tmp_path / "empty")
     other = keys.create("a b.c", replace=False).read_bytes()
-    assert "has another key" in lab.peis("restore", "keys.zip", code=1)
-    (aside,) = lab.json("restore", "keys.zip", "--force")["set_aside"]
-    assert keys.key_path("a b.c").read_bytes() == key and (paths.home() / aside).read_bytes() == other
+    restored = await asyncio.to_thread(restore, lab.folder / "keys.zip", None, True)
+    assert restored.other_keys == [keys.key_path("a b.c")] and keys.key_path("a b.c").read_bytes() == other
+    keys.key_path("a b.c").unlink()
+    lab.peis("restore", "keys.zip", "--force")
+    assert keys.key_path("a b.c").read_bytes() == key
     private = [keys.key_path("a b.c"), paths.folder("other") / "console.token", *lab.folder.glob("*.zip")]
     assert [stat.S_IMODE(each.stat().st_mode) for each in private] == [0o600] * 4
     assert keys.keyed_ecologies() == ["a b.c"] and await saved("other") == {"a": 2}
+
+
+@pytest.mark.parametrize("with_keys", [False, True])
+def test_a_restore_takes_back_no_revocation(lab, monkeypatch, tmp_path, with_keys):
+    def standings():
+        ledger = ledger_of("default", key)
+        return {each.name: ledger.standing(each) for each in ledger.grants()}
+
+    keys.create("default", replace=False)
+    ledger = ledger_of("default", key := keys.Key("default"))
+    for name in ("early", "late", "loyal"):
+        ledger.grant(name, "guest", b"", None)
+    ledger.revoke("early")
+    back_up(tmp_path / "a.zip", ["default"], with_keys, replace=False)
+    ledger.revoke("late")
+    ledger.grant("new", "guest", b"", None)
+    restore(tmp_path / "a.zip", None, replace=True)
+    assert standings() == {"early": "revoked", "late": "revoked", "loyal": "valid", "new": "valid"}
+    move_home(monkeypatch, tmp_path / "empty")
+    done = subprocess.run(["peis", "restore", tmp_path / "a.zip"], capture_output=True, text=True)
+    assert "was revoked after" in done.stderr
+    assert standings() == {"early": "revoked", "late": "valid", "loyal": "valid"}
+
+
+def test_a_process_with_a_granted_key_counts_as_running_and_what_it_left_behind_does_not(archive):
+    with closing(Rendezvous("default", "node", grant=Grant("ada", "guest", "1f", b"", 0, None))) as rendezvous:
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(rendezvous.socket_path("node"))
+        with pytest.raises(peis.Error, match="is running here"):
+            restore(archive, None, replace=True)
+    assert restore(archive, None, replace=True).set_aside
 
 
 def test_damage_anywhere_is_refused_with_nothing_changed_or_does_not_matter(archive, tmp_path):

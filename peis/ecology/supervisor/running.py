@@ -105,7 +105,7 @@ class Running:
         self.retire(old.components.keys() - new.components.keys())
         self._logs.keep_only({self.configurator, *self._devices, *new.components})
         self.claim.release({*old.member_names()} - {*new.member_names()})
-        if historian and new.history:
+        if historian and self._has_historian:
             self.daemons.start(self._historian, on_demand=False)
             await self._await_historian()
         self._start_proxies(comparison.proxies & new.components.keys())
