@@ -57,12 +57,10 @@ def restore(
     restored = restore_from(file, ecology or os.environ.get("PEIS_ECOLOGY"), force)
     manifest, set_aside = restored.manifest, list(map(str, restored.set_aside))
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(manifest.time))
-    for path in restored.other_keys:
-        warn(f"{path} is not the backup's key, and stays. To have the backup's, move it away and restore again.")
+    for key in restored.other_keys:
+        warn(f"{key} is not the backup's key, and stays. To have the backup's, move it away and restore again.")
     if not set_aside and any(map(_gives_access, manifest.ecologies.values())):
-        warn(
-            f"a key or a token that was revoked after {when} may be valid here. See `peis key ls` and `peis token ls`."
-        )
+        warn(f"keys and tokens that were revoked after {when} may be valid. See `peis key ls` and `peis token ls`.")
     if json:
         fields = {"ecologies": manifest.ecologies, "time": manifest.time}
         show_json(fields | {"stopped": restored.stopped, "set_aside": set_aside})

@@ -224,7 +224,7 @@ def test_a_restore_takes_back_no_revocation(lab, monkeypatch, tmp_path, with_key
     assert standings() == {"early": "revoked", "late": "revoked", "loyal": "valid", "new": "valid"}
     move_home(monkeypatch, tmp_path / "empty")
     done = subprocess.run(["peis", "restore", tmp_path / "a.zip"], capture_output=True, text=True)
-    assert "was revoked after" in done.stderr
+    assert "were revoked after" in done.stderr
     assert standings() == {"early": "revoked", "late": "valid", "loyal": "valid"}
 
 
