@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -38,7 +38,9 @@ class Entry(NamedTuple):
 class Journal(Reading):
     """Enter it with `with`. Times are seconds since the epoch, and entries come in their true order."""
 
-    def __init__(self, ecology: str) -> None:
+    def __init__(self, ecology: str, shows: Callable[[Topic, str, Any], bool] = lambda *_: True) -> None:
+        """It holds only the entries that `shows` accepts, by topic, subject and data. The data may be None."""
+        self._shows = shows
         super().__init__(file_of(ecology), f'this host has no journal of "{ecology}". `peis up` keeps one.')
 
     def entries(
@@ -60,9 +62,8 @@ class Journal(Reading):
         return sum(each.data for each in self.entries(Topic.SKIPPED, since, until, [topic]))
 
     def subjects(self, topic: Topic) -> list[str]:
-        return [
-            each for (each,) in self._database.execute("SELECT DISTINCT subject FROM entries WHERE topic = ?", (topic,))
-        ]
+        found = self._database.execute("SELECT DISTINCT subject FROM entries WHERE topic = ?", (topic,))
+        return [each for (each,) in found if self._shows(topic, each, None)]
 
     def state(self, topic: Topic, at: float) -> dict[str, Any]:
         """Return what stood at a moment, by subject: for `Topic.COMPONENT`, each one's status with its links."""
@@ -87,4 +88,6 @@ class Journal(Reading):
     def _select(self, topic: Topic, where: str, *parameters: object) -> Iterator[Entry]:
         decode = msgspec.json.Decoder(_TYPES[topic]).decode
         for tick, time, subject, data in self._database.execute(f"{_SELECT} {where}", (topic, *parameters)):
-            yield Entry(tick, time, subject, data and decode(data))
+            entry = Entry(tick, time, subject, data and decode(data))
+            if self._shows(topic, subject, entry.data):
+                yield entry

@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -44,9 +44,11 @@ class Sample(Struct, gc=False):
 class History(Reading):
     """Enter it with `with`. A pattern may be typed as for `peis get`, and times are seconds since the epoch."""
 
-    def __init__(self, ecology: str) -> None:
+    def __init__(self, ecology: str, shows: Callable[[str, Port | None], bool] | None = None) -> None:
+        """With `shows`, it holds only the addresses that this accepts, each with the port that it last had."""
         absence = f'this host keeps no history of "{ecology}". Add `history: {{keep: 90d}}` to the ecology file.'
         super().__init__(file_of(ecology), absence)
+        self._shows = shows
         self._chosen: dict[str, dict[int, str]] = {}
 
     def series(self, pattern: str = "**") -> list[Series]:
@@ -134,7 +136,11 @@ class History(Reading):
     def _choose(self, typed: str) -> dict[int, str]:
         """Return the addresses by their ids, having put their recent rows in order of address too."""
         if typed not in self._chosen:
-            ids = dict(self._database.execute("SELECT address, id FROM series"))
+            ids = {
+                address: id
+                for address, id, port in self._database.execute("SELECT address, id, port FROM series")
+                if not self._shows or self._shows(address, port and msgspec.json.decode(port, type=Port))
+            }
             self._chosen[typed] = chosen = {ids[address]: address for address in _meant(typed, list(ids))}
             self._database.execute(
                 "CREATE TEMP TABLE IF NOT EXISTS fresh"
