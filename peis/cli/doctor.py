@@ -3,7 +3,8 @@
 import typer
 
 from peis.cli.client import EcologyOption, JsonOption, show, show_json, show_table
-from peis.cli.keys import File, ecology_of
+from peis.cli.holders import ecology_of
+from peis.cli.keys import File
 from peis.ecology.signals import run_until_signal
 
 

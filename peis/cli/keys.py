@@ -1,18 +1,26 @@
 """`peis key`."""
 
 import secrets
-import time
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json, show_table
-from peis.errors import Error, Invalid, NotFound, suggest
-from peis.net import keys, settings
+from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json, show_table
+from peis.cli.holders import (
+    ExpiresOption,
+    FileOption,
+    check_names,
+    check_role,
+    day,
+    ecology_of,
+    expiry,
+    file_meant,
+    lasting,
+)
+from peis.errors import Error, NotFound, suggest
+from peis.net import keys
 from peis.net.ledger import Ledger, ledger_of
-from peis.ontology import durations
 from peis.operate.reload import running_files
 from peis.runtime.member.member import Member
 from peis.space.address import check_name
@@ -24,26 +32,6 @@ key_app = typer.Typer(
 
 File = Annotated[Path | None, typer.Argument(help="An ecology file, for its name and its network section.")]
 Holder = Annotated[str, typer.Argument(help="Whose key it is. Name a host's key as the file names that host.")]
-FileOption = Annotated[
-    Path | None, typer.Option(help="The ecology file. The default is ecology.yaml, if that is here.")
-]
-
-_LONGEST_NAME = 100
-
-
-def _file_meant(file: Path | None, ecology: str | None) -> Path | None:
-    usual = Path("ecology.yaml")
-    return usual if file is None and not ecology and usual.exists() else file
-
-
-def ecology_of(file: Path | None, ecology: str | None) -> tuple[str, settings.Network | None]:
-    """Only these two keys are read, so that a host need not be able to load every component."""
-    if (file := _file_meant(file, ecology)) is None:
-        return choose_ecology(ecology, fallback="default"), None
-    from peis.ecology.file.load import load_heading
-
-    heading = load_heading(file)
-    return ecology or heading.name, heading.network
 
 
 @key_app.command()
@@ -73,8 +61,8 @@ def _show_key(ecology: str, json: bool) -> None:
     if json:
         show_json({"ecology": ecology, "path": str(path), "fingerprint": key.fingerprint, **held})
     elif key.grant:
-        lasting = _lasting(key.grant.expires)
-        show(f'{path} is the key of "{key.grant.name}". It has the role "{key.grant.role}" {lasting}.')
+        term = lasting(key.grant.expires)
+        show(f'{path} is the key of "{key.grant.name}". It has the role "{key.grant.role}" {term}.')
         show(f'It was granted by the key of "{ecology}" that has the fingerprint {key.fingerprint}')
     else:
         show(f'the key of "{ecology}" has the fingerprint {key.fingerprint} and is in {path}')
@@ -92,66 +80,27 @@ def grant(
     name: Holder,
     role: Annotated[str, typer.Option(help="One of the file's roles.")],
     to: Annotated[Path, typer.Option(help="Where to write the key.", metavar="FILE")],
-    expires: Annotated[str | None, typer.Option(help="After a time such as 90d, or at the end of a date.")] = None,
+    expires: ExpiresOption = None,
     file: FileOption = None,
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
     """Make a key of its own for a device or a person, which can do only what its role lists."""
-    for what, given in (("the holder's name", name), ("the role", role)):
-        check_name(given, what)
-        if len(given) > _LONGEST_NAME:
-            raise Invalid(f"{what} is over {_LONGEST_NAME} characters")
+    check_names(name, role)
     if to.exists():
         raise Error(f"{to} exists already. Give another file.")
-    file = _file_meant(file, ecology)
+    file = file_meant(file, ecology)
     ecology, key, ledger = _own_key(file, ecology)
-    end, roles = _expiry(expires) if expires else None, _known_roles(file, ecology)
-    if roles is not None and role not in roles:
-        raise NotFound(f'there is no role "{role}".{suggest(role, roles) or " Add it under `roles:` in the file."}')
+    end = expiry(expires) if expires else None
+    check_role(role, file, ecology)
     seed = secrets.token_bytes(32)
     made = ledger.grant(name, role, keys.curve_pair(seed)[1], end)
     keys.write_private(to, keys.spelt(keys.Granted(ecology, seed, key.server, key.signer, made)))
     if json:
         show_json(_row(made, ledger) | {"path": str(to)})
     else:
-        show(f'wrote the key of "{name}" to {to}. It has the role "{role}" {_lasting(end)}.')
+        show(f'wrote the key of "{name}" to {to}. It has the role "{role}" {lasting(end)}.')
         show("Give it to its holder alone, who sets PEIS_KEY to where it is.")
-
-
-def _expiry(written: str) -> float:
-    try:
-        moment = datetime.fromisoformat(written.strip())
-    except ValueError:
-        try:
-            end = time.time() + durations.seconds(written)
-        except Invalid:
-            raise Invalid(
-                f'--expires takes a time such as 90d, or a date such as 2030-06-30, not "{written}"'
-            ) from None
-    else:
-        is_date = ":" not in written
-        end = (moment.replace(hour=23, minute=59, second=59) if is_date else moment).timestamp()
-    if not time.time() < end < datetime(9999, 1, 1).timestamp():
-        raise Invalid(f"--expires {written} is not in the future, or is too far off")
-    return end
-
-
-def _known_roles(file: Path | None, ecology: str) -> set[str] | None:
-    """Return those of the file and of the ecology as it runs here, or None if there is neither."""
-    from peis.ecology.file.load import role_names
-    from peis.net.local import running_ecologies
-
-    roles = set(role_names(file)) if file else None
-
-    async def ask(me: Member) -> None:
-        nonlocal roles
-        await me.roles.synced()
-        roles = {*me.roles, *(roles or ())} if me.roles.policies else roles
-
-    if ecology in running_ecologies():
-        as_client(ecology, ask)
-    return roles
 
 
 @key_app.command()
@@ -198,7 +147,7 @@ def ls(file: FileOption = None, ecology: EcologyOption = None, json: JsonOption 
     if json:
         show_json(rows)
     elif rows:
-        cells = ([r["name"], r["role"], _day(r["issued"]), _day(r["expires"]), r["state"]] for r in rows)
+        cells = ([r["name"], r["role"], day(r["issued"]), day(r["expires"]), r["state"]] for r in rows)
         show_table(["NAME", "ROLE", "GRANTED", "EXPIRES", "STATE"], cells)
     else:
         show("no key has been granted. `peis key grant NAME --role ROLE --to FILE` makes one.")
@@ -207,11 +156,3 @@ def ls(file: FileOption = None, ecology: EcologyOption = None, json: JsonOption 
 def _row(grant: Grant, ledger: Ledger) -> dict[str, Any]:
     times = {"issued": grant.issued, "expires": grant.expires}
     return {"name": grant.name, "role": grant.role, **times, "state": ledger.standing(grant)}
-
-
-def _lasting(expires: float | None) -> str:
-    return f"until {_day(expires)}" if expires else "until it is revoked"
-
-
-def _day(moment: float | None) -> str:
-    return "never" if moment is None else f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M}"
