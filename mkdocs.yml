@@ -64,6 +64,7 @@ nav:
           - how-to/operate/find-out-what-happened-last-night.md
           - how-to/run-on-several-machines.md
           - how-to/give-out-keys.md
+          - how-to/give-out-tokens.md
           - how-to/record-and-replay.md
           - how-to/operate/try-a-change.md
           - how-to/operate/back-up-and-restore.md

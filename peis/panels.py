@@ -106,7 +106,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Button:
-    """A button that calls an action of the component. A read-only console leaves it out."""
+    """A button that calls an action of the component. It is left out for whoever may not call that."""
 
     label: str
     action: str

@@ -31,6 +31,7 @@ _MODULES = {
     **dict.fromkeys(("affords", "task"), "tasks"),
     "doctor": "doctor",
     "key": "keys",
+    "token": "tokens",
 }
 
 

@@ -20,8 +20,8 @@ def console(
     allow_host: Annotated[
         list[str] | None, typer.Option(help="Another name that it is reached by.", metavar="NAME")
     ] = None,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every change. It has its own token.")] = False,
-    new_token: Annotated[bool, typer.Option("--new-token", help="Replace the token.")] = False,
+    read_only: Annotated[bool, typer.Option("--read-only", help="Refuse every change, whatever the token.")] = False,
+    new_token: Annotated[bool, typer.Option("--new-token", help="Replace the console's own token.")] = False,
     tls: Annotated[Path | None, typer.Option(help="A PEM file with a certificate and its key.", metavar="FILE")] = None,
     open_browser: Annotated[bool, typer.Option("--open", help="Open it in a browser.")] = False,
     demo: Annotated[bool, typer.Option(hidden=True)] = False,

@@ -17,9 +17,13 @@ from starlette.types import Receive, Scope, Send
 
 from peis import errors
 from peis.console import metrics, past
-from peis.console.desk import Desk, ReadOnly
+from peis.console.access.desk import Desk, ReadOnly
+from peis.console.access.guard import desk_of
+from peis.console.access.sight import CONFIGURATOR, SUPERVISOR
+from peis.console.access.visitor import Forbidden
 from peis.operate import commands
 from peis.operate.text import as_json, fields
+from peis.runtime import system
 from peis.runtime.system import Verb
 from peis.runtime.typed import convert
 from peis.space.address import check_address
@@ -30,6 +34,7 @@ T = TypeVar("T")
 MAX_BODY = 4 << 20
 _STATUSES: dict[type[errors.Error], int] = {
     ReadOnly: 403,
+    Forbidden: 403,
     errors.NotFound: 404,
     errors.TooLarge: 413,
     errors.Invalid: 400,
@@ -77,7 +82,7 @@ async def _body(request: Request, type: type[T]) -> T:
 def _route(method: str, path: str, answer: Callable[..., Awaitable[Any]]) -> Route:
     async def endpoint(request: Request) -> Response:
         try:
-            status, value = 200, await answer(request, **request.path_params)
+            status, value = 200, await answer(_Api(desk_of(request)), request, **request.path_params)
         except errors.Error as error:
             status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
             value = {"error": str(error), "kind": "Unknown" if status == 404 else type(error).__name__}
@@ -90,6 +95,10 @@ class _Api:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._me, self._overview = desk, desk.me, desk.overview
 
+    async def token(self, _: Request) -> Any:
+        token = self._desk.token
+        return {"name": token.name, "role": token.role, "expires": token.expires, "read_only": self._desk.read_only}
+
     async def components(self, _: Request) -> Any:
         return await self._overview.settled(self._overview.components)
 
@@ -97,6 +106,7 @@ class _Api:
         rows = {row.name: row for row in await self.components(request)}
         name = resolve(name, rows)
         if name not in rows:
+            self._desk.check_reading(f"{name}/{system.MEMBER}", f"anything of {name}")
             raise errors.NotFound(f'there is no component "{name}".{errors.suggest(name, rows)}')
         advert = (await self._overview.settled(self._overview.adverts)).get(name)
         interface = await commands.describe(self._me, name) if name in self._overview.members() else None
@@ -114,6 +124,7 @@ class _Api:
     async def log(self, request: Request, name: str) -> Any:
         devices = {row.name: row.device for row in await self.components(request)}
         name = resolve(name, [*devices, *devices.values()])
+        self._desk.check_reading(f"{SUPERVISOR}/{system.LOG}/{devices.get(name, name)}/0", f"the log of {name}")
         if name not in devices and name not in devices.values():
             raise errors.NotFound(f'there is no component or device "{name}".{errors.suggest(name, devices)}')
         return await self._overview.settled(functools.partial(self._overview.log, devices.get(name, name)))
@@ -125,39 +136,37 @@ class _Api:
         return await self._overview.pinged()
 
     async def affords(self, request: Request) -> Any:
-        return await commands.prospects(self._me, request.query_params.get("component"))
+        return await self._desk.prospects(request.query_params.get("component"))
 
     async def tasks(self, _: Request) -> Any:
         return [report.summary for report in (await self._me.tasks.reports()).values()]
 
     async def task(self, request: Request, name: str) -> Any:
+        self._desk.check_reading(f"{CONFIGURATOR}/{system.TASK}/{name}", f"the task {name}")
         if at := request.query_params.get("at"):
-            return await asyncio.to_thread(past.task, self._me.ecology, name, at)
+            return await asyncio.to_thread(past.task, self._me, name, at)
         return await self._me.tasks.report(name)
 
     async def start(self, request: Request, name: str) -> Any:
         given = await _body(request, _Start)
-        if not given.want:
-            await self._me.tasks.report(name)  # so that an unknown one is 404
         return await self._desk.start_task(name, *given.want, until=given.until, priority=given.priority)
 
     async def stop(self, _: Request, name: str) -> Any:
-        await self._me.tasks.report(name)
         unsaved = await self._desk.stop_task(name)
         report = msgspec.to_builtins(await commands.outcome(self._me, name))
         return report | {"warning": str(unsaved)} if unsaved else report
 
     async def history(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.history, self._me.ecology, request.query_params)
+        return await asyncio.to_thread(past.history, self._me, request.query_params)
 
     async def plots(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.plots, self._me.ecology, request.query_params)
+        return await asyncio.to_thread(past.plots, self._me, request.query_params)
 
     async def audit(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.audit, self._me.ecology, request.query_params)
+        return await asyncio.to_thread(past.audit, self._me, request.query_params)
 
     async def moment(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.moment, self._me.ecology, request.query_params)
+        return await asyncio.to_thread(past.moment, self._me, request.query_params)
 
     async def tuples(self, request: Request) -> Any:
         pattern = await commands.readable(self._me, request.query_params.get("pattern", "**"))
@@ -168,6 +177,7 @@ class _Api:
         check_address(address)
         for found in await self._me.find(address):
             return fields(found)
+        self._desk.check_reading(address)
         raise errors.NotFound(f"there is no tuple {address}")
 
     async def set(self, request: Request, address: str) -> Any:
@@ -177,37 +187,37 @@ class _Api:
         return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await _body(request, _CallBody)))}
 
 
-def routes(desk: Desk) -> list[BaseRoute]:
+def routes() -> list[BaseRoute]:
     async def scrape(request: Request) -> Response:
-        patterns = request.query_params.getlist("values")
+        overview, patterns = desk_of(request).overview, request.query_params.getlist("values")
         try:
-            text = await desk.overview.settled(functools.partial(metrics.render, desk.overview, patterns))
+            text = await overview.settled(functools.partial(metrics.render, overview, patterns))
         except errors.Error as error:
             return Response(f"{error}\n", 400, media_type="text/plain")
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
-    api = _Api(desk)
     table: list[tuple[str, str, Callable[..., Awaitable[Any]]]] = [
-        ("GET", "/components", api.components),
-        ("GET", "/components/{name}", api.component),
-        ("GET", "/components/{name}/log", api.log),
-        ("POST", "/components/{name}/restart-process", api.restart_process),
-        ("POST", "/components/{name}/{verb}", api.control),
-        ("GET", "/links", api.links),
-        ("GET", "/hosts", api.hosts),
-        ("GET", "/affords", api.affords),
-        ("GET", "/tasks", api.tasks),
-        ("GET", "/tasks/{name}", api.task),
-        ("POST", "/tasks/{name}/start", api.start),
-        ("POST", "/tasks/{name}/stop", api.stop),
-        ("GET", "/history", api.history),
-        ("GET", "/plots", api.plots),
-        ("GET", "/audit", api.audit),
-        ("GET", "/past", api.moment),
-        ("GET", "/tuples", api.tuples),
-        ("GET", "/tuples/{address:path}", api.get),
-        ("PUT", "/tuples/{address:path}", api.set),
-        ("POST", "/actions/{address:path}", api.call),
+        ("GET", "/token", _Api.token),
+        ("GET", "/components", _Api.components),
+        ("GET", "/components/{name}", _Api.component),
+        ("GET", "/components/{name}/log", _Api.log),
+        ("POST", "/components/{name}/restart-process", _Api.restart_process),
+        ("POST", "/components/{name}/{verb}", _Api.control),
+        ("GET", "/links", _Api.links),
+        ("GET", "/hosts", _Api.hosts),
+        ("GET", "/affords", _Api.affords),
+        ("GET", "/tasks", _Api.tasks),
+        ("GET", "/tasks/{name}", _Api.task),
+        ("POST", "/tasks/{name}/start", _Api.start),
+        ("POST", "/tasks/{name}/stop", _Api.stop),
+        ("GET", "/history", _Api.history),
+        ("GET", "/plots", _Api.plots),
+        ("GET", "/audit", _Api.audit),
+        ("GET", "/past", _Api.moment),
+        ("GET", "/tuples", _Api.tuples),
+        ("GET", "/tuples/{address:path}", _Api.get),
+        ("PUT", "/tuples/{address:path}", _Api.set),
+        ("POST", "/actions/{address:path}", _Api.call),
     ]
     known = [f"{method} /api{path}" for method, path, _ in table]
     listing = as_json({"error": "there is no such route", "kind": "Unknown", "routes": known})

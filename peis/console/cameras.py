@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from peis.console.pictures import picture, pixels_of
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, state, text
+from peis.operate.overview import LIVE
 from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Verb
 
@@ -29,7 +30,7 @@ class Cameras:
                         self._cards[address] = _Picture(), Region(self._draw_caption, "head")
         for address, (card, caption) in self._cards.items():
             name = address.partition("/")[0]
-            update = frames[address] if states[name] in ("running", "done") else None  # an event is never deleted
+            update = frames[address] if states[name] in LIVE else None  # an event is never deleted
             if update is not card.update_shown:
                 card.update_shown = update
                 pixels = pixels_of(update.value) if update else None

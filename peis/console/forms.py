@@ -66,13 +66,13 @@ def _submitter(
             words, kind = await submit(forced), "outcome"
         except Error as error:
             words, kind = str(error), "outcome error"
-            force.set_visibility(isinstance(error, Refused) and _is_booked(tab, address))
+            force.set_visibility(isinstance(error, Refused) and tab.desk.may_operate() and _is_booked(tab, address))
         finally:
             is_busy = False
         outcome.set_text(words)
         outcome.classes(replace=kind)
 
-    tab.button(label, press)
+    tab.button(label, press, is_allowed=True)  # or there would be no form
     outcome = text("", "outcome")
     force = ui.checkbox("Force it, though a task has booked it").props("dense")
     force.set_visibility(False)

@@ -12,9 +12,10 @@ from peis.console.pictures import picture, pixels_of
 from peis.console.values import Rows, Values, brief
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, state, text
 from peis.errors import Error
-from peis.ontology.functionality import Functionality
+from peis.ontology.functionality import Functionality, Port
 from peis.operate import commands
 from peis.operate.overview import ComponentRow
+from peis.runtime import system
 from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Interface, Verb
 
@@ -66,9 +67,10 @@ class Inspector:
             self._rows = Rows().classes("narrow").on("pick", lambda event: self.open(event.args))
             self._ports = Region(self._draw_ports, "stack")
             self._settings = Region(self._draw_settings, "stack")
-            text("Log", "heading")
-            with box("log"):
-                self._log = text("")
+            with box("stack") as self._log_box:
+                text("Log", "heading")
+                with box("log"):
+                    self._log = text("")
 
     async def refresh(self) -> None:
         if name := self._name:
@@ -94,7 +96,11 @@ class Inspector:
         elif not presence:
             self._interface = Interface()
             self._described_for = None
-        self._forms.show(self._interface.writable, self._interface.actions)
+        desk, interface = self._tab.desk, self._interface
+        self._forms.show(
+            {key: schema for key, schema in interface.writable.items() if desk.may_set(f"{name}/{key}")},
+            {key: schema for key, schema in interface.actions.items() if desk.may_call(f"{name}/{key}")},
+        )
         for address, follow in self._followers.items():
             follow(feed.latest[address].value if address in feed.latest else None)
         self._settings.show(self._interface.settings)
@@ -112,6 +118,7 @@ class Inspector:
         }
         self._ports.show(advert and advert.functionality, sources)
         lines = [line.partition(" ")[2] for line in overview.log(row.device)[-_LINES:]]
+        self._log_box.set_visibility(bool(lines) or not desk.role)
         self._log.set_text(
             "\n".join(lines) or ("It has printed nothing." if device else "No running “peis up” has its log.")
         )
@@ -155,8 +162,6 @@ class Inspector:
 
     def _draw_forms(self, writable: dict[str, forms.Schema], actions: dict[str, forms.Schema]) -> None:
         self._followers = {}
-        if self._tab.desk.read_only:
-            return
         if writable:
             text("Change", "heading")
         for key, schema in writable.items():
@@ -170,7 +175,12 @@ class Inspector:
     def _draw_ports(self, functionality: Functionality | None, sources: dict[str, str]) -> None:
         if functionality is None:
             return
-        inputs = [(p.key, f"{p} ← {sources.get(p.key, 'not linked')}") for p in functionality.inputs]
+
+        def fed(port: Port) -> str:
+            is_known = self._tab.desk.me.may_read(f"{self._name}/{system.LINK}/{port.key}")
+            return f"{port} ← {sources.get(port.key, 'not linked')}" if is_known else str(port)
+
+        inputs = [(port.key, fed(port)) for port in functionality.inputs]
         _pairs("Inputs", inputs)
         _pairs("Outputs", [(port.key, str(port)) for port in functionality.outputs])
         terms = [("cost", f"{functionality.cost:g}"), *(("uses", each) for each in functionality.uses)]

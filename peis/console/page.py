@@ -9,7 +9,9 @@ from contextlib import suppress
 
 from nicegui import background_tasks, ui
 
-from peis.console.desk import Desk
+from peis.console.access.desk import Desk
+from peis.console.access.guard import desk_of
+from peis.console.access.visitor import Forbidden
 from peis.console.inspector import Inspector
 from peis.console.panels import registered
 from peis.console.views.ecology import EcologyView
@@ -21,6 +23,7 @@ from peis.console.views.tuples import TuplesView
 from peis.console.widgets import STATIC, Refreshable, Tab, box, text
 from peis.operate.overview import TROUBLED
 from peis.panels import FLOOR_PLAN, TASKS, Page
+from peis.runtime import system
 
 ICON = STATIC / "icon.svg"
 
@@ -45,14 +48,14 @@ def _views() -> dict[str, tuple[Page, Callable[[Tab], Refreshable]]]:
     return views
 
 
-def register(desk: Desk) -> None:
+def register() -> None:
     ui.add_css(STATIC / "console.css", shared=True)
     ui.add_head_html(f"<script>{(STATIC / 'page.js').read_text('utf-8')}</script>", shared=True)
 
     def add(path: str) -> None:
         @ui.page(path)
         def _() -> None:
-            background_tasks.create(_Frame(desk, path).keep_fresh())
+            background_tasks.create(_Frame(desk_of(ui.context.client.request), path).keep_fresh())
 
     for path in _views():
         add(path)
@@ -61,6 +64,7 @@ def register(desk: Desk) -> None:
 class _Frame:
     def __init__(self, desk: Desk, path: str) -> None:
         self._client = ui.context.client
+        self._desk, self._role = desk, desk.role
         self._overview = desk.overview
         self._wanted = asyncio.Event()
         self._links: dict[str, ui.element] = {}
@@ -77,6 +81,9 @@ class _Frame:
             self._health = text("", "health")
             if desk.is_demo:
                 text("simulated", "chip")
+            if desk.role:
+                text(f"{desk.token.name} · {desk.role.name}", "chip")
+                self._links["/hosts"].set_visibility(desk.me.may_read(f"{desk.me.name}/{system.COUNTERS}"))
             if desk.read_only:
                 text("read-only", "chip")
             with box("plain", "button").props('aria-label="Light or dark"').on("click", js_handler="switchTheme"):
@@ -94,7 +101,7 @@ class _Frame:
 
     def _open(self, path: str) -> None:
         for each, link in self._links.items():
-            link.classes(replace="current" if each == path else "")
+            link.classes(add="current" if each == path else None, remove=None if each == path else "current")
         with self._main.clear():
             self._view = _views()[path][1](self._tab)
         self._wanted.set()
@@ -102,6 +109,12 @@ class _Frame:
     async def keep_fresh(self) -> None:
         """Send only when the tab has answered and is visible, so that nothing piles up for one that is forgotten."""
         while not self._client.is_deleted:
+            if self._desk.closed.is_set():
+                self._client.delete()
+                return
+            if self._desk.role != self._role:  # plots and pictures hold what was read under the earlier one
+                self._client.run_javascript("location.reload()")
+                return
             pause = _PERIOD
             with suppress(TimeoutError):
                 hidden, self._tab.width = await self._client.run_javascript(_LOOK, timeout=5) or (True, 0)
@@ -115,9 +128,11 @@ class _Frame:
         began, penalty = time.process_time(), 0
         for part in (self._show_health, self._view.refresh, self._inspector.refresh):
             try:
-                if not self._client.is_deleted:
+                if not (self._client.is_deleted or self._desk.closed.is_set()):
                     with self._client:
                         await part()
+            except Forbidden:
+                pass  # the token has just ended
             except Exception:
                 logging.getLogger("peis").exception("a part of the page could not be drawn")
                 penalty = 1
@@ -131,6 +146,6 @@ class _Frame:
         elif rows:
             words, colour = f"{len(rows):,} components", "running"
         else:
-            words, colour = "nothing is running", "idle"
+            words, colour = "nothing to show" if self._role else "nothing is running", "idle"
         self._health.set_text(words)
         self._health.classes(replace=f"health state {colour}")

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import platform
 import secrets
 import ssl
 import webbrowser
@@ -15,14 +14,13 @@ import uvicorn
 from fastapi import FastAPI
 from nicegui import ui
 
-from peis import paths
 from peis.console import api, page
-from peis.console.desk import Desk
-from peis.console.guard import Gatekeeper, read_token
+from peis.console.access.desks import Desks
+from peis.console.access.guard import Gatekeeper
+from peis.console.access.tokens import OWN, OWN_READ_ONLY, TokenFiles
 from peis.ecology.supervisor import reaper
 from peis.errors import Invalid
 from peis.net import listening
-from peis.operate.overview import Overview
 from peis.runtime.member.join import join, shared_node
 
 PORT = 7441
@@ -51,13 +49,11 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
         async with (
             shared_node(ecology, "tool"),
             join(f"console-{secrets.token_hex(4)}", ecology=ecology, listed=False) as me,
-            Overview(me) as overview,
         ):
-            me.speak_for(f"console on {platform.node()}")
             (address, port), is_private = socket.getsockname()[:2], listening.is_loopback(socket)
-            # A token of its own, or whoever may only look could use theirs on a console that may write.
-            token_file = paths.folder(ecology) / ("console-read-only.token" if options.read_only else "console.token")
-            token = read_token(token_file, options.new_token)
+            files = TokenFiles(ecology)
+            files.renew_own(OWN_READ_ONLY if options.read_only else OWN, only_if_absent=not options.new_token)
+            desks = Desks(me, files, options.read_only, options.is_demo)
             hosts = [
                 "localhost",
                 "127.0.0.1",
@@ -66,7 +62,7 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
                 *options.hosts,
                 *([] if is_private else listening.own_names()),
             ]
-            guard = Gatekeeper(_application(Desk(overview, options.read_only, options.is_demo)), token, hosts, port)
+            guard = Gatekeeper(_application(), desks, hosts, port)
             config = uvicorn.Config(
                 guard, log_level="warning", ssl_certfile=options.tls, proxy_headers=False, timeout_graceful_shutdown=1
             )
@@ -79,7 +75,12 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
 
             url = f"{'https' if options.tls else 'http'}://{_host_in_url(address)}:{port}/?token="
             kind = "read-only console" if options.read_only else "console"
-            say(f'the {kind} of "{ecology}" is at {url}{token}')
+
+            def say_where() -> None:
+                say(f'the {kind} of "{ecology}" is at {url}{desks.own_secret}')
+
+            say_where()
+            watching = asyncio.create_task(desks.watch(say_where))
             if not (is_private or options.tls):
                 say("this is plain HTTP, so anyone who can watch the network can take the token. Consider --tls.")
             if options.open_browser:
@@ -90,6 +91,8 @@ async def serve(ecology: str, options: Options, say: Callable[[str], None]) -> N
             finally:
                 server.should_exit = True
                 await serving
+                watching.cancel()
+                await asyncio.wait([watching])
 
 
 def _host_in_url(address: str) -> str:
@@ -103,9 +106,9 @@ def _open(url: str) -> None:
     webbrowser.open(url)
 
 
-def _application(desk: Desk) -> FastAPI:
-    application = FastAPI(routes=api.routes(desk), openapi_url=None)
-    page.register(desk)
+def _application() -> FastAPI:
+    application = FastAPI(routes=api.routes(), openapi_url=None)
+    page.register()
     # With no history, a tab that was away starts afresh, and nothing is kept for it meanwhile.
     ui.run_with(
         application,

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeVar
 
 from nicegui import ui
 
-from peis.console.desk import Desk
+from peis.console.access.desk import Desk
 from peis.errors import Error
 from peis.reasons import Reason
 
@@ -30,9 +30,15 @@ class Tab:
         """Wait a little for new feeds, so that a view does not flash empty. A slow member must not hold it up."""
         return await self.desk.overview.settled(read, patience=0.2)
 
-    def button(self, label: str, command: Callable[[], Awaitable[object]], is_primary: bool = False) -> None:
-        """Add a button that changes something, unless the console is read-only."""
-        if not self.desk.read_only:
+    def button(
+        self,
+        label: str,
+        command: Callable[[], Awaitable[object]],
+        is_primary: bool = False,
+        is_allowed: bool | None = None,
+    ) -> None:
+        """Add a button that changes something, if it is allowed. By default it is for tokens that have no role."""
+        if self.desk.may_operate() if is_allowed is None else is_allowed:
             with box("button primary" if is_primary else "button", "button").on(
                 "click", lambda: self.carry_out(command)
             ):

@@ -24,9 +24,14 @@ class Feeds:
 
     async def __aexit__(self, *_: object) -> None:
         self._sweeper.cancel()
-        for view, _looked_at in self._views.values():
-            view.close()
+        self.forget()
         await asyncio.wait([self._sweeper])
+
+    def forget(self) -> None:
+        """Close every view, so that the next look starts afresh."""
+        while self._views:
+            view, _looked_at = self._views.popitem()[1]
+            view.close()
 
     @overload
     def feed(self, pattern: str) -> View[Any]: ...

@@ -16,6 +16,8 @@ from peis.runtime.system import Advert, Device, Presence, Status
 from peis.space.counters import Counters
 
 TROUBLED = ("failed", "lost", "restarting", "crash-loop")
+PRESENT = "present"  # the state of one whose status the reader may not see
+LIVE = ("running", "done", PRESENT)
 
 
 class ComponentRow(Struct):

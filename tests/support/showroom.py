@@ -1,5 +1,6 @@
 """An ecology for the console's tests, and the console itself as a process."""
 
+import copy
 import json
 import re
 import shutil
@@ -51,6 +52,12 @@ class Console:
         self.process = lab.spawn("console", "--port", "0", *options)
         found = wait_for(lambda: re.search(r"(http://\S+)/\?token=(\S+)", self.process.output()))
         self.url, self.root, self.token = found[0], found[1], found[2]
+
+    def using(self, token):
+        """Return the same console, as the holder of another token meets it."""
+        other = copy.copy(self)
+        other.token, other.url = token, f"{self.root}/?token={token}"
+        return other
 
     def request(self, method, path, body=None, headers=None):
         """Return the status, the body and the headers. By default it sends the token."""

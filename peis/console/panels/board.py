@@ -39,7 +39,8 @@ class Board:
     async def refresh(self) -> Sheet:
         """Show the cards, and return all that the panels drew."""
         self._shown = await self._tab.look(self._draw_all)
-        self._cards.show(cards=self._shown.cards, writable=not self._tab.desk.read_only)
+        allowed = [button for button, (address, _) in self._shown.calls.items() if self._tab.desk.may_call(address)]
+        self._cards.show(cards=self._shown.cards, allowed=allowed)
         return self._shown
 
     def _draw_all(self) -> Sheet:

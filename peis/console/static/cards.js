@@ -1,9 +1,9 @@
 export default {
-  props: { cards: { default: [] }, writable: Boolean },
+  props: { cards: { default: [] }, allowed: { default: [] } },
   emits: ["press"],
   methods: {
     buttons(row) {
-      return this.writable ? row.buttons : [];
+      return row.buttons.filter((button) => this.allowed.includes(button.id));
     },
   },
   template: `

@@ -10,3 +10,10 @@ addEventListener("load", () => {
   const dark = localStorage.getItem("peis-dark");
   if (dark) Quasar.Dark.set(dark === "true");
 });
+
+// When its token ends, the page must not go on showing what it had. A reload gives the reason in its place.
+setInterval(async () => {
+  if (window.socket?.connected !== false) return;
+  const answer = await fetch("/api/token").catch(() => null);
+  if (answer?.status === 401) location.reload();
+}, 400);

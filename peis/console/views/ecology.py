@@ -9,7 +9,7 @@ from peis.console.layout import HEIGHT, WIDTH, Layout, lay_out, possible_sources
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty, state, text
 from peis.ontology.functionality import Functionality
-from peis.operate.overview import TROUBLED, ComponentRow, Link
+from peis.operate.overview import LIVE, TROUBLED, ComponentRow, Link
 
 _MOST = 1000  # components drawn
 _NEWS = 5.0  # seconds for which a new link and a dropped one stand out
@@ -123,7 +123,7 @@ class EcologyView:
         for (source, input), (first, last) in self._linked.items():
             provider, consumer = source.partition("/")[0], input.partition("/")[0]
             if provider in shown and consumer in shown:
-                is_broken = input in stale or shown[provider].row.state not in ("running", "done")
+                is_broken = input in stale or shown[provider].row.state not in LIVE
                 if last < now:
                     kind = "dropped"
                 elif now < first + _NEWS:
@@ -143,7 +143,12 @@ class EcologyView:
                 state(each)
 
     def _draw_notice(self, knows_any: bool, matching: int) -> None:
-        if not knows_any:
+        if not knows_any and (role := self._tab.desk.role):
+            advice = f"Nothing that the role “{role.name}” covers is running."
+            empty(
+                "There is nothing to show", advice if role.files else f"No running ecology has the role “{role.name}”."
+            )
+        elif not knows_any:
             advice = f"This shows the ecology “{self._tab.desk.me.ecology}”. For another, start it with --ecology NAME."
             empty("Nothing has joined yet", advice)
         elif not matching:

@@ -50,13 +50,15 @@ class TasksView:
             reasons.show(replace(shown[name], version=0, changes=[], lost={}, settling=False))
         self._filter.set_visibility(len(reports) > 5 or bool(words))
         self._notice.show(bool(configurators.latest), bool(reports), max(0, len(matching) - _MOST))
-        self._form.show(bool(configurators.latest) and not self._tab.desk.read_only)
+        self._form.show(bool(configurators.latest) and self._tab.desk.may_operate())
         self._timeline.show(reports)
         await self._board.refresh()
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:
         if not has_configurator:
             empty("No configurator is running", "“peis up” runs one. If you stopped it, start it again under Ecology.")
+        elif not has_tasks and (role := self._tab.desk.role):
+            empty("There is no task to show", f"The role “{role.name}” has none under “tasks:”.")
         elif not has_tasks:
             empty("There are no tasks yet", "Declare one under “tasks:” in the ecology file, or ask for an output.")
         elif hidden:
@@ -67,7 +69,9 @@ class TasksView:
         state(standing)
         action = "start" if standing in ("stopped", "done") and not restarts_itself else "stop"
         change = functools.partial(self._tab.desk.start_task if action == "start" else self._tab.desk.stop_task, name)
-        self._tab.button(action.title(), change, is_primary=action == "start")
+        self._tab.button(
+            action.title(), change, is_primary=action == "start", is_allowed=self._tab.desk.may_start(name)
+        )
 
     def _draw_reasons(self, report: Report) -> None:
         step = f"Step {report.step} of {report.steps} wants" if report.steps > 1 else "Wants"

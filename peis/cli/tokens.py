@@ -1,0 +1,92 @@
+"""`peis token`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from peis.cli.client import EcologyOption, JsonOption, choose_past_ecology, show, show_json, show_table
+from peis.cli.holders import (
+    ExpiresOption,
+    FileOption,
+    check_names,
+    check_role,
+    day,
+    ecology_of,
+    expiry,
+    file_meant,
+    lasting,
+)
+from peis.console.access.tokens import OWN, OWN_READ_ONLY, Token, TokenFiles
+from peis.errors import Invalid
+
+token_app = typer.Typer(no_args_is_help=True, help="Tokens for this machine's console and its API, each with a role.")
+
+Holder = Annotated[str, typer.Argument(help="Whose token it is. The audit uses this name.")]
+
+
+def _ecology(file: Path | None, ecology: str | None) -> str:
+    """A token may be granted or revoked while nothing runs."""
+    return ecology_of(file, ecology)[0] if file_meant(file, ecology) else choose_past_ecology(ecology)
+
+
+@token_app.command()
+def grant(
+    name: Holder,
+    role: Annotated[str | None, typer.Option(help="One of the file's roles.")] = None,
+    unrestricted: Annotated[bool, typer.Option("--unrestricted", help="In place of a role: every right.")] = False,
+    expires: ExpiresOption = None,
+    file: FileOption = None,
+    ecology: EcologyOption = None,
+    json: JsonOption = False,
+) -> None:
+    """Make a token that sees and does only what its role lists, and print it, this once."""
+    if unrestricted == (role is not None):
+        raise Invalid("give either --role ROLE, with one of the file's `roles:`, or --unrestricted")
+    check_names(name, role)
+    end, chosen = None if expires is None else expiry(expires), _ecology(file, ecology)
+    if role is not None:
+        check_role(role, file_meant(file, ecology), chosen)
+    token, secret = TokenFiles(chosen).grant(name, role, end)
+    if json:
+        show_json(_row(token) | {"token": secret})
+    else:
+        rights = "every right" if role is None else f'the role "{role}"'
+        show(f'the token of "{name}" has {rights} in "{chosen}" {lasting(end)}. It is shown only now:')
+        show(secret)
+        show("Put it after `?token=` in the console's address, or send it as a bearer.")
+
+
+@token_app.command()
+def revoke(name: Holder, file: FileOption = None, ecology: EcologyOption = None, json: JsonOption = False) -> None:
+    """End a token at once, with the pages that it has open. The console's own token is replaced."""
+    TokenFiles(_ecology(file, ecology)).revoke(name)
+    if json:
+        show_json({"name": name})
+    elif name in (OWN, OWN_READ_ONLY):
+        show(f'replaced the token "{name}". The console prints its new address.')
+    else:
+        show(f'revoked the token of "{name}"')
+
+
+@token_app.command()
+def ls(file: FileOption = None, ecology: EcologyOption = None, json: JsonOption = False) -> None:
+    """List all that open this machine's console, without the tokens themselves."""
+    files = TokenFiles(_ecology(file, ecology))
+    tokens = [*files.own_tokens(), *files.granted()]
+    if json:
+        show_json(list(map(_row, tokens)))
+    elif tokens:
+        cells = ([t.name, _rights(t), day(t.issued), day(t.expires), t.standing] for t in tokens)
+        show_table(["NAME", "ROLE", "GRANTED", "EXPIRES", "STATE"], cells)
+    else:
+        show("there is no token. `peis token grant NAME --role ROLE` makes one.")
+
+
+def _rights(token: Token) -> str:
+    return token.role or ("(sees everything)" if token.name == OWN_READ_ONLY else "(unrestricted)")
+
+
+def _row(token: Token) -> dict[str, Any]:
+    times = {"issued": token.issued, "expires": token.expires}
+    return {"name": token.name, "role": token.role, **times, "state": token.standing}

@@ -1,0 +1,1 @@
+"""Who gets into the console, and what each token then sees and does."""

@@ -1,0 +1,192 @@
+"""One token's way to the ecology, for its pages and its API calls alike."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from peis.console.access.sight import Sight
+from peis.console.access.tokens import Token
+from peis.console.access.visitor import Forbidden, Visitor, VisitorsOverview
+from peis.errors import Error, NotFound, OutcomeUnknown, Refused
+from peis.operate import commands
+from peis.reasons import Reason
+from peis.runtime import system
+from peis.runtime.member.member import Member
+from peis.runtime.member.tasks import Want
+from peis.runtime.reports import Prospect, Report
+from peis.runtime.rights.role import Role
+from peis.runtime.system import Advert, Verb
+
+
+class ReadOnly(Error):
+    pass
+
+
+class Desk:
+    """The `may_` methods only choose which buttons to draw, and how to word a refusal. Owners enforce the role."""
+
+    def __init__(self, console: Member, token: Token, read_only: bool, is_demo: bool) -> None:
+        self.token = token
+        self.read_only = read_only
+        self.is_demo = is_demo
+        self.me = Visitor(console, token.name, None if token.role is None else Sight(Role(token.role), {}))
+        self.overview = VisitorsOverview(self.me)
+        self.opened = asyncio.Event()
+        self.closed = asyncio.Event()
+        self._under_way: dict[asyncio.Timeout, Callable[[], bool]] = {}
+        self.task = asyncio.create_task(self._run(console))
+
+    @property
+    def role(self) -> Role | None:
+        return self.me.sight.role if self.me.sight else None
+
+    def close(self) -> None:
+        self.closed.set()
+        self.me.dismiss()
+        self._take_effect()
+        self.task.cancel()
+
+    async def _run(self, console: Member) -> None:
+        try:
+            async with self.overview:
+                if self.token.role is not None:
+                    await self._follow(console, self.token.role)
+                self.opened.set()
+                await self.closed.wait()
+        finally:
+            self.opened.set()
+            self.close()  # so that a fault here leaves no token with rights that nothing keeps up to date
+
+    async def _follow(self, console: Member, role: str) -> None:
+        async with console.view(f"*/{system.FUNCTIONALITY}", type=Advert) as adverts, asyncio.TaskGroup() as group:
+
+            async def review_on(changes: Any) -> None:
+                async for _ in changes:
+                    self._review(Sight(console.roles[role], adverts.by_owner()))
+                    self.opened.set()
+
+            await console.roles.synced()
+            group.create_task(review_on(console.roles))
+            group.create_task(review_on(adverts))
+
+    def _review(self, sight: Sight) -> None:
+        earlier, self.me.sight = self.me.sight, sight
+        if earlier and (earlier.role, earlier.covered) != (sight.role, sight.covered):
+            self._take_effect()
+
+    def _take_effect(self) -> None:
+        """Drop what was read under other rights, and cancel each command that has lost its right."""
+        self.overview.forget()
+        for interruption, is_allowed in list(self._under_way.items()):
+            if not is_allowed():
+                del self._under_way[interruption]
+                interruption.reschedule(0)
+
+    def may_operate(self) -> bool:
+        """No role may stop a component, make up a task or use force."""
+        return self._allows(lambda _: False)
+
+    def may_set(self, address: str) -> bool:
+        return self._allows(lambda sight: sight.may_set(address))
+
+    def may_call(self, address: str) -> bool:
+        return self._allows(lambda sight: sight.may_call(address))
+
+    def may_start(self, task: str) -> bool:
+        return self._allows(lambda sight: sight.role.may_start(task))
+
+    def _allows(self, test: Callable[[Sight], bool]) -> bool:
+        return self.me.present and not self.read_only and (self.me.sight is None or test(self.me.sight))
+
+    def check_reading(self, address: str, what: str = "") -> None:
+        """Tell a caller that something is withheld, whether or not it exists."""
+        if self.role and not self.me.may_read(address):
+            raise Forbidden(self.role.lacks("read", what or address))
+
+    def _check_writing(self) -> None:
+        if self.read_only:
+            raise ReadOnly("this console is read-only")
+
+    async def _requestable(self, typed: str, is_set: bool) -> str:
+        self._check_writing()
+        try:
+            return await commands.requestable(self.me, typed, is_set)
+        except NotFound:
+            if self.role is None:
+                raise
+            # The usual message suggests names, among which are those that are withheld.
+            raise NotFound(f'nobody is named "{typed.partition("/")[0]}"') from None
+
+    @asynccontextmanager
+    async def _commanding(self, is_allowed: Callable[[], bool]) -> AsyncIterator[None]:
+        self._check_writing()
+        try:
+            async with asyncio.timeout(None) as interruption:
+                if is_allowed():
+                    self._under_way[interruption] = is_allowed
+                yield
+        except TimeoutError:
+            if not interruption.expired():
+                raise
+            raise OutcomeUnknown("the token lost the right to this, so it was cancelled midway") from None
+        except Refused as refusal:
+            if is_allowed():
+                raise
+            raise Forbidden(str(refusal)) from None
+        finally:
+            self._under_way.pop(interruption, None)
+
+    def _check(self, is_allowed: bool, verb: str, name: str, why: Callable[[Role], str]) -> None:
+        """Refuse and audit here what the role could not even look up, to ask its owner."""
+        if self.role and not is_allowed:
+            refusal = Forbidden(why(self.role))
+            self.me.note_refusal(verb, name, refusal)
+            raise refusal
+
+    def _check_task(self, verb: str, name: str) -> None:
+        self._check(self.may_start(name), verb, name, lambda role: role.lacks("tasks", f"the task {name}"))
+
+    def _check_operator(self, verb: str, name: str) -> None:
+        self._check(False, verb, name, lambda role: f'the role "{role.name}" may not {verb} a component: no role may')
+
+    async def start_task(self, name: str, *wants: Want, **options: Any) -> Report:
+        is_as_declared = not wants and options.get("priority") is None
+        async with self._commanding(lambda: self.may_start(name) if is_as_declared else self.may_operate()):
+            self._check_task("start", name)
+            if not wants:
+                await self.me.tasks.report(name)  # so that an unknown one is not found, rather than refused
+            await self.me.tasks.start(name, *wants, **options)
+            return await commands.outcome(self.me, name)
+
+    async def stop_task(self, name: str) -> Reason | None:
+        """Return why the stop is not saved, if it isn't."""
+        async with self._commanding(lambda: self.may_start(name)):
+            self._check_task("stop", name)
+            await self.me.tasks.report(name)
+            return await self.me.tasks.stop(name)
+
+    async def control(self, name: str, verb: Verb) -> Reason | None:
+        async with self._commanding(self.may_operate):
+            self._check_operator(verb, name)
+            return await commands.control(self.me, name, verb)
+
+    async def restart_process(self, name: str) -> Reason | None:
+        async with self._commanding(self.may_operate):
+            self._check_operator("restart", name)
+            return await commands.restart_process(self.me, name)
+
+    async def set(self, typed: str, value: Any, force: bool = False, **options: Any) -> int:
+        address = await self._requestable(typed, is_set=True)
+        async with self._commanding(lambda: self.may_operate() if force else self.may_set(address)):
+            return await self.me.set(address, value, force=force, **options)
+
+    async def call(self, typed: str, arguments: Any, force: bool = False, **options: Any) -> Any:
+        address = await self._requestable(typed, is_set=False)
+        async with self._commanding(lambda: self.may_operate() if force else self.may_call(address)):
+            return await self.me.call(address, arguments, force=force, **options)
+
+    async def prospects(self, component: str | None) -> list[Prospect]:
+        if self.role:
+            raise Forbidden(f'the role "{self.role.name}" may not ask what the ecology affords: no role may')
+        return await commands.prospects(self.me, component)

@@ -1,0 +1,249 @@
+"""Tokens that have a name and a role, through the API and in a real browser."""
+
+import json
+import re
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import pytest
+from browser import chromium
+from lab import PATIENCE, need_program, wait_for
+from playwright.sync_api import expect
+from showroom import Console, up
+
+from peis import Error, paths
+from peis.console.access.tokens import TokenFiles
+
+expect.set_options(timeout=PATIENCE * 1000)
+
+PRIVATE = """
+import asyncio, numpy, peis
+
+class Watcher(peis.Component):
+    image = peis.Output("Image")
+    pose = peis.Output("Pose", of="sleeper")
+    note = peis.Output("Flag")
+
+    async def run(self):
+        print("sleeper is in")
+        self.me.put("diary", "sleeper is in")
+        self.me.put("weight", 7123.5)
+        while True:
+            self.image.put(numpy.zeros((9, 9, 3), numpy.uint8))
+            self.pose.put({"x": 1, "y": 1, "heading": 0})
+            await self.me.emit("snore", "sleeper snores")
+            await asyncio.sleep(0.2)
+
+class Blind(peis.Component):
+    @peis.action
+    async def lower(self):
+        self.me.put("moving", True)
+        try:
+            await asyncio.Future()
+        finally:
+            self.me.put("moving", False)
+"""
+
+HOME = """
+ecology: default
+components:
+  wall: {use: parts:Thermometer, device: hub}
+  lamp: {use: "home_parts:Switch", with: {type: Light}, device: hub}
+  lock: {use: "home_parts:Switch", with: {type: Locked}, device: hub}
+  blind: {use: "private:Blind", device: hub}
+  bedroom: {use: "private:Watcher", device: hub}
+tasks:
+  night: {set: {lamp/state: false}}
+  vigil: {want: [Pose, Image], start: true}
+  measure: {want: [Temperature], start: true}
+history: {keep: 1d}
+roles:
+  student: {read: [Temperature, Light], command: [Light, blind/lower], tasks: [night]}
+  guard: {read: [Image]}
+  monitor: {read: ["*/@status", "*/@task/*", "*/@device/*", "*/@counters", "*/@audit/*"]}
+"""
+NARROWED = HOME.replace("[Temperature, Light], command: [Light, blind/lower]", "[Light]")
+SECRETS = re.compile("bedroom|sleeper|7123|vigil|lock/|data:image/(png|jpeg)")
+
+
+@pytest.fixture
+def console(lab):
+    lab.write("private.py", PRIVATE)
+    up(lab, HOME)
+    console = Console(lab)
+    wait_for(lambda: console.request("GET", "/api/tuples/bedroom/weight")[0] == 200)
+    yield console
+    assert "Traceback" not in console.process.output()
+
+
+def grant(lab, console, name, *options):
+    return console.using(lab.json("token", "grant", name, *options)["token"])
+
+
+def narrow(lab):
+    lab.write("home.yaml", NARROWED)
+    lab.peis("reload", "home.yaml")
+
+
+def test_a_role_bounds_every_route(lab, console):
+    alice = grant(lab, console, "alice", "--role", "student")
+    assert alice.json("GET", "/token") == {"name": "alice", "role": "student", "expires": None, "read_only": False}
+    assert alice.json("GET", "/tuples/wall/reading")["value"] == 19
+    alice.json("PUT", "/tuples/lamp/state", {"value": True})
+    alice.json("POST", "/tasks/night/start")
+    console.json("PUT", "/tuples/lock/state", {"value": True})
+    for method, path, body, words in [
+        ("PUT", "/tuples/lock/state", {"value": False}, "`command` for lock/state"),
+        ("PUT", "/tuples/lamp/state", {"value": False, "force": True}, "force"),
+        ("PUT", "/tuples/lamp/@cost", {"value": 0}, "may not"),
+        ("POST", "/actions/configurator/stop", {"arguments": {"name": "vigil"}}, "`tasks`"),
+        ("POST", "/actions/lock/@control", {"arguments": "stop"}, "may not"),
+        ("POST", "/components/lamp/stop", None, "no role may"),
+        ("POST", "/components/lamp/restart-process", None, "no role may"),
+        ("POST", "/tasks/vigil/stop", None, "`tasks` for the task vigil"),
+        ("POST", "/tasks/night/start", {"want": ["Pose"]}, "only as the file has it"),
+        ("GET", "/tasks/vigil", None, "`read`"),
+        ("GET", "/tuples/bedroom/diary", None, "`read` for bedroom/diary"),
+        ("GET", "/tuples/bedroom/absent", None, "`read` for bedroom/absent"),
+        ("GET", "/tuples/wall/@status", None, "`read`"),
+        ("GET", "/components/bedroom", None, "`read`"),
+        ("GET", "/components/wall/log", None, "`read` for the log of wall"),
+        ("GET", "/affords", None, "no role may"),
+    ]:
+        assert words in alice.json(method, path, body, 403)["error"], path
+    assert console.json("GET", "/tuples/lock/state")["value"] is True
+    assert "bedroom" not in alice.json("PUT", "/tuples/bedrom/note", {"value": True}, 404)["error"]
+    assert alice.request("GET", f"/mistyped?token={alice.token}", headers={})[0] == 404
+    assert "/mistyped" in console.process.output()
+
+    def acts(who):
+        return {(a["who"], a["verb"], a["address"], a["outcome"].split(":")[0]) for a in who.json("GET", "/audit")}
+
+    done = {("alice", "set", "lamp/state", "done"), ("alice", "start", "night", "done")}
+    refused = {("alice", "set", "lock/state", "refused"), ("alice", "stop", "vigil", "refused")}
+    wait_for(lambda: acts(console) >= done | refused)
+    assert done <= acts(alice) and {who for who, *_ in acts(alice)} == {"alice"}
+    wait_for(lambda: {"wall/reading", "bedroom/weight"} <= {e["address"] for e in console.json("GET", "/history")})
+
+    # Every route that can be read with no name, so that one which is added later is tried too.
+    routes = [each[4:] for each in console.json("GET", "/none", status=404)["routes"] if each.startswith("GET")]
+    now = datetime.now().isoformat()
+    asked = [f"{each}?at={now}" if each == "/api/past" else each for each in routes if "{" not in each]
+    asked += ["/metrics?values=**", "/api/history?pattern=bedroom", f"/api/tasks/night?at={now}"]
+    asked += [f"/api/tuples?pattern=*/@{key}/**" for key in ("status", "log", "task", "audit", "emits", "printed")]
+    asked += [
+        f"/api/tuples?pattern=*/@{key}" for key in ("status", "member", "functionality", "file", "roles", "declared")
+    ]
+    seen = {path: str(alice.request("GET", path)[1]) for path in asked}
+    assert {path: found[0] for path in asked if (found := SECRETS.search(seen[path]))} == {}
+    for path in ("/api/tuples", "/api/components", "/api/history", "/api/plots", "/metrics?values=**"):
+        assert "wall" in seen[path]
+        assert SECRETS.search(str(console.request("GET", path)[1]))
+    assert {row["state"] for row in alice.json("GET", "/components")} == {"present"}
+
+    scraper = grant(lab, console, "prometheus", "--role", "monitor")
+    metrics = scraper.request("GET", "/metrics?values=**")[1]
+    assert 'component="bedroom",device="hub",state="running"' in metrics and "peis_updates_sent_total{" in metrics
+    assert "peis_value{" not in metrics
+    assert acts(scraper) >= done | refused
+
+    kept = [*paths.folder("default").rglob("*"), *lab.folder.glob("output-*")]
+    assert [each for each in kept if each.is_file() and alice.token.encode() in each.read_bytes()] == []
+
+
+def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, console):
+    def lower_until(holder, end):
+        with ThreadPoolExecutor() as threads:
+            call = threads.submit(holder.request, "POST", "/api/actions/blind/lower", {"timeout": 2 * PATIENCE})
+            wait_for(lambda: [t["value"] for t in console.json("GET", "/tuples?pattern=blind/moving")] == [True])
+            end()
+            wait_for(lambda: console.json("GET", "/tuples/blind/moving")["value"] is False)
+            return call.result()[:2]
+
+    alice, bob = (grant(lab, console, name, "--role", "student") for name in ("alice", "bob"))
+    with socket.create_connection(("127.0.0.1", int(console.root.rpartition(":")[2])), PATIENCE) as slow:
+        head = f"Host: localhost\r\nAuthorization: Bearer {alice.token}\r\nContent-Length: 14"
+        slow.sendall(f"PUT /api/tuples/lamp/state HTTP/1.1\r\n{head}\r\n\r\n".encode())
+        status, answer = lower_until(alice, lambda: lab.peis("token", "revoke", "alice"))
+        assert (status, answer["error"]) == (401, "This token has been revoked.")
+        assert slow.recv(12) == b"HTTP/1.1 401"
+    assert alice.request("GET", "/metrics")[0] == 401
+
+    status, answer = lower_until(bob, lambda: narrow(lab))
+    assert (status, answer["kind"]) == (504, "OutcomeUnknown")
+    bob.json("GET", "/tuples/wall/reading", status=403)
+
+    brief = grant(lab, console, "brief", "--unrestricted", "--expires", "1s")
+    wait_for(lambda: brief.request("GET", "/api/token")[1].get("error") == "This token has expired.")
+    lab.peis("token", "revoke", "console")
+    assert console.request("GET", "/api/token")[0] == 401
+    wait_for(lambda: console.process.output().count("?token=") == 2)
+
+    later = Console(lab, "--read-only")
+    assert [later.using(each.token).request("GET", "/api/token")[0] for each in (alice, bob, brief)] == [401, 200, 401]
+    later.using(bob.token).json("POST", "/tasks/night/start", status=403)
+    states = {row["name"]: row["state"] for row in lab.json("token", "ls")}
+    assert [states[name] for name in ("alice", "bob", "brief", "console")] == ["revoked", "valid", "expired", "valid"]
+    assert 'Did you mean "student"' in lab.peis("token", "grant", "eve", "--role", "studnet", code=1)
+
+    paths.folder("default").joinpath("tokens.json").write_text("{")
+    assert [each.request("GET", "/api/token")[0] for each in (later, later.using(bob.token))] == [200, 401]
+
+
+def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
+    need_program("chromium")
+    alice, guard = grant(lab, console, "alice", "--role", "student"), grant(lab, console, "guard", "--role", "guard")
+    with chromium() as browser:
+        page, other, sent = browser.new_page(), browser.new_page(), []
+        page.on("websocket", lambda each: each.on("framereceived", lambda frame: sent.append(str(frame))))
+
+        def go(view):
+            page.locator("nav").get_by_text(view).click()
+
+        other.goto(guard.url.replace("/?", "/floor?"))
+        expect(other.locator(".camera img")).to_be_visible()
+        expect(other.locator(".camera button, .robot")).to_have_count(0)
+
+        page.goto(alice.url)
+        expect(page.locator(".node")).to_have_count(3)
+        page.locator('.node[data-name="lamp"]').click()
+        page.get_by_role("switch").click()
+        page.get_by_role("button", name="Set").click()
+        wait_for(lambda: [t["value"] for t in console.json("GET", "/tuples?pattern=lamp/state")] == [True])
+        expect(page.get_by_role("button", name=re.compile("Stop|Restart"))).to_have_count(0)
+        go("Tasks")
+        expect(page.locator(".task .title")).to_have_text(["night"])
+        expect(page.get_by_text("New task")).to_have_count(0)
+        go("Floor plan")
+        expect(page.get_by_text("Nothing has a place yet")).to_be_visible()
+        go("Tuples")
+        page.get_by_placeholder("Search").fill("a")
+        expect(page.locator(".tuple")).to_have_count(2)
+
+        narrow(lab)
+        expect(page.locator('[data-address="wall/reading"]')).to_have_count(0)
+        expect(page.locator('[data-address="lamp/state"]')).to_be_visible()
+        lab.peis("token", "revoke", "alice")
+        expect(page.locator("body")).to_have_text("This token has been revoked.")
+        assert "wall/reading" in "".join(sent) and not SECRETS.search("".join(sent))
+        expect(other.locator(".camera img")).to_be_visible()
+
+
+def test_tokens_are_stored_as_hashes_in_a_file_that_names_its_format(lab):
+    files, path = TokenFiles("default"), paths.folder("default") / "tokens.json"
+    with ThreadPoolExecutor(8) as threads:
+        made = list(threads.map(lambda number: files.grant(f"t{number}", "student", None), range(16)))
+    assert set(files.granted()) == {token for token, _ in made}
+    assert not any(secret in path.read_text() for _, secret in made)
+    assert path.stat().st_mode & 0o077 == 0
+    with pytest.raises(Error, match="has a token already"):
+        files.grant("t1", None, None)
+    files.revoke("t1")
+    files.grant("t1", None, None)
+    assert made[1][0].digest not in path.read_text()
+
+    path.write_text(json.dumps({"format": 2, "tokens": {}}))
+    with pytest.raises(Error, match="format 2"):
+        files.grant("another", None, None)
+    assert json.loads(path.read_text())["format"] == 2
