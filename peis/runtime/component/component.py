@@ -4,6 +4,7 @@ import asyncio
 import copy
 import functools
 import inspect
+import keyword
 import logging
 import numbers
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -129,7 +130,7 @@ class Component:
 
     def __init__(self, **settings: Any) -> None:
         self._settings = _read_settings(type(self), settings)
-        vars(self).update(self._settings)
+        vars(self).update({f"{n}_" if _is_taken(n) else n: value for n, value in self._settings.items()})
         self._declared: list[Declared] = []
         self._arrival = Arrivals()
         self._threads = Threads(type(self).__name__)
@@ -277,11 +278,20 @@ def build(
     return component
 
 
+def _is_taken(name: str) -> bool:
+    return name == "name" or keyword.iskeyword(name)
+
+
+def _setting(attribute: str) -> str:
+    """The attributes `name_` and `import_` hold the settings `name` and `import`."""
+    return attribute[:-1] if attribute.endswith("_") and _is_taken(attribute[:-1]) else attribute
+
+
 def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | None = None) -> dict[str, Any]:
     """Return every setting as its annotated type, or raise all that is wrong with them."""
-    attributes = _attributes(cls)
+    attributes = {_setting(name): value for name, value in _attributes(cls).items() if name not in _RESERVED}
     hints = {
-        name: hint
+        _setting(name): hint
         for name, hint in get_type_hints(cls, include_extras=True).items()
         if not (name.startswith("_") or name in _RESERVED or ClassVar in (hint, get_origin(hint)))
         and not isinstance(attributes.get(name), Declared)
