@@ -16,11 +16,14 @@ from peis.runtime.member.member import Member
 from peis.runtime.member.progress import progress
 from peis.runtime.member.subscription import Subscription, Tuple
 from peis.runtime.member.view import View
+from peis.runtime.remote.outlines import Outline, Outlines
+from peis.runtime.remote.stand_in import Request, StandIn, stand_in
 from peis.runtime.reports import Report
 from peis.runtime.rights.caller import Caller, caller, on_behalf_of
 from peis.runtime.rights.role import Role
 from peis.runtime.synchronised import synchronised
 from peis.space.address import escape
+from peis.space.values import pack, unpack
 
 __all__ = [
     "Caller",
@@ -39,13 +42,17 @@ __all__ = [
     "Member",
     "NameTaken",
     "OutcomeUnknown",
+    "Outline",
+    "Outlines",
     "Output",
     "Reason",
     "Refused",
     "Report",
+    "Request",
     "Role",
     "Rule",
     "Rules",
+    "StandIn",
     "Subscription",
     "Timeout",
     "TooLarge",
@@ -59,8 +66,11 @@ __all__ = [
     "host",
     "join",
     "on_behalf_of",
+    "pack",
     "progress",
     "spelled",
+    "stand_in",
     "synchronised",
     "unmet",
+    "unpack",
 ]

@@ -75,6 +75,7 @@ class Port(Struct, frozen=True, omit_defaults=True):
     command: bool = False  # it sets its sources
     safe: Any = None
     writable: bool = False
+    source: str = ""  # of a want that only one output can meet: its address
 
     def __str__(self) -> str:
         properties = ", ".join(f"{name}={value}" for name, value in self.properties.items())
@@ -112,6 +113,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     on_demand: bool = False
     obeys: tuple[str, ...] = ()  # the limits and properties in rules that it keeps to by itself
     types: dict[str, Type] = {}  # those that its ports give as classes
+    is_stand_in: bool = False  # for a component of another ecology
 
     @property
     def required(self) -> list[Port]:

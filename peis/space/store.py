@@ -51,6 +51,7 @@ class Store:
         self._directory = directory
         self._slots: Trie[Slot] = Trie()
         self._size = 0
+        self.audience_changed: Callable[[Reader | Interest, int], None] = lambda who, change: None
         self._interests: Trie[Interest] = Trie()
         self._expiries: list[tuple[float, int, Slot]] = []
         self._tiebreak = itertools.count()
@@ -128,6 +129,15 @@ class Store:
             self.commit()
         return True
 
+    def skip(self, slot: Slot, events: int, now: float) -> None:
+        """Count events that were lost on their way here, so that readers have them as missed."""
+        self.commit()
+        slot.owner.seq += 1
+        slot.count += events
+        self._emitting, self._run_began = slot, now
+        self._run = Record(COUNT, slot.address, slot.owner.incarnation, slot.owner.seq, now, slot.count, b"", ())
+        self.commit()
+
     def commit(self) -> None:
         """Route the run of events at one key as one. Whatever reads or changes the store or a peer calls this first."""
         if (slot := self._emitting) is None:
@@ -173,6 +183,7 @@ class Store:
 
     def add_reader(self, reader: Reader) -> None:
         self.commit()
+        self.audience_changed(reader, 1)
         slots = self._slots.select(reader.pattern)
         for slot in slots:
             slot.readers = [*slot.readers, reader]
@@ -180,6 +191,7 @@ class Store:
             reader.restore(record.address.partition("/")[0], record, from_now=True)
 
     def remove_reader(self, reader: Reader) -> None:
+        self.audience_changed(reader, -1)
         for slot in self._slots.select(reader.pattern):
             slot.readers = [other for other in slot.readers if other is not reader]
 
@@ -188,6 +200,7 @@ class Store:
         peer.interests[id] = interest
         peer.is_keen |= bool(interest.every)
         self._interests.add(interest.pattern, interest)
+        self.audience_changed(interest, 1)
         slots = [slot for slot in self._slots.select(interest.pattern) if self.may_read(peer, slot.address)]
         for slot in slots:
             slot.peers.setdefault(peer, []).append(interest)
@@ -206,6 +219,7 @@ class Store:
             return
         peer.holds -= interest.held
         self._interests.remove(interest.pattern, interest)
+        self.audience_changed(interest, -1)
         for slot in self._slots.select(interest.pattern):
             if interest in slot.peers.get(peer, ()):
                 slot.peers[peer].remove(interest)

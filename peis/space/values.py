@@ -112,6 +112,21 @@ def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:
         raise Invalid(f"the value cannot be decoded: {error}") from None
 
 
+def pack(value: Any) -> bytes:
+    """Turn any value that a tuple can hold, numpy arrays included, into bytes."""
+    data, buffers = encode(value)
+    return _encode_plain([data, *(each.data for each in buffers)])
+
+
+def unpack(packed: bytes) -> Any:
+    """Undo `pack`. It runs no code, and raises `Invalid` for any other bytes."""
+    try:
+        data, *arrays = msgpack.decode(packed, type=list[bytes])
+    except ValueError as error:
+        raise Invalid(f"the value cannot be decoded: {error}") from None
+    return decode(data, tuple(map(Buffer, arrays)))
+
+
 def _decode_array(code: int, header: memoryview, buffers: tuple[Buffer, ...]) -> Any:
     if code != _ARRAY:
         return msgpack.Ext(code, bytes(header))

@@ -47,6 +47,8 @@ class Need(NamedTuple):
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":
         need = cls(port.type, tuple(port.properties.items()), port.max_age)
+        if port.source:
+            return need._replace(pinned=(port.source,), needs_value=False)
         if port.many:
             need = need._replace(is_many=True, takes=port.at_least, total=port.at_least, needs_value=port.wait)
         return need._replace(commander=component, needs_value=False) if port.command else need
@@ -125,7 +127,8 @@ class Catalogue:
     ) -> None:
         """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can."""
         self.offers = offers
-        for name in sorted(offers):
+        # The first to declare a type says what it means, which another ecology must not do for this one.
+        for name in sorted(offers, key=lambda name: (offers[name].functionality.is_stand_in, name)):
             ontology = ontology.with_classes(offers[name].functionality.types)
         self.ontology = ontology
         self.options: list[Option] = []

@@ -127,11 +127,14 @@ class Host:
     async def run_guest(
         self, parent: Component, name: str, guest: Component, links: Mapping[str, str], joined: Callable[[], object]
     ) -> None:
-        if system.RESERVED.fullmatch(name) or await self._is_declared(parent.me, name):
-            raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
+        await self.check_guest(parent, name)
         functionality = functionality_of(guest)
         self.keep(self.keepers_of(functionality).values())
         await self.run(name, guest, functionality, links=links, device=parent.me.device, joined=joined, parent=parent)
+
+    async def check_guest(self, parent: Component, name: str) -> None:
+        if system.RESERVED.fullmatch(name) or await self._is_declared(parent.me, name):
+            raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
 
     async def _is_declared(self, me: Member, name: str) -> bool:
         """The name of an ecology file's component is its own, even while its process is down."""

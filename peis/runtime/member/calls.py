@@ -8,6 +8,7 @@ import math
 import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from peis import errors
@@ -17,7 +18,7 @@ from peis.runtime.member.progress import Listener, Reporter
 from peis.runtime.member.trail import Trail, arguments_of, is_audited
 from peis.runtime.redaction import without
 from peis.runtime.rights.book import OwnOutputs, Roles
-from peis.runtime.rights.caller import Caller, serving, speaking_for
+from peis.runtime.rights.caller import Caller, lends_claims, serving, speaking_for
 from peis.runtime.rights.requests import Asker, check_request, read_role, spelt
 from peis.runtime.rights.role import Role
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
@@ -34,6 +35,9 @@ Gate = Callable[
 ]  # takes a key, whether it is a `set`, and its value
 
 _LAST_WORD = 0.5  # seconds past the deadline in which the callee may still report how it ended
+_RELAYING = 0.4  # and in which a relay may still hear that
+
+relayed: ContextVar[Request] = ContextVar("relayed")
 
 _ERRORS: dict[Outcome, tuple[type[Error], str]] = {
     Outcome.REFUSED: (Refused, "was refused"),
@@ -48,6 +52,14 @@ class Sender(NamedTuple):
     node: Node
     who: str
     trail: Trail  # for the requests that no owner can tell of, as none answered
+
+
+class Relayed(Exception):
+    """How a request ended that was passed on, for its caller to get as it is."""
+
+    def __init__(self, error: Error) -> None:
+        super().__init__(error.detail or str(error))
+        self.outcome = next((each for each, (kind, _) in _ERRORS.items() if type(error) is kind), Outcome.REFUSED)
 
 
 async def request(
@@ -68,6 +80,8 @@ async def request(
     listener = None if progress is None else Listener(address, progress)
     node, payload = sender.node, values.encode(value)
     who, role = speaking_for.get() or (sender.who, None)
+    if role and tasks and not lends_claims.get():
+        tasks = [each for each in tasks if not each.startswith("@") and role.may_start(each)]
     began = node.now()
     deadline = began + timeout
     owner, holders = address.partition("/")[0], node.space.directory.holders
@@ -139,6 +153,7 @@ class Server:
         self.confirmers: dict[str, Callable[[], Awaitable[None]]] = {}
         self.open = asyncio.Event()  # set as `join` yields, so that an early request finds the actions served
         self.booked_by: list[str] = []
+        self.relays = False  # its work is to pass on the request that is in `relayed`
         self.gate: Gate | None = None  # a component's, which holds its leases and conditions to each request
         self.guard: Callable[[str, bool, list[str] | None], None] | None = (
             None  # and which keeps its commanders' rights
@@ -214,6 +229,9 @@ class Server:
         try:
             async with deadline:
                 await self.open.wait()
+                if self.relays:
+                    relayed.set(call.request)
+                    deadline.reschedule(self._node.loop.time() + call.request.deadline + _RELAYING - self._node.now())
                 role = await self._hold_to_role(call) if call.request.role or (call.peer and call.peer.grant) else None
                 serving.set(Caller(call.request.who, role))
                 key, value, work = self._prepare(call)
@@ -221,6 +239,8 @@ class Server:
                     return await self._do(call, work)
                 async with self.gate(key, call.request.is_set, value):
                     return await self._do(call, work)
+        except Relayed as error:
+            return error.outcome, values.encode(as_text(error))
         except Conflict as error:
             return Outcome.CONFLICT, values.encode(as_text(error))
         except Refused as error:

@@ -99,6 +99,10 @@ class Member:
     def present(self) -> bool:
         return self._gone is None
 
+    def now(self) -> float:
+        """Return the seconds on the clock that ages and timeouts go by. It never steps, and runs on during sleep."""
+        return self.node.now()
+
     @functools.cached_property
     def rules(self) -> RuleBook:
         """The rules that are in force."""
@@ -227,9 +231,7 @@ class Member:
     ) -> int:
         """Ask an owner to change a writable tuple, and return its new `seq`."""
         self._check_present()
-        seq: int = await request(
-            self.sender, address, value, timeout, None if force else self._serves, is_set=True, if_seq=if_seq
-        )
+        seq: int = await request(self.sender, address, value, timeout, self._claims(force), is_set=True, if_seq=if_seq)
         return seq
 
     async def call(
@@ -246,8 +248,7 @@ class Member:
         `progress` is called with each value that the action gives to `peis.progress`. It may be async.
         """
         self._check_present()
-        tasks = None if force else self._serves
-        return await request(self.sender, address, arguments, timeout, tasks, progress=progress)
+        return await request(self.sender, address, arguments, timeout, self._claims(force), progress=progress)
 
     # What others may ask of us
 
@@ -372,6 +373,9 @@ class Member:
             self.node.members.pop(self, None)
             self.node.space.remove_owner(self.owner)
             self.node.poke()
+
+    def _claims(self, force: bool) -> list[str] | None:
+        return None if force else self._serves + self.tasks.held
 
     def _note_unsaved(self, problem: Reason | None) -> None:
         if self.present and problem:

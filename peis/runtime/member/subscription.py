@@ -43,6 +43,11 @@ class Tuple:
         return self._record.seq
 
     @property
+    def count(self) -> int:
+        """For an event or a notice, how many events its owner has sent at this address so far."""
+        return self._record.count
+
+    @property
     def age(self) -> float:
         """Seconds since the owner wrote it, or since its oldest cause was measured, as of now."""
         return max(0.0, self._clock() - self._record.stamp)
@@ -74,7 +79,7 @@ class Tuple:
         return self._record.kind == LOST
 
     def __repr__(self) -> str:
-        kind = ("state", "event", "deleted", "notice", "lost")[self._record.kind]
+        kind = ("state", "deleted", "event", "notice", "lost")[self._record.kind]
         value = f" = {self.value!r}" if self.is_state or self.is_event else ""
         return f"<{kind} {self.address}{value}{f', missed {self.missed}' if self.missed else ''}>"
 

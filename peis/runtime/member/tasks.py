@@ -2,11 +2,14 @@
 
 import asyncio
 import secrets
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from peis.errors import Error, Invalid, NotFound, Timeout, suggest
+from peis.ontology.functionality import Port
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.notation import parse_want, read_port
@@ -28,6 +31,7 @@ class Tasks:
     def __init__(self, me: "Member") -> None:
         self._me = me
         self._versions: dict[str, int] = {}
+        self.held: list[str] = []
 
     async def start(
         self,
@@ -92,13 +96,34 @@ class Tasks:
         Test the report's `state`: unless it is `done`, its `obstacle` says why not. The task is as urgent as this
         member's own tasks, and stops if this call is cancelled or this member is lost.
         """
-        me, key = self._me, f"{system.CALLS}/{secrets.token_hex(4)}"
         if not (written := _steps(wants, until, steps)):
             raise Invalid("`run` needs wants or steps. For a task of the file, use `start` and then `wait`.")
+        async with self._called(name, written, priority):
+            return await self.wait(name, "done", "failed", "waiting", "stopped", timeout=timeout)
+
+    @asynccontextmanager
+    async def hold(
+        self, name: str, component: str, outputs: Sequence[Port], bound: Mapping[str, str] = {}
+    ) -> AsyncIterator[None]:
+        """Within this, a new task wants some outputs of one given component, and this member works for that task.
+
+        The task does not end when the component returns. It stops if this member is lost.
+        """
+        wants = [replace(port.bind(bound), source=f"{component}/{port.key}") for port in outputs]
+        self.held.append(name)
+        try:
+            async with self._called(name, [{"want": wants, "until": {f"{self._me.name}/never": True}}], None):
+                yield
+        finally:
+            self.held.remove(name)
+
+    @asynccontextmanager
+    async def _called(self, name: str, steps: list[dict[str, Any]], priority: int | None) -> AsyncIterator[None]:
+        me, key = self._me, f"{system.CALLS}/{secrets.token_hex(4)}"
         me.put(key, name)
         try:
-            await self._ask("start", name, steps=written, priority=priority, caller=f"{me.name}/{key}")
-            return await self.wait(name, "done", "failed", "waiting", "stopped", timeout=timeout)
+            await self._ask("start", name, steps=steps, priority=priority, caller=f"{me.name}/{key}")
+            yield
         finally:
             with suppress(Error, TimeoutError):
                 me.delete(key)

@@ -22,6 +22,7 @@ class Caller(NamedTuple):
 
 serving: ContextVar[Caller | None] = ContextVar("serving", default=None)
 speaking_for: ContextVar[Caller | None] = ContextVar("speaking_for", default=None)
+lends_claims: ContextVar[bool] = ContextVar("lends_claims", default=False)
 
 
 def caller() -> Caller | None:
@@ -34,12 +35,16 @@ def callers_name() -> str:
 
 
 @contextmanager
-def on_behalf_of(who: Caller) -> Iterator[None]:
-    """Within this, owners hold each `set`, `call` and start of a task to that caller's role, and audit it so."""
+def on_behalf_of(who: Caller, *, as_agent: bool = False) -> Iterator[None]:
+    """Within this, owners hold each `set`, `call` and start of a task to that caller's role, and audit it so.
+
+    With `as_agent`, what this member commands or has booked is taken to be held for that caller, who may then use it.
+    """
     if not (isinstance(who, Caller) and isinstance(who.role, Role | None)):
         raise Invalid("on_behalf_of takes a peis.Caller, whose role is one of `me.roles`")
-    token = speaking_for.set(who)
+    token, lent = speaking_for.set(who), lends_claims.set(as_agent)
     try:
         yield
     finally:
         speaking_for.reset(token)
+        lends_claims.reset(lent)
