@@ -65,6 +65,7 @@ nav:
           - how-to/run-on-several-machines.md
           - how-to/give-out-keys.md
           - how-to/give-out-tokens.md
+          - how-to/operate/join-sites.md
           - how-to/record-and-replay.md
           - how-to/operate/try-a-change.md
           - how-to/operate/back-up-and-restore.md
@@ -107,6 +108,7 @@ nav:
       - reference/home-devices.md
       - reference/mqtt.md
       - reference/mqtt-discovery.md
+      - reference/sites.md
       - reference/recordings.md
       - reference/api.md
       - reference/panels.md

@@ -16,6 +16,7 @@ from peis.runtime.component.component import Component
 _EXTRAS = {
     **dict.fromkeys(("nicegui", "fastapi", "uvicorn"), "console"),
     **dict.fromkeys(("aiomqtt", "paho", "jinja2"), "mqtt"),
+    **dict.fromkeys(("nats", "nkeys"), "site"),
     **dict.fromkeys(("sklearn", "skimage", "scipy", "joblib", "threadpoolctl", "matplotlib"), "learning"),
     "websockets": "home-assistant",
     "mujoco": "sim",
