@@ -3,6 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
@@ -23,6 +24,7 @@ from peis.history import moments
 from peis.history.journal.queries import Journal
 from peis.history.journal.store import Topic
 from peis.history.journal.story import story
+from peis.history.spool import spooled
 from peis.history.values import export, plots
 from peis.history.values.queries import History, Sample
 from peis.history.values.rows import GAPS
@@ -51,52 +53,69 @@ def history(
         raise Invalid("choose one of --csv and --json")
     span = moments.span(since, until)
     with History(choose_past_ecology(ecology)) as kept:
-        if not (json or csv):
-            _show_history(kept, pattern, span, 20 if last is None else last)
-        elif json:
-            _show_list(map(export.fields, kept.listing(pattern, *span, last, gaps)))
+        if json or csv:
+            samples = spooled(kept.listing(pattern, *span, last, gaps))
         else:
-            sys.stdout.writelines(export.as_csv(kept.listing(pattern, *span, last, gaps)))
-        for address, count in kept.skipped(pattern, *span).items():
-            warn(f"{count:,} values of {address} were skipped: they came too fast, or the disk was full")
+            table = _Table.of(kept, pattern, span, 20 if last is None else last)
+        skipped = kept.skipped(pattern, *span)
+    if json:
+        _show_list(map(export.fields, samples))
+    elif csv:
+        sys.stdout.writelines(export.as_csv(samples))
+    else:
+        table.show()
+    for address, count in skipped.items():
+        warn(f"{count:,} values of {address} were skipped: they came too fast, or the disk was full")
 
 
-def _show_history(kept: History, pattern: str, span: tuple[float, float], most: int) -> None:
-    units = {each.address: each.unit for each in kept.series(pattern)}
-    if not units:
-        known = [each.address for each in kept.series()]
-        raise NotFound(f'nothing is kept of "{pattern}".{suggest(pattern, known)}')
-    if not (drawn := kept.plots(pattern, *span, points=_WIDTH)):
-        show(f"nothing is kept of {pattern} for that time")
-        return
+@dataclass
+class _Table:
+    """The latest values, and a sparkline of each address."""
 
-    def with_unit(address: str, number: float) -> str:
-        return f"{number:.5g} {units[address]}".rstrip()
+    pattern: str
+    most: int
+    units: dict[str, str]
+    latest: list[Sample]  # one more than is shown, if there are more
+    drawn: dict[str, list[plots.Point]]
 
-    def worded(sample: Sample) -> str:
+    @classmethod
+    def of(cls, kept: History, pattern: str, span: tuple[float, float], most: int) -> "_Table":
+        if not (units := {each.address: each.unit for each in kept.series(pattern)}):
+            known = [each.address for each in kept.series()]
+            raise NotFound(f'nothing is kept of "{pattern}".{suggest(pattern, known)}')
+        latest = list(itertools.islice(kept.latest(pattern, *span), most + 1))
+        return cls(pattern, most, units, latest, kept.plots(pattern, *span, points=_WIDTH))
+
+    def show(self) -> None:
+        if not self.drawn:
+            show(f"nothing is kept of {self.pattern} for that time")
+            return
+        if len(self.latest) > self.most > 0:
+            show(f"The latest {self.most}. --last N shows more, and --csv all.")
+        if shown := self.latest[: self.most][::-1]:
+            values = ([moments.spell(each.time), each.address, self._worded(each)] for each in shown)
+            show_table(["TIME", "ADDRESS", "VALUE"], values)
+            show("")
+        rows = []
+        for address, plot in self.drawn.items():
+            numbers = [self._with_unit(address, each) for each in plots.overall(plot) or ()]
+            rows.append([address, *(numbers or ["", "", ""]), plots.sparkline(plot)])
+        first, second = (each.time for each in next(iter(self.drawn.values()))[:2])
+        extent = f"{moments.spell(first)} to {moments.spell(first + _WIDTH * (second - first))}"
+        show_table(["ADDRESS", "MIN", "MEAN", "MAX", extent], rows)
+
+    def _with_unit(self, address: str, number: float) -> str:
+        return f"{number:.5g} {self.units[address]}".rstrip()
+
+    def _worded(self, sample: Sample) -> str:
         if sample.summary:
             low, high, count = sample.summary
-            return f"{with_unit(sample.address, sample.value)}, the mean of {count:,} from {low:.6g} to {high:.6g}"
+            mean = self._with_unit(sample.address, sample.value)
+            return f"{mean}, the mean of {count:,} from {low:.6g} to {high:.6g}"
         if sample.kind in GAPS:
             return "(no value)" if sample.kind == "deleted" else f"({sample.value:,} skipped)"
-        unit = units[sample.address] if type(sample.value) in (int, float) else ""
+        unit = self.units[sample.address] if type(sample.value) in (int, float) else ""
         return " ".join(filter(None, [_short(sample.value), unit, "(event)" if sample.kind == "event" else ""]))
-
-    latest = list(itertools.islice(kept.latest(pattern, *span), most + 1))
-    if len(latest) > most > 0:
-        show(f"The latest {most}. --last N shows more, and --csv all.")
-    if most and latest:
-        show_table(
-            ["TIME", "ADDRESS", "VALUE"], ([moments.spell(s.time), s.address, worded(s)] for s in latest[:most][::-1])
-        )
-        show("")
-    rows = []
-    for address, plot in drawn.items():
-        numbers = [with_unit(address, each) for each in plots.overall(plot) or ()]
-        rows.append([address, *(numbers or ["", "", ""]), plots.sparkline(plot)])
-    first, second = (each.time for each in next(iter(drawn.values()))[:2])
-    extent = f"{moments.spell(first)} to {moments.spell(first + _WIDTH * (second - first))}"
-    show_table(["ADDRESS", "MIN", "MEAN", "MAX", extent], rows)
 
 
 def audit(
@@ -105,13 +124,15 @@ def audit(
     """List past sets, calls, starts, stops, reloads and refusals, each with who asked."""
     span = moments.span(since, until)
     with Journal(choose_past_ecology(ecology)) as journal:
-        if json:
-            _show_list(journal.audit(*span))
-        elif rows := list(_audit_rows(journal, span)):
-            show_table(["TIME", "WHO", "VERB", "ADDRESS", "VALUE", "OUTCOME"], rows)
-        else:
-            show("nothing was asked in that time" if since or until else "nothing has been asked yet")
-        _warn_of_skips(journal, Topic.AUDIT, span, "entries")
+        found: Iterable[Any] = spooled(journal.audit(*span) if json else _audit_rows(journal, span))
+        skipped = journal.skipped(Topic.AUDIT, *span)
+    if json:
+        _show_list(found)
+    elif rows := list(found):
+        show_table(["TIME", "WHO", "VERB", "ADDRESS", "VALUE", "OUTCOME"], rows)
+    else:
+        show("nothing was asked in that time" if since or until else "nothing has been asked yet")
+    _warn_of_skips(skipped, "entries")
 
 
 def _audit_rows(journal: Journal, span: tuple[float, float]) -> Iterator[list[str]]:
@@ -126,13 +147,14 @@ def past_logs(name: str | None, since: str | None, until: str | None, ecology: s
     span = moments.span(since, until)
     with Journal(chosen := choose_past_ecology(ecology)) as journal:
         devices = _devices_of(journal, name, chosen) if name else []
-        for entry in journal.entries(Topic.LOG, *span, devices):
-            line = f"{moments.spell(entry.time)} {entry.data}"
-            if json:
-                show_json({"device": entry.subject, "line": line, "time": entry.time})
-            else:
-                print(printable(line if name else f"{entry.subject} | {line}"))
-        _warn_of_skips(journal, Topic.LOG, span, "lines")
+        entries, skipped = spooled(journal.entries(Topic.LOG, *span, devices)), journal.skipped(Topic.LOG, *span)
+    for entry in entries:
+        line = f"{moments.spell(entry.time)} {entry.data}"
+        if json:
+            show_json({"device": entry.subject, "line": line, "time": entry.time})
+        else:
+            print(printable(line if name else f"{entry.subject} | {line}"))
+    _warn_of_skips(skipped, "lines")
 
 
 def _devices_of(journal: Journal, typed: str, ecology: str) -> list[str]:
@@ -156,8 +178,8 @@ def past_why(name: str, at: str, ecology: str | None, json: bool) -> None:
         show("\n".join(told.lines()))
 
 
-def _warn_of_skips(journal: Journal, topic: Topic, span: tuple[float, float], noun: str) -> None:
-    if count := journal.skipped(topic, *span):
+def _warn_of_skips(count: int, noun: str) -> None:
+    if count:
         warn(f"{count:,} {noun} were skipped: they came too fast, or the disk was full")
 
 

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Generator
+from contextlib import closing
 
 from peis.errors import Invalid
+from peis.history.spool import spooled
 from peis.history.values.queries import History, Sample
 from peis.recording.entry import Entry, Track, Update, UpdateKind
 
@@ -29,10 +31,12 @@ class Span:
     def entries(self) -> Generator[Entry, None, None]:
         skipped = thinned = 0
         with History(self._ecology) as history:
+            samples = spooled(history.samples("**", self._since, self._until))
+        with closing(samples):
             for each in self._held:
                 yield self._entry(each, self._since, age=max(0.0, self._since - each.time))
             moment, elapsed = self.start / 1e9, None
-            for each in history.samples("**", self._since, self._until):
+            for each in samples:
                 # The time of day may have been set back, and the steady clock stands still while peis is down.
                 moment = max(each.time, moment + (0 if elapsed is None else each.elapsed - elapsed))
                 elapsed = each.elapsed

@@ -3,6 +3,9 @@
 import csv
 import math
 import sqlite3
+import subprocess
+import time
+from contextlib import closing
 
 import numpy
 import pytest
@@ -10,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from peis import Error, paths
+from peis.history import archive
 from peis.history.journal import store as journal_store
 from peis.history.journal.queries import Journal
 from peis.history.journal.store import Topic
@@ -19,9 +23,16 @@ from peis.history.timeline import Clock
 from peis.history.values import export, plots, rows
 from peis.history.values.queries import History, Sample
 from peis.history.values.store import Series, Store
+from peis.recording.span import Span
 from peis.space import values
 
 START = 1_900_000_000.0
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """On a busy machine, a write would leave some of its trimming to the next."""
+    monkeypatch.setattr(archive, "_TRIMMING", math.inf)
 
 
 class Run:
@@ -101,9 +112,9 @@ def test_no_step_of_the_clock_loses_reorders_or_ages_anything(script):
             run = Run(at=run.time + arguments[0], keep=2 * DAY, thin_after=2 * DAY)
     run.end()
     assert [(each.address, each.value, each.time) for each in kept()] == written
-    for address, value, time in written[::5]:
+    for address, value, at in written[::5]:
         assert (address, value) in [
-            (each.address, each.value) for each in kept("**", time.expected - 1, time.expected + 1)
+            (each.address, each.value) for each in kept("**", at.expected - 1, at.expected + 1)
         ]
 
 
@@ -179,8 +190,53 @@ def test_a_talkative_address_pays_for_the_size_and_the_door_keeps_its_past():
         run.write()
     run.end()
     assert paths.history("home").stat().st_size <= 10**6
-    assert (len(kept("door/locked")), run.store.trimmed) == (12, {"robot/pose"})
+    assert (len(kept("door/locked")), run.store.trimmed) == (12, {"robot"})
     assert kept("robot/pose")[-1].value.startswith("11 499") and len(kept("robot/pose")) > 1000
+
+
+def test_an_owner_of_ever_new_addresses_pays_for_them():
+    run = Run(size="1MB")
+    for round in range(8):
+        run.put("door/locked", round % 2 == 0)
+        for number in range(2500):
+            run.put(f"tracker/seen/{round}/{number}", number)
+        run.write()
+    run.end()
+    assert paths.history("home").stat().st_size <= 10**6
+    assert (len(kept("door/locked")), run.store.trimmed) == (8, {"tracker"})
+    assert (len(kept("tracker/seen/0/*")), len(kept("tracker/seen/7/*"))) == (0, 2500)
+
+
+def test_ever_new_members_never_push_the_door_out_of_the_journal():
+    run = Run(journal_store.Store("home", Bounds(size="1MB")))
+    for round in range(8):
+        run.note(Topic.LOG, "door", f'"{"." * 300}"')
+        for number in range(1000):
+            run.note(Topic.MEMBER, f"script-{round}-{number}", f'"{"." * 200}"')
+        run.write()
+    run.end()
+    assert paths.journal("home").stat().st_size <= 10**6
+    with Journal("home") as journal:
+        assert len(list(journal.entries(Topic.LOG))) == 8
+        assert {each.split("-")[1] for each in journal.subjects(Topic.MEMBER)} <= set("4567")
+
+
+@pytest.mark.parametrize("reader", ["a replay", "a pager"])
+def test_a_reader_that_takes_its_time_does_not_make_the_files_grow(lab, reader):
+    run = Run(at=time.time() - 60)
+    for number in range(5000):
+        run.put("a/b", number)
+    run.write()
+    if reader == "a replay":
+        next(lab.cleanups.enter_context(closing(Span("home", 0, math.inf, print).entries())))
+    else:
+        command = subprocess.Popen(["peis", "history", "a/b", "--csv"], stdout=subprocess.PIPE)
+        lab.cleanups.enter_context(command).stdout.readline()
+    for number in range(1000):
+        run.put("a/b", number)
+        run.write()
+    assert paths.history("home").with_suffix(".db-wal").stat().st_size < 5 << 20
+    run.end()
 
 
 def test_the_journal_is_bounded_by_age_and_size_and_spares_the_quiet():

@@ -1,6 +1,7 @@
 """Writes journal.db."""
 
 import sqlite3
+from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
@@ -76,16 +77,25 @@ class Store(Archive[Item]):
         database.execute("DELETE FROM eras WHERE last < ?", (run,))
 
     def _trim(self, database: sqlite3.Connection) -> str | None:
-        weights = "SELECT topic, subject, count(*), total(length(data)) + 100 * count(*) FROM entries GROUP BY 1, 2"
-        found = sorted(database.execute(weights), key=lambda row: row[3], reverse=True)
+        """The topic pays, as thousands of subjects that each said little may be what takes the room."""
+        weights = (
+            "SELECT topic, subject, count(*), total(length(data)) + 100 * count(*) FROM entries"
+            " GROUP BY 1, 2 ORDER BY min(tick)"
+        )
+        found, topics = database.execute(weights).fetchall(), Counter[str]()
+        for topic, _, _, weight in found:
+            topics[topic] += weight
         if not found:
             return None
+        topic = topics.most_common(1)[0][0]
+        found = [row[1:] for row in found if row[0] == topic]
+        heaviest, _, most = max(found, key=lambda row: row[2])
         # Weighing reads the whole file, so enough goes at once for the next time to be far off.
         wanted = self.size / 20
-        for topic, subject, count, weight in (row for row in found if row[3] >= found[0][3] / 2):
+        for subject, count, weight in (row for row in found if row[2] >= most / 2):
             oldest = "SELECT id FROM entries WHERE topic = ? AND subject = ? ORDER BY tick LIMIT ?"
             database.execute(f"DELETE FROM entries WHERE id IN ({oldest})", (topic, subject, count // 4 or 1))
-            wanted -= weight / 4
+            wanted -= weight / min(count, 4)
             if wanted <= 0:
                 break
-        return f"{found[0][1]} ({found[0][0]})"
+        return f"{heaviest} ({topic})"

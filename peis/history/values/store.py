@@ -27,6 +27,9 @@ _HOUR = 3600.0
 _RECENT = 50_000  # rows, which every query has to look through
 _OVERHEAD = 20  # bytes of a row beside its value
 _AT_ONCE = 200_000  # rows that are deleted for room
+# An address takes room itself, in its table and in that table's index.
+_WEIGHT = f"rows * width + 2 * ({_OVERHEAD} + length(address)) + ifnull(length(port), 0)"
+_OWNER = "substr(address, 1, instr(address, '/') - 1)"
 
 
 class Series(NamedTuple):
@@ -106,6 +109,7 @@ class Store(Archive[Item]):
 
     def _age(self, database: sqlite3.Connection, now: int) -> None:
         self._pack(database)
+        self._known.clear()  # as addresses come and go
         thin, forget = (
             now - round(min(each, 1e11) * SECOND) for each in (self._keeping.thin_after, self._keeping.keep)
         )
@@ -121,8 +125,7 @@ class Store(Archive[Item]):
                     database, "samples", id, row[0] if row[0] >= run and row[1] in (STATE, THINNED) else forget
                 )
         database.execute("DELETE FROM eras WHERE last < ?", (run,))
-        if database.execute("DELETE FROM series WHERE rows <= 0").rowcount:
-            self._known.clear()
+        database.execute("DELETE FROM series WHERE rows <= 0")
 
     def _thin(self, database: sqlite3.Connection, id: int, before: int) -> int:
         """Stop at a row of `samples`, so that a summary shows only once all of its details are gone."""
@@ -138,19 +141,29 @@ class Store(Archive[Item]):
         return deleted
 
     def _trim(self, database: sqlite3.Connection) -> str | None:
+        """The owner pays, as a tracker that makes a new address for each thing that it sees is talkative too."""
         self._pack(database)
-        heaviest = "SELECT id, address, rows FROM series WHERE rows > 0 ORDER BY rows * width DESC LIMIT 1"
-        if not (found := database.execute(heaviest).fetchone()):
+        heaviest = f"SELECT {_OWNER} FROM series GROUP BY 1 ORDER BY total({_WEIGHT}) DESC LIMIT 1"
+        if not (owner := database.execute(heaviest).fetchone()):
             return None
-        id, address, rows = found
+        own = f"SELECT id, rows, {_WEIGHT} FROM series WHERE {_OWNER} = ? ORDER BY id"
+        found = database.execute(own, owner).fetchall()
+        most, wanted = max(weight for _, _, weight in found), min(self.size / 20, _AT_ONCE * _OVERHEAD)
+        for id, rows, weight in found:
+            if weight >= most / 2 and wanted > 0:
+                wanted -= weight * self._shorten(database, id, min(_AT_ONCE, rows // 8 + 1)) / max(rows, 1)
+        database.execute("DELETE FROM series WHERE rows <= 0")
+        self._known.clear()
+        return str(owner[0])
+
+    def _shorten(self, database: sqlite3.Connection, id: int, count: int) -> int:
+        """Thin about so many of an address's oldest rows or, if all are thinned, delete them. Return how many went."""
 
         def nth(table: str) -> int:
             oldest = f"SELECT max(tick) FROM (SELECT tick FROM {table} WHERE series = ? ORDER BY tick LIMIT ?)"
-            return database.execute(oldest, (id, min(_AT_ONCE, rows // 8 + 1))).fetchone()[0] or 0
+            return database.execute(oldest, (id, count)).fetchone()[0] or 0
 
         if tick := nth("details"):
             after = "SELECT min(tick) FROM samples WHERE series = ? AND tick > ?"
-            self._thin(database, id, database.execute(after, (id, tick)).fetchone()[0])
-        else:
-            self._delete(database, "samples", id, nth("samples") + 1)
-        return str(address)
+            return self._thin(database, id, database.execute(after, (id, tick)).fetchone()[0])
+        return self._delete(database, "samples", id, nth("samples") + 1)
