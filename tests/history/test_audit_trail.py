@@ -62,8 +62,9 @@ async def test_each_request_is_told_with_who_asked_and_with_no_secret(ecology, c
         ("door/jam", int(wrong)),
         ("gate/unlock", wrong),
     ]:
-        with pytest.raises(peis.Error):
+        with pytest.raises(peis.Error) as error:
             await me.call(address, arguments)
+        assert wrong not in str(error.value), "the caller may log it, as a task's report does"
     await me.call("door/@control", "stop")
 
     told, own = await trail(me, "door"), await trail(me, "test")

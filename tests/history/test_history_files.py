@@ -113,9 +113,7 @@ def test_no_step_of_the_clock_loses_reorders_or_ages_anything(script):
     run.end()
     assert [(each.address, each.value, each.time) for each in kept()] == written
     for address, value, at in written[::5]:
-        assert (address, value) in [
-            (each.address, each.value) for each in kept("**", at.expected - 1, at.expected + 1)
-        ]
+        assert (address, value) in [(each.address, each.value) for each in kept("**", at.expected - 1, at.expected + 1)]
 
 
 @pytest.mark.parametrize("step", [-3600, 400 * DAY])

@@ -286,3 +286,14 @@ def test_a_mistake_in_the_section_is_named_with_its_line(lab, section, words):
     with pytest.raises(peis.Invalid, match=r"home.yaml:3: ") as error:
         load(lab.write("home.yaml", f"components:\n  computer: {{use: host}}\n{section}\n"))
     assert words in str(error.value)
+
+
+def test_a_code_that_a_condition_waits_for_is_a_secret(lab):
+    text = """
+        components:
+          computer: {use: host, when: {pad/pin: "1111"}}
+        rules: {quiet: {forbid: [Temperature], when: {pad/code: {is: 2222}}}}
+        tasks:
+          open: {while: {pad/pin: "3333", pad/mode: armed}, want: [Open], until: {pad/password: sesame}}
+    """
+    assert load(lab.write("home.yaml", text)).secrets == ["1111", "2222", "3333", "sesame"]

@@ -46,13 +46,17 @@ def read_history(entries: Entries, data: Any, ecology: Ecology) -> Keeping:
 
 def secrets_of(ecology: Ecology, from_environment: Iterable[str]) -> list[str]:
     """Return what came from the environment or is named like a secret, unless it is a name that everyone sees."""
-    given = [each.settings for each in ecology.components.values()]
-    steps = [step for task in ecology.tasks.values() for step in task.steps]
-    given += [
-        {address.rpartition("/")[2]: value} for step in steps for address, value in (step.set | step.call).items()
+    components, tasks = ecology.components.values(), ecology.tasks.values()
+    by_address = [
+        *(part for task in tasks for step in task.steps for part in (step.set, step.call, step.until)),
+        *(task.during for task in tasks),
+        *(each.functionality.when for each in components),
+        *(rule.when for rule in ecology.rules.values()),
     ]
+    given = [each.settings for each in components]
+    given += [{address.rpartition("/")[2]: value} for part in by_address for address, value in part.items()]
     # A setting that is named just `key` is mostly the key of a tuple.
     named = secrets_in([{name: value for name, value in each.items() if name != "key"} for each in given])
-    ports = [port for each in ecology.components.values() for port in each.functionality.outputs]
+    ports = [port for each in components for port in each.functionality.outputs]
     public = {ecology.name, *ecology.components, *(value for port in ports for value in port.properties.values())}
     return sorted(each for each in {*from_environment, *named} - public if len(each) >= SHORTEST)

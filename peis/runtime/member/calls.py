@@ -16,7 +16,7 @@ from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeo
 from peis.runtime.member.node import Node
 from peis.runtime.member.progress import Listener, Reporter
 from peis.runtime.member.trail import Trail, arguments_of, is_audited
-from peis.runtime.redaction import without
+from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.rights.book import OwnOutputs, Roles
 from peis.runtime.rights.caller import Caller, lends_claims, serving, speaking_for
 from peis.runtime.rights.requests import Asker, check_request, read_role, spelt
@@ -202,9 +202,13 @@ class Server:
         self._answer(call, outcome, payload, began)
 
     def _answer(self, call: Call, outcome: Outcome, reply: Payload, began: float) -> None:
+        asked = call.request
+        if outcome is not Outcome.DONE and is_audited(asked.address, asked.is_set):
+            # The caller may log what it is told, and only we know which argument is a secret.
+            secrets = [each for each in self._secrets_in(asked) if len(each) >= SHORTEST]
+            reply = values.encode(without(secrets, values.decode(*reply))) if secrets else reply
         call.answer(outcome, reply)
         self._node.poke()
-        asked = call.request
         if is_audited(asked.address, asked.is_set):
             detail = "" if outcome is Outcome.DONE else values.decode(*reply)
             payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
@@ -214,10 +218,13 @@ class Server:
         action = self.actions.get(address.partition("/")[2])
         return action[1].first if action else None
 
+    def _secrets_in(self, asked: Request) -> list[str]:
+        payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
+        return arguments_of(asked.address, asked.is_set, payload, first).secrets
+
     def _log_failure(self, asked: Request, error: BaseException) -> None:
         """An exception's text may well repeat a wrong code."""
-        payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
-        if secrets := arguments_of(asked.address, asked.is_set, payload, first).secrets:
+        if secrets := self._secrets_in(asked):
             self._log.error(
                 "%s raised\n%s", asked.address, without(secrets, "".join(traceback.format_exception(error)))
             )
