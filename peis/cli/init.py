@@ -32,6 +32,9 @@ def init(
             help=f"Write it for this broker: [mqtts://][USER@]HOST[:PORT], with ${_PASSWORD}.", metavar="HOST"
         ),
     ] = None,
+    ca: Annotated[
+        Path | None, typer.Option(help="Trust this authority of your own for https:// and mqtts://.", metavar="FILE")
+    ] = None,
 ) -> None:
     """Write a starter ecology, or one for your home."""
     is_starter = home_assistant is None and mqtt is None
@@ -44,6 +47,8 @@ def init(
     if home_assistant is not None:
         token = _secret(_TOKEN, "A long-lived access token, from Security in your Home Assistant profile")
         bridges["hass"] = {"use": "home-assistant", "with": {"url": home_assistant, "token": token}}
+    if ca:
+        _trust(bridges, str(ca.resolve()))
     if is_starter:
         files = {name: (CONFIGS / "starter" / name).read_text("utf-8") for name in names[:-1]}
     else:
@@ -83,6 +88,17 @@ def _broker(address: str) -> dict[str, Any]:
         settings["username"] = user = unquote(parts.username)
         settings["password"] = unquote(parts.password or "") or _secret(_PASSWORD, f"The broker's password for {user}")
     return {name: value for name, value in settings.items() if value}
+
+
+def _trust(bridges: dict[str, dict[str, Any]], ca: str) -> None:
+    broker, hass = (bridges.get(name, {}).get("with", {}) for name in ("broker", "hass"))
+    is_https = hass.get("url", "").strip().lower().startswith(("https:", "wss:"))
+    if not (is_https or "tls" in broker):
+        raise Invalid("--ca goes with --home-assistant https://... or --mqtt mqtts://...")
+    if is_https:
+        hass["ca"] = ca
+    if "tls" in broker:
+        broker["tls"] = {"ca": ca}
 
 
 def _for_home(bridges: dict[str, dict[str, Any]]) -> str:

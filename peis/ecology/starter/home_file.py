@@ -35,6 +35,9 @@ def home_file(bridges: Mapping[str, Mapping[str, Any]], devices: Sequence[Found]
         "  light: {each: room, want: [{type: Lighting, room: <room>}]}",
         "  warm: {each: room, want: [{type: Comfort, room: <room>}]}",
         "",
+        "# Keeps past values, for `peis history` and the console.",
+        "history: {keep: 90d}",
+        "",
         "# What was found, room by room. The bridges follow the home as it changes, so this list is only for you.",
         *_inventory(devices),
     ]

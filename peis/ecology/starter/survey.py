@@ -12,7 +12,8 @@ from peis.runtime.component.host import Host
 from peis.runtime.member.join import join
 from peis.runtime.system import Advert
 
-_ECOLOGY = "home"
+_ECOLOGY = "home"  # as in the file, so that what it exports is not taken for devices
+_MARK = "survey-"  # under the file's own name, a bridge would clear what one that runs has exported
 _TO_LIST = 120.0
 _STRAGGLERS = 1.5  # for devices that announce themselves only when they are asked to
 
@@ -28,12 +29,12 @@ async def survey(bridges: Mapping[str, Component]) -> list[Found]:
         running = []
         try:
             for name, bridge in bridges.items():
-                running.append(asyncio.create_task(host.run(name, bridge)))
+                running.append(asyncio.create_task(host.run(_MARK + name, bridge)))
                 await _listed(name, bridge)
             await asyncio.sleep(_STRAGGLERS)
             async with me.view(f"*/{system.FUNCTIONALITY}", type=Advert) as adverts:
                 guests = sorted((each for each in adverts.values() if each.parent), key=lambda each: each.name.lower())
-            return [Found(each.name, each.parent, each.functionality.outputs) for each in guests]
+            return [Found(each.name, each.parent.removeprefix(_MARK), each.functionality.outputs) for each in guests]
         finally:
             for task in running:
                 task.cancel()
