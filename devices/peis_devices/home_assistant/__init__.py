@@ -44,6 +44,8 @@ class HomeAssistant(peis.Component):
 
     def setup(self) -> None:
         self._address = socket_address(self.url)
+        if self.ca and not self._address.startswith("wss"):
+            raise peis.Invalid("there is a `ca`, but `url` does not start with https://")
         self._tls = client_context(self.ca) if self._address.startswith("wss") else None
         # An entity's id is its key, in whichever device.
         entries = sorted(self.retype.items(), key=lambda entry: "*" in entry[0])
@@ -111,17 +113,19 @@ class HomeAssistant(peis.Component):
         while True:
             self._outdated.clear()
             if read != self._edition:
-                read = self._edition
+                read, listed = self._edition, set(self._line.states)
                 home = await read_home(connection, await read_config(connection))
-            count = await self._reconcile(home)
+            count = await self._reconcile(home, listed)
             if count != told:
                 self.log.info("%s has %d %s", where, count, "device" if count == 1 else "devices")
             told, self.outage = count, ""
             await self._outdated.wait()
             await asyncio.sleep(_QUIET)
 
-    async def _reconcile(self, home: Home) -> int:
-        found = await self.blocking(home.announced, dict(self._line.states), self._selection.wants)
+    async def _reconcile(self, home: Home, listed: set[str]) -> int:
+        """An entity that came after `home` was read waits. With no device it would pass `exclude`, or be a twin."""
+        states = {entity: state for entity, state in self._line.states.items() if entity in listed}
+        found = await self.blocking(home.announced, states, self._selection.wants)
         self._selection.name_unused()
         async with self._twins.without(found) as announced:
             await self._fleet.become(announced)

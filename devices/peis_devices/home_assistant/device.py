@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import inspect
 from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -13,7 +15,7 @@ import peis
 from peis_devices.home_assistant.connection import Connection, check
 from peis_devices.home_assistant.features import COLOURS, EntityFeature, Service
 from peis_devices.home_assistant.states import State, States
-from peis_devices.smart_home.device import Device
+from peis_devices.smart_home.device import Device, action_taking
 from peis_devices.smart_home.placing import Placed
 
 OUT_OF_REACH = "Home Assistant is out of reach"
@@ -22,6 +24,7 @@ _BACKLOG = 1000  # of presses
 _PROMPTLY = 1.0  # a command waits so long for Home Assistant's answer before the next may follow it
 _TO_SHOW = 8.0  # of stillness, which is less than a caller waits by default
 _UNDER_WAY = ("opening", "closing", "locking", "unlocking", "arming", "disarming")
+_MIXES = {"rgbww_color": "rgbcw", "rgbw_color": "rgbw"}  # colours that can be set, and are read as plain RGB
 
 
 @dataclass
@@ -131,6 +134,18 @@ class EntityDevice(Device[EntityFeature]):
 
     # Driving
 
+    def _action(self, feature: EntityFeature, order: Service) -> Callable[..., Awaitable[None]]:
+        if order.takes is None:
+            return super()._action(feature, order)
+
+        async def act(arguments: dict[str, Any]) -> None:
+            data = {name: value for name, value in arguments.items() if value is not None}
+            shown = () if "flash" in data else order.shown  # a lamp that has flashed may be as it was
+            await self.send(feature, replace(order, data=data, shown=shown))
+            await self.confirm(feature)
+
+        return action_taking(list(inspect.signature(order.takes).parameters.values()), act)
+
     def is_one_step(self, feature: EntityFeature, asked: float, reported: float) -> bool:
         return bool(feature.span) and feature.shows(self, asked, reported)
 
@@ -190,7 +205,8 @@ class EntityDevice(Device[EntityFeature]):
                 raise peis.Refused("it is jammed")
             if not state.is_available:
                 raise peis.OutcomeUnknown(f"it was sent, and then {self.outage or 'it was offline'}")
-            if (progress := (state.state, self._value(feature))) != seen or state.state in _UNDER_WAY:
+            progress = state.state, self._value(feature), _reached(sent.order, state)
+            if progress != seen or state.state in _UNDER_WAY:
                 seen, deadline = progress, loop.time() + _TO_SHOW
             if loop.time() >= deadline:
                 raise self._unconfirmed(feature, f"after {_TO_SHOW:g} s")
@@ -207,13 +223,18 @@ class EntityDevice(Device[EntityFeature]):
             return state.state != sent.before.state
         if order.value is not None:
             return sent.feature.shows(self, order.value, self._value(sent.feature))
-        # A cover is `open` as soon as it is ajar.
-        is_ajar = order.shown == ("open",) and state.attributes.get("current_position") not in (None, 99, 100)
-        return not order.shown or (state.state in order.shown and not is_ajar)
+        if order.reaches and (reached := _reached(order, state)) is not None and abs(reached - order.reaches[1]) > 1:
+            return False
+        return not order.shown or state.state in order.shown
 
     def _unconfirmed(self, feature: EntityFeature, when: str) -> peis.OutcomeUnknown:
         shown = self._value(feature) if feature.attribute else self._state(feature.entity).state
         return peis.OutcomeUnknown(f"it was sent, but the state does not show it {when}: {feature.key} is {shown}")
+
+
+def _reached(order: Service, state: State) -> float | None:
+    percent = state.attributes.get(order.reaches[0]) if order.reaches else None
+    return percent if isinstance(percent, int | float) else None
 
 
 def _is_new(state: State, before: State) -> bool:
@@ -227,7 +248,7 @@ def _is_new(state: State, before: State) -> bool:
 
 
 def _colour(value: Any) -> dict[str, Any]:
-    for name, fields in COLOURS.items():
+    for name, fields in (_MIXES | COLOURS).items():
         if isinstance(value, dict) and all(each in value for each in fields):
             return {name: [value[each] for each in fields]}
     raise peis.Refused("a colour has the fields r, g and b, or h and s, or x and y")

@@ -1,16 +1,14 @@
 """What each of Home Assistant's domains reports, and which services it takes."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
+from peis_devices.home_assistant import arguments
+from peis_devices.home_assistant.entity import Entity, Features
 from peis_devices.home_assistant.features import EntityFeature, Service
 from peis_devices.smart_home.platforms import (
-    Hints,
-    driven,
     typed,
     typed_binary_sensor,
     typed_number,
@@ -18,57 +16,9 @@ from peis_devices.smart_home.platforms import (
     typed_switch,
 )
 
-Features = Iterator[EntityFeature]
-
 _AT_REST = "open", "closed"
 _UNLOCKED = "unlocked", "locking", "unlocking", "jammed", "open", "opening"
 _ARMING = {"home": 1, "away": 2, "night": 4, "custom_bypass": 16, "vacation": 32}
-
-
-@dataclass
-class Entity:
-    id: str
-    hints: Hints
-    description: Mapping[str, Any]
-    degrees: str  # the home's unit of temperature
-
-    @property
-    def domain(self) -> str:
-        return self.id.partition(".")[0]
-
-    def can(self, bit: int) -> bool:
-        """Test one of the bits of `supported_features`, whose meanings are each domain's own."""
-        return bool(int(self.number("supported_features") or 0) & bit)
-
-    def number(self, name: str) -> float | None:
-        value = self.description.get(name)
-        return value if isinstance(value, int | float) and math.isfinite(value) else None
-
-    def choices(self, name: str) -> tuple[str, ...]:
-        listed = self.description.get(name)
-        return tuple(map(str, listed)) if isinstance(listed, list) else ()
-
-    def service(self, name: str, *shown: str, bit: int | None = None, **more: Any) -> Service | None:
-        return Service(f"{self.domain}.{name}", shown=shown, **more) if bit is None or self.can(bit) else None
-
-    def feature(self, fields: Mapping[str, Any], **more: Any) -> EntityFeature:
-        return EntityFeature(**{**fields, "key": self.id, **more})
-
-    def whole(self, platform: str, orders: Mapping[str, Service | None] = {}, **more: Any) -> EntityFeature:
-        return self.feature(typed(platform, self.id) | driven(platform, orders), **more)
-
-    def part(self, platform: str, name: str, attribute: str, command: Service | None = None, **more: Any) -> Features:
-        """Yield it if it can be set, or the entity has reported it."""
-        if command or attribute in self.description:
-            yield EntityFeature(attribute=attribute, command=command, **typed(platform, self.id, name) | more)
-
-    def mode(self, platform: str, name: str, options: str, bit: int, service: str | None = None) -> Features:
-        if choices := self.choices(options):
-            command = self.service(service or f"set_{name}", bit=bit, field=name)
-            yield from self.part(platform, name, name, command, choices=choices)
-
-    def power(self, on: int | None = None, off: int | None = None) -> dict[str, Service | None]:
-        return {"turn_on": self.service("turn_on", "on", bit=on), "turn_off": self.service("turn_off", "off", bit=off)}
 
 
 def sensor(e: Entity) -> Features:
@@ -90,15 +40,19 @@ def automation(e: Entity) -> Features:
 
 
 def siren(e: Entity) -> Features:
-    yield e.whole("siren", e.power(1, 2))
+    yield e.whole("siren", e.power(1, 2) | {"turn_on": e.service("turn_on", "on", bit=1, takes=arguments.sounding)})
 
 
 def light(e: Entity) -> Features:
-    yield e.whole("light", e.power())
+    ways = {f"turn_{each}": e.service(f"turn_{each}", each, takes=arguments.fading) for each in ("on", "off")}
+    yield e.whole("light", ways)
     modes = set(e.choices("supported_color_modes")) - {"onoff", "unknown"}
     if modes:
         command = e.service("turn_on", field="brightness")
         yield from e.part("light", "brightness", "brightness", command, span=(0, 255), tolerance=2)
+    if "white" in modes:  # for which the lamp reports only its brightness
+        command = e.service("turn_on", field="white")
+        yield from e.part("light", "white", "brightness", command, span=(0, 255), tolerance=2, has_value=False)
     if "color_temp" in modes:
         command = e.service("turn_on", field="color_temp_kelvin")
         bounds = e.number("min_color_temp_kelvin") or None, e.number("max_color_temp_kelvin") or None
@@ -111,8 +65,16 @@ def light(e: Entity) -> Features:
 def cover(e: Entity) -> Features:
     """Valves too."""
     name = e.domain
-    ends = {"open": (1, ("open",)), "close": (2, ("closed",)), "stop": (8, _AT_REST)}
-    yield e.whole(name, {verb: e.service(f"{verb}_{name}", *shown, bit=bit) for verb, (bit, shown) in ends.items()})
+    orders = {
+        "open": e.service(f"open_{name}", "open", bit=1, reaches=("current_position", 100)),  # ajar is `open` too
+        "close": e.service(f"close_{name}", "closed", bit=2),
+        "stop": e.service(f"stop_{name}", *_AT_REST, bit=8),
+    }
+    if name == "cover":
+        orders["open_tilt"] = e.service("open_cover_tilt", bit=16, reaches=("current_tilt_position", 100))
+        orders["close_tilt"] = e.service("close_cover_tilt", bit=32, reaches=("current_tilt_position", 0))
+        orders["stop_tilt"] = e.service("stop_cover_tilt", bit=64)
+    yield e.whole(name, orders)
     percent: dict[str, Any] = {"span": (0, 100), "tolerance": 1}
     command = e.service(f"set_{name}_position", bit=4, field="position")
     yield from e.part(name, "position", "current_position", command, **percent)
@@ -206,6 +168,7 @@ def vacuum(e: Entity) -> Features:
         "return_to_base": e.service("return_to_base", "returning", "docked", bit=16),
         "locate": e.service("locate", bit=512),
         "clean_spot": e.service("clean_spot", "cleaning", bit=1024),
+        "send_command": e.service("send_command", bit=256, takes=arguments.commanding),
     }
     yield e.whole("vacuum", orders)
     yield from e.part("vacuum", "battery", "battery_level")
@@ -217,6 +180,7 @@ def lawn_mower(e: Entity) -> Features:
         "start_mowing": e.service("start_mowing", "mowing", bit=1),
         "pause": e.service("pause", "paused", "idle", "docked", bit=2),
         "dock": e.service("dock", "returning", "docked", bit=4),
+        "stop": e.service("stop", "idle", "paused", "docked", "returning", bit=8),
     }
     yield e.whole("lawn_mower", orders)
 
@@ -264,6 +228,11 @@ def scene(e: Entity) -> Features:
     yield e.whole("scene", {"": start, "turn_on": start}, has_value=False)
 
 
+def notify(e: Entity) -> Features:
+    send = e.service("send_message", takes=arguments.telling, is_stamped=True)
+    yield e.whole("notify", {"": send, "send_message": send}, has_value=False)
+
+
 def event(e: Entity) -> Features:
     yield e.whole("event", attribute="event_type")
 
@@ -274,7 +243,7 @@ def other(e: Entity) -> Features:
 
 _NAMED = (
     *(sensor, binary_sensor, switch, automation, siren, light, cover, lock, fan, climate, water_heater, humidifier),
-    *(alarm_control_panel, vacuum, lawn_mower, number, counter, select, text, timer, button, scene, event),
+    *(alarm_control_panel, vacuum, lawn_mower, number, counter, select, text, timer, button, scene, notify, event),
 )
 DOMAINS: dict[str, Callable[[Entity], Features]] = {
     **{each.__name__: each for each in _NAMED},
@@ -288,5 +257,5 @@ DOMAINS: dict[str, Callable[[Entity], Features]] = {
 }
 # Services, firmware, pictures and news feeds, which are no part of a home's state.
 LEFT_OUT = frozenset(
-    {"ai_task", "camera", "conversation", "geo_location", "image", "notify", "stt", "tts", "update", "wake_word"}
+    {"ai_task", "camera", "conversation", "geo_location", "image", "stt", "tts", "update", "wake_word"}
 )

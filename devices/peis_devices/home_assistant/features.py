@@ -1,6 +1,7 @@
 """Where in an entity's state a value is, and which service sets it."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
@@ -20,7 +21,9 @@ class Service(Struct, frozen=True):
     data: dict[str, Any] = {}
     field: str | None = None  # which takes the value that is set
     partner: str | None = None  # an attribute that must be sent along, as it stands
+    takes: Callable[..., None] | None = None  # a function with the parameters of its action
     shown: tuple[str, ...] = ()  # the states in which it is done
+    reaches: tuple[str, int] | None = None  # and the percentage that an attribute has then, if the entity has it
     value: Any = None  # or what the key reads then
     is_respelt: bool = False  # unless Home Assistant spells that value its own way
     is_stamped: bool = False  # or else the state is a time, which changes

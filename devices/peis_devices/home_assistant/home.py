@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from peis_devices.home_assistant import domains
 from peis_devices.home_assistant.connection import Connection
+from peis_devices.home_assistant.entity import Entity
 from peis_devices.home_assistant.features import EntityFeature
 from peis_devices.home_assistant.states import State
 from peis_devices.roster import NAME_LENGTH
@@ -127,7 +128,7 @@ class Home:
         )
         integration = self._integrations.get(entity)
         read = domains.DOMAINS.get(domain, domains.other)
-        for each in read(domains.Entity(entity, hints, description, self._degrees)):
+        for each in read(Entity(entity, hints, description, self._degrees)):
             if integration in _CONTROLLERS and each.type in ("Temperature", "Humidity"):
                 continue
             each = replace(each, area=self._areas.get(entry.area_id), is_second=entity in self._wrapped)

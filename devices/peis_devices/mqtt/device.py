@@ -12,7 +12,7 @@ from peis_devices.mqtt.broker import Broker
 from peis_devices.mqtt.features import NOTHING, Availability, Known, MqttFeature, Order, Plan, Signal, TopicField, word
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
-from peis_devices.smart_home.device import Device
+from peis_devices.smart_home.device import Device, action_taking
 from peis_devices.smart_home.placing import Placed
 
 _BACKLOG = 1000
@@ -162,15 +162,8 @@ class MqttDevice(Device[MqttFeature]):
         """The parameters of a plan, after the first, are its action's."""
         if feature.takes_code or not isinstance(order, Plan):
             return super()._action(feature, order)
-        signature = inspect.signature(order.make)
-        signature = signature.replace(parameters=list(signature.parameters.values())[1:])
-
-        async def act(*args: Any, **kwargs: Any) -> None:
-            await self.send(feature, order.given(**signature.bind(*args, **kwargs).arguments))
-
-        act.__signature__ = signature  # type: ignore[attr-defined]
-        act.__annotations__ = {name: each.annotation for name, each in signature.parameters.items()}
-        return act
+        _, *parameters = inspect.signature(order.make).parameters.values()
+        return action_taking(parameters, lambda arguments: self.send(feature, order.given(**arguments)))
 
     def order(self, feature: MqttFeature, value: Any) -> Order | Plan:
         return self._line.payloads.order(feature, value)

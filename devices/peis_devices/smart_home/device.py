@@ -2,8 +2,9 @@
 
 import asyncio
 import functools
+import inspect
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic
 
@@ -128,3 +129,17 @@ class Device(peis.Component, Generic[FeatureT]):
         if feature.kind == "number":
             self._asked[feature.key] = value
         await self.send(feature, self.order(feature, value))
+
+
+def action_taking(
+    parameters: Sequence[inspect.Parameter], act: Callable[[dict[str, Any]], Awaitable[None]]
+) -> Callable[..., Awaitable[None]]:
+    """Make an action with these parameters. `act` gets the arguments by name."""
+    signature = inspect.Signature(parameters)
+
+    async def action(*args: Any, **kwargs: Any) -> None:
+        await act(signature.bind(*args, **kwargs).arguments)
+
+    action.__signature__ = signature  # type: ignore[attr-defined]
+    action.__annotations__ = {each.name: each.annotation for each in parameters}
+    return action

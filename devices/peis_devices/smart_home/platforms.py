@@ -1,11 +1,19 @@
 """The keys, types and verbs of each of Home Assistant's platforms. A part of an entity has the key `entity/part`."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Meta
 
 import peis
 from peis_devices.smart_home.classes import boolean_type, number_class
 from peis_devices.values import kind_of
+
+# What some verbs take
+Seconds = Annotated[float, Meta(ge=0, le=6553)]
+WholeSeconds = Annotated[int, Meta(ge=0)]
+Volume = Annotated[float, Meta(ge=0, le=1)]
+Flash = Literal["short", "long"]
 
 
 class Part(NamedTuple):

@@ -10,6 +10,7 @@ import pytest
 from home_assistant import PORT, URL, HomeAssistant
 from lab import ROOT, eventually, is_gone, is_value, ports_of, state_is, task_is, until, wait_for
 from manual import blocks
+from peis_devices.smart_home.twins import export_prefix
 from ruamel.yaml import YAML
 
 import peis
@@ -202,6 +203,13 @@ async def test_a_device_that_comes_both_ways_joins_once_and_exports_do_not_retur
         publish(f"homeassistant/sensor/{name}/config", json.dumps(config))
         publish(name, "19")
 
+    def export_many():
+        node = export_prefix("home") + "another"
+        for number in range(150):
+            device = {"identifiers": [f"{node}-{number}"], "name": f"echo {number}"}
+            config = {"state_topic": "echo", "unique_id": f"{node}-{number}", "device": device}
+            publish(f"homeassistant/sensor/{node}/e{number}/config", json.dumps(config))
+
     def has_sensors(count):
         return sum(each["state"] in ("19", "19.0") for each in hass.ask("get_states")) == count
 
@@ -235,8 +243,12 @@ async def test_a_device_that_comes_both_ways_joins_once_and_exports_do_not_retur
         announce("late", unique_id="3", device={"identifiers": ["late"], "name": "late"})
         await eventually(lambda: has_sensors(5))  # with the export
         await is_value(judge, "late/late", 19)
-        hass.report("sensor.last", 1)
-        await is_value(judge, "last/sensor.last", 1)
+        # Exports that keep coming while the bridge reads the registries do not join even for a moment.
+        async with judge.subscribe("*/@functionality") as adverts:
+            await asyncio.to_thread(export_many)
+            hass.report("sensor.last", 1)
+            while (name := (await anext(adverts)).owner) != "last":
+                assert "echo" not in name
         assert await thermometers() == [(name, "broker") for name in ("bare", "late", "lone", "wall")]
         assert hass.state("input_boolean.guest") == "off"
         await asyncio.to_thread(lab.peis, "task", "start", "warm.hall", "--ecology", "home")

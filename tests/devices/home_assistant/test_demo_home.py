@@ -84,7 +84,7 @@ def another(key, schema, now):
         return now - 10
     if part.startswith("setpoint"):
         return round(now) + 1
-    return {"percentage": 100, "brightness": 40, "color_temp": 250, "target_humidity": 45}.get(
+    return {"percentage": 100, "brightness": 40, "white": 60, "color_temp": 250, "target_humidity": 45}.get(
         part, (low + high) // 2 + 1
     )
 
@@ -94,7 +94,7 @@ def shown(hass, key):
     state = hass.http("GET", f"/api/states/{entity}")
     attributes = state["attributes"]
     match part:
-        case "brightness":
+        case "brightness" | "white":
             return round(attributes["brightness"] / 2.55)
         case "color_temp":
             return round(1e6 / attributes["color_temp_kelvin"])
@@ -118,7 +118,7 @@ async def test_every_entity_is_typed_and_obeys(hass, me):
     owner = await owners(me)
     entities = {each["entity_id"] for each in hass.ask("get_states")}
     left_out = {entity.partition(".")[0] for entity in entities - owner.keys() - {"text.password"}}
-    assert left_out <= {"camera", "conversation", "geo_location", "image", "notify", "stt", "tts", "update"}
+    assert left_out <= {"camera", "conversation", "geo_location", "image", "stt", "tts", "update"}
     assert "text.password" not in owner
 
     ports = {key: port for name in set(owner.values()) for key, port in (await ports_of(me, name)).items()}
@@ -174,6 +174,7 @@ async def test_every_entity_is_typed_and_obeys(hass, me):
         ("Demo vacuum 0 ground floor", "start", "vacuum.demo_vacuum_0_ground_floor", "cleaning"),
         ("Demo vacuum 0 ground floor", "pause", "vacuum.demo_vacuum_0_ground_floor", "paused"),
         ("My Lawn Mower", "start_mowing", "lawn_mower.my_lawn_mower", "mowing"),
+        ("My Lawn Mower", "stop", "lawn_mower.my_lawn_mower", "idle"),
         ("HeatPump", "turn_off", "climate.heatpump", "off"),
         ("eggs", "start", "timer.eggs", "active"),
         ("guest", "turn_off", "input_boolean.guest", "off"),
@@ -186,6 +187,23 @@ async def test_every_entity_is_typed_and_obeys(hass, me):
     await eventually(lambda: hass.state("counter.visits") == "1")
     await me.call("Security/arm_away", {"code": "1234"}, timeout=30)
     assert hass.state("alarm_control_panel.security") == "armed_away"
+
+    for verb, tilt in (("open_tilt", 100), ("stop_tilt", 100)):
+        await me.call(f"Living Room Window/{verb}", timeout=60)
+        assert shown(hass, "cover.living_room_window/tilt") == tilt
+    await me.call("Bed Light/turn_on", {"transition": 0.1})
+    assert hass.state("light.bed_light") == "on"
+    await me.set("Office RGBW Lights/light.office_rgbw_lights/color", {"r": 1, "g": 2, "b": 3, "w": 4})
+    assert hass.http("GET", "/api/states/light.office_rgbw_lights")["attributes"]["rgbw_color"] == [1, 2, 3, 4]
+    siren = f"{owner['siren.siren_with_all_features']}/turn_on"
+    with pytest.raises(peis.Refused, match="tone"):
+        await me.call(siren, {"tone": "lullaby"})
+    await me.call(siren, {"tone": "fire", "duration": 1, "volume_level": 0.5})
+    assert hass.state("siren.siren_with_all_features") == "on"
+    await me.call("Demo vacuum 0 ground floor/send_command", {"command": "dance", "params": {"steps": 2}})
+    notifier = next(each for each in owner if each.startswith("notify."))
+    await me.call(f"{owner[notifier]}/send_message", "hello")
+    assert hass.state(notifier) != "unknown"
 
     async with me.subscribe("Push/event.push_button_press") as presses:
         await until(me, "Push/@emits/event.push_button_press")

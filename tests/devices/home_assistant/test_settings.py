@@ -26,3 +26,8 @@ def test_a_wrong_address_is_refused_and_not_repeated(url):
     with pytest.raises(peis.Invalid, match="`url`") as error:
         HomeAssistant(url=url, token="t")
     assert "hunter2" not in str(error.value)
+
+
+def test_an_authority_is_not_ignored_for_an_address_that_has_no_tls():
+    with pytest.raises(peis.Invalid, match="https"):
+        HomeAssistant(url="homeassistant.local", token="t", ca="ca.crt")

@@ -13,7 +13,7 @@ import peis
 from peis_devices.mqtt.entities import readings
 from peis_devices.mqtt.entities.entity import Entity
 from peis_devices.mqtt.features import NOTHING, Known, MqttFeature, Order, Read, as_json
-from peis_devices.smart_home.platforms import driven, typed_number, typed_switch
+from peis_devices.smart_home.platforms import Volume, WholeSeconds, driven, typed_number, typed_switch
 
 _LONGEST = 255  # characters of a state in Home Assistant
 
@@ -49,8 +49,8 @@ def siren(e: Entity) -> Iterator[MqttFeature]:
     def turn_on(
         known: Known,
         tone: str | int | None = None,
-        duration: Annotated[int, Meta(ge=0)] | None = None,
-        volume_level: Annotated[float, Meta(ge=0, le=1)] | None = None,
+        duration: WholeSeconds | None = None,
+        volume_level: Volume | None = None,
     ) -> list[Order | None]:
         tones = e.items("available_tones")
         if tones and tone not in (None, *tones):

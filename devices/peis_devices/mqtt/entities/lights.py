@@ -2,20 +2,16 @@
 
 import colorsys
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal
-
-from msgspec import Meta
+from typing import Any
 
 import peis
 from peis_devices.mqtt.entities import readings
 from peis_devices.mqtt.entities.entity import Entity
 from peis_devices.mqtt.features import NOTHING, Known, MqttFeature, Order, Plan, Read, TopicField, as_json
-from peis_devices.smart_home.platforms import driven
+from peis_devices.smart_home.platforms import Flash, Seconds, driven
 from peis_devices.values import as_number
 
 Orders = list[Order | None]
-Seconds = Annotated[float, Meta(ge=0, le=6553)]
-Flash = Literal["short", "long"]
 
 _FULL = 255
 _RGB = ("red", "green", "blue")
