@@ -48,21 +48,28 @@ def _any_word(pattern: str) -> re.Pattern[str]:
 _SECRET = re.compile(r"pin_?code|passw|secret|token|credential|(admin|master|user|guest|action|access|lock)_code")
 _SETPOINT = _any_word("setpoint|target")
 _NO_READING = _any_word("min|max|minimum|maximum|limit|offset|calibration|threshold|delta|hysteresis|deadzone")
-_CHIPS = "cpu|gpu|soc|mcu|processor|pcb|ssd|hdd|nvme"
-_PARTS = r"(device|chip|core|internal|board|disk|radio|relay|battery|inverter)\d*"  # only right beside `temperature`
+_CHIPS = "cpu|gpu|soc|mcu|processor|pcb|ssd|hdd|nvme|chipset|mosfet|heat[ _]?sink|(main|mother)board"
+# These count only right beside `temperature`.
+_PARTS = r"(device|chip|core|internal|board|disk|radio|relay|battery|cell|inverter|module|controller|system)\d*"
 _ELECTRONICS = _any_word(rf"{_CHIPS}|{_PARTS}[ _]temp\w*|(^|temp\w*[ _]){_PARTS}$")
-_PLUMBING = "water|boiler|flow|return|supply|dhw|ch|pipe|tank|cylinder|buffer|flue|brine|coolant|refrigerant"
+_HEATING = r"ch(?![ _]?\d)"  # with a number, it is a radio sensor's channel
+_PLUMBING = f"water|boiler|flow|return|supply|dhw|{_HEATING}|pipe|tank|cylinder|buffer|flue|brine|coolant|refrigerant"
 _WATER = _any_word(rf"{_PLUMBING}|(vorlauf|r(ü|ue|u)cklauf|kessel|warmwasser|aanvoer|retour)\w*")
 _ELSEWHERE = _any_word(
-    "outdoor|outside|external|floor|soil|dew|dewpoint|probe|exhaust|inlet|outlet|coil|evaporator|condenser|compressor"
+    "outdoor|outside|external|floor|soil|dew|dewpoint|exhaust|inlet|outlet|coil|evaporator|condenser|compressor"
+    "|collector|exchanger|discharge|suction|surface|feels|apparent|chill|wet[ _]bulb|forecast"
     r"|pool|oven|fridge|freezer|motor|nozzle|hotend|extruder|food|meat|body|index|(au(ss|ß)en|buiten)\w*"
 )
+_PROBE = _any_word("probe")  # which may be anywhere, unless its name says where
 _APPLIANCE = _any_word(
     "boiler|furnace|heat ?pump|water heater|hot tub|pool|aquarium|tank|fridge|refrigerator|freezer|oven|grill|kettle"
-    "|dishwasher|washer|dryer|printer|inverter"
+    "|dishwasher|washer|dryer|printer|inverter|router|nas|wallbox"
 )
-_PLACE = re.compile(r"(ground|first|second|third|top|upper|lower|main|\d(st|nd|rd|th))[ _]floor|[a-z]+[ _]room")
-_AIR = _any_word(r"room|air|ambient|indoor|ds18\w*|am2\d+|dht\d*|sht\w*|si70\d+|bm[ep]\d+|aht\w*")  # or a probe's chip
+_STOREYS = r"ground|first|second|third|top|upper|lower|main|\d(st|nd|rd|th)"
+_PLACE = re.compile(rf"({_STOREYS})[ _]floor|[a-z]+[ _](room|closet)")
+# A `living room plug temperature` names the plug's place, and not what is measured.
+_AIR = _any_word(r"[a-z]*room(?=[ _](temp|hum|probe))|^room|air(?![ _]?(con|pur|fry))|ambient|indoor")
+_SENSOR_CHIP = _any_word(r"ds18\w*|am2\d+|dht\d*|sht\w*|si70\d+|bm[ep]\d+|aht\w*")
 _FLUID = _any_word(f"{_PLUMBING}|system|oil|fuel|gas|pump|t[iy]re|filter|differential")
 _BAROMETRIC = ("hPa", "mbar", "Pa", "kPa", "inHg", "mmHg")
 _COLOUR = _any_word("colou?r|kelvins?|cct|ct|white")
@@ -97,7 +104,7 @@ def number_class(
         type, guess = "DeviceTemperature", "its device lists it as a diagnostic"
     elif type == "Temperature" and any(_ELECTRONICS.search(snake_case(each)) for each in (name, title)):
         type, guess = "DeviceTemperature", "it is named for a part of its device"
-    elif type in ("Temperature", "Humidity") and (word := _named(words, _WATER, _ELSEWHERE)):
+    elif type in ("Temperature", "Humidity") and (word := _elsewhere(words)):
         guess = f'its name has the word "{word}"'
     elif type == "Temperature" and not (device_class or name in _AMBIENT or "temperature" in title.lower()):
         guess = "nothing says that it is the air's"
@@ -120,16 +127,28 @@ def _named(words: str, *patterns: re.Pattern[str]) -> str | None:
     return next((found[0] for each in patterns if (found := each.search(words))), None)
 
 
+def _elsewhere(words: str) -> str | None:
+    return _named(words, _WATER, _ELSEWHERE) or (None if _AIR.search(words) else _named(words, _PROBE))
+
+
 def is_elsewhere(type: str, name: str) -> bool:
-    return type in ("Temperature", "Humidity") and bool(_named(snake_case(name), _WATER, _ELSEWHERE))
+    return type in ("Temperature", "Humidity") and bool(_elsewhere(snake_case(name)))
 
 
 def is_water(title: str) -> bool:
     return bool(_named(title, _WATER))
 
 
-def is_air(title: str) -> bool:
-    return bool(_AIR.search(title))
+def is_air(title: str, device: str) -> bool:
+    """Some entities' names repeat their device's, which says nothing of one among them."""
+    if repeated := re.findall(r"[^\W_]+", snake_case(device)):
+        title = re.sub(rf"(?<![a-z]){'[ _]'.join(repeated)}(?![a-z])", "-", title)
+    return bool(_AIR.search(title) or _SENSOR_CHIP.search(title))
+
+
+def fluid(name: str) -> str | None:
+    """Return the word in a device's name that says that its pressure is not the air's."""
+    return _named(snake_case(name), _FLUID)
 
 
 def appliance(name: str) -> str | None:

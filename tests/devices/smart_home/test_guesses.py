@@ -19,7 +19,7 @@ def placed(config, *siblings, key="e", device="node", room="hall", platform="sen
     announced = []
     for name, (its_platform, own) in [(key, (platform, config)), *((f"s{n}", each) for n, each in enumerate(siblings))]:
         own = {"state_topic": name, "device": {"identifiers": "d", "name": device}} | own
-        announced.append((name, entities.announcement(its_platform, None, name, own)))
+        announced += [(name, each) for each in entities.announcements(its_platform, None, name, own, pytest.fail)]
     bridge = peis.Component()
     bridge.log = logging.getLogger("bridge")
     return Placing(bridge, {room: [device]}, dict(retype), {}).place(merged(announced)["d"], device)
@@ -42,6 +42,10 @@ def verdict(*arguments, key="e", part="", **options):
         "Battery sensor temperature",
         "Device 3 air temperature",
         "Temperatur",
+        "Temperature CH1",
+        "Acurite ch 2 temperature",
+        "Bedroom temperature probe",
+        "Water closet temperature",
     ],
 )
 def test_a_word_in_a_thermometer_s_name_does_not_refuse_it(name):
@@ -58,6 +62,10 @@ def test_a_word_in_a_thermometer_s_name_does_not_refuse_it(name):
         ("Vorlauftemperatur", "Temperature"),
         ("Outdoor air temperature", "Temperature"),
         ("Floor temperature", "Temperature"),
+        ("Probe 1 temperature", "Temperature"),
+        ("Feels like temperature", "Temperature"),
+        ("Heat sink temperature", "DeviceTemperature"),
+        ("Module temperature", "DeviceTemperature"),
         ("CPU temperature", "DeviceTemperature"),
         ("Internal Temperature", "DeviceTemperature"),
     ],
@@ -72,6 +80,9 @@ def test_the_rest_of_a_device_is_evidence():
     assert verdict(AIR, RELAY, key="analog_temperature") == ("DeviceTemperature", False)
     assert verdict(AIR, RELAY, POWER, HUMIDITY) == ("Temperature", True)
     assert verdict(AIR | {"name": "DS18B20 Temperature"}, RELAY, POWER) == ("Temperature", True)
+    for name in ("Living room plug temperature", "Air conditioner temperature", "Bedroom Temperature"):
+        assert verdict(AIR | {"name": name}, RELAY, POWER, device="Bedroom") == ("DeviceTemperature", False)
+    assert verdict(AIR | {"name": "Bedroom temperature"}, RELAY, POWER) == ("Temperature", True)
     assert verdict(AIR, flow) == ("Temperature", False)
     assert verdict(AIR | {"name": "Room temperature"}, flow, device="Boiler") == ("Temperature", True)
     assert verdict(AIR, HUMIDITY, device="Fridge sensor") == ("Temperature", False)
@@ -82,6 +93,15 @@ def test_the_rest_of_a_device_is_evidence():
     assert verdict(climate, **options) == ("Temperature", True)
     assert verdict(climate | {"min_temp": 30, "max_temp": 80}, **options) == ("Temperature", False)
     assert verdict(AIR, RELAY, POWER, retype={"node/e": "Temperature"}) == ("Temperature", True)
+
+
+def test_an_appliance_s_humidity_and_a_boiler_s_pressure_are_not_the_room_s():
+    pressure, flow = {"device_class": "pressure", "unit_of_measurement": "kPa"}, ("sensor", AIR | {"name": "Flow"})
+    assert verdict(pressure) == verdict(pressure, HUMIDITY, device="Boiler sensor") == ("Pressure", True)
+    assert verdict(pressure, device="Boiler") == verdict(pressure, flow) == ("Quantity", False)
+    assert verdict(pressure, device="Boiler", retype={"Boiler/e": "Pressure"}) == ("Pressure", True)
+    assert verdict(HUMIDITY[1], device="Fridge sensor") == ("Humidity", False)
+    assert verdict(HUMIDITY[1], flow, RELAY, POWER) == ("Humidity", True)
 
 
 def test_a_dedicated_thermometer_costs_less_than_one_beside_a_relay():
