@@ -36,9 +36,10 @@ class Namespace:
     def start(self, *command, **options):
         return self.lab.start(*self.inside, *map(str, command), **options)
 
-    def cut(self, *ports):
-        """Drop all packets to and from these ports, in place of earlier ones."""
+    def cut(self, *ports, longer_than=0):
+        """Drop the packets to and from these ports, in place of earlier ones. `longer_than` is in bytes."""
         need_program("nft")
-        rules = "".join(f"tcp {end} {port} drop\n" for port in ports for end in ("sport", "dport"))
+        ends = [f"{end} {port}" for port in ports for end in ("sport", "dport")]
+        rules = "".join(f"tcp {each} meta length > {longer_than} drop\n" for each in ends)
         chain = f"chain in {{\ntype filter hook input priority 0\n{rules}}}"
         self.run("nft", "-f", "-", input=f"flush ruleset\ntable ip test {{\n{chain}\n}}\n")

@@ -1,7 +1,7 @@
 """The differential test of the MQTT bridge: the same cases go to a real Home Assistant, and to peis.
 
 `cases` makes them from Home Assistant's schemas, `record` asks Home Assistant and writes `answers.jsonl`, and
-tests/devices/test_mqtt_differential.py asks peis. Both Pythons import this package, so it imports neither program.
+tests/devices/mqtt/test_mqtt_differential.py asks peis. Both Pythons import this package, so it imports neither program.
 """
 
 import json

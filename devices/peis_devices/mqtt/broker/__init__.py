@@ -69,6 +69,7 @@ class Broker:
             self._subscriptions = Subscriptions(client, commands, self._login.protocol == 5, self._log)
             self._inbox: asyncio.Queue[Message | asyncio.Event] = asyncio.Queue()
             self._ticked = self._now()
+            self._ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
             async with client, asyncio.TaskGroup() as group:
                 self._client = client
                 jobs = self._listen(), self._tick(), self._reread_after_floods(), self._retry(), _until_lost(client)
@@ -77,6 +78,7 @@ class Broker:
                     yield
                 finally:
                     self._client = None
+                    self._ended.set_result(None)
                     for task in tasks:
                         task.cancel()
 
@@ -176,15 +178,25 @@ class Broker:
     async def command(self, topic: str, payload: str | bytes) -> None:
         """Send at most once, at QoS 0 and unretained, and only to a broker that has just answered."""
         try:
-            client = self._connected()
-            await client.unsubscribe(ROUND_TRIP)
+            await self._round_trip()
         except aiomqtt.MqttError:
             raise peis.Refused("the broker is out of reach") from None
         try:
-            await client.publish(topic, payload, properties=_EXPIRING if self._login.protocol == 5 else None)
-            await client.unsubscribe(ROUND_TRIP)
+            await self._connected().publish(topic, payload, properties=_EXPIRING if self._login.protocol == 5 else None)
+            await self._round_trip()
         except aiomqtt.MqttError:
             raise peis.OutcomeUnknown("the broker was lost as the command went out") from None
+
+    async def _round_trip(self) -> None:
+        """The library would go on waiting for the answer after the connection has ended."""
+        answer = asyncio.create_task(self._connected().unsubscribe(ROUND_TRIP))
+        try:
+            await asyncio.wait([answer, self._ended], return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                raise aiomqtt.MqttError("the connection ended")
+            answer.result()
+        finally:
+            answer.cancel()
 
     def _connected(self) -> aiomqtt.Client:
         if self._client is None:

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
 import pytest
 from broker import Broker, free_port
@@ -133,6 +134,9 @@ async def test_what_the_broker_drops_while_the_bridge_stalls_is_read_again(lab, 
     assert "being dropped" in broker.process.output()
 
 
+BUSY = "import time\nend = time.monotonic() + 900\nwhile time.monotonic() < end: pass"
+
+
 @pytest.mark.long
 @pytest.mark.timeout(900 if SOAK else 120)
 async def test_every_zigbee_model_starts_without_the_bridge_being_seen_as_lost(lab, me):
@@ -140,6 +144,8 @@ async def test_every_zigbee_model_starts_without_the_bridge_being_seen_as_lost(l
     chosen, broker = models[:: len(models) // sized(len(models))], Broker(lab)
     broker.pair({f"model {number}": each["exposes"] for number, each in enumerate(chosen)})
     running = set()
+    for _ in range(os.cpu_count() if SOAK else 0):  # a short run has the other tests for that
+        lab.start(sys.executable, "-c", BUSY)
     async with me.subscribe("*/@status") as statuses:
         starting = asyncio.create_task(asyncio.to_thread(broker.up, patience=600))
         async for t in statuses:

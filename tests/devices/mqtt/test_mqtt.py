@@ -1,7 +1,6 @@
 """Devices on a real broker: driving them, losing them, and what must never be replayed."""
 
 import asyncio
-import json
 import os
 import signal
 import socket
@@ -9,7 +8,8 @@ import subprocess
 
 import pytest
 from broker import BUTTON, PLUG, THERMOMETER, Broker, exposed
-from lab import eventually, is_gone, is_value, need_program, pid_of, ports_of, state_is, task_is, until
+from lab import PATIENCE, eventually, is_gone, is_value, need_program, pid_of, ports_of, state_is, task_is, until
+from namespace import Namespace
 
 import peis
 
@@ -19,13 +19,6 @@ VACUUM = "valetudo/MockRobot/hass/MockRobot_vacuum"
 @pytest.fixture
 def broker(lab):
     return Broker(lab)
-
-
-async def restart(broker, me, device):
-    await asyncio.to_thread(broker.stop)
-    assert (await state_is(me, device, "waiting"))["reason"] == "the broker is out of reach"
-    await asyncio.to_thread(broker.start)
-    await state_is(me, device)
 
 
 async def test_every_kind_of_device_can_be_driven(broker, me):
@@ -158,6 +151,23 @@ async def test_commands_are_never_queued_or_replayed(broker, me):
     await state_is(me, "plug")
     await me.call("plug/turn_on")
     assert broker.got("zigbee2mqtt/plug/set") == ['{"state":"ON"}'] * 2
+
+
+async def test_a_command_that_a_cut_holds_up_is_not_delivered_when_the_network_heals(lab, me):
+    broker = Broker(lab, namespace=(namespace := Namespace(lab)))
+    broker.announce("text", "sign", "words", cmd_t="sign/set")
+    up = await asyncio.to_thread(broker.up)
+    await state_is(me, "sign")
+    namespace.cut(broker.port, longer_than=200)  # the question that goes before a command passes
+    with pytest.raises(peis.OutcomeUnknown):
+        await me.set("sign/words", "late" * 60, timeout=PATIENCE)
+    unsent = [int(line.split()[2]) for line in namespace.run("ss", "-Htn").stdout.splitlines()]
+    assert max(unsent) < 240, "the kernel has given it up"
+    namespace.cut()
+    await eventually(lambda: up.output().count("has 1 device") == 2)
+    await state_is(me, "sign")
+    await me.set("sign/words", "next")
+    assert broker.got("sign/set") == ["next"]
 
 
 async def test_what_can_be_set_is_writable_and_comes_back_as_it_was_set(broker, me):
@@ -363,84 +373,3 @@ async def test_a_login_over_tls_stays_secret(lab, me):
     await until(me, "untrusting/@status", lambda status: "certificate verify failed" in status["reason"])
     seen = [await me.call("bridge/@describe"), await me.find("*/@status"), await me.find("*/@log/**"), up.output()]
     assert "hunter" not in repr(seen)
-
-
-LAMP = """
-    import peis
-
-    class Lamp(peis.Component):
-        on = peis.Writable(bool, default=False)
-        level = peis.Writable(float, default=1, min=0, max=9)
-        heat = peis.Output("Temperature", room="den")
-
-        async def run(self):
-            self.heat.put(30)
-            await super().run()
-
-        @peis.action
-        async def blink(self):
-            self.me.put("blinked", True)
-"""
-EXPORTING = {"lamp": {"use": "lamp:Lamp"}, "hidden": {"use": "lamp:Lamp"}}, {"glow": {"want": ["Temperature"]}}
-
-
-def announced(broker):
-    configs = map(json.loads, broker.retained("homeassistant/+/+/+/config").values())
-    return {f"{each['device']['name']}/{each['name']}": each for each in configs}
-
-
-async def test_what_is_listed_appears_in_home_assistant_and_obeys_it(broker, lab, me):
-    lab.write("lamp.py", LAMP)
-    broker.send("peis/default/bridge/set/component/lamp/level", "7", True)
-    broker.pair({"plug": PLUG})
-    broker.announce("sensor", "nosy", "all", stat_t="+/+/#")
-    up = await asyncio.to_thread(broker.up, *EXPORTING, export=["lamp", "glow", "plug/state"])
-    wanted = {
-        "lamp/on",
-        "lamp/level",
-        "lamp/heat",
-        "lamp/blink",
-        "glow/active",
-        "glow/state",
-        "glow/reason",
-        "plug/state",
-    }
-    await eventually(lambda: announced(broker).keys() == wanted)
-    entities = announced(broker)
-    assert (entities["lamp/heat"]["device_class"], entities["lamp/heat"]["unit_of_measurement"]) == (
-        "temperature",
-        "°C",
-    )
-
-    async def shows(entity, text):
-        topics = [entities[entity]["state_topic"], *(each["topic"] for each in entities[entity]["availability"])]
-        await eventually(lambda: [broker.retained(topic).get(topic) for topic in topics] == [text, "online", "online"])
-
-    await shows("lamp/heat", "30")
-    assert entities["lamp/level"]["command_topic"] == "peis/default/bridge/set/component/lamp/level"
-    broker.send(entities["lamp/level"]["command_topic"], "8", retain=True)
-    for entity, payload in (("lamp/on", "ON"), ("lamp/blink", "PRESS"), ("glow/active", "ON"), ("plug/state", "ON")):
-        broker.send(entities[entity]["command_topic"], payload)
-    await shows("lamp/on", "ON")
-    await shows("glow/state", "running")
-    await is_value(me, "lamp/blinked", True)
-    assert (await me.get("lamp/level")).value == 1
-
-    broker.heard.clear()
-    await restart(broker, me, "plug")
-    await eventually(lambda: announced(broker).keys() == wanted)
-    await shows("lamp/on", "ON")
-    broker.send(entities["lamp/level"]["command_topic"], "3")
-    await is_value(me, "lamp/level", 3)
-    broker.send("zigbee2mqtt/plug", {"state": "OFF"})
-    await shows("plug/state", "OFF")
-    listed = {t.owner for t in await me.find("*/@functionality")}
-    assert listed == {"bridge", "configurator", "lamp", "hidden", "plug", "nosy"}, "nothing loops back"
-
-    for export, left in ((["lamp/on"], {"lamp/on"}), ([], set())):
-        up.terminate()
-        await asyncio.to_thread(up.wait)
-        assert set(broker.retained("peis/+/+/state/online").values()) == {"offline"}
-        up = await asyncio.to_thread(broker.up, *EXPORTING, export=export)
-        await eventually(lambda left=left: announced(broker).keys() == left)
-    await eventually(lambda: not broker.retained("#"))

@@ -1,10 +1,11 @@
-"""What we export, as a real Home Assistant takes it."""
+"""What we export, as a broker and a real Home Assistant take it."""
 
 import asyncio
+import json
 import re
 
 import pytest
-from broker import Broker
+from broker import PLUG, Broker
 from home_assistant import HomeAssistant
 from lab import eventually, is_value, state_is, until
 
@@ -120,3 +121,88 @@ async def test_the_will_of_a_broken_connection_does_not_outlast_the_next_one(lab
     await eventually(lambda: broker.got(status) == ["online"])
     broker.send(status, "offline", retain=True)
     await eventually(lambda: broker.got(status) == ["online", "online"])
+
+
+LAMP = """
+    import peis
+
+    class Lamp(peis.Component):
+        on = peis.Writable(bool, default=False)
+        level = peis.Writable(float, default=1, min=0, max=9)
+        heat = peis.Output("Temperature", room="den")
+
+        async def run(self):
+            self.heat.put(30)
+            await super().run()
+
+        @peis.action
+        async def blink(self):
+            self.me.put("blinked", True)
+"""
+EXPORTING = {"lamp": {"use": "lamp:Lamp"}, "hidden": {"use": "lamp:Lamp"}}, {"glow": {"want": ["Temperature"]}}
+
+
+def announced(broker):
+    configs = map(json.loads, broker.retained("homeassistant/+/+/+/config").values())
+    return {f"{each['device']['name']}/{each['name']}": each for each in configs}
+
+
+async def test_what_is_listed_appears_in_home_assistant_and_obeys_it(lab, me):
+    broker = Broker(lab)
+    lab.write("lamp.py", LAMP)
+    broker.send("peis/default/bridge/set/component/lamp/level", "7", True)
+    broker.pair({"plug": PLUG})
+    broker.announce("sensor", "nosy", "all", stat_t="+/+/#")
+    up = await asyncio.to_thread(broker.up, *EXPORTING, export=["lamp", "glow", "plug/state"])
+    wanted = {
+        "lamp/on",
+        "lamp/level",
+        "lamp/heat",
+        "lamp/blink",
+        "glow/active",
+        "glow/state",
+        "glow/reason",
+        "plug/state",
+    }
+    await eventually(lambda: announced(broker).keys() == wanted)
+    entities = announced(broker)
+    assert (entities["lamp/heat"]["device_class"], entities["lamp/heat"]["unit_of_measurement"]) == (
+        "temperature",
+        "°C",
+    )
+
+    async def shows(entity, text):
+        topics = [entities[entity]["state_topic"], *(each["topic"] for each in entities[entity]["availability"])]
+        await eventually(lambda: [broker.retained(topic).get(topic) for topic in topics] == [text, "online", "online"])
+
+    await shows("lamp/heat", "30")
+    assert entities["lamp/level"]["command_topic"] == "peis/default/bridge/set/component/lamp/level"
+    broker.send(entities["lamp/level"]["command_topic"], "8", retain=True)
+    for entity, payload in (("lamp/on", "ON"), ("lamp/blink", "PRESS"), ("glow/active", "ON"), ("plug/state", "ON")):
+        broker.send(entities[entity]["command_topic"], payload)
+    await shows("lamp/on", "ON")
+    await shows("glow/state", "running")
+    await is_value(me, "lamp/blinked", True)
+    assert (await me.get("lamp/level")).value == 1
+
+    broker.heard.clear()
+    await asyncio.to_thread(broker.stop)
+    assert (await state_is(me, "plug", "waiting"))["reason"] == "the broker is out of reach"
+    await asyncio.to_thread(broker.start)
+    await state_is(me, "plug")
+    await eventually(lambda: announced(broker).keys() == wanted)
+    await shows("lamp/on", "ON")
+    broker.send(entities["lamp/level"]["command_topic"], "3")
+    await is_value(me, "lamp/level", 3)
+    broker.send("zigbee2mqtt/plug", {"state": "OFF"})
+    await shows("plug/state", "OFF")
+    listed = {t.owner for t in await me.find("*/@functionality")}
+    assert listed == {"bridge", "configurator", "lamp", "hidden", "plug", "nosy"}, "nothing loops back"
+
+    for export, left in ((["lamp/on"], {"lamp/on"}), ([], set())):
+        up.terminate()
+        await asyncio.to_thread(up.wait)
+        assert set(broker.retained("peis/+/+/state/online").values()) == {"offline"}
+        up = await asyncio.to_thread(broker.up, *EXPORTING, export=export)
+        await eventually(lambda left=left: announced(broker).keys() == left)
+    await eventually(lambda: not broker.retained("#"))
