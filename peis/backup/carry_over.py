@@ -11,7 +11,7 @@ from peis.errors import Invalid
 def carry_over(old: Path, new: Path) -> None:
     """All but the databases stays: logs, grants, revocations, and a console's token, which may have been renewed."""
     tokens = _merged(old / TOKENS, new / TOKENS) if (old / TOKENS).exists() and (new / TOKENS).exists() else None
-    ignored = shutil.ignore_patterns("*.db", "*.db-*", "run", "run-*")
+    ignored = shutil.ignore_patterns("*.db", "*.db-*", "*.lock", "run", "run-*")
     shutil.copytree(old, new, ignore=ignored, dirs_exist_ok=True)
     if tokens:
         (new / TOKENS).write_text(tokens, "utf-8")

@@ -21,6 +21,7 @@ from peis.cli.client import (
 )
 from peis.errors import Invalid, NotFound, suggest
 from peis.history import moments
+from peis.history.archive import Reading
 from peis.history.journal.queries import Journal
 from peis.history.journal.store import Topic
 from peis.history.journal.story import story
@@ -66,6 +67,7 @@ def history(
         table.show()
     for address, count in skipped.items():
         warn(f"{count:,} values of {address} were skipped: they came too fast, or the disk was full")
+    _warn_of_stall(kept, "history")
 
 
 @dataclass
@@ -133,6 +135,7 @@ def audit(
     else:
         show("nothing was asked in that time" if since or until else "nothing has been asked yet")
     _warn_of_skips(skipped, "entries")
+    _warn_of_stall(journal, "journal")
 
 
 def _audit_rows(journal: Journal, span: tuple[float, float]) -> Iterator[list[str]]:
@@ -155,6 +158,7 @@ def past_logs(name: str | None, since: str | None, until: str | None, ecology: s
         else:
             print(printable(line if name else f"{entry.subject} | {line}"))
     _warn_of_skips(skipped, "lines")
+    _warn_of_stall(journal, "journal")
 
 
 def _devices_of(journal: Journal, typed: str, ecology: str) -> list[str]:
@@ -181,6 +185,12 @@ def past_why(name: str, at: str, ecology: str | None, json: bool) -> None:
 def _warn_of_skips(count: int, noun: str) -> None:
     if count:
         warn(f"{count:,} {noun} were skipped: they came too fast, or the disk was full")
+
+
+def _warn_of_stall(read: Reading, noun: str) -> None:
+    if read.timeline.is_stalled:
+        since = moments.spell(read.timeline.gaps()[-1].since)
+        warn(f"the {noun} has nothing after {since}, as it could not be written. The disk may be full.")
 
 
 def _short(value: Any) -> str:

@@ -1,6 +1,7 @@
 """What the journal's file and the history's share: eras, a bound on size, and room that is left for others."""
 
 import fcntl
+import os
 import shutil
 import sqlite3
 import time
@@ -141,6 +142,19 @@ def take_turn(file: Path, how: int = fcntl.LOCK_EX) -> IO[bytes] | None:
     return None
 
 
+def mark_stalled(file: Path, is_stalled: bool) -> None:
+    """Tell readers whether the file is behind what happens. The lock's size says so, as that needs no room."""
+    with suppress(OSError):
+        if is_stalled != _is_stalled(file):
+            os.truncate(file.with_suffix(".lock"), is_stalled)
+
+
+def _is_stalled(file: Path) -> bool:
+    with suppress(OSError):
+        return file.with_suffix(".lock").stat().st_size > 0
+    return False
+
+
 def _is_written(file: Path) -> bool:
     if lock := take_turn(file, fcntl.LOCK_SH):
         lock.close()
@@ -168,7 +182,7 @@ class Reading:
             if not self._file.format_of(self._database):
                 raise NotFound(self._absence)
             eras = [Era(*row) for row in self._database.execute("SELECT * FROM eras ORDER BY first")]
-            self.timeline = Timeline(eras, _is_written(self._file.path))
+            self.timeline = Timeline(eras, _is_written(self._file.path), _is_stalled(self._file.path))
             self._stack = stack.pop_all()
         return self
 

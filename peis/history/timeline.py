@@ -67,11 +67,12 @@ class Gap(NamedTuple):
     since: float
     until: float
     is_step: bool  # the clock jumped over them; otherwise nothing ran
+    is_stall: bool = False  # or the file could not be written
 
 
 class Timeline:
-    def __init__(self, eras: list[Era], goes_on: bool) -> None:
-        self.eras, self._goes_on = eras, goes_on
+    def __init__(self, eras: list[Era], goes_on: bool, is_stalled: bool) -> None:
+        self.eras, self._goes_on, self.is_stalled = eras, goes_on, is_stalled
         self._firsts = [era.first for era in eras]
 
     def era_of(self, tick: int) -> Era:
@@ -101,8 +102,8 @@ class Timeline:
     def gaps(self) -> list[Gap]:
         pairs = zip(self.eras, self.eras[1:], strict=False)
         found = [Gap(one.time(one.last), next.time(next.first), one.run == next.run) for one, next in pairs]
-        if self.eras and not self._goes_on:
-            found.append(Gap(self.eras[-1].time(self.eras[-1].last), math.inf, is_step=False))
+        if self.eras and (self.is_stalled or not self._goes_on):
+            found.append(Gap(self.eras[-1].time(self.eras[-1].last), math.inf, is_step=False, is_stall=self.is_stalled))
         return [gap for gap in found if gap.since < gap.until]
 
     def gap_at(self, time: float) -> Gap | None:

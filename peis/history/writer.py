@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from peis.errors import Error
-from peis.history.archive import Archive
+from peis.history.archive import Archive, mark_stalled
 from peis.history.timeline import SECOND, Clock
 
 T = TypeVar("T")
@@ -78,6 +78,7 @@ class Writer(Generic[T]):
             self._say(f"{self._archive.file.path} has reached its size, so the oldest of {name} is dropped early")
 
     def _note(self, problem: str) -> None:
+        mark_stalled(self._archive.file.path, bool(problem))
         if problem != self.problem:
             self.problem = problem
             self._say(problem or f"{self._archive.file.path} is being written again")

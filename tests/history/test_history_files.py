@@ -254,6 +254,17 @@ def test_the_journal_is_bounded_by_age_and_size_and_spares_the_quiet():
         assert journal.state(Topic.COMPONENT, run.time)["door"].state == "running"
 
 
+def test_nothing_is_claimed_of_the_time_since_a_file_could_last_be_written():
+    run = Run()
+    run.put("door/locked", True)
+    run.end()
+    with archive.take_turn(paths.history("home")):
+        for is_stalled, known in ((True, []), (False, [True])):
+            archive.mark_stalled(paths.history("home"), is_stalled)
+            with History("home") as history:
+                assert [each.value for each in history.state("**", run.time + 3600)] == known
+
+
 def test_a_file_of_a_later_format_or_a_damaged_one_is_named_and_left_alone():
     Run().end()
     with sqlite3.connect(paths.history("home")) as database:

@@ -231,8 +231,9 @@ def test_a_full_disk_stops_history_and_nothing_else_until_there_is_room(lab):
     wait_for((holder := lab.start("unshare", "--mount", "sh", "-c", script)).output)
     inside = ["nsenter", f"--target={holder.pid}", "--mount", f"--wd={lab.folder}"]
 
-    def run(*command):
-        return subprocess.run([*inside, *map(str, command)], capture_output=True, text=True, timeout=60).stdout
+    def run(*command, stream="stdout"):
+        done = subprocess.run([*inside, *map(str, command)], capture_output=True, text=True, timeout=60)
+        return getattr(done, stream)
 
     def levels():
         return [each["value"] for each in json.loads(run("peis", "history", "meter/level", "--json"))]
@@ -248,6 +249,7 @@ def test_a_full_disk_stops_history_and_nothing_else_until_there_is_room(lab):
     run("peis", "set", "meter/level", 2)
     assert states() == before | {"history": ("waiting", before["history"][1])}
     assert levels() == [0], "what was kept can still be read"
+    assert "the journal has nothing after" in run("peis", "audit", stream="stderr")
 
     run("rm", paths.home() / "filler")
     wait_for(lambda: levels() == [0, 1, 2])

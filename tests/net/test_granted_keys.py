@@ -167,6 +167,8 @@ def test_a_device_with_a_granted_key_serves_tasks_until_it_is_revoked(lan, lab):
     judge.do("seen = await follow('lamp/state')\nawait me.tasks.start('light')")
     judge.do("await until(lambda: state(seen) == {'lamp/state': True})")
     assert "warning" not in up.output() and "configurator-on-pi" not in up.output()
+    lab.write("kept.yaml", HOME % PI + "history: {}")  # which only hosts with the ecology's key keep
+    assert "changed the section history" in pi.peis("reload", "kept.yaml").stdout
 
     hub.peis("key", "revoke", "pi")
     uses(judge, "lab", "spare")

@@ -65,6 +65,7 @@ class Story(Struct):
         lines = [f"At {moments.spell(self.time)}:"]
         if self.gap:
             what = "the clock was set forward" if self.gap.is_step else "peis was not running on this host"
+            what = "the journal could not be written" if self.gap.is_stall else what
             lines.append(f"{what}, {stretch(self.gap.since, self.gap.until)}")
         if self.report:
             lines += narrate.why(self.report)
