@@ -22,6 +22,7 @@ from peis.backup.restore import restore
 from peis.backup.snapshot import back_up
 from peis.configurator.agenda import triggers
 from peis.configurator.model.tasks import Request, Step, Task
+from peis.console.access.tokens import OWN, TokenFiles
 from peis.net import keys
 from peis.net.ledger import ledger_of
 from peis.net.local import Rendezvous
@@ -226,6 +227,31 @@ def test_a_restore_takes_back_no_revocation(lab, monkeypatch, tmp_path, with_key
     done = subprocess.run(["peis", "restore", tmp_path / "a.zip"], capture_output=True, text=True)
     assert "were revoked after" in done.stderr
     assert standings() == {"early": "revoked", "late": "valid", "loyal": "valid"}
+
+
+def test_a_restore_brings_no_revoked_token_back(monkeypatch, tmp_path):
+    def valid():
+        files = TokenFiles("default")
+        return {each.digest for each in (*files.granted(), *files.own_tokens()) if each.standing == "valid"}
+
+    files = TokenFiles("default")
+    files.renew_own(OWN)
+    for name in ("early", "late", "replaced", "loyal"):
+        files.grant(name, None, None)
+    back_up(tmp_path / "oldest.zip", ["default"], with_keys=True, replace=False)
+    files.revoke("early")
+    back_up(tmp_path / "a.zip", ["default"], with_keys=True, replace=False)
+    then = valid()
+    for name in ("late", "replaced", OWN):
+        files.revoke(name)
+    files.grant("replaced", None, None)
+    now = valid()
+    restore(tmp_path / "a.zip", None, replace=True)
+    assert valid() == now and len(now) == 3
+    move_home(monkeypatch, tmp_path / "empty")
+    for name in ("oldest.zip", "a.zip"):
+        restore(tmp_path / name, None, replace=True)
+    assert valid() == then and len(then) == 4
 
 
 def test_a_process_with_a_granted_key_counts_as_running_and_what_it_left_behind_does_not(archive):
