@@ -109,10 +109,8 @@ class _Frame:
     async def keep_fresh(self) -> None:
         """Send only when the tab has answered and is visible, so that nothing piles up for one that is forgotten."""
         while not self._client.is_deleted:
-            if self._desk.closed.is_set():
-                self._client.delete()
-                return
-            if self._desk.role != self._role:  # plots and pictures hold what was read under the earlier one
+            # Plots and pictures hold what was read under the earlier rights.
+            if self._desk.closed.is_set() or self._desk.role != self._role:
                 self._client.run_javascript("location.reload()")
                 return
             pause = _PERIOD
@@ -144,7 +142,7 @@ class _Frame:
         if troubled:
             words, colour = f"{troubled} in trouble", "failed"
         elif rows:
-            words, colour = f"{len(rows):,} components", "running"
+            words, colour = f"{len(rows):,} component{'s' if len(rows) > 1 else ''}", "running"
         else:
             words, colour = "nothing to show" if self._role else "nothing is running", "idle"
         self._health.set_text(words)

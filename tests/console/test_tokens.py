@@ -53,6 +53,7 @@ components:
   lock: {use: "home_parts:Switch", with: {type: Locked}, device: hub}
   blind: {use: "private:Blind", device: hub}
   bedroom: {use: "private:Watcher", device: hub}
+  carer: {use: person, with: {contexts: {at home: {offer: [measure]}}}, device: hub}
 tasks:
   night: {set: {lamp/state: false}}
   vigil: {want: [Pose, Image], start: true}
@@ -60,7 +61,7 @@ tasks:
 history: {keep: 1d}
 roles:
   student: {read: [Temperature, Light], command: [Light, blind/lower], tasks: [night]}
-  guard: {read: [Image]}
+  guard: {read: [Image, carer/**]}
   monitor: {read: ["*/@status", "*/@task/*", "*/@device/*", "*/@counters", "*/@audit/*"]}
 """
 NARROWED = HOME.replace("[Temperature, Light], command: [Light, blind/lower]", "[Light]")
@@ -77,8 +78,8 @@ def console(lab):
     assert "Traceback" not in console.process.output()
 
 
-def grant(lab, console, name, *options):
-    return console.using(lab.json("token", "grant", name, *options)["token"])
+def grant(console, name, role):
+    return console.using(TokenFiles("default").grant(name, role, None)[1])
 
 
 def narrow(lab):
@@ -87,7 +88,7 @@ def narrow(lab):
 
 
 def test_a_role_bounds_every_route(lab, console):
-    alice = grant(lab, console, "alice", "--role", "student")
+    alice = console.using(lab.json("token", "grant", "alice", "--role", "student")["token"])
     assert alice.json("GET", "/token") == {"name": "alice", "role": "student", "expires": None, "read_only": False}
     assert alice.json("GET", "/tuples/wall/reading")["value"] == 19
     alice.json("PUT", "/tuples/lamp/state", {"value": True})
@@ -142,7 +143,7 @@ def test_a_role_bounds_every_route(lab, console):
         assert SECRETS.search(str(console.request("GET", path)[1]))
     assert {row["state"] for row in alice.json("GET", "/components")} == {"present"}
 
-    scraper = grant(lab, console, "prometheus", "--role", "monitor")
+    scraper = grant(console, "prometheus", "monitor")
     metrics = scraper.request("GET", "/metrics?values=**")[1]
     assert 'component="bedroom",device="hub",state="running"' in metrics and "peis_updates_sent_total{" in metrics
     assert "peis_value{" not in metrics
@@ -161,7 +162,7 @@ def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, cons
             wait_for(lambda: console.json("GET", "/tuples/blind/moving")["value"] is False)
             return call.result()[:2]
 
-    alice, bob = (grant(lab, console, name, "--role", "student") for name in ("alice", "bob"))
+    alice, bob = (grant(console, name, "student") for name in ("alice", "bob"))
     with socket.create_connection(("127.0.0.1", int(console.root.rpartition(":")[2])), PATIENCE) as slow:
         head = f"Host: localhost\r\nAuthorization: Bearer {alice.token}\r\nContent-Length: 14"
         slow.sendall(f"PUT /api/tuples/lamp/state HTTP/1.1\r\n{head}\r\n\r\n".encode())
@@ -174,7 +175,7 @@ def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, cons
     assert (status, answer["kind"]) == (504, "OutcomeUnknown")
     bob.json("GET", "/tuples/wall/reading", status=403)
 
-    brief = grant(lab, console, "brief", "--unrestricted", "--expires", "1s")
+    brief = console.using(lab.json("token", "grant", "brief", "--unrestricted", "--expires", "1s")["token"])
     wait_for(lambda: brief.request("GET", "/api/token")[1].get("error") == "This token has expired.")
     lab.peis("token", "revoke", "console")
     assert console.request("GET", "/api/token")[0] == 401
@@ -193,7 +194,7 @@ def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, cons
 
 def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
     need_program("chromium")
-    alice, guard = grant(lab, console, "alice", "--role", "student"), grant(lab, console, "guard", "--role", "guard")
+    alice, guard = grant(console, "alice", "student"), grant(console, "guard", "guard")
     with chromium() as browser:
         page, other, sent = browser.new_page(), browser.new_page(), []
         page.on("websocket", lambda each: each.on("framereceived", lambda frame: sent.append(str(frame))))
@@ -203,7 +204,12 @@ def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
 
         other.goto(guard.url.replace("/?", "/floor?"))
         expect(other.locator(".camera img")).to_be_visible()
-        expect(other.locator(".camera button, .robot")).to_have_count(0)
+        expect(other.locator(".cards")).to_contain_text("carer")
+        expect(other.locator(".camera button, .cards button, .robot")).to_have_count(0)
+        # A button that is not drawn can still be pressed through the page's socket.
+        cards = other.evaluate("Object.entries(mounted_app.elements).find(([, each]) => each.props?.allowed)[0]")
+        other.evaluate(f"id => getElement({cards}).$emit('press', id)", '["carer/choose",{"task":"measure"}]')
+        expect(other.get_by_role("alert")).to_contain_text("lacks the right `command` for carer/choose")
 
         page.goto(alice.url)
         expect(page.locator(".node")).to_have_count(3)
