@@ -27,7 +27,7 @@ class Plot:
     def __init__(self, first: float, last: float, points: int) -> None:
         self._first, self._step = first, max(last - first, 1e-3) / points
         self._lows, self._highs = [math.inf] * points, [-math.inf] * points
-        self._means, self._weights, self._seconds = [0.0] * points, [0.0] * points, [0.0] * points
+        self._sums, self._weights, self._seconds = [0.0] * points, [0.0] * points, [0.0] * points
         self._counts = [0] * points
 
     def add(self, span: Span, held: Row | None, found: list[Row]) -> None:
@@ -38,38 +38,43 @@ class Plot:
         # From here on, time is counted in steps.
         origin, scale = span.era.tick(self._first), 1 / (self._step * SECOND)
         places = [(row[0] - origin) * scale for row in found] + [(span.last - origin) * scale]
+        # A year has tens of thousands of rows, most of which lie within one step.
+        last = len(self._counts) - 1
         for number, (_, kind, cell) in enumerate(found):
-            start, count = places[number], 1
+            start, end, count = places[number], places[number + 1], 1
             if kind == THINNED:
                 low, mean, high, count = rows.summary_of(cell)
             elif kind in (STATE, EVENT):
                 low = mean = high = _number(cell) if type(cell) is bytes else cell  # type: ignore[assignment]
             else:
                 continue
-            self._spread(start, start if kind == EVENT else places[number + 1], low, mean, high)
+            index, end = int(start) if start < last else last, start if kind == EVENT else end
             if number or not held:
-                self._counts[min(int(start), len(self._counts) - 1)] += count
+                self._counts[index] += count
+            while index < last and end >= index + 1:
+                self._weigh(index, index + 1 - start, low, mean, high)
+                start = index = index + 1
+            self._weigh(index, end - start, low, mean, high)
 
-    def _spread(self, start: float, end: float, low: float, mean: float | None, high: float) -> None:
-        last = len(self._counts) - 1
-        for index in range(min(int(start), last), min(int(end), last) + 1):
-            share = min(end, index + 1) - max(start, index)
-            self._seconds[index] += share * self._step
-            if mean is not None:
-                weight = max(share, 1e-12)  # events have no length, and count alike
-                self._weights[index] = total = self._weights[index] + weight
-                self._means[index] += mean * (weight / total) - self._means[index] * (weight / total)
-                if low < self._lows[index]:
-                    self._lows[index] = low
-                if high > self._highs[index]:
-                    self._highs[index] = high
+    def _weigh(self, index: int, share: float, low: float, mean: float | None, high: float) -> None:
+        """Count a value for its share of a step."""
+        self._seconds[index] += share * self._step
+        if mean is not None:
+            weight = share or 1e-12  # events have no length, and count alike
+            self._weights[index] += weight
+            self._sums[index] += mean * weight
+            if low < self._lows[index]:
+                self._lows[index] = low
+            if high > self._highs[index]:
+                self._highs[index] = high
 
     def points(self) -> list[Point]:
         found = []
         for index, (low, high) in enumerate(zip(self._lows, self._highs, strict=True)):
             point = Point(self._first + index * self._step, count=self._counts[index], seconds=self._seconds[index])
             if low <= high:
-                point.min, point.mean, point.max = low, max(low, min(self._means[index], high)), high
+                mean = self._sums[index] / self._weights[index]
+                point.min, point.mean, point.max = low, max(low, min(mean, high)), high
             found.append(point)
         return found
 
