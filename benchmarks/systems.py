@@ -7,6 +7,8 @@ import asyncio
 import json
 import os
 import socket
+import subprocess
+import sys
 from collections import deque
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -36,6 +38,7 @@ async def peis_local(index, others, folder, port, answer):
         me.serve("answer", answer)
         key = "up" if index else "down"
         yield SimpleNamespace(
+            me=me,
             send=lambda value: me.emit(key, value),
             incoming=updates,
             value_of=lambda t: t.value,
@@ -48,6 +51,31 @@ def peis_tcp(index, others, folder, port, answer):
     # Another home is another host.
     os.environ |= {"PEIS_HOME": f"{folder}/{index}", "PEIS_KEY": f"{folder}/key", "PEIS_NETWORK": json.dumps(network)}
     return peis_local(index, others, folder, port, answer)
+
+
+@asynccontextmanager
+async def peis_keyed(role, index, others, folder, port, answer):
+    """Process 1 is a hub with the ecology's key. The driver dials it, with a key for this role if there is one."""
+    from peis.net.keys import Key
+    from peis.ontology.functionality import Port
+    from peis.runtime import system
+    from peis.runtime.rights.role import Policy, Rights, Scope
+
+    network = {"listen": "127.0.0.1", "mdns": False, "port": port + 1 - index, "seeds": [f"127.0.0.1:{port}"]}
+    os.environ |= {"PEIS_HOME": f"{folder}/{index}", "PEIS_KEY": f"{folder}/key", "PEIS_NETWORK": json.dumps(network)}
+    if role and not index:
+        grant = ["key", "grant", "p0", "--role", role, "--to", f"{folder}/granted", "--ecology", "default"]
+        subprocess.run([sys.executable, "-m", "peis", *grant], check=True, capture_output=True)
+        os.environ["PEIS_KEY"] = f"{folder}/granted"
+        assert Key("default").grant
+    async with peis_local(index, others, folder, port, answer) as link:
+        if index:
+            types = tuple(Port("", f"Type{n}") for n in range(20))
+            scopes = (
+                Scope((*(f"room{n}/**" for n in range(20)), own), types) for own in ("p1/up", "p1/answer", "p0/*")
+            )
+            link.me.put(system.ROLES, Policy({"driver": Rights(*scopes)}))
+        yield link
 
 
 class EachWakes:
@@ -176,4 +204,8 @@ SYSTEMS = {
     "peis, encrypted TCP": (peis_tcp, True),
     "Mosquitto, aiomqtt": (mosquitto, False),
     "blocking pyzmq": (blocking_pyzmq, False),
+}
+KEYED = {
+    "peis, the ecology's key": (lambda *arguments: peis_keyed(None, *arguments), True),
+    "peis, a granted key": (lambda *arguments: peis_keyed("driver", *arguments), True),
 }

@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import uvloop
-from systems import SYSTEMS
+from systems import KEYED, SYSTEMS
 
 ECHO, HELLO, STOP = -1, -2, -3
 PADDING = bytes(58)  # with its number, 64 bytes of MessagePack
@@ -124,10 +124,10 @@ async def drive(link, others, by_calls):
 
 
 async def main(system, pattern, index, others, folder, port):
-    async with asyncio.timeout(90), SYSTEMS[system][0](index, others, folder, port, answer) as link:
+    async with asyncio.timeout(90), (SYSTEMS | KEYED)[system][0](index, others, folder, port, answer) as link:
         await (respond(link, index) if index else drive(link, others, by_calls=pattern == "call"))
 
 
 if __name__ == "__main__":
     arguments = json.loads(sys.argv[1])
-    (uvloop.run if SYSTEMS[arguments[0]][1] else asyncio.run)(main(*arguments))
+    (uvloop.run if (SYSTEMS | KEYED)[arguments[0]][1] else asyncio.run)(main(*arguments))

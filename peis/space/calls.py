@@ -118,6 +118,10 @@ class Calls:
         if call := self._incoming.get((caller.node if caller else None, id)):
             call.cancel()
 
+    def cancel_all(self, caller: Peer) -> None:
+        for call in [each for each in self._incoming.values() if each.peer is caller]:
+            call.cancel()
+
     def settle(self, callee: Peer | None, reply: Reply) -> None:
         if reply.id in self._outgoing and self._outgoing[reply.id][0] is callee:
             self._outgoing.pop(reply.id)[1](reply.outcome, (reply.data, reply.buffers))

@@ -28,6 +28,7 @@ class Directory:
         self.holders: dict[str, Holder] = {}
         self.readers: dict[int, Reader] = {}
         self.patterns: Trie[Reader] = Trie()
+        self.overdue_since = -math.inf  # a reader that is this old waits for no granted key
         self._peers = peers
         self._counters = counters
         self._claims: dict[str, list[Holder]] = {}
@@ -92,7 +93,8 @@ class Directory:
         else:
             holder = self.holders.get(reader.owner)
             peers = [holder.peer] if holder and holder.peer else []
-        return all(peer.node in reader.fed for peer in peers if peer.live and peer.is_awaited)
+        is_overdue = reader.created <= self.overdue_since
+        return all(peer.node in reader.fed for peer in peers if peer.is_waited_for(is_overdue))
 
     def forget(self, peer: Peer) -> None:
         """Ignore the peer's updates until each reader has a new snapshot from it."""

@@ -1,5 +1,6 @@
 """The peers whose keys were granted: what passes to and from them, and that none of them holds the rest up."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ class GrantedPeers:
     def __init__(self, mesh: Mesh, directory: Directory) -> None:
         self._mesh, self._directory = mesh, directory
         self._probes: dict[Peer, _Probe | None] = {}
+        self._tokens: deque[tuple[float, int]] = deque()  # the last ping's, at each recent heartbeat
+        self.overdue_token = -1
 
     def __iter__(self) -> Iterator[Peer]:
         return iter(list(self._probes))
@@ -77,6 +80,10 @@ class GrantedPeers:
     def mind(self, token: int, now: float) -> None:
         """End the keys that have expired, and stop waiting for a peer that stays alive and does not answer."""
         self._expel(now)
+        self._tokens.append((now, token))
+        while self._tokens[0][0] <= now - limits.SILENCE:
+            self.overdue_token = self._tokens.popleft()[1]
+        self._directory.overdue_since = now - limits.SILENCE
         readers = self._directory.readers
         for peer, probe in self._probes.items():
             if not peer.holds:

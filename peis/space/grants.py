@@ -43,8 +43,8 @@ class Warden(Protocol):
 
     def note_joined(self, peer: "Peer", name: str) -> None: ...
 
-    def note_trusted(self, name: str) -> None:
-        """A process that has our own rights has this name."""
+    def note_trusted(self, name: str) -> tuple[str, ...]:
+        """A process that has our own rights has this name. Return the names that granted keys must then give up."""
 
     def may_read(self, peer: "Peer", address: str) -> bool: ...
 

@@ -12,6 +12,7 @@ SUBSCRIPTIONS = 100_000  # of one process
 PEERS = 4096  # that one process vouches for
 GRANTED_NODES = 200  # processes with one granted key
 GRANTED_KEYS = 50_000  # names, or keys of one name, of one such process
+GRANTED_PORTS = 2000  # ports and their properties, of one component of such a process
 CALLS = 4096  # unanswered, from or to one process
 PROGRESS_BYTES = 64 << 10  # of one report of an action's progress, which overtakes data
 PROGRESS_BURST = 100  # reports that one call may send at once

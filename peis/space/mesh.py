@@ -118,7 +118,7 @@ class Mesh:
         if connection.key and not (connection.peer or refusal):
             return  # it learns nothing before it has shown a grant
         known, signed = connection.peer is not None, self.grant.signed if self.grant else b""
-        rights = self.warden is not None, signed, refusal
+        rights = True, signed, refusal
         hello = wire.Hello(wire.VERSION, self._ecology, self.node, self._started, connection.nonce, known, *rights)
         self.send(connection, self.codec.encode(hello))
 
@@ -196,8 +196,12 @@ class Mesh:
         self.card = card
         self.review(now)
 
-    def introductions(self) -> list[wire.Message]:
-        return [wire.Met(card) for card in self._told.values()]
+    def introductions(self, peer: Peer) -> list[wire.Message]:
+        return [wire.Met(card) for card in self._told.values() if self._is_of_use(card, peer)]
+
+    def _is_of_use(self, card: Card, peer: Peer) -> bool:
+        """A newcomer waits for everyone that it hears of, so it must not hear of one that it cannot talk to."""
+        return card.node not in self.peers or peer.can_meet(self.peers[card.node])
 
     def hear(self, peer: Peer, news: wire.Met | wire.Parted) -> None:
         if isinstance(news, wire.Parted):
@@ -233,7 +237,8 @@ class Mesh:
             self._told = cards
             for peer in self.peers.values():
                 for message in news if peer.live else ():
-                    peer.tell(message)
+                    if not isinstance(message, wire.Met) or self._is_of_use(message.card, peer):
+                        peer.tell(message)
 
     def _neighbours(self) -> list[Peer]:
         return [peer for peer in self.peers.values() if peer.live and peer.route.relay is None]

@@ -106,6 +106,13 @@ class Peer:
             self.live = True
             self.heard = now
 
+    def is_waited_for(self, is_overdue: bool) -> bool:
+        """Granted keys could take turns at being slow, so no one wait for them is long."""
+        return self.live and self.is_awaited and not (is_overdue and self.grant)
+
+    def can_meet(self, other: "Peer") -> bool:
+        return (self.knows_grants or not other.grant) and (other.knows_grants or not self.grant)
+
     def stalled(self, now: float) -> bool:
         if self.held_since is not None and now >= self.held_since + limits.SILENCE:
             return True

@@ -87,7 +87,8 @@ class Space:
 
     def reached(self, token: int) -> bool:
         """Tell whether every live peer has our updates up to the mark, and we its owners and subscriptions."""
-        return all(peer.ponged >= token for peer in self.peers.values() if peer.live and peer.is_awaited)
+        is_overdue = token <= self.granted.overdue_token
+        return all(peer.ponged >= token for peer in self.peers.values() if peer.is_waited_for(is_overdue))
 
     def count(self) -> Counters:
         queues: list[Peer | Reader] = [*self.peers.values(), *self.directory.readers.values()]
@@ -195,6 +196,8 @@ class Space:
 
     def _part(self, peer: Peer) -> None:
         self._lose(peer)
+        if peer.grant and self.granted.warden.objection(peer.grant):
+            self.calls.cancel_all(peer)
         self._end_session(peer)
         self.granted.remove(peer)
         remember(self._last_sessions, peer.node, peer.session)  # or stragglers could pass for its next session
@@ -213,7 +216,11 @@ class Space:
 
     def _introduce(self, peer: Peer) -> None:
         peer.tell(wire.Owners({name: owner.incarnation for name, owner in self.owners.items()}))
-        for message in (*self.granted.introductions(peer), *self.mesh.introductions(), *self.directory.subscriptions()):
+        for message in (
+            *self.granted.introductions(peer),
+            *self.mesh.introductions(peer),
+            *self.directory.subscriptions(),
+        ):
             peer.tell(message)
         peer.queue(wire.Ping(self._token))
 
@@ -351,10 +358,9 @@ class Space:
 
     def _oust(self, name: str) -> None:
         """Take a name from any granted key that has it."""
-        if self.mesh.warden:
-            self.mesh.warden.note_trusted(name)
+        for taken in self.mesh.warden.note_trusted(name) if self.mesh.warden else ():
             for peer in self.granted:
-                self._drop_owner(peer, name, may_return=False)
+                self._drop_owner(peer, taken, may_return=False)
 
     def _drop_owner(self, peer: Peer, name: str, may_return: bool) -> None:
         if name in peer.owners:

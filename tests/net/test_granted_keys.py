@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import subprocess
 import time
 
 import pytest
@@ -236,3 +237,31 @@ def test_a_revocation_reaches_a_host_that_was_away_and_outlasts_its_restart(lan,
     brief = again.member("probe")
     brief.do("seen = await follow('far-bedroom/temperature')\nawait until(lambda: seen and not state(seen))")
     assert 'the key of "ada" is expired' in again.peis("ls").stderr
+
+
+def test_a_member_of_the_first_release_works_beside_granted_keys_and_is_out_of_their_reach(lan, lab):
+    archive = subprocess.run(["git", "-C", ROOT, "archive", "002057e", "peis"], capture_output=True)
+    if archive.returncode:
+        pytest.skip("this copy of the project lacks its history")
+    (released := lab.folder / "released").mkdir()
+    subprocess.run(["tar", "-x", "-C", released], input=archive.stdout, check=True)
+    hub, shed = lan.host(**SEEDED), lan.host(**SEEDED)
+    lab.write("home.yaml", (HOME % "").replace("command: [Light], tasks", "command: [Light, old/**], tasks"))
+    laptop = granted(lan, hub, "ada", "student")
+    hub.up("home.yaml", "--host", "hub")
+    student, judge = laptop.member("probe"), hub.member("judge")
+    old = shed.member("old", PYTHONPATH=str(released))
+    assert old.do("peis.__file__").startswith(str(released))
+
+    old.do("me.serve('ring', lambda: 'rung')\nawait me.call('door/unlock')")
+    assert old.do("(await me.get('bedroom/occupancy')).value") is True
+    assert judge.do("[await me.call('old/ring'), (await me.get('door/state')).value]") == ["rung", False]
+    # It checks no role, so it must get no request that has one.
+    assert old.do("me.node.space.mesh.contacts().keys() <= me.node.space.peers.keys()")
+    assert student.do("'old' in me.node.space.directory.holders") is False
+    judge.do(REFUSAL + "await me.roles.synced()")
+    assert "cannot hold it to the role" in judge.do("""
+        with peis.on_behalf_of(peis.Caller("ada", me.roles["student"])):
+            refused = await refusal(me.call("old/ring"))
+        refused
+    """)

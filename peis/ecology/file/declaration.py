@@ -16,7 +16,7 @@ from peis.net.settings import Network
 from peis.ontology.functionality import Functionality, fill_data
 from peis.ontology.rules import Rule
 from peis.ontology.types import Type
-from peis.runtime.rights.role import Rights
+from peis.runtime.rights.role import Placement, Rights
 from peis.runtime.system import PROXY, Advert
 
 
@@ -88,7 +88,7 @@ class Ecology:
     tasks: dict[str, Task] = field(default_factory=dict)
     rules: dict[str, Rule] = field(default_factory=dict)
     roles: dict[str, Rights] | None = None
-    declared_hosts: dict[str, str] = field(default_factory=dict)  # of each entry, also those that do not load here
+    placements: dict[str, Placement] = field(default_factory=dict)  # also of the entries that do not load here
     configurator: Settings = field(default_factory=Settings)
     on_demand: set[str] = field(default_factory=set)  # devices
     network: Network | None = None

@@ -28,6 +28,7 @@ from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.types import Type
 from peis.runtime.member.join import default_ecology
+from peis.runtime.rights.role import Placement
 from peis.runtime.typed import convert
 from peis.space.address import check_name
 
@@ -130,10 +131,13 @@ class _Loader:
                 self.ecology.tasks[name] = task
         check_tasks(self._entries, self.ecology.tasks, sections["tasks"], self._properties())
         check_calls(self._entries, self.ecology.tasks, self._components.actions)
-        self.ecology.declared_hosts = {name: entry.host or "" for name, entry in entries.items()}
         if "roles" in sections:
             roles, tasks = sections["roles"].items(), self.ecology.tasks
             self.ecology.roles = {name: read_role(self._entries, name, data, tasks) for name, data in roles}
+        for name, entry in entries.items():
+            declared = self.ecology.components.get(name) if self.ecology.roles else None
+            ports = declared.functionality.inputs + declared.functionality.outputs if declared else ()
+            self.ecology.placements[name] = Placement(entry.host or "", entry.device or name, ports)
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         if "history" in sections:

@@ -144,7 +144,7 @@ class Running:
         self._scribe.configure(ecology.journal, ecology.secrets)
         self._host.keep(self._keepers.get("", ()))
         if self._is_trusted:
-            self.me.put(system.ROLES, Policy(ecology.roles, ecology.declared_hosts))
+            self.me.put(system.ROLES, Policy(ecology.roles, ecology.placements))
         self.me.put(system.DECLARED, ecology.adverts())
         self.me.put(system.FILE, RunningFile(str(ecology.path), ecology.digest, platform.node(), ecology.host or ""))
 

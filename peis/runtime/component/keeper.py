@@ -30,6 +30,10 @@ class Lease(Struct, frozen=True):
     format: int = 1
     guard: Guard | None = None
 
+    def is_for(self, holder: str, incarnation: int) -> bool:
+        """Anyone can copy an incarnation, and only a name is held to a key."""
+        return (self.holder, self.incarnation) == (holder, incarnation)
+
 
 @dataclass
 class _Account:
@@ -100,10 +104,10 @@ class _Keeper:
         if insists:
             self._me.put(f"{CLAIM}/{escape(resource)}", holder, ttl=VALID)
         if number is not None:
-            return self._renew(key, number, incarnation)
+            return self._renew(key, number, holder, incarnation)
         async with self._granting:
             last = self._accounts.get(key)
-            if last and last.lease.incarnation != incarnation and not await self._is_free(resource, last):
+            if last and not last.lease.is_for(holder, incarnation) and not await self._is_free(resource, last):
                 if insists:
                     self._wanted_until[key] = node.now() + RENEW
                 raise Refused(f"{last.lease.holder} holds it")
@@ -114,11 +118,11 @@ class _Keeper:
             number = last.lease.number + last.is_granted if last else 1
             return await self._grant(key, Lease(number, holder, incarnation, nearby, guard=guard))
 
-    def _renew(self, key: str, number: int, incarnation: int) -> int:
+    def _renew(self, key: str, number: int, holder: str, incarnation: int) -> int:
         account, now = self._accounts.get(key), self._me.node.now()
         if not (account and account.lease.held):
             raise Conflict("the lease has ended")
-        if (account.lease.number, account.lease.incarnation) != (number, incarnation):
+        if account.lease.number != number or not account.lease.is_for(holder, incarnation):
             raise Conflict(f"{account.lease.holder} holds it")
         if now >= account.until:
             self._me.put(key, account.lease)
@@ -175,9 +179,9 @@ class _Keeper:
         arguments = {"pid": guard.pid, "resource": resource}
         return bool(await self._me.call(f"{guard.supervisor}/{FENCE}", arguments, timeout=_PATIENCE))
 
-    def _release(self, resource: str, incarnation: int) -> None:
+    def _release(self, resource: str, incarnation: int, holder: str | None = None) -> None:
         key = f"{LEASE}/{escape(resource)}"
         account = self._accounts.get(key)
-        if account and account.lease.held and account.lease.incarnation == incarnation:
+        if account and account.lease.held and account.lease.is_for(holder or account.lease.holder, incarnation):
             account.lease = replace(account.lease, held=False)
             self._me.keep(key, account.lease)

@@ -121,10 +121,11 @@ class Booking:
     async def _release(self, resources: list[str], earlier: asyncio.Task[None] | None) -> None:
         if earlier:
             await asyncio.wait([earlier])
+        holder = {"holder": self._me.name, "incarnation": self._me.incarnation}
         for resource in resources:
             if keeper_name(resource, self._templates) in self._me.node.space.directory.holders:
                 with suppress(Error):  # then it runs out by itself
-                    await self._call(resource, "release", {"resource": resource, "incarnation": self._me.incarnation})
+                    await self._call(resource, "release", {"resource": resource} | holder)
 
     async def _call(self, resource: str, action: str, arguments: Mapping[str, object]) -> int:
         keeper = keeper_name(resource, self._templates)

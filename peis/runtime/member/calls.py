@@ -17,9 +17,9 @@ from peis.runtime.member.node import Node
 from peis.runtime.member.progress import Listener, Reporter
 from peis.runtime.member.trail import Trail, arguments_of, is_audited
 from peis.runtime.redaction import SHORTEST, without
-from peis.runtime.rights.book import OwnOutputs, Roles
+from peis.runtime.rights.admission import Admission
 from peis.runtime.rights.caller import Caller, lends_claims, serving, speaking_for
-from peis.runtime.rights.requests import Asker, check_request, read_role, spelt
+from peis.runtime.rights.requests import spelt
 from peis.runtime.rights.role import Role
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
 from peis.runtime.typed import Parameters
@@ -100,6 +100,8 @@ async def request(
 
     ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, who, spelt(role))
     holder = holders[owner]
+    if role and holder.peer and not holder.peer.knows_grants:  # it would take the request for our own
+        raise Refused(f'{address} was refused: its owner runs a release that cannot hold it to the role "{role.name}"')
     id = node.space.calls.send(holder, ask, answer, node.now())
     node.poke()
     silence = node.loop.call_later(
@@ -162,6 +164,7 @@ class Server:
         self.was_set: Callable[[str], None] = lambda _: None
         self._node = node
         self._trail = trail
+        self._admission: Admission | None = None  # until someone with a role asks
         self._log = logging.getLogger(name)
         self._running: dict[asyncio.Task[None], str] = {}  # each with its key
 
@@ -261,19 +264,12 @@ class Server:
             return Outcome.FAILED, values.encode(describe(error))
 
     async def _hold_to_role(self, call: Call) -> Role:
-        """Refuse what the caller's role does not allow, and strike out the claims that it cannot make."""
-        request, peer, node = call.request, call.peer, self._node
-        owner, _, key = request.address.partition("/")
-        outputs = node.shared(OwnOutputs)
-        await outputs.by_proxies.synced()
-        action = self.actions.get(key)
-        full_names = [each for each, other in self.actions.items() if action and other[0] is action[0]]
-        askers = [Asker(read_role(request.role), request.who)] if request.role else []
-        if peer and peer.grant:
-            askers.append(Asker(node.shared(Roles)[peer.grant.role], peer.grant.name, peer.node, peer.owners))
-        for each in askers:
-            request.tasks = check_request(each, request, outputs.of(owner), full_names)
-        return askers[-1].role
+        self._admission = self._admission or Admission(self._node, self.actions)
+        try:
+            return await self._admission.admit(call)
+        except Refused as error:
+            self._trail.note_lacking(call.request.who, call.request.address, call.request.is_set, str(error))
+            raise
 
     async def _do(self, call: Call, work: Callable[[], Any]) -> tuple[Outcome, Payload]:
         if self._node.now() >= call.request.deadline:

@@ -131,11 +131,19 @@ class Trail:
         began: float,
         first: str | None = None,
     ) -> None:
-        """A control loop may ask a thousand times a second, so like requests beyond a burst are only counted."""
+        if is_audited(address, is_set):
+            act = functools.partial(_act, who, address, is_set, payload, outcome, detail, first)
+            self._note_paced((who, address, outcome), act, began)
+
+    def note_lacking(self, who: str, address: str, is_set: bool, why: str) -> None:
+        """A role's refusal is audited even where such a request otherwise is not."""
         if not is_audited(address, is_set):
-            return
-        act = functools.partial(_act, who, address, is_set, payload, outcome, detail, first)
-        pace = self._pace((who, address, outcome), began)
+            act = functools.partial(Act, as_text(who), "call", address, None, f"refused: {why}")
+            self._note_paced((who, address, Outcome.REFUSED), act, self._me.node.now())
+
+    def _note_paced(self, like: tuple[str, str, Outcome], act: Callable[[], Act], began: float) -> None:
+        """A control loop may ask a thousand times a second, so like requests beyond a burst are only counted."""
+        pace = self._pace(like, began)
         if pace.credit >= 1 and not pace.times:
             pace.credit -= 1
             self._add(act(), began)

@@ -10,7 +10,7 @@ from peis.runtime import system
 from peis.runtime.member.node import Node
 from peis.runtime.member.subscription import Bell
 from peis.runtime.member.view import View, process_view
-from peis.runtime.rights.role import Policy, Role
+from peis.runtime.rights.role import Placement, Policy, Role, placements_in
 from peis.runtime.system import Advert
 from peis.space import values
 
@@ -28,6 +28,7 @@ class Roles:
         self._node = node
         self._roles: dict[str, Role] = {}
         self._told: dict[str, Policy] = {}
+        self._hosts: dict[str, set[str]] = {}  # by device
         self._bell = Bell()
         self._view: View[Policy] = process_view(node, "roles", f"*/{system.ROLES}", Policy).open(self._arrived)
         self._arrived()
@@ -37,6 +38,15 @@ class Roles:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._roles)
+
+    def placements(self, name: str) -> list[Placement]:
+        return placements_in(self.policies, name)
+
+    def hosts_of(self, device: str) -> set[str]:
+        return self._hosts.get(device) or self._hosts.get(device.partition(".")[0], set())
+
+    def has_host(self, name: str) -> bool:
+        return any(name in each for each in self._hosts.values())
 
     async def synced(self) -> None:
         await self._view.synced()
@@ -61,7 +71,9 @@ class Roles:
         self._told, self.policies = told, list(told.values())
         sections = [each.roles for each in self.policies if each.roles is not None]
         names = [name for name in next(iter(sections), ()) if all(name in each for each in sections)]
-        self._roles = {}
+        self._roles, self._hosts = {}, {}
+        for placement in (each for policy in self.policies for each in policy.components.values()):
+            self._hosts.setdefault(placement.device, set()).add(placement.host)
         for name in names:
             differing = []
             for each in sections:

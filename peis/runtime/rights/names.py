@@ -1,5 +1,8 @@
 """Which names the holder of a granted key may have."""
 
+from collections.abc import Callable
+from urllib.parse import unquote
+
 from peis.errors import Refused
 from peis.net.ledger import Ledger
 from peis.runtime import system
@@ -30,17 +33,25 @@ class Names:
         if is_held:
             raise Refused(f'the name "{name}" is taken')
         if is_supervisor_of(grant.name, name):
+            host = unquote(name.removeprefix("supervisor-on-"))
+            if host != grant.name and self._roles.has_host(host):  # "pi-2" may be a host, or the second on "pi"
+                raise Refused(f'the name "{name}" is for the key "{host}"')
             return bool(role.files)
         if not self._is_welcome(grant, role, component := name.removesuffix(system.PROXY)):
             return False
         self._remember(component, grant)
         return True
 
-    def fits(self, grant: Grant, role: Role, name: str) -> bool:
-        try:
-            return self._is_welcome(grant, role, name)
-        except Refused:
-            return False
+    def allowed(self, grant: Grant, role: Role) -> Callable[[str], bool]:
+        """Return a test of whether a holder could take a name."""
+
+        def is_allowed(name: str) -> bool:
+            try:
+                return self._is_welcome(grant, role, name)
+            except Refused:
+                return False
+
+        return is_allowed
 
     def _is_welcome(self, grant: Grant, role: Role, name: str) -> bool:
         if "@" in name or system.RESERVED.fullmatch(name):
@@ -50,8 +61,7 @@ class Names:
         scopes, family = role.scopes("provide"), name.partition(".")[0]
         if all(name in each.owners() for each in scopes):
             return True
-        hosts = [each.hosts.get(name, each.hosts.get(family)) for each in self._roles.policies]
-        if hosts := [each for each in hosts if each is not None]:
+        if hosts := [each.host for each in self._roles.placements(name)]:
             if not all(grant.name in (each, name) for each in hosts):
                 place = f'the key "{hosts[0]}", or ' if hosts[0] else ""
                 raise Refused(f'the file declares "{name}", so it is for {place}a role that provides "{name}/**"')

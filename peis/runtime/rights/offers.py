@@ -1,27 +1,39 @@
 """What others take of the system tuples in which a granted key's components describe themselves."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from peis.errors import Refused
 from peis.ontology import conditions
-from peis.ontology.functionality import VARIABLE, Port
+from peis.ontology.functionality import VARIABLE, Port, variable
 from peis.runtime import system
-from peis.runtime.rights.role import Role
+from peis.runtime.rights.role import Placement, Role
 from peis.runtime.system import Advert, Device, Status
+from peis.space import limits
 
 
-def checked_advert(role: Role, advert: Advert) -> Advert:
-    """Raise unless the role covers all that the configurator would do for such a component."""
+def checked_advert(role: Role, advert: Advert, placements: Sequence[Placement]) -> Advert:
+    """Raise unless the role covers all that the configurator would do for such a component.
+
+    The configurator goes by types, of which a pattern says nothing. So a port needs a right for its type, unless the
+    files declare it.
+    """
     name, functionality = advert.name, advert.functionality
+    if not functionality.outputs:  # it is never chosen, so its inputs could only make the search longer
+        functionality = replace(functionality, inputs=())
+    ports = functionality.inputs + functionality.outputs
+    if len(ports) + sum(len(each.properties) for each in ports) > limits.GRANTED_PORTS:
+        raise Refused(f"it has over {limits.GRANTED_PORTS:,} ports and properties")
     for port in functionality.outputs:
         if not role.may("provide", f"{name}/{port.key}", port):
             raise Refused(role.lacks("provide", f"{name}/{port.key} ({port})"))
+        if not (role.has_type("provide", port) or _is_declared(port, placements)):
+            raise Refused(role.lacks("provide", f"the type {port}, which the file does not declare for {name}"))
     for port in functionality.inputs:
-        if port.command and not role.may("command", None, port):  # for it would book whatever has that type
+        if port.command and not role.has_type("command", port):  # for it would book whatever has that type
             raise Refused(role.lacks("command", f"the type {port}"))
-        if not port.command and not all(each.patterns or each.covers(None, port) for each in role.scopes("read")):
+        if not (port.command or role.has_type("read", port) or _is_declared(port, placements)):
             raise Refused(role.lacks("read", f"the type {port}"))
     for subject in functionality.when:  # whether it is chosen would tell it the value
         quantified = conditions.quantified(subject)
@@ -38,34 +50,52 @@ def checked_advert(role: Role, advert: Advert) -> Advert:
     # A bridge that never lists its devices would keep every `any` unknown.
     is_bridge = advert.finds_devices and all("**" in each.patterns for each in role.scopes("provide"))
     obeys = functionality.obeys if knows_rules else ()
-    return replace(advert, functionality=replace(functionality, obeys=obeys), finds_devices=is_bridge)
+    types = {key: replace(each, parent=None) for key, each in functionality.types.items()}  # or any could pass for any
+    return replace(advert, functionality=replace(functionality, obeys=obeys, types=types), finds_devices=is_bridge)
 
 
-def checked_links(role: Role, pinned: Mapping[str, str], inputs: Mapping[str, Port]) -> dict[str, str]:
+def _is_declared(port: Port, placements: Sequence[Placement]) -> bool:
+    def is_alike(declared: Port) -> bool:
+        properties = port.properties
+        return (
+            (declared.key, declared.type, declared.command) == (port.key, port.type, port.command)
+            and declared.properties.keys() == properties.keys()
+            and all(variable(value) or value == properties[key] for key, value in declared.properties.items())
+        )
+
+    return any(is_alike(declared) for each in placements for declared in each.ports)
+
+
+def may_wish(role: Role, key: str, placements: Sequence[Placement]) -> bool:
+    """Tell whether a program may use one of its commands, which its proxy would pass on with rights of its own."""
+    commands = [port for each in placements for port in each.ports if port.command and port.key == key]
+    return bool(commands) and all(role.has_type("command", port) for port in commands)
+
+
+def checked_links(role: Role, pinned: Mapping[str, str], advert: Advert | None) -> dict[str, str]:
     """A command that is linked by hand books its device, whatever that is."""
+    inputs = advert.functionality.inputs if advert else ()
 
-    def is_harmless(key: str) -> bool:
-        port = inputs.get(key.partition("/")[0])
-        return port is not None and not port.command
+    def is_harmless(key: str, source: str) -> bool:
+        linked = [port for port in inputs if port.linked({key: source})]
+        return bool(linked) and not any(port.command for port in linked)
 
-    return {key: source for key, source in pinned.items() if is_harmless(key) or role.may_command(source)}
+    return {key: source for key, source in pinned.items() if is_harmless(key, source) or role.may_command(source)}
 
 
 def checked_status(role: Role, status: Status, advert: Advert | None) -> Status:
-    return replace(status, pinned=checked_links(role, status.pinned, _inputs(advert)))
+    return replace(status, pinned=checked_links(role, status.pinned, advert))
 
 
-def checked_device(role: Role, device: Device, may_own: Callable[[str], bool]) -> Device:
+def checked_device(
+    role: Role, device: Device, may_own: Callable[[str], bool], placements: Callable[[str], Sequence[Placement]]
+) -> Device:
     adverts: dict[str, Advert] = {}
     for each in device.adverts:
         try:
-            adverts |= {each.name: checked_advert(role, each)} if may_own(each.name) else {}
+            adverts |= {each.name: checked_advert(role, each, placements(each.name))} if may_own(each.name) else {}
         except Refused:
             continue
-    pinned = {name: checked_links(role, links, _inputs(adverts.get(name))) for name, links in device.pinned.items()}
+    pinned = {name: checked_links(role, links, adverts.get(name)) for name, links in device.pinned.items()}
     components = list(filter(may_own, device.components))
     return replace(device, components=components, adverts=list(adverts.values()), pinned=pinned)
-
-
-def _inputs(advert: Advert | None) -> dict[str, Port]:
-    return {port.key: port for port in advert.functionality.inputs} if advert else {}

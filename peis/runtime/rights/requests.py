@@ -11,6 +11,7 @@ from peis.ontology.functionality import Port
 from peis.runtime import system
 from peis.runtime.rights.role import Role, is_supervisor_of
 from peis.space import values
+from peis.space.directory import Holder
 from peis.space.wire import Request
 
 
@@ -21,6 +22,7 @@ class Asker(NamedTuple):
     name: str
     node: str = ""
     owners: Mapping[str, int] = {}  # its members, with their incarnations
+    holders: Mapping[str, Holder] = {}  # of every name
 
 
 def spelt(role: Role | None) -> bytes:
@@ -35,16 +37,14 @@ def read_role(spelling: bytes) -> Role:
         raise Refused("its role cannot be read") from None
 
 
-def check_request(asker: Asker, request: Request, outputs: Mapping[str, Port], full_names: list[str]) -> list[str]:
-    """Raise `Refused`, or return the tasks and commanders that the request may claim to work for.
+def check_request(asker: Asker, request: Request, outputs: Mapping[str, Port], full_names: list[str]) -> bool:
+    """Raise `Refused`, or tell whether the role may make this request with any arguments.
 
     `full_names` are the other keys under which its owner serves the same action.
     """
     role, (owner, _, key) = asker.role, request.address.partition("/")
-    if request.tasks is None:
-        raise Refused(f'the role "{role.name}" may not use force: only the ecology\'s key may')
     if key == system.PING and not request.is_set:
-        return []
+        return True
     if key == system.DESCRIBE and not request.is_set:
         _check_acquaintance(role, owner, outputs)
     elif owner.endswith(system.KEEPER) and key in ("book", "release"):
@@ -60,7 +60,15 @@ def check_request(asker: Asker, request: Request, outputs: Mapping[str, Port], f
         if not any(role.may_command(f"{owner}/{each}", port) for each, port in ports.items()):
             port = next(filter(None, ports.values()), None)
             raise Refused(role.lacks("command", f"{request.address} ({port.type})" if port else request.address))
-    return [each for each in request.tasks if _may_claim(asker, each)]
+        return True
+    return False
+
+
+def allowed_claims(asker: Asker, claims: list[str] | None) -> list[str]:
+    """Return the tasks and commanders that a request may claim to work for."""
+    if claims is None:
+        raise Refused(f'the role "{asker.role.name}" may not use force: only the ecology\'s key may')
+    return [each for each in claims if _may_claim(asker, each)]
 
 
 def _arguments(request: Request) -> Any:
@@ -100,10 +108,15 @@ def _check_lease(asker: Asker, value: Any) -> None:
     resource, guard = given.get("resource"), given.get("guard")
     if not (isinstance(resource, str) and asker.role.may_use(resource)):
         raise Refused(asker.role.lacks("uses", f"the resource {resource!s:.200}"))
-    own = [name for name, incarnation in asker.owners.items() if incarnation == given.get("incarnation")]
-    is_ours = own and given.get("holder", own[0]) in own and given.get("process") in (None, asker.node)
-    if not is_ours or (
-        guard is not None
-        and not (isinstance(guard, dict) and is_supervisor_of(asker.name, str(guard.get("supervisor"))))
-    ):
+    holder = given.get("holder")
+    is_own = isinstance(holder, str) and holder in asker.owners and asker.owners[holder] == given.get("incarnation")
+    if not (is_own and given.get("process") in (None, asker.node) and (guard is None or _is_own_guard(asker, guard))):
         raise Refused(f'the role "{asker.role.name}" may book and release {resource} only for its own components')
+
+
+def _is_own_guard(asker: Asker, guard: Any) -> bool:
+    """The keeper may have that supervisor end a process."""
+    name = str(guard.get("supervisor")) if isinstance(guard, dict) else ""
+    if holder := asker.holders.get(name):
+        return bool(holder.peer and holder.peer.grant and holder.peer.grant.name == asker.name)
+    return is_supervisor_of(asker.name, name)

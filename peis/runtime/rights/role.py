@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -71,6 +71,10 @@ class Role(Struct, frozen=True):
     def may(self, verb: Verb, address: str | None, port: Port | None = None) -> bool:
         return all(each.covers(address, port) for each in self.scopes(verb))
 
+    def has_type(self, verb: Verb, port: Port) -> bool:
+        """Tell whether it has a right at every address that an output of this type may have."""
+        return all("**" in each.patterns or each.covers(None, port) for each in self.scopes(verb))
+
     def may_read(self, address: str, port: Port | None = None) -> bool:
         """For `@emits/KEY` and `@commanded/KEY`, give the port at that key."""
         owner, _, key = address.partition("/")
@@ -118,8 +122,23 @@ def output_at(key: str, outputs: Mapping[str, Port]) -> Port | None:
     return outputs.get(rest if kind in (system.EMITS, system.COMMANDED) else key)
 
 
+class Placement(Struct, frozen=True):
+    """A component as a file declares it."""
+
+    host: str  # or "" where the file names none
+    device: str
+    ports: tuple[Port, ...] = ()  # none if the file has no roles, or if the component does not load on that host
+
+
 class Policy(Struct, frozen=True):
     """What a host's file says of granted keys."""
 
     roles: dict[str, Rights] | None = None  # None if it has no such section
-    hosts: dict[str, str] = {}  # of its components, or "" where it names none
+    components: dict[str, Placement] = {}
+
+
+def placements_in(policies: Iterable[Policy], member: str) -> list[Placement]:
+    """Return what each file says of a component, or of the one that it is an instance of."""
+    name = member.removesuffix(system.PROXY)
+    found = (each.components.get(name) or each.components.get(name.partition(".")[0]) for each in policies)
+    return list(filter(None, found))

@@ -81,7 +81,7 @@ async def breaches(ecology, lab, seed, route, home=HOME):
     declared = load(file)
     wires = Wires(random)
     hub, relay, node = wires.trust(me.node), wires.node(), wires.node(wires.grant("ada", "student"))
-    me.put(system.ROLES, Policy(declared.roles, declared.declared_hosts))
+    me.put(system.ROLES, Policy(declared.roles, declared.placements))
     await ecology.load(file)
     await ecology.task("light", "running")
     wires.dial(relay, hub)
