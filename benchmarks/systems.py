@@ -70,10 +70,8 @@ async def peis_keyed(role, index, others, folder, port, answer):
         assert Key("default").grant
     async with peis_local(index, others, folder, port, answer) as link:
         if index:
-            types = tuple(Port("", f"Type{n}") for n in range(20))
-            scopes = (
-                Scope((*(f"room{n}/**" for n in range(20)), own), types) for own in ("p1/up", "p1/answer", "p0/*")
-            )
+            rooms, types = [f"room{n}/**" for n in range(20)], tuple(Port("", f"Type{n}") for n in range(20))
+            scopes = (Scope((*rooms, each), types) for each in ("p1/up", "p1/answer", "p0/*"))
             link.me.put(system.ROLES, Policy({"driver": Rights(*scopes)}))
         yield link
 
