@@ -1,5 +1,6 @@
 """Where an ecology keeps its sockets, logs and saved tuples."""
 
+import functools
 import os
 from pathlib import Path
 from urllib.parse import quote, unquote
@@ -21,7 +22,12 @@ def file_name(name: str) -> str:
 
 
 def folder(ecology: str) -> Path:
-    return home() / "ecologies" / file_name(ecology)
+    return _folder_in(home(), ecology)
+
+
+@functools.lru_cache(256)  # every member that joins asks
+def _folder_in(home: Path, ecology: str) -> Path:
+    return home / "ecologies" / file_name(ecology)
 
 
 def private_folder(ecology: str) -> Path:

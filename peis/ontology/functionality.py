@@ -166,8 +166,9 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
             except Error as error:
                 yield "when", str(error)
         for field, texts in (("when", self.when), ("uses", self.uses)):
-            for name in {name for text in texts for name in VARIABLE.findall(text)} - set(self.variables):
-                yield field, f"<{name}> is neither a setting nor a property of a port"
+            for name in {name for text in texts for name in VARIABLE.findall(text)}:
+                if name not in self.variables:
+                    yield field, f"<{name}> is neither a setting nor a property of a port"
 
 
 @functools.lru_cache(1 << 14)

@@ -87,7 +87,7 @@ class Member:
         self.owner.note = self.trail.note
         self.serve(ASSIGN, self._take_links)
         self.serve(DESCRIBE, self._describe)
-        self.serve(PING, lambda: None)
+        self.serve(PING, self._ping)
         self.serve(REST, self._rest)
         node.members[self] = None
 
@@ -373,6 +373,9 @@ class Member:
             self.node.members.pop(self, None)
             self.node.space.remove_owner(self.owner)
             self.node.poke()
+
+    def _ping(self) -> None:
+        pass  # a method, as those have their signatures read only once
 
     def _claims(self, force: bool) -> list[str] | None:
         return None if force else self._serves + self.tasks.held
