@@ -63,8 +63,10 @@ class Share:
 
     @property
     def lacks_to_start(self) -> str:
-        """To start a component is to command it, as it may do anything when it runs."""
+        """To start a component is to command it, and all that it commands when it runs."""
         lacking = [self.lacks(port.key, is_set=True) for port in self.outputs] or ["it has no outputs"]
+        if (role := self._role) and not all(role.has_type("command", port) for port in self.outline.commands):
+            lacking.append(role.lacks("command", f"the type of a device that {self.name} commands"))
         return next(filter(None, lacking), "")
 
     def shown(self) -> peis.Outline:
@@ -80,4 +82,5 @@ class Share:
             types={kind: replace(outline.types[kind], about="") for kind in kinds if kind in outline.types},
             present={key: is_there for key, is_there in outline.present.items() if key in keys},
             tasks=(),
+            commands=(),
         )

@@ -26,7 +26,7 @@ _TYPES: dict[str, Any] = {
 
 
 class Outline(Struct, frozen=True, omit_defaults=True):
-    """A component's `outputs`, `cost` and `state`. It names none of its inputs, conditions, resources or settings."""
+    """A component's `outputs`, `cost` and `state`. It names none of its sources, conditions, resources or settings."""
 
     outputs: tuple[Port, ...] = ()
     types: dict[str, Type] = {}  # those of its outputs that are not built in
@@ -40,6 +40,7 @@ class Outline(Struct, frozen=True, omit_defaults=True):
     reason: str = ""
     present: dict[str, bool] = {}  # the outputs that have had a value in this run, and whether they have one now
     tasks: tuple[str, ...] = ()  # that it serves
+    commands: tuple[Port, ...] = ()  # its ports of that kind
 
 
 class Outlines(Mapping[str, Outline]):
@@ -158,6 +159,7 @@ class Outlines(Mapping[str, Outline]):
             reason=status.reason if status else "it is lost",
             present=status.outputs if status else {},
             tasks=tuple(status.assignment.tasks) if status else (),
+            commands=tuple(port for port in functionality.inputs if port.command),
         )
 
     def _expected(self, name: str) -> Advert | None:

@@ -389,6 +389,20 @@ async def test_with_no_role_a_site_reads_and_commands_nothing(wire):
 
 
 @wired
+@pytest.mark.parametrize(("command", "starts"), [(["heat/**"], False), (["heat/**", "Heating"], True)])
+async def test_a_site_starts_only_what_commands_no_more_than_its_role_may(wire, command, starts):
+    roles = {"guest": {"read": ["**"], "command": command}}
+    lab, home = await pair(wire, {"heater": Heater(), "heat": Heat()}, ["heat"], roles)
+    await lab._configure()
+    await home.start("warm", "Comfort")
+    report = await home.task("warm", "running" if starts else "waiting")
+    await asyncio.sleep(10)
+    assert (await lab.me.get("heater/on")).value is starts
+    assert starts or "lacks the right `command` for the type of a device that heat commands" in str(report)
+    assert b"Heating" not in carried(wire)
+
+
+@wired
 async def test_each_site_gets_what_its_own_role_allows(wire):
     roles = {"warmth": {"read": ["Temperature", "Heating"], "command": ["Heating"]}, **ALL}
     parts = {"door": Door(), "heater": Heater(), "thermo": Thermometer()}
