@@ -92,8 +92,11 @@ class Host:
 
     def knows(self, name, *addresses):
         """Give it a name to look up, in a hosts file that only its own processes see."""
-        hosts = self.lab.write(f"{self.home.name}.hosts", "".join(f"{address} {name}\n" for address in addresses))
-        self.inside += ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(hosts)]
+        hosts = self.lab.folder / f"{self.home.name}.hosts"
+        if not hosts.exists():
+            self.inside += ["sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', str(hosts)]
+        with hosts.open("a") as file:
+            file.writelines(f"{address} {name}\n" for address in addresses)
 
     def connections(self):
         return self.run("ss", "-Htn", "state", "established").stdout.splitlines()

@@ -1,25 +1,32 @@
-"""Debian's nats-server in a network namespace, with all its limits at their defaults, and real sites beside it."""
+"""Debian's nats-server in a network namespace, with all its limits at their defaults, set up as the manual says."""
 
-import json
 import os
+import re
 import shutil
-import sys
+import subprocess
 
-from lab import missing, wait_for
+from lab import ROOT, missing, need_program, wait_for
+from manual import blocks
+
+PAGE = ROOT / "docs" / "how-to" / "operate" / "join-sites.md"
 
 
-def start_server(namespace, config=None, port=4222):
+def prepare(lab, config, change=("", "")):
+    """Write the manual's files, and type its commands. Return the passwords, and the arguments of its server."""
+    need_program("openssl")
+    for block in blocks(PAGE):
+        if block.title and block.title.endswith(".conf"):
+            lab.write(block.title, block.body)
+        elif block.language == "sh" and (config in block.body or "passwords.conf" in block.body):
+            commands, _, arguments = block.body.replace(*change).partition("nats-server")
+            subprocess.run(["bash", "-ec", commands], cwd=lab.folder, check=True, capture_output=True)
+    found = re.findall(r'(\w+)_PASSWORD: "(\w+)"', (lab.folder / "passwords.conf").read_text())
+    return {site.lower(): password for site, password in found}, arguments.split()
+
+
+def start_server(where, *arguments):
     program = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin") or missing("nats-server")
-    process = namespace.start(program, "-a", "127.0.0.1", "-p", port, *(["-c", config] if config else []))
+    process = where.start(program, *arguments)
     wait_for(lambda: "Server is ready" in process.output() or process.poll() is not None)
     assert process.poll() is None, process.output()
     return process
-
-
-def start_site(namespace, name, settings, components=(), **sections):
-    """Start an ecology of that name, with all its components in one process."""
-    parts = {"site": {"use": "site", "with": {"name": name, "server": "127.0.0.1", **settings}}, **dict(components)}
-    parts = {key: {"device": "all", **each} for key, each in parts.items()}
-    shutil.copy(os.path.join(os.path.dirname(__file__), "site_parts.py"), namespace.lab.folder)
-    file = namespace.lab.write(f"{name}.json", json.dumps({"ecology": name, "components": parts, **sections}))
-    return namespace.start(sys.executable, "-m", "peis", "up", file)

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import random
 import re
 import ssl
@@ -24,6 +25,9 @@ _DENIED = 5.0  # for which a refusal to publish is taken to explain a silence
 _UNREAD_BYTES = 64 << 20
 _SEED = re.compile(r"^\s*(SU[A-Z2-7]{56})\s*$", re.M)
 _JWT = re.compile(r"^\s*(eyJ[\w.-]+)\s*$", re.M)
+
+# The way in which nats-py turns TLS on makes asyncio warn of this whenever a server hangs up. It does no harm.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received() has no effect" not in str(record.msg))
 
 
 def url_of(server: str) -> str:

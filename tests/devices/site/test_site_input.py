@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import pytest
+from lab import sized
 from msgspec import Raw, msgpack
 from peis_devices.site import Site
 from peis_devices.site.messages import Ask, Hello, Listed, Offer, Read, Reply, Update, Use, Wish
@@ -146,7 +147,7 @@ async def test_an_exporter_cannot_change_what_a_type_of_this_site_means(wire):
 
 
 @wired
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(sized(10)))
 async def test_mangled_messages_and_packets_disturb_no_other_site(wire, seed):
     luck, roles = random.Random(seed), {"all": {"read": ["**"], "command": ["**"]}}
     lab = await wire.site("lab", roles, export=["*"], role="all", **{"import": ["rogue"]})
