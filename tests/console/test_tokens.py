@@ -1,9 +1,11 @@
 """Tokens that have a name and a role, through the API and in a real browser."""
 
+import asyncio
 import json
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import datetime
 
 import pytest
@@ -12,7 +14,10 @@ from lab import PATIENCE, need_program, wait_for
 from playwright.sync_api import expect
 from showroom import Console, up
 
+import peis
 from peis import Error, paths
+from peis.console.access.desks import Desks
+from peis.console.access.guard import Gatekeeper
 from peis.console.access.tokens import TokenFiles
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -253,3 +258,30 @@ def test_tokens_are_stored_as_hashes_in_a_file_that_names_its_format(lab):
     with pytest.raises(Error, match="format 2"):
         files.grant("another", None, None)
     assert json.loads(path.read_text())["format"] == 2
+
+
+async def test_a_socket_is_closed_even_if_its_server_swallows_the_cancellation(lab):
+    """In Python 3.11, `wait_for` does so if a message arrives at the same moment."""
+    sent, files, is_serving, is_closed = [], TokenFiles("default"), asyncio.Event(), asyncio.Event()
+
+    async def app(scope, receive, send):
+        is_serving.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await send({"type": "websocket.send", "text": "private"})
+        await is_closed.wait()
+
+    async def send(message):
+        sent.append(message["type"])
+        is_closed.set()
+
+    secret = files.grant("alice", None, None)[1]
+    scope = {"type": "websocket", "headers": [(b"host", b"localhost")], "query_string": f"token={secret}".encode()}
+    async with peis.join("console") as me, asyncio.timeout(PATIENCE):
+        desks = Desks(me, files, read_only=False, is_demo=False)
+        serving = asyncio.create_task(Gatekeeper(app, desks, ["localhost"], 1)(scope, None, send))
+        await is_serving.wait()
+        files.revoke("alice")
+        desks.find(secret)
+        await serving
+    assert sent == ["websocket.close"]

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from urllib.parse import unquote_to_bytes
 
@@ -59,40 +59,46 @@ class Gatekeeper:
         # A token in the address wins over the cookie, so that a link shows what its holder would get.
         in_address = self._redeemed(request.query_params.get("token", ""))
         secret = in_address or self._carried(request)
+
+        async def turn_away() -> None:
+            ended = self._desks.find(secret)
+            reason = _ENDED.get(ended.standing if ended else "", _NO_TOKEN)
+            await _refuse(request, 401, reason, receive, _Answer(scope, send))
+
         token = self._desks.find(secret)
         if token and token.standing == "valid":
             answer = _Answer(scope, send, f"{self._cookie}={secret}" if in_address else "")
-            if await self._serve(self._desks.desk(token), scope, receive, answer) or answer.has_ended:
-                return
-            if answer.has_begun and scope["type"] == "http":
-                return  # which breaks the connection
-            token = self._desks.find(secret)
-        reason = _ENDED.get(token.standing if token else "", _NO_TOKEN)
-        await _refuse(request, 401, reason, receive, _Answer(scope, send))
+            await self._serve(self._desks.desk(token), scope, receive, answer, turn_away)
+        else:
+            await turn_away()
 
-    async def _serve(self, desk: Desk, scope: Scope, receive: Receive, send: Send) -> bool:
-        """Tell whether it was served to its end. A page, a socket or a slow request lasts no longer than its token."""
+    async def _serve(
+        self, desk: Desk, scope: Scope, receive: Receive, answer: "_Answer", turn_away: Callable[[], Awaitable[None]]
+    ) -> None:
+        """A page, a socket or a slow request lasts no longer than its token."""
 
         async def send_while_valid(message: Message) -> None:
             if not desk.closed.is_set():
-                await send(message)
+                await answer(message)
 
         async def serve() -> None:
             await desk.opened.wait()
-            await self.app(
-                {**scope, _DESK: desk, "query_string": _without_token(scope["query_string"])}, receive, send_while_valid
-            )
+            inner = {**scope, _DESK: desk, "query_string": _without_token(scope["query_string"])}
+            await self.app(inner, receive, send_while_valid)
 
         serving, closing = asyncio.create_task(serve()), asyncio.create_task(desk.closed.wait())
         try:
             await asyncio.wait([serving, closing], return_when=asyncio.FIRST_COMPLETED)
+            # This must not wait for `serving` to end, as a library may swallow its cancellation.
+            is_too_late = answer.has_ended or (answer.has_begun and scope["type"] == "http")
+            if desk.closed.is_set() and not is_too_late:
+                await turn_away()
         finally:
             closing.cancel()
-            is_cut_off = serving.cancel()
+            serving.cancel()
             await asyncio.wait([serving])
-        if not is_cut_off:
+        if not desk.closed.is_set():
             serving.result()
-        return not desk.closed.is_set()
 
     def _misdirection(self, request: HTTPConnection) -> str | None:
         host = request.headers.get("host", "").lower()

@@ -12,8 +12,11 @@ addEventListener("load", () => {
 });
 
 // When its token ends, the page must not go on showing what it had. A reload gives the reason in its place.
-setInterval(async () => {
+const tokenWatch = setInterval(async () => {
   if (window.socket?.connected !== false) return;
   const answer = await fetch("/api/token").catch(() => null);
-  if (answer?.status === 401) location.reload();
-}, 400);
+  if (answer?.status !== 401) return;
+  clearInterval(tokenWatch); // each further reload would cancel a slow one
+  document.body.style.display = "none";
+  location.reload();
+}, 200);
