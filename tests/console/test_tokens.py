@@ -92,7 +92,12 @@ def narrow(lab):
     lab.peis("reload", "home.yaml")
 
 
-def test_a_role_bounds_every_route(lab, console):
+def test_a_role_bounds_every_route_and_a_token_ends_while_the_console_runs(lab, console):
+    check_every_route(lab, console)
+    check_that_commands_end_with_their_token(lab, console)
+
+
+def check_every_route(lab, console):
     alice = console.using(lab.json("token", "grant", "alice", "--role", "student")["token"])
     assert alice.json("GET", "/token") == {"name": "alice", "role": "student", "expires": None, "read_only": False}
     assert alice.json("GET", "/tuples/wall/reading")["value"] == 19
@@ -158,7 +163,7 @@ def test_a_role_bounds_every_route(lab, console):
     assert [each for each in kept if each.is_file() and alice.token.encode() in each.read_bytes()] == []
 
 
-def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, console):
+def check_that_commands_end_with_their_token(lab, console):
     def lower_until(holder, end):
         with ThreadPoolExecutor() as threads:
             call = threads.submit(holder.request, "POST", "/api/actions/blind/lower", {"timeout": 2 * PATIENCE})
@@ -167,14 +172,14 @@ def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, cons
             wait_for(lambda: console.json("GET", "/tuples/blind/moving")["value"] is False)
             return call.result()[:2]
 
-    alice, bob = (grant(console, name, "student") for name in ("alice", "bob"))
+    carol, bob = (grant(console, name, "student") for name in ("carol", "bob"))
     with socket.create_connection(("127.0.0.1", int(console.root.rpartition(":")[2])), PATIENCE) as slow:
-        head = f"Host: localhost\r\nAuthorization: Bearer {alice.token}\r\nContent-Length: 14"
+        head = f"Host: localhost\r\nAuthorization: Bearer {carol.token}\r\nContent-Length: 14"
         slow.sendall(f"PUT /api/tuples/lamp/state HTTP/1.1\r\n{head}\r\n\r\n".encode())
-        status, answer = lower_until(alice, lambda: lab.peis("token", "revoke", "alice"))
+        status, answer = lower_until(carol, lambda: lab.peis("token", "revoke", "carol"))
         assert (status, answer["error"]) == (401, "This token has been revoked.")
         assert slow.recv(12) == b"HTTP/1.1 401"
-    assert alice.request("GET", "/metrics")[0] == 401
+    assert carol.request("GET", "/metrics")[0] == 401
 
     status, answer = lower_until(bob, lambda: narrow(lab))
     assert (status, answer["kind"]) == (504, "OutcomeUnknown")
@@ -187,10 +192,10 @@ def test_a_token_ends_while_the_console_runs_and_so_does_what_it_began(lab, cons
     wait_for(lambda: console.process.output().count("?token=") == 2)
 
     later = Console(lab, "--read-only")
-    assert [later.using(each.token).request("GET", "/api/token")[0] for each in (alice, bob, brief)] == [401, 200, 401]
+    assert [later.using(each.token).request("GET", "/api/token")[0] for each in (carol, bob, brief)] == [401, 200, 401]
     later.using(bob.token).json("POST", "/tasks/night/start", status=403)
     states = {row["name"]: row["state"] for row in lab.json("token", "ls")}
-    assert [states[name] for name in ("alice", "bob", "brief", "console")] == ["revoked", "valid", "expired", "valid"]
+    assert [states[name] for name in ("carol", "bob", "brief", "console")] == ["revoked", "valid", "expired", "valid"]
     assert 'Did you mean "student"' in lab.peis("token", "grant", "eve", "--role", "studnet", code=1)
 
     paths.folder("default").joinpath("tokens.json").write_text("{")
