@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from peis.ontology.functionality import Port
 from peis.runtime import system
-from peis.runtime.rights.role import Role, output_at
+from peis.runtime.rights.role import Role, Verb, output_at
 from peis.runtime.system import Act, Advert
 
 # Stand for whichever one owns a system tuple, as a role names those with a wildcard.
 CONFIGURATOR, SUPERVISOR = "configurator", "supervisor"
 
-_VERBS = ("read", "command")
+_VERBS: tuple[Verb, ...] = ("read", "command")
 _CATALOGUES = (system.DECLARED, system.LISTED, system.RETIRED, system.ROLES)  # these name others than their owners
 
 
