@@ -30,11 +30,11 @@ from lab import Lab, wait_for
 
 RATE, BYTES, A_DAY, A_YEAR = 5.0, 0.5, 0.05, 0.2  # the targets: two ratios, and seconds
 AT_ONCE = 1000
-PATIENCE = 180
+PATIENCE = 900
 
 # It sets the states from inside Home Assistant, and holds back only to stay under the recorder's limit on its backlog.
 INTEGRATION = f"""
-import asyncio, json
+import asyncio, json, os
 from homeassistant.components.recorder import get_instance
 
 async def async_setup(hass, config):
@@ -42,7 +42,7 @@ async def async_setup(hass, config):
         changes = json.load(file)
     degrees = {{"unit_of_measurement": "°C", "device_class": "temperature", "state_class": "measurement"}}
 
-    async def play(call):
+    async def play():
         recorder = get_instance(hass)
         for number, (name, value) in enumerate(changes):
             if isinstance(value, bool):
@@ -54,8 +54,12 @@ async def async_setup(hass, config):
                 while recorder.backlog > 30_000:
                     await asyncio.sleep(0.05)
         await recorder.async_block_till_done()
+        await hass.async_add_executor_job(os.mkdir, hass.config.path("played"))
 
-    hass.services.async_register("feeder", "play", play)
+    async def begin(call):  # playing takes longer than a call may
+        hass.async_create_background_task(play(), "feeder")
+
+    hass.services.async_register("feeder", "play", begin)
     return True
 """
 
@@ -94,6 +98,7 @@ def with_home_assistant(lab: Lab, changes: list) -> tuple[float, float]:
     file = hass.folder / "home-assistant_v2.db"
     before, began = size(file), time.perf_counter()
     hass.ask("call_service", domain="feeder", service="play")
+    wait_for((hass.folder / "played").exists, PATIENCE)
     seconds = time.perf_counter() - began
     kept = "SELECT count(*) FROM states JOIN states_meta USING (metadata_id) WHERE states_meta.entity_id LIKE '%bench%'"
     assert ask(file, kept) == len(changes), "the recorder has not kept every change"

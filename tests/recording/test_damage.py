@@ -39,6 +39,7 @@ def values_in(chunk):
 
 
 def played(tmp_path, data):
+    (tmp_path / "a.mcap").unlink(missing_ok=True)  # overwriting waits for the disk
     (tmp_path / "a.mcap").write_bytes(data)
     playback = Playback(tmp_path / "a.mcap", (said := []).append)
     return [each.update.value for each in playback.entries()], said

@@ -42,8 +42,7 @@ def recording(lab):
         file.write([Entry("old/reading", port, n * 10**8, 0, Update("state", 5)) for n in range(1, 10)], BUILTIN)
 
 
-@pytest.mark.parametrize("named", ["replay a.mcap --loop -e default", "--ecology default replay a.mcap --loop"])
-async def test_nothing_reacts_until_the_ecology_is_named(lab, me, monkeypatch, named):
+async def test_nothing_reacts_until_the_ecology_is_named(lab, me, monkeypatch):
     lab.write("heater.py", HEATER)
     lab.spawn("up", lab.write("home.yaml", HOME))
     await task_is(me, "warm", "waiting")
@@ -55,9 +54,16 @@ async def test_nothing_reacts_until_the_ecology_is_named(lab, me, monkeypatch, n
         assert updates.take() is None
     assert list(lab.folder.glob("*.on")) == []
     assert paths.ecologies() == ["default"]
-    lab.spawn(*named.split())
-    await eventually(lambda: {"linked", "fan"} <= {path.stem for path in lab.folder.glob("*.on")})
-    await task_is(me, "warm", "running", using="old")
+    for named in ("replay a.mcap --loop -e default", "--ecology default replay a.mcap --loop"):
+        replay = lab.spawn(*named.split())
+        await eventually(lambda: {"linked", "fan"} <= {path.stem for path in lab.folder.glob("*.on")})
+        await task_is(me, "warm", "running", using="old")
+        replay.terminate()
+        await asyncio.to_thread(replay.wait)
+        for task in ("warm", "blow"):
+            await task_is(me, task, "waiting")
+        for path in lab.folder.glob("*.on"):
+            path.unlink()
 
 
 async def test_its_own_ecology_can_be_read_and_one_that_starts_later_gets_nothing(lab, monkeypatch):
