@@ -73,14 +73,15 @@ def measure(folder: Path, rooms: int, repeats: int) -> dict[str, list[float]]:
     with subprocess.Popen([*PEIS, "up"], cwd=folder, stdout=subprocess.DEVNULL) as up:
         try:
             await_tasks(folder, rooms)
-            times: dict[str, list[float]] = {"a fresh start": [time.perf_counter() - began]}
+            times: dict[str, list[float]] = {"For comparison, a fresh start": [time.perf_counter() - began]}
             for turn in range(1, repeats + 1):
-                times.setdefault("nothing changed", []).append(timed(folder, "nothing changed", "reload"))
+                times.setdefault("Nothing", []).append(timed(folder, "nothing changed", "reload"))
                 file.write_text(ecology(rooms, turn - 1, turn))
-                times.setdefault("one task", []).append(timed(folder, "changed the task warm0", "reload"))
+                times.setdefault("One task", []).append(timed(folder, "changed the task warm0", "reload"))
                 file.write_text(ecology(rooms, turn, turn))
-                times.setdefault("a dry run", []).append(timed(folder, "would restart wall0", "reload", "--dry-run"))
-                times.setdefault("one setting", []).append(timed(folder, "restarted wall0", "reload"))
+                dry = timed(folder, "would restart wall0", "reload", "--dry-run")
+                times.setdefault("One setting, as a dry run", []).append(dry)
+                times.setdefault("One setting", []).append(timed(folder, "restarted wall0", "reload"))
             return times
         finally:
             up.terminate()
@@ -91,12 +92,14 @@ def main() -> None:
     parser.add_argument("--rooms", type=int, nargs="+", default=[2, 250], help="each has two components and a task")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
+    columns = {}
     for rooms in options.rooms:
         with tempfile.TemporaryDirectory() as folder:
             os.environ["PEIS_HOME"] = f"{folder}/home"
-            times = measure(Path(folder), rooms, options.repeats)
-        medians = ", ".join(f"{name} {statistics.median(each):.2f} s" for name, each in times.items())
-        print(f"{2 * rooms} components and {rooms} tasks: {medians}", flush=True)
+            columns[f"{2 * rooms} components, {rooms} tasks"] = times = measure(Path(folder), rooms, options.repeats)
+    print(f"| Edit | {' | '.join(columns)} |\n| --- |{' --- |' * len(columns)}")
+    for name in times:
+        print(f"| {name} |", *(f"{statistics.median(each[name]):.1f} s |" for each in columns.values()))
 
 
 if __name__ == "__main__":
