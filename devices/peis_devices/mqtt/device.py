@@ -12,7 +12,7 @@ from peis_devices.mqtt.broker import Broker
 from peis_devices.mqtt.features import NOTHING, Availability, Known, MqttFeature, Order, Plan, Signal, TopicField, word
 from peis_devices.mqtt.messages import Latest, Message
 from peis_devices.mqtt.payloads import Payloads
-from peis_devices.smart_home.device import Device, action_taking
+from peis_devices.smart_home.device import UNREAD, Device, action_taking
 from peis_devices.smart_home.placing import Placed
 
 _BACKLOG = 1000
@@ -65,7 +65,7 @@ class MqttDevice(Device[MqttFeature]):
         ]
         self._inbox = inbox = deque(sorted(kept, key=lambda pair: pair[1].time))
         old = len(inbox)  # messages from before it ran, which come first
-        self.outage = "its state is not known yet"
+        self.outage = UNREAD
         try:
             while True:
                 self._mail.clear()

@@ -13,6 +13,8 @@ from peis_devices.roster import literal
 from peis_devices.smart_home.features import FeatureT
 from peis_devices.smart_home.placing import Placed
 
+UNREAD = "its state is not known yet"
+
 
 @dataclass
 class Reading:
@@ -28,6 +30,7 @@ class Device(peis.Component, Generic[FeatureT]):
     def __init__(self, bridge: peis.Component, placed: Placed[FeatureT]) -> None:
         super().__init__()
         self.cost, self.ontology = placed.cost, bridge.ontology
+        self.outage = UNREAD  # from the start, or a task could take it and lose it again
         self.label = placed.label
         self.features = {each.key: each for each in placed.features}
         self.readings: dict[str, Reading] = {}

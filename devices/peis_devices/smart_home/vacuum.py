@@ -14,6 +14,7 @@ from peis_devices.smart_home.features import Feature
 
 _SENT = "@sent"
 _TO_START = 60.0
+_TO_REACT = 2.0  # within which a configurator lets go of a robot that was lost
 _RESTING = "docked", "idle"
 _LOW, _CHARGED = 25, 95  # percent. Robots turn back at 10 to 20, and set out again at 80 to 100.
 
@@ -69,10 +70,29 @@ class _Job(peis.Component):
         self._output = self.add(key, peis.Output(type, of=literal(label)))
         self._changed = asyncio.Event()
         self._progress: dict[str, bool] = {}
+        self._found_again = -math.inf  # in this run
 
     def follow(self) -> None:
+        if self.outage and not self._device.outage:
+            self._found_again = asyncio.get_running_loop().time()
         self.outage = self._device.outage
         self._changed.set()
+
+    async def run(self) -> None:
+        self._found_again = -math.inf
+        try:
+            await self._work()
+        except asyncio.CancelledError:
+            if self._is_released:
+                self.me.delete(_SENT)
+                await self._call_off()
+            raise
+
+    async def _work(self) -> None:
+        raise NotImplementedError
+
+    async def _call_off(self) -> None:
+        pass
 
     @property
     def _state(self) -> str | None:
@@ -120,26 +140,24 @@ class _Job(peis.Component):
 
     @property
     def _is_released(self) -> bool:
-        """Tell a task that lets go from a daemon that stops, or a robot that is lost."""
-        return not (self.me.rounds or self.outage)
+        """Tell a task that lets go from a daemon that stops, or a robot that is lost or has just been."""
+        was_lost = self.outage or asyncio.get_running_loop().time() < self._found_again + _TO_REACT
+        return not (self.me.rounds or was_lost)
 
 
 class Cleaning(_Job):
-    async def run(self) -> None:
-        try:
-            self._output.put({})
-            await self._begin("start", "cleaning")
+    async def _work(self) -> None:
+        self._output.put({})
+        await self._begin("start", "cleaning")
+        await self._end(*_RESTING)
+        while not await self._has_finished():
             await self._end(*_RESTING)
-            while not await self._has_finished():
-                await self._end(*_RESTING)
-        except asyncio.CancelledError:
-            if self._is_released:
-                self.me.delete(_SENT)
-                # One that is in its dock to recharge would set out again.
-                must_stop = self._state == "docked" and "stop" in self._vacuum.actions
-                with suppress(peis.Error):
-                    await self._send("stop" if must_stop else "return_to_base")
-            raise
+
+    async def _call_off(self) -> None:
+        # One that is in its dock to recharge would set out again.
+        must_stop = self._state == "docked" and "stop" in self._vacuum.actions
+        with suppress(peis.Error):
+            await self._send("stop" if must_stop else "return_to_base")
 
     async def _has_finished(self) -> bool:
         """A robot also docks to recharge or to wash its mop. Return False if it stirs again."""
@@ -163,17 +181,12 @@ class Cleaning(_Job):
 
 
 class Docking(_Job):
-    async def run(self) -> None:
-        try:
-            if self._state != "docked":
-                self._output.put(False)
-                await self._begin("return_to_base", "returning", "docked")
-                await self._end("docked")
-            self._output.put(True)
-        except asyncio.CancelledError:
-            if self._is_released:
-                self.me.delete(_SENT)
-            raise
+    async def _work(self) -> None:
+        if self._state != "docked":
+            self._output.put(False)
+            await self._begin("return_to_base", "returning", "docked")
+            await self._end("docked")
+        self._output.put(True)
 
 
 async def host_jobs(bridge: peis.Component, device: Device[Any], label: str) -> None:

@@ -286,6 +286,15 @@ async def test_a_task_starts_the_vacuum_once_and_sends_it_home(broker, lab, me):
     broker.send(f"{VACUUM}/state", {"state": "cleaning"}, True)
     await until(me, "Mock Robot cleaning/@sent", lambda mark: mark["begun"])
 
+    # The configurator lets go of a robot that is lost, which may be back by the time that it hears so.
+    for seconds in (0.002, 0.008):
+        broker.post("valetudo/MockRobot/$state", "lost")
+        await asyncio.sleep(seconds)
+        broker.post("valetudo/MockRobot/$state", "ready")
+        await asyncio.sleep(0.1)
+        await task_is(me, "clean", "running")
+    await commands_are("START")
+
     os.kill(await pid_of(me, "bridge"), signal.SIGKILL)
     await task_is(me, "clean", "waiting")
     await task_is(me, "clean", "running")
@@ -303,6 +312,7 @@ async def test_a_task_starts_the_vacuum_once_and_sends_it_home(broker, lab, me):
 
     await me.call("configurator/start", "clean")
     await commands_are("START", "HOME", "HOME", "START")
+    broker.send("valetudo/MockRobot/StatusStateAttribute/flag", "none")
     for state in ("cleaning", "docked"):
         broker.send(f"{VACUUM}/state", {"state": state})
         await is_value(me, "Mock Robot/MockRobot_vacuum", state)
