@@ -179,11 +179,15 @@ async def test_after_a_restart_or_a_cut_it_works_again_and_replays_nothing(lab, 
     assert (await me.get("lamp/input_boolean.lamp")).incarnation == incarnation
 
     token = next(each for each in hass.ask("auth/refresh_tokens") if each["client_name"] == "peis")
-    told = json.dumps([await me.call("hass/@describe"), [repr(t) for t in await me.find("hass/@status")]])
     hass.revoke(token["id"])
     await until(me, "hass/@status", lambda status: "refuses the token" in str(status))
     await eventually(lambda: "refuses the token" in up.output())
     assert up.output().count("refuses the token") == 1 and "Traceback" not in up.output()
+    # The console's pages are made of these.
+    system = ("status", "functionality", "member", "file", "declared", "log/**", "printed/**", "audit/**")
+    found = [t.value for pattern in ("**", *(f"*/@{each}" for each in system)) for t in await me.find(pattern)]
+    told = repr([await me.call("hass/@describe"), found])
+    assert "refuses the token" in told
     kept = [path.read_bytes() for path in (lab.folder.parent / "home").rglob("*") if path.is_file()]
     assert not any(hass.token.encode() in each for each in [*kept, told.encode(), up.output().encode()])
 
