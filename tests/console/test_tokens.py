@@ -70,7 +70,7 @@ roles:
   monitor: {read: ["*/@status", "*/@task/*", "*/@device/*", "*/@counters", "*/@audit/*"]}
 """
 NARROWED = HOME.replace("[Temperature, Light], command: [Light, blind/lower]", "[Light]")
-SECRETS = re.compile("bedroom|sleeper|7123|vigil|lock/|data:image/(png|jpeg)")
+SECRETS = re.compile(r"bedroom|sleeper|(?<![\d.])7123|vigil|lock/|data:image/(png|jpeg)")  # a time may hold any digits
 
 
 @pytest.fixture
@@ -133,6 +133,8 @@ def check_every_route(lab, console):
 
     done = {("alice", "set", "lamp/state", "done"), ("alice", "start", "night", "done")}
     refused = {("alice", "set", "lock/state", "refused"), ("alice", "stop", "vigil", "refused")}
+    assert alice.request("GET", "/api/tuples/bedroom/weight")[0] == 403
+    refused.add(("alice", "read", "bedroom/weight", "refused"))
     wait_for(lambda: acts(console) >= done | refused)
     assert done <= acts(alice) and {who for who, *_ in acts(alice)} == {"alice"}
     wait_for(lambda: {"wall/reading", "bedroom/weight"} <= {e["address"] for e in console.json("GET", "/history")})

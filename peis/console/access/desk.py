@@ -101,8 +101,7 @@ class Desk:
 
     def check_reading(self, address: str, what: str = "") -> None:
         """Tell a caller that something is withheld, whether or not it exists."""
-        if self.role and not self.me.may_read(address):
-            raise Forbidden(self.role.lacks("read", what or address))
+        self._check(self.me.may_read(address), "read", address, lambda role: role.lacks("read", what or address))
 
     def _check_writing(self) -> None:
         if self.read_only:

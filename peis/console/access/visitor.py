@@ -54,7 +54,7 @@ class Visitor(Member):
 
     def note_refusal(self, verb: str, address: str, why: Error) -> None:
         """Audit what never got as far as an owner."""
-        self._console.trail.note(self.who, verb[:20], address[:200], outcome=f"refused: {why}")
+        self._console.trail.note_refusal(self.who, verb[:20], address[:200], str(why))
 
     def dismiss(self) -> None:
         self._gone = Forbidden("this token is no longer valid")

@@ -138,8 +138,11 @@ class Trail:
     def note_lacking(self, who: str, address: str, is_set: bool, why: str) -> None:
         """A role's refusal is audited even where such a request otherwise is not."""
         if not is_audited(address, is_set):
-            act = functools.partial(Act, as_text(who), "call", address, None, f"refused: {why}")
-            self._note_paced((who, address, Outcome.REFUSED), act, self._me.node.now())
+            self.note_refusal(who, "call", address, why)
+
+    def note_refusal(self, who: str, verb: str, address: str, why: str) -> None:
+        act = functools.partial(Act, as_text(who), verb, address, None, as_text(f"refused: {why}"))
+        self._note_paced((who, f"{verb} {address}", Outcome.REFUSED), act, self._me.node.now())
 
     def _note_paced(self, like: tuple[str, str, Outcome], act: Callable[[], Act], began: float) -> None:
         """A control loop may ask a thousand times a second, so like requests beyond a burst are only counted."""
