@@ -67,6 +67,7 @@ class Kind(StrEnum):
     RESOURCE_HELD = auto()
     COMMANDED = auto()
     NEEDS_RESOURCE = auto()
+    NEEDS_RIGHT = auto()
     NO_VALUE = auto()
     FAILED_LATELY = auto()
     CANNOT_START = auto()
@@ -187,6 +188,7 @@ _SENTENCES = {
     Kind.RESOURCE_HELD: "{name} holds {resource} for {task}",
     Kind.COMMANDED: "{name} commands {address} for {task}",
     Kind.NEEDS_RESOURCE: "{name} cannot be had without an exclusive resource",
+    Kind.NEEDS_RIGHT: 'the key "{holder}" may not have {name} started: its role lacks the right `command` for it',
     Kind.NO_VALUE: "{address} has no value",
     Kind.FAILED_LATELY: "{name} failed lately: {detail}",
     Kind.CANNOT_START: "{name} cannot start: {cause}",

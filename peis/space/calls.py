@@ -8,6 +8,7 @@ from typing import NamedTuple
 from peis.errors import TooLarge
 from peis.space import limits, values
 from peis.space.directory import Holder
+from peis.space.grants import Grant
 from peis.space.peer import Peer
 from peis.space.values import Payload
 from peis.space.wire import Cancel, Outcome, Progress, Reply, Request
@@ -37,6 +38,7 @@ class Call:
     report: Report | None  # None unless the caller listens for progress
     peer: Peer | None = None
     cancel: Callable[[], object] = lambda: None
+    is_allowed: Callable[[], bool] = lambda: True  # by the role of its caller's key, as that is now
 
 
 class Calls:
@@ -118,9 +120,12 @@ class Calls:
         if call := self._incoming.get((caller.node if caller else None, id)):
             call.cancel()
 
-    def cancel_all(self, caller: Peer) -> None:
-        for call in [each for each in self._incoming.values() if each.peer is caller]:
-            call.cancel()
+    def cancel_granted(self, is_over: Callable[[Call, Grant], object]) -> None:
+        """Cancel some calls of granted keys. A call outlasts its caller's connection, so this does not go by peers."""
+        for call in list(self._incoming.values()):
+            if call.peer and call.peer.grant and is_over(call, call.peer.grant):
+                call.cancel()
+                call.cancel = lambda: None  # a second time would break into its `finally`
 
     def settle(self, callee: Peer | None, reply: Reply) -> None:
         if reply.id in self._outgoing and self._outgoing[reply.id][0] is callee:

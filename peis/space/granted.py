@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from peis.space import limits, wire
+from peis.space.calls import Calls
 from peis.space.directory import Directory
 from peis.space.grants import Warden
 from peis.space.mesh import Mesh
@@ -24,8 +25,8 @@ class _Probe(NamedTuple):
 
 
 class GrantedPeers:
-    def __init__(self, mesh: Mesh, directory: Directory) -> None:
-        self._mesh, self._directory = mesh, directory
+    def __init__(self, mesh: Mesh, directory: Directory, calls: Calls) -> None:
+        self._mesh, self._directory, self._calls = mesh, directory, calls
         self._probes: dict[Peer, _Probe | None] = {}
         self._tokens: deque[tuple[float, int]] = deque()  # the last ping's, at each recent heartbeat
         self.overdue_token = -1
@@ -76,6 +77,7 @@ class GrantedPeers:
             assert peer.grant
             if objection := self.warden.objection(peer.grant):
                 self._mesh.expel(peer, objection, now)
+        self._calls.cancel_granted(lambda _, grant: self.warden.objection(grant))
 
     def mind(self, token: int, now: float) -> None:
         """End the keys that have expired, and stop waiting for a peer that stays alive and does not answer."""

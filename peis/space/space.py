@@ -34,9 +34,9 @@ class Space:
         self.node, self.peers = self.mesh.node, self.mesh.peers
         self.owners: dict[str, Owner] = {}
         self.directory = Directory(self.peers, self.counters)
-        self.granted = GrantedPeers(self.mesh, self.directory)
-        self.store = Store(self.directory, self.granted.may_read)
         self.calls = Calls(self._server_of)
+        self.granted = GrantedPeers(self.mesh, self.directory, self.calls)
+        self.store = Store(self.directory, self.granted.may_read)
 
         self._random = random
         self._dirty: dict[Peer, None] = {}
@@ -196,8 +196,6 @@ class Space:
 
     def _part(self, peer: Peer) -> None:
         self._lose(peer)
-        if peer.grant and self.granted.warden.objection(peer.grant):
-            self.calls.cancel_all(peer)
         self._end_session(peer)
         self.granted.remove(peer)
         remember(self._last_sessions, peer.node, peer.session)  # or stragglers could pass for its next session

@@ -31,6 +31,19 @@ class Door(peis.Component):
         self.state.put(False)
 
 
+class Latch(peis.Component):
+    maker: str = "Acme"
+    state = peis.Output("Locked")
+
+    async def run(self):
+        self.state.put(True)
+        await asyncio.Future()
+
+    @state.accept
+    def turn(self, is_locked):
+        self.state.put(is_locked)
+
+
 class Bedroom(peis.Component):
     """One device, with a reading that is anyone's and one that is private."""
 
@@ -60,6 +73,18 @@ class Fake(peis.Component):
 
     async def run(self):
         self.occupancy.put(False)
+        await asyncio.Future()
+
+
+class Porter(peis.Component):
+    """Lets people in for as long as it runs."""
+
+    door = peis.Command("Locked")
+    welcome = peis.Output("Comfort", room="hall")
+
+    async def run(self):
+        await self.door.set(False)
+        self.welcome.put(20)
         await asyncio.Future()
 
 

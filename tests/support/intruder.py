@@ -17,17 +17,17 @@ from peis.space.values import Buffer
 class Wires:
     """A network with some latency. Each end knows the other's key, as CURVE would prove it."""
 
-    def __init__(self, random):
-        self.random, self.key = random, Key("default", bytes(32))
-        self.issuer = Ledger("default", self.key, None)
+    def __init__(self, random, ecology="default"):
+        self.random, self.ecology, self.key = random, ecology, Key(ecology, bytes(32))
+        self.issuer = Ledger(self.ecology, self.key, None)
         self._ends = {}
 
     def trust(self, node):
-        node.warden = node.space.mesh.warden = Warden(node, Ledger("default", self.key, None), None)
+        node.warden = node.space.mesh.warden = Warden(node, Ledger(self.ecology, self.key, None), None)
         return self._plug(node)
 
     def node(self, grant=None):
-        node = Node("default", Random(self.random.random()), asyncio.get_running_loop().time, Memory(), grant)
+        node = Node(self.ecology, Random(self.random.random()), asyncio.get_running_loop().time, Memory(), grant)
         return self._plug(node) if grant else self.trust(node)
 
     def grant(self, name, role):
@@ -48,6 +48,11 @@ class Wires:
         client.poke()
         server.poke()
 
+    def hang_up(self, client, server):
+        id = next(id for (node, id), other in self._ends.items() if (node, other) == (client, server))
+        for node in (client, server):
+            node.space.disconnect(id, node.now())
+
     def _transmit(self, node, now):
         if sent := [(id, list(map(bytes, frames))) for id, frames in node.space.flush(now)]:
             node.loop.call_later(0.001, self._deliver, node, sent)
@@ -55,6 +60,8 @@ class Wires:
     def _deliver(self, sender, sent):
         for id, frames in sent:
             receiver = self._ends[sender, id]
+            if id not in receiver.space.mesh.connections:
+                continue
             receiver.overheard(frames)
             receiver.space.receive(id, frames, receiver.now())
             receiver.heard()

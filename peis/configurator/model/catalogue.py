@@ -20,6 +20,10 @@ class Offer(Struct, frozen=True, dict=True):
     functionality: Functionality
     pinned: dict[str, str] = {}
 
+    @property
+    def is_foreign(self) -> bool:
+        return self.functionality.is_stand_in or bool(self.functionality.holder)
+
     @functools.cached_property
     def runs_unasked(self) -> bool:
         return self.functionality.runs_unasked(self.pinned)
@@ -43,6 +47,7 @@ class Need(NamedTuple):
     besides: tuple[str, ...] = ()  # the addresses that those were linked to by hand
     commander: str = ""  # the component that is to set its sources
     needs_value: bool = True
+    holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
 
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":
@@ -127,8 +132,8 @@ class Catalogue:
     ) -> None:
         """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can."""
         self.offers = offers
-        # The first to declare a type says what it means, which another ecology must not do for this one.
-        for name in sorted(offers, key=lambda name: (offers[name].functionality.is_stand_in, name)):
+        # The first to declare a type says what it means, which no other ecology or granted key must do for this one.
+        for name in sorted(offers, key=lambda name: (offers[name].is_foreign, name)):
             ontology = ontology.with_classes(offers[name].functionality.types)
         self.ontology = ontology
         self.options: list[Option] = []
@@ -224,12 +229,14 @@ class Catalogue:
         by_hand: list[tuple[Port, str]] = []
         for written, port in zip(offer.functionality.inputs, option.functionality.inputs, strict=True):
             need, pinned = Need.of(port, option.name), port.linked(offer.pinned)
+            if offer.functionality.holder and self._is_passive(offer.functionality, written, pinned):
+                need = need._replace(holder=offer.functionality.holder)
             by_hand += [(port, address) for address in pinned]
             if port.command:
                 self.reserved |= {address: self.reserved.get(address, option.name) for address in pinned}
             if port.many and not pinned:
                 option.gathers[port.key] = need
-            known = tuple(filter(self._is_offered, pinned))  # the rest are not ours to start
+            known = tuple(filter(self._output, pinned))  # the rest are not ours to start
             if port.optional or (pinned and not known):
                 continue
             if pinned:
@@ -243,9 +250,17 @@ class Catalogue:
             need = _apart(need, siblings, by_hand, self.ontology) if len(option.functionality.inputs) > 1 else need
             (option.feedback if port.feedback or port.command else option.needs)[port.key] = need
 
-    def _is_offered(self, address: str) -> bool:
+    def _is_passive(self, functionality: Functionality, port: Port, pinned: Iterable[str]) -> bool:
+        """A granted key's right goes by the port's type, which a link by hand must not get round."""
+        fixed = {name: value for name, value in port.properties.items() if not variable(value)}
+        wanted, linked = Port(port.key, port.type, fixed), filter(None, map(self._output, pinned))
+        is_within = all(output.fits(wanted, self.ontology) for output in linked)
+        return not port.command and (port.key in functionality.passive or not is_within)
+
+    def _output(self, address: str) -> Port | None:
         owner, _, key = address.partition("/")
-        return owner in self.offers and any(key == port.key for port in self.offers[owner].functionality.outputs)
+        outputs = self.offers[owner].functionality.outputs if owner in self.offers else ()
+        return next((port for port in outputs if port.key == key), None)
 
 
 def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> Need:

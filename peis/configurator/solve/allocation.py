@@ -60,6 +60,9 @@ class Allocation:
 
     def booking(self, source: Source, need: Need, demand: Demand | None = None) -> Reason | None:
         """Say why a need cannot have a source, though that may be chosen."""
+        is_others = need.holder and need.holder != source.option.functionality.holder
+        if is_others and not self.catalogue.offers[source.option.name].runs_anyway:
+            return because(Kind.NEEDS_RIGHT, holder=need.holder, name=source.option.name)
         other = self._commanders.get(source.address) if need.commander else None
         if other and other.name != need.commander:
             for rival in self._demands[other]:

@@ -11,6 +11,7 @@ from peis.runtime import backoff, system
 from peis.runtime.commands.channel import Aim, Channel
 from peis.runtime.commands.wishes import Wishes
 from peis.runtime.member.member import Member
+from peis.runtime.rights.caller import forget_caller
 from peis.runtime.system import Commanded
 from peis.space import values
 from peis.space.wire import Outcome
@@ -159,6 +160,7 @@ class Channels:
                 del self._sending[key]
 
     async def _command(self, key: str, value: Any, is_safe: bool) -> None:
+        forget_caller()
         who = self._commanders.get(key) or "its safe value"
         began, outcome, detail = self._me.node.now(), Outcome.UNKNOWN, "it was cancelled midway"
         try:

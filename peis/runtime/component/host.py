@@ -137,12 +137,13 @@ class Host:
             raise NameTaken(f'the name "{name}" is reserved, or declared in an ecology file')
 
     async def _is_declared(self, me: Member, name: str) -> bool:
-        """The name of an ecology file's component is its own, even while its process is down."""
+        """A file's component keeps its name while its process is down. The file of a granted key does not count."""
         if me not in self._devices:
             self._devices[me] = me.view(f"*/{system.DEVICE}/*", type=Device).open()
         devices = self._devices[me]
         await devices.synced()
-        return any(name in device.components for device in devices.values())
+        declaring = (address.partition("/")[0] for address, device in devices.items() if name in device.components)
+        return any(map(me.node.space.directory.is_taken, declaring))
 
 
 def _keyed(name: str, functionality: Functionality, links: Mapping[str, str | Sequence[str]]) -> dict[str, str]:

@@ -18,7 +18,7 @@ from peis.runtime.member.progress import Listener, Reporter
 from peis.runtime.member.trail import Trail, arguments_of, is_audited
 from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.rights.admission import Admission
-from peis.runtime.rights.caller import Caller, lends_claims, serving, speaking_for
+from peis.runtime.rights.caller import Caller, forget_caller, lends_claims, serving, speaking_for
 from peis.runtime.rights.requests import spelt
 from peis.runtime.rights.role import Role
 from peis.runtime.system import ASSIGN, CONTROL, DESCRIBE, PING
@@ -199,7 +199,7 @@ class Server:
             await asyncio.wait(running)
 
     async def _run(self, call: Call, began: float) -> None:
-        speaking_for.set(None)  # or a caller in this process would hand that down
+        forget_caller()
         with Reporter(self._node, call.report):
             outcome, payload = await self._outcome(call)
         self._answer(call, outcome, payload, began)

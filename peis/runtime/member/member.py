@@ -20,7 +20,9 @@ from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tup
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.trail import Trail
 from peis.runtime.member.view import View
-from peis.runtime.rights.book import Roles
+from peis.runtime.rights.book import OwnOutputs, Roles
+from peis.runtime.rights.caller import caller
+from peis.runtime.rights.requests import may_see_settings
 from peis.runtime.system import (
     ASSIGN,
     COMMAND,
@@ -399,6 +401,10 @@ class Member:
     def _describe(self) -> Interface:
         actions = {key: each.schema() for key, (_, each) in self.server.actions.items() if not key.startswith("@")}
         writable = {key: schema_of(type) for key, type in self._writable.items() if not key.startswith("@")}
+        if (asker := caller()) and asker.role:
+            outputs, keys = self.node.shared(OwnOutputs).of(self.name), [*actions, *writable, *self.owner.slots]
+            if not may_see_settings(asker.role, self.name, outputs, keys):
+                return Interface(actions, writable, {})
         return Interface(actions, writable, self.shown_settings())
 
     def _take_links(self, assignment: Assignment) -> None:

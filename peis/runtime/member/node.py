@@ -35,7 +35,7 @@ class Node:
         self.members: dict[Member, None] = {}
         self.space = Space(ecology, random, clock(), grant)
         self.warden: Warden | None = None  # only on a network
-        self._context = contextvars.Context()  # so that our timers never carry on the variables of whoever set them off
+        self._context = contextvars.Context()  # so that our callbacks never carry the variables of whoever set them off
         self.disk = disk
         self.users = 0
         # The time of day may step. A real clock must be looked at often; a test's says when it has been set.
@@ -77,7 +77,7 @@ class Node:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
         self.poked = True
         if self._flushing is None and not self._closed:
-            self._flushing = self.loop.call_soon(self._flush_poked)
+            self._flushing = self.loop.call_soon(self._flush_poked, context=self._context)
 
     def heard(self) -> None:
         """Flush after the tasks that a message has just woken, so that their answers leave in the same turn."""

@@ -1,8 +1,10 @@
 """Holds the requests that reach one owner to their callers' roles."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from peis.errors import Refused
 from peis.ontology.functionality import Port
 from peis.runtime.member.node import Node
 from peis.runtime.rights.book import OwnOutputs, Roles
@@ -33,7 +35,15 @@ class Admission:
         if peer and (grant := peer.grant):
             asker = Asker(self._roles[grant.role], grant.name, peer.node, peer.owners, self._holders)
             role = self._check(asker, request)
+            call.is_allowed = functools.partial(self._is_still_allowed, asker, request)
         return role
+
+    def _is_still_allowed(self, asker: Asker, request: Request) -> bool:
+        try:
+            self._check(asker._replace(role=self._roles[asker.role.name]), request)
+        except Refused:
+            return False
+        return True
 
     def _check(self, asker: Asker, request: Request) -> Role:
         request.tasks = allowed_claims(asker, request.tasks)

@@ -30,6 +30,12 @@ def caller() -> Caller | None:
     return serving.get()
 
 
+def forget_caller() -> None:
+    """A task inherits from whatever set it off, which may be somebody's request."""
+    serving.set(None)
+    speaking_for.set(None)
+
+
 def callers_name() -> str:
     return found.name if (found := serving.get()) else ""
 

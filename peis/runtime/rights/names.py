@@ -1,6 +1,5 @@
 """Which names the holder of a granted key may have."""
 
-from collections.abc import Callable
 from urllib.parse import unquote
 
 from peis.errors import Refused
@@ -42,16 +41,11 @@ class Names:
         self._remember(component, grant)
         return True
 
-    def allowed(self, grant: Grant, role: Role) -> Callable[[str], bool]:
-        """Return a test of whether a holder could take a name."""
-
-        def is_allowed(name: str) -> bool:
-            try:
-                return self._is_welcome(grant, role, name)
-            except Refused:
-                return False
-
-        return is_allowed
+    def is_open_to(self, grant: Grant, role: Role, name: str) -> bool:
+        try:
+            return self._is_welcome(grant, role, name)
+        except Refused:
+            return False
 
     def _is_welcome(self, grant: Grant, role: Role, name: str) -> bool:
         if "@" in name or system.RESERVED.fullmatch(name):

@@ -13,7 +13,7 @@ from peis.runtime.system import Advert, Device, Status
 from peis.space import limits
 
 
-def checked_advert(role: Role, advert: Advert, placements: Sequence[Placement]) -> Advert:
+def checked_advert(holder: str, role: Role, advert: Advert, placements: Sequence[Placement]) -> Advert:
     """Raise unless the role covers all that the configurator would do for such a component.
 
     The configurator goes by types, of which a pattern says nothing. So a port needs a right for its type, unless the
@@ -51,7 +51,14 @@ def checked_advert(role: Role, advert: Advert, placements: Sequence[Placement]) 
     is_bridge = advert.finds_devices and all("**" in each.patterns for each in role.scopes("provide"))
     obeys = functionality.obeys if knows_rules else ()
     types = {key: replace(each, parent=None) for key, each in functionality.types.items()}  # or any could pass for any
-    return replace(advert, functionality=replace(functionality, obeys=obeys, types=types), finds_devices=is_bridge)
+    # To have a provider started is to command it: it may unlock a door for as long as it runs.
+    passive = tuple(
+        port.key
+        for port in functionality.inputs
+        if not (role.has_type("command", port) or _is_declared(port, placements))
+    )
+    functionality = replace(functionality, obeys=obeys, types=types, holder=holder, passive=passive)
+    return replace(advert, functionality=functionality, finds_devices=is_bridge)
 
 
 def _is_declared(port: Port, placements: Sequence[Placement]) -> bool:
@@ -88,12 +95,17 @@ def checked_status(role: Role, status: Status, advert: Advert | None) -> Status:
 
 
 def checked_device(
-    role: Role, device: Device, may_own: Callable[[str], bool], placements: Callable[[str], Sequence[Placement]]
+    holder: str,
+    role: Role,
+    device: Device,
+    may_own: Callable[[str], bool],
+    placements: Callable[[str], Sequence[Placement]],
 ) -> Device:
     adverts: dict[str, Advert] = {}
     for each in device.adverts:
         try:
-            adverts |= {each.name: checked_advert(role, each, placements(each.name))} if may_own(each.name) else {}
+            if may_own(each.name):
+                adverts[each.name] = checked_advert(holder, role, each, placements(each.name))
         except Refused:
             continue
     pinned = {name: checked_links(role, links, adverts.get(name)) for name, links in device.pinned.items()}

@@ -1,7 +1,7 @@
 """Whether a role may make a request of an owner."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import msgpack
@@ -71,6 +71,16 @@ def allowed_claims(asker: Asker, claims: list[str] | None) -> list[str]:
     return [each for each in claims if _may_claim(asker, each)]
 
 
+def may_see_settings(role: Role, owner: str, outputs: Mapping[str, Port], other_keys: Iterable[str]) -> bool:
+    """A pattern such as `*/temperature` could fit any owner, so it must fit a key that this one has.
+
+    The configurator's settings are the file's tasks and rules.
+    """
+    keys = [] if system.RESERVED.fullmatch(owner) else [*outputs, *other_keys]
+    asked = ((f"{owner}/{key}", outputs.get(key)) for key in keys if not key.startswith("@"))
+    return any(role.may("read", *each) or role.may("command", *each) for each in asked)
+
+
 def _arguments(request: Request) -> Any:
     try:
         return values.decode(request.data, request.buffers)
@@ -85,7 +95,7 @@ def _may_claim(asker: Asker, claim: str) -> bool:
 
 
 def _check_acquaintance(role: Role, owner: str, outputs: Mapping[str, Port]) -> None:
-    """A description has the owner's settings, so it is for those who have some business with it."""
+    """A description is for those who may have some business with its owner."""
     for verb in ("read", "command"):
         if all(each.has_owner(owner) for each in role.scopes(verb)):
             return

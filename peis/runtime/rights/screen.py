@@ -41,6 +41,7 @@ class Screen:
         # Of the peers' members, as they were accepted
         self._adverts: dict[str, Advert] = {}
         self._links: dict[str, dict[str, str]] = {}
+        self._listed: WeakKeyDictionary[Peer, set[str]] = WeakKeyDictionary()  # the names in each one's devices
         # Whether each address that a peer has sent may pass, by the component whose ports decide that.
         self._verdicts: WeakKeyDictionary[Peer, dict[str, dict[str, bool]]] = WeakKeyDictionary()
 
@@ -67,6 +68,13 @@ class Screen:
 
     def forget_verdicts(self, peer: Peer) -> None:
         self._verdicts.pop(peer, None)
+
+    def note_trusted(self, name: str) -> None:
+        """A device that was believed to have this name would hide the real component from the configurator."""
+        for peer in [peer for peer, names in self._listed.items() if name in names]:
+            del self._listed[peer]
+            self._space.start_afresh(peer)
+            self._node.poke()
 
     def review(self, name: str) -> None:
         """A component's ports have changed, so have its peer send again whatever would now be judged otherwise."""
@@ -100,18 +108,29 @@ class Screen:
         if kind == system.AUDIT:
             return _own_act(name, record)
         if is_supervisor_of(peer.grant.name, name) and kind not in _OWN_ACCOUNT:
-            return self._supervisors_record(peer.grant, self._role_of(peer), kind, record)
+            return self._supervisors_record(peer, peer.grant, kind, record)
         return record if kind in _OWN_ACCOUNT else None
 
-    def _supervisors_record(self, grant: Grant, role: Role, kind: str, record: Record) -> Record | None:
+    def _supervisors_record(self, peer: Peer, grant: Grant, kind: str, record: Record) -> Record | None:
         if kind == system.DEVICE:
-            device, placements = _value(record, Device), self._roles.placements
-            return _with(record, offers.checked_device(role, device, self._names.allowed(grant, role), placements))
+            return _with(record, self._device(peer, grant, _value(record, Device)))
         if kind == system.PRINTED:
             speaker, line = _value(record, tuple[str, str])
             is_its_own = self._roles.hosts_of(speaker) == {grant.name}
             return record if is_its_own else _with(record, (f"{speaker} on {grant.name}", line))
         return record if kind in (system.FILE, system.LOG) else None
+
+    def _device(self, peer: Peer, grant: Grant, device: Device) -> Device:
+        role, listed = self._role_of(peer), self._listed.setdefault(peer, set())
+
+        def may_own(name: str) -> bool:
+            if self._space.directory.is_taken(name) or not self._names.is_open_to(grant, role, name):
+                return False
+            if len(listed) < limits.GRANTED_KEYS:
+                listed.add(name)
+            return name in listed
+
+        return offers.checked_device(grant.name, role, device, may_own, self._roles.placements)
 
     def _may_speak_of(self, grant: Grant, name: str, device: str) -> bool:
         return is_supervisor_of(grant.name, name) and self._roles.hosts_of(unquote(device)) <= {grant.name}
@@ -122,7 +141,7 @@ class Screen:
         if advert and advert.name == name.removesuffix(system.PROXY):
             role, links = self._role_of(peer), self._links.get(name, {})
             try:
-                advert = offers.checked_advert(role, advert, self._roles.placements(advert.name))
+                advert = offers.checked_advert(peer.grant.name, role, advert, self._roles.placements(advert.name))
                 if offers.checked_links(role, links, advert) != links:  # they passed as those of inputs
                     raise Refused(role.lacks("command", "what it has linked by hand"))
                 self._adverts[name] = advert

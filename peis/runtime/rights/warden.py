@@ -60,6 +60,7 @@ class Warden:
 
     def note_trusted(self, name: str) -> tuple[str, ...]:
         self._names.note_trusted(name)
+        self._screen.note_trusted(name)
         return name, name + system.PROXY
 
     # What goes out
@@ -104,6 +105,7 @@ class Warden:
             if self._space.review_names(peer) or has_changed:
                 self._screen.forget_verdicts(peer)
                 self._space.start_afresh(peer)
+        self._space.calls.cancel_granted(lambda call, _: not call.is_allowed())
         for name in self._space.owners:
             self._warn_if_unwelcome(name)
         self._node.poke()
@@ -118,7 +120,7 @@ class Warden:
             return
         role = self._roles[self._own.role]
         try:
-            offers.checked_advert(role, advert, self._roles.placements(advert.name))
+            offers.checked_advert(self._own.name, role, advert, self._roles.placements(advert.name))
             if not self._names.take(self._own, role, name, is_held=False):
                 raise Refused(role.lacks("provide", f"{name}/**"))
         except Error as error:

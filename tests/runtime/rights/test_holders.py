@@ -14,7 +14,7 @@ from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.rights.role import Policy
-from peis.runtime.system import Act, Advert, Device, Status
+from peis.runtime.system import Act, Advert, Assignment, Device, Status
 from peis.space import wire
 from peis.testing import in_memory
 
@@ -34,9 +34,12 @@ DAMP = Port("damp", "Humidity")
 
 class Home:
     def __init__(self, ecology, lab, **rights):
-        self.me, self.wires = ecology.me, Wires(Random(0))
+        self.me, self.wires, self._lab = ecology.me, Wires(Random(0)), lab
         self.hub = self.wires.trust(self.me.node)
-        declared = load(lab.write("home.yaml", HOME % rights))
+        self.reload(**rights)
+
+    def reload(self, **rights):
+        declared = load(self._lab.write("home.yaml", HOME % rights))
         self.me.put(system.ROLES, Policy(declared.roles, declared.placements))
 
     async def holder(self, name, key="ada"):
@@ -54,6 +57,15 @@ class Home:
             member.put(key, value)
             await member.node.settle()
             return seen.get(f"{member.name}/{key}")
+
+    async def stand_by(self, member, pinned):
+        """Take assignments, as a component does."""
+
+        def assign(assignment: Assignment, by=""):
+            member.put(system.STATUS, Status("running", assignment=assignment, pinned=pinned))
+
+        member.serve(system.ASSIGN, assign)
+        await self.believed(member, system.STATUS, Status(pinned=pinned))
 
     async def offer(self, member, inputs=(), outputs=(DAMP,), **more):
         advert = Advert(member.name.removesuffix(system.PROXY), Functionality(inputs, outputs, **more))
@@ -89,7 +101,7 @@ async def test_an_advert_cannot_bend_types_or_swell_the_search(ecology, lab):
     ada = await home.holder("ada")
     rooms = tuple(Port(f"in{n}", "Temperature", {"room": str(n)}) for n in range(10_001))
     assert not await home.offer(ada, rooms)
-    assert await home.offer(ada, rooms, ()) == {}
+    assert "inputs" not in await home.offer(ada, rooms, ())
     assert (await home.offer(ada, types={"Gauge": Type("Occupancy")}))["types"] == {"Gauge": {}}
 
 
@@ -100,6 +112,65 @@ async def test_a_link_that_passed_for_an_input_never_becomes_a_command(ecology, 
     assert await home.offer(ada, (Port("a", "Light"),))
     assert (await home.believed(ada, system.STATUS, status))["pinned"] == status.pinned
     assert not await home.offer(ada, (Port("a", "Light", command=True),))
+
+
+COMFORT, BY_HAND = Port("a", "Comfort"), {"a": "porter/welcome"}
+
+
+@pytest.mark.parametrize(
+    ("rights", "port", "pinned", "is_locked"),
+    [
+        ({"read": "*"}, COMFORT, {}, True),
+        ({"read": "*"}, Port("a", "Comfort", many=True, optional=True, at_least=0), {}, True),
+        ({"read": "Temperature"}, Port("a", "Temperature"), BY_HAND, True),
+        ({"read": "Light", "command": "Light"}, Port("a", "Light"), BY_HAND, True),
+        ({"read": "*", "command": "Comfort(room=lab)"}, Port("a", "Comfort", {"room": "lab"}), BY_HAND, True),
+        ({"read": "*", "command": "Comfort"}, COMFORT, {}, False),
+        ({"read": "*", "command": "Comfort"}, COMFORT, BY_HAND, False),
+    ],
+)
+@in_memory
+async def test_an_input_starts_only_what_its_role_may_command(ecology, lab, rights, port, pinned, is_locked):
+    home = Home(ecology, lab, provide="Humidity", **rights)
+    await ecology.add("latch", guarded.Latch())
+    await ecology.add("porter", guarded.Porter())
+    ada = await home.holder("ada")
+    assert await home.offer(ada, (port,))
+    await home.stand_by(ada, pinned)
+    await ecology.start("air", "Humidity")
+    await asyncio.sleep(1)
+    assert (await home.me.get("latch/state")).value is is_locked
+    if is_locked and not port.many:
+        report = await home.me.tasks.report("air")
+        assert 'the key "ada" may not have porter started' in repr(report)
+
+
+@in_memory
+async def test_an_input_takes_what_runs_anyway_and_starts_the_holder_s_own(ecology, lab):
+    home = Home(ecology, lab, read="*", provide=["Humidity", "Comfort"])
+    await ecology.add("bedroom", guarded.Bedroom())
+    ada, feeder = await home.holder("ada"), await home.holder("ada.feeder")
+    await home.offer(ada, (COMFORT,))
+    await home.offer(feeder, (Port("a", "Temperature"),), (Port("b", "Comfort"),))
+    for each in (ada, feeder):
+        await home.stand_by(each, {})
+    await ecology.start("air", "Humidity")
+    await asyncio.sleep(0.5)
+    assert {*(await home.me.tasks.report("air")).components} == {"ada", "ada.feeder", "bedroom"}
+
+
+@pytest.mark.parametrize(
+    ("read", "is_told"), [("*/@in-force", False), ("*/temperature", False), ("Locked", True), ("*", True)]
+)
+@in_memory
+async def test_settings_are_told_only_to_a_role_that_covers_a_key_and_never_the_file_s(ecology, lab, read, is_told):
+    home = Home(ecology, lab, read=[read, "*/@rates"])
+    await ecology.add("latch", guarded.Latch())
+    await ecology.start("idle", "Humidity")
+    ada, configurator = await home.holder("ada"), await home.me.tasks.configurator()
+    assert (await ada.call("latch/@describe"))["settings"] == ({"maker": "Acme"} if is_told else {})
+    assert "rules" in (await home.me.call(f"{configurator}/@describe"))["settings"]
+    assert (await ada.call(f"{configurator}/@describe"))["settings"] == {}
 
 
 @pytest.mark.parametrize(("command", "passed"), [("Light", None), ("Locked", False)])
@@ -147,8 +218,28 @@ async def test_a_holder_speaks_in_the_journal_only_for_itself(ecology, lab):
     assert not await home.believed(await home.holder("supervisor-on-ada-2"), "@member", {})
 
 
+@pytest.mark.parametrize("provide", [["Humidity"], ["Humidity", "front/**"]])
 @in_memory
-async def test_revoking_cancels_the_calls_that_are_under_way(ecology, lab):
+async def test_a_name_that_a_holder_s_supervisor_lists_is_no_bar_to_a_bridge(ecology, lab, provide):
+    class Bridge(peis.Component):
+        async def run(self):
+            await peis.host(self, "front", guarded.Latch())
+            await asyncio.Future()
+
+    home = Home(ecology, lab, provide=provide)
+    supervisor = await home.holder("supervisor-on-ada")
+    asleep = Device("asleep", ["front"], adverts=[Advert("front", Functionality(outputs=(DAMP,)))])
+    assert (await home.believed(supervisor, "@device/x", asleep))["components"] == ["front"]
+    await ecology.add("bridge", Bridge())
+    await ecology.start("shut", "Locked")
+    assert (await ecology.task("shut", "running")).components == ["front"]
+    await asyncio.sleep(0.1)
+    assert (await home.me.get("supervisor-on-ada/@device/x")).value["components"] == []
+
+
+@pytest.mark.parametrize("how", ["revoked", "revoked after hanging up", "narrowed"])
+@in_memory
+async def test_a_call_that_is_under_way_ends_with_its_right(ecology, lab, how):
     home, began, ended = Home(ecology, lab, command="test/drive"), asyncio.Event(), asyncio.Event()
 
     async def drive():
@@ -162,7 +253,15 @@ async def test_revoking_cancels_the_calls_that_are_under_way(ecology, lab):
     ada = await home.holder("ada")
     driving = asyncio.create_task(ada.call("test/drive", timeout=3600))
     await began.wait()
-    home.hub.space.granted.learn([home.wires.issuer.revoke("ada").signed], home.hub.now())
+    home.reload(command=["test/drive", "Light"])
+    await asyncio.sleep(1)
+    if how == "revoked after hanging up":
+        home.wires.hang_up(ada.node, home.hub)
+    assert not ended.is_set()
+    if how == "narrowed":
+        home.reload(command="Light")
+    else:
+        home.hub.space.granted.learn([home.wires.issuer.revoke("ada").signed], home.hub.now())
     await asyncio.wait_for(ended.wait(), 0.1)
     home.hub.poke()
     with pytest.raises(peis.OutcomeUnknown):

@@ -121,3 +121,19 @@ async def test_a_claim_to_be_a_device_s_commander_is_struck_out(ecology, lab):
         await switcher.me.set("lamp/state", False)
     await switcher.me.set("lamp/state", False)
     assert (await me.get("lamp/by")).value == "switcher"
+
+
+@in_memory
+async def test_a_command_has_no_caller_even_if_an_action_set_it_off(ecology):
+    await ecology.add("lamp", guarded.Lamp())
+    switcher = await ecology.add("switcher", guarded.Switcher())
+    await ecology.start("light", "Lighting")
+    await ecology.until("lamp/state", True)
+
+    async def dim():
+        await switcher.lamp.set(False)
+
+    switcher.me.serve("dim", dim)
+    await ecology.me.call("switcher/dim", force=True)
+    await ecology.until("lamp/state", False)
+    assert (await ecology.me.get("lamp/by")).value == "a component"
