@@ -26,7 +26,7 @@ tasks:
   let-in: {set: {door/state: false}}
   light:  {want: [Lighting]}
 roles:
-  student: {read: [lamp/**, Temperature], command: [Light], tasks: ["l*"]}
+  student: {read: [lamp/**, Temperature], command: [Light, "Temperature(room=lab)"], tasks: ["l*"]}
   sensor:  {provide: ["Temperature(room=lab)", Lighting], read: [Light], command: [Light], uses: [socket]}
 """
 FAR = """far-lamp:    {use: guarded:Lamp, host: attic, device: loft}
@@ -246,7 +246,7 @@ def test_a_member_of_the_first_release_works_beside_granted_keys_and_is_out_of_t
     (released := lab.folder / "released").mkdir()
     subprocess.run(["tar", "-x", "-C", released], input=archive.stdout, check=True)
     hub, shed = lan.host(**SEEDED), lan.host(**SEEDED)
-    lab.write("home.yaml", (HOME % "").replace("command: [Light], tasks", "command: [Light, old/**], tasks"))
+    lab.write("home.yaml", (HOME % "").replace("command: [Light, ", "command: [old/**, Light, "))
     laptop = granted(lan, hub, "ada", "student")
     hub.up("home.yaml", "--host", "hub")
     student, judge = laptop.member("probe"), hub.member("judge")

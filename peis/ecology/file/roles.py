@@ -69,4 +69,6 @@ def _meant(written: str, tasks: Mapping[str, Task], scopes: Mapping[str, Scope])
 def _is_within(task: Task, scopes: Mapping[str, Scope]) -> bool:
     if task.during or task.otherwise or any(step.set or step.call or step.until for step in task.steps):
         return False
-    return all(scopes["read"].covers(None, want) for step in task.steps for want in step.want)
+    # Whatever provides a want may act while it runs, as a thermostat does.
+    wants = [want for step in task.steps for want in step.want]
+    return all(scopes[verb].covers(None, want) for want in wants for verb in ("read", "command"))

@@ -50,7 +50,7 @@ def test_no_wildcard_reaches_what_runs_the_ecology(lab):
 def test_a_wildcard_fits_only_tasks_that_give_nothing_more(lab):
     names = ["light", "light.lab", "light.bath", "look", "lock", "listen"]
     for rights, allowed in [
-        ({"tasks": "l*", "read": "Temperature"}, ["look"]),
+        ({"tasks": "l*", "read": ["Temperature", "Lighting"], "command": ["Temperature", "Occupancy"]}, ["look"]),
         ({"tasks": ["lock", "light"]}, ["light", "light.lab", "light.bath", "lock"]),
         ({"tasks": "light.l*"}, ["light.lab"]),
     ]:
