@@ -20,6 +20,8 @@ _REPORT = 0.1  # the shortest time between reports of how the links stand
 
 
 class Site(peis.Component):
+    finds_devices = True  # also if it only exports, as no replay may pass old values on to other sites
+
     server: str | list[str]
     name_: str
     export: list[str] = []
@@ -57,7 +59,6 @@ class Site(peis.Component):
         self._imports = _by_site(self.import_, self.name_)
         if not (self.export or self._imports):
             raise peis.Invalid("it would do nothing. List something under `export` or `import`.")
-        self.finds_devices = bool(self._imports)
 
     async def run(self) -> None:
         self._changed = asyncio.Event()
@@ -102,7 +103,7 @@ class Site(peis.Component):
         told: dict[str, Any] = {}
         while True:
             self._changed.clear()
-            self.has_listed = bool(self._importers) and all(each.is_settled for each in self._importers)
+            self.has_listed = all(each.is_settled for each in self._importers)
             news: dict[str, Any] = {f"links/{each.site}": each.summary() for each in self._importers}
             news |= {"importers": sorted(self._exporters)} if self.export else {}
             for key, value in news.items():

@@ -9,6 +9,9 @@ from site_parts import Display, Door, Heat, Heater, Thermometer
 from two_sites import wired
 
 import peis
+from peis.ecology.file.load import load
+from peis.ontology.builtin import BUILTIN
+from peis.recording.real_things import real_things
 
 ALL = {"all": {"read": ["**"], "command": ["**"]}}
 
@@ -131,6 +134,20 @@ async def test_a_sensor_behind_a_cut_link_is_unknown_and_a_site_that_never_had_a
     async with home.me.subscribe("thermo/@status") as statuses:
         await asyncio.sleep(30)
         assert {t.value["state"] for t in await drained(statuses)} == {"waiting"}
+
+
+def test_a_file_with_a_site_is_known_to_have_a_bridge_before_it_runs(lab):
+    file = lab.write("lab.yaml", "components: {site: {use: site, with: {server: hub, name: lab, export: [door]}}}")
+    assert real_things(load(file).adverts(), BUILTIN) == {"site": "is a bridge"}
+
+
+@wired
+async def test_a_site_that_only_exports_holds_up_no_condition(wire):
+    wire.is_cut = True
+    lab = await wire.site("lab", export=["door"])
+    await lab.add("door", Door())
+    await lab.add("thermo", Thermometer(), when={"all Open": False})
+    await lab.until("thermo/@status", lambda status: status["state"] == "running", timeout=1)
 
 
 @wired
