@@ -144,7 +144,8 @@ class Server:
         self, url: str, subject: str, arrived: Callable[[Msg], Awaitable[None]], note: Callable[[str], None]
     ) -> str:
         """Return why the connection ended, or never began."""
-        client, closed, errors = _Client(), asyncio.Event(), list[BaseException]()
+        client, errors = _Client(), list[BaseException]()
+        closed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
         async def complain(error: BaseException) -> None:
             if "permissions violation for publish" in str(error):
@@ -152,10 +153,11 @@ class Server:
             elif not (errors or isinstance(error, SlowConsumerError)):
                 errors.append(error)
             if "permissions violation for subscription" in str(error):
-                closed.set()
+                await close()
 
         async def close() -> None:
-            closed.set()
+            if not closed.done():
+                closed.set_result(None)
 
         try:
             await client.connect(
@@ -172,7 +174,7 @@ class Server:
             )
             await client.subscribe(subject, cb=arrived, pending_bytes_limit=_UNREAD_BYTES)
             await client.flush(2)
-            if not closed.is_set():
+            if not closed.done():
                 self._client, self.url = client, url
                 note("")
                 await _while_heard(client, closed)
@@ -186,14 +188,13 @@ class Server:
         return _words(errors[0] if errors else client.last_error)
 
 
-async def _while_heard(client: Client, closed: asyncio.Event) -> None:
+async def _while_heard(client: Client, closed: asyncio.Future[None]) -> None:
     """A ping is needed only in silence, and may then be overtaken by any message."""
     heard = -1
     while True:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(0.7):
-                await closed.wait()
-                return
+        await asyncio.wait([closed], timeout=0.7)
+        if closed.done():
+            return
         if heard == client.stats["in_msgs"]:
             try:
                 await client.rtt(_ANSWER)  # type: ignore[arg-type]

@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import math
 import re
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
@@ -137,26 +135,28 @@ class Sessions:
                 session.handle(_DECODERS[session.side].decode(message))
         if stream.backlog <= WINDOW:
             session.has_room.set()
-        self._stir(session)
+        if stream.has_news(self._now()):  # as it has not after most heartbeats
+            self._stir(session)
 
     def _stir(self, session: Session) -> None:
         self._due[session] = None
         self._stirred.set()
 
+    def _beat(self) -> None:
+        self._beating = asyncio.get_running_loop().call_later(HEARTBEAT, self._beat)
+        for session in self._open.values():
+            self._stir(session)
+
     async def run(self) -> None:
         """Send what is due until cancelled, and then say goodbye."""
-        tick = -math.inf
+        self._beat()
         try:
             while True:
+                await self._stirred.wait()
                 self._stirred.clear()
-                if self._now() >= tick:
-                    tick = self._now() + HEARTBEAT
-                    self._due |= dict.fromkeys(self._open.values())
                 await self._send_due()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(tick - self._now() + 0.001):
-                        await self._stirred.wait()
         finally:
+            self._beating.cancel()
             for session in self._open.values():
                 session.end("it has left")
             await self._send_due()

@@ -116,9 +116,16 @@ class Stream:
         limit = min(self.backlog, WINDOW) if self.is_confirmed else 0
         while (start := self._sent - self._acknowledged) < limit:
             packets.append(self._packet(bytes(self._outgoing[start : min(start + chunk, limit)]), now))
-        if now >= self._next_beat or self._received - self._reported >= WINDOW // 4:
+        if self._owes_answer(now):
             packets.append(self._packet(b"", now))
         return packets
+
+    def has_news(self, now: float) -> bool:
+        """Tell whether `packets` may return any."""
+        return self._sent - self._acknowledged < self.backlog or self._owes_answer(now)
+
+    def _owes_answer(self, now: float) -> bool:
+        return now >= self._next_beat or self._received - self._reported >= WINDOW // 4
 
     def _packet(self, data: bytes, now: float) -> Packet:
         echo, held = (self._heard[0], now - self._heard[1]) if self._heard else (None, 0)
