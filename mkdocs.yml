@@ -119,6 +119,7 @@ nav:
       - reference/development.md
       - Results:
           - reference/results/performance.md
+          - reference/results/how-far-it-goes.md
           - reference/results/history.md
           - reference/results/learning.md
           - reference/results/homes-and-robots.md

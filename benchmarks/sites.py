@@ -186,10 +186,11 @@ async def start_servers(stack, folder, count, names):
     return servers, addresses
 
 
-async def measure(count, components, server_count=1):
-    """Each site imports all that its neighbour has. Return the memory and traffic of the probes of one site."""
+async def measure(count, components, taken, server_count=1):
+    """Each site imports `taken` of its neighbour's. Return the memory and traffic of the probes of one site."""
     size = f"{'a hub' if server_count == 1 else 'a cluster'}, {count} sites of {components}"
-    imports = {f"s{n}": [f"s{n - 1 if n else 1}"] for n in range(count)}
+    wanted = ["*"] if taken == components else [f"t{n}" for n in range(taken)]
+    imports = {f"s{n}": [f"s{n - 1 if n else 1}.{each}" for each in wanted] for n in range(count)}
     few = max(1, components // 50)
     probes = {f"{few} from one site": [f"s0.t{n}" for n in range(few)], f"{components} from one site": ["s0"]}
     probes = (probes if server_count == 1 else {}) | {"1 from every site": [f"{name}.t0" for name in imports]}
@@ -215,12 +216,14 @@ async def measure(count, components, server_count=1):
         await each(workers, "join", addresses, imports)
         report("from starting `site` to a value at every site", size, clock() - began, "s", 60)
         report("processor time for that, for each site", size, (seconds(*workers) - spent) / count * 1e3, "ms")
-        assert sum(await each(workers, "imports")) == count * components
+        assert sum(await each(workers, "imports")) == count * taken
 
         await each(alone, "join", addresses, imports)
-        spent, spent_by_probe = seconds(*servers), seconds(alone[-1])
+        spent, spent_by_probe, spent_by_sites = seconds(*servers), seconds(alone[-1]), seconds(*workers)
         traffic = await each(alone, "watch")
         spent, spent_by_probe = seconds(*servers) - spent, seconds(alone[-1]) - spent_by_probe
+        spent_by_sites = seconds(*workers) - spent_by_sites
+        report("a site's share of a core, once joined", size, spent_by_sites / WATCHED / count * 100, "%")
         figures = list(zip(map(megabytes, alone), traffic, strict=True))
         for what, (memory, moved) in zip(probes, figures, strict=True) if server_count == 1 else ():
             report(f"a site that imports {what}: memory", size, memory, "MB")
@@ -239,14 +242,14 @@ async def measure(count, components, server_count=1):
         return figures[:-1]
 
 
-async def main(sites, components):
+async def main(sites, components, taken):
     print("| what | with | measured | target: under |\n| --- | --- | ---: | ---: |")
-    few = await measure(max(2, sites // 10), components)
-    many = await measure(sites, components)
+    few = await measure(max(2, sites // 10), components, taken)
+    many = await measure(sites, components, taken)
     for index, what in enumerate(("memory", "traffic")):
         growth = max(after[index] / before[index] for before, after in zip(few, many, strict=True))
         report(f"growth of a site's {what} with ten times the sites", "imports from one site", growth, "times", 1.2)
-    await measure(sites, min(components, 10), server_count=3)  # a server's load does not depend on the components
+    await measure(sites, 10, 10, server_count=3)  # a server's load does not depend on the components
     if missed:
         sys.exit(f"missed: {'; '.join(missed)}")
 
@@ -255,7 +258,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=int, default=200)
     parser.add_argument("--components", type=int, default=500, help="of each site")
+    parser.add_argument("--imports", type=int, help="how many of them its neighbour imports; by default, all")
     parser.add_argument("--work", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, resource.getrlimit(resource.RLIMIT_NOFILE)[1]),) * 2)
-    uvloop.run(work() if arguments.work else main(arguments.sites, arguments.components))
+    taken = min(arguments.imports or arguments.components, arguments.components)
+    uvloop.run(work() if arguments.work else main(arguments.sites, arguments.components, taken))
