@@ -185,12 +185,15 @@ async def test_every_entity_is_typed_and_obeys(hass, me):
         assert hass.state(entity) == state
     await me.call("count/turn_on")
     await eventually(lambda: hass.state("counter.visits") == "1")
-    await me.call("Security/arm_away", {"code": "1234"}, timeout=30)
+    await asyncio.gather(
+        me.call("Security/arm_away", {"code": "1234"}, timeout=30),
+        me.call("Living Room Window/open_tilt", timeout=30),
+        me.call("Pergola Roof/close_tilt", timeout=30),
+    )
+    assert [shown(hass, f"cover.{each}/tilt") for each in ("living_room_window", "pergola_roof")] == [100, 0]
     assert hass.state("alarm_control_panel.security") == "armed_away"
 
-    for verb, tilt in (("open_tilt", 100), ("stop_tilt", 100)):
-        await me.call(f"Living Room Window/{verb}", timeout=60)
-        assert shown(hass, "cover.living_room_window/tilt") == tilt
+    await me.call("Pergola Roof/stop_tilt")
     await me.call("Bed Light/turn_on", {"transition": 0.1})
     assert hass.state("light.bed_light") == "on"
     await me.set("Office RGBW Lights/light.office_rgbw_lights/color", {"r": 1, "g": 2, "b": 3, "w": 4})
