@@ -120,11 +120,9 @@ class Site(peis.Component):
 
     # Exporting
 
-    def _role_name(self, site: str) -> str | None:
-        return self._roles.get(site, self._roles.get("*"))
-
     def _role_of(self, site: str) -> peis.Role | None:
-        return self.me.roles[name] if (name := self._role_name(site)) else None
+        name = self._roles.get(site, self._roles.get("*"))
+        return None if name is None else self.me.roles[name]
 
     async def _follow_roles(self) -> None:
         async for _ in self.me.roles:
@@ -136,6 +134,9 @@ class Site(peis.Component):
 
     def _accept(self, session: Session) -> None:
         role = self._role_of(session.site)
+        if role is None and self.role is not None:  # or a misspelt site would read more than its role allows
+            session.end("its `role` does not name this site")
+            return
         if role and role.name not in set(self.me.roles):
             session.end("the role that it gives to this site is not under its `roles:`")
             return

@@ -142,9 +142,17 @@ class Exporter:
                 self._drop(name)
             return
         self._shares[name] = share
+        self._end_forbidden(share)
         if (offer := self._describe(share)) != self._offers.get(name):
             self._offers[name] = offer
             self.session.send(offer)
+
+    def _end_forbidden(self, share: Share) -> None:
+        """A component may come back with other types, as when a plug is retyped, and a site need not let go."""
+        for key in [key for name, key in self._wishes if name == share.name and not share.may_wish(key)]:
+            self._wish(Wish(share.name, key))
+        if (usage := self._usages.get(share.name)) and usage.wanted.job and share.lacks_to_start:
+            self._use(Use(share.name, 0))
 
     def _describe(self, share: Share) -> Offer:
         outline, usage = share.shown(), self._usages.get(share.name) or _Usage(Use(share.name, 0))
@@ -233,9 +241,9 @@ class Exporter:
                 watching.cancel()
                 agent.delete(f"@wish/{address}")
             return
-        port = share.ports.get(wish.key)
-        if not (agent and port and port.writable) or share.lacks(wish.key, is_set=True):
+        if not (agent and share.may_wish(wish.key)):
             return  # it was not offered as writable
+        port = share.ports[wish.key]
         value, safe = peis.unpack(wish.value), peis.unpack(wish.safe)
         if not (self._fits(port.type, value) and self._fits(port.type, safe)):
             self.session.send(Unmet(wish.name, wish.key, "ignored"))

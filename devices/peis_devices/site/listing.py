@@ -52,6 +52,9 @@ class Share:
         role, address = self._role, f"{self.name}/{key}"
         return self.is_listed(key) and (role is None or role.may_read(address, self.ports.get(key)))
 
+    def may_wish(self, key: str) -> bool:
+        return key in self.ports and self.ports[key].writable and not self.lacks(key, is_set=True)
+
     def lacks(self, key: str, is_set: bool) -> str:
         """Say why it may not set a key, or call an action."""
         if not self.is_listed(key):
@@ -78,7 +81,7 @@ class Share:
         keys = {port.key for port in self.outputs}
         return replace(
             outline,
-            outputs=tuple(replace(p, writable=p.writable and not self.lacks(p.key, is_set=True)) for p in self.outputs),
+            outputs=tuple(replace(port, writable=self.may_wish(port.key)) for port in self.outputs),
             types={kind: replace(outline.types[kind], about="") for kind in kinds if kind in outline.types},
             present={key: is_there for key, is_there in outline.present.items() if key in keys},
             tasks=(),

@@ -17,6 +17,7 @@ from two_sites import wired
 import peis
 from peis.ontology.functionality import Port
 from peis.ontology.types import Type
+from peis.runtime.system import Device
 
 SEED = "SU" + "A" * 56
 
@@ -104,6 +105,36 @@ async def test_an_importer_that_asks_for_what_it_was_not_offered_gets_nothing(wi
         await asyncio.sleep(1)
         assert "broke the protocol" in session.problem
     assert not (door.begun or vault.begun or (await lab.me.get("heater/on")).value)
+
+
+@wired
+async def test_a_wish_and_a_job_end_when_their_component_gets_a_type_that_the_role_may_not_command(wire):
+    class Plug(peis.Component):
+        on_demand = True
+        on = peis.Output("Light", writable=True)
+
+    class Retyped(Plug):
+        on = peis.Output("Heating", writable=True)
+
+    async def standing():
+        return [t.key for each in ("*/@wish/**", "*/@task/*") for t in await lab.me.find(each)]
+
+    lab = await wire.site("lab", {"r": {"read": ["**"], "command": ["Light"]}}, export=["plug"], role="r")
+    lab.me.put("@device/plug", Device("running", ["plug"]))  # as if a file declared it, so that it may return
+    await lab.start("other", "Pose")
+    await lab.add("plug", Plug())
+    async with rogue(wire) as (sessions, _):
+        session = sessions.open("lab")
+        session.send(Hello(["*"]))
+        await asyncio.sleep(1)
+        session.send(Use("plug", 1))
+        session.send(Wish("plug", "on", "1", peis.pack(True), peis.pack(None)))
+        await asyncio.sleep(1)
+        assert await standing() == ["@wish/plug/on", "@task/other", "@task/rogue uses plug"]
+        await lab.remove("plug")
+        await lab.add("plug", Retyped())
+        await asyncio.sleep(1)
+        assert await standing() == ["@task/other"]
 
 
 @wired

@@ -444,6 +444,14 @@ async def test_each_site_gets_what_its_own_role_allows(wire):
 
 
 @wired
+async def test_a_site_that_the_roles_do_not_name_gets_nothing(wire):
+    await pair(wire, {"door": Door()}, role={"home": "all"})
+    other = await wire.site("other", **{"import": ["lab"]})
+    await other.until("site/links/lab", lambda link: "does not name this site" in link["problem"])
+    assert await other.me.find("lab.*/@member") == []
+
+
+@wired
 async def test_nothing_leaves_that_is_not_listed(wire):
     door = Door()
     parts = {"door": door, "vault": Door(), "heater": Heater()}
