@@ -123,6 +123,7 @@ def revoke(
 
     async def tell(me: Member) -> None:
         """Each process gets it from us as we meet, before it answers anything."""
+        me.trail.note(me.sender.who, "revoke", f"the keys of {name}")
         space = me.node.space
         for supervisor, running in (await running_files(me)).items():
             holder = space.directory.holders.get(supervisor)

@@ -220,6 +220,7 @@ def test_a_revocation_reaches_a_host_that_was_away_and_outlasts_its_restart(lan,
     assert json.loads(hub.peis("key", "revoke", "ada", "--json").stdout)["told"] == ["hub"]
     returned = time.time()
     assert student.do("await losing") < returned + 1
+    wait_for(lambda: ("revoke", "the keys of ada") in [(each["verb"], each["address"]) for each in audit(hub)])
     assert bystander.do("await me.set('lamp/state', True)\nlen(seen)") == 0
 
     attic.drop()

@@ -136,8 +136,8 @@ class Trail:
             self._note_paced((who, address, outcome), act, began)
 
     def note_lacking(self, who: str, address: str, is_set: bool, why: str) -> None:
-        """A role's refusal is audited even where such a request otherwise is not."""
-        if not is_audited(address, is_set):
+        """Audit a role's refusal of any request but that for a description, which tools make by themselves."""
+        if not (is_audited(address, is_set) or address.endswith(f"/{system.DESCRIBE}")):
             self.note_refusal(who, "call", address, why)
 
     def note_refusal(self, who: str, verb: str, address: str, why: str) -> None:

@@ -103,7 +103,8 @@ class Role(Struct, frozen=True):
     def lacks(self, right: str, what: object) -> str:
         """Say why something is refused."""
         if not self.files:
-            return f'the role "{self.name}" may do nothing, as it is not under `roles:` in the file of each host'
+            advice = "Put it under `roles:` in the file of each host, and run `peis reload` there."
+            return f'the role "{self.name}" may do nothing, as not every host knows it. {advice}'
         return f'the role "{self.name}" lacks the right `{right}` for {what}'
 
 
