@@ -12,6 +12,7 @@ from peis.runtime.system import Assignment
 
 _RETRY = 0.5
 _PATIENCE = 2.0
+_AT_ONCE = 10  # repeats of one assignment, as a reply may overtake the status that shows it
 
 
 class Courier:
@@ -19,6 +20,7 @@ class Courier:
         self._me, self._changed = me, changed
         self._asking: dict[str, asyncio.Task[None]] = {}
         self._refusals: dict[str, Reason] = {}
+        self._repeats: dict[str, tuple[Assignment, int]] = {}
 
     @property
     def is_asking(self) -> bool:
@@ -33,6 +35,7 @@ class Courier:
         for name in sorted(steps.keys() - self._asking.keys() - census.waking):
             self._asking[name] = asyncio.create_task(self._ask(name, steps[name], census))
         self._refusals = {name: why for name, why in self._refusals.items() if name in steps and steps[name].tasks}
+        self._repeats = {name: each for name, each in self._repeats.items() if steps.get(name) == each[0]}
         return dict(self._refusals)
 
     async def _ask(self, name: str, assignment: Assignment, census: Census) -> None:
@@ -44,9 +47,17 @@ class Courier:
             elif name in census.owners:
                 arguments = {"assignment": assignment, "by": me.name}
                 await me.call(f"{census.owners[name]}/{system.ASSIGN}", arguments, timeout=_PATIENCE)
+                await self._pace(name, assignment)
         except Error as error:
             if isinstance(error, Refused):  # of any other, its status or its loss says the rest
                 self._refusals[name] = because(Kind.REFUSED, detail=error.detail)
             await asyncio.sleep(_RETRY)
         del self._asking[name]
         self._changed()
+
+    async def _pace(self, name: str, assignment: Assignment) -> None:
+        """A component that accepts its assignment and never shows it must not keep us busy."""
+        repeats = self._repeats.get(name, (assignment, 0))[1] + 1
+        self._repeats[name] = assignment, repeats
+        if repeats > _AT_ONCE:
+            await asyncio.sleep(_RETRY)

@@ -284,3 +284,15 @@ async def test_holders_that_take_turns_at_not_answering_hold_nobody_up_for_long(
     async with asyncio.timeout(3.5):
         await asyncio.gather(home.me.find("*/state"), home.hub.settle())
     coming.cancel()
+
+
+@in_memory
+async def test_a_component_that_never_shows_its_assignment_is_asked_at_a_pace(ecology, lab):
+    home, asked = Home(ecology, lab, provide="Humidity"), []
+    ada = await home.holder("ada")
+    ada.serve(system.ASSIGN, lambda assignment, by: asked.append(assignment))
+    ada.put(system.STATUS, Status())
+    await home.offer(ada, on_demand=True)
+    await ecology.start("damp", "Humidity")
+    await asyncio.sleep(5)
+    assert 1 < len(asked) < 30
