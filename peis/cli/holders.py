@@ -1,13 +1,15 @@
 """What `peis key` and `peis token` share: each gives a role to a name, for a time."""
 
+import os
 import time
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from peis.cli.client import as_client, choose_ecology
+from peis.cli.client import as_client, choose_ecology, warn
 from peis.errors import Invalid, NotFound, suggest
 from peis.net import settings
 from peis.ontology import durations
@@ -23,8 +25,18 @@ _LONGEST_NAME = 100
 
 
 def file_meant(file: Path | None, ecology: str | None) -> Path | None:
+    """The ecology.yaml that happens to be here does not count if another ecology was asked for."""
     usual = Path("ecology.yaml")
-    return usual if file is None and not ecology and usual.exists() else file
+    if file or not usual.exists():
+        return file
+    if not (named := ecology or os.environ.get("PEIS_ECOLOGY")):
+        return usual
+    from peis.ecology.file.load import load_heading
+
+    with suppress(Invalid):
+        if load_heading(usual).name == named:
+            return usual
+    return None
 
 
 def ecology_of(file: Path | None, ecology: str | None) -> tuple[str, settings.Network | None]:
@@ -37,7 +49,9 @@ def ecology_of(file: Path | None, ecology: str | None) -> tuple[str, settings.Ne
     return ecology or heading.name, heading.network
 
 
-def expiry(written: str) -> float:
+def expiry(written: str | None) -> float | None:
+    if written is None:
+        return None
     try:
         moment = datetime.fromisoformat(written.strip())
     except ValueError:
@@ -47,6 +61,8 @@ def expiry(written: str) -> float:
             raise Invalid(
                 f'--expires takes a time such as 90d, or a date such as 2030-06-30, not "{written}"'
             ) from None
+        if not written.strip()[-1].isalpha():  # elsewhere that is seconds, but here people mean days
+            raise Invalid(f"--expires {written} needs a unit, such as d for days or h for hours") from None
     else:
         is_date = ":" not in written
         end = (moment.replace(hour=23, minute=59, second=59) if is_date else moment).timestamp()
@@ -64,24 +80,32 @@ def check_names(holder: str, role: str | None) -> None:
 
 
 def check_role(role: str, file: Path | None, ecology: str) -> None:
-    if (roles := _known_roles(file, ecology)) is not None and role not in roles:
-        raise NotFound(f'there is no role "{role}".{suggest(role, roles) or " Add it under `roles:` in the file."}')
-
-
-def _known_roles(file: Path | None, ecology: str) -> set[str] | None:
-    """Return those of the file and of the ecology as it runs here, or None if there is neither."""
+    """Refuse a role that neither the file nor the running ecology has, and warn of one that cannot work yet."""
     from peis.ecology.file.load import role_names
+
+    running = _running_roles(ecology)
+    roles = {*(role_names(file) if file else ()), *(running or ())}
+    if not file and not running:
+        warn(f'the role "{role}" was not checked. To have it checked, give the ecology\'s --file.')
+    elif role not in roles:
+        raise NotFound(f'there is no role "{role}".{suggest(role, roles) or " Add it under `roles:` in the file."}')
+    elif running is not None and role not in running:
+        warn(f'the running ecology has no role "{role}" yet. Run `peis reload` on each host.')
+
+
+def _running_roles(ecology: str) -> set[str] | None:
+    """Return None if the ecology does not run on this machine."""
     from peis.net.local import running_ecologies
 
-    roles = set(role_names(file)) if file else None
+    if ecology not in running_ecologies():
+        return None
+    roles: set[str] = set()
 
     async def ask(me: Member) -> None:
-        nonlocal roles
         await me.roles.synced()
-        roles = {*me.roles, *(roles or ())} if me.roles.policies else roles
+        roles.update(me.roles)
 
-    if ecology in running_ecologies():
-        as_client(ecology, ask)
+    as_client(ecology, ask)
     return roles
 
 

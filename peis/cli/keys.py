@@ -1,12 +1,15 @@
 """`peis key`."""
 
 import secrets
+import shlex
+import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json, show_table
+from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json, show_table, warn
 from peis.cli.holders import (
     ExpiresOption,
     FileOption,
@@ -18,8 +21,9 @@ from peis.cli.holders import (
     file_meant,
     lasting,
 )
-from peis.errors import Error, NotFound, suggest
-from peis.net import keys
+from peis.console.access.tokens import TokenFiles
+from peis.errors import Error, Invalid, NotFound, suggest
+from peis.net import keys, settings
 from peis.net.ledger import Ledger, ledger_of
 from peis.operate.reload import running_files
 from peis.runtime.member.member import Member
@@ -43,6 +47,12 @@ def new(
 ) -> None:
     """Make the ecology's key, in a file that only you can read."""
     name = ecology_of(file, ecology)[0]
+    with suppress(Invalid):  # a broken key may be replaced
+        if held := keys.granted_key(name):
+            raise Error(
+                f'{keys.key_path(name)} is the granted key of "{held.grant.name}", and is left as it is.'
+                " For a new one, have `peis key grant` run on a machine that has the ecology's own key."
+            )
     keys.create(name, replace=force)
     _show_key(name, json)
     if not json:
@@ -61,8 +71,11 @@ def _show_key(ecology: str, json: bool) -> None:
     if json:
         show_json({"ecology": ecology, "path": str(path), "fingerprint": key.fingerprint, **held})
     elif key.grant:
-        term = lasting(key.grant.expires)
-        show(f'{path} is the key of "{key.grant.name}". It has the role "{key.grant.role}" {term}.')
+        end = key.grant.expires
+        term = f'has the role "{key.grant.role}" {lasting(end)}'
+        if end is not None and end <= time.time():
+            term = f'had the role "{key.grant.role}", and expired on {day(end)}'
+        show(f'{path} is the key of "{key.grant.name}". It {term}.')
         show(f'It was granted by the key of "{ecology}" that has the fingerprint {key.fingerprint}')
     else:
         show(f'the key of "{ecology}" has the fingerprint {key.fingerprint} and is in {path}')
@@ -91,8 +104,11 @@ def grant(
         raise Error(f"{to} exists already. Give another file.")
     file = file_meant(file, ecology)
     ecology, key, ledger = _own_key(file, ecology)
-    end = expiry(expires) if expires else None
+    end = expiry(expires)
     check_role(role, file, ecology)
+    if (ecology_of(file, ecology)[1] if file else settings.current(ecology)) is None:
+        where = file or f'the file of "{ecology}"'
+        warn(f"{where} has no `network:` section, so this key reaches nothing. Add one, and restart `peis up`.")
     seed = secrets.token_bytes(32)
     made = ledger.grant(name, role, keys.curve_pair(seed)[1], end)
     keys.write_private(to, keys.spelt(keys.Granted(ecology, seed, key.server, key.signer, made)))
@@ -115,8 +131,8 @@ def revoke(
     ecology, _, ledger = _own_key(file, ecology)
     holders = {each.name for each in ledger.grants()}
     if name not in holders and not force:
-        advice = suggest(name, holders) or " If it was granted on another, add --force."
-        raise NotFound(f'no key of "{name}" is known on this machine.{advice}')
+        advice = _token_left(name, ecology) or "If it was granted on another, add --force."
+        raise NotFound(f'no key of "{name}" is known on this machine.{suggest(name, holders)} {advice}')
     check_name(name, "the holder's name")
     ledger.revoke(name)
     told: list[str] = []
@@ -138,6 +154,14 @@ def revoke(
         show(f'revoked the keys of "{name}", and told {", ".join(told)}. Any other host learns of it when it returns.')
     else:
         show(f'revoked the keys of "{name}". No host is in reach: each learns of it when it next meets this machine.')
+    warn(_token_left(name, ecology))
+
+
+def _token_left(name: str, ecology: str) -> str:
+    with suppress(Error):  # damaged tokens let nobody in
+        if any(each.name == name and each.standing == "valid" for each in TokenFiles(ecology).granted()):
+            return f'"{name}" has a token for the console. To end that, run: peis token revoke {shlex.quote(name)}'
+    return ""
 
 
 @key_app.command()

@@ -1,11 +1,14 @@
 """`peis token`."""
 
+import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, choose_past_ecology, show, show_json, show_table
+from peis import paths
+from peis.cli.client import EcologyOption, JsonOption, choose_past_ecology, show, show_json, show_table, warn
 from peis.cli.holders import (
     ExpiresOption,
     FileOption,
@@ -18,7 +21,9 @@ from peis.cli.holders import (
     lasting,
 )
 from peis.console.access.tokens import OWN, OWN_READ_ONLY, Token, TokenFiles
-from peis.errors import Invalid
+from peis.errors import Error, Invalid, NotFound, suggest
+from peis.net.keys import Key, keyed_ecologies
+from peis.net.ledger import ledger_of
 
 token_app = typer.Typer(no_args_is_help=True, help="Tokens for this machine's console and its API, each with a role.")
 
@@ -27,7 +32,13 @@ Holder = Annotated[str, typer.Argument(help="Whose token it is. The audit uses t
 
 def _ecology(file: Path | None, ecology: str | None) -> str:
     """A token may be granted or revoked while nothing runs."""
-    return ecology_of(file, ecology)[0] if file_meant(file, ecology) else choose_past_ecology(ecology)
+    if file_meant(file, ecology):
+        return ecology_of(file, ecology)[0]
+    chosen, known = choose_past_ecology(ecology), {*paths.ecologies(), *keyed_ecologies()}
+    if chosen not in known:
+        advice = suggest(chosen, known) + " If it is new, give its --file."
+        raise NotFound(f'the ecology "{chosen}" has never run on this machine.{advice}')
+    return chosen
 
 
 @token_app.command()
@@ -44,7 +55,7 @@ def grant(
     if unrestricted == (role is not None):
         raise Invalid("give either --role ROLE, with one of the file's `roles:`, or --unrestricted")
     check_names(name, role)
-    end, chosen = None if expires is None else expiry(expires), _ecology(file, ecology)
+    end, chosen = expiry(expires), _ecology(file, ecology)
     if role is not None:
         check_role(role, file_meant(file, ecology), chosen)
     token, secret = TokenFiles(chosen).grant(name, role, end)
@@ -60,13 +71,26 @@ def grant(
 @token_app.command()
 def revoke(name: Holder, file: FileOption = None, ecology: EcologyOption = None, json: JsonOption = False) -> None:
     """End a token at once, with the pages that it has open. The console's own token is replaced."""
-    TokenFiles(_ecology(file, ecology)).revoke(name)
+    chosen = _ecology(file, ecology)
+    try:
+        TokenFiles(chosen).revoke(name)
+    except NotFound as error:
+        raise NotFound(f"{error} {_key_left(name, chosen)}".rstrip()) from None
     if json:
         show_json({"name": name})
     elif name in (OWN, OWN_READ_ONLY):
         show(f'replaced the token "{name}". The console prints its new address.')
     else:
         show(f'revoked the token of "{name}"')
+    warn(_key_left(name, chosen))
+
+
+def _key_left(name: str, ecology: str) -> str:
+    with suppress(Error):  # an ecology need not have a key
+        ledger = ledger_of(ecology, Key(ecology))
+        if any(each.name == name and ledger.standing(each) == "valid" for each in ledger.grants()):
+            return f'"{name}" has a granted key. To end that, run: peis key revoke {shlex.quote(name)}'
+    return ""
 
 
 @token_app.command()
