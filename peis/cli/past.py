@@ -173,7 +173,7 @@ def _devices_of(journal: Journal, typed: str, ecology: str) -> list[str]:
 
 
 def past_why(name: str, at: str, ecology: str | None, json: bool) -> None:
-    moment = moments.moment(at)
+    moment = moments.instant(at)
     with Journal(choose_past_ecology(ecology)) as journal:
         told = story(journal, name, moment)
     if json:

@@ -112,7 +112,7 @@ def audit(me: Visitor, query: Query) -> list[dict[str, Any]]:
 
 def task(me: Visitor, name: str, at: str) -> Story:
     with _journal(me) as journal:
-        return story(journal, name, moments.moment(at))
+        return story(journal, name, moments.instant(at))
 
 
 def moment(me: Visitor, query: Query) -> dict[str, Any]:

@@ -122,7 +122,10 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
     assert [answer.index(each) for each in facts] == sorted(answer.index(each) for each in facts)
     later = json.loads(await asyncio.to_thread(why, "2030-10-28 23:10", "--json"))
     assert (later["report"]["state"], later["outages"][0]["why"]["kind"]) == ("failed", "outage")
-    assert "peis was not running on this host, from 03:00:" in await asyncio.to_thread(why, "05:00")
+    missed = await asyncio.to_thread(why, "05:00")
+    assert "peis was not running on this host, from 03:00:" in missed
+    assert "was started by its schedule" not in missed and "unavailable from 2030-10-28 22:15" not in missed
+    assert (await asyncio.to_thread(why, "yesterday")).startswith("At 2030-10-28 23:10:")
 
     # The clock goes back by years and then forward by more, which is far beyond `keep`.
     for number, time in enumerate(["2021-01-01 12:00", "2037-01-01 12:00"]):

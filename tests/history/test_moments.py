@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from peis import Invalid
-from peis.history.moments import moment, span, spell
+from peis.history.moments import instant, moment, span, spell
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +24,12 @@ def now():
     ("typed", "first", "last"),
     [
         ("23:00", "2030-10-27 23:00:00", "2030-10-27 23:00:59"),
+        ("23.00", "2030-10-27 23:00:00", "2030-10-27 23:00:59"),
+        ("23:00 yesterday", "2030-10-27 23:00:00", "2030-10-27 23:00:59"),
+        ("midnight", "2030-10-28 00:00:00", "2030-10-28 00:00:59"),
+        ("last Friday at noon", "2030-10-25 12:00:00", "2030-10-25 12:00:59"),
+        ("last monday", "2030-10-21 00:00:00", "2030-10-21 23:59:59"),
+        ("an hour ago", "2030-10-28 06:30:00", "2030-10-28 06:30:00"),
         ("7:30", "2030-10-28 07:30:00", "2030-10-28 07:30:59"),
         ("06:15:20", "2030-10-28 06:15:20", "2030-10-28 06:15:20"),
         (" 11 PM ", "2030-10-27 23:00:00", "2030-10-27 23:00:59"),
@@ -60,6 +66,14 @@ def test_a_span_may_reach_across_midnight_but_not_run_backwards(now):
     assert tuple(map(spell, span("22:00", "06:00", now))) == ("2030-10-27 22:00:00", "2030-10-28 06:00:59")
     assert tuple(map(spell, span("07:00", "08:00", now))) == ("2030-10-28 07:00:00", "2030-10-28 08:00:59")
     assert tuple(map(spell, span("fri 22:00", "06:00", now))) == ("2030-10-25 22:00:00", "2030-10-26 06:00:59")
+    assert tuple(map(spell, span("23:00", "23:00", now))) == ("2030-10-27 23:00:00", "2030-10-27 23:00:59")
+    assert tuple(map(spell, span("fri 06:00", "06:00", now))) == ("2030-10-25 06:00:00", "2030-10-26 06:00:59")
     assert span(None, None, now) == (-math.inf, math.inf)
     with pytest.raises(Invalid, match="before it begins"):
         span("1h", "2h", now)
+
+
+@pytest.mark.parametrize("typed", ["23", "2300"])
+def test_an_hour_that_is_asked_about_is_not_taken_for_seconds(typed):
+    with pytest.raises(Invalid, match=f"23:00 for the time of day, or {typed}s"):
+        instant(typed)

@@ -108,23 +108,27 @@ def story(journal: Journal, typed: str, at: moments.Moment) -> Story:
     if standing and standing.data and standing.tick >= run and not (gap and not gap.is_step):
         report = standing.data.aged(max(0, at.first - standing.time))
 
-    own = _run_around(journal, name, tick, has_missed=bool(gap))
+    own = _run_around(journal, name, tick, gap)
     happenings = list(_happenings(journal, name, own, tick, _SEQUELS))
     names = {each for happening in happenings for each in _named(happening)}
     first, last = min(own.first, tick), max(min(own.last, timeline.eras[-1].last), tick)
     outages = [outage for each in sorted(names) for outage in _outages(journal, each, first, last)]
     outages = sorted(outages, key=lambda each: abs(each.since - at.first))[:_ACTS]
-    return Story(name, at.first, report, gap, sorted(outages, key=lambda each: each.since), happenings)
+    # A day is told as it last stood, so it must not be headed with its start.
+    heading = max(at.first, timeline.era_of(tick).time(tick)) if at.last - at.first > 60 else at.first
+    return Story(name, heading, report, gap, sorted(outages, key=lambda each: each.since), happenings)
 
 
-def _run_around(journal: Journal, name: str, tick: int, has_missed: bool) -> _Run:
+def _run_around(journal: Journal, name: str, tick: int, gap: Gap | None) -> _Run:
     """Go back to the task's last start, and on until it is in another state."""
     starts = (each for each in journal.backwards(Topic.AUDIT, name, tick) if each.data.verb == "start")
     start = next((each.tick for each in starts if each.data.outcome == "done"), 0)
     earlier = _changes(itertools.takewhile(lambda each: each.tick >= start, journal.backwards(Topic.TASK, name, tick)))
     reports = list(itertools.islice(earlier, _AROUND))[::-1]
     first = reports[0].tick - _SOON if len(reports) == _AROUND or (reports and not start) else start or tick
-    state = reports[-1].data.state if reports and not has_missed else None
+    if gap and not gap.is_step and reports and _is_idle(reports[-1].data):  # its last run has no part in this one
+        reports, first = [], tick
+    state = reports[-1].data.state if reports and not gap else None
     last = tick
     if state not in _ENDS:
         last = END
@@ -134,6 +138,10 @@ def _run_around(journal: Journal, name: str, tick: int, has_missed: bool) -> _Ru
             if each.data.state != (state or "waiting"):
                 break
     return _Run(reports, first, last)
+
+
+def _is_idle(report: Report) -> bool:
+    return report.state in ("done", "failed") or bool(report.why and report.why.kind is Kind.SCHEDULED)
 
 
 def _changes(entries: Iterator[Entry]) -> Iterator[Entry]:
