@@ -19,12 +19,12 @@ from peis.cli.client import (
     show,
     show_json,
     show_table,
+    warn,
 )
 from peis.cli.terminal import Terminal
 from peis.cli.tuples import read_ontology
 from peis.ecology.signals import run_until_signal
-from peis.errors import Error, Invalid, closest, suggest
-from peis.ontology import conditions
+from peis.errors import Error, Invalid
 from peis.ontology.builtin import BUILTIN
 from peis.operate.text import parse_value
 from peis.runtime import system
@@ -82,29 +82,6 @@ def types(
     )
 
 
-def _doubtful_conditions(ecology: "Ecology") -> list[str]:
-    tests = [(name, each.functionality.when) for name, each in ecology.components.items()]
-    tests += [(name, each.when) for name, each in ecology.rules.items()]
-    tests += [(name, step.until) for name, each in ecology.tasks.items() for step in each.steps]
-    tests += [(name, each.during) for name, each in ecology.tasks.items()]
-    tests += [(name, step.set) for name, each in ecology.tasks.items() for step in each.steps]
-    doubts = []
-    for name, address, test in ((name, *condition) for name, each in tests for condition in each.items()):
-        owner, _, key = address.partition("/")
-        ports = ecology.components[owner].functionality.outputs if owner in ecology.components else ()
-        keys = [port.key for port in ports]
-        # A component may put keys that are no ports, so only a near miss is worth a word.
-        if key not in keys and closest(key, keys):
-            doubts.append(f'{name} depends on {address}, and {owner} has no output "{key}".{suggest(key, keys)}')
-        if not conditions.can_hold(test):
-            doubts.append(f"{name} asks for an unknown value at {address}, and no condition holds for one")
-    for name, task in ecology.tasks.items():
-        for owner in {address.partition("/")[0] for step in task.steps for address in (*step.set, *step.call)}:
-            if owner not in ecology.components and "<" not in owner and closest(owner, ecology.components):
-                doubts.append(f'{name} needs "{owner}", which the file lacks.{suggest(owner, ecology.components)}')
-    return doubts
-
-
 def _is_offered(task: "Task", ecology: "Ecology") -> bool:
     is_a = BUILTIN.extended(ecology.types).is_a
     offered = {port.type for each in ecology.components.values() for port in each.functionality.outputs}
@@ -113,6 +90,7 @@ def _is_offered(task: "Task", ecology: "Ecology") -> bool:
 
 def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption = False) -> None:
     """Check an ecology file, and report every mistake in it."""
+    from peis.ecology.file.doubts import doubts
     from peis.ecology.file.preview import Preview
 
     try:
@@ -129,7 +107,7 @@ def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption 
         name for name, task in ecology.tasks.items() if not (has_bridge and task.each and _is_offered(task, ecology))
     ]
     warnings = [reason for task in tasks if (reason := preview.impossibility(task))]
-    warnings += _doubtful_conditions(ecology)
+    warnings += doubts(ecology)
     if json:
         show_json({"ok": True, "errors": [], "warnings": warnings})
         return
@@ -149,6 +127,7 @@ def up(
     watch: Annotated[bool, typer.Option("--watch", help="Reload whenever the file or its code is saved.")] = False,
 ) -> None:
     """Start an ecology and supervise it until interrupted. SIGHUP reloads its file."""
+    from peis.ecology.file.doubts import doubts
     from peis.ecology.supervisor.reload import Origin
     from peis.ecology.supervisor.supervisor import supervise
 
@@ -157,6 +136,8 @@ def up(
     if host and not declared.hosts:
         raise Invalid(f"{file} places no device on a host, so --host has no meaning")
     declared = dataclasses.replace(declared, name=ecology or declared.name)
+    for doubt in doubts(declared):
+        warn(doubt)
     with Terminal(each.device for each in declared.components.values()) as terminal:
         run_until_signal(supervise(declared, terminal.echo, origin=origin), reload=origin.hung_up.set)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json
+from peis.cli.client import EcologyOption, JsonOption, as_client, show, show_json, warn
 from peis.operate.commands import readable
 from peis.runtime.groups import task_group
 from peis.runtime.member.member import Member
@@ -53,5 +53,7 @@ def record(
             else:
                 missed = f", and missed {recorder.missed:,} events" if recorder.missed else ""
                 show(f"recorded {recording.kept:,} messages{missed}")
+        if not recording.kept:
+            warn(f"nothing matched {' or '.join(chosen)}. `peis get '**'` lists the addresses.")
 
     as_client(ecology, work, endless=True)

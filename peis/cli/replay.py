@@ -17,8 +17,9 @@ from peis import paths
 from peis.cli.client import JsonOption, SinceOption, UntilOption, as_client, show, show_json
 from peis.cli.record import checked
 from peis.cli.tuples import read_ontology
-from peis.errors import Error, Invalid
+from peis.errors import Error, Invalid, suggest
 from peis.net import settings
+from peis.net.local import running_ecologies
 from peis.ontology import durations
 from peis.operate.text import as_json, printable
 from peis.recording.entry import Source
@@ -117,6 +118,8 @@ def replay(
             outcome.messages = player.count
             outcome.show(with_commands=bool(since or lockstep))
 
+    if named and (running := running_ecologies()) and named not in running:
+        _say(f'nothing of the ecology "{named}" runs on this machine.{suggest(named, running)}')
     with nullcontext(named) if named else _private_ecology() as chosen_ecology:
         as_client(chosen_ecology, work, endless=loop)
     if outcome.left_behind:

@@ -136,6 +136,12 @@ async def test_a_component_that_fails_to_start_is_named_and_a_reload_ends_its_cr
     assert "wall failed to start: its process exited with code 3: no such port (peis logs wall)" in complaint
     assert "other failed to start: OSError: the bus is down" in complaint
 
+    edit(lab, "tasks:", "tasks:\n  slip: {set: {wal/state: 1}}")
+    doubt = 'slip needs "wal", which the file lacks. Did you mean "wall"?'
+    assert doubt in (await reload(me, dry_run=True)).warnings
+    warnings = (await reload(me)).warnings
+    assert doubt in warnings and any(each.startswith("guest is still failing: OSError") for each in warnings)
+
     lab.write("ecology.yaml", HOME)
     done = await reload(me)
     assert (done.removed, done.restarted, done.failed) == (["other", "guest"], ["wall"], {})

@@ -14,6 +14,7 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from peis.errors import Invalid, TooLarge
 from peis.runtime.reloads import REFERENCE
@@ -95,8 +96,12 @@ class Source:
             if "flow" in problem and b"${" in self._bytes:
                 hint = '. Inside {} or [], write "${NAME}" in quotes.'
             raise Invalid(f"{self.path}:{mark.line + 1}: this is not YAML: {problem}{hint}") from None
+        except ReaderError as error:
+            line = self._bytes.count(b"\n", 0, error.position) + 1
+            problem = str(error).splitlines()[0]
+            raise Invalid(f"{self.path}:{line}: this is not UTF-8 text: {problem}. Save it as UTF-8.") from None
         except YAMLError as error:
-            raise Invalid(f"{self.path}: this is not UTF-8 text: {str(error).splitlines()[0]}") from None
+            raise Invalid(f"{self.path}: this is not YAML: {str(error).splitlines()[0]}") from None
 
     def _from_node(self, node: Node, place: Place) -> Any:
         self._count(place)

@@ -15,6 +15,7 @@ from peis.ecology import ledger
 from peis.ecology.compare import Comparison, compare, only_device, refusal
 from peis.ecology.file.afresh import load_afresh
 from peis.ecology.file.declaration import Ecology
+from peis.ecology.file.doubts import doubts
 from peis.ecology.supervisor import rewiring
 from peis.ecology.supervisor.arrivals import Arrivals
 from peis.ecology.supervisor.logs import Echo
@@ -26,7 +27,7 @@ from peis.runtime.locality import is_proved
 from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.reloads import Difference, Reloaded, RunningFile, Setup, variables_in
 from peis.runtime.rights.caller import callers_name
-from peis.runtime.system import Advert
+from peis.runtime.system import Advert, Status
 
 T = TypeVar("T")
 
@@ -125,7 +126,8 @@ class Reloader:
         try:
             new = await self._load(origin, path, variables)
             if dry_run:
-                return await self._preview(new)
+                foreseen = await self._preview(new)
+                return replace(foreseen, warnings=[*foreseen.warnings, *doubts(new)])
             done = await self._apply(new)
         except asyncio.CancelledError:
             if not dry_run:
@@ -137,9 +139,25 @@ class Reloader:
                 self._note(who, path, Error(without((each for each in secrets if len(each) >= SHORTEST), str(error))))
             raise
         origin.path, origin.variables = path, origin.variables | dict(variables)
-        done = replace(done, warnings=[*done.warnings, *await self._hosts_behind()])
+        warnings = [*doubts(new), *await self._still_failing(done), *await self._hosts_behind()]
+        done = replace(done, warnings=[*done.warnings, *warnings])
         self._note(who, path, done)
         return done
+
+    async def _still_failing(self, done: Reloaded) -> list[str]:
+        """Whoever reloads again after a failure would take "nothing changed" to mean that all is well."""
+        statuses, daemons = await self._me.read(f"*/{system.STATUS}", Status), self._running.daemons
+        warnings = []
+        for name, declared in self._running.ecology.components.items():
+            status, device = statuses.get(f"{name}/{system.STATUS}"), daemons.devices.get(declared.device)
+            why = status.why if status and status.state == "failed" else None
+            if detail := daemons.unstarted.get(declared.device, {}).get(name):
+                why = because(Kind.RAISED, detail=detail)
+            elif device and device.state in ("restarting", "crash-loop"):
+                why = device.why
+            if why and name not in {*done.added, *done.restarted, *done.failed}:
+                warnings.append(f"{name} is still failing: {because(Kind.ENDED, why, device=declared.device)}")
+        return warnings
 
     async def _hosts_behind(self) -> list[str]:
         ours = self._running.ecology
