@@ -11,7 +11,7 @@ import typer
 from peis import paths
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid
-from peis.net.keys import granted_key, keyed_ecologies
+from peis.net.keys import granted_key, key_path, keyed_ecologies
 from peis.net.local import running_ecologies
 from peis.operate.text import as_json, printable
 from peis.runtime.member.join import join, shared_node
@@ -38,7 +38,12 @@ def choose_ecology(given: str | None, fallback: str | None = None) -> str:
         raise Invalid(f"there are several ecologies here: {', '.join(running)}. Choose one with --ecology.")
     if only := running[0] if running else fallback:
         return only
-    raise Error("no ecology is running here. Start one with `peis up FILE`, or try `peis demo`.")
+    if os.environ.get("PEIS_KEY") and not (path := key_path("default")).exists():
+        raise Error(f"PEIS_KEY names {path}, and there is no such file")
+    raise Error(
+        "no ecology is running here. Start one with `peis up FILE`, or try `peis demo`."
+        " To use a key that you were granted, set PEIS_KEY to its path."
+    )
 
 
 def choose_past_ecology(given: str | None) -> str:

@@ -20,6 +20,7 @@ from peis.cli.client import (
 )
 from peis.errors import Error, Invalid, suggest
 from peis.operate import commands
+from peis.operate.isolation import why_alone
 from peis.operate.overview import ComponentRow, Overview
 from peis.runtime import system
 from peis.runtime.member.member import Member
@@ -41,7 +42,7 @@ def ls(ecology: EcologyOption = None, json: JsonOption = False) -> None:
         if json:
             show_json(rows)
         elif not rows:
-            show(f'nobody has joined the ecology "{me.ecology}"')
+            show(f'nobody has joined the ecology "{me.ecology}".{why_alone(me)}')
         else:
             table = ([r.name, r.device, r.pid, r.state, ", ".join(r.tasks), r.reason] for r in rows)
             show_table(["NAME", "DEVICE", "PID", "STATE", "TASKS", ""], table)

@@ -38,6 +38,8 @@ class Granted(Struct):
 
 def key_path(ecology: str) -> Path:
     chosen = os.environ.get("PEIS_KEY")
+    if chosen and _LINE.fullmatch(chosen):  # any later error would print it
+        raise Invalid("PEIS_KEY holds a key itself. Save that in a file, and set PEIS_KEY to the file's path.")
     return Path(chosen).expanduser() if chosen else paths.home() / "keys" / f"{paths.file_name(ecology)}.key"
 
 
@@ -149,9 +151,12 @@ def _read(ecology: str) -> bytes | Granted:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             found = _LINE.fullmatch(file.read(_LONGEST))
     except FileNotFoundError:
+        if os.environ.get("PEIS_KEY"):
+            raise Invalid(f"PEIS_KEY names {path}, and there is no such file") from None
         raise Invalid(
             f'the ecology "{ecology}" needs its key in {path}. Copy it there from another host,'
             f" or on the first host run: peis key new --ecology {shlex.quote(ecology)}"
+            "\nIf you were granted a key, set PEIS_KEY to its path instead."
         ) from None
     except OSError as error:
         raise Invalid(f"cannot read the key {path}: {error.strerror}") from None

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 import msgspec
 
 from peis.errors import Error, NotFound, Refused, Timeout, suggest
+from peis.operate.isolation import why_alone
 from peis.operate.reload import is_local, running_files
 from peis.reasons import Reason
 from peis.runtime import system
@@ -29,7 +30,8 @@ def require_owner(me: Member, address: str) -> None:
         names = [
             name for name in holders if "@" not in name and not name.startswith(("cli-", "console-", "supervisor"))
         ]
-        raise NotFound(f'nobody is named "{owner}" in the ecology "{me.ecology}".{suggest(owner, names)}')
+        advice = suggest(owner, names) + why_alone(me)
+        raise NotFound(f'nobody is named "{owner}" in the ecology "{me.ecology}".{advice}')
 
 
 async def readable(me: Member, typed: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from peis.errors import Error, Invalid, NotFound, OutcomeUnknown, Refused, suggest
+from peis.operate.isolation import why_alone
 from peis.runtime import system
 from peis.runtime.locality import proving
 from peis.runtime.member.member import Member
@@ -57,7 +58,7 @@ async def _supervisor(me: Member, file: Path | None, host: str | None) -> tuple[
     if not here:
         others = ", ".join(sorted({each.host or each.machine for each in everywhere.values()}))
         advice = f"Each host reloads its own file, so run this on {others}." if others else "Start it with `peis up`."
-        raise NotFound(f'no `peis up` runs the ecology "{me.ecology}" on this machine. {advice}')
+        raise NotFound(f'no `peis up` runs the ecology "{me.ecology}" on this machine. {advice}{why_alone(me)}')
     if host:
         hosts = [each.host for each in here.values() if each.host]
         if not (here := {name: each for name, each in here.items() if each.host == host}):

@@ -35,3 +35,12 @@ def test_a_bad_key_is_refused_without_showing_it(text, complaint):
     with pytest.raises(peis.Invalid, match=complaint) as caught:
         keys.Key("home")
     assert "abc123" not in str(caught.value)
+
+
+def test_a_forgotten_or_wrong_peis_key_is_named_and_a_key_in_it_is_not_shown(lab, monkeypatch):
+    assert "set PEIS_KEY" in lab.peis("get", "lamp/state", "--ecology", "home", code=1)
+    monkeypatch.setenv("PEIS_KEY", "absent.key")
+    assert "PEIS_KEY names absent.key" in lab.peis("ls", code=1)
+    monkeypatch.setenv("PEIS_KEY", "peis-key-2 " + "secret" * 100)
+    complaint = lab.peis("ls", code=1)
+    assert "holds a key itself" in complaint and "secret" not in complaint
