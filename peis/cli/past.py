@@ -142,6 +142,8 @@ def _audit_rows(journal: Journal, span: tuple[float, float]) -> Iterator[list[st
     for entry in journal.entries(Topic.AUDIT, *span):
         act = entry.data
         value = "" if act.value is None and act.verb != "set" else _short(act.value)
+        if act.verb == "reload" and isinstance(act.value, dict):
+            value = ", ".join(f"{what} {len(names)}" for what, names in act.value.items() if names) or "no change"
         outcome = " ".join(act.outcome.split()) + (f" (the last of {act.times:,})" if act.times > 1 else "")
         yield [moments.spell(entry.time), act.who, act.verb, act.address, value, outcome]
 

@@ -29,3 +29,10 @@ def test_text_in_another_encoding_is_found_at_its_line(tmp_path):
     (file := tmp_path / "home.yaml").write_bytes(f"{DOOR}# dörr\n".encode("cp1252"))
     with pytest.raises(peis.Invalid, match=r"home\.yaml:2: this is not UTF-8"):
         load(file)
+
+
+def test_a_role_that_names_a_near_miss_of_a_component_is_doubted(lab):
+    roles = "roles: {guest: {read: [doorr/**, door/state, lab*/**, far away/**]}}"
+    assert doubts(load(lab.write("home.yaml", DOOR + roles))) == [
+        'the role "guest" names "doorr", which the file lacks. Did you mean "door"?'
+    ]

@@ -11,7 +11,7 @@ from peis.ontology.types import misfit
 
 
 def doubts(ecology: Ecology) -> list[str]:
-    return [*_of_conditions(ecology), *_of_owners(ecology), *_of_sets(ecology)]
+    return [*_of_conditions(ecology), *_of_owners(ecology), *_of_sets(ecology), *_of_roles(ecology)]
 
 
 def _outputs(ecology: Ecology, owner: str) -> dict[str, Port]:
@@ -55,3 +55,12 @@ def _of_sets(ecology: Ecology) -> Iterator[str]:
         if misfit(value, shape := ontology.shape(port.type)):
             advice = " Write true or false." if shape == "boolean" else " See `peis types`."
             yield f"{name} sets {address} to a value that is no {port.type}, so it will never be done.{advice}"
+
+
+def _of_roles(ecology: Ecology) -> Iterator[str]:
+    known = [*{*ecology.components, *ecology.placements}]
+    for name, rights in (ecology.roles or {}).items():
+        for pattern in dict.fromkeys((*rights.read.patterns, *rights.command.patterns)):
+            owner = pattern.partition("/")[0]
+            if owner not in known and "*" not in owner and closest(owner, known):
+                yield f'the role "{name}" names "{owner}", which the file lacks.{suggest(owner, known)}'
