@@ -115,6 +115,8 @@ def _for_home(bridges: dict[str, dict[str, Any]]) -> str:
             os.environ.pop(name, None)
         devices = asyncio.run(survey(built))
     show(f"found {len(devices)} {'device' if len(devices) == 1 else 'devices'}")
+    if "broker" in bridges and not any(each.bridge == "broker" for each in devices):
+        show("No device announces itself on the broker. Turn on MQTT discovery in yours, or list them under `devices`.")
     for each in bridges.values():
         each["with"] |= {name: f"${{{variable}}}" for name, variable in _SECRETS.items() if name in each["with"]}
     if "hass" in bridges:  # a page's address may end in a code for logging in

@@ -124,9 +124,8 @@ def affords(
         if json:
             show_json(rows)
         elif not rows:
-            show(
-                f"{component} has no inputs, and no output is about it" if component else "nothing can be provided now"
-            )
+            unrelated = f"{component} has no inputs, and no other output is about it. `peis affords` lists its own."
+            show(unrelated if component else "nothing can be provided now")
         else:
             table = [[r.input, r.output, None if r.cost is None else f"{r.cost:g}", _how(r)] for r in rows]
             start = 0 if component else 1

@@ -28,7 +28,7 @@ from peis.operate.text import as_json, fields, parse_value, printable, spell
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Tuple
-from peis.runtime.system import Advert
+from peis.runtime.system import Advert, Status
 from peis.space.address import check_address
 from peis.space.spelling import resolve
 
@@ -87,6 +87,9 @@ async def _get_one(me: Member, address: str, timeout: float) -> Tuple:
         owner, _, key = address.partition("/")
         if await me.find(f"{owner}/{system.EMITS}/{key}"):
             raise Error(f"{address} is an event, which is never stored. Follow it with `peis watch`.") from None
+        for status in (await me.read(f"{owner}/{system.STATUS}", Status)).values():
+            if status.outage:
+                raise Error(f"{error}: {status.outage}") from None
         keys = [each.key for each in await me.find(f"{owner}/**")]
         raise Error(f"{error}.{suggest(key, keys)}") from None
 

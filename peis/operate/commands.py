@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from peis.errors import Error, NotFound, Refused, Timeout, suggest
+from peis.errors import Error, Invalid, NotFound, Refused, Timeout, suggest
 from peis.operate.isolation import why_alone
 from peis.operate.reload import is_local, running_files
 from peis.reasons import Reason
@@ -66,6 +66,9 @@ async def requestable(me: Member, typed: str, is_set: bool) -> str:
 
 
 async def _meant(me: Member, typed: str, keys: Callable[[str], Awaitable[Iterable[str]]]) -> str:
+    is_key = typed.replace(".", "_").isidentifier()  # such as an entity's id
+    if is_key and (found := await me.find(f"*/{typed}")):
+        raise Invalid(f'the address "{typed}" needs an owner and a key, as in "{found[0].address}"')
     guesses = with_owners(typed, me.node.space.directory.holders)
     if typed in guesses:  # whoever names an owner exactly does not mean its namesake in another letter case
         guesses = [each for each in guesses if each == typed or each.count("/") != typed.count("/")]

@@ -30,6 +30,8 @@ def test_commands(lab, devices):
     assert lab.json("watch", "kitchen/lamp/*", "-n", 1)["owner"] == "kitchen%2Flamp"
     assert [each["owner"] for each in lab.json("get", "kitchen*/st*")] == ["kitchen%2Flamp", "kitchen"]
     assert 'Did you mean "state"' in lab.peis("set", "50% Dimmer/stat", "true", code=1)
+    devices["hall"].put("light.desk", True)
+    assert 'as in "hall/light.desk"' in lab.peis("set", "light.desk", "false", code=1)
     assert "50%25 dimmer is a plain member" in lab.peis("stop", "50% Dimmer", code=1)
 
 
