@@ -64,6 +64,7 @@ class Retype:
         self._types = types
         self._patterns = [each for each in types if "*" in each]
         self._used: set[str] = set()
+        self._fitted: dict[str, set[str]] = {}  # by entry: the addresses that it was applied to
         self._said: set[str] = set()
 
     def apply(self, label: str, key: str, port: T, retyped: Callable[[T, str], T]) -> T:
@@ -73,6 +74,8 @@ class Retype:
         if not addresses:
             return port
         self._used.update(addresses)
+        for each in addresses:
+            self._fitted.setdefault(each, set()).add(f"{label}/{key}")
         type = self._types[addresses[0]]
         try:
             return retyped(port, type)
@@ -88,6 +91,12 @@ class Retype:
             self._used.add(address)
             hint = "".join(f' Did you mean "{each}"?' for each in difflib.get_close_matches(address, known, 1, 0.8))
             self._say(f'retype: no device has "{address}" yet.{hint}')
+
+    def name_lapsed(self, addresses: set[str]) -> None:
+        """Say which entries have lost all their keys, as when a heater's plug is renamed."""
+        for entry, fitted in self._fitted.items():
+            if fitted.isdisjoint(addresses):
+                self._say(f'retype: no device has "{entry}" any more.')
 
     def _say(self, line: str) -> None:
         if line not in self._said:

@@ -26,3 +26,9 @@ def client_context(ca: Path | None = None, cert: Path | None = None, key: Path |
     # The chain, the dates and the host's name are checked all the same.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
+
+
+def lacks_tls(error: BaseException | None) -> bool:
+    """Tell whether a handshake failed as it does on a port that speaks plain text."""
+    is_plain = getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
+    return is_plain or isinstance(error, ssl.SSLEOFError)

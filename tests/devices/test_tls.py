@@ -70,3 +70,4 @@ async def test_both_bridges_take_it_from_peis_init(lab, port, monkeypatch):
     broker.pair({"shelf": THERMOMETER})
     assert "found 1 device" in lab.peis("init", "new", "--mqtt", f"mqtts://localhost:{secure}", "--ca", "ca.crt")
     assert str(lab.folder / "ca.crt") in (lab.folder / "new" / "ecology.yaml").read_text()
+    assert "not answer with TLS" in lab.peis("init", "--mqtt", f"mqtts://127.0.0.1:{broker.port}", code=1)

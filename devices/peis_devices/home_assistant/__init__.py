@@ -47,6 +47,9 @@ class HomeAssistant(peis.Component):
         if self.ca and not self._address.startswith("wss"):
             raise peis.Invalid("there is a `ca`, but `url` does not start with https://")
         self._tls = client_context(self.ca) if self._address.startswith("wss") else None
+        for name in self.retype:
+            if "/" not in name and not _BY_ENTITY.fullmatch(name):
+                raise peis.Invalid(f'retype: "{name}" is not an entity\'s id. Write one such as "switch.towel_rail".')
         # An entity's id is its key, in whichever device.
         entries = sorted(self.retype.items(), key=lambda entry: "*" in entry[0])
         retype = {f"*/{name}" if _BY_ENTITY.fullmatch(name) else name: type for name, type in entries}
@@ -54,7 +57,8 @@ class HomeAssistant(peis.Component):
 
     async def run(self) -> None:
         self._line = Line()
-        self._selection = Selection(self.include, self.exclude, self.log)
+        self._selection = Selection(self, self.include, self.exclude)
+        await self._selection.load()
         self._outdated = asyncio.Event()
         self._edition = 0  # of the registries
         async with Roster(self) as roster, Twins(self, self._outdated.set) as self._twins:
@@ -64,10 +68,11 @@ class HomeAssistant(peis.Component):
     async def _stay_connected(self) -> None:
         where, pauses = urlsplit(self._address).netloc, iter(_RETRIES)
         self.outage = f"connecting to {where}"
+        token = self.token.strip().strip("\"'").removeprefix("Bearer ")  # as it is pasted from an env file or a header
         is_refused = False
         while not is_refused:
             try:
-                async with connected(self._address, self.token.strip(), self._tls) as connection:
+                async with connected(self._address, token, self._tls) as connection:
                     await self._serve(connection, where)
             except* WrongToken:
                 is_refused = True
@@ -77,7 +82,7 @@ class HomeAssistant(peis.Component):
                 await asyncio.sleep(next(pauses, _RETRIES[-1]))
         self._lose(
             f"Home Assistant at {where} refuses the token. Make a long-lived access token under Security in your"
-            " profile there, and give it as `token`."
+            " profile there, and copy all of it."
         )
         await asyncio.Future()  # a token never becomes right, and Home Assistant bans a host that keeps trying
 
@@ -126,7 +131,7 @@ class HomeAssistant(peis.Component):
         """An entity that came after `home` was read waits. With no device it would pass `exclude`, or be a twin."""
         states = {entity: state for entity, state in self._line.states.items() if entity in listed}
         found = await self.blocking(home.announced, states, self._selection.wants)
-        self._selection.name_unused()
+        await self._selection.review()
         async with self._twins.without(found) as announced:
             await self._fleet.become(announced)
         return len(announced)

@@ -15,6 +15,7 @@ from msgspec import Raw, Struct
 
 import peis
 from peis_devices.sockets import COMMANDING
+from peis_devices.tls import lacks_tls
 
 _MESSAGE_BYTES = 256 << 20
 _PING, _SILENCE = 1.0, 10.0
@@ -88,10 +89,14 @@ async def connected(address: str, token: str, tls: ssl.SSLContext | None) -> Asy
                 yield connection
                 listening.cancel()
     except* (OSError, websockets.WebSocketException, msgspec.DecodeError) as errors:
-        raise Lost(_cause(errors.exceptions[0])) from None
+        raise Lost(_cause(errors.exceptions[0], address)) from None
 
 
-def _cause(error: BaseException) -> str:
+def _cause(error: BaseException, address: str) -> str:
+    if lacks_tls(error):
+        return "it does not answer with TLS. Try http:// in place of https://."
+    if isinstance(error, ConnectionRefusedError) and not urlsplit(address).port:
+        return "nothing listens there. The address has no port, and Home Assistant's is usually 8123."
     if isinstance(error, websockets.InvalidStatus):
         return f"it answers {error.response.status_code} {error.response.reason_phrase}"
     if isinstance(error, msgspec.DecodeError):

@@ -45,6 +45,7 @@ class DeviceEntry(Struct):
 
 class EntityEntry(Struct):
     entity_id: str
+    id: str | None = None  # it stays when the entity's id is changed
     device_id: str | None = None
     area_id: str | None = None
     entity_category: str | None = None
@@ -83,9 +84,9 @@ class Home:
         self._wrapped = {each.options.get("switch_as_x", {}).get("entity_id") for each in entities}
 
     def announced(
-        self, states: Mapping[str, State], is_wanted: Callable[[str, str], bool]
+        self, states: Mapping[str, State], is_wanted: Callable[[Mapping[str, str]], bool]
     ) -> dict[str, Announced[EntityFeature]]:
-        """Return the devices by their identities. `is_wanted` gets a device's name and an entity's id."""
+        """Return the devices by their identities. `is_wanted` gets the names of an entity and its device."""
         groups = defaultdict(list)
         for entity in sorted(states, key=lambda each: (each.partition(".")[0] not in domains.DOMAINS, each)):
             device = self._devices.get(self._entry(entity).device_id)
@@ -96,7 +97,9 @@ class Home:
             parent = self._devices.get(device.parent_device_id) or device
             title = states[entities[0]].description.get("friendly_name") or entities[0].partition(".")[2]
             name = str(device.name_by_user or device.name or title)[:NAME_LENGTH]
-            wanted = [each for each in entities if is_wanted(name, each)]
+            lasting = {each: self._entry(each).id or each for each in entities}
+            owner = {name: lasting.get(identity, identity)}
+            wanted = [each for each in entities if is_wanted({each: lasting[each]} | owner)]
             if features := tuple(f for each in wanted for f in self._features(each, states[each], name)):
                 aliases = {*_addresses(device), *_addresses(parent), *self._aliases(entities[0], name)}
                 area = self._areas.get(device.area_id or parent.area_id)

@@ -26,8 +26,9 @@ from peis_devices.roster import Roster
 from peis_devices.smart_home import twins
 from peis_devices.smart_home.fleet import Fleet
 from peis_devices.smart_home.placing import Costs, Placing, Rooms
-from peis_devices.tls import Tls, client_context
+from peis_devices.tls import Tls, client_context, lacks_tls
 
+_NO_TLS = "it does not answer with TLS. A broker's port for that is usually 8883."
 _RETRIES = (0.25, 0.5, 1.0, 2.0)
 _QUIET, _LONGEST = 0.1, 2.0  # a device's announcements come in a burst, which is awaited for so long
 _LIST_BYTES = 64 << 20
@@ -111,7 +112,9 @@ class Mqtt(peis.Component):
                     await self._serve(where)
             except* aiomqtt.MqttError as errors:
                 pauses = pauses if self.outage else iter(_RETRIES)
-                cause = f"no connection to {where}: {errors.exceptions[0]}" if self.outage else f"lost {where}"
+                error = errors.exceptions[0]
+                detail = _NO_TLS if lacks_tls(error.__context__) else error
+                cause = f"no connection to {where}: {detail}" if self.outage else f"lost {where}"
                 if cause != self.outage:
                     self.log.warning("%s", cause)
                 self.outage = cause

@@ -47,8 +47,7 @@ class Fleet(Generic[DeviceT]):
             if not count % _STARTS_PER_TURN:
                 await asyncio.sleep(0.01)  # or thousands at once would starve our heartbeats
         await self._roster.joined()
-        addresses = (f"{each.label}/{key}" for each in self.devices.values() for key in each.features)
-        self._placing.retype.name_unused(addresses)
+        self._placing.name_unused({each.label: each.features.values() for each in self.devices.values()})
         self._bridge.has_listed = is_whole
 
     async def _serve(self, identity: str, announced: Announced[Any], label: str) -> None:

@@ -37,8 +37,8 @@ async def test_it_follows_a_home_that_changes(lab, me):
         hass.bridge,
         tasks={"watch": {"want": [{"type": "Temperature", "room": "cellar", "max_age": 0.5}], "start": True}},
         include=["light.*", "sensor.*", "Push", "HeatPump", "switch.*", "event.*"],
-        exclude=["Kitchen Lights", "sensor.*_battery", "lock.frnot_door"],
-        rooms={"cellar": ["sensor.cellar"]},
+        exclude=["Kitchen Lights", "sensor.*_battery", "lock.frnot_door", "light.ceiling_lights"],
+        rooms={"cellar": ["sensor.cellar", "bed light"]},
         retype={"switch.ac": "Cooling"},
         costs={"light.bed_light": 7},
     )
@@ -48,6 +48,7 @@ async def test_it_follows_a_home_that_changes(lab, me):
     assert (await ports_of(me, "AC"))["switch.ac"]["type"] == "Cooling"
     assert (await me.get("Bed Light/@functionality")).value["functionality"]["cost"] == 7
     assert 'exclude: no device or entity is named "lock.frnot_door"' in up.output()
+    assert 'rooms: no device or entity is named "bed light" yet. Did you mean "Bed Light"?' in up.output()
     await is_value(me, "Cellar/sensor.cellar", 15)
     await task_is(me, "watch", "running", using="Cellar")
     await me.set("HeatPump/climate.heatpump/setpoint", 25)
@@ -64,6 +65,19 @@ async def test_it_follows_a_home_that_changes(lab, me):
     hass.ask("config/entity_registry/update", entity_id="light.bed_light", new_entity_id="light.reading")
     await is_value(me, "Reading%2Flamp/light.reading", False)
     await is_gone(me, "Bed Light/@functionality")
+
+    device = next(each["id"] for each in hass.ask("config/device_registry/list") if each["name"] == "Kitchen Lights")
+    hass.ask("config/device_registry/update", device_id=device, name_by_user="Spots")
+    hass.ask("config/entity_registry/update", entity_id="light.ceiling_lights", new_entity_id="light.top")
+    hass.ask("config/entity_registry/update", entity_id="switch.ac", new_entity_id="switch.cooler")
+    for said in (
+        'exclude: "Kitchen Lights" is now named "Spots", and stays out',
+        'exclude: "light.ceiling_lights" is now named "light.top", and stays out',
+        'costs: no device or entity is named "light.bed_light" any more',
+        'retype: no device has "*/switch.ac" any more',
+    ):
+        await eventually(lambda said=said: said in up.output())
+    assert not {"Spots", "Ceiling Lights"} & {t.owner for t in await me.find("*/@functionality")}
 
     hass.report("sensor.added", 5, unit_of_measurement="kW", friendly_name="Added")
     await is_value(me, "Added/sensor.added", 5000)
@@ -90,6 +104,7 @@ async def test_it_follows_a_home_that_changes(lab, me):
     assert (await state_is(me, "Ghost", "waiting"))["reason"] == "it is offline"
     with pytest.raises(peis.Refused, match="offline"):
         await me.call("Ghost/turn_on")
+    assert "it is offline" in await asyncio.to_thread(lab.peis, "get", "Ghost/switch.ghost", "--timeout", 0.1, code=1)
 
     old, new = "2020-01-01T00:00:00.000+00:00", "2020-01-01T00:00:01.000+00:00"
     hass.report("event.bell", old, event_type="first")
@@ -222,7 +237,7 @@ async def test_a_device_that_comes_both_ways_joins_once_and_exports_do_not_retur
     announce("bare")
     await eventually(lambda: has_sensors(3))
 
-    environment = os.environ | {"HASS_TOKEN": hass.token}
+    environment = os.environ | {"HASS_TOKEN": f'"{hass.token}"\n'}
     command = "peis", "init", "--home-assistant", f"{URL}/lovelace/0?code=1", "--mqtt", "127.0.0.1"
     wrong = hass.namespace.run(*command, env=environment | {"HASS_TOKEN": "not this one"}, check=False)
     assert wrong.returncode == 1 and len(wrong.stderr.splitlines()) == 1 and "refuses the token" in wrong.stderr

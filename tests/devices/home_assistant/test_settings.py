@@ -1,6 +1,11 @@
+import logging
+import ssl
+from types import SimpleNamespace
+
 import pytest
 from peis_devices.home_assistant import HomeAssistant
-from peis_devices.home_assistant.connection import socket_address
+from peis_devices.home_assistant.connection import _cause, socket_address
+from peis_devices.home_assistant.selection import Selection
 
 import peis
 
@@ -31,3 +36,32 @@ def test_a_wrong_address_is_refused_and_not_repeated(url):
 def test_an_authority_is_not_ignored_for_an_address_that_has_no_tls():
     with pytest.raises(peis.Invalid, match="https"):
         HomeAssistant(url="homeassistant.local", token="t", ca="ca.crt")
+
+
+def test_retype_asks_for_an_entity_in_place_of_a_device():
+    with pytest.raises(peis.Invalid, match='"AC" is not an entity'):
+        HomeAssistant(url="homeassistant.local", token="t", retype={"AC": "Heating"})
+
+
+def test_a_wrong_scheme_or_a_missing_port_is_named():
+    assert "http://" in _cause(ssl.SSLEOFError(), "wss://home:8123/api/websocket")
+    assert "8123" in _cause(ConnectionRefusedError(), "ws://home/api/websocket")
+    assert "8123" not in _cause(ConnectionRefusedError(), "ws://home:80/api/websocket")
+
+
+async def test_what_is_renamed_stays_out_across_restarts_until_its_entry_goes(me, caplog):
+    bridge = SimpleNamespace(me=me, name=me.name, log=logging.getLogger("hass"))
+
+    async def joins(name, exclude):
+        selection = Selection(bridge, [], exclude)
+        await selection.load()
+        is_wanted = selection.wants({"lock.door": "entity", name: "device"})
+        await selection.review()
+        return is_wanted
+
+    assert not await joins("Door", ["Door"])
+    assert not await joins("Gate", ["Door"])
+    assert await joins("Gate", ["lock"])
+    assert 'Did you mean "lock.*"?' in caplog.text
+    assert not await joins("Test gate", ["Test *"])
+    assert await joins("Gate", ["Test *"])
