@@ -3,6 +3,7 @@
 import asyncio
 import math
 import selectors
+import threading
 from collections.abc import Callable, Coroutine
 from random import Random
 from typing import Any, TypeVar, cast
@@ -13,6 +14,8 @@ from peis.runtime.member.disk import Memory
 from peis.runtime.member.node import Node
 
 T = TypeVar("T")
+
+_thread = threading.local()  # `is_ours` in the loop's thread, and in those that do its work
 
 
 class _Clock(selectors.DefaultSelector):
@@ -41,7 +44,7 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return self._clock.now
 
     def run_in_executor(self, executor: Any, func: Callable[..., Any], *args: Any) -> asyncio.Future[Any]:  # type: ignore[override]
-        future = super().run_in_executor(executor, func, *args)
+        future = super().run_in_executor(executor, _as_ours, func, *args)
         self._clock.threads += 1
         future.add_done_callback(self._thread_done)
         return future
@@ -62,7 +65,20 @@ class VirtualLoop(asyncio.SelectorEventLoop):
         return node
 
 
+def _as_ours(function: Callable[..., T], *args: Any) -> T:
+    _thread.is_ours = True
+    return function(*args)
+
+
+def _spare_other_threads(traveller: Any) -> None:
+    """A library's own thread may hand a deadline to C code, as gRPC's does, and would hang if that were long past."""
+    virtual, real = traveller.time_ns, time_machine.escape_hatch.time.time_ns
+    traveller.time_ns = lambda: virtual() if hasattr(_thread, "is_ours") else real()
+
+
 def run_virtually(main: Coroutine[Any, Any, T], time_of_day: float) -> T:
     with time_machine.travel(time_of_day, tick=False) as traveller, asyncio.Runner(loop_factory=VirtualLoop) as runner:
         cast(VirtualLoop, runner.get_loop())._clock.traveller = traveller
+        _thread.is_ours = True
+        _spare_other_threads(traveller)
         return runner.run(main)

@@ -223,3 +223,11 @@ async def test_a_step_whose_provider_keeps_failing_gives_its_reason_at_once(ecol
     began = ecology.now
     assert "the motor is unplugged" in str(await run_errand(ecology.me, "go", {"type": "Going", "of": "r"}))
     assert ecology.now - began < 1
+
+
+@in_memory
+async def test_it_plans_whatever_the_virtual_time_of_day(ecology):
+    ecology.set_time("2001-01-01 12:00")
+    domain = Domain(["hall", "shed"], [Passage(("hall", "shed"))], {})
+    steps = await asyncio.to_thread(domain.solve, MissionState("hall", frozenset(), frozenset()), "shed")
+    assert list(map(str, steps)) == ["go to shed"]
