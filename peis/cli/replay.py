@@ -107,10 +107,12 @@ def replay(
                     pacing(me.ecology, source.length, durations.seconds(patience), _say)
                 )
                 outcome.left_behind = pacer.left_behind
+                outcome.is_noting = False  # whether a wish from before the replay still arrives is a matter of timing
             await stack.enter_async_context(player.joined(me, outcome.note if since or lockstep else None))
             await asyncio.sleep(delay)
             if pacer:
                 await pacer.rest()
+                outcome.is_noting = True
             while await player.play(speed, pacer) and loop:
                 await asyncio.sleep(0.01)
             await me.node.settle()
@@ -132,8 +134,11 @@ class _Outcome:
     messages: int = 0
     commands: list[Command] = field(default_factory=list)
     left_behind: list[str] | None = None
+    is_noting: bool = True
 
     def note(self, command: Command) -> None:
+        if not self.is_noting:
+            return
         self.commands.append(command)
         if not self.json:
             when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(command.time))

@@ -97,7 +97,7 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
     home.zigbee.set_online("front door", True)
     await state_is(me, "front door")
     await me.call("carer/tell", "Good morning.")
-    await eventually(lambda: audited()[-1]["value"] == "Good morning.")
+    await eventually(lambda: any(each["value"] == "Good morning." for each in audited()))
     await asyncio.to_thread(kill_all, home.process)
     await is_gone(me, "home/@member")
     home.set_time("2030-10-29 07:30")
@@ -133,7 +133,8 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
         await home.pass_by(time)
         me.put("count", 2 * number + 1)
         await me.call("carer/tell", f"In {time}")
-    await eventually(lambda: kept("probe/count") == [0, 1, 2, 3] and "2037" in str(audited()[-1]["value"]))
+    await eventually(lambda: 3 in kept("probe/count") and any("2037" in str(each["value"]) for each in audited()))
+    assert kept("probe/count") == [0, 1, 2, 3]
     told = [each["value"] for each in audited() if each["who"] == "probe"]
     assert told == ["Good morning.", "In 2021-01-01 12:00", "In 2037-01-01 12:00"]
     assert kept("front door/state")[0] is False

@@ -173,7 +173,8 @@ class Server:
                 **self._login.options(),
             )
             await client.subscribe(subject, cb=arrived, pending_bytes_limit=_UNREAD_BYTES)
-            await client.flush(2)
+            for _ in range(2):  # the first ping may overtake the subscription, and so come back before its refusal
+                await client.flush(2)
             if not closed.done():
                 self._client, self.url = client, url
                 note("")

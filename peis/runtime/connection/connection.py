@@ -123,6 +123,7 @@ class Connection:
         self.rules = WaitingRules(thread)
         """The rules that are in force."""
 
+    now = _on_the_loop(Member.now)
     put = _on_the_loop(Member.put)
     command = _on_the_loop(Member.command)
     save = _waiting(Member.save)

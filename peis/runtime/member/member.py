@@ -316,7 +316,7 @@ class Member:
             self.node.warden.review_own(self.name)
 
     def speak_for(self, who: str) -> None:
-        """Have the audit name someone else, such as a person, for what this member asks."""
+        # For our own tools: the audit then names a person, and not this member.
         self.sender = self.sender._replace(who=who)
 
     def keep(self, key: str, value: Any) -> None:
