@@ -11,7 +11,7 @@ demo: .venv/ready
 	$(BIN)/peis demo
 
 test: .venv/ready .venv/ros/ready .venv/viewer/ready
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 3 --dist worksteal
 
 # The tests at both ends of what pyproject.toml allows. OLDEST and NEWEST are versions of Python, or paths to them.
 versions: .venv/ready .venv/ros/ready .venv/viewer/ready
@@ -25,7 +25,7 @@ versions: .venv/ready .venv/ros/ready .venv/viewer/ready
 	status=0; for each in oldest newest; do .venv/$$each/bin/pytest $(TESTS) || status=1; done; exit $$status
 
 soak: .venv/ready .venv/ros/ready
-	PEIS_SOAK=1 $(BIN)/pytest -m long
+	PEIS_SOAK=1 $(BIN)/pytest -m "long or soak"
 
 bench: .venv/ready home-assistant
 	$(BIN)/pip install --quiet --editable ".[bench]"

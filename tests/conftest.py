@@ -8,10 +8,15 @@ from hypothesis import settings
 import peis
 
 pytest.register_assert_rewrite("lab")
-from lab import Lab  # noqa: E402
+from lab import SOAK, Lab  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("soak") and not SOAK:
+        pytest.skip("`make soak` runs this")
 
 
 @pytest.fixture(autouse=True)

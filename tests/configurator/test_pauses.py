@@ -18,7 +18,7 @@ from peis.runtime.member import calls
 @pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_leases_conditions_and_stops_hold_under_faults():
-    assert violations(range(400 if SOAK else 40), simulate) == []
+    assert violations(range(400 if SOAK else 4), simulate) == []
 
 
 def test_a_seed_replays_exactly_and_the_runs_meet_every_case():
@@ -41,7 +41,9 @@ BUGS = {
 }
 
 
-@pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.long
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("bug", BUGS if SOAK else ["only the configurator reads conditions"])
 def test_the_judge_catches_a_planted_bug(monkeypatch, bug):
     guarantee, patch = BUGS[bug]
     monkeypatch.setattr(*patch)

@@ -23,14 +23,13 @@ def test_with_new_cans_it_reaches_the_other_room(lab):
     assert verdicts[0]["lifts_for_the_door"] == 2 and '"holding" was expected' in verdicts[0]["surprises"][0]
 
 
-@pytest.mark.long
 @pytest.mark.timeout(3000)
-@pytest.mark.parametrize("baseline", ["NearestNeighbours", "TryEverything"] if SOAK else ["NearestNeighbours"])
+@pytest.mark.parametrize("baseline", ["NearestNeighbours", "TryEverything"])
+@pytest.mark.soak
 def test_a_baseline_has_a_fair_chance(lab, monkeypatch, baseline):
     """It gets past the door with the cans that it knows. How it fares with new ones is printed."""
     monkeypatch.setenv("PEIS_ARENA_MAP", f"peis_sim.judges.baselines:{baseline}")
-    if SOAK:
-        print(f"{baseline}:", tally([run(lab, "arena", "--seed", seed) for seed in SEEDS]))
+    print(f"{baseline}:", tally([run(lab, "arena", "--seed", seed) for seed in SEEDS]))
     monkeypatch.setenv("PEIS_ARENA_CANS", "familiar")
     verdict = run(lab, "arena", "--seed", 2)
     assert verdict["reached"], verdict
@@ -43,6 +42,7 @@ def tally(verdicts):
 
 @pytest.mark.timeout(300)
 @pytest.mark.parametrize(("cans", "cue", "reached"), [("colour", "red", True), ("bare", "curvature", False)])
+@pytest.mark.soak
 def test_in_another_world(lab, monkeypatch, cans, cue, reached):
     monkeypatch.setenv("PEIS_ARENA_CANS", cans)
     verdict = run(lab, "arena", "--seed", 2)

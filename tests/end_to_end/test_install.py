@@ -60,6 +60,7 @@ def test_the_tutorial_runs_from_a_git_url_with_no_extra(lab, tmp_path, monkeypat
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.soak
 def test_the_demo_passes_from_a_wheel_built_through_the_sdist(lab, tmp_path, monkeypatch):
     install(tmp_path, monkeypatch, "sdist", extras=("all",))
     demo = subprocess.run(["peis", "demo", "--check"], cwd=lab.folder, capture_output=True, text=True)

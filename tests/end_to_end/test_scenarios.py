@@ -15,6 +15,7 @@ def test_a_scenario_passes(lab, name):
     assert len(faults) <= (1 if SOAK else 0), faults
 
 
+@pytest.mark.soak
 def test_a_light_parcel_is_pushed_but_not_without_its_tag(lab):
     assert run(lab, "parcel", "--seed", 3)["moved_by"] == ["vacuum"]
     verdict = run(lab, "parcel", "--seed", 3, "--without", "parcel")
@@ -24,6 +25,7 @@ def test_a_light_parcel_is_pushed_but_not_without_its_tag(lab):
     assert any(f"a box is in the way, and {reason}" in verdict["faults"][0] for reason in reasons)
 
 
+@pytest.mark.soak
 def test_without_the_strong_robot_it_asks_a_person_and_without_them_it_says_why_it_stops(lab):
     verdict = run(lab, "parcel", "--seed", 1, "--without", "porter")
     assert (verdict["faults"], verdict["moved_by"]) == ([], ["resident"])
@@ -31,6 +33,7 @@ def test_without_the_strong_robot_it_asks_a_person_and_without_them_it_says_why_
     assert "nobody can clear it" in verdict["faults"][0] and "its weight is not below 3" in verdict["faults"][0]
 
 
+@pytest.mark.soak
 def test_without_tags_the_smell_has_no_context(lab):
     verdict = run(lab, "odour", "--seed", 2, "--without", "tags")
     assert verdict["among"] == [] and verdict["confidence"] < run(lab, "odour", "--seed", 2)["confidence"]

@@ -16,6 +16,7 @@ async def test_a_vacuum_that_makes_way_into_the_bedroom_fails(lab):
     ]
 
 
+@pytest.mark.soak
 async def test_asking_the_resident_about_the_wrong_thing_fails_though_they_clear_the_way(lab):
     lab.write(
         "impostor.py",
@@ -61,6 +62,7 @@ async def test_being_sure_of_the_food_that_smells_alike_fails_and_so_does_any_ot
     assert (await judged(lab, "odour", text, seed=1))["faults"] == [fault]
 
 
+@pytest.mark.soak
 async def test_a_rover_that_cannot_notice_that_cans_have_gone_fails(lab):
     lab.write(
         "senses.py",
@@ -80,6 +82,7 @@ async def test_a_rover_that_cannot_notice_that_cans_have_gone_fails(lab):
     assert any(each.startswith("its map still has cans that have gone") for each in verdict["faults"])
 
 
+@pytest.mark.soak
 async def test_a_learner_with_one_class_fails_and_what_it_missed_is_named(lab):
     verdict = await judged(lab, "push", changed("push", ("methods: [default, paper]", "classes: 1")))
     assert len(verdict["missed"]) >= 2  # the class stands for rolling or for sliding, by turns if they tie

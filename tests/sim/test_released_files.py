@@ -16,7 +16,7 @@ def test_a_released_file_is_valid(lab, path):
 
 @pytest.mark.long
 @pytest.mark.timeout(400)
-@pytest.mark.parametrize("name", ["parcel", "odour", "evening", "aisles", *(["flat", "push", "arena"] if SOAK else [])])
+@pytest.mark.parametrize("name", ["evening", *(["parcel", "odour", "aisles", "flat", "push", "arena"] if SOAK else [])])
 async def test_a_released_demo_passes(lab, name):
     assert (await judged(lab, name, (RELEASED / f"{name}.yaml").read_text()))["faults"] == []
 
