@@ -3,58 +3,12 @@
 import os
 import re
 import signal
-from urllib.parse import urlsplit
 
-import pytest
-from browser import chromium
-from lab import PATIENCE, ROOT, need_program, wait_for
-from packages import install
+from lab import wait_for
+from pages import go, node, visit
 from playwright.sync_api import expect
 from puppet import Puppet
 from showroom import HOME, NASTY, ROOMS, Console, up
-
-expect.set_options(timeout=PATIENCE * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_program("chromium")
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser):
-    """A page that must raise nothing, open no dialog, and ask nothing of another machine."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
-
-    def check(address):
-        if urlsplit(address).scheme not in ("data", "blob") and urlsplit(address).hostname != "127.0.0.1":
-            faults.append(address)
-
-    page.on("request", lambda request: check(request.url))
-    page.on("websocket", lambda socket: check(socket.url))
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    yield page
-    page.context.close()
-    assert faults == []
-
-
-def visit(lab, page, *options):
-    console = Console(lab, *options)
-    page.goto(console.url)
-    lab.cleanups.callback(lambda: "Traceback" in console.process.output() and pytest.fail(console.process.output()))
-    return console
-
-
-def go(page, view):
-    page.locator("nav").get_by_text(view).click()
-
-
-def node(page, name):
-    return page.locator(f'.node[data-name="{name}"]')
 
 
 def link(page, source):
@@ -235,18 +189,6 @@ def test_forms_follow_their_tuples_and_change_no_value_unasked(lab, page):
     expect(page.locator(".action")).to_contain_text("(Spot(x=1.5, y=2.0), None)")
 
 
-def test_the_learning_view_shows_frames_maps_links_and_curves(lab, page):
-    lab.spawn("up", ROOT / "configs" / "push.yaml", "--ecology", "default")
-    visit(lab, page)
-    go(page, "Learning")
-    expect(page.locator(".camera img")).to_have_count(2)
-    paper = page.locator(".cards .card", has_text="CrossModalLVQ")
-    expect(paper.locator("circle")).to_have_count(200)
-    expect(paper.locator("svg").first.locator("polyline").nth(2)).to_be_attached()
-    expect(paper.locator("polyline").last).to_have_attribute("points", re.compile(r"\d \d"))
-    expect(page.locator(".cards")).to_contain_text("expects class")
-
-
 def test_tasks_for_each_room_and_tasks_that_want_nothing(lab, page):
     up(lab, ROOMS)
     visit(lab, page)
@@ -268,111 +210,3 @@ def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
     page.get_by_role("button", name="Decline").click()
     assert (asking.wait(), asking.output()) == (0, "false\n")
     expect(page.locator(".cards")).not_to_contain_text(NASTY)
-
-
-def test_rules_the_affordance_map_and_the_plan_are_shown_as_text(lab, page):
-    lab.write(
-        "mind.py",
-        f"""
-        import peis
-
-        class Mind(peis.Component):
-            mission, map, rules = peis.Output("Mission"), peis.Output("AffordanceMap"), peis.Output("Triples")
-            pose = peis.Output("Pose")
-
-            async def run(self):
-                self.pose.put({{"x": 0, "y": 0, "heading": 0}})
-                thing = {{"place": [1, 1], "room": "yard", "acts": {{"Lifting": {{"state": "affords"}}}}}}
-                self.map.put({{"rooms": {{"yard": {{"Lifting": 1}}}}, "things": [thing]}})
-                self.rules.put({{"triples": ["misshapen"]}})
-                progress = {{"goal": "store", "steps": ["lift", {NASTY!r}], "done": 1, "surprises": []}}
-                self.me.put("progress", progress | {{"problem": None}})
-                await super().run()
-        """,
-    )
-    triple = "{body: crane, cue: {top: flat}, behaviour: lift, outcome: {held: true}}"
-    parts = f"  mind: {{use: 'mind:Mind'}}\n  memory: {{use: experience, with: {{triples: [{triple}]}}}}\ntasks:"
-    up(lab, HOME.replace("tasks:", parts))
-    visit(lab, page)
-    go(page, "Floor plan")
-    expect(page.locator(".cards .line.strong").last).to_have_text(NASTY)
-    expect(page.locator(".cards")).to_contain_text("Lifting (1)")
-    expect(page.locator(".cards")).to_contain_text('lift on top is "flat" → held is true')
-    expect(page.locator("circle.ring")).to_have_count(1)
-    expect(page.locator(".legend")).to_contain_text("affords an act")
-    expect(page.locator(".cards")).to_contain_text("The panel for Triples cannot draw this")
-
-
-GARDEN = f"""
-import itertools
-import peis
-from peis.panels import FLOOR_PLAN, Box, Button, Card, Dot, Figure, Label, Page, Panel, Ring, Row
-
-NASTY = {NASTY!r}
-TYPES = {{"Bed": {{"shape": {{"moisture": "number"}}}}}}
-GARDEN = Page("My garden", icon="yard")
-
-
-class Bed(peis.Component):
-    state = peis.Output("Bed")
-
-    async def run(self):
-        self.state.put({{"moisture": 20}})
-        await super().run()
-
-    @peis.action
-    async def water(self, litres: int):
-        self.state.put({{"moisture": 20 + litres}})
-
-
-def draw(source):
-    row = Row(f"{{source.value['moisture']}}% moist", NASTY, buttons=[Button("Water", "water", {{"litres": 5}})])
-    yield Card(NASTY, NASTY, [row], [Figure(100, 20, [Label((0, 10), NASTY), Dot((5, 5), (0, 99, 0), NASTY)])])
-    yield Box((1, 1), (2, 1), label=NASTY, opens=source.owner)
-    yield Ring((1, 1), meaning=NASTY)
-
-
-PANELS = [Panel("Bed", draw, [GARDEN, FLOOR_PLAN])]
-FAULTY = [
-    Panel("Bed", lambda source: 1 / 0, [GARDEN]),
-    Panel("Bed", lambda source: ["<b>bold</b>"], [GARDEN]),
-    Panel("Bed", lambda source: [Card("x", rows=[Row(colour="url(http://example.org/a)")])], [GARDEN]),
-    Panel("Bed", lambda source: itertools.repeat(Ring((0, 0))), [GARDEN]),
-]
-USURPER = [Panel("Bed", draw, [Page("API")])]
-"""
-
-
-def test_a_package_adds_a_page_and_its_broken_panels_cost_only_themselves(lab, page, monkeypatch):
-    entries = """
-        [peis.types]
-        garden = garden:TYPES
-        [peis.panels]
-        absent = no_such_module:PANELS
-        faulty = garden:FAULTY
-        garden = garden:PANELS
-        mistaken = garden:TYPES
-        usurper = garden:USURPER
-        """
-    install(lab, monkeypatch, {"garden": GARDEN}, entries)
-    up(lab, "ecology: default\ncomponents: {roses: {use: garden:Bed}}")
-    console = visit(lab, page)
-    assert re.findall(r'plug-in "(\w+)"', console.process.output()) == ["absent", "mistaken", "usurper"]
-    go(page, "My garden")
-    cards = page.locator(".cards")
-    expect(cards).to_contain_text("20% moist")
-    for problem in ("ZeroDivisionError", "it must yield a Card", "unknown colour"):
-        expect(cards).to_contain_text(problem)
-    expect(cards.locator("svg text")).to_have_text(NASTY)
-    page.get_by_role("button", name="Water").click()
-    expect(cards).to_contain_text("25% moist")
-
-    go(page, "Floor plan")
-    expect(page.locator(".legend")).to_have_text(NASTY)
-    page.locator(".plan .box text", has_text=NASTY).click()
-    expect(page.locator(".inspector .title")).to_have_text("roses")
-    assert page.locator("img[onerror]").count() == 0
-
-    page.goto(Console(lab, "--read-only").url.replace("/?", "/my-garden?"))
-    expect(cards).to_contain_text("25% moist")
-    expect(cards.get_by_role("button")).to_have_count(0)
