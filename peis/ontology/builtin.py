@@ -11,6 +11,7 @@ from peis.ontology.types import Ontology, Type
 
 _XY = {"x": "number", "y": "number"}
 _TIME = {"time?": "number"}  # of the measurement, in its source's clock, so that a consumer can pair inputs
+_FRAME = {"frame?": "text"}  # in which its coordinates are; see frames.py
 _VELOCITY = {"linear": "number", "angular": "number", **_TIME}
 
 _CORE = {
@@ -77,9 +78,15 @@ _CORE = {
     "Thing": Type(about="what is known of a tagged thing"),
     "Button": Type(None, "text", None, "a press, such as `single` or `double`; an event"),
     # Robots
-    "Position": Type(None, _XY | _TIME, "m", "a place on the floor"),
-    "Pose": Type("Position", _XY | {"heading": "number"} | _TIME, "m, rad", "a place and a heading"),
+    "Position": Type(None, _XY | _TIME | _FRAME, "m", "a place on the floor"),
+    "Pose": Type("Position", _XY | {"heading": "number"} | _TIME | _FRAME, "m, rad", "a place and a heading"),
     "PoseFix": Type("Pose", about="a pose that was observed, and so does not drift"),
+    "Transform": Type(
+        None,
+        {"translation": "list", "rotation": "list", **_TIME},
+        "m",
+        "the pose of the frame `child` in the frame `parent`: x, y and z, and a quaternion with w last",
+    ),
     "Velocity": Type(None, _VELOCITY, "m/s, rad/s", "what a base is doing"),
     "MotionCommand": Type(about="makes something move; an input of this type needs a `max_age`"),
     "VelocityCommand": Type("MotionCommand", _VELOCITY, "m/s, rad/s", "what a base should do"),
@@ -88,9 +95,10 @@ _CORE = {
     ),
     "LaserScan": Type(
         None,
-        {"ranges": "array", "angle_min": "number", "angle_increment": "number", "range_max": "number", **_TIME},
+        {"ranges": "array", "angle_min": "number", "angle_increment": "number", "range_max": "number", **_TIME}
+        | {"time_increment?": "number", "origin?": "list", **_FRAME},
         "m, rad",
-        "ranges around a robot; infinite where nothing was hit",
+        "ranges from a laser whose x, y and heading are `origin`; infinite where nothing was hit, NaN where unknown",
     ),
     "Image": Type(None, "array", None, "rows, columns and RGB bytes"),
     "CameraFrame": Type(
@@ -106,7 +114,7 @@ _CORE = {
         "distances along the optical axis, NaN where unknown, with their intensity image and projection",
     ),
     "PointCloud": Type(
-        None, {"points": "array", **_TIME}, "m", "rows of x, y and z from a robot's foot, with z straight up"
+        None, {"points": "array", **_TIME, **_FRAME}, "m", "rows of x, y and z from a robot's foot, with z straight up"
     ),
     # A robot's jobs
     "Going": Type(None, {"state": "text"}, None, "a robot goes `to` a room, a named place or `x y`"),
@@ -115,11 +123,11 @@ _CORE = {
     "VacuumState": Type("Text", about="`docked`, `cleaning`, `paused`, `returning`, `idle` or `error`"),
     "MowerState": Type("Text", about="`docked`, `mowing`, `paused`, `returning` or `error`"),
     # Floors
-    "Rooms": Type(None, {"rooms": "list"}, "m", "each room's `name` and `outline`, a list of corners"),
-    "Path": Type(None, {"points": "array"}, "m", "where a robot means to go, as rows of x and y"),
+    "Rooms": Type(None, {"rooms": "list", **_FRAME}, "m", "each room's `name` and `outline`, a list of corners"),
+    "Path": Type(None, {"points": "array", **_TIME, **_FRAME}, "m", "where a robot means to go, as rows of x and y"),
     "Grid": Type(
         None,
-        {"cells": "array", **_XY, "resolution": "number"},
+        {"cells": "array", **_XY, "resolution": "number", **_TIME, **_FRAME},
         "m",
         "square cells, in rows along x; the corner of the first is at x, y",
     ),

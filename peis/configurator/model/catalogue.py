@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from peis.ontology.frames import FRAME, frame_of, spatial_kind
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
@@ -59,11 +60,13 @@ class Need(NamedTuple):
         return need._replace(commander=component, needs_value=False) if port.command else need
 
     @property
-    def rivalry(self) -> str | None:
+    def rivalry(self) -> tuple[str, ...] | None:
         """The inputs of one component that agree in this never share a source."""
         if self.commander:
-            return ""
-        return None if self.is_many or self.pinned else self.type
+            return ()
+        if self.is_many or self.pinned:
+            return None
+        return self.type, *(value for name, value in self.properties if name == FRAME)
 
     def __str__(self) -> str:
         text = ", ".join(self.pinned) or str(Port("", self.type, dict(self.properties)))
@@ -165,18 +168,40 @@ class Catalogue:
 
     def sources(self, need: Need) -> list[Source]:
         if need not in self._sources:
-            if need.pinned:
-                outputs = [output for address in need.pinned for output in self._by_address.get(address, [])]
-            else:
-                narrowed = (self._by_value(need.type, name).get(value, []) for name, value in need.properties)
-                outputs = min(narrowed, key=len, default=self._by_type.get(need.type, []))
+            frame = None if need.pinned else frame_of(need.type, dict(need.properties), self.ontology)
             self._sources[need] = [
                 source
-                for source, port in outputs
-                if all(port.properties.get(name) == value for name, value in need.properties)
-                if need.pinned or self._may_feed(source, port, need)
+                for source, port in self.in_any_frame(need)
+                if frame is None or frame == frame_of(port.type, port.properties, self.ontology)
             ]
         return self._sources[need]
+
+    def described_by(self, port: Port) -> list[Source]:
+        """Return what a rule or a condition is about. One that names no frame is about them all."""
+        need = Need.of(port)
+        return [
+            source
+            for source, output in self.in_any_frame(need)
+            if FRAME not in port.properties
+            or port.properties[FRAME]
+            == (frame_of(output.type, output.properties, self.ontology) or output.properties[FRAME])
+        ]
+
+    def in_any_frame(self, need: Need) -> list[tuple[Source, Port]]:
+        """Return the outputs that fit a need, but perhaps for their frame."""
+        is_spatial = spatial_kind(need.type, self.ontology)
+        properties = [item for item in need.properties if item[0] != FRAME] if is_spatial else need.properties
+        if need.pinned:
+            outputs = [output for address in need.pinned for output in self._by_address.get(address, [])]
+        else:
+            narrowed = (self._by_value(need.type, name).get(value, []) for name, value in properties)
+            outputs = min(narrowed, key=len, default=self._by_type.get(need.type, []))
+        return [
+            (source, port)
+            for source, port in outputs
+            if all(port.properties.get(name) == value for name, value in properties)
+            if need.pinned or self._may_feed(source, port, need)
+        ]
 
     @functools.cached_property
     def awaited(self) -> set[str]:

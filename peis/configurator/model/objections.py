@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.catalogue import Catalogue, Option
 from peis.ontology.functionality import Port
 from peis.ontology.rules import Rule
 from peis.reasons import Kind, Reason, because
@@ -18,7 +18,7 @@ def objections(catalogue: Catalogue, rules: Mapping[str, Rule]) -> dict[Option, 
     for name, rule in rules.items():
         for port in rule.forbid:
             reason = because(Kind.FORBIDDEN, rule=name, port=port)
-            for source in catalogue.sources(Need.of(port)):
+            for source in catalogue.described_by(port):
                 if source.option.name not in rule.exempt:
                     found.setdefault(source.option, reason)
     for name, rule in rules.items():
