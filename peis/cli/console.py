@@ -1,6 +1,7 @@
 """`peis console` and `peis top`."""
 
 import asyncio
+import itertools
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 
 from peis import paths
 from peis.cli.client import EcologyOption, JsonOption, as_client, choose_ecology, show, show_json
+from peis.cli.keyboard import keyboard
 from peis.ecology.signals import run_until_signal
 from peis.errors import Invalid
 from peis.runtime.member.member import Member
@@ -40,7 +42,7 @@ def console(
 
 
 def top(ecology: EcologyOption = None, json: JsonOption = False) -> None:
-    """Show tasks, components and traffic, live. Into a pipe, print them once."""
+    """Show tasks, components and traffic, live, until you press q. Into a pipe, print them once."""
     from rich.console import Console
     from rich.live import Live
 
@@ -58,9 +60,12 @@ def top(ecology: EcologyOption = None, json: JsonOption = False) -> None:
                     wide.print(screen.draw(None))
                 show("\n".join(line.rstrip() for line in captured.get().splitlines()))
             else:
-                with Live(console=terminal, screen=True, auto_refresh=False) as live:
-                    while True:
-                        live.update(screen.draw(terminal.height), refresh=True)
-                        await asyncio.sleep(0.5)
+                with keyboard() as typed, Live(console=terminal, screen=True, auto_refresh=False) as live:
+                    for tick in itertools.count():
+                        if b"q" in typed().lower():
+                            return
+                        if tick % 5 == 0:
+                            live.update(screen.draw(terminal.height), refresh=True)
+                        await asyncio.sleep(0.1)
 
     as_client(ecology, work, endless=True)

@@ -39,6 +39,8 @@ class Screen:
         title = f"{overview.me.ecology}: {len(components)} components"
         if troubled:
             title += f", {troubled} in trouble"
+        if height:
+            title += " (q quits)"
 
         tasks = [
             [r.name, r.state, "" if r.cost is None else f"{r.cost:g}", r.reason or ", ".join(r.chosen)] for r in reports
