@@ -92,6 +92,8 @@ class Kind(StrEnum):
     NEEDS = auto()
     NOTHING_PROVIDES = auto()
     TOO_FEW = auto()
+    FOR_WANT = auto()
+    MISSPELT = auto()
     CLASH = auto()
     CUT_SHORT = auto()
     SEARCHING = auto()
@@ -211,6 +213,8 @@ _SENTENCES = {
     Kind.NEEDS: "{name} needs {need}",
     Kind.NOTHING_PROVIDES: "{cause}, which nothing provides",
     Kind.TOO_FEW: "{cause}, and there is only {count}",
+    Kind.FOR_WANT: "for {need}, {cause}",
+    Kind.MISSPELT: '{cause} (did you mean "{meant}"?)',
     Kind.CLASH: "every configuration needs one thing twice",
     Kind.CUT_SHORT: "no configuration was found, though one may exist: the search was cut short",
     Kind.SEARCHING: "the search is under way",

@@ -27,7 +27,7 @@ def _show_standing(report: Report, json: bool) -> None:
 @task_app.command()
 def start(
     name: Name,
-    want: Annotated[list[str] | None, typer.Option(help="For a new task, such as 'Heating(room=hall)'.")] = None,
+    want: Annotated[list[str] | None, typer.Option(help="Such as 'Heating(room=hall), Light'.")] = None,
     until: Annotated[
         list[str] | None, typer.Option(help="With --want: end when this holds.", metavar="ADDRESS=VALUE")
     ] = None,
@@ -35,7 +35,7 @@ def start(
     ecology: EcologyOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Start a task. If it cannot run yet, it waits and starts by itself."""
+    """Start a task. If it cannot run yet, it waits and starts by itself. --want makes a task, or changes one."""
     if until and not want:
         raise Invalid("--until needs --want. A declared task has its end condition in its file.")
     tests = {address: parse_value(test) for address, test in parse_pairs(until or []).items()}

@@ -99,10 +99,12 @@ class Configurator(Component):
     @action
     async def remove(self, name: str) -> int:
         await self._has_requests.wait()
-        request = self._known(name)
-        if request.file:
-            raise Refused(f'the task "{name}" is declared in {request.file}. Remove it there, or stop it.')
-        version = self._requests.change(name, replace(request, wish="removed"))
+        if file := self._known(name).file:
+            raise Refused(
+                f'the task "{name}" is declared in {file}. Remove it there and run `peis reload`, or stop it.'
+            )
+        # Only its name stays saved, or a configurator that was away would bring the task back from its own copy.
+        version = self._requests.change(name, Request(Task([Step()]), "removed"))
         await self.me.saving.confirm()
         return version
 

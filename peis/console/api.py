@@ -156,6 +156,10 @@ class _Api:
         report = msgspec.to_builtins(await commands.outcome(self._me, name))
         return report | {"warning": str(unsaved)} if unsaved else report
 
+    async def remove(self, _: Request, name: str) -> Any:
+        unsaved = await self._desk.remove_task(name)
+        return {"warning": str(unsaved)} if unsaved else None
+
     async def history(self, request: Request) -> Any:
         return await asyncio.to_thread(past.history, self._me, request.query_params)
 
@@ -210,6 +214,7 @@ def routes() -> list[BaseRoute]:
         ("GET", "/tasks/{name}", _Api.task),
         ("POST", "/tasks/{name}/start", _Api.start),
         ("POST", "/tasks/{name}/stop", _Api.stop),
+        ("DELETE", "/tasks/{name}", _Api.remove),
         ("GET", "/history", _Api.history),
         ("GET", "/plots", _Api.plots),
         ("GET", "/audit", _Api.audit),

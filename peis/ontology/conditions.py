@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from peis.errors import Invalid, suggest
 from peis.ontology import durations
+from peis.ontology.spelling import read_ports
 from peis.ontology.types import Ontology, misfit
 from peis.reasons import Kind, Reason, because
 from peis.space.address import check_address
@@ -35,10 +36,12 @@ class Quantified(NamedTuple):
 def quantified(subject: str) -> Quantified | None:
     if not (found := _QUANTIFIED.fullmatch(subject)):
         return None
-    pairs = [each.partition("=") for each in (found[3] or "").split(",") if each.strip()]
-    if not all(equals and name.strip() for name, equals, _ in pairs):
-        raise Invalid(f'write "{subject}" as "{found[1]} {found[2]}" or "{found[1]} {found[2]}(property=value)"')
-    return Quantified(found[1].lower(), found[2], {name.strip(): unquote(value.strip()) for name, _, value in pairs})
+    try:
+        [(_, properties)] = read_ports(f"{found[2]}({found[3] or ''})")
+    except ValueError:
+        forms = f'"{found[1]} {found[2]}" or "{found[1]} {found[2]}(property=value)"'
+        raise Invalid(f'write "{subject}" as {forms}') from None
+    return Quantified(found[1].lower(), found[2], {name: unquote(value) for name, value in properties.items()})
 
 
 def is_plain(subject: str, test: Any) -> bool:

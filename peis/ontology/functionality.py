@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from peis.errors import Error, Invalid
 from peis.ontology import conditions
+from peis.ontology.spelling import quoted
 from peis.ontology.types import Ontology, Type, misfit
 from peis.space.address import check_address, escape
 
@@ -27,11 +28,11 @@ def variable(text: str) -> str | None:
     return found[1] if found else None
 
 
-def fill(text: str, values: Mapping[str, str], quoted: Callable[[str], str] = escape) -> str:
+def fill(text: str, values: Mapping[str, str], quote: Callable[[str], str] = escape) -> str:
     """Put values in place of the variables in an address or, with another way to quote them, in any text."""
 
     def filled(found: re.Match[str]) -> str:
-        return found[0] if values.get(found[1], found[0]) == found[0] else quoted(values[found[1]])
+        return found[0] if values.get(found[1], found[0]) == found[0] else quote(values[found[1]])
 
     return VARIABLE.sub(filled, text)
 
@@ -47,7 +48,7 @@ def fill_data(data: Any, values: Mapping[str, str]) -> Any:
 
 def bind_conditions(tests: Mapping[str, Any], values: Mapping[str, str]) -> dict[str, Any]:
     def in_brackets(value: str) -> str:
-        return re.sub(r"[%,()<]|^ | $|\n", lambda found: f"%{ord(found[0]):02X}", value)
+        return re.sub(r"[%,()<]|^\W| $|\n", lambda found: "".join(f"%{b:02X}" for b in found[0].encode()), value)
 
     return {
         fill(subject, values, escape if "/" in subject.partition("(")[0] else in_brackets): test
@@ -78,7 +79,7 @@ class Port(Struct, frozen=True, omit_defaults=True):
     source: str = ""  # of a want that only one output can meet: its address
 
     def __str__(self) -> str:
-        properties = ", ".join(f"{name}={value}" for name, value in self.properties.items())
+        properties = ", ".join(f"{name}={quoted(value)}" for name, value in self.properties.items())
         return f"{self.type}({properties})" if properties else self.type
 
     def fits(self, need: "Port", ontology: Ontology) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from peis.errors import Invalid
 from peis.ontology.durations import Duration
 from peis.ontology.functionality import Port, as_property
+from peis.ontology.spelling import read_ports
 from peis.runtime.typed import convert
 
 _PORT_FIELDS: dict[str, Any] = {
@@ -90,12 +91,21 @@ def read_port(given: Any) -> Port:
     return Port(**{"key": fields["type"], **fields}, properties=properties)
 
 
+def parse_wants(text: str) -> list[Port]:
+    """Read `Type` or `Type(property=value, ...)`, or several that commas separate. A value may be in quotes."""
+    try:
+        ports = read_ports(text)
+    except Invalid as error:
+        raise Invalid(f'write a want as Type or Type(property=value), not "{text[:200]}": {error}') from None
+    for name in (name for _, properties in ports for name in properties):
+        if meant := _option_like(name):
+            advice = "Give it in an ecology file: {type: ..., max_age: 5}." if meant == "max_age" else "Leave it out."
+            raise Invalid(f'"{name}" is an option of a port, and a want in text has only properties. {advice}')
+    return [Port(type, type, properties) for type, properties in ports]
+
+
 def parse_want(text: str) -> Port:
-    """Read `Type` or `Type(property=value, ...)`."""
-    found = re.fullmatch(r"\s*([^\s()]+)\s*(?:\((.*)\))?\s*", text)
-    pairs = [each.partition("=") for each in ((found and found[2]) or "").split(",") if each.strip()]
-    if not (found and all(equals for _, equals, _ in pairs)):
-        raise Invalid(f'write a want as Type or Type(property=value), not "{text}"')
-    return Port(
-        found[1], found[1], read_properties({n.strip(): value.strip() for n, _, value in pairs}, (), "property")
-    )
+    want, *others = parse_wants(text)
+    if others:
+        raise Invalid(f'"{text}" is several wants. Write each as an item of its own.')
+    return want

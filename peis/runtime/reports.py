@@ -22,6 +22,18 @@ class Alternative(Struct, frozen=True):
         force_setattr(self, "reason", self.why.remark())
 
 
+class Lack(Struct, frozen=True):
+    """A want that cannot be met: why not, and what stands in the way of each component that was considered."""
+
+    want: str
+    why: Reason
+    alternatives: list[Alternative] = []
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "reason", str(self.why))
+
+
 class Change(Struct, frozen=True):
     """One repair, or other change of a task's configuration."""
 
@@ -64,10 +76,12 @@ class Report(Struct, frozen=True):
     restarts_itself: bool = False  # it has `at` or `while`, and has not been stopped
     instances: list[str] = []  # of a task with `each`
     unmet: dict[str, Reason] = {}  # why each device that does not follow a command doesn't
+    lacks: list[Lack] = []  # one for each want that cannot be met; `why` and `alternatives` are the first one's
+    made_at_run_time: bool = False  # no file declares it, so it can be removed
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))
-        force_setattr(self, "reason", sentence(self.why))
+        force_setattr(self, "reason", "; ".join([sentence(self.why), *(each.reason for each in self.lacks[1:])]))
 
     @property
     def summary(self) -> dict[str, object]:

@@ -91,7 +91,16 @@ def test_the_api_reads_and_commands(lab):
     assert ("peis_task_cost", {"task": "warm"}, 7) in samples
     assert ("peis_component_state", {"component": "wall", "device": "wall", "state": "stopped"}, 1) in samples
 
+    typo = console.json("POST", "/tasks/typo/start", {"want": ["Heating(room='kitchn'), Smoke"]})
+    assert [lack["want"] for lack in typo["lacks"]] == ["Heating(room=kitchn)", "Smoke"]
+    assert typo["made_at_run_time"] and not console.json("GET", "/tasks/warm")["made_at_run_time"]
+    assert console.json("DELETE", "/tasks/typo") is None
+    wait_for(lambda: [each["name"] for each in console.json("GET", "/tasks")] == ["warm"])
+    wait_for(lambda: ("remove", "typo") in {(act["verb"], act["address"]) for act in console.json("GET", "/audit")})
+
     for method, path, body, status, words in [
+        ("DELETE", "/tasks/typo", None, 404, "no task"),
+        ("DELETE", "/tasks/warm", None, 409, "home.yaml. Remove it there"),
         ("GET", "/components/wlal", None, 404, 'Did you mean "wall"'),
         ("GET", "/tuples/wall/nothing", None, 404, "no tuple"),
         ("GET", "/tuples?pattern=a*", None, 400, "pattern"),

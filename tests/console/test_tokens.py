@@ -112,6 +112,8 @@ def check_every_route(lab, console):
         ("POST", "/actions/lock/@control", {"arguments": "stop"}, "may not"),
         ("POST", "/components/lamp/stop", None, "no role may"),
         ("POST", "/components/lamp/restart-process", None, "no role may"),
+        ("DELETE", "/tasks/night", None, "no role may"),
+        ("POST", "/actions/configurator/remove", {"arguments": {"name": "night"}}, "may not"),
         ("POST", "/tasks/vigil/stop", None, "`tasks` for the task vigil"),
         ("POST", "/tasks/night/start", {"want": ["Pose"]}, "only as the file has it"),
         ("GET", "/tasks/vigil", None, "`read`"),

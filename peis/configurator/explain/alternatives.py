@@ -1,12 +1,13 @@
 """What a waiting task lacks, and why each alternative lost."""
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Need, Option, Source
+from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
@@ -14,16 +15,18 @@ from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.estimates import Relaxation
 from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
 from peis.errors import closest, suggest
-from peis.ontology.functionality import Port
+from peis.ontology.functionality import Port, variable
 from peis.reasons import Kind, Reason, because
-from peis.runtime.reports import Alternative, Report
+from peis.runtime.reports import Alternative, Lack, Report
 
 _MOST = 20  # alternatives that are worth listing
+_RIVALRIES = (Kind.BOOKED, Kind.BOUND_ELSEWHERE, Kind.RESOURCE_HELD, Kind.COMMANDED)
 
 
 class Explanation(NamedTuple):
     why: Reason  # what the search showed, or what the task lacks
     alternatives: list[Alternative]
+    lacks: Sequence[Lack] = ()
 
     @property
     def is_optimal(self) -> bool:
@@ -46,6 +49,10 @@ def described(report: Report, configuration: Configuration, allocation: Allocati
     )
 
 
+def unserved(report: Report, explanation: Explanation) -> Report:
+    return replace(report, why=explanation.why, alternatives=explanation.alternatives, lacks=list(explanation.lacks))
+
+
 def _first(pairs: Iterable[tuple[Source, Need]]) -> list[tuple[Source, Need]]:
     first: dict[Option, tuple[Source, Need]] = {}
     for source, need in pairs:
@@ -61,15 +68,27 @@ class _Judge:
     def __init__(self, allocation: Allocation, demand: Demand, or_silent: bool) -> None:
         self.allocation = allocation
         self.demand = demand
+        self._or_silent = or_silent
         self.providers = allocation.providers(or_silent, demand)
         everything = relevant(demand.wants, lambda need: [s.option for s in allocation.catalogue.sources(need)])
         usable = (option for option in everything if not allocation.obstacle(option, demand))
         self.runnable = dict.fromkeys(runnable(usable, self.providers))
 
+    @functools.cached_property
+    def alone(self) -> "_Judge":
+        """The same question if there were no other task. What fails even then is no other task's fault."""
+        if not self.allocation.configurations:
+            return self
+        return _Judge(Allocation(self.allocation.catalogue, self.allocation.situation), self.demand, self._or_silent)
+
     def unmet(self, needs: Sequence[Need]) -> Need | None:
         return next((need for need in needs if not is_met(need, self.runnable, self.providers)), None)
 
     def objection(self, source: Source, need: Need) -> Reason | None:
+        reason = self._objection(source, need)
+        return (self.alone._objection(source, need) or reason) if _blames_a_task(reason) else reason
+
+    def _objection(self, source: Source, need: Need) -> Reason | None:
         """Give the deepest cause: a lost camera explains its tracker's false condition, not the reverse."""
         allocation, option = self.allocation, source.option
         obstacle = allocation.obstacle(option, self.demand)
@@ -86,6 +105,10 @@ class _Judge:
         silence = self.allocation.situation.silence(source.address, need)
         obstacle = self.allocation.obstacle(source.option, self.demand)
         return obstacle or self.allocation.booking(source, need, self.demand) or (silence.reason if silence else None)
+
+
+def _blames_a_task(reason: Reason | None) -> bool:
+    return reason is not None and (reason.kind in _RIVALRIES or _blames_a_task(reason.cause))
 
 
 def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
@@ -141,30 +164,64 @@ def _some(things: Sequence[object]) -> str:
 
 
 def _why_waiting(judge: _Judge) -> Explanation:
-    allocation, wants = judge.allocation, judge.demand.wants
-    need = judge.unmet(wants)
-    if need is None:
+    unmet = [want for want in dict.fromkeys(judge.demand.wants) if judge.unmet([want])]
+    if not unmet:
         return _no_combination(judge)
+    # What no other task could free comes first, as waiting will not mend it.
+    lacks = [_lack(judge.alone, want) for want in unmet if judge.alone.unmet([want])]
+    lacks += [_lack(judge, want) for want in unmet if not judge.alone.unmet([want])]
+    return Explanation(lacks[0].why, lacks[0].alternatives, lacks)
 
+
+def _lack(judge: _Judge, want: Need) -> Lack:
     # Follow the cheapest usable provider down to the need at which the trail ends.
+    allocation, need = judge.allocation, want
     why, seen = because(Kind.WANTS, need=need), {need}
     while deeper := [(o, lack) for o in judge.providers(need) if (lack := judge.unmet(o.inputs)) and lack not in seen]:
         option, need = min(deeper, key=lambda pair: allocation.situation.cost(pair[0]))
         why = because(Kind.NEEDS, name=option.name, need=need)
         seen.add(need)
+    if need != want and len(judge.demand.wants) > 1:
+        why = because(Kind.FOR_WANT, why, need=want)
 
     catalogue = allocation.catalogue
     if sources := _first((source, need) for source in catalogue.sources(need)):
         objections = [(source.option, judge.objection(source, need)) for source, _ in sources]
+        alternatives = [_alternative(option, objection) for option, objection in objections if objection]
         if need.total > len(sources):
             why = because(Kind.TOO_FEW, why, count=len(sources))
-        return Explanation(why, [_alternative(option, objection) for option, objection in objections if objection])
-    near = [
-        Alternative(name, name, catalogue.unbound.get(name) or _near_miss(ports, need))
-        for name, offer in catalogue.offers.items()
-        if (ports := [port for port in offer.functionality.outputs if catalogue.ontology.is_a(port.type, need.type)])
-    ]
-    return Explanation(because(Kind.NOTHING_PROVIDES, why), near[:_MOST])
+    else:
+        why = because(Kind.NOTHING_PROVIDES, why)
+        alternatives = [
+            Alternative(name, name, catalogue.unbound.get(name) or _near_miss(ports, need))
+            for name, offer in catalogue.offers.items()
+            if (ports := [p for p in offer.functionality.outputs if catalogue.ontology.is_a(p.type, need.type)])
+        ]
+    # A provider that is only taken, or has failed, has accepted the want as it is written.
+    is_accepted = any(_blames_a_task(each.why) or each.why.kind is Kind.FAILED for each in alternatives)
+    if not is_accepted and (meant := _meant(want, catalogue)):
+        why = because(Kind.MISSPELT, why, meant=meant)
+    return Lack(str(want), why, alternatives[:_MOST])
+
+
+def _meant(want: Need, catalogue: Catalogue) -> str | None:
+    """Return what was probably meant by a property, or a value of one, that no component knows."""
+    known = _properties(catalogue) if want.properties else {}
+    for name, value in want.properties:
+        word, choices = (value, known[name]) if name in known else (name, set(known))
+        if word not in choices and (meant := closest(word, choices)):
+            return meant
+    return None
+
+
+@functools.lru_cache(1)
+def _properties(catalogue: Catalogue) -> dict[str, set[str]]:
+    known: dict[str, set[str]] = {}
+    for offer in catalogue.offers.values():
+        for port in offer.functionality.inputs + offer.functionality.outputs:
+            for name, value in port.properties.items():
+                known.setdefault(name, set()).update(() if variable(value) else [value])
+    return known
 
 
 def _near_miss(outputs: list[Port], need: Need) -> Reason:
@@ -200,5 +257,5 @@ def _no_combination(judge: _Judge) -> Explanation:
     allocation, demand = judge.allocation, judge.demand
     for source, need in _first((s, each) for each in needs for s in allocation.catalogue.sources(each)):
         if obstacle := allocation.obstacle(source.option, demand) or allocation.booking(source, need, demand):
-            clashes.append(_alternative(source.option, obstacle))
+            clashes.append(_alternative(source.option, judge.alone.objection(source, need) or obstacle))
     return Explanation(because(Kind.CLASH), clashes[:_MOST])

@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Mapping, Set
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from peis.configurator.agenda.families import Families
 from peis.configurator.explain import narrate
-from peis.configurator.explain.alternatives import described, explain
+from peis.configurator.explain.alternatives import described, explain, unserved
 from peis.configurator.model.catalogue import Catalogue, Need, Offer
 from peis.configurator.model.objections import objections
 from peis.configurator.model.observation import Observation
@@ -67,8 +66,7 @@ def forecast(
             report = described(report, configuration, allocation)
             setups[demand.task] = Setup("running", report.components, report.links)
         else:
-            why, alternatives = explain(allocation, demand)
-            reason = narrate.brief(replace(report, why=why, alternatives=alternatives))
+            reason = narrate.brief(unserved(report, explain(allocation, demand)))
             setups[demand.task] = Setup("waiting", reason=reason)
     return setups
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from peis.configurator.model import schedule
 from peis.reasons import Kind, duration
-from peis.runtime.reports import Change, Report
+from peis.runtime.reports import Alternative, Change, Report
 
 
 def why(report: Report) -> list[str]:
@@ -36,9 +36,12 @@ def port_of(link: str, source: str) -> str:
 
 def brief(report: Report) -> str:
     """Say in one line what holds a task up. If only one provider could serve it, add what is in that one's way."""
-    if report.why and report.why.kind is Kind.WANTS and len(report.alternatives) == 1:
-        return f"{report.reason}, but {report.alternatives[0].why}"
-    return report.reason
+    parts = [(report.why, report.alternatives), *((each.why, each.alternatives) for each in report.lacks[1:])]
+    return "; ".join(
+        f"{why}, but {others[0].why}" if why.kind is Kind.WANTS and len(others) == 1 else str(why)
+        for why, others in parts
+        if why
+    )
 
 
 def standing(report: Report) -> list[str]:
@@ -54,10 +57,15 @@ def under(headline: str, report: Report) -> list[str]:
     lines = [f"{subject(report)} {headline}" + (f": {report.why}" if report.why else "")]
     lines += links(report.links)
     lines += [f"  {why}" for why in report.unmet.values()]
-    width = max((len(each.label) for each in report.alternatives), default=0)
-    for each in report.alternatives:
-        lines.append(f"  {each.label:<{width}}   {each.why.remark(report.lost.get(each.name, 0))}")
+    lines += _considered(report.alternatives, report)
+    for lack in report.lacks[1:]:
+        lines += [f"Also, {lack.why}", *_considered(lack.alternatives, report)]
     return lines
+
+
+def _considered(alternatives: list[Alternative], report: Report) -> list[str]:
+    width = max((len(each.label) for each in alternatives), default=0)
+    return [f"  {each.label:<{width}}   {each.why.remark(report.lost.get(each.name, 0))}" for each in alternatives]
 
 
 def subject(report: Report) -> str:
@@ -85,7 +93,7 @@ def news(told: Report | None, report: Report) -> list[str]:
 def _gist(report: Report) -> tuple[object, ...]:
     """Which sensor keeps a `while` from holding changes all day, and is no news."""
     is_idle = report.why and report.why.kind is Kind.AWAITS
-    return report.state, Kind.AWAITS if is_idle else report.why, report.step
+    return report.state, Kind.AWAITS if is_idle else report.why, report.step, [each.why for each in report.lacks]
 
 
 def what(change: Change) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from peis.configurator.explain.alternatives import Explanation, described
+from peis.configurator.explain.alternatives import Explanation, described, unserved
 from peis.configurator.explain.history import History
 from peis.configurator.model.observation import Observation
 from peis.configurator.model.situation import Demand
@@ -77,7 +77,8 @@ class Reporter:
                 )
                 has_ended = False
             lost_at = observation.census.lost_at
-            lost = {each.name: -lost_at[each.name] for each in report.alternatives if each.name in lost_at}
+            considered = [*report.alternatives, *(each for lack in report.lacks for each in lack.alternatives)]
+            lost = {each.name: -lost_at[each.name] for each in considered if each.name in lost_at}
             standings[name] = Standing(replace(report, lost=lost, changes=run.history.changes(0)), has_ended)
         return standings
 
@@ -98,7 +99,8 @@ def of_family(name: str, request: Request, instances: list[Report]) -> Report:
 def _blank(name: str, request: Request) -> Report:
     steps = request.task.steps
     wants = list(map(str, request.wants))
-    return Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
+    report = Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
+    return replace(report, made_at_run_time=not request.file)
 
 
 def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
@@ -116,7 +118,7 @@ def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
         if explanation:
             report = replace(report, optimal=explanation.is_optimal, proof=explanation.why)
     elif explanation:
-        report = _unserved(replace(report, why=explanation.why), run.tried == demand.round, look.observation)
+        report = _waiting_or_failed(unserved(report, explanation), run.tried == demand.round, look.observation)
     else:
         report = replace(report, why=because(Kind.SEARCHING))
 
@@ -130,7 +132,7 @@ def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
     return report if explanation else replace(report, settling=True)
 
 
-def _unserved(report: Report, was_tried: bool, observation: Observation) -> Report:
+def _waiting_or_failed(report: Report, was_tried: bool, observation: Observation) -> Report:
     """A task has failed when every provider of one of its wants has raised."""
     have_raised = report.alternatives and all(each.why.kind is Kind.FAILED for each in report.alternatives)
     if not (have_raised and report.why and report.why.kind is Kind.WANTS):

@@ -165,6 +165,15 @@ class Desk:
             await self.me.tasks.report(name)
             return await self.me.tasks.stop(name)
 
+    async def remove_task(self, name: str) -> Reason | None:
+        """Forget a task that was made at run time. Return why that is not saved, if it isn't."""
+        async with self._commanding(self.may_operate):
+            self._check(
+                False, "remove", name, lambda role: f'the role "{role.name}" may not remove a task: no role may'
+            )
+            await self.me.tasks.report(name)
+            return await self.me.tasks.remove(name)
+
     async def control(self, name: str, verb: Verb) -> Reason | None:
         async with self._commanding(self.may_operate):
             self._check_operator(verb, name)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from peis.configurator.agenda import same
 from peis.configurator.explain import narrate
-from peis.configurator.explain.alternatives import described, explain
+from peis.configurator.explain.alternatives import described, explain, unserved
 from peis.configurator.model.catalogue import Catalogue, Need, Option
 from peis.configurator.model.objections import objections
 from peis.configurator.model.settings import Settings
@@ -117,8 +117,7 @@ class Preview:
                 report = replace(described(report, configuration, planner), optimal=configuration.found.proved)
             else:
                 nothing = Allocation(self._whole, self._situation(self._whole), unproved=planner.unproved)
-                why, alternatives = explain(nothing, demand)
-                report = replace(report, why=why, alternatives=alternatives)
+                report = unserved(report, explain(nothing, demand))
             plans.append(StepPlan(report, configuration, seconds, self._steps(task)[index]))
         return plans
 

@@ -12,7 +12,7 @@ from peis.errors import Error, Invalid, NotFound, Timeout, suggest
 from peis.ontology.functionality import Port
 from peis.reasons import Reason
 from peis.runtime import system
-from peis.runtime.notation import parse_want, read_port
+from peis.runtime.notation import parse_wants, read_port
 from peis.runtime.reports import Report, TaskState
 from peis.space.address import check_name
 
@@ -26,7 +26,10 @@ _REMEMBERED = 1000  # tasks whose last request we know the version of
 
 
 class Tasks:
-    """A want is a type, as in `"Heating"` or `"Heating(room=hall)"`, or a dict as in an ecology file."""
+    """A want is a type, as in `"Heating"` or `"Heating(room=hall)"`, or a dict as in an ecology file.
+
+    One text may hold several wants, with commas between them.
+    """
 
     def __init__(self, me: "Member") -> None:
         self._me = me
@@ -43,6 +46,7 @@ class Tasks:
     ) -> None:
         """Start a task that the ecology knows or, with wants or `steps`, a new one.
 
+        Wants that are given for a known task replace those that it had.
         It returns once the request is saved. If it raises `Refused` or `Failed`, the task has not started.
         """
         await self._ask("start", name, steps=_steps(wants, until, steps), priority=priority)
@@ -191,6 +195,10 @@ def _steps(
     for step in steps:
         if not (isinstance(step.get("want"), list | tuple) and step.keys() <= {"want", "until"}):
             raise Invalid(f"a step has a list as its `want`, and may have `until`; it is not {step!r:.60}")
-        ports = [parse_want(each) if isinstance(each, str) else read_port(each) for each in step["want"]]
+        ports = [port for want in step["want"] for port in _ports(want)]
         written.append({"want": ports, "until": dict(step.get("until", {}))})
     return written or None
+
+
+def _ports(want: Want) -> list[Port]:
+    return parse_wants(want) if isinstance(want, str) else [read_port(want)]
