@@ -169,10 +169,23 @@ class Component:
         await asyncio.Future()
 
     def add(self, key: str, port: D) -> D:
-        """Declare a port from `setup`, and return it."""
-        if any(other.key == key and isinstance(other, Inlet) == isinstance(port, Inlet) for other in self._declared):
-            raise Invalid(f'there are two ports named "{key}"')
+        """Declare a port from `setup`, and return it.
+
+        While it runs, it may add an `Output` that is not writable. That replaces an earlier one with the same key.
+        """
         own = port.named(key)
+        same = [
+            each for each in self._declared if each.key == key and isinstance(each, Inlet) == isinstance(own, Inlet)
+        ]
+        if "_peis_runner" in vars(self):
+            if not isinstance(own, Output) or not all(
+                isinstance(x, Output) and not x.port.writable for x in (own, *same)
+            ):
+                raise Invalid(f'add "{key}" in `setup`: later, only an output that is not writable can be added')
+            self._peis_runner.provide(own)
+            self._declared = [each for each in self._declared if each not in same]
+        elif same:
+            raise Invalid(f'there are two ports named "{key}"')
         self._declared.append(own)
         return own
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from peis.ontology.functionality import Port
 from peis.runtime import system
 from peis.runtime.commands.channels import Channels
 from peis.runtime.member.member import Member
@@ -12,14 +13,34 @@ from peis.runtime.system import Advert
 from peis.space.wire import Record
 
 
+def _shown_at(port: Port) -> str:
+    return f"{system.EMITS}/{port.key}" if port.event else port.key
+
+
 class Outlets:
     def __init__(self, me: Member, advert: Advert, changed: Callable[[], None]) -> None:
         self.present: dict[str, bool] = {}  # false for one that had a value in this run
         self.channels = Channels(me, advert.name, self._send)
         self._me, self._advert, self._changed = me, advert, changed
         self._ports = advert.functionality.outputs
-        self._keys = {f"{system.EMITS}/{port.key}" if port.event else port.key: port.key for port in self._ports}
+        self._keys = {_shown_at(port): port.key for port in self._ports}
         self._hidden: dict[str, Record] = {}
+
+    def add(self, port: Port, is_live: bool) -> None:
+        """A port of the same key gives way, and its value goes first, as that may no longer fit."""
+        for old in (each for each in self._ports if each.key == port.key):
+            self._me.withdraw(_shown_at(old))
+            del self._keys[_shown_at(old)]
+            self.present.pop(old.key, None)
+        self._ports = (*(each for each in self._ports if each.key != port.key), port)
+        self._keys[_shown_at(port)] = port.key
+        self._advertise()
+        if port.event and is_live:
+            self._me.put(_shown_at(port), True)
+
+    def _advertise(self) -> None:
+        ports = tuple(replace(port, writable=port.key in self.channels) for port in self._ports)
+        self._me.advertise(replace(self._advert, functionality=replace(self._advert.functionality, outputs=ports)))
 
     def note(self, key: str, is_present: bool) -> None:
         if key in self._keys and (is_present or self._keys[key] in self.present):
@@ -36,7 +57,7 @@ class Outlets:
         self.withdraw()
         for port in self._ports if self._me.present and not has_outage else ():
             if port.event:
-                self._me.put(f"{system.EMITS}/{port.key}", True)
+                self._me.put(_shown_at(port), True)
             else:
                 self._me.restore(port.key)
 
@@ -67,9 +88,7 @@ class Outlets:
                 aliases.add(key)
             elif key not in self.channels and self._keys.get(key) == key:
                 open_channel(key)
-                ports = tuple(replace(port, writable=port.key in self.channels) for port in self._ports)
-                functionality = replace(self._advert.functionality, outputs=ports)
-                self._me.advertise(replace(self._advert, functionality=functionality))
+                self._advertise()
 
         for port in self._ports:
             if port.writable:

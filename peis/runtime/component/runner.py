@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import msgspec
 
-from peis.errors import Error, Refused, describe
-from peis.ontology.functionality import Cost
+from peis.errors import Error, Invalid, Refused, describe
+from peis.ontology.functionality import Cost, Functionality
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, because
 from peis.runtime import system
@@ -152,6 +152,14 @@ class Runner:
         return is_starting or is_deaf or state == "stopping" or self.outlets.channels.is_sending
 
     # What the component tells us
+
+    def provide(self, output: Output) -> None:
+        """Take an output that the component has added while it runs."""
+        component, port = self._component, msgspec.structs.replace(output.port, key=output.key)
+        for _, mistake in Functionality(outputs=(port,)).mistakes(component.ontology):
+            raise Invalid(mistake)
+        output.attach(self._me, port, component.ontology, component)
+        self.outlets.add(port, is_live=self._life.state == "running" and not component.outage)
 
     def note_listed(self) -> None:
         if self._me.present and self._component.has_listed and self._life.state in ("running", "done"):
