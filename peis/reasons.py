@@ -33,6 +33,7 @@ class Kind(StrEnum):
     BY_HAND = auto()
     RAISED = auto()
     OUTAGE = auto()
+    WAITS = auto()
     UNBOUND = auto()
     BOOKING = auto()
     NOT_GRANTED = auto()
@@ -158,6 +159,7 @@ _SENTENCES = {
     Kind.BY_HAND: "by hand",
     Kind.RAISED: "{detail}",
     Kind.OUTAGE: "{detail}",
+    Kind.WAITS: "it waits for {detail}",
     Kind.UNBOUND: "neither a task nor a link gives a value to <{variable}>",
     Kind.BOOKING: "it is booking {resource}",
     Kind.NOT_GRANTED: "it cannot book {resource}: {detail}",

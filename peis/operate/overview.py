@@ -93,7 +93,8 @@ class Overview(Feeds):
                     presence.device if name == owner else name,
                     members[name].pid if name in members else None,
                 )
-                rows[name] = ComponentRow(name, device_name, pid, status.state, status.reason, status.assignment.tasks)
+                shown = "waiting" if status.is_held_up else status.state
+                rows[name] = ComponentRow(name, device_name, pid, shown, status.reason, status.assignment.tasks)
         return [rows[name] for name in sorted(rows)]
 
     def links(self) -> list[Link]:

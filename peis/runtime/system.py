@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from peis.ontology.functionality import Functionality
-from peis.reasons import Reason, sentence
+from peis.reasons import Kind, Reason, sentence
 
 MEMBER = "@member"
 COUNTERS = "@counters"
@@ -149,6 +149,11 @@ class Status(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "reason", sentence(self.why))
+
+    @property
+    def is_held_up(self) -> bool:
+        """Whether it runs, and says that it waits for something."""
+        return self.state == "running" and self.why is not None and self.why.kind is Kind.WAITS
 
 
 class Device(Struct, frozen=True):

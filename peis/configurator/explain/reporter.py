@@ -176,6 +176,9 @@ def _deployed(report: Report, configuration: Configuration, look: Look) -> Repor
             return replace(report, why=because(Kind.NO_VALUE, address=goal.address))
         if want.max_age and observation.now - written > want.max_age:
             return replace(report, why=because(Kind.STALE, address=goal.address, seconds=want.max_age))
+    for name in (each for each in essential if statuses[each].is_held_up):
+        why = because(Kind.HINDERED, statuses[name].why, name=name, state="held up")
+        return replace(report, state="running", why=why)
     return replace(report, state="running")
 
 

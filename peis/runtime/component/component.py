@@ -104,6 +104,8 @@ class Component:
     """The seconds that an input may stay absent or too old before the component is stopped."""
     outage: Any = ""
     """Why the thing that it stands for is out of reach, while it is. Set it to text or an error, and then to `""`."""
+    waiting_for: str = ""
+    """What keeps it from getting on with its work, while something does. Its status and its task's report say so."""
     finds_devices: bool = False
     """Whether it is a bridge, whose devices join as its guests."""
     has_listed: bool = False
@@ -157,6 +159,8 @@ class Component:
             self.me.put(COST, value)
         elif is_news and name == "outage":
             self._peis_runner.note_outage()
+        elif is_news and name == "waiting_for":
+            self._peis_runner.note_waiting()
         elif is_news and name == "has_listed":
             self._peis_runner.note_listed()
 
@@ -239,6 +243,7 @@ _CHECKED: dict[str, Callable[[Any], Any]] = {
     "cost": _as_cost,
     "grace": _as_grace,
     "outage": _as_outage,
+    "waiting_for": lambda value: as_text(value) if value else "",
     "has_listed": bool,
 }
 _RESERVED = {*vars(Component), *inspect.get_annotations(Component)}

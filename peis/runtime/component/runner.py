@@ -172,6 +172,9 @@ class Runner:
             self.outlets.reset(bool(self._component.outage))
         self._review_soon()
 
+    def note_waiting(self) -> None:
+        self._review_soon()
+
     def note_listening(self, listening: bool) -> None:
         self._is_listening = listening
         self._review_soon()
@@ -340,6 +343,7 @@ class Runner:
                     each._review_soon()
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
                 self._component._threads.is_stopping = False
+                self._component.waiting_for = ""
                 self.outlets.reset(bool(self._component.outage))
                 if not self._stands_in and len(self._wiring.inputs) > len(self._wiring.commands):
                     self._me.arrivals.add(self._component._arrival)
@@ -399,9 +403,14 @@ class Runner:
         is_running = life.state == "running"
         is_out = is_running and bool(outage)
         needs_leases = life.state in ("waiting", "running")
+        why = life.why
+        if is_out:
+            why = because(Kind.OUTAGE, detail=outage)
+        elif is_running and self._component.waiting_for:
+            why = because(Kind.WAITS, detail=self._component.waiting_for)
         status = Status(
             state="waiting" if is_out else "done" if life.state == "veiled" else life.state,
-            why=because(Kind.OUTAGE, detail=outage) if is_out else life.why,
+            why=why,
             assignment=facts.assignment,
             bound=dict(facts.bound),
             pinned=dict(self._wiring.pinned),
