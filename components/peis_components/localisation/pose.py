@@ -20,6 +20,12 @@ class Pose(NamedTuple):
     def of(cls, value: dict[str, Any]) -> "Pose":
         return cls(value["x"], value["y"], value["heading"])
 
+    @classmethod
+    def arc(cls, length: float, turn: float) -> "Pose":
+        """Return the step that driving some metres while turning evenly makes."""
+        chord = length * math.sin(turn / 2) / (turn / 2) if turn else length
+        return cls(chord * math.cos(turn / 2), chord * math.sin(turn / 2), turn)
+
     @property
     def is_known(self) -> bool:
         return all(math.isfinite(each) for each in self)
