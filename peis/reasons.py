@@ -23,6 +23,19 @@ class Kind(StrEnum):
     NONE_HOLDS = auto()
     UNLISTED = auto()
     TOO_SOON = auto()
+    # A value in another frame
+    OTHER_FRAME = auto()
+    UNPLACED = auto()
+    UNCONVERTED = auto()
+    NOT_SO_LATE = auto()
+    NOT_SO_EARLY = auto()
+    NO_TRANSFORM = auto()
+    LAGGING = auto()
+    NEEDS_TRANSFORM = auto()
+    ITS_PROVIDER = auto()
+    NOBODY = auto()
+    FIX_TRANSFORM = auto()
+    ONLY_ELSEWHERE = auto()
     # A command
     IGNORED = auto()
     UNSENT = auto()
@@ -151,6 +164,18 @@ _SENTENCES = {
     Kind.NONE_HOLDS: "no {condition}",
     Kind.UNLISTED: "{name} has not listed its devices yet",
     Kind.TOO_SOON: "{condition}, but not yet for {length}",
+    Kind.OTHER_FRAME: "{address} is in the frame {frame}, and to bring it into {goal} takes {transform}",
+    Kind.UNPLACED: "{address} waits for {transform}: {cause}",
+    Kind.UNCONVERTED: "{address} cannot be brought into the frame {goal}: {detail}",
+    Kind.NOT_SO_LATE: "{address} has not reached the time of the measurement",
+    Kind.NOT_SO_EARLY: "{address} has nothing for as early as the time of the measurement",
+    Kind.NO_TRANSFORM: "{address} is no transform: {detail}",
+    Kind.LAGGING: "{address} does not cover the times of the measurements",
+    Kind.NEEDS_TRANSFORM: "is in the frame {frame}, so it needs {transform}, and {cause}",
+    Kind.ITS_PROVIDER: "{name} {cause}",
+    Kind.NOBODY: "nothing provides that",
+    Kind.FIX_TRANSFORM: "{cause}. If it is fixed, add {{use: transform, with: {{{settings}, x: 0, y: 0, yaw: 0}}}}",
+    Kind.ONLY_ELSEWHERE: "{cause}, but {address} is in the frame {frame}, and {transform} is missing",
     Kind.IGNORED: "{address} has not followed the command to be {value}",
     Kind.UNSENT: "{address} could not be set to {value}: {detail}",
     Kind.UNREACHABLE: "{address} is out of reach",
@@ -269,6 +294,7 @@ _REMARKS = {
     for kind in (
         *(Kind.UNFED, Kind.NO_PROVIDER, Kind.NO_BINDING, Kind.MANY_BINDINGS, Kind.PROVIDES_OTHER, Kind.USES),
         *(Kind.ONE_AT_A_TIME, Kind.SAVES_LITTLE, Kind.RESOURCE_TAKEN, Kind.RUNS_ANYWAY, Kind.NO_CHEAPER, Kind.USABLE),
+        Kind.NEEDS_TRANSFORM,
     )
 }
 

@@ -115,6 +115,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     obeys: tuple[str, ...] = ()  # the limits and properties in rules that it keeps to by itself
     types: dict[str, Type] = {}  # those that its ports give as classes
     is_stand_in: bool = False  # for a component of another ecology
+    is_program: bool = False  # it reads its sources by itself, so nothing can convert their values for it
     # Whoever takes an advert from a granted key fills these in.
     holder: str = ""  # the key's name
     passive: tuple[str, ...] = ()  # the inputs for which nothing but that key's own components may be started

@@ -24,7 +24,8 @@ class Families:
 
     def _provided(self, task: Task) -> Iterator[set[str]]:
         catalogue = self.catalogue
-        able = set(runnable(catalogue.options, lambda need: [source.option for source in catalogue.sources(need)]))
+        options = [*catalogue.options, *catalogue.routes(need for each in catalogue.options for need in each.inputs)]
+        able = set(runnable(options, lambda need: [source.option for source in catalogue.sources(need)]))
         for want in (port for step in task.steps for port in step.want):
             for name in (name for name, value in want.properties.items() if variable(value) == task.each):
                 yield {

@@ -1,5 +1,6 @@
 """The next safe steps from what components are doing towards what they should do."""
 
+import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from peis.configurator.model.observation import Observation, is_delivering
 from peis.configurator.solve.decision import Decision
+from peis.ontology.frames import by_link
 from peis.ontology.functionality import Functionality
 from peis.reasons import Kind, Reason, because
 from peis.runtime.system import Assignment, Status
@@ -133,13 +135,17 @@ class Deployment:
         """Keep a running consumer on a source that works until the new one has a value."""
         if status.state != "running" or not _continues(status.assignment, wanted):
             return wanted
-        kept = {}
-        for key, new in wanted.links.items():
-            old = status.assignment.links.get(key)
-            is_sound = old and key not in status.stale and old.partition("/")[0] not in self.barred
-            if old and is_sound and is_delivering(old, self.statuses) and not is_delivering(new, self.statuses):
-                kept[key] = old
-        return wanted.with_links(kept) if kept else wanted
+        present, links = by_link(status.assignment.links), dict[str, str]()
+
+        def is_sound(key: str, source: str) -> bool:
+            is_usable = key not in status.stale and source.partition("/")[0] not in self.barred
+            return is_usable and is_delivering(source, self.statuses)
+
+        for link, new in by_link(wanted.links).items():  # a source and its transforms change together
+            old = present.get(link, {})
+            is_ready = all(is_delivering(source, self.statuses) for source in new.values())
+            links |= old if old and not is_ready and all(itertools.starmap(is_sound, old.items())) else new
+        return wanted if links == wanted.links else replace(wanted, links=links)
 
     def _may_linger(self, name: str) -> bool:
         """Tell whether a component may go on as it is, for a step that is still being served."""

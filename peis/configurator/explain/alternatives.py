@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.routes import Route
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
@@ -15,6 +16,7 @@ from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.estimates import Relaxation
 from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
 from peis.errors import closest, suggest
+from peis.ontology.frames import BASE, FRAME, Edge
 from peis.ontology.functionality import Port, variable
 from peis.reasons import Kind, Reason, because
 from peis.runtime.reports import Alternative, Lack, Report
@@ -91,6 +93,8 @@ class _Judge:
     def _objection(self, source: Source, need: Need) -> Reason | None:
         """Give the deepest cause: a lost camera explains its tracker's false condition, not the reverse."""
         allocation, option = self.allocation, source.option
+        if option.route:
+            return self._on_route(option, option.route, need)
         obstacle = allocation.obstacle(option, self.demand)
         may_be_an_effect = not obstacle or (option in allocation.situation.barred and obstacle.kind is not Kind.LOST)
         if may_be_an_effect and (lack := self.unmet(option.inputs)):
@@ -101,10 +105,31 @@ class _Judge:
                 return because(Kind.NO_PROVIDER, need=lack)
         return self._fault(source, need)
 
+    def _on_route(self, option: Option, route: Route, need: Need) -> Reason | None:
+        sources, (output, *transforms) = self.allocation.catalogue.sources, option.inputs
+        if not route.is_whole:
+            return because(Kind.NEEDS_TRANSFORM, _advice(route.edges[0]), frame=route.start, transform=transforms[0])
+        if all(objections := [self._objection(source, need) for source in sources(output)]):
+            return objections[0]
+        for transform in transforms:
+            if all(objections := [self._objection(source, transform) for source in sources(transform)]):
+                cause = objections[0]
+                if cause and cause.kind in (Kind.UNFED, Kind.NO_PROVIDER):  # these name no subject
+                    cause = because(Kind.ITS_PROVIDER, cause, name=sources(transform)[0].option.name)
+                return because(Kind.NEEDS_TRANSFORM, cause, frame=route.start, transform=transform)
+        return None
+
     def _fault(self, source: Source, need: Need) -> Reason | None:
         silence = self.allocation.situation.silence(source.address, need)
         obstacle = self.allocation.obstacle(source.option, self.demand)
         return obstacle or self.allocation.booking(source, need, self.demand) or (silence.reason if silence else None)
+
+
+def _advice(edge: Edge) -> Reason:
+    if edge.child == BASE:  # a robot's place is never fixed
+        return because(Kind.NOBODY)
+    settings = ", ".join(f"{name}: {value}" for name, value in edge.port.properties.items())
+    return because(Kind.FIX_TRANSFORM, because(Kind.NOBODY), settings=settings)
 
 
 def _blames_a_task(reason: Reason | None) -> bool:
@@ -115,6 +140,8 @@ def _why_not_others(judge: _Judge, configuration: Configuration) -> Explanation:
     allocation, found = judge.allocation, configuration.found
     needs = [*judge.demand.wants, *(need for option in configuration.links for need in option.inputs)]
     others = [(s, n) for n in needs for s in allocation.catalogue.sources(n) if s.option not in configuration.links]
+    names = {option.name for option in configuration.links}
+    others = [(s, n) for s, n in others if not (s.option.route and s.option.name in names)]
     # Those that the search would have liked come first, then the cheapest.
     others.sort(key=lambda pair: (pair[0].option not in found.forgone, allocation.situation.cost(pair[0].option)))
     providers = among(judge.runnable, judge.providers)
@@ -177,7 +204,11 @@ def _lack(judge: _Judge, want: Need) -> Lack:
     # Follow the cheapest usable provider down to the need at which the trail ends.
     allocation, need = judge.allocation, want
     why, seen = because(Kind.WANTS, need=need), {need}
-    while deeper := [(o, lack) for o in judge.providers(need) if (lack := judge.unmet(o.inputs)) and lack not in seen]:
+    while deeper := [
+        (option, lack)
+        for option in judge.providers(need)
+        if not option.route and (lack := judge.unmet(option.inputs)) and lack not in seen
+    ]:
         option, need = min(deeper, key=lambda pair: allocation.situation.cost(pair[0]))
         why = because(Kind.NEEDS, name=option.name, need=need)
         seen.add(need)
@@ -190,6 +221,9 @@ def _lack(judge: _Judge, want: Need) -> Lack:
         alternatives = [_alternative(option, objection) for option, objection in objections if objection]
         if need.total > len(sources):
             why = because(Kind.TOO_FEW, why, count=len(sources))
+        elif missing := _missing_transform(judge, [source.option for source, _ in sources]):
+            route, transform = missing
+            why = because(Kind.ONLY_ELSEWHERE, why, address=route.address, frame=route.start, transform=transform)
     else:
         why = because(Kind.NOTHING_PROVIDES, why)
         alternatives = [
@@ -202,6 +236,15 @@ def _lack(judge: _Judge, want: Need) -> Lack:
     if not is_accepted and (meant := _meant(want, catalogue)):
         why = because(Kind.MISSPELT, why, meant=meant)
     return Lack(str(want), why, alternatives[:_MOST])
+
+
+def _missing_transform(judge: _Judge, options: list[Option]) -> tuple[Route, Need] | None:
+    """Name a transform that is all that is lacking, if every output that might do is in another frame."""
+    for option in options if all(option.route for option in options) else ():
+        output, *transforms = option.inputs
+        if option.route and not judge.unmet([output]) and (lack := judge.unmet(transforms)):
+            return option.route, lack
+    return None
 
 
 def _meant(want: Need, catalogue: Catalogue) -> str | None:
@@ -227,6 +270,8 @@ def _properties(catalogue: Catalogue) -> dict[str, set[str]]:
 def _near_miss(outputs: list[Port], need: Need) -> Reason:
     if need.commander and not any(port.writable for port in outputs):
         return because(Kind.PROVIDES_OTHER, ports=_some(outputs), hint=", which cannot be set")
+    if need.is_direct and any(FRAME in port.properties for port in outputs):
+        return because(Kind.PROVIDES_OTHER, ports=_some(outputs), hint=". A program gets nothing through a transform.")
     for name, value in need.properties:
         others = {port.properties[name] for port in outputs if name in port.properties}
         if value not in others and closest(value, others):

@@ -42,6 +42,7 @@ class _Survey:
         self._busy, self._strategy = allocation, strategy
         self._idle = idle = Allocation(allocation.catalogue, allocation.situation)
         unbarred = [option for option in idle.catalogue.options if not idle.obstacle(option)]
+        unbarred += idle.catalogue.routes(need for option in unbarred for need in option.inputs)
         self.usable = runnable(unbarred, idle.providers(or_silent=False))
         self._providers = [among(self.usable, each.providers(or_silent=False)) for each in (self._busy, idle)]
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from peis.ontology.frames import FRAME, frame_of, spatial_kind
+from peis.configurator.model.routes import Route, Router
+from peis.ontology.frames import FRAME, PATIENCE, TRANSFORM, Edge, frame_of, read_via, spatial_kind
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
@@ -49,6 +50,7 @@ class Need(NamedTuple):
     commander: str = ""  # the component that is to set its sources
     needs_value: bool = True
     holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
+    is_direct: bool = False  # it takes nothing through a transform
 
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":
@@ -74,9 +76,16 @@ class Need(NamedTuple):
         return f"{text} from {self.total} sources" if self.total > 1 and not self.pinned else text
 
 
+_ANY_TRANSFORM = Need(TRANSFORM, (), PATIENCE)
+
+
 @dataclass(eq=False)
 class Option:
-    """A component with a value for each of its variables."""
+    """A component with a value for each of its variables.
+
+    Or, with a `route`, one of its outputs as it would arrive in another frame. That needs the output and some
+    transforms, so every strategy weighs it like a component. It runs nowhere: its links become its consumer's.
+    """
 
     name: str
     functionality: Functionality
@@ -84,13 +93,18 @@ class Option:
     needs: dict[str, Need] = field(default_factory=dict)  # by input; these must come first
     feedback: dict[str, Need] = field(default_factory=dict)  # these may depend on the option itself
     gathers: dict[str, Need] = field(default_factory=dict)  # these take every source that they can get
+    route: Route | None = None
 
     def key_of(self, link: str) -> str:
         """Name the input that a link is for."""
         key = link.partition("/")[0]
-        return key if (need := self._all.get(key)) and need.is_many else link
+        if (need := self._all.get(key)) and need.is_many:
+            return key
+        return via[0] if link not in self._all and (via := read_via(link)) else link
 
     def need_of(self, link: str) -> Need:
+        if link not in self._all and read_via(link):
+            return _ANY_TRANSFORM
         return self._all[self.key_of(link)]
 
     @functools.cached_property
@@ -109,10 +123,14 @@ class Option:
     @functools.cached_property
     def claims(self) -> list[tuple[str, str]]:
         """What no other chosen option may have."""
+        if self.route:  # two ways to one output are not two sources
+            return [("route", f"{self.route.address} {self.route.goal}")]
         return [("component", self.name), *(("resource", each) for each in dict.fromkeys(self.functionality.uses))]
 
     @functools.cached_property
     def label(self) -> str:
+        if self.route:
+            return self.route.address
         bound = ", ".join(f"{name}={value}" for name, value in self.bound.items())
         return f"{self.name}({bound})" if bound else self.name
 
@@ -125,6 +143,7 @@ class Source(NamedTuple):
     address: str
     is_event: bool
     is_extra: bool = False  # its consumer would do without it
+    via: tuple[tuple[Edge, "Source"], ...] = ()  # the transforms that a want takes it through
 
 
 class Catalogue:
@@ -149,6 +168,7 @@ class Catalogue:
         self._by_address: dict[str, list[tuple[Source, Port]]] = {}
         self._by_property: dict[tuple[str, str], dict[str | None, list[tuple[Source, Port]]]] = {}
         self._sources: dict[Need, list[Source]] = {}
+        self._routes: dict[tuple[Route, Need, Need], Option] = {}
 
         domains = _domains(offers, wants)
         for name in sorted(_viable(offers, ontology) if only_viable else offers):
@@ -162,32 +182,59 @@ class Catalogue:
             else:
                 for values in itertools.product(*choices):
                     self._add(name, offer, dict(zip(variables, values, strict=True)))
+        self._router = Router((source.address, port) for source, port in self._by_type.get(TRANSFORM, ()))
 
     def find(self, name: str, bound: Mapping[str, str]) -> Option | None:
         return self._by_binding.get((name, frozenset(bound.items())))
 
     def sources(self, need: Need) -> list[Source]:
+        """Return the outputs that fit a need and, after them, the routes from those that are in other frames."""
         if need not in self._sources:
-            frame = None if need.pinned else frame_of(need.type, dict(need.properties), self.ontology)
-            self._sources[need] = [
-                source
-                for source, port in self.in_any_frame(need)
-                if frame is None or frame == frame_of(port.type, port.properties, self.ontology)
-            ]
+            kind, outputs = spatial_kind(need.type, self.ontology), self._in_any_frame(need)
+            is_address = need.pinned and not (need.needs_value or need.is_many)  # nothing reads it
+            if not kind or is_address:
+                self._sources[need] = [source for source, _ in outputs]
+            else:
+                self._sources[need] = self._in_frame(outputs, kind, need)
         return self._sources[need]
+
+    def routes(self, needs: Iterable[Need]) -> list[Option]:
+        """Return the routes that may meet these needs, leaving out those for which a transform is missing."""
+        sources = (source for need in needs for source in self.sources(need)) if self._router.edges else ()
+        return list({source.option: None for source in sources if (route := source.option.route) and route.is_whole})
 
     def described_by(self, port: Port) -> list[Source]:
         """Return what a rule or a condition is about. One that names no frame is about them all."""
-        need = Need.of(port)
+        kind = spatial_kind(port.type, self.ontology) if FRAME in port.properties else None
+        outputs = self._in_any_frame(Need.of(port))
         return [
-            source
-            for source, output in self.in_any_frame(need)
-            if FRAME not in port.properties
-            or port.properties[FRAME]
-            == (frame_of(output.type, output.properties, self.ontology) or output.properties[FRAME])
+            source for source, each in outputs if not kind or frame_of(kind, each.properties) == port.properties[FRAME]
         ]
 
-    def in_any_frame(self, need: Need) -> list[tuple[Source, Port]]:
+    def _in_frame(self, outputs: list[tuple[Source, Port]], kind: str, need: Need) -> list[Source]:
+        goal = frame_of(kind, dict(need.properties))
+        direct, routed = [], []
+        for source, port in outputs:
+            start = frame_of(kind, port.properties)
+            if start == goal:
+                direct.append(source)
+            elif not (need.commander or need.is_direct):
+                routes = self._router.routes(source.address, port.properties.get("of", ""), start, goal)
+                routed += [source._replace(option=self._as_option(each, source, port, need)) for each in routes]
+        return direct + list(dict.fromkeys(routed))
+
+    def _as_option(self, route: Route, source: Source, port: Port, need: Need) -> Option:
+        output = Need(port.type, tuple(port.properties.items()), pinned=(source.address,), needs_value=False)
+        transform = _ANY_TRANSFORM._replace(holder=need.holder)
+        needs = {"": output}
+        for edge in route.edges:
+            properties = tuple(edge.port.properties.items())
+            needs[edge.link_key("")] = transform._replace(properties=properties, besides=self._router.others(edge))
+        functionality = Functionality(cost=0, holder=source.option.functionality.holder)
+        option = Option(source.option.name, functionality, {}, needs, route=route)
+        return self._routes.setdefault((route, output, transform), option)  # two threads may be asking
+
+    def _in_any_frame(self, need: Need) -> list[tuple[Source, Port]]:
         """Return the outputs that fit a need, but perhaps for their frame."""
         is_spatial = spatial_kind(need.type, self.ontology)
         properties = [item for item in need.properties if item[0] != FRAME] if is_spatial else need.properties
@@ -208,6 +255,7 @@ class Catalogue:
         """The addresses that some input could need a value from."""
         needs = {need for option in self.options for need in (*option.inputs, *option.gathers.values())}
         needs |= {Need.of(port) for option in self.options for port in option.functionality.inputs if port.optional}
+        needs.add(_ANY_TRANSFORM)
         return {source.address for need in needs if need.needs_value for source in self.sources(need)}
 
     def _may_feed(self, source: Source, port: Port, need: Need) -> bool:
@@ -256,6 +304,8 @@ class Catalogue:
             need, pinned = Need.of(port, option.name), port.linked(offer.pinned)
             if offer.functionality.holder and self._is_passive(offer.functionality, written, pinned):
                 need = need._replace(holder=offer.functionality.holder)
+            if offer.functionality.is_program or offer.functionality.is_stand_in:
+                need = need._replace(is_direct=True)
             by_hand += [(port, address) for address in pinned]
             if port.command:
                 self.reserved |= {address: self.reserved.get(address, option.name) for address in pinned}
@@ -265,8 +315,11 @@ class Catalogue:
             if port.optional or (pinned and not known):
                 continue
             if pinned:
-                # A link by hand overrides the type, but still decides the input's variables.
-                decided = tuple(item for item in need.properties if variable(written.properties[item[0]]))
+                # A link by hand overrides the type, but not the frame, and still decides the input's variables.
+                kept = {FRAME} if spatial_kind(port.type, self.ontology) else set()
+                decided = tuple(
+                    each for each in need.properties if each[0] in kept or variable(written.properties[each[0]])
+                )
                 takes = min(need.takes, len(known))
                 need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
             needs.append((port, need))

@@ -41,7 +41,7 @@ class Situation:
     costs: Mapping[str, float] = field(default_factory=dict)  # that were set at run time
 
     def cost(self, option: Option) -> float:
-        return self.costs.get(option.name, option.functionality.cost)
+        return 0 if option.route else self.costs.get(option.name, option.functionality.cost)
 
     def silence(self, address: str, need: Need) -> Silence | None:
         silence = self.silent.get(address)

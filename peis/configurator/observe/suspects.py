@@ -8,6 +8,7 @@ from typing import NamedTuple
 from peis.configurator.model.observation import Census, Readings, Reliance
 from peis.configurator.model.situation import Silence
 from peis.configurator.observe.damping import Probation
+from peis.ontology.frames import PATIENCE, read_via
 from peis.reasons import Kind, because
 from peis.runtime.backoff import Backoff
 from peis.runtime.system import Status
@@ -79,7 +80,7 @@ class Suspects:
         }
         stuck = {name for name, until in self._unready.items() if now >= until}
 
-        faults = self._failed(evidence) | self._stuck(evidence, stuck) | self._stale(evidence)
+        faults = self._failed(evidence) | self._stuck(evidence, stuck) | self._stale(evidence) | self._lagging(evidence)
         for address, silence in faults.items():
             self._suspect(address, silence, evidence)
         if is_timed:
@@ -135,6 +136,15 @@ class Suspects:
         return {
             address: Silence(because(Kind.STALE, address=address, seconds=max_age), max_age)
             for address, max_age in ages.items()
+        }
+
+    def _lagging(self, evidence: _Evidence) -> dict[str, Silence]:
+        """Return the transforms for want of which a consumer has no usable value."""
+        return {
+            address: Silence(because(Kind.LAGGING, address=address), PATIENCE)
+            for status in evidence.census.statuses.values()
+            for link, address in status.stale.items()
+            if read_via(link)
         }
 
     def _is_leftover(self, source: str, consumer: Status, evidence: _Evidence) -> bool:

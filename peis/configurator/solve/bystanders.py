@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
 from peis.configurator.model.situation import Situation
+from peis.ontology.frames import FRAME, by_link
 from peis.ontology.functionality import Port
 from peis.reasons import Kind
 from peis.runtime.system import Assignment
@@ -19,39 +20,90 @@ class Bystanders:
         """Return a running option's assignment with these links too. `present` are those that it has now."""
         assignment, pinned = self._running[option], self._catalogue.offers[option.name].pinned
         for port in option.functionality.inputs:
-            if port.command or port.linked(pinned):
+            if port.command:
                 continue
-            if port.many:
+            if port.linked(pinned):
+                assignment = self._for_pinned(option, port, port.linked(pinned), assignment)
+            elif port.many:
                 assignment = assignment.with_links(self._for_many(option, port, assignment))
             elif port.optional:
                 assignment = assignment.with_links(self._for_optional(option, port, assignment.links | pinned, present))
         return assignment
 
+    def _for_pinned(self, option: Option, port: Port, addresses: list[str], assignment: Assignment) -> Assignment:
+        """A link by hand says nothing of transforms."""
+        frame = tuple(item for item in port.properties.items() if item[0] == FRAME)
+        need = self._need(option, port)._replace(properties=frame, pinned=tuple(addresses))
+        for source in self._catalogue.sources(need):
+            if source.option.route and (link := port.link_key(source.address)) not in by_link(assignment.links):
+                assignment = assignment.with_links(self._transforms(source, link, option) or {})
+        return assignment
+
     def _for_optional(
         self, option: Option, port: Port, links: Mapping[str, str], present: Mapping[str, str]
     ) -> dict[str, str]:
-        need, situation = Need.of(port), self._situation
+        need, situation = self._need(option, port), self._situation
         rivals = [each for each in option.functionality.inputs if Need.of(each, option.name).rivalry == need.rivalry]
         taken = {address for each in rivals if each is not port for address in each.linked(links)}
+
+        def merit(source: Source) -> tuple[bool, bool, float, str]:
+            is_new = source.address != present.get(port.key)
+            return is_new, bool(source.option.route), situation.cost(source.option), source.address
+
         fitting = [
-            (source.address != present.get(port.key), situation.cost(source.option), source.address)
-            for source in self._catalogue.sources(need)
-            if self._may_feed(source.option, option) and not situation.silence(source.address, need)
-            if source.address not in taken
+            s for s in self._catalogue.sources(need) if not (s.address in taken or situation.silence(s.address, need))
         ]
-        return {port.key: min(fitting)[2]} if fitting else {}
+        return next(filter(None, (self._links(source, port, option) for source in sorted(fitting, key=merit))), {})
 
     def _for_many(self, option: Option, port: Port, assignment: Assignment) -> dict[str, str]:
         """A source that is down stays linked, so that it can be told to be missing, and counts again at once."""
         linked = port.linked(assignment.links)
-        others = [source for source in self._catalogue.sources(Need.of(port)) if source.address not in linked]
-        more = []
+        others = [
+            source for source in self._catalogue.sources(self._need(option, port)) if source.address not in linked
+        ]
+        more: dict[str, dict[str, str]] = {}  # by address
         if port.optional and not assignment.tasks:  # in a task, it has gathered them
-            more += [source.address for source in others if self._may_feed(source.option, option)]
-        if not port.at_most:
-            more += [source.address for source in others if self._is_down(source.option)]
+            for source in others:
+                if links := self._links(source, port, option):
+                    more.setdefault(source.address, links)
+        for source in () if port.at_most else others:
+            is_whole = not source.option.route or source.option.route.is_whole
+            if is_whole and any(map(self._is_down, self._behind(source))):
+                more.setdefault(source.address, {port.link_key(source.address): source.address})
         room = port.at_most - len(linked) if port.at_most else None
-        return {port.link_key(address): address for address in more[:room]}
+        return {link: address for links in list(more.values())[:room] for link, address in links.items()}
+
+    def _need(self, option: Option, port: Port) -> Need:
+        functionality = option.functionality
+        is_direct = functionality.is_program or functionality.is_stand_in
+        return Need.of(port)._replace(is_direct=True) if is_direct else Need.of(port)
+
+    def _behind(self, source: Source) -> list[Option]:
+        """Return the options that may have a source's output."""
+        option = source.option
+        return [each.option for each in self._catalogue.sources(option.needs[""])] if option.route else [option]
+
+    def _links(self, source: Source, port: Port, consumer: Option) -> dict[str, str]:
+        """Return the links for one source, or none unless all that they lead to runs anyway."""
+        link = port.link_key(source.address)
+        if not any(self._may_feed(each, consumer) for each in self._behind(source)):
+            return {}
+        transforms = self._transforms(source, link, consumer)
+        return {} if transforms is None else {link: source.address} | transforms
+
+    def _transforms(self, source: Source, link: str, consumer: Option) -> dict[str, str] | None:
+        links, situation = {}, self._situation
+        for edge in source.option.route.edges if source.option.route else ():
+            need = source.option.needs[edge.link_key("")]
+            usable = [
+                (bool(situation.silence(each.address, need)), situation.cost(each.option), each.address)
+                for each in self._catalogue.sources(need)
+                if self._may_feed(each.option, consumer)
+            ]
+            if not usable:
+                return None
+            links[edge.link_key(link)] = min(usable)[2]
+        return links
 
     def _may_feed(self, provider: Option, consumer: Option) -> bool:
         """A resource's user gets nothing of another task."""

@@ -24,10 +24,15 @@ class Configuration:
     def chosen(self) -> list[str]:
         return [str(option) for option in self.links]
 
+    @property
+    def roots(self) -> list[Option]:
+        """What its wants draw on directly."""
+        return [source.option for goal in self.goals for source in (goal, *dict(goal.via).values())]
+
     @cached_property
     def essential(self) -> list[Option]:
         """What it cannot run without, providers first."""
-        needed = upstream([goal.option for goal in self.goals], self.links, lambda _, __, source: not source.is_extra)
+        needed = upstream(self.roots, self.links, lambda _, __, source: not source.is_extra)
         return [option for option in self.links if option in needed]
 
     @cached_property
@@ -77,7 +82,30 @@ def wire(
                 better = [s for s in better if s in chosen or option not in upstream([s.option], links, is_forward)]
             choices[key] = [*better, *chosen]
         links[option] = _match(option, choices) or links[option]
-    return closure([goal.option for goal in goals], links), goals
+    return _without_routes(closure([goal.option for goal in goals], links), goals)
+
+
+def _without_routes(links: Links, goals: list[Source]) -> tuple[Links, list[Source]]:
+    """Link the consumer of each route to the route's output, and to its transforms."""
+    if not any(option.route for option in links):
+        return links, goals
+
+    def resolved(source: Source) -> Source:
+        if not (route := source.option.route):
+            return source
+        parts = links[source.option]
+        return parts[""]._replace(via=tuple((edge, parts[edge.link_key("")]) for edge in route.edges))
+
+    direct: Links = {option: {} for option in links if not option.route}
+    for option in direct:
+        for link, source in links[option].items():
+            direct[option] |= spread(link, resolved(source))
+    return direct, list(map(resolved, goals))
+
+
+def spread(link: str, source: Source) -> dict[str, Source]:
+    """Return a link, and one more for each transform that it goes through."""
+    return {link: source._replace(via=())} | {edge.link_key(link): each for edge, each in source.via}
 
 
 def link_key(key: str, need: Need, source: Source) -> str:

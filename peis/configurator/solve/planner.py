@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -12,12 +13,22 @@ from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.bystanders import Bystanders
-from peis.configurator.solve.configuration import Configuration, Links, closure, is_forward, link_key, upstream, wire
+from peis.configurator.solve.configuration import (
+    Configuration,
+    Links,
+    closure,
+    is_forward,
+    link_key,
+    spread,
+    upstream,
+    wire,
+)
 from peis.configurator.solve.problem import Found, Problem, Providers, Strategy, relevant, runnable
 from peis.configurator.solve.seats import Seats
+from peis.ontology.frames import read_via
 from peis.runtime.system import Assignment
 
-_TIE = 1e-4  # the cost of starting a component, and again of taking a resource from another task
+_TIE = 1e-4  # the cost of starting a component or taking a route, and again of taking a resource from another task
 
 
 class Planner(Allocation):
@@ -102,6 +113,8 @@ class Planner(Allocation):
         def cost(option: Option) -> float:
             if option in self._links:
                 return 0
+            if option.route:
+                return _TIE
             if not self._in_use:
                 return self.situation.cost(option)
             ousts = any(tasks.isdisjoint(self._held.get(resource, tasks)) for resource in option.functionality.uses)
@@ -109,6 +122,8 @@ class Planner(Allocation):
 
         wants = dict.fromkeys(need for demand in demands for need in demand.wants)
         kept = dict.fromkeys(o for each in demands for o in self._kept.get(each.task, ()) if not self.obstacle(o))
+        names, needs = {option.name for option in kept}, (need for option in kept for need in option.inputs)
+        routes = {each: None for each in self.catalogue.routes(itertools.chain(wants, needs)) if each.name in names}
         seats = {
             self._seats.of(need.commander, source): None
             for option in kept
@@ -118,7 +133,7 @@ class Planner(Allocation):
             if need.pinned or self._linked(option).get(link_key(key, need, source)) == source.address
         }
         providers = self._seats.offered(providers, lambda need: self.sources(need, or_silent=True))
-        return Problem(list(wants), providers, lambda o: 0 if o in seats else cost(o), list(kept | seats))
+        return Problem(list(wants), providers, lambda o: 0 if o in seats else cost(o), list(kept | seats | routes))
 
     def _configure(self, demand: Demand, found: Found, or_silent: bool) -> bool:
         """Take a task's share of what was found. That fails if it is to share what another task has just booked."""
@@ -142,12 +157,16 @@ class Planner(Allocation):
 
         def sources(need: Need) -> list[Source]:
             usable = [source for source in seated(need) if source.option in chosen]
-            return sorted(usable, key=lambda s: (bool(situation.silence(s.address, need)), situation.cost(s.option)))
+            return sorted(usable, key=lambda s: (bool(situation.silence(s.address, need)), *self._price(s.option)))
 
         def linked(option: Option) -> dict[str, str]:
             return {key: address for key, address in self._linked(option).items() if address not in situation.silent}
 
         return wire(wants, order, functools.cache(sources), self._links, linked)
+
+    def _price(self, option: Option) -> tuple[bool, float]:
+        """A route costs nothing by itself, but what needs none comes first."""
+        return bool(option.route), self.situation.cost(option)
 
     def gather(self, strategy: Strategy) -> None:
         """Give each input that takes many sources all that it can have, beyond the fewest that it does with."""
@@ -158,10 +177,7 @@ class Planner(Allocation):
             for key, need in option.gathers.items():
                 queue += [each for each in self._gather(option, key, need, strategy) if each.gathers]
         self.restore(
-            [
-                dataclasses.replace(each, links=closure([goal.option for goal in each.goals], self._links))
-                for each in self.configurations.values()
-            ]
+            [dataclasses.replace(each, links=closure(each.roots, self._links)) for each in self.configurations.values()]
         )
 
     def _gather(self, option: Option, key: str, need: Need, strategy: Strategy) -> list[Option]:
@@ -173,33 +189,36 @@ class Planner(Allocation):
             for link, source in links.items()
             if option.key_of(link) == key or (need.commander and option.need_of(link).commander)
         }
-        room = (port.at_most or math.inf) - sum(option.key_of(link) == key for link in links)
+        room = (port.at_most or math.inf) - sum(option.key_of(link) == key and not read_via(link) for link in links)
         present, situation = self._linked(option), self.situation
         added: list[Option] = []
 
-        def merit(source: Source) -> tuple[bool, bool, float]:
+        def merit(source: Source) -> tuple[bool, bool, bool, float]:
             is_new = link_key(key, need, source) not in present
-            return bool(situation.silence(source.address, need)), is_new, situation.cost(source.option)
+            return bool(situation.silence(source.address, need)), is_new, *self._price(source.option)
 
         for source in sorted(self.sources(need, or_silent=True), key=merit):
             if room <= 0 or source.address in taken or self.obstacle(source.option) or self.booking(source, need):
                 continue
             if need.commander:
                 self._commanders[source.address] = option  # before anything that feeds the device can book it
-            if (more := self._feed(option, key, source, need, strategy)) is None:
+            if (fed := self._feed(option, key, source, need, strategy)) is None:
                 if need.commander:
                     del self._commanders[source.address]
                 continue
+            more, found = fed
             for each, sources in more.items():
                 self._hold(each, sources, self._demands[option])
             added += more
-            links[link_key(key, need, source)] = source._replace(is_extra=True)
+            links |= {link: s._replace(is_extra=True) for link, s in spread(link_key(key, need, source), found).items()}
             taken.add(source.address)
             room -= 1
         return added
 
-    def _feed(self, consumer: Option, key: str, source: Source, need: Need, strategy: Strategy) -> Links | None:
-        """Return what must be added for one more source, or None if it cannot be had without a resource or a cycle."""
+    def _feed(
+        self, consumer: Option, key: str, source: Source, need: Need, strategy: Strategy
+    ) -> tuple[Links, Source] | None:
+        """Return one more source with what it adds, or None if it cannot be had without a resource or a cycle."""
         may_loop = key in consumer.feedback or need.commander
 
         def is_allowed(option: Option) -> bool:
@@ -216,19 +235,21 @@ class Planner(Allocation):
         if not is_allowed(option) or (is_idle and self.situation.silence(source.address, need)):
             return None
         if option in self._links:
-            return {}
+            return {}, source
         if not option.inputs:
-            return {option: {}}
-        want, usable = (
-            Need(need.type, need.properties, pinned=(source.address,), needs_value=False),
-            self.providers(False),
-        )
+            return {option: {}}, source
+        itself = Need(need.type, need.properties, pinned=(source.address,), needs_value=False)
+        wants, usable = option.inputs if option.route else [itself], self.providers(False)
         problem = self._pose(
-            [demand._replace(wants=(want,)) for demand in self._demands[consumer]],
-            lambda each: [option] if each == want else list(filter(is_allowed, usable(each))),
+            [demand._replace(wants=tuple(wants)) for demand in self._demands[consumer]],
+            lambda each: [option] if each == itself and not option.route else list(filter(is_allowed, usable(each))),
         )
         useful = set(relevant(problem.wants, problem.providers))
         problem = dataclasses.replace(problem, kept=[each for each in problem.kept if each in useful])
         found = strategy(problem)
-        wired = self._wire([want], found if found.options is not None else reactive.resolve(problem), False)
-        return {each: sources for each, sources in wired[0].items() if each not in self._links} if wired else None
+        if not (wired := self._wire(wants, found if found.options is not None else reactive.resolve(problem), False)):
+            return None
+        links, (output, *transforms) = wired
+        if option.route:
+            source = output._replace(via=tuple(zip(option.route.edges, transforms, strict=True)))
+        return {each: sources for each, sources in links.items() if each not in self._links}, source

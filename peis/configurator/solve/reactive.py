@@ -54,10 +54,10 @@ class _Linker:
 
     def _meet(self, need: Need) -> Generator[Need, bool | None, bool]:
         """Yield each input of a provider, and be told whether it was met."""
-        providers = self._problem.providers(need)
+        providers, cost = self._problem.providers(need), self._problem.cost
         if is_met(need, self._linked, self._problem.providers):
             return True
-        for option in sorted(providers, key=lambda each: (each not in self._kept, self._problem.cost(each))):
+        for option in sorted(providers, key=lambda each: (each not in self._kept, bool(each.route), cost(each))):
             # An option holds its claims while it resolves, so it cannot be its own provider.
             if option in self._failed or not self._claims.isdisjoint(option.claims):
                 continue

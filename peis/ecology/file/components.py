@@ -143,4 +143,4 @@ class ComponentReader:
             self._source.complain(place, f"{subject}it has no `provides`, so it could never be chosen")
         if entry.settings and data.keys() <= {each.encode_name for each in fields_of(ComponentEntry)}:
             self._source.complain((*place, "with"), f"{subject}it has settings, but no `use` to take them")
-        return Functionality(**overrides)
+        return Functionality(**overrides, is_program=True)

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Set
 
 from peis.ecology.file.declaration import Declaration
 from peis.errors import Invalid, suggest
+from peis.ontology.frames import frame_of, spatial_kind
+from peis.ontology.functionality import Port, variable
 from peis.ontology.types import Ontology
 from peis.space.address import check_address
 
@@ -36,8 +38,20 @@ def read_link(
             raise Invalid(f'{owner} has no output "{output}".{suggest(output, outputs)}')
         if not ontology.is_a(outputs[output].type, inputs[key].type):
             raise Invalid(f"{provider} is a {outputs[output].type}, and the input needs a {inputs[key].type}")
+        if inputs[key].command or components[name].functionality.is_program:
+            _check_frames(provider, outputs[output], inputs[key], ontology)
     if inputs[key].command:
         _check_commander(name, provider, components)
+
+
+def _check_frames(address: str, output: Port, input: Port, ontology: Ontology) -> None:
+    if kind := spatial_kind(input.type, ontology):
+        given, needed = frame_of(kind, output.properties), frame_of(kind, input.properties)
+        if given != needed and not (variable(given) or variable(needed)):
+            raise Invalid(
+                f"{address} is in the frame {given}, and the input needs {needed}."
+                " Values are not converted for a program or a command."
+            )
 
 
 def _check_commander(name: str, address: str, components: Mapping[str, Declaration]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from peis.configurator.model.catalogue import Need, Option
 from peis.ecology.file.preview import Preview, StepPlan
 from peis.ontology import conditions
+from peis.ontology.functionality import Port
 from peis.runtime.component.leases import keeper_name
 
 
@@ -84,6 +85,7 @@ def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
             sources = [
                 source
                 for source in catalogue.sources(Need.of(port))
+                if not source.option.route or source.option.route.is_whole
                 if source.option in chosen or catalogue.offers[source.option.name].runs_anyway
                 if source.option is not option and (source.address in pinned or not pinned)
             ]
@@ -97,8 +99,8 @@ def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
 def _behind_all(preview: Preview, option: Option) -> list[str]:
     """A condition with `all` fails with any one of its sensors. `any` and `no` go by the rest."""
     ports = [port for port in map(conditions.quantified, option.functionality.when) if port and port.word == "all"]
-    needs = [Need(port.type, tuple(port.properties.items())) for port in ports]
-    return [source.option.name for need in needs for source in preview.catalogue.sources(need)]
+    described = [Port("", port.type, port.properties) for port in ports]
+    return [source.option.name for port in described for source in preview.catalogue.described_by(port)]
 
 
 def _relied_on(preview: Preview, option: Option) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Any
 from peis.errors import Invalid, suggest
 from peis.ontology.functionality import Port
 from peis.runtime.component.ports import Inlet, Input
+from peis.runtime.frames.placing import Setback
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals, Tuple
 from peis.space.wire import Record
@@ -51,7 +52,11 @@ class Inputs(Inlet):
         for source in (each for each in sources if each not in self._each):
             self._each[source] = one = Input(self._class or self.port.type).named(self.port.link_key(source))
             one.attach(self.me, self.port, self._bell, self._changed)
-            one.link([source])
+        for source, one in self._each.items():
+            placing = self.placing and self.placing.of(one.key)
+            if (source, placing) != (one.source, one.placing):
+                one.placing = placing
+                one.link([source])
         self._bell.ring()
 
     @property
@@ -94,6 +99,9 @@ class Inputs(Inlet):
 
     def expiries(self) -> dict[str, float]:
         return {source: each.expiry() for source, each in self._each.items()}
+
+    def setbacks(self) -> dict[str, Setback]:
+        return {source: setback for each in self._each.values() for source, setback in each.setbacks().items()}
 
     def rewind(self) -> None:
         self._carried.clear()

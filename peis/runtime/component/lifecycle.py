@@ -20,6 +20,7 @@ class Supply(NamedTuple):
     max_age: float | None = None
     grace: float = 0.0
     is_awaited: bool = True  # if not, it counts only once it has come in this run
+    why: Reason | None = None  # its values cannot be brought into its frame
 
 
 class Leases(NamedTuple):
@@ -274,6 +275,8 @@ def _hindrance(life: Life, facts: Facts, now: float) -> Reason | None:
     for supply in facts.supplies:
         since = life.lacking.get(_identity(supply))
         if since is not None and (not _runs(life) or now >= since + supply.grace):
+            if supply.why:
+                return supply.why
             if supply.expiry == -math.inf:
                 return because(Kind.ABSENT, address=supply.source)
             return because(Kind.STALE, address=supply.source, seconds=supply.max_age)
@@ -305,7 +308,7 @@ def _note_supplies(life: Life, facts: Facts, now: float) -> Life:
 
 def _identity(supply: Supply) -> Supply:
     """A new source gets a grace of its own, and a new value that is too old does not."""
-    return supply._replace(expiry=0.0, is_awaited=True)
+    return supply._replace(expiry=0.0, is_awaited=True, why=None)
 
 
 def _to_book(life: Life, facts: Facts) -> tuple[str, ...]:

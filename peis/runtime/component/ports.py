@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from peis.errors import Error, Invalid, Refused, describe
 from peis.ontology.classes import declares_a_type, types_of
-from peis.ontology.functionality import Port
+from peis.ontology.frames import FRAME, spatial_kind
+from peis.ontology.functionality import Port, as_property, variable
 from peis.ontology.types import Ontology, Shape, Type, misfit
+from peis.runtime.frames.placing import Origin, Placing, Setback
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tuple
 from peis.runtime.notation import read_properties
@@ -24,6 +26,7 @@ from peis.space.wire import Record
 
 if TYPE_CHECKING:
     from peis.runtime.component.component import Component
+    from peis.runtime.frames.converter import Converter
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -96,6 +99,7 @@ class Output(Declared):
         self.port = self._describe(type, properties, event=event, writable=writable)
         self._shape: Shape = "any"
         self._accept: Callable[..., Any] | None = None
+        self._framer: Component | None = None  # its component, if it names a frame
 
     def accept(self, method: F) -> F:
         """Decorate the method that sends a command to the device. The driver then `put`s what the device reports."""
@@ -105,6 +109,8 @@ class Output(Declared):
     def attach(self, me: Member, port: Port, ontology: Ontology, component: "Component") -> None:
         self._me, self.port = me, port
         self._shape = "any" if port.type in self.types else ontology.shape(port.type)
+        if FRAME in port.properties and spatial_kind(port.type, ontology):
+            self._framer = component
         if port.writable:
             plain = {"boolean": bool, "number": int | float, "text": str}.get(str(self._shape), Any)
             accept = functools.partial(self._accept, component) if self._accept else self.put
@@ -119,16 +125,23 @@ class Output(Declared):
         A `steady` value does not age.
         """
         self._check(value, event=False)
-        self.me.put(self.key, value, ttl=ttl, age=age, cause=cause, steady=steady)
+        self.me.put(self.key, self._framed(value), ttl=ttl, age=age, cause=cause, steady=steady)
 
     async def emit(self, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
         """Send an event, whose age is given as for `put`."""
         self._check(value, event=True)
-        await self.me.emit(self.key, value, age=age, cause=cause)
+        await self.me.emit(self.key, self._framed(value), age=age, cause=cause)
 
     def delete(self) -> None:
         """Delete its state, and its saved copy if it has one."""
         self.me.delete(self.key)
+
+    def _framed(self, value: Any) -> Any:
+        """Name the frame in the value too, for those who see no ports: scripts, recordings and people."""
+        if not self._framer or not isinstance(value, dict) or value.get(FRAME) is not None:
+            return value
+        frame = self.port.properties[FRAME]
+        return value | {FRAME: as_property(self._framer.bound.get(variable(frame) or "", frame))}
 
     def _check(self, value: Any, event: bool) -> None:
         if event != self.port.event:
@@ -144,6 +157,7 @@ class Inlet(Declared):
     """What the runtime needs of every port that is linked to outputs."""
 
     port: Port
+    placing: Placing | None = None  # for a spatial type. It takes effect at the next `link`.
     _bell: Arrivals
 
     def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
@@ -159,6 +173,10 @@ class Inlet(Declared):
     def expiries(self) -> dict[str, float]:
         """Return when each source stops being usable: minus infinity if it is absent."""
         raise NotImplementedError
+
+    def setbacks(self) -> dict[str, Setback]:
+        """Return each source that is of no use now for want of a transform, with the reason."""
+        return {}
 
     def rewind(self) -> None:
         raise NotImplementedError
@@ -204,10 +222,14 @@ class Input(Inlet):
         self.port = self._describe(type, properties, optional=optional, feedback=feedback, max_age=max_age)
         self.source: str | None = None
         """The address that it is linked to."""
-        self._values: Subscription | None = None
+        self._values: Subscription | Converter | None = None
+        self._converter: Converter | None = None  # the same, while it is linked through transforms
+        self._origin: Origin | None = None
+        self._told: Setback | None = None
         self._emits: Subscription | None = None
         self._missed = 0
         self._judged: tuple[Record | None, bool] = None, True  # the last state, and whether it fits our class
+        self._astray: Setback | None = None  # why its frame does not
 
     def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
@@ -216,18 +238,29 @@ class Input(Inlet):
     def link(self, sources: Sequence[str]) -> None:
         source = sources[0] if sources else None
         if self._values:
-            self._carried += [update for update in iter(self._values.take, None) if update.is_event or update.missed]
-        for subscription in (self._values, self._emits):
+            unread = (update for update in iter(self._values.take, None) if update.is_event or update.missed)
+            self._carried += (update for update in unread if not (update.is_event and self._is_astray(update)))
+        for subscription in (self._values, self._emits, self._origin):
             if subscription:
                 subscription.close()
         self.source = source
-        self._values = self._emits = None
+        self._values = self._emits = self._origin = self._converter = self._astray = None
+        self._judged = None, True
         if source:
             owner, _, key = source.partition("/")
+            self._origin = Origin(self.me, source, self.placing, self._described) if self.placing else None
             self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(self._changed)
-            self._values = self.me.subscribe(source).open(self._arrived)
-            self._values.reader.label = f"{self.me.name}/{self.key}"
+            self._subscribe(source).reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
+
+    def _subscribe(self, source: str) -> Subscription:
+        if not (self._origin and self.placing and self.placing.links):
+            self._values = self.me.subscribe(source).open(self._arrived)
+            return self._values
+        from peis.runtime.frames.converter import Converter  # it loads numpy, which most daemons do without
+
+        self._values = self._converter = Converter(self.me, self.key, self._origin, self._arrived)
+        return self._converter.source
 
     @property
     def sources(self) -> list[str]:
@@ -241,6 +274,38 @@ class Input(Inlet):
 
     def expiries(self) -> dict[str, float]:
         return {self.source: self.expiry()} if self.source else {}
+
+    def setbacks(self) -> dict[str, Setback]:
+        if not (self.source and self._origin) or self.expiry() > self.me.node.data_now():
+            return {}
+        setback = self._converter.setback(self.port.max_age) if self._converter else self._astray
+        if setback and (not self._converter or self._converter.has_failed) and self.port.optional:
+            self._tell(setback)  # its status says nothing of an input that it can do without
+        return {self.source: setback} if setback else {}
+
+    def _tell(self, setback: Setback) -> None:
+        if setback != self._told:
+            self._told = setback
+            logging.getLogger(self.me.name).warning("%s", setback.why)
+
+    def _described(self) -> None:
+        """The source's advert has come, or has changed."""
+        self._judged = None, True
+        if self._converter:
+            self._converter.wake()
+        else:
+            self.me.node.loop.call_soon(self._arrived)  # a view cannot be read while it is being told
+
+    def _is_astray(self, update: Tuple) -> Setback | None:
+        """Say so if a value that comes through no transform is not in our frame."""
+        if self._converter or not (self._origin and self.placing):
+            return None
+        frame = self._origin.frame(update.value)
+        return None if frame == self.placing.goal else self._origin.astray(frame)
+
+    @property
+    def _is_held(self) -> bool:
+        return bool(self._origin and not self._origin.is_known)
 
     def _arrived(self) -> None:
         self._bell.ring()
@@ -261,12 +326,22 @@ class Input(Inlet):
         if not (self._values and self._emits):
             return -math.inf
         record, emits = self._state(), self._emits.reader.state()
+        if self._origin and not record and emits and not self._takes_events(self._origin):
+            return -math.inf
         if not (record or emits):
             return -math.inf
         if self.port.max_age is None:
             return math.inf
         stamps = [record.stamp if record else emits[0].stamp, self._values.reader.last_event or -math.inf]
         return max(stamps) + self.port.max_age
+
+    def _takes_events(self, origin: Origin) -> bool:
+        if self._converter:
+            return not self._converter.has_failed
+        frame = origin.frame(None)
+        is_alike = not self.placing or frame == self.placing.goal or variable(frame)  # then each event says
+        self._astray = None if is_alike else origin.astray(frame)
+        return origin.is_known and not self._astray
 
     def rewind(self) -> None:
         self._carried.clear()
@@ -276,15 +351,19 @@ class Input(Inlet):
     def peek(self) -> Record | None:
         if self._carried:
             return self._carried[0]._record
-        return self._values.reader.peek() if self._values else None
+        return self._values.reader.peek() if self._values and not self._is_held else None
 
     def take(self) -> Tuple | None:
-        update = self._carried.popleft() if self._carried else self._values and self._values.take()
+        is_carried = bool(self._carried)
+        update = self._carried.popleft() if is_carried else self._values and self._values.take()
         if not update:
             return None
         self._missed += update.missed
         too_old = self.port.max_age is not None and update.age > self.port.max_age
-        if too_old or not (update.is_state or update.is_event) or not self._instantiate(update):
+        is_value = update.is_state or update.is_event
+        if astray := is_value and not is_carried and self._is_astray(update):
+            self._tell(astray)
+        if too_old or astray or not is_value or not self._instantiate(update):
             self._missed += update.is_event
             return None
         update.missed, self._missed = self._missed, 0
@@ -292,11 +371,17 @@ class Input(Inlet):
 
     def _state(self) -> Record | None:
         record = next(iter(self._values.reader.state()), None) if self._values else None
-        if not (record and self._class):
+        if self._is_held or (self._converter and self._converter.has_failed):
+            return None
+        if not record:
+            self._astray = None
+        if not (record and (self._class or self._origin)):
             return record
         if record is not self._judged[0]:
             try:
-                self._judged = record, self._instantiate(Tuple(record, 0, self.me.node.data_now))
+                update = Tuple(record, 0, self.me.node.data_now)
+                self._astray = self._is_astray(update)
+                self._judged = record, not self._astray and self._instantiate(update)
             except Error:  # it cannot even be decoded
                 self._judged = record, False
         return record if self._judged[1] else None

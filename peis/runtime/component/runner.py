@@ -117,7 +117,7 @@ class Runner:
     async def serve(self) -> None:
         """Run until cancelled. Then let the component's `finally` finish, and only then give up its leases."""
         try:
-            self._wiring.link({})
+            self._wiring.link(self._assignment)
             self._review()
             await asyncio.Future()
         finally:
@@ -135,6 +135,7 @@ class Runner:
                 self._booking.hold((), insists=False, is_in_use=False)
                 self.outlets.channels.close()
                 self._interlock.close()
+                self._wiring.close()
                 for timer in filter(None, (self._timer, last_call)):
                     timer.cancel()
                 self._component._threads.close()
@@ -197,7 +198,7 @@ class Runner:
         self._wiring.check(assignment.links)
         self._assignment, self._assigned = assignment, (by, node.now())
         self._me.work_for(assignment, booked=bool(self._functionality.uses))
-        self._wiring.link(assignment.links)
+        self._wiring.link(assignment)
         self._review()
 
     async def _control(self, verb: Verb) -> None:
@@ -226,7 +227,9 @@ class Runner:
         if unpinned and self._assignment.tasks:
             # It stays on that source until the configurator says otherwise.
             self._assignment = self._assignment.with_links(unpinned)
-        self._wiring.link(self._assignment.links)
+        links = self._wiring.still_apt(self._assignment.links)
+        self._assignment = msgspec.structs.replace(self._assignment, links=links)
+        self._wiring.link(self._assignment)
         self._review_soon()
 
     @asynccontextmanager

@@ -5,13 +5,15 @@ import math
 from collections.abc import Callable, Collection, Mapping
 
 from peis.errors import Error, Refused
-from peis.ontology.functionality import Functionality, Port
+from peis.ontology.frames import frame_of, read_via, spatial_kind
+from peis.ontology.functionality import Functionality, Port, variable
 from peis.reasons import Reason
 from peis.runtime.component.commands import Wishing
 from peis.runtime.component.component import Component, declared
 from peis.runtime.component.lifecycle import Supply
 from peis.runtime.component.ports import Inlet
-from peis.runtime.system import LINK
+from peis.runtime.frames.placing import Placing, Setback
+from peis.runtime.system import LINK, Assignment
 from peis.space.address import check_address
 
 
@@ -31,6 +33,8 @@ class Wiring:
         self._expiries: dict[str, dict[str, float]] = {}
         self._stock_taken = 0.0
         self._unmet: dict[str, Reason] = {}
+        self._setbacks: dict[str, dict[str, Setback]] = {}  # of the spatial inputs
+        self._is_program = functionality.is_program
 
         def changed(each: Inlet) -> None:
             if each.port.command:
@@ -43,7 +47,8 @@ class Wiring:
                 any(
                     new < old or (new > now) != (old > self._stock_taken) or -math.inf == old < new
                     for new, old in pairs
-                ),
+                )
+                or (each.placing is not None and each.setbacks() != self._setbacks.get(each.key)),
             )
 
         needs = {port.key: port for port in functionality.inputs}
@@ -58,11 +63,14 @@ class Wiring:
 
     @property
     def links(self) -> dict[str, str]:
-        return {each.port.link_key(source): source for each in self.inputs.values() for source in each.sources}
+        links = {each.port.link_key(source): source for each in self.inputs.values() for source in each.sources}
+        return links | {k: v for each in self.inputs.values() if each.placing for k, v in each.placing.links.items()}
 
     def check(self, links: Mapping[str, str]) -> None:
         for key, source in links.items():
-            if not any(each.port.link_key(source) == key for each in self.inputs.values()):
+            via = read_via(key)
+            is_transform = via and via[0] in {*links, *self.pinned, *self.inputs}
+            if not (is_transform or any(each.port.link_key(source) == key for each in self.inputs.values())):
                 raise Refused(f'there is no input "{key}"')
             try:
                 check_address(source)
@@ -84,11 +92,19 @@ class Wiring:
         self.pinned |= dict(links.items() - before.items())
         return {key: self.pinned.pop(key) for key in before.keys() - links.keys() if key in self.pinned}
 
-    def link(self, assigned: Mapping[str, str]) -> None:
-        me, before = self._component.me, self.links
+    def still_apt(self, assigned: Mapping[str, str]) -> dict[str, str]:
+        """Leave out the transforms that were chosen for a source which a link by hand has just replaced."""
+        before = self.links
+        replaced = {key for key in before if (self.pinned.get(key) or assigned.get(key)) != before[key]}
+        return {key: each for key, each in assigned.items() if not ((via := read_via(key)) and via[0] in replaced)}
+
+    def link(self, assignment: Assignment) -> None:
+        me, before, assigned = self._component.me, self.links, assignment.links
         for each in self.inputs.values():
             sources = each.port.linked(self.pinned) or each.port.linked(assigned)
-            if sorted(sources) != each.sources:
+            placing = self._placing(each.port, sources, assignment)
+            if sorted(sources) != each.sources or placing != each.placing:
+                each.placing = placing
                 each.link(sources)
         after = self.links
         for key in before.keys() - after.keys():
@@ -97,6 +113,20 @@ class Wiring:
             if before.get(key) != source:
                 me.put(f"{LINK}/{key}", source)
 
+    def _placing(self, port: Port, sources: list[str], assignment: Assignment) -> Placing | None:
+        kind = None if port.command else spatial_kind(port.type, self._component.ontology)
+        if not kind or variable(goal := frame_of(kind, port.bind(assignment.bound).properties)):
+            return None  # a variable that no task has bound takes any frame
+        links = set(map(port.link_key, sources))
+        transforms = {key: each for key, each in assignment.links.items() if (via := read_via(key)) and via[0] in links}
+        return Placing(kind, goal, transforms)
+
+    def close(self) -> None:
+        """Spatial inputs have timers, which would outlive the member."""
+        for each in self.inputs.values():
+            if each.placing:
+                each.link([])
+
     def rewind(self) -> None:
         for each in self.inputs.values():
             each.rewind()
@@ -104,6 +134,7 @@ class Wiring:
     def supplies(self, now: float, unawaited: Collection[str]) -> tuple[Supply, ...]:
         """Take stock of every input, and describe those that are required."""
         self._expiries = {key: self._expiries_of(each) for key, each in self.inputs.items() if not each.port.command}
+        self._setbacks = {key: each.setbacks() for key, each in self.inputs.items() if each.placing}
         self._stock_taken = now
         return tuple(self._supply(port, port.feedback or port.key in unawaited) for port in self._required)
 
@@ -123,22 +154,29 @@ class Wiring:
             expiry = math.inf
         else:
             expiry = sorted(self._expiries[port.key].values())[-port.at_least]
+        why = next((each.why for each in self._setbacks.get(port.key, {}).values()), None)
+        is_urgent = component.ontology.moves(port.type) or (why and self._is_program)  # which reads it all the same
         return Supply(
             port.key,
             None if not is_linked else str(port.bind(component.bound)) if port.many else sources[0],
             expiry,
             port.max_age,
-            grace=0 if component.ontology.moves(port.type) else component.grace,
+            grace=0 if is_urgent else component.grace,
             is_awaited=not is_unawaited,
+            why=why,
         )
 
     def stale(self, now: float) -> dict[str, str]:
-        return {
+        stale = {
             self.inputs[key].port.link_key(source): source
             for key, expiries in self._expiries.items()
             for source, expiry in expiries.items()
-            if -math.inf < expiry <= now
+            if -math.inf < expiry <= now and source not in self._setbacks.get(key, ())
         }
+        for setbacks in self._setbacks.values():
+            for each in setbacks.values():
+                stale |= each.blamed
+        return stale
 
     def unmet(self) -> dict[str, Reason]:
         self._unmet = self._find_unmet()

@@ -1,0 +1,1 @@
+"""Gives an input its values in the frame that it asks for."""
