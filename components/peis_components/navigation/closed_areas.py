@@ -5,15 +5,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta, Struct, ValidationError, convert
 
 import peis
+from peis_components.navigation.grid import Array
 
 Outline = list[tuple[float, float]]
 
 _AROUND = 0.4  # metres round a forbidden place
 _START_UP = 5.0
 _GLANCE = 0.05
+_STRIDE = 0.03  # metres
 
 
 class _OutlinedRoom(Struct):
@@ -74,3 +77,17 @@ class ClosedAreas:
 
 def _square(x: float, y: float) -> Outline:
     return [(x + _AROUND * dx, y + _AROUND * dy) for dx, dy in ((1, 1), (1, -1), (-1, -1), (-1, 1))]
+
+
+def borders_of(outlines: list[Array], within: float) -> Array:
+    """Return points along the sides of some outlines, as far as those are near the origin."""
+    points = [np.empty((0, 2))]
+    for outline in outlines:
+        sides = np.roll(outline, -1, axis=0) - outline
+        lengths = np.maximum(np.hypot(*sides.T), 1e-9)
+        directions = sides / lengths[:, None]
+        nearest = np.clip(-(outline * directions).sum(axis=1), 0, lengths)
+        near = np.hypot(*(outline + directions * nearest[:, None]).T) < within
+        along = np.clip(nearest[near, None] + np.arange(-within, within, _STRIDE), 0, lengths[near, None])
+        points.append((outline[near, None] + directions[near, None] * along[..., None]).reshape(-1, 2))
+    return np.concatenate(points)

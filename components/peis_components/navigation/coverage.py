@@ -1,156 +1,132 @@
-"""Maps a floor from laser scans and steers a round robot over all of it. It starts with no map."""
+"""Chooses where a robot drives next, so that it passes over the whole of a floor that it maps as it goes."""
 
-import heapq
 import math
-import time
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import ndimage
 
 from peis_components.localisation.pose import Pose, wrap
-from peis_components.navigation.grid import CELL, SIZE, OccupancyGrid
-from peis_components.navigation.readings import known_ranges, scan_blindness
+from peis_components.navigation.grid import CELL, SIZE, Array, Raster
+from peis_components.navigation.routes import Floor
 
-LANE = 4  # cells between waypoints
-
-Waypoint = tuple[int, int]  # a cell
+_LANE = 1.25  # radii between two lanes
+_MISSED = 0.85  # radii from its track, beyond which a place where it fits is worth going to
+_SMALLEST = 4  # cells of such places
+_CARRIED = 0.5  # metres between two poses
 _DIRECTIONS = ((1, 0), (0, 1), (-1, 0), (0, -1))
-_MOVED = 0.6  # metres from its last waypoint, at which another task or a person has taken it elsewhere
-_PATIENCE = 7.0  # seconds to reach a waypoint, beyond twice what the drive takes
-_BLOCKED = 0.7  # seconds for which it faces something that bars the way to a waypoint
-_REACH = 2.0  # metres to which a scan is mapped
-_FIRST_SCANS = 3  # that make a map to start on
+
+
+class Leg(NamedTuple):
+    path: Array
+    direction: tuple[int, int] | None = None  # if it is a lane
 
 
 class Coverage:
-    """Visits every waypoint of a lattice that the robot fits on, nearest first and straight on where it can."""
+    """It drives the lanes of a lattice, straight on where it can, and then what those left along the edges."""
 
-    def __init__(self, start: Pose, radius: float, speed: float) -> None:
-        self._grid = OccupancyGrid(start)
+    def __init__(self, start: Pose, radius: float) -> None:
         self._radius = radius
-        self.speed = speed
-        self.reach = math.inf  # of the laser
-        clearance = (radius + 0.03) / CELL
-        offsets = np.arange(-math.ceil(clearance), math.ceil(clearance) + 1)
-        self._disc = np.hypot(offsets[:, None], offsets) <= clearance
-        self._at: Waypoint = (SIZE // 2, SIZE // 2)
-        self._visited = {self._at}
-        self._shunned: set[Waypoint] = set()
-        self._route: list[Waypoint] = []
-        self._scans = 0
-        self._steered_at: float | None = None
-        self._driven_for = 0.0  # seconds, towards the next waypoint
-        self._blocked_for = 0.0
+        self._lane = max(2, round(_LANE * radius / CELL))  # in cells
+        self._gaps = Raster(start, np.float32(np.inf))  # from each cell to its track
+        self._shunned: list[Array] = []  # places that it could not get to
+        self._has_retried = False
+        self._is_edging = False
+        self._last = np.array(start[:2])
 
-    @property
-    def area(self) -> float:
-        return len(self._visited) * (LANE * CELL) ** 2
+    def cleaned(self) -> dict[str, Any]:
+        """Return what it has passed over, as a value of the type CleanedArea."""
+        grid = self._gaps.cropped(self._gaps.values <= self._radius)
+        return grid | {"cells": grid["cells"] <= self._radius}
 
-    def map(self) -> dict[str, Any]:
-        return self._grid.known()
+    def move(self, shift: Pose) -> None:
+        self._gaps.move(shift)
+        self._shunned = [shift.placed(each) for each in self._shunned]
+        self._last = shift.placed(self._last)
 
-    def route(self) -> NDArray[np.float64]:
-        return np.array([self._grid.place(each) for each in (self._at, *self._route)])
+    def visit(self, pose: Pose) -> None:
+        here = np.array(pose[:2])
+        step = here - self._last if math.dist(here, self._last) < _CARRIED else np.zeros(2)
+        self._last = here
+        reach = math.ceil((self._radius + math.hypot(*step)) / CELL) + 1
+        x, y = (slice(max(0, each - reach), min(SIZE, each + reach + 1)) for each in self._gaps.cells(here))
+        offsets = self._gaps.place(*np.mgrid[x, y]) - here
+        along = np.clip(offsets @ step / max(step @ step, 1e-12), -1, 0)
+        gaps = np.linalg.norm(offsets - along[..., None] * step, axis=-1)
+        self._gaps.values[x, y] = np.minimum(self._gaps.values[x, y], gaps)
 
-    def covered(self) -> dict[str, Any]:
-        """Return a square around each visited waypoint, as a value of the type CleanedArea."""
-        visited = np.array(list(self._visited))
-        columns, rows = ((visited - visited.min(axis=0)) // LANE).T
-        cells = np.zeros((rows.max() + 1, columns.max() + 1), bool)
-        cells[rows, columns] = True
-        (x, y), size = self._grid.place(tuple(visited.min(axis=0))), LANE * CELL
-        return {"cells": cells, "x": x - size / 2, "y": y - size / 2, "resolution": size}
+    def shun(self, leg: Leg) -> None:
+        """Give up on what a leg was to reach next."""
+        ahead = (leg.path - self._last) @ leg.direction > 0.6 * self._lane * CELL if leg.direction else [False]
+        self._shunned.append(leg.path[np.argmax(ahead) if np.any(ahead) else -1])
 
-    def steer(
-        self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any], now: float | None = None
-    ) -> tuple[float, float] | None:
-        """Return a linear and an angular velocity, or None when no waypoint is left. `now` is in seconds."""
-        now = time.monotonic() if now is None else now
-        elapsed = 0 if self._steered_at is None else now - self._steered_at
-        self._steered_at = now
-        ranges = known_ranges(ranges)
-        self._grid.add_scan(pose, angles, ranges, min(_REACH, self.reach))
-        if scan_blindness(angles, ranges):
-            return 0.0, 0.0
-        if math.dist(pose[:2], self._grid.place(self._at)) > _MOVED:
-            self._start_again(pose)
-        self._scans += 1
-        if self._scans < _FIRST_SCANS:
-            return 0.0, 0.0
-        self._driven_for += elapsed
-        self._update_route(pose)
-        if not self._route:
+    def next_leg(self, floor: Floor, pose: Pose) -> Leg | None:
+        """Return None when nothing is left that it can get to."""
+        for is_edging in (False, True):
+            self._is_edging = is_edging
+            is_wanted = self._wanted(floor)
+            lanes = [self._along(floor, is_wanted, start, each) for start in self._starts(pose) for each in _DIRECTIONS]
+            if lane := max(filter(None, lanes), key=lambda each: _merit(each, pose), default=None):
+                return lane
+            if is_wanted.any() and (route := floor.route_to_nearest(pose[:2], is_wanted)):
+                return Leg(route.points)
+        if self._shunned and not self._has_retried:  # someone may have stood there
+            self._has_retried = True
+            self._shunned = []
+            return self.next_leg(floor, pose)
+        return None
+
+    def revised(self, leg: Leg, floor: Floor, pose: Pose) -> Leg | None:
+        """Return a leg as it is on a newer map, or None if it is no longer worth driving."""
+        rest = leg.path[np.hypot(*(leg.path - pose[:2]).T).argmin() :]
+        if math.dist(rest[0], pose[:2]) > _CARRIED:
             return None
+        if leg.direction:
+            longer = self._along(floor, self._wanted(floor), rest[0], leg.direction)
+            if longer and len(longer.path) >= len(rest):
+                return longer
+        beyond = rest[np.hypot(*(rest - pose[:2]).T) > 0.35]
+        return leg if floor.is_clear[floor.index(np.vstack([beyond, rest[-1:]]))].all() else None
 
-        x, y = self._grid.place(self._route[0])
-        error = wrap(math.atan2(y - pose.y, x - pose.x) - pose.heading)
-        # The scan has the last word, since the pose and so the map may have drifted.
-        room = self._room_ahead(angles, ranges)
-        if room < 0.01 and abs(error) < 0.2:
-            self._blocked_for += elapsed
-        linear = min(self.speed * math.cos(error), 2.5 * max(0.0, room)) if abs(error) < 0.5 else 0.0
-        return float(linear), max(-2.5, min(2.5, 3.5 * error))
+    def _starts(self, pose: Pose) -> list[Array]:
+        cell = np.array(self._gaps.cells(pose[:2]))
+        if not self._is_edging:
+            cell = SIZE // 2 + self._lane * np.rint((cell - SIZE // 2) / self._lane)
+        start = self._gaps.place(*cell)
+        return [start] if math.dist(start, pose[:2]) < 0.5 * self._lane * CELL else []
 
-    def _start_again(self, pose: Pose) -> None:
-        column, row = self._grid.cells(np.array(pose[:2]))
-        self._at = LANE * round(int(column) / LANE), LANE * round(int(row) / LANE)
-        self._visited.add(self._at)
-        self._scans = 0
-        self._take([])
+    def _wanted(self, floor: Floor) -> Array:
+        is_wanted = floor.is_clear
+        cells = np.argwhere(is_wanted)
+        places = floor.place(cells)
+        x, y = self._gaps.cells(places)
+        if self._is_edging:
+            is_left = self._gaps.values[x, y] > _MISSED * self._radius
+        else:
+            is_on_lattice = ((x - SIZE // 2) % self._lane == 0) & ((y - SIZE // 2) % self._lane == 0)
+            is_left = is_on_lattice & (self._gaps.values[x, y] > 0.45 * self._lane * CELL)
+        is_left &= (np.minimum(x, y) > 0) & (np.maximum(x, y) < SIZE - 1)
+        for place in self._shunned:
+            is_left &= np.hypot(*(places - place).T) > 0.75 * self._lane * CELL
+        is_wanted[tuple(cells.T)] = is_left
+        if self._is_edging:
+            patches, _ = ndimage.label(is_wanted)
+            is_wanted &= np.bincount(patches.ravel())[patches] >= _SMALLEST
+        return is_wanted
 
-    def _update_route(self, pose: Pose) -> None:
-        if self._route and math.dist(pose[:2], self._grid.place(self._route[0])) < 0.07:
-            self._at = self._route[0]
-            self._visited.add(self._at)
-            self._take(self._route[1:])
-        is_late = (self._driven_for - _PATIENCE) * self.speed > 2 * LANE * CELL
-        if self._route and (is_late or self._blocked_for > _BLOCKED):
-            self._shunned.add(self._route[0])
-        if not (self._route and self._is_open(self._at, self._route[0])):
-            self._take(self._search(pose.heading))
+    def _along(self, floor: Floor, is_wanted: Array, start: Array, direction: tuple[int, int]) -> Leg | None:
+        """Return the lane from a place to the last wanted cell before an obstacle, or before floor that is clean."""
+        points = start + CELL * np.arange(SIZE // 2)[:, None] * direction
+        cells = floor.index(points)
+        is_blocked = ~floor.is_clear[cells]
+        is_blocked[:2] = False
+        wanted = np.flatnonzero(is_wanted[cells][: is_blocked.argmax() if is_blocked.any() else None])
+        breaks = np.flatnonzero(np.diff([0, *wanted]) > 1.5 * self._lane + 1)
+        wanted = wanted[: breaks[0]] if len(breaks) else wanted
+        return Leg(points[: wanted[-1] + 1], direction) if len(wanted) and wanted[-1] > 1 else None
 
-    def _take(self, route: list[Waypoint]) -> None:
-        self._route = route
-        self._driven_for = 0.0
-        self._blocked_for = 0.0
 
-    def _room_ahead(self, angles: NDArray[Any], ranges: NDArray[Any]) -> float:
-        """Return how far it can drive straight on."""
-        is_hit = np.isfinite(ranges)
-        ahead = ranges[is_hit] * np.cos(angles[is_hit])
-        aside = ranges[is_hit] * np.sin(angles[is_hit])
-        radius = self._radius + 0.01
-        in_path = (ahead > 0) & (np.abs(aside) < radius)
-        gaps = ahead[in_path] - np.sqrt(radius**2 - aside[in_path] ** 2)
-        return float(gaps.min(initial=self.reach - radius)) - 0.01
-
-    def _is_open(self, here: Waypoint, there: Waypoint) -> bool:
-        between = (here[0] + there[0]) // 2, (here[1] + there[1]) // 2
-        if there in self._shunned:
-            return False
-        # Where the robot has been, it fits, whatever a drifted map says: so it is never walled in.
-        if here in self._visited and there in self._visited:
-            return True
-        return self._grid.is_clear(there, self._disc) and self._grid.is_clear(between, self._disc)
-
-    def _search(self, heading: float) -> list[Waypoint]:
-        facing = round(heading / (math.pi / 2)) % 4
-        queue: list[tuple[float, Waypoint, int, Waypoint]] = [(0, self._at, facing, self._at)]
-        came_from: dict[Waypoint, Waypoint] = {}
-        while queue:
-            cost, here, facing, before = heapq.heappop(queue)
-            if here in came_from:
-                continue
-            came_from[here] = before
-            if here not in self._visited:
-                route = [here]
-                while came_from[route[-1]] != self._at:
-                    route.append(came_from[route[-1]])
-                return route[::-1]
-            for direction, (dx, dy) in enumerate(_DIRECTIONS):
-                there = here[0] + LANE * dx, here[1] + LANE * dy
-                if there not in came_from and self._is_open(here, there):
-                    step = 1.0 if direction == facing else 1.6
-                    heapq.heappush(queue, (cost + step, there, direction, here))
-        return []
+def _merit(lane: Leg, pose: Pose) -> tuple[bool, int]:
+    assert lane.direction
+    is_straight_on = abs(wrap(math.atan2(lane.direction[1], lane.direction[0]) - pose.heading)) < 0.4
+    return is_straight_on, len(lane.path)

@@ -1,58 +1,108 @@
 """A map of the floor, built from evidence."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage
 
 from peis_components.localisation.pose import Pose
-from peis_components.navigation.readings import known_ranges
+from peis_components.localisation.scans import Beams
+
+Array = NDArray[Any]
 
 CELL = 0.05
 SIZE = 800  # cells a side: 20 m each way from the start
+OBSTACLE, TOUCHING, UNKNOWN = 100, 99, -1
+
+_RAYS = 360  # along which a scan frees the floor
+_CLEARANCE = 1.2  # cells, for the map's coarseness
 
 
-class OccupancyGrid:
-    def __init__(self, centre: Pose) -> None:
-        self._corner = np.array([centre.x, centre.y]) - CELL * SIZE / 2
-        self._evidence = np.zeros((SIZE, SIZE), np.int8)  # above 0 is occupied, below 0 is free
+class Raster:
+    """A value for each cell of the floor, by x and then y. The cells of all rasters line up."""
 
-    def cells(self, points: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        index = np.clip(np.rint((points - self._corner) / CELL).astype(np.intp), 0, SIZE - 1)
+    def __init__(self, centre: Pose, blank: np.generic) -> None:
+        self._blank = blank
+        self._corner = np.rint(np.divide(centre[:2], CELL)) - SIZE // 2  # in cells
+        self.values = np.full((SIZE, SIZE), blank)
+
+    def cells(self, points: Any) -> tuple[Any, Any]:
+        index = np.clip((np.rint(np.divide(points, CELL)) - self._corner).astype(np.intp), 0, SIZE - 1)
         return index[..., 0], index[..., 1]
 
-    def place(self, cell: tuple[int, int]) -> tuple[float, float]:
-        return self._corner[0] + cell[0] * CELL, self._corner[1] + cell[1] * CELL
+    def place(self, x: Any, y: Any) -> Array:
+        return np.asarray((self._corner + np.stack([x, y], axis=-1)) * CELL)
 
-    def add_scan(self, pose: Pose, angles: NDArray[Any], ranges: NDArray[Any], reach: float) -> None:
+    def move(self, shift: Pose) -> None:
+        """Carry all that it holds along with a motion of the whole floor."""
+        old = self._corner
+        self._corner = np.rint(shift.placed((old + SIZE // 2) * CELL) / CELL) - SIZE // 2
+        back = shift.inverse()
+        cos, sin = math.cos(back.heading), math.sin(back.heading)
+        offset = back.placed(self._corner * CELL) / CELL - old
+        self.values = ndimage.affine_transform(
+            self.values, [[cos, -sin], [sin, cos]], offset, order=0, cval=self._blank
+        )
+
+    def cropped(self, is_kept: Array) -> dict[str, Any]:
+        """Return the rectangle round some cells, as a value of the type Grid."""
+        left, right = _extent(is_kept.any(axis=1))
+        bottom, top = _extent(is_kept[left : right + 1].any(axis=0))
+        x, y = (self.place(left, bottom) - CELL / 2).tolist()
+        return {"cells": self.values[left : right + 1, bottom : top + 1].T, "x": x, "y": y, "resolution": CELL}
+
+
+class OccupancyGrid(Raster):
+    """Above 0 is occupied, and below 0 is free."""
+
+    def __init__(self, centre: Pose) -> None:
+        super().__init__(centre, np.int8(0))
+
+    def add_scan(self, pose: Pose, beams: Beams, reach: float) -> None:
         """A beam whose range is unknown is no evidence either way."""
-        ranges = known_ranges(ranges)
-        rays = np.column_stack([np.cos(angles + pose.heading), np.sin(angles + pose.heading)])
+        some = slice(None, None, max(1, len(beams.ranges) // _RAYS))
         steps = np.arange(0, reach, CELL)
-        ray, step = np.nonzero(steps < ranges[:, None] - 1.5 * CELL)
-        near = ranges < reach
-        self.add(pose[:2] + rays[ray] * steps[step, None], pose[:2] + rays[near] * ranges[near, None])
+        ray, step = np.nonzero(steps < beams.ranges[some, None] - 1.5 * CELL)
+        free = beams.starts[some][ray] + beams.rays[some][ray] * steps[step, None]
+        self.add(pose.placed(free), pose.placed(beams.hits(reach)))
 
-    def add(self, free: NDArray[Any], blocked: NDArray[Any]) -> None:
+    def add(self, free: Array, blocked: Array) -> None:
         """Take points on the floor. A hit outweighs three misses, so what is thin stays and what has gone fades."""
         misses, hits = self.cells(free), self.cells(blocked)
-        self._evidence[misses] = np.maximum(self._evidence[misses] - 1, -4)
-        self._evidence[hits] = np.minimum(self._evidence[hits] + 3, 12)
+        self.values[misses] = np.maximum(self.values[misses] - 1, -4)
+        self.values[hits] = np.minimum(self.values[hits] + 3, 12)
 
     def known(self) -> dict[str, Any]:
         """Return the part that has been seen, as a value of the type OccupancyGrid."""
-        left, right = _extent(self._evidence.any(axis=1))
-        bottom, top = _extent(self._evidence.any(axis=0))
-        evidence = self._evidence[left : right + 1, bottom : top + 1].T
-        x, y = self.place((left, bottom))
-        cells = np.select([evidence > 0, evidence < 0], [100, 0], -1).astype(np.int8)
-        return {"cells": cells, "x": x - CELL / 2, "y": y - CELL / 2, "resolution": CELL}
+        known = self.cropped(self.values != 0)
+        evidence = known["cells"]
+        return known | {"cells": np.where(evidence > 0, np.int8(OBSTACLE), -(evidence == 0).view(np.int8))}
 
-    def is_clear(self, cell: tuple[int, int], disc: NDArray[np.bool_]) -> bool:
-        x, y, half = *cell, len(disc) // 2
-        if not (half <= x < SIZE - half and half <= y < SIZE - half and self._evidence[x, y] < 0):
-            return False
-        return not (self._evidence[x - half : x + half + 1, y - half : y + half + 1][disc] > 0).any()
+
+def grown(is_in: Array, radius: float) -> Array:
+    """Return where a round robot, with its radius in cells, would touch some cells."""
+    radius += _CLEARANCE
+    reach = int(radius)
+    padded = np.pad(is_in, reach)
+    rows, columns = is_in.shape
+    widened = padded[:, reach : reach + columns].copy()
+    touching = np.zeros_like(is_in)
+    half = 0
+    for row in range(reach, -1, -1):  # the disc, from its narrowest rows to its widest
+        while math.hypot(row, half + 1) <= radius:
+            half += 1
+            widened |= padded[:, reach - half : reach - half + columns]
+            widened |= padded[:, reach + half : reach + half + columns]
+        touching |= widened[reach - row : reach - row + rows] | widened[reach + row : reach + row + rows]
+    return touching
+
+
+def inflated(cells: Array, radius: float) -> Array:
+    """Mark where a round robot, with its radius in cells, would touch an obstacle."""
+    is_obstacle = cells == OBSTACLE
+    return np.where(grown(is_obstacle, radius) & ~is_obstacle, np.int8(TOUCHING), cells)
 
 
 def _extent(is_seen: ArrayLike) -> tuple[int, int]:

@@ -1,21 +1,23 @@
 """Where one robot can be, grounded in three ways: in a 2D scan, in 3D points, and in the ground's slope."""
 
+import asyncio
 import math
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 from scipy import ndimage
 
 import peis
 from peis_components.localisation.pose import Pose
-from peis_components.navigation.grid import CELL, OccupancyGrid
-from peis_components.navigation.readings import beams, cloud_blindness, known_points, posed, scan_blindness
-from peis_components.navigation.routes import inflated
+from peis_components.localisation.trajectory import Trajectory
+from peis_components.navigation.blindness import cloud_blindness, known_points
+from peis_components.navigation.grid import CELL, Array
+from peis_components.navigation.survey import LaserSurvey, Sight, Survey, note_pose
 
-Array = NDArray[Any]
 Length = Annotated[float, Meta(gt=0, le=10)]
+Division = Callable[[Pose, Array, Array], tuple[Array, Array]]
 
 _PATCH = 0.1  # metres of ground that count as one height
 
@@ -29,46 +31,60 @@ class _Grounding(peis.Component):
     reading: ClassVar[peis.Input]
     map = peis.Output("Navigability", of="<robot>")
 
-    def setup(self) -> None:
-        self._grid: OccupancyGrid | None = None  # outlives a pause
+    _survey: Survey
 
-    def _add(self, grid: OccupancyGrid, pose: Pose, reading: dict[str, Any]) -> str | None:
-        """Take a reading in, and say why it does not show the way ahead, if so."""
-        raise NotImplementedError
-
-    def ground(self, pose: Pose, reading: dict[str, Any]) -> dict[str, Any]:
-        """Take a reading in, and return the map."""
-        self._grid = self._grid or OccupancyGrid(pose)
-        blindness = self._add(self._grid, pose, reading)
-        known = self._grid.known()
-        cells = inflated(known["cells"], self.radius / CELL)
-        return known | {"cells": cells, "radius": self.radius, "blind": blindness}
+    def _is_fixed(self) -> bool:
+        return False
 
     async def run(self) -> None:
-        async for pose, t in posed(self, self.pose, self.reading):
-            self.map.put(self.ground(pose, t.value) | {"time": t.value.get("time")}, cause=t)
+        survey, now = self._survey, asyncio.get_running_loop().time
+        survey.follow(Trajectory())
+        async for port, t in self.updates():
+            if port is self.pose:
+                note_pose(survey.trajectory, t, now())
+            elif port is self.reading:
+                survey.add(t)
+            if surveyed := survey.update(self._is_fixed()):
+                self.map.put(surveyed[0], cause=surveyed[1])
+            self.waiting_for = survey.waiting_for
 
 
 class FromScan(_Grounding):
     """It takes the floor to be flat, and nothing to overhang it."""
 
     reading = peis.Input("LaserScan", of="<robot>", max_age=3)
+    fix = peis.Input("PoseFix", of="<robot>", optional=True)
 
-    def _add(self, grid: OccupancyGrid, pose: Pose, reading: dict[str, Any]) -> str | None:
-        angles, ranges = beams(reading)
-        grid.add_scan(pose, angles, ranges, min(self.reach, reading["range_max"]))
-        return scan_blindness(angles, ranges)
+    def setup(self) -> None:
+        self._survey = LaserSurvey(self.radius, self.reach)
+
+    def _is_fixed(self) -> bool:
+        return self.fix.source == self.pose.source
+
+
+class _CloudSurvey(Survey):
+    """A cloud is not matched, so the map is as good as the poses."""
+
+    def __init__(self, radius: float, reach: float, height: float, divide: Division) -> None:
+        super().__init__(radius, reach)
+        self._height = height
+        self._divide = divide
+
+    def _see(self, reading: dict[str, Any], time: float, is_fix: bool) -> Sight:
+        pose, points = self.trajectory.frame.then(self.trajectory.at(time)), known_points(reading)
+        near = points[np.hypot(points[:, 0], points[:, 1]) < self.reach]
+        free, blocked = self._divide(pose, pose.placed(near[:, :2]), near[:, 2])
+        self._grid_at(pose).add(free, blocked)
+        _, distinct = np.unique(np.rint(blocked * 2 / CELL) @ (1, 1e6), return_index=True)
+        return Sight(pose, blocked[distinct], self.reach, cloud_blindness(points, self._height))
 
 
 class _FromCloud(_Grounding):
     height: Length
     reading = peis.Input("PointCloud", of="<robot>", max_age=3)
 
-    def _add(self, grid: OccupancyGrid, pose: Pose, reading: dict[str, Any]) -> str | None:
-        points = known_points(reading)
-        near = points[np.hypot(points[:, 0], points[:, 1]) < self.reach]
-        grid.add(*self._divide(pose, pose.placed(near[:, :2]), near[:, 2]))
-        return cloud_blindness(points, self.height)
+    def setup(self) -> None:
+        self._survey = _CloudSurvey(self.radius, self.reach, self.height, self._divide)
 
     def _divide(self, pose: Pose, places: Array, heights: Array) -> tuple[Array, Array]:
         """Return the places that are free, and those that are blocked."""

@@ -1,37 +1,25 @@
-"""Plans routes on a navigability map, whichever way it was grounded, and steers along them."""
+"""Plans routes on a navigability map, whichever way it was grounded."""
 
 import copy
-import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from skimage.draw import polygon
 from skimage.graph import MCP_Geometric
 
-from peis_components.localisation.pose import Pose, wrap
+from peis_components.localisation.pose import Pose
+from peis_components.navigation.grid import OBSTACLE, TOUCHING, UNKNOWN, Array, grown, inflated
 
-Array = NDArray[Any]
 Point = Sequence[float] | Array
 
-OBSTACLE, TOUCHING, UNKNOWN = 100, 99, -1
 FARTHEST = 30.0  # metres to a goal
 _MARGIN = 1.0  # metres of unknown floor around what is known
-_CLEARANCE = 1.2  # cells, for the map's coarseness
 _ESCAPE = 0.3  # metres in which a robot that is too near something may move all the same
 _BESIDE = 0.4
-_AHEAD = 0.25
-
-
-def inflated(cells: Array, radius: float) -> Array:
-    """Mark where a round robot, with its radius in cells, would touch an obstacle."""
-    if not (cells == OBSTACLE).any():
-        return cells
-    gaps = ndimage.distance_transform_edt(cells != OBSTACLE)
-    return np.where((gaps > 0) & (gaps <= radius + _CLEARANCE), TOUCHING, cells).astype(np.int8)
+_NEARBY = 1.5  # metres around the robot in which it first looks for the nearest of many goals
 
 
 def footprint(anchor: dict[str, Any], margin: float = 0) -> Array:
@@ -47,9 +35,9 @@ class Route:
 
 
 class Floor:
-    """A map, grown to hold the robot and its goal."""
+    """A map, grown to hold the robot and its goal. `closed` are outlines to keep out of, or to leave."""
 
-    def __init__(self, map: dict[str, Any], *places: Point) -> None:
+    def __init__(self, map: dict[str, Any], *places: Point, closed: Iterable[Any] = ()) -> None:
         self._cell = map["resolution"]
         self._radius = map.get("radius", 0)
         corner = np.array([map["x"], map["y"]])
@@ -62,8 +50,31 @@ class Floor:
         self._is_outside = np.zeros(self._cells.shape, bool)
         if self._radius:  # what was cut off at the map's edge
             self._cells = inflated(self._cells, self._radius / self._cell)
+        self._is_closed = np.zeros(self._cells.shape, bool)
+        self._is_open = np.ones(self._cells.shape, bool)  # clear of the closed areas, with the robot's whole body
+        self._is_leavable = np.zeros(self._cells.shape, bool)
+        for outline in closed:
+            self._close(outline, places[0])
 
-    def _index(self, points: Any) -> Any:
+    def _close(self, outline: Any, start: Point) -> None:
+        area = np.zeros(self._cells.shape, bool)
+        area[self._inside(outline)] = True
+        around = grown(area, self._radius / self._cell + 0.5)
+        self._is_open &= ~around
+        if area[self.index(start)]:
+            self._is_leavable |= around
+        else:
+            self._is_closed |= area
+
+    @property
+    def is_clear(self) -> Array:
+        """Where the robot is known to fit, and may be."""
+        return np.asarray((self._cells >= 0) & (self._cells < TOUCHING) & self._is_open)
+
+    def place(self, cells: Any) -> Array:
+        return np.asarray(self._corner + (np.array(cells) + 0.5) * self._cell)
+
+    def index(self, points: Any) -> Any:
         cells = np.floor((np.array(points) - self._corner) / self._cell).astype(int)
         return tuple(np.clip(cells, 0, np.array(self._cells.shape) - 1).T)
 
@@ -81,7 +92,7 @@ class Floor:
 
     def room_along(self, points: Array) -> float:
         """Return how near some points come to an obstacle."""
-        return float(ndimage.distance_transform_edt(self._cells != OBSTACLE)[self._index(points)].min() * self._cell)
+        return float(ndimage.distance_transform_edt(self._cells != OBSTACLE)[self.index(points)].min() * self._cell)
 
     def confine(self, rooms: Sequence[Any]) -> None:
         """Take what is in no room, nor between two, to be wall until it is seen to be free."""
@@ -91,41 +102,50 @@ class Floor:
                 indoors[self._inside(outline)] = True
             self._is_outside = ~ndimage.binary_closing(indoors, np.ones((7, 7))) & (self._cells != 0)
 
-    def route(self, start: Point, goal: Point, closed: Sequence[Any] = ()) -> Route | None:
-        """It may lead over unknown floor, at a price, which the robot sees as it nears.
-
-        `closed` are outlines to keep out of, or to leave.
-        """
-        here, there = self._index(start), self._index(goal)
-        is_free = (self._cells < TOUCHING) & ~self._is_outside
-        costs = np.where(self._cells == UNKNOWN, 2.5, 1.0)
-        costs += 3 * np.exp(-ndimage.distance_transform_edt(is_free) * self._cell / 0.1)  # keep to the middle
-        for outline in closed:
-            area = np.zeros_like(is_free)
-            area[self._inside(outline)] = True
-            costs[area] = 10 if area[here] else np.inf
-        x, y = np.ogrid[: len(costs), : costs.shape[1]]
-        may_leave = (self._cells == TOUCHING) & (np.hypot(x - here[0], y - here[1]) * self._cell < _ESCAPE)
-        costs[~is_free] = np.where(may_leave, costs + 30, np.inf)[~is_free]
-        costs[here] = 1
-        if self._cells[there] >= TOUCHING and is_free.any():  # beside it will do
+    def route(self, start: Point, goal: Point) -> Route | None:
+        """It may lead over unknown floor, at a price, which the robot sees as it nears."""
+        there = self.index(goal)
+        is_free = (self._cells < TOUCHING) & ~self._is_outside & (self._is_open | self._is_leavable)
+        if not is_free[there] and not self._is_outside[there] and is_free.any():  # beside it will do
+            x, y = np.ogrid[: len(is_free), : is_free.shape[1]]
             gaps = np.where(is_free, np.hypot(x - there[0], y - there[1]), np.inf)
             if gaps.min() * self._cell < _BESIDE:
                 there = np.unravel_index(gaps.argmin(), gaps.shape)
-        search = MCP_Geometric(costs)
-        totals, _ = search.find_costs([here], [there])
-        cost = totals[there]
-        if not np.isfinite(cost):
+        is_goal = np.zeros_like(is_free)
+        is_goal[there] = True
+        return self._search(start, is_goal, is_free, np.inf)
+
+    def route_to_nearest(self, start: Point, is_goal: Array) -> Route | None:
+        """It keeps to floor that is known."""
+        is_clear = self.is_clear
+        nearby = self._search(start, is_goal, is_clear, _NEARBY)
+        return nearby or self._search(start, is_goal, is_clear, np.inf)
+
+    def _search(self, start: Point, is_goal: Array, is_free: Array, within: float) -> Route | None:
+        cell = np.array(self.index(start))
+        low = np.maximum(cell - within / self._cell, 0).astype(int)
+        high = np.minimum(cell + within / self._cell, is_free.shape).astype(int)
+        window = slice(low[0], high[0]), slice(low[1], high[1])
+        here = tuple(cell - low)
+        costs = self._costs(window, is_free[window], here)
+        ends = np.argwhere(is_goal[window] & np.isfinite(costs))
+        if not len(ends):
             return None
-        return Route(self._corner + (np.array(search.traceback(there)) + 0.5) * self._cell, cost * self._cell)
+        search = MCP_Geometric(costs)
+        totals, _ = search.find_costs([here], ends, find_all_ends=False)
+        there = tuple(ends[totals[tuple(ends.T)].argmin()])
+        if not np.isfinite(totals[there]):
+            return None
+        return Route(self.place(low + search.traceback(there)), totals[there] * self._cell)
 
-
-def steer(pose: Pose, points: Array, speed: float) -> tuple[float, float]:
-    """Return a linear and an angular velocity towards a point a little way along."""
-    away = np.linalg.norm(points - pose[:2], axis=1)
-    nearest = int(away.argmin())
-    beyond = np.flatnonzero(away[nearest:] > _AHEAD)
-    x, y = points[nearest + beyond[0]] if len(beyond) else points[-1]
-    error = wrap(math.atan2(y - pose.y, x - pose.x) - pose.heading)
-    linear = min(speed * math.cos(error), 1.5 * away[-1] + 0.05) if abs(error) < 0.5 else 0.0
-    return float(linear), max(-2.0, min(2.0, 2.5 * error))
+    def _costs(self, window: tuple[slice, slice], is_free: Array, here: tuple[int, ...]) -> Array:
+        cells = self._cells[window]
+        costs = np.where(cells == UNKNOWN, 2.5, 1.0)
+        costs += 3 * np.exp(-ndimage.distance_transform_edt(is_free) * self._cell / 0.1)  # keep to the middle
+        costs[self._is_leavable[window]] += 9
+        x, y = np.ogrid[: len(costs), : costs.shape[1]]
+        may_leave = (cells != OBSTACLE) & (np.hypot(x - here[0], y - here[1]) * self._cell < _ESCAPE)
+        costs[~is_free] = np.where(may_leave, costs + 30, np.inf)[~is_free]
+        costs[self._is_closed[window]] = np.inf
+        costs[here] = 1
+        return np.asarray(costs)

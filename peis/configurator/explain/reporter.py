@@ -165,9 +165,16 @@ def _deployed(report: Report, configuration: Configuration, look: Look) -> Repor
         return replace(report, why=because(Kind.STARTING), settling=True)
     if all(statuses[goal.option.name].state == "done" for goal in configuration.goals):
         return replace(report, state="done")
+    held_up = {
+        name: because(Kind.HINDERED, statuses[name].why, name=name, state="held up")
+        for name in essential
+        if statuses[name].is_held_up
+    }
     for name in (each for each in essential if statuses[each].state not in ("running", "done")):
         status = statuses[name]
         why = because(Kind.HINDERED if status.why else Kind.NOT_RUNNING, status.why, name=name, state=status.state)
+        if status.why and status.why.kind is Kind.ABSENT:  # its source may know why
+            why = held_up.get(str(status.why.facts["address"]).partition("/")[0], why)
         is_overdue = name in observation.stuck or not observation.suspected.isdisjoint(report.links.values())
         return replace(report, why=why, settling=not is_overdue)
     for goal, want in zip(configuration.goals, configuration.demand.wants, strict=True):
@@ -176,10 +183,7 @@ def _deployed(report: Report, configuration: Configuration, look: Look) -> Repor
             return replace(report, why=because(Kind.NO_VALUE, address=goal.address))
         if want.max_age and observation.now - written > want.max_age:
             return replace(report, why=because(Kind.STALE, address=goal.address, seconds=want.max_age))
-    for name in (each for each in essential if statuses[each].is_held_up):
-        why = because(Kind.HINDERED, statuses[name].why, name=name, state="held up")
-        return replace(report, state="running", why=why)
-    return replace(report, state="running")
+    return replace(report, state="running", why=next(iter(held_up.values()), report.why))
 
 
 def _has_ended(request: Request, report: Report, look: Look) -> bool:

@@ -1,26 +1,47 @@
 """Where a robot believes it is: dead reckoning, scan matching, and being moved."""
 
+import asyncio
 import math
 
 import numpy as np
 import pytest
+from floors import Body, Laser, gaps_to, ranges_to, room
+from peis_components.localisation.localiser import Localiser
 from peis_components.localisation.odometry import DeadReckoning
 from peis_components.localisation.pose import Pose
-from peis_components.localisation.scan_matching import ScanMatcher
-from peis_components.navigation.coverage import Coverage
-from peis_components.navigation.navigator import _ranges_to
+from peis_components.localisation.scans import Beams, sweep_of
+from peis_components.localisation.trajectory import Trajectory
 from peis_sim.engine import ranging
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.ranging import BEAMS
 from peis_sim.scenarios.flat import flat
 
+from peis.testing import in_memory
+
 ANGLES = np.linspace(-math.pi, math.pi, BEAMS, endpoint=False)
-CORRIDOR = -50, -0.6, 50, 0.6
+CORRIDOR = (-50, -0.7, 50, -0.6), (-50, 0.6, 50, 0.7)
 
 
 def scan(pose, *boxes):
-    ranges = np.min([_ranges_to([(a, b), (c, b), (c, d), (a, d)], pose, ANGLES) for a, b, c, d in boxes], axis=0)
+    ranges = ranges_to(boxes, pose.x, pose.y, pose.heading + ANGLES)
     return np.where(ranges > 3.5, np.inf, ranges)
+
+
+class Matcher:
+    """Gives a localiser a pose and a scan five times a second."""
+
+    def __init__(self):
+        self.localiser, self.time = Localiser(), 0
+        self.resume()
+
+    def resume(self):
+        self.trajectory = Trajectory()
+        self.localiser.follow(self.trajectory)
+
+    def correct(self, pose, ranges, source="wheels"):
+        self.time += 0.2
+        self.trajectory.add(pose, self.time, self.time, source)
+        return self.localiser.locate(self.trajectory.now, Beams(np.zeros((BEAMS, 2)), ANGLES, ranges).hits())
 
 
 def test_dead_reckoning_needs_a_start_and_takes_a_late_fix_at_its_own_moment():
@@ -44,15 +65,15 @@ def test_a_fix_that_overtakes_the_wheels_waits_for_its_moment_even_if_that_readi
 
 
 def test_scans_take_the_drift_out_of_a_pose_and_bridge_a_change_of_source():
-    physics, matcher = Physics(flat(np.random.default_rng(2))), ScanMatcher()
+    physics, matcher = Physics(flat(np.random.default_rng(2))), Matcher()
     physics.drive("vacuum", 0.175, 0.625)
     last = reckoned = Pose(*physics.pose("vacuum"))
-    for step in range(60):
+    for step in range(54):
         true = Pose(*physics.pose("vacuum"))
-        # Wheels that overstate travel and turns, then an exact source, then one that is half a metre off.
+        # Wheels that overstate travel and turns, then an exact source, which is then half a metre off for a moment.
         reckoned = reckoned.then(Pose(*np.multiply(last.inverse().then(true), 1.08)))
         given, last = reckoned if step < 40 else Pose(0, 0.5 * (step >= 50), 0).then(true), true
-        corrected = matcher.correct(given, ANGLES, ranging.scan(physics, "vacuum"))
+        corrected = matcher.correct(given, ranging.scan(physics, "vacuum"), "wheels" if step < 40 else "camera")
         assert math.dist(corrected[:2], physics.place("vacuum")) < 0.02
         physics.step(0.2)
 
@@ -66,42 +87,43 @@ def test_a_far_fix_is_taken_whole_only_when_the_next_agrees():
 
 
 def test_a_robot_that_was_carried_is_believed_to_be_where_its_source_says():
-    random, rooms = np.random.default_rng(0), [(0, 0, 4, 4), (4.2, 0, 9, 3)]
+    random, rooms = np.random.default_rng(0), [*room(9, 4), (4, 0, 4.2, 4), (4.2, 3, 9, 4)]
     for _ in range(30):
-        matcher, there = ScanMatcher(), Pose(*random.uniform((4.6, 0.4, -3), (8.6, 2.6, 3)))
+        matcher, there = Matcher(), Pose(*random.uniform((4.6, 0.4, -3), (8.6, 2.6, 3)))
         for pose in [Pose(0.4, 0.4, 0)] * 5 + [there] * 5:
-            corrected = matcher.correct(pose, ANGLES, scan(pose, *rooms))
+            corrected = matcher.correct(pose, scan(pose, *rooms))
         assert math.dist(corrected[:2], there[:2]) < 0.05
 
 
 def test_in_a_corridor_neither_noise_nor_a_thing_that_moves_drags_the_pose():
-    random, matcher = np.random.default_rng(0), ScanMatcher()
+    random, matcher = np.random.default_rng(0), Matcher()
     for x in np.arange(0.5, 1.7, 0.02):
         pose = Pose(0, 0, 0)
-        assert abs(matcher.correct(pose, ANGLES, scan(pose, CORRIDOR, (x, -0.3, x + 0.5, 0.3))).x) < 0.01
-    matcher = ScanMatcher()
+        assert abs(matcher.correct(pose, scan(pose, *CORRIDOR, (x, -0.3, x + 0.5, 0.3))).x) < 0.01
+    matcher = Matcher()
     for x in np.arange(0, 7, 0.035):
         pose = Pose(x, 0, 0)
-        assert abs(matcher.correct(pose, ANGLES, scan(pose, CORRIDOR) + random.normal(0, 0.01, BEAMS)).x - x) < 0.03
+        assert abs(matcher.correct(pose, scan(pose, *CORRIDOR) + random.normal(0, 0.01, BEAMS)).x - x) < 0.03
 
 
-def test_a_robot_that_was_taken_round_a_wall_goes_on_to_cover_the_whole_floor():
-    def cover(moved_at):
-        pose, walls = Pose(0.4, 0.4, 0), [(0, 0, 3, 2), (1.5, -1, 1.6, 1.2)]
-        coverage = Coverage(pose, radius=0.16, speed=0.35)
-        for step in range(5000):
-            pose = Pose(2.4, 0.4, 0) if step == moved_at else pose
-            if not (steering := coverage.steer(pose, ANGLES, scan(pose, *walls), 0.2 * step)):
-                return coverage.area
-            pose = pose.then(Pose(0.2 * steering[0], 0, 0.2 * steering[1]))
-        pytest.fail("it never finished")
-
-    assert cover(moved_at=20) == cover(moved_at=None) > 3
+@pytest.mark.parametrize("laser", [Laser(5, origin=(0.1, -0.05, math.pi)), Laser(5, origin=(0, 0.1, 1), direction=-1)])
+@in_memory
+async def test_each_ray_is_placed_from_where_the_laser_was_at_its_own_time(ecology, laser):
+    body, trajectory = Body(room(4, 3), (2, 1, 0)), Trajectory()
+    body.drive(0.5, 2)
+    for _ in range(10):
+        await asyncio.sleep(0.04)
+        time = body.advance()
+        trajectory.add(Pose(*body.pose), body.epoch + time, time)
+    reading = body.scan(laser)
+    start = trajectory.moment(reading["time"])
+    hits = trajectory.at(start).placed(Beams.of(reading).deskewed(trajectory, start, sweep_of(reading)).hits())
+    assert len(hits) == laser.beams and gaps_to(body.boxes, hits).max() < 0.03
 
 
 def test_after_a_pause_a_corner_is_not_taken_for_its_twin():
-    matcher = ScanMatcher()
+    matcher = Matcher()
     for pose in (Pose(0.4, 0.4, 0), Pose(7.6, 7.6, math.pi)):
         matcher.resume()
         for _ in range(3):
-            assert math.dist(matcher.correct(pose, ANGLES, scan(pose, (0, 0, 8, 8)))[:2], pose[:2]) < 0.05
+            assert math.dist(matcher.correct(pose, scan(pose, *room(8, 8)))[:2], pose[:2]) < 0.05

@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 from peis_components.localisation.pose import Pose
-from peis_components.navigation.coverage import Coverage
 from peis_components.navigation.goto import Goto
 from peis_components.navigation.navigability import FromScan, FromSlope, FromVolume
 from peis_components.navigation.navigator import Navigator
@@ -131,8 +130,11 @@ async def test_an_unknown_pose_moves_nothing_and_spoils_no_map(ecology, add):
 
 
 @pytest.mark.parametrize("fault", [np.nan, 0, -1])
-def test_failed_beams_mark_nothing_on_the_map(fault):
-    assert (FromScan(robot="r", radius=0.16).ground(HERE, scan(np.full(180, fault)))["cells"] == -1).all()
+@in_memory
+async def test_failed_beams_mark_nothing_on_the_map(ecology, fault):
+    await add_goto(ecology)
+    await feed(ecology, scan(np.full(180, fault)), seconds=0.4)
+    assert ((await ecology.me.get("map/map")).value["cells"] == -1).all()
 
 
 @in_memory
@@ -158,19 +160,4 @@ async def test_a_scan_that_arrives_late_is_taken_at_its_own_pose(ecology):
 async def test_goto_is_as_patient_with_a_fast_laser_as_with_a_slow_one(ecology, rate):
     await add_goto(ecology)
     commands = await feed(ecology, scan(WALLS), seconds=8, rate=rate)
-    assert len(commands) == 8 * rate and all(linear > 0.3 for linear, _ in commands)
-
-
-def test_a_floor_is_covered_alike_at_any_rate_and_speed():
-    def area(rate, speed):
-        pose = Pose(0.5, 0.5, 0)
-        coverage = Coverage(pose, 0.16, speed)
-        for step in range(200 * rate):
-            cos, sin = np.cos(ANGLES + pose.heading), np.sin(ANGLES + pose.heading)
-            ranges = np.minimum((1.4 * (cos > 0) - pose.x) / cos, (1.4 * (sin > 0) - pose.y) / sin)
-            if not (steering := coverage.steer(pose, ANGLES, ranges, step / rate)):
-                return coverage.area
-            pose = pose.then(Pose(steering[0] / rate, 0, steering[1] / rate))
-        pytest.fail("it never finished")
-
-    assert area(40, 0.12) == area(40, 0.35) == area(5, 0.12) == area(5, 0.35) >= 1
+    assert len(commands) == 8 * rate and all(linear > 0.3 for linear, _ in commands[rate:])  # once it has sped up

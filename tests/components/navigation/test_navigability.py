@@ -1,12 +1,14 @@
-"""One planner and one steering rule, on each of the three groundings."""
+"""One planner and one controller, on each of the three groundings."""
 
 import math
 
 import numpy as np
 import pytest
 from peis_components.localisation.pose import Pose
+from peis_components.localisation.trajectory import Trajectory
+from peis_components.navigation.controller import Surroundings, guarded, pursue
 from peis_components.navigation.navigability import FromScan, FromSlope, FromVolume
-from peis_components.navigation.routes import Floor, steer
+from peis_components.navigation.routes import Floor
 
 START, GOAL = Pose(0, 0, 0), (2.5, 0)
 X, Y = (each.ravel() for each in np.mgrid[-1:3.2:0.025, -2:2:0.025])
@@ -15,10 +17,14 @@ PATCH = (np.abs(X - 1.25) < 0.3) & (np.abs(Y) < 0.6)
 
 def detour(grounding, reading):
     """Drive to the goal, and return how far aside that took the robot."""
-    map, pose, aside = grounding.ground(START, reading), START, 0
+    trajectory = Trajectory()
+    trajectory.add(START, stamp=0, arrival=0)
+    grounding._survey.follow(trajectory)
+    map, pose, aside = grounding._survey.ground(reading, time=0), START, 0
     route = Floor(map, START[:2], GOAL).route(START[:2], GOAL)
     for _ in range(200):
-        linear, angular = steer(pose, route.points, 0.3)
+        around = Surroundings(pose.inverse().placed(map["hits"]), np.empty((0, 2)), map["radius"])
+        linear, angular = guarded(pursue(pose.inverse().placed(route.points), around, 0.3, 0.2), around, 0.3, 0.2)
         pose = pose.then(Pose(0.2 * linear, 0, 0.2 * angular))
         aside = max(aside, abs(pose.y))
         if math.dist(pose[:2], GOAL) < 0.12:
@@ -51,7 +57,10 @@ def test_a_slope_is_in_the_way_only_of_a_robot_that_cannot_climb_it(sign):
 
 def test_a_closed_room_is_left_and_never_entered():
     map = {"cells": np.zeros((80, 80), np.int8), "x": -1, "y": -2, "resolution": 0.05}
-    room, floor = [(1, -0.5), (2, -0.5), (2, 0.5), (1, 0.5)], Floor(map, (0, 0), GOAL)
-    assert np.abs(floor.route((0, 0), GOAL, [room]).points[:, 1]).max() > 0.5
-    assert floor.route((0, 0), (1.5, 0), [room]) is None
-    assert floor.route((1.5, 0), GOAL, [room])
+
+    def route(start, goal):
+        return Floor(map, start, goal, closed=[[(1, -0.5), (2, -0.5), (2, 0.5), (1, 0.5)]]).route(start, goal)
+
+    assert np.abs(route((0, 0), GOAL).points[:, 1]).max() > 0.5
+    assert route((0, 0), (1.5, 0)) is None
+    assert route((1.5, 0), GOAL)
