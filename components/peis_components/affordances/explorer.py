@@ -50,6 +50,12 @@ class Explorer(peis.Component):
                 continue
             last = {"stream": last["stream"], "number": last["number"] + 1, "action": action, "time": effect["time"]}
             last |= {"object": seen["features"], "effect": effect["features"]}
+            # These only help people to see what was learned.
+            last |= {
+                "picture": seen.get("picture"),
+                "object_terms": seen.get("terms"),
+                "effect_terms": effect.get("terms"),
+            }
             await self.me.save(_SAVED, {"format": 1, "last": last})
             await self._deliver(last)
 

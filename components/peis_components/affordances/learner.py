@@ -9,14 +9,18 @@ from msgspec import Meta, Struct
 
 import peis
 from peis_components import learning
+from peis_components.affordances.casebook import Casebook
 from peis_components.affordances.episodes import Episode, as_row
 from peis_components.learning.learner import OnlineLearner
 
 FORMAT = 1
 _SAVED = "@learned"
+_SHOWN = "@models"  # a saved copy of the output, which stays while the learner does not run
 _ACTIONS = 50
 _STREAMS = 1000
 _HITS = 1000  # predictions that the learning curve covers
+
+_Models = dict[tuple[str, str], OnlineLearner]  # by action and method
 
 
 class _Learned(Struct):
@@ -26,6 +30,7 @@ class _Learned(Struct):
     streams: dict[str, int] = {}  # the last number of each
     models: dict[str, dict[str, bytes]] = {}  # by action and method
     hits: dict[str, dict[str, list[bool]]] = {}  # whether each effect was of the class that was predicted for it
+    casebooks: dict[str, Casebook] = {}  # by action
 
 
 class Learner(peis.Component):
@@ -42,7 +47,7 @@ class Learner(peis.Component):
 
     def setup(self) -> None:
         self._one_at_a_time = asyncio.Lock()
-        self._memory: tuple[_Learned, dict[tuple[str, str], OnlineLearner]] | None = None
+        self._memory: tuple[_Learned, _Models] | None = None
 
     async def run(self) -> None:
         await self._show()
@@ -76,17 +81,17 @@ class Learner(peis.Component):
             self._memory = None
             learned.models.pop(action, None)
             learned.hits.pop(action, None)
+            learned.casebooks.pop(action, None)
             await self.me.save(_SAVED, learned)
-        if self.bound.get("at"):
-            await self._show()
+        await self._show(is_running=bool(self.bound.get("at")))
 
-    async def _recall(self) -> tuple[_Learned, dict[tuple[str, str], OnlineLearner]]:
+    async def _recall(self) -> tuple[_Learned, _Models]:
         if self._memory is None:
             found = await self.me.find(f"{self.name}/{_SAVED}")
             if found and found[0].value["format"] > FORMAT:
                 raise peis.Error(f"what it learned has format {found[0].value['format']}. Upgrade peis.")
             learned = msgspec.convert(found[0].value, _Learned) if found else _Learned()
-            models: dict[tuple[str, str], OnlineLearner] = {
+            models: _Models = {
                 (action, method): learning.loads(data).set_params(n_classes=self.classes)
                 for action, by_method in learned.models.items()
                 for method, data in by_method.items()
@@ -108,7 +113,7 @@ class Learner(peis.Component):
             if is_new:
                 self._memory = None  # until it is on disk: if we are cut short, the saved one is what we know
                 try:
-                    receipt["class"] = await self.blocking(self._learn, learned, models, episode)
+                    receipt["class"] = await self.blocking(self._learn, learned, models, episode, t.value)
                 except ValueError as error:
                     self.log.warning("skipping episode %d: %s", episode.number, error)
                     receipt["problem"] = str(error)
@@ -119,17 +124,20 @@ class Learner(peis.Component):
         if is_new:
             await self._show()
 
-    def _learn(self, learned: _Learned, models: dict[tuple[str, str], OnlineLearner], episode: Episode) -> int:
+    def _learn(self, learned: _Learned, models: _Models, episode: Episode, whole: dict[str, Any]) -> int:
         action = episode.action
         X, Y = [as_row(episode.object)], [as_row(episode.effect)]
         if action not in learned.models and len(learned.models) >= _ACTIONS:
             raise ValueError(f"there are models of {_ACTIONS} actions already")
-        for method in dict.fromkeys(self.methods):
+        methods, casebook = dict.fromkeys(self.methods), learned.casebooks.setdefault(action, Casebook())
+        expected = {each: casebook.forecast(models[action, each], X[0]) for each in methods if (action, each) in models}
+        for method in methods:
+            models.setdefault((action, method), self._new(method)).partial_fit(X, Y)
+        casebook.add(whole, models[action, self.methods[0]])
+        for method in methods:
             hits = learned.hits.setdefault(action, {}).setdefault(method, [])
-            predicted = models[action, method].predict(X)[0] if (action, method) in models else None
-            model = models.setdefault((action, method), self._new(method)).partial_fit(X, Y)
-            hits[:] = [*hits[1 - _HITS :], bool(predicted == model.classify_effect(Y)[0])]
-            learned.models.setdefault(action, {})[method] = learning.dumps(model)
+            hits[:] = [*hits[1 - _HITS :], casebook.note_trial(method, models[action, method], expected.get(method))]
+            learned.models.setdefault(action, {})[method] = learning.dumps(models[action, method])
         others = [pair for pair in learned.streams.items() if pair[0] != episode.stream]
         learned.streams = dict([*others[1 - _STREAMS :], (episode.stream, episode.number)])
         return int(models[action, self.methods[0]].classify_effect(Y)[0])
@@ -139,12 +147,18 @@ class Learner(peis.Component):
             return learning.CrossModalLVQ(self.classes, n_steps=self.steps, random_state=self.seed)
         return learning.AffordanceLearner(self.classes, random_state=self.seed)
 
-    async def _show(self) -> None:
+    async def _show(self, is_running: bool = True) -> None:
         async with self._one_at_a_time:
-            self.models.put({"models": await self.blocking(_views, *await self._recall())})
+            shown = {"format": FORMAT, "models": await self.blocking(_views, *await self._recall())}
+            if is_running:
+                self.models.put(shown)
+            try:
+                await self.me.save(_SHOWN, shown)
+            except peis.Error:  # which is no reason to stop predicting
+                self.me.put(_SHOWN, shown)
 
 
-def _predictions(models: dict[tuple[str, str], OnlineLearner], features: Any, first: str) -> dict[str, Any]:
+def _predictions(models: _Models, features: Any, first: str) -> dict[str, Any]:
     predictions = {}
     for (action, method), model in models.items():
         if method == first:
@@ -154,7 +168,7 @@ def _predictions(models: dict[tuple[str, str], OnlineLearner], features: Any, fi
     return predictions
 
 
-def _views(learned: _Learned, models: dict[tuple[str, str], OnlineLearner]) -> list[dict[str, Any]]:
+def _views(learned: _Learned, models: _Models) -> list[dict[str, Any]]:
     return [
         {
             "action": action,
@@ -162,6 +176,8 @@ def _views(learned: _Learned, models: dict[tuple[str, str], OnlineLearner]) -> l
             "episodes": model.n_samples_seen_,
             "classes": model.n_classes_,
             "hits": learned.hits[action][method],
+            "meanings": list(learned.casebooks.get(action, Casebook()).meanings(model).values()),
+            "trials": learned.casebooks.get(action, Casebook()).trials.get(method, []),
             **dataclasses.asdict(model.maps()),
         }
         for (action, method), model in models.items()

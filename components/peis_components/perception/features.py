@@ -3,16 +3,45 @@
 from collections import deque
 from typing import Annotated, Any
 
+import cv2
 import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_components.perception import BlindCamera, EmptyScene, effect_features, sight
+from peis_components.perception import EFFECT_FEATURES, OBJECT_FEATURES, BlindCamera, EmptyScene, effect_features, sight
 
 _KEPT_BYTES = 512 << 20
 _KEPT_SECONDS = 20.0
 _TOGETHER = 0.2  # seconds within which two cameras' frames show one moment
 _BACKGROUNDS = 5
+_PICTURE = 48  # pixels across
+
+# How to say that a feature is low or high, where there is a plain way
+_WORDS = {
+    "curvature_major": ("flat on top", "curved on top"),
+    "area": ("small", "large"),
+    "axis_major_length": ("short", "long"),
+    "axis_minor_length": ("narrow", "wide"),
+    "eccentricity": ("compact", "elongated"),
+    "distance": ("moves a short way", "moves far"),
+    "appearance_change": ("keeps its look", "changes its look as it moves"),
+}
+
+
+def _terms(names: tuple[str, ...]) -> list[dict[str, str]]:
+    return [
+        {"name": name.replace("_", " "), **dict(zip(("low", "high"), _WORDS.get(name, ()), strict=False))}
+        for name in names
+    ]
+
+
+def _close_up(pixels: Any, mask: Any) -> Any:
+    """Return a small square picture of what a mask covers."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    side, middle = round(1.4 * max(width, height)), (left + width / 2, top + height / 2)
+    shown = pixels[..., :3] if pixels.ndim == 3 else pixels
+    patch = cv2.getRectSubPix(np.ascontiguousarray(shown, np.uint8), (side, side), middle)
+    return cv2.resize(patch, (_PICTURE, _PICTURE), interpolation=cv2.INTER_AREA)
 
 
 class ObjectFeatures(peis.Component):
@@ -35,7 +64,9 @@ class ObjectFeatures(peis.Component):
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 self.log.warning("skipping a frame of %s: %r", t.address, error)
             else:
-                await self.scene.emit({"time": time, "features": seen.features, "position": seen.position}, cause=t)
+                scene = {"time": time, "features": seen.features, "position": seen.position}
+                for_people = {"terms": _terms(OBJECT_FEATURES), "picture": _close_up(t.value["pixels"], seen.mask)}
+                await self.scene.emit(scene | for_people, cause=t)
             was_blind = False
 
 
@@ -88,6 +119,7 @@ def _describe(video: list[tuple[float, Any]], backgrounds: list[Any]) -> dict[st
         return {"problem": "the empty table has not been seen yet"}
     try:
         background = np.median(backgrounds, axis=0).astype(np.uint8)
-        return {"features": effect_features([pixels for _, pixels in video], [time for time, _ in video], background)}
+        features = effect_features([pixels for _, pixels in video], [time for time, _ in video], background)
+        return {"features": features, "terms": _terms(EFFECT_FEATURES)}
     except ValueError as error:
         return {"problem": str(error)}
