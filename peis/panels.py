@@ -116,13 +116,20 @@ class Button:
 
 @dataclass(frozen=True)
 class Row:
-    """A line of a card: a short label such as a number, some text, and buttons. Each is optional."""
+    """A line of a card: a short label such as a number, some text, and buttons. Each is optional.
+
+    A `title` goes above the text, in bold. Before them go a small `picture`, which is an array of grey or RGB bytes,
+    and a `mark`, a dot of some colour that ties the row to a figure.
+    """
 
     text: str = ""
     label: str = ""
     colour: Colour = "ink"
     strong: bool = False
     buttons: Sequence[Button] = ()
+    title: str = ""
+    picture: Any = None
+    mark: Colour | None = None
 
 
 @dataclass(frozen=True)
@@ -155,11 +162,15 @@ class Label:
 
 @dataclass(frozen=True)
 class Figure:
-    """A drawing in a card, in units of about a pixel, with y downwards. It is scaled to fit."""
+    """A drawing in a card, in units of about a pixel, with y downwards. It is scaled to fit.
+
+    Its `caption` goes below it, and is what a screen reader says of it.
+    """
 
     width: float
     height: float
     marks: Sequence[Dot | Polyline | Label]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -174,7 +185,11 @@ class Card:
 
 @dataclass(frozen=True)
 class Box:
-    """A rectangle on the floor plan, in metres and radians. A click on it opens the component that `opens` names."""
+    """A rectangle on the floor plan, in metres and radians. `meaning` is its entry in the legend.
+
+    Choosing it, by a click or a key, shows its `title` and its `details`, which are lines of text by their labels. It
+    also opens the component that `opens` names.
+    """
 
     centre: Point
     size: Point
@@ -183,16 +198,21 @@ class Box:
     label: str = ""
     opens: str = ""
     faded: bool = False
+    meaning: str = ""
+    title: str = ""
+    details: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Ring:
-    """A ring round a place on the floor plan, in metres. `meaning` is its entry in the legend."""
+    """A ring round a place on the floor plan, in metres. `meaning`, `title` and `details` are as for a `Box`."""
 
     centre: Point
     colour: Colour = "accent"
     meaning: str = ""
     dashed: bool = False
+    title: str = ""
+    details: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -225,8 +245,11 @@ class Panel:
         draw: Yields what to show for one output. It runs in the console's event loop whenever a value that it read
             has changed, so it must be quick. If it raises, a card with the error takes its place.
         pages: Where to show it.
+        lasts: Whether to go on showing it while the component is stopped, idle or lost. The function then gets the
+            last values that the console saw of the output and of tuples that are no outputs, and the cards say so.
     """
 
     type: str
     draw: Callable[[Source], Iterable[Item]]
     pages: Sequence[Page]
+    lasts: bool = False

@@ -34,7 +34,7 @@ class Cameras:
             if update is not card.update_shown:
                 card.update_shown = update
                 pixels = pixels_of(update.value) if update else None
-                card.show(picture="" if pixels is None else picture(pixels, 400))
+                card.show(name=name, picture="" if pixels is None else picture(pixels, 400))
             caption.show(name, states[name])
 
     def _draw_caption(self, name: str, standing: str) -> None:

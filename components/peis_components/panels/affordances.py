@@ -7,6 +7,14 @@ import peis
 from peis.panels import FLOOR_PLAN, Card, Item, Panel, Ring, Row, Source
 from peis_components.panels.learning import LEARNING
 
+_VERDICTS = {
+    "affords": "yes",
+    "failed": "it was tried, and failed",
+    "unsure": "perhaps",
+    "unseen": "it takes a close look to tell",
+    "lacks": "no rule makes it likely",
+}
+
 
 def _plan(source: Source) -> Iterator[Item]:
     progress = source.read("progress")
@@ -39,13 +47,31 @@ def _map(source: Source) -> Iterator[Item]:
     if rows:
         yield Card("Affordances by room", rows=rows)
     for thing in things:
-        states, place = _states(thing), thing["place"][:2]
+        states, place, details = _states(thing), thing["place"][:2], _details(thing)
         if "affords" in states:
-            yield Ring(place, "good", "affords an act")
+            yield Ring(place, "good", "affords an act", details=details)
         elif "failed" in states:
-            yield Ring(place, "bad", "did not afford it")
+            yield Ring(place, "bad", "did not afford it", details=details)
         elif states & {"unsure", "unseen"}:
-            yield Ring(place, "unsure", "may afford an act", dashed=True)
+            yield Ring(place, "unsure", "may afford an act", dashed=True, details=details)
+        elif states:
+            yield Ring(place, "muted", "affords no known act", dashed=True, details=details)
+
+
+def _details(thing: dict[str, Any]) -> dict[str, str]:
+    details, measured = {}, thing.get("afar", {}) | (thing.get("close") or {})
+    for name, act in thing["acts"].items():
+        details[name] = _VERDICTS.get(act["state"], act["state"])
+        if triple := act.get("triple"):
+            rule = _rule(triple)
+            chance = "" if triple["probability"] is None else f", {rule.label}"
+            details[f"Rule for {name}"] = rule.text + chance
+            details |= {cue: _spelled(measured[cue]) for cue in triple["cue"] if cue in measured}
+    return details
+
+
+def _spelled(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _states(thing: dict[str, Any]) -> set[str]:
@@ -81,5 +107,5 @@ def _cue(cue: dict[str, Any]) -> Row:
 PANELS = [
     Panel("Mission", _plan, [FLOOR_PLAN, LEARNING]),
     Panel("AffordanceMap", _map, [FLOOR_PLAN, LEARNING]),
-    Panel("Triples", _triples, [FLOOR_PLAN, LEARNING]),
+    Panel("Triples", _triples, [FLOOR_PLAN, LEARNING], lasts=True),
 ]

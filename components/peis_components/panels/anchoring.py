@@ -19,7 +19,20 @@ def _anchors(source: Source) -> Iterator[Item]:
             label=_label(anchor),
             opens=anchor["thing"] or "",
             faded=anchor["unseen_for"] > _STALE,
+            meaning="object, in its own colour",
+            title=anchor["thing"] or f"{anchor['shape']} {anchor['id']}",
+            details=_details(anchor),
         )
+
+
+def _details(anchor: dict[str, Any]) -> dict[str, str]:
+    known = {"unknown": "no known thing looks like it"}.get(anchor["state"], anchor["state"])
+    return {
+        "Which thing": anchor["thing"] or (" or ".join(anchor["candidates"]) or known),
+        "Size": " by ".join(f"{100 * each:.0f}" for each in anchor["size"]) + " cm",
+        "Colour": "red {:.0f}, green {:.0f}, blue {:.0f}".format(*anchor["colour"]),
+        "Seen": f"{anchor['looks']} times by {', '.join(anchor['observers'])}, last {anchor['unseen_for']:.0f} s ago",
+    }
 
 
 def _label(anchor: dict[str, Any]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from peis.console import shapes
+from peis.console.pictures import picture, pixels_of
 from peis.errors import Invalid
 from peis.operate.text import as_json
 from peis.panels import Area, Box, Button, Card, Colour, Dot, Figure, Item, Label, Point, Polyline, Ring, Row
@@ -38,7 +39,7 @@ class Sheet:
     boxes: list[Facts] = field(default_factory=list)
     rings: list[Facts] = field(default_factory=list)
     areas: list[Facts] = field(default_factory=list)
-    legend: dict[str, str] = field(default_factory=dict)  # a colour for each meaning
+    legend: dict[tuple[str, str], Facts] = field(default_factory=dict)  # by meaning and shape
     calls: dict[str, tuple[str, Any]] = field(default_factory=dict)  # each button's address and arguments
 
     def add(self, other: "Sheet") -> None:
@@ -46,29 +47,41 @@ class Sheet:
         self.boxes += other.boxes
         self.rings += other.rings
         self.areas += other.areas
-        self.legend |= other.legend
         self.calls |= other.calls
+        for entry in other.legend.values():
+            self.explain(entry["meaning"], entry["shape"], entry["colour"], *entry["owners"])
+
+    def explain(self, meaning: str, shape: str, colour: str, *owners: str) -> None:
+        """Add to the legend. Things of one meaning and many colours get an entry of no colour."""
+        if meaning:
+            known = self.legend.get((meaning, shape), {"colour": colour, "owners": []})
+            colour = colour if colour == known["colour"] else _colour("faint")
+            everyone = sorted({*known["owners"], *owners})
+            self.legend[meaning, shape] = {"meaning": meaning, "shape": shape, "colour": colour, "owners": everyone}
 
 
-def sheet_of(owner: str, items: Iterable[Item]) -> Sheet:
-    sheet = Sheet()
+def sheet_of(address: str, items: Iterable[Item]) -> Sheet:
+    """Take what a panel has drawn for the output at an address."""
+    sheet, owner = Sheet(), address.partition("/")[0]
     for item in itertools.islice(items, _ITEMS):
         match item:
             case Card():
                 sheet.cards.append(_card(owner, item, sheet))
             case Box():
-                sheet.boxes.append(_box(item))
+                sheet.boxes.append(_thing(address, item, item.label) | _box(item))
+                sheet.explain(_text(item.meaning), "box", _colour(item.colour), owner)
             case Ring():
-                colour = _colour(item.colour)
-                sheet.rings.append({**shapes.place(item.centre), "colour": colour, "dashed": bool(item.dashed)})
-                sheet.legend[_text(item.meaning)] = colour
+                sheet.rings.append(_thing(address, item, "") | {"dashed": bool(item.dashed)})
+                sheet.explain(
+                    _text(item.meaning), "dashed-ring" if item.dashed else "solid-ring", _colour(item.colour), owner
+                )
             case Area():
                 colour_and_alpha = (*_levels(item.colour), round(255 * item.opacity))
-                sheet.areas.append(shapes.area(item.grid, colour_and_alpha))
-                sheet.legend[_text(item.meaning)] = "#" + bytes(colour_and_alpha).hex()
+                if cells := shapes.area(item.grid, colour_and_alpha):
+                    sheet.areas.append({"source": address, "picture": cells})
+                    sheet.explain(_text(item.meaning), "area", "#" + bytes(colour_and_alpha).hex(), owner)
             case _:
                 raise Invalid(f"it must yield a Card, Box, Ring or Area, not {item!r:.60}")
-    sheet.legend.pop("", None)
     return sheet
 
 
@@ -88,6 +101,9 @@ def _row(owner: str, row: Row, sheet: Sheet) -> Facts:
         "label": _text(row.label),
         "colour": _colour(row.colour),
         "strong": bool(row.strong),
+        "title": _text(row.title),
+        "mark": "" if row.mark is None else _colour(row.mark),
+        "picture": "" if (pixels := pixels_of(row.picture)) is None else picture(pixels, 128),
         "buttons": [_button(owner, button, sheet) for button in row.buttons[:_ROWS]],
     }
 
@@ -114,17 +130,29 @@ def _figure(figure: Figure) -> Facts:
                 labels.append({"at": _point(mark.at), "text": _text(mark.text), "align": _text(mark.align)})
             case _:
                 raise Invalid(f"a figure's marks are Dot, Polyline and Label, not {mark!r:.60}")
-    return {"size": _point((figure.width, figure.height)), "lines": lines, "dots": dots, "labels": labels}
+    size = _point((figure.width, figure.height))
+    return {"size": size, "caption": _text(figure.caption), "lines": lines, "dots": dots, "labels": labels}
+
+
+def _thing(address: str, shape: Box | Ring, label: str) -> Facts:
+    """Return what a box and a ring have in common."""
+    place, owner = shapes.place(shape.centre), address.partition("/")[0]
+    details = [(_text(name), _text(text)) for name, text in itertools.islice(shape.details.items(), _ROWS)]
+    return place | {
+        "source": address,
+        "owner": owner,
+        "colour": _colour(shape.colour),
+        "title": _text(shape.title or label or shape.meaning or f"a shape from {owner}"),
+        "details": [("Place", f"{place['x'] / 100:.2f}, {-place['y'] / 100:.2f} m"), *details],
+    }
 
 
 def _box(box: Box) -> Facts:
     width, height = np.abs(shapes.on_screen([box.size])[0])
     return {
-        **shapes.place(box.centre),
         "width": round(width),
         "height": round(height),
         "turn": shapes.turn(box.heading),
-        "colour": _colour(box.colour),
         "label": _text(box.label),
         "opens": _text(box.opens),
         "faded": bool(box.faded),

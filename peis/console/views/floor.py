@@ -1,162 +1,125 @@
 """The floor plan, drawn from whatever outputs have the types for it."""
 
-import functools
-from collections import deque
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Container, Mapping
+from contextlib import suppress
 
-import numpy as np
-
-from peis.console import shapes
+from peis.configurator.explain import narrate
 from peis.console.cameras import Cameras
+from peis.console.last_seen import LastSeen
 from peis.console.panels.board import Board
-from peis.console.panels.sheet import Sheet, sheet_of
+from peis.console.scene import Reading, Scene
 from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
-from peis.ontology.functionality import Port, variable
-from peis.panels import FLOOR_PLAN, Area
+from peis.errors import Invalid
+from peis.ontology.frames import frame_of, spatial_kind
+from peis.ontology.functionality import Port
+from peis.ontology.spelling import read_ports
+from peis.operate.overview import LIVE
+from peis.panels import FLOOR_PLAN
 from peis.runtime.member.subscription import Tuple
+from peis.runtime.reports import Report
 
-_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "CameraFrame": 6, "Image": 6}  # outputs of each type
-_TRAIL = 150
-_STALE = 5.0
-
-Found = dict[str, list[tuple[str, Port, Tuple | None]]]
+# How many outputs of each type are drawn
+_MOST = {"Rooms": 20, "Grid": 8, "Path": 50, "Position": 200, "LaserScan": 12, "Transform": 400}
+_MOST |= {"CameraFrame": 6, "Image": 6, "Panels": 100}
+_LASTING = ("Rooms", "Grid", "Position", "Transform", "Panels")
+_JOBS = ("Cleaning", "Going", "Docking")  # which are a robot's even if they name none
+_TASKS = 4
 
 
 class _Plan(Drawing, component=STATIC / "plan.js"):
     pass
 
 
+class _Areas(Drawing, component=STATIC / "areas.js"):
+    """An element of its own, or its pictures would be sent again whenever a robot moves."""
+
+
 class FloorView:
     def __init__(self, tab: Tab) -> None:
         self._tab, self._overview = tab, tab.desk.overview
-        self._outputs: dict[str, Port] = {}  # of components that are lost too, so that a broken camera keeps its card
-        self._drawn: dict[tuple[object, str], tuple[Tuple, Any]] = {}
-        self._trails: dict[str, deque[tuple[int, int]]] = {}
-        self._bounds = np.empty((0, 2))
+        self._last_seen, self._scene = LastSeen(tab.desk), Scene()
         self._notice = Region(self._draw_notice)
-        with box("columns"):
-            self._plan = _Plan().on("pick", lambda event: tab.inspect(event.args))
+        with box("columns floor"):
+            with _Plan().on("pick", lambda event: tab.inspect(event.args)) as self._plan:
+                self._areas = _Areas()
             with box("stack") as self._side:
                 self._board = Board(tab, FLOOR_PLAN)
                 self._cameras = Cameras(tab)
-        self._timeline = Timeline(tab, most=3)
+                self._timeline = Timeline(tab, most=30)
 
     async def refresh(self) -> None:
-        found, states, reports = await self._tab.look(self._read)
         from_panels = await self._board.refresh()
-        earlier, self._drawn = self._drawn, {}
-
-        def drawn(draw: Callable[[Any], Any], update: Tuple | None) -> Any:
-            """Draw each value once. One of the wrong shape is left out."""
-            if update is None:
-                return None
-            key = draw, update.address
-            if key in earlier and earlier[key][0] is update:
-                self._drawn[key] = earlier[key]
-            else:
-                try:
-                    self._drawn[key] = update, draw(update.value)
-                except shapes.MISSHAPEN:
-                    self._drawn[key] = update, None
-            return self._drawn[key][1]
-
-        def all_drawn(type: str, draw: Callable[[Any], Any]) -> list[Any]:
-            return [shape for _, _, update in found[type] if (shape := drawn(draw, update)) is not None]
-
-        rooms = [room for each in all_drawn("Rooms", _rooms) for room in each]
-        views = all_drawn("CameraFrame", shapes.footprint)
-        robots = self._robots(found["Position"], functools.partial(drawn, shapes.robot))
-        sheet = Sheet()
-        for each in (from_panels, *all_drawn("Grid", _obstacles)):
-            sheet.add(each)
-
-        extents = [corners for _, corners in rooms] + [np.array([(each["x"], each["y"])]) for each in robots]
-        if not rooms:
-            extents += [np.array([(a["x"], a["y"]), (a["x"] + a["width"], a["y"] + a["height"])]) for a in sheet.areas]
-            extents += [np.array([(each["x"], each["y"])]) for each in sheet.boxes + sheet.rings]
-        self._plan.set_visibility(bool(extents or views))
-        self._plan.show(
-            box=self._frame(extents or views, is_fixed=bool(rooms)),
-            rooms=[{"name": n, "points": shapes.polyline(c), "x": c[:, 0].min(), "y": c[:, 1].min()} for n, c in rooms],
-            paths=all_drawn("Path", _route),
-            views=list(map(shapes.polyline, views)),
-            robots=robots,
-            areas=sheet.areas,
-            boxes=sheet.boxes,
-            rings=sheet.rings,
-            legend=list(sheet.legend.items()),
-        )
-        cameras = found["CameraFrame"] + found["Image"]
-        self._cameras.show({address: update for address, _, update in cameras}, states)
-        self._side.set_visibility(bool(sheet.cards or cameras))
-        self._notice.show(bool(extents or views or cameras or sheet.cards))
+        drawn = {shape["source"] for shape in from_panels.areas + from_panels.boxes + from_panels.rings}
+        readings, cameras, states = await self._tab.look(lambda: self._read(drawn))
+        reports = await self._tab.look(self._overview.reports)
+        scene = self._scene.draw(readings, from_panels, states)
+        robots = {robot["name"] for robot in scene["robots"]}
+        self._plan.set_visibility(bool(scene["box"] or scene["notes"]))
+        self._areas.show(areas=scene.pop("areas"))
+        self._plan.show(**scene, tasks=_tasks([report for report, _ in reports], robots))
+        self._cameras.show(cameras, states)
+        self._side.set_visibility(bool(from_panels.cards or cameras) or any(report.changes for report, _ in reports))
+        self._notice.show(bool(scene["box"] or cameras or from_panels.cards))
         self._timeline.show(reports)
 
-    def _read(self) -> tuple[Found, dict[str, str], Any]:
-        overview = self._overview
-        states, ontology = {row.name: row.state for row in overview.components()}, overview.ontology()
-        self._outputs = {
-            a: port for a, port in (self._outputs | overview.outputs()).items() if a.partition("/")[0] in states
-        }
-        found: Found = {type: [] for type in _MOST}
-        left_to_panels = self._board.types
-        for address, port in sorted(self._outputs.items()):
-            for type in ontology.lineage(port.type):
-                if type == "Grid" and left_to_panels.intersection(ontology.lineage(port.type)):
-                    continue  # its cells need not mean obstacles
-                if type in found and len(found[type]) < _MOST[type]:
-                    found[type].append((address, port, overview.feed(address).latest.get(address)))
-        return found, states, overview.reports()
+    def _read(
+        self, drawn_by_panels: Container[str]
+    ) -> tuple[dict[str, list[Reading]], dict[str, Tuple | None], dict[str, str]]:
+        states, outputs = self._last_seen.survey()
+        ontology, statuses, left_to_panels = self._overview.ontology(), self._overview.statuses(), self._board.types
+        found: dict[str, dict[str, Reading | None]] = {type: {} for type in _MOST}
+        for address, port in sorted(outputs.items()):
+            lineage = ontology.lineage(port.type)
+            types = found.keys() & lineage
+            if left_to_panels.intersection(lineage):
+                types.discard("Grid")  # its cells need not mean obstacles
+            if address in drawn_by_panels and spatial_kind(port.type, ontology):
+                types.add("Panels")
+            for type in (each for each in types if len(found[each]) < _MOST[each]):
+                status = statuses.get(address.partition("/")[0])
+                bound = port.bind(status.assignment.bound) if status else port
+                is_used = bool(status and status.assignment.tasks)
+                found[type][address] = self._reading(address, bound, type, states, is_used)
 
-    def _robots(
-        self, poses: list[tuple[str, Port, Tuple | None]], draw: Callable[[Tuple], Any]
-    ) -> list[dict[str, Any]]:
-        """Of several sources for one robot, draw a fresh one, and for choice one that a task uses."""
-        statuses = self._overview.statuses()
-        best: dict[str, tuple[tuple[bool, ...], dict[str, Any]]] = {}
-        for _, port, update in poses:
-            if update and (shape := draw(update)):
-                assignment = statuses[update.owner].assignment if update.owner in statuses else None
-                name = port.properties.get("of", update.owner)
-                if unbound := variable(name):
-                    name = (assignment.bound if assignment else {}).get(unbound, update.owner)
-                rank = update.age > _STALE, not (assignment and assignment.tasks)
-                if name not in best or rank < best[name][0]:
-                    best[name] = rank, shape | {"name": name, "source": update.owner, "stale": rank[0]}
-        self._trails = {name: self._trails.get(name) or deque(maxlen=_TRAIL) for name in best}
-        for name, (_, robot) in best.items():
-            if (place := (robot["x"], robot["y"])) not in list(self._trails[name])[-1:]:
-                self._trails[name].append(place)
-            robot["trail"] = shapes.polyline(np.array(self._trails[name]))
-        return [robot for _, robot in best.values()]
+        readings = {type: list(filter(None, each.values())) for type, each in found.items()}
+        for type in ("Rooms", "Grid"):  # an old map must not lie over the one that has taken its place
+            readings[type] = [each for each in readings[type] if not each.is_gone] or readings[type]
+        cameras = {a: each and each.update for a, each in (found["CameraFrame"] | found["Image"]).items()}
+        return readings, {a: update for a, update in cameras.items() if a.partition("/")[0] in states}, states
 
-    def _frame(self, extents: list[Any], is_fixed: bool) -> list[float]:
-        """Without rooms to hold it still, the frame only grows, and by whole metres."""
-        if not extents:
-            return [0, 0, 100, 100]
-        points = np.concatenate(extents if is_fixed else [self._bounds, *extents])
-        low, high = points.min(axis=0), points.max(axis=0)
-        self._bounds = np.array([low, high])
-        low, high = (low - 20, high + 20) if is_fixed else (low // 100 * 100 - 100, high // 100 * 100 + 200)
-        return [*low.round().tolist(), *(high - low).round().tolist()]
+    def _reading(self, address: str, port: Port, type: str, states: Mapping[str, str], is_used: bool) -> Reading | None:
+        update = self._overview.feed(address).latest.get(address)
+        is_live = states.get(address.partition("/")[0]) in LIVE
+        is_gone, age = not update, update.age if update else 0
+        if type in _LASTING and (seen := self._last_seen.look(address, port)):
+            update, port = seen.update, seen.port or port
+            age = max(update.age, self._overview.me.node.now() - seen.at) if is_gone else age
+        if not update or (update.is_event and not is_live and type not in _LASTING):  # an event is never deleted
+            return None
+        kind = spatial_kind(port.type, self._overview.ontology())
+        return Reading(update, port.properties, frame_of(kind, port.properties) if kind else "", age, is_gone, is_used)
 
     def _draw_notice(self, has_any: bool) -> None:
         if not has_any:
             empty(
                 "Nothing has a place yet",
-                "Outputs of the types Rooms, Pose, Path, Grid and CameraFrame are drawn here.",
+                "Outputs of the types Rooms, Pose, Path, Grid, LaserScan and CameraFrame are drawn here.",
             )
 
 
-def _obstacles(grid: dict[str, Any]) -> Sheet:
-    return sheet_of("", [Area(grid | {"cells": grid["cells"] > 50}, meaning="obstacle")])
+def _tasks(reports: list[Report], robots: Container[str]) -> list[dict[str, str]]:
+    """Say where the robots' tasks stand, those that are under way first."""
+    shown = [each for each in reports if each.state != "stopped" and not each.instances and _is_a_job(each, robots)]
+    shown.sort(key=lambda report: report.state == "done")
+    return [
+        {"name": each.name, "state": each.state, "words": narrate.brief(each) or ", ".join(each.wants)}
+        for each in shown[:_TASKS]
+    ]
 
 
-def _route(path: dict[str, Any]) -> str:
-    return shapes.polyline(shapes.on_screen(path["points"]))
-
-
-def _rooms(value: dict[str, Any]) -> list[tuple[str, Any]]:
-    return [(str(room["name"]), shapes.on_screen(room["outline"])) for room in value["rooms"][:500]]
+def _is_a_job(report: Report, robots: Container[str]) -> bool:
+    with suppress(Invalid):
+        wants = read_ports(", ".join(report.wants))
+        return any(type in _JOBS or properties.get("of", "") in robots for type, properties in wants)
+    return False

@@ -1,6 +1,7 @@
 """A page that a plug-in asked for: its panels' cards, with cameras beside them."""
 
 from peis.console.cameras import Cameras
+from peis.console.last_seen import LastSeen
 from peis.console.panels.board import Board
 from peis.console.widgets import Region, Tab, box, empty
 from peis.panels import Page
@@ -14,6 +15,7 @@ class PlugInView:
         self._page = page
         self._tab = tab
         self._overview = tab.desk.overview
+        self._last_seen = LastSeen(tab.desk)
         self._notice = Region(self._draw_notice)
         with box("columns"):
             self._board = Board(tab, page)
@@ -26,16 +28,16 @@ class PlugInView:
 
     def _read_cameras(self) -> tuple[dict[str, Tuple | None], dict[str, str]]:
         overview = self._overview
-        states = {row.name: row.state for row in overview.components()}
         ontology = overview.ontology()
-        outputs = {address: port for address, port in overview.outputs().items() if address.partition("/")[0] in states}
+        states, outputs = self._last_seen.survey()
 
         def of_type(type: str) -> list[str]:
             return sorted(address for address, port in outputs.items() if ontology.is_a(port.type, type))
 
         if not any(of_type(type) for type in self._board.types):  # the page is not about this ecology
             return {}, states
-        addresses = [address for type in self._page.cameras for address in of_type(type)[:_CAMERAS]]
+        cameras = [address for type in self._page.cameras for address in of_type(type)[:_CAMERAS]]
+        addresses = [address for address in cameras if address.partition("/")[0] in states]
         return {address: overview.feed(address).latest.get(address) for address in addresses}, states
 
     def _draw_notice(self, has_cards: bool) -> None:
