@@ -76,6 +76,7 @@ class Port(Struct, frozen=True, omit_defaults=True):
     command: bool = False  # it sets its sources
     safe: Any = None
     writable: bool = False
+    or_frame: str = ""  # that it makes do with, if nothing could give it its own
     source: str = ""  # of a want that only one output can meet: its address
 
     def __str__(self) -> str:

@@ -21,7 +21,7 @@ _PORT_FIELDS: dict[str, Any] = {
 }
 
 # Every port's options, and those that people bring from elsewhere, each with the option that does that job here.
-_OWN = "event optional feedback max_age at_least at_most wait safe writable many command"
+_OWN = "event optional feedback max_age at_least at_most wait safe writable many command or_frame"
 _OPTIONS = {name: name for name in _OWN.split()} | {
     **dict.fromkeys(("maximum_age", "timeout", "stale", "ttl"), "max_age"),
     **dict.fromkeys(("multiple", "multi", "all"), "many"),
@@ -37,6 +37,7 @@ _ELSEWHERE = {
     "event": "An output says whether it sends events, and an input takes either kind.",
     **dict.fromkeys(("at_least", "at_most"), "It is for peis.Inputs and peis.Commands."),
     "wait": "It is for peis.Inputs.",
+    "or_frame": "It is for peis.Input.",
     "safe": "It is for peis.Command and peis.Commands.",
     "writable": "It is for peis.Output.",
     "optional": "It is for peis.Input. On peis.Inputs and peis.Commands, write at_least=0.",

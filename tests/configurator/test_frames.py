@@ -377,3 +377,17 @@ def test_a_program_reads_for_itself_and_so_is_never_linked_across_frames(tmp_pat
     path.write_text(FILE + "links:\n  script/pose: base/odom\n")
     with pytest.raises(peis.Error, match="base/odom is in the frame odom, and the input needs map"):
         load(path)
+
+
+@in_memory
+async def test_an_input_makes_do_with_another_frame_only_if_nothing_could_give_its_own(ecology):
+    await ecology.add("base", Giver("Pose", pose(1), of="r", frame="wheels"))
+    await ecology.add("synonym", fixed(parent="odom", child="wheels", x=10))
+    reader, _ = await reading(ecology, peis.Input("Pose", of="r", or_frame="odom"))
+    await ecology.add("origin", fixed(x=100))
+    await ecology.task("job", "running", using="origin")
+    await asyncio.sleep(0.1)
+    assert [(t.value["x"], t.value["frame"]) for t in reader.got] == [(11, "odom"), (111, "map")]
+    await ecology.remove("origin")
+    await ecology.add("localiser", moving())  # which has not found itself
+    await ecology.task("job", "waiting")

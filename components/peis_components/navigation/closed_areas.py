@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct, ValidationError, convert
+from numpy.typing import NDArray
 
 import peis
-from peis_components.navigation.grid import Array
 
+Array = NDArray[Any]  # not the grid's, which would make the ROS bridge need SciPy
 Outline = list[tuple[float, float]]
 
 _AROUND = 0.4  # metres round a forbidden place

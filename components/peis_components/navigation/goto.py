@@ -15,6 +15,7 @@ from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.pushing import NEAR, approach, push, through
 from peis_components.navigation.routes import FARTHEST, Point, Route, footprint
 from peis_components.navigation.senses import Senses
+from peis_components.navigation.survey import ODOM
 
 Anchor = dict[str, Any]
 
@@ -42,8 +43,8 @@ class Goto(peis.Component):
 
     obeys = ["speed", "to"]
 
-    pose = peis.Input("Pose", of="<robot>", max_age=3)
-    map = peis.Input("Navigability", of="<robot>", max_age=3)
+    pose = peis.Input("Pose", of="<robot>", max_age=3, or_frame=ODOM)
+    map = peis.Input("Navigability", of="<robot>", max_age=3, or_frame=ODOM)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in
     rooms = peis.Inputs("Rooms", at_least=0)
     anchors = peis.Input("Anchors", optional=True)
@@ -60,6 +61,7 @@ class Goto(peis.Component):
         goal = self._goal(to)
         senses = Senses(self, self.pose, self.map)
         self._pilot = pilot = Pilot(self, senses, self.command, self._areas, self.speed, self._interject)
+        pilot.needs_the_map = lambda: bool(self._areas.rooms or self.anchors.source)
         self._report("driving")
         async with pilot.driving():
             if math.dist(goal, pilot.here[:2]) > FARTHEST:
@@ -138,7 +140,8 @@ class Goto(peis.Component):
             if pilot.stalled_for > (_STUCK if route else _WAIT):
                 trouble = f"it is stuck on its way to {to}" if route else f"there is no way to {to}"
                 raise peis.Error("; ".join([trouble, *self._fixed.values(), *pilot.closed]))
-            self.route.put({"points": route.points[::2] if route else np.array([pilot.here[:2]])})
+            points = route.points[::2] if route else np.array([pilot.here[:2]])
+            self.route.put({"points": points, "frame": pilot.frame})
             if not route or pilot.blocked_for > 2 * _REPLAN:
                 self.waiting_for = f"a free way to {to}"
             else:

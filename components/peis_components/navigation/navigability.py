@@ -14,7 +14,7 @@ from peis_components.localisation.pose import Pose
 from peis_components.localisation.trajectory import Trajectory
 from peis_components.navigation.blindness import cloud_blindness, known_points
 from peis_components.navigation.grid import CELL, Array
-from peis_components.navigation.survey import LaserSurvey, Sight, Survey, note_pose
+from peis_components.navigation.survey import ODOM, LaserSurvey, NewFrame, Sight, Survey, note_pose
 
 Length = Annotated[float, Meta(gt=0, le=10)]
 Division = Callable[[Pose, Array, Array], tuple[Array, Array]]
@@ -27,7 +27,7 @@ class _Grounding(peis.Component):
     radius: Length
     reach: Length = 3.5
 
-    pose = peis.Input("Pose", of="<robot>", max_age=3)
+    pose = peis.Input("Pose", of="<robot>", max_age=3, or_frame=ODOM)
     reading: ClassVar[peis.Input]
     map = peis.Output("Navigability", of="<robot>")
 
@@ -37,10 +37,18 @@ class _Grounding(peis.Component):
         return False
 
     async def run(self) -> None:
+        while True:
+            try:
+                await self._map()
+            except NewFrame:
+                self.setup()
+
+    async def _map(self) -> None:
         survey, now = self._survey, asyncio.get_running_loop().time
         survey.follow(Trajectory())
         async for port, t in self.updates():
             if port is self.pose:
+                survey.note_frame(t)
                 note_pose(survey.trajectory, t, now())
             elif port is self.reading:
                 survey.add(t)

@@ -13,7 +13,7 @@ from peis_components.navigation.coverage import Coverage, Leg
 from peis_components.navigation.grid import CELL, TOUCHING
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.senses import Senses
-from peis_components.navigation.survey import LaserSurvey
+from peis_components.navigation.survey import ODOM, LaserSurvey, NewFrame
 
 _REACH = 2.5  # metres to which a scan is mapped
 _THERE = 0.05
@@ -30,7 +30,7 @@ class Navigator(peis.Component):
 
     obeys = ["speed", "to", "room"]
 
-    pose = peis.Input("Pose", of="<robot>", max_age=3)
+    pose = peis.Input("Pose", of="<robot>", max_age=3, or_frame=ODOM)
     scan = peis.Input("LaserScan", of="<robot>", max_age=3)
     fix = peis.Input("PoseFix", of="<robot>", optional=True)
     velocity = peis.Input("Velocity", of="<robot>", feedback=True)  # needing this is what brings the drive in
@@ -48,6 +48,13 @@ class Navigator(peis.Component):
         self._area = 0.0
 
     async def run(self) -> None:
+        while True:
+            try:
+                return await self._clean()
+            except NewFrame:
+                self.setup()
+
+    async def _clean(self) -> None:
         areas = ClosedAreas(self.rooms, self.robot, "Cleaning", {})
         await areas.await_rooms()
         senses = Senses(self, self.pose, self.scan, self._survey, lambda: self.fix.source == self.pose.source)
@@ -68,8 +75,8 @@ class Navigator(peis.Component):
     def _show(self, coverage: Coverage) -> None:
         map, cleaned = self._pilot.map, coverage.cleaned()
         cells = np.where(map["cells"] == TOUCHING, np.int8(0), map["cells"])
-        self.map.put({"cells": cells, "x": map["x"], "y": map["y"], "resolution": map["resolution"]})
-        self.cleaned.put(cleaned)
+        self.map.put({"cells": cells} | {name: map[name] for name in ("x", "y", "resolution", "frame")})
+        self.cleaned.put(cleaned | {"frame": map["frame"]})
         self._area = round(int(cleaned["cells"].sum()) * CELL**2, 2)
         self._shown_at = self._pilot.now
         self._report("")
@@ -113,7 +120,7 @@ class Navigator(peis.Component):
     async def _drive(self, coverage: Coverage, leg: Leg) -> None:
         pilot = self._pilot
         pilot.expect_headway()
-        self.route.put({"points": leg.path})
+        self.route.put({"points": leg.path, "frame": pilot.frame})
         reviewed_at = pilot.now
         while True:
             await pilot.follow(leg.path)
@@ -128,4 +135,4 @@ class Navigator(peis.Component):
                 if not (revised := coverage.revised(leg, pilot.floor(), pilot.here)):
                     return
                 leg = revised
-                self.route.put({"points": leg.path})
+                self.route.put({"points": leg.path, "frame": pilot.frame})

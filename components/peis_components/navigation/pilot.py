@@ -53,6 +53,7 @@ class Pilot:
         self._elapsed = 0.0  # since the last command
         self._errand = ""
         self._drifts_since = -1  # the count of its source's jumps when it was seen to drift
+        self.needs_the_map: Callable[[], bool] = lambda: False  # even where no rule closes a room
         self.now = 0.0
         self.here = Pose(0, 0, 0)  # where it will be when the next command takes effect
         self.blocked_for = 0.0  # seconds for which it has faced something that bars its way
@@ -73,6 +74,10 @@ class Pilot:
     @property
     def map(self) -> dict[str, Any]:
         return self._senses.map
+
+    @property
+    def frame(self) -> str:
+        return self._senses.frame
 
     @property
     def stalled_for(self) -> float:
@@ -157,7 +162,8 @@ class Pilot:
         before, since, said = senses.trajectory.now, None, ""
         while True:
             await senses.news(is_moving=self._velocity != STOP)
-            if not (lack := senses.lack()):
+            rules = await self._component.me.rules.current()
+            if not (lack := senses.lack() or self._lack_of_the_map(rules)):
                 break
             self._send(STOP)
             before = senses.trajectory.now
@@ -175,7 +181,12 @@ class Pilot:
         self.now += senses.trajectory.now - before
         self._lag.observe(senses.trajectory.now, senses.trajectory.latest.heading)
         self.here = senses.pose.then(self._lag.owed())
-        self._heed(await self._component.me.rules.current())
+        self._heed(rules)
+
+    def _lack_of_the_map(self, rules: peis.Rules) -> str:
+        """Odometry will do for a robot that has nothing to do with rooms."""
+        lack = self._senses.lack_of_the_map()
+        return lack if lack and (self.needs_the_map() or self._areas.outlines(rules)) else ""
 
     def _heed(self, rules: peis.Rules) -> None:
         self._limit = rules.limited("speed", self._speed)

@@ -12,7 +12,7 @@ import peis
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.trajectory import Trajectory, stamp_of
 from peis_components.navigation.grid import OBSTACLE, Array
-from peis_components.navigation.survey import Survey, note_pose
+from peis_components.navigation.survey import MAP, Survey, frame_of, note_pose
 
 _SILENCE = 0.6  # the least seconds without a pose or a map after which it stops
 _LONGEST_SILENCE = 3.0
@@ -41,6 +41,7 @@ class Senses:
         self._bell = asyncio.Event()
         self.trajectory = Trajectory()
         self.stamp: float | None = None  # of the last pose
+        self.frame = MAP  # likewise
         self.map: dict[str, Any] = {}
         self.hits: Array = np.empty((0, 2))
         self._unseen: dict[str, Any] | None = None  # a map that has come since it last looked
@@ -67,6 +68,9 @@ class Senses:
     async def _listen(self) -> None:
         async for port, t in self._component.updates():
             if port is self._poses:
+                if self._survey:
+                    self._survey.note_frame(t)
+                self.frame = frame_of(t.value)
                 self._is_lost = not note_pose(self.trajectory, t, self._loop.time())
                 self.stamp = t.value.get("time")
                 self._posed_at = self._loop.time()
@@ -129,6 +133,13 @@ class Senses:
     def blindness(self) -> str | None:
         return self.map.get("blind")
 
+    def lack_of_the_map(self) -> str:
+        """Say what it would need to know its place among the rooms, if anything."""
+        if self.frame == MAP:
+            return ""
+        transform = f"Transform(of={self._poses.port.properties.get('of')}, parent={MAP}, child={self.frame})"
+        return f"a pose among the rooms: {self._poses.source} is in the frame {self.frame}, and {transform} is missing"
+
     def lack(self) -> str:
         """Say what it would need to drive, if anything."""
         trajectory = self.trajectory
@@ -139,7 +150,7 @@ class Senses:
         if self._survey and self._survey.waiting_for:
             return self._survey.waiting_for
         silence = _silence(self._map_period)
-        if not self.map or trajectory.now - self._mapped_at > silence:
+        if not self.map or frame_of(self.map) != self.frame or trajectory.now - self._mapped_at > silence:
             return f"a new {'scan' if self._survey else 'map'} from {self._sights.source}"
         if abs(trajectory.now - self._seen_at) > _OLDEST + silence:
             return f"a reading of the present: the stamps of {self._sights.source} are far from the poses'"

@@ -15,10 +15,16 @@ from peis_components.localisation.trajectory import Trajectory, stamp_of
 from peis_components.navigation.blindness import scan_blindness
 from peis_components.navigation.grid import CELL, Array, OccupancyGrid, inflated
 
+MAP, ODOM = "map", "odom"
+
 _BUSIEST = 0.09  # the least seconds between two readings that are mapped
 _TOGETHER = 0.03  # seconds within which a pose and a ray count as one moment
 _APART = 1.0  # seconds between a reading's stamp and the poses', at which their clocks must differ
 _BODY = 0.85  # of its radius, within which a beam has met the robot itself
+
+
+class NewFrame(Exception):
+    """The poses are now in another frame, as when a localiser has joined, so all that was mapped is void."""
 
 
 class Sight(NamedTuple):
@@ -38,6 +44,7 @@ class Survey:
         self.reach = reach
         self.on_shift: Callable[[Pose], None] = lambda shift: None
         self._grid: OccupancyGrid | None = None
+        self._frame = ""
         self.follow(Trajectory())
 
     def follow(self, trajectory: Trajectory) -> None:
@@ -46,6 +53,11 @@ class Survey:
         self.waiting_for = ""
         self._pending: deque[peis.Tuple] = deque(maxlen=100)
         self._mapped_at = -math.inf
+
+    def note_frame(self, pose: peis.Tuple) -> None:
+        self._frame = self._frame or frame_of(pose.value)
+        if self._frame != frame_of(pose.value):
+            raise NewFrame
 
     def add(self, reading: peis.Tuple) -> None:
         self._pending.append(reading)
@@ -82,6 +94,7 @@ class Survey:
             "radius": self.radius,
             "blind": sight.blindness,
             "time": reading.get("time"),
+            "frame": self._frame or MAP,
             "pose": list(sight.pose),
             "hits": sight.hits.astype(np.float32),
             "reach": sight.reach,
@@ -119,11 +132,15 @@ class LaserSurvey(Survey):
         return Sight(pose, pose.placed(beams.hits(reach)), reach, blindness)
 
 
+def frame_of(value: dict[str, Any]) -> str:
+    return value.get("frame") or MAP
+
+
 def note_pose(trajectory: Trajectory, t: peis.Tuple, now: float) -> bool:
     """Add a tuple's pose, and tell whether it is a known one."""
     pose = Pose.of(t.value)
     if pose.is_known:
-        trajectory.add(pose, stamp_of(t.value), now, t.address)
+        trajectory.add(pose, stamp_of(t.value), now, f"{t.address} in {frame_of(t.value)}")
     return pose.is_known
 
 

@@ -51,10 +51,11 @@ class Need(NamedTuple):
     needs_value: bool = True
     holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
     is_direct: bool = False  # it takes nothing through a transform
+    or_frame: str = ""
 
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":
-        need = cls(port.type, tuple(port.properties.items()), port.max_age)
+        need = cls(port.type, tuple(port.properties.items()), port.max_age, or_frame=port.or_frame)
         if port.source:
             return need._replace(pinned=(port.source,), needs_value=False)
         if port.many:
@@ -195,7 +196,9 @@ class Catalogue:
             if not kind or is_address:
                 self._sources[need] = [source for source, _ in outputs]
             else:
-                self._sources[need] = self._in_frame(outputs, kind, need)
+                frames = filter(None, (frame_of(kind, dict(need.properties)), need.or_frame))
+                choices = [self._in_frame(outputs, kind, need, frame) for frame in frames]
+                self._sources[need] = next((each for each in choices if any(map(_is_whole, each))), choices[0])
         return self._sources[need]
 
     def routes(self, needs: Iterable[Need]) -> list[Option]:
@@ -211,8 +214,7 @@ class Catalogue:
             source for source, each in outputs if not kind or frame_of(kind, each.properties) == port.properties[FRAME]
         ]
 
-    def _in_frame(self, outputs: list[tuple[Source, Port]], kind: str, need: Need) -> list[Source]:
-        goal = frame_of(kind, dict(need.properties))
+    def _in_frame(self, outputs: list[tuple[Source, Port]], kind: str, need: Need, goal: str) -> list[Source]:
         direct, routed = [], []
         for source, port in outputs:
             start = frame_of(kind, port.properties)
@@ -339,6 +341,10 @@ class Catalogue:
         owner, _, key = address.partition("/")
         outputs = self.offers[owner].functionality.outputs if owner in self.offers else ()
         return next((port for port in outputs if port.key == key), None)
+
+
+def _is_whole(source: Source) -> bool:
+    return not source.option.route or source.option.route.is_whole
 
 
 def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> Need:

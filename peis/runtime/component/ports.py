@@ -205,8 +205,9 @@ class Input(Inlet):
 
     A value older than `max_age` seconds counts as missing. An `optional` input is linked only if something that runs
     anyway fits it. A `feedback` input may depend on the component's own outputs, so the start does not wait for it.
-    Other keywords are properties that its source must have. If its type is a dataclass or a `msgspec.Struct`, values
-    arrive as instances, and one that does not fit counts as missing.
+    A spatial input makes do with `or_frame` if nothing in the ecology could give its own frame. Each value's `frame`
+    then says so. Other keywords are properties that its source must have. If its type is a dataclass or a
+    `msgspec.Struct`, values arrive as instances, and one that does not fit counts as missing.
     """
 
     def __init__(
@@ -217,9 +218,11 @@ class Input(Inlet):
         max_age: float | None = None,
         optional: bool = False,
         feedback: bool = False,
+        or_frame: str = "",
         **properties: Any,
     ) -> None:
-        self.port = self._describe(type, properties, optional=optional, feedback=feedback, max_age=max_age)
+        options = {"optional": optional, "feedback": feedback, "max_age": max_age, "or_frame": or_frame}
+        self.port = self._describe(type, properties, **options)
         self.source: str | None = None
         """The address that it is linked to."""
         self._values: Subscription | Converter | None = None
@@ -301,7 +304,14 @@ class Input(Inlet):
         if self._converter or not (self._origin and self.placing):
             return None
         frame = self._origin.frame(update.value)
-        return None if frame == self.placing.goal else self._origin.astray(frame)
+        return None if frame in (self.placing.goal, self.placing.fallback) else self._origin.astray(frame)
+
+    def _instantiate(self, update: Tuple) -> bool:
+        """A source may name its frame in its port alone, and the reader must know if it is the fallback."""
+        fallback = self.placing and self.placing.fallback
+        if fallback and self._origin and isinstance(update.value, dict) and not self._converter:
+            update.value = update.value | {FRAME: self._origin.frame(update.value)}
+        return super()._instantiate(update)
 
     @property
     def _is_held(self) -> bool:
@@ -339,7 +349,8 @@ class Input(Inlet):
         if self._converter:
             return not self._converter.has_failed
         frame = origin.frame(None)
-        is_alike = not self.placing or frame == self.placing.goal or variable(frame)  # then each event says
+        is_alike = not self.placing or frame in (self.placing.goal, self.placing.fallback)
+        is_alike = is_alike or bool(variable(frame))  # then each event says
         self._astray = None if is_alike else origin.astray(frame)
         return origin.is_known and not self._astray
 

@@ -119,7 +119,7 @@ class Wiring:
             return None  # a variable that no task has bound takes any frame
         links = set(map(port.link_key, sources))
         transforms = {key: each for key, each in assignment.links.items() if (via := read_via(key)) and via[0] in links}
-        return Placing(kind, goal, transforms)
+        return Placing(kind, goal, transforms, port.or_frame)
 
     def close(self) -> None:
         """Spatial inputs have timers, which would outlive the member."""

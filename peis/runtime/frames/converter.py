@@ -181,7 +181,8 @@ class Converter:
         if frame == goal:
             return replace(update._record, later=())
         if frame not in self._chains:
-            self._chains = {frame: chains(self._transforms, frame, goal)}
+            ways, fallback = chains(self._transforms, frame, goal), self._placing.fallback
+            self._chains = {frame: ways or chains(self._transforms, frame, fallback)}
         if not self._chains[frame]:
             return self._origin.astray(frame, self._transforms)
         try:
@@ -194,7 +195,7 @@ class Converter:
                     return Setback(why, {transform.link: transform.address})
                 matrices.append(found if frame == edge.child else geometry.inverse(found))
                 frame = edge.parent if frame == edge.child else edge.child
-            data, buffers = values.encode(geometry.converted(self._placing.kind, value, matrices) | {FRAME: goal})
+            data, buffers = values.encode(geometry.converted(self._placing.kind, value, matrices) | {FRAME: frame})
         except (ValueError, Error) as error:
             return Setback(because(Kind.UNCONVERTED, address=self._address, goal=goal, detail=error))
         return replace(update._record, data=data, buffers=buffers, later=())

@@ -15,6 +15,7 @@ class Placing(NamedTuple):
     kind: str  # the spatial type that the input's descends from
     goal: str  # its frame
     links: Mapping[str, str] = {}  # to transforms
+    fallback: str = ""  # the frame that it makes do with
 
     def of(self, link: str) -> "Placing":
         """Keep the transforms of one source."""
