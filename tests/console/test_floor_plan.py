@@ -61,7 +61,8 @@ class House(peis.Component):
     async def shuffle(self):
         self.anchors.put({"anchors": [self.chest, self.can | {"looks": 10}]})
 
-    async def run(self):
+    @peis.action
+    async def build(self):
         self.rooms.put({"rooms": [{"name": name, "outline": outline} for name, outline in ROOMS.items()]})
         self.grid.put({"cells": np.array([[0, 99, -1]], np.int8), "x": 0, "y": 0, "resolution": 0.5})
         can = {"id": 7, "shape": "cylinder", "colour": [200, 0, 0], "size": [0.06, 0.06, 0.1], "place": [2, 3, 0]}
@@ -71,20 +72,25 @@ class House(peis.Component):
         self.anchors.put({"anchors": [self.can, chest]})
         thing = {"place": [2, 3], "room": "living room", "acts": {"Lifting": {"state": "unseen"}}}
         self.map.put({"rooms": {}, "things": [thing]})
-        await super().run()
 
 
 class Robot(peis.Component):
     pose = peis.Output("Pose", of="a robot with a long name")
     scan = peis.Output("LaserScan", of="a robot with a long name")
     wheels = peis.Output("Pose", of="a robot with a long name", frame="odom")
+    route = peis.Output("Path", of="a robot with a long name", frame="odom")
+    odom = peis.Output("Transform", of="a robot with a long name", parent="map", child="odom")
+    is_placed = peis.Writable(bool, default=False)
 
     async def run(self):
         while True:
-            self.pose.put({"x": 5.95, "y": 3.95, "heading": 0})
-            self.wheels.put({"x": 1, "y": 1, "heading": 0})
+            if self.is_placed.value:
+                self.pose.put({"x": 5.95, "y": 3.95, "heading": 0})
+                self.wheels.put({"x": 1, "y": 1, "heading": np.pi})
+                self.route.put({"points": np.array([(1.0, 1.0), (1.0, 2.0)])})
+                self.odom.put({"translation": [6.95, 4.95, 0], "rotation": [0, 0, 1, 0]})
             self.scan.put({"ranges": np.ones(1), "angle_min": np.pi, "angle_increment": 1, "range_max": 5})
-            await asyncio.sleep(0.5)
+            await asyncio.sleep(0.2)
 
 
 class Sweeper(peis.Component):
@@ -106,7 +112,7 @@ components:
   sweeper: {use: stage:Sweeper, device: house}
   robot: {use: stage:Robot}
 tasks:
-  clean: {want: [Cleaning], start: true}
+  clean: {want: [Cleaning]}
 """
 
 # Names each text that is not wholly on the plan, and each room's name that is not wholly in its room.
@@ -127,6 +133,14 @@ ASTRAY = """() => {
   return [...clipped, ...outside].map((text) => text.textContent);
 }"""
 
+OPACITIES = """async (area) => {
+  const image = Object.assign(new Image(), { src: area.getAttribute("href") });
+  await image.decode();
+  const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+  canvas.drawImage(image, 0, 0);
+  return [...canvas.getImageData(0, 0, image.width, image.height).data].filter((_, index) => index % 4 === 3);
+}"""
+
 
 def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, page):
     lab.write("stage.py", STAGE)
@@ -134,6 +148,16 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
     console = visit(lab, page)
     go(page, "Floor plan")
     robot, legend = page.locator(".plan .robot"), page.locator(".legend")
+    expect(page.locator(".scan path")).to_have_attribute("d", "M-100 0h0")
+    expect(page.locator(".scan circle")).to_be_in_viewport()
+    expect(page.locator(".plan .note")).to_contain_text("has no pose in map")
+
+    console.json("POST", "/actions/house/build", {})
+    console.json("PUT", "/tuples/robot/is_placed", {"value": True})
+    expect(page.locator(".sheet .path")).to_have_attribute("points", "595,-395 595,-295")
+    expect(page.locator(".plan .note")).to_have_count(0)
+    free, nearly_sure = page.locator(".plan image").evaluate(OPACITIES)
+    assert free < 60 and nearly_sure > 250
     expect(robot).to_have_attribute("style", re.compile(r"595px, ?-395px"))
     expect(page.locator(".scan path")).to_have_attribute("d", "M495 -395h0")
     expect(page.locator(".sheet text")).to_have_count(5)
@@ -170,6 +194,7 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
     legend.get_by_role("button", name="occupied").press(" ")
     expect(details).to_contain_text("occupied")
 
+    console.json("POST", "/tasks/clean/start")
     expect(page.locator(".job")).to_contain_text("clean is running")
     expect(page.locator(".plan image")).to_have_count(2)
     console.json("PUT", "/tuples/sweeper/is_over", {"value": True})
