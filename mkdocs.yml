@@ -73,6 +73,7 @@ nav:
           - how-to/test-a-component.md
       - Robots and people:
           - how-to/send-a-robot.md
+          - how-to/map-a-floor.md
           - how-to/ask-a-person.md
           - how-to/tell-a-person.md
           - how-to/recognise-smells.md
@@ -123,3 +124,4 @@ nav:
           - reference/results/history.md
           - reference/results/learning.md
           - reference/results/homes-and-robots.md
+          - reference/results/mapping.md
