@@ -49,7 +49,7 @@ nav:
       - Connect something:
           - how-to/connect-home-assistant.md
           - how-to/connect-mqtt-devices.md
-          - how-to/drive-a-ros2-robot.md
+          - how-to/connect-a-real-robot.md
           - how-to/connect-an-arduino.md
           - how-to/add-a-camera.md
           - how-to/write-a-component.md
@@ -109,6 +109,7 @@ nav:
       - reference/home-devices.md
       - reference/mqtt.md
       - reference/mqtt-discovery.md
+      - reference/ros.md
       - reference/sites.md
       - reference/recordings.md
       - reference/api.md

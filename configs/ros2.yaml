@@ -1,4 +1,4 @@
-# Our navigator on a ROS 2 base. `peis task start clean` makes it drive. docs/how-to/drive-a-ros2-robot.md explains it.
+# Our navigator on a ROS 2 base. `peis task start clean` makes it drive. docs/how-to/connect-a-real-robot.md explains it.
 ecology: lab
 components:
   ros:

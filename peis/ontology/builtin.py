@@ -101,6 +101,7 @@ _CORE = {
         "ranges from a laser whose x, y and heading are `origin`; infinite where nothing was hit, NaN where unknown",
     ),
     "Image": Type(None, "array", None, "rows, columns and RGB bytes"),
+    "DepthImage": Type(None, "array", "m", "rows and columns of distances along the optical axis, NaN where unknown"),
     "CameraFrame": Type(
         None,
         {"pixels": "array", "projection": "array", **_TIME},

@@ -1,35 +1,39 @@
-"""`use: ros2`: listed topics in both directions, and services as actions, through the user's own rclpy."""
+"""`use: ros2`: a robot's topics, transforms, services and actions, through the user's own rclpy."""
 
 import asyncio
-import functools
 import math
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 import peis
-from peis_devices.ros2.kinds import velocity
+from peis_devices.ros2.calls import Action, Service
+from peis_devices.ros2.clock import RosClock
+from peis_devices.ros2.discovery import Find, finds
+from peis_devices.ros2.inlets import Inlet, follow_clock
+from peis_devices.ros2.mountings import assume_mounting
+from peis_devices.ros2.nav2 import NAVIGATE, Nav2
+from peis_devices.ros2.node import RosNode
 from peis_devices.ros2.outlets import Drive, Outlet
-from peis_devices.ros2.plain import fill, interface, to_plain
-from peis_devices.ros2.topics import LIFESPAN, Topic, TopicEntry, interface_name, key_of, read_topic, retyped
+from peis_devices.ros2.session import Session
+from peis_devices.ros2.transforms import Broadcaster
+from peis_devices.ros_messages.frames import FrameNames
+from peis_devices.ros_messages.kinds import TF
+from peis_devices.ros_messages.outputs import TopicOutputs
+from peis_devices.ros_messages.retyping import Retyping
+from peis_devices.ros_messages.topics import (
+    Topic,
+    TopicEntry,
+    found_topic,
+    interface_name,
+    key_of,
+    owner_of,
+    read_topic,
+    with_implied,
+)
 
-if TYPE_CHECKING:
-    from peis_devices.ros2.node import RosNode
-
-_SPIN = 0.1
-_LOOK = 0.25  # seconds between looks at who publishes what
-_PATIENCE = 5.0  # for discovery, before a missing publisher is worth a line
 _SERVICES = [f"std_srvs/srv/{name}" for name in ("Trigger", "SetBool", "Empty")]
-
-
-def _open(name: str, domain: int | None) -> "RosNode":
-    """Import ROS only now, so that a file can be checked without it."""
-    try:
-        from peis_devices.ros2.node import RosNode
-    except ImportError as error:
-        raise peis.Error(f"cannot import rclpy ({error}). Source ROS 2's setup.bash, and use its Python.") from None
-    return RosNode(name, domain)
+_FOR_EVER = 1e6  # seconds. The caller's own timeout ends a call that is passed on.
 
 
 class Ros2(peis.Component):
@@ -38,124 +42,138 @@ class Ros2(peis.Component):
     subscribe: dict[str, str | TopicEntry] = {}
     publish: dict[str, str | TopicEntry] = {}
     services: dict[str, str] = {}
+    actions: dict[str, str] = {}
+    discover: bool | None = None
     retype: dict[str, str] = {}
+    frames: dict[str, str] = {}
+    use_sim_time: bool | None = None
+    places: dict[str, Annotated[tuple[float, ...], Meta(min_length=2, max_length=3)]] = {}
+    speed: Annotated[float, Meta(gt=0, le=10)] = 0.25
 
     def setup(self) -> None:
-        self._inward = [read_topic(self, self.robot, *each) for each in self.subscribe.items()]
-        self._outward = [read_topic(self, self.robot, *each) for each in self.publish.items()]
-        self._prefixes = {self._retype(*each) for each in self.retype.items()} - {""}
-        self._services = {
-            name: (key_of(name), interface_name(each, "srv", _SERVICES)) for name, each in self.services.items()
-        }
+        inward = [read_topic(self, self.robot, *each) for each in self.subscribe.items()]
+        outward = [read_topic(self, self.robot, *each) for each in self.publish.items()]
+        self._discovers = not (inward or outward) if self.discover is None else self.discover
+        self._retyping = Retyping(self, self.retype, inward + outward)
+        if not self._discovers:
+            self._retyping.check_all_are_listed()
+        self._inward = [self._retyping.apply(each) for each in inward]
+        self._outward = [self._retyping.apply(each, is_published=True) for each in outward]
         for each in self._outward:
-            if any(each.key == other.key for other in self._inward):
-                raise peis.Invalid(f"{each.name} is both subscribed to and published, which would loop")
-            if each.moves and each.kind.type != "VelocityCommand":
-                raise peis.Invalid(f"{each.name} moves something, and only a Twist or TwistStamped can be told to stop")
-            if not each.moves and "/" not in (each.entry.source or ""):
-                raise peis.Invalid(f"say what to publish on {each.name}: {{message: ..., from: component/output}}")
-        self._outputs = {
-            each.key: self.add(each.key, peis.Output(each.type, event=each.entry.event, **each.properties))
-            for each in self._inward
-        }
+            self._check_published(each)
+        self._calls = [
+            *(
+                Find("service", f"/{key_of(x)}", interface_name(each, "srv", _SERVICES))
+                for x, each in self.services.items()
+            ),
+            *(
+                Find("action", f"/{key_of(x)}", interface_name(each, "action", [NAVIGATE]))
+                for x, each in self.actions.items()
+            ),
+        ]
+        for name, place in self.places.items():
+            if not math.isfinite(sum(place)):
+                raise peis.Invalid(f'the place "{name}" must be finite')
+        self._frames, self._outputs = FrameNames(self.frames), TopicOutputs(self)
+        for each in self._inward:
+            self._outputs.declare(each)
 
-    def _retype(self, address: str, type: str) -> str:
-        """Take a topic, or an address. Return what stands for the bridge's name, which `setup` does not know."""
-        keys = [each.key for each in self._inward + self._outward]
-        prefix, _, key = ("", "", address) if address in keys else address.partition("/")
-        if key not in keys:
-            raise peis.Invalid(f'retype: "{address}" is none of its topics, which are: {", ".join(keys) or "none"}')
-        try:
-            self._inward = [retyped(self, each, type, False) if each.key == key else each for each in self._inward]
-            self._outward = [retyped(self, each, type, True) if each.key == key else each for each in self._outward]
-        except peis.Invalid as error:
-            raise peis.Invalid(f'cannot retype "{address}" as {type}: {error}') from None
-        return prefix
+    def _check_published(self, topic: Topic) -> None:
+        name = topic.name
+        if topic.kind is TF:
+            if topic.is_static and name.removesuffix("_static") not in self.publish:
+                raise peis.Invalid(f"publish {name.removesuffix('_static')}, which covers {name} too")
+        elif any(topic.key == other.key for other in self._inward):
+            raise peis.Invalid(f"{name} is both subscribed to and published, which would loop")
+        elif topic.moves and topic.kind.type != "VelocityCommand":
+            raise peis.Invalid(f"{name} moves something, and only a Twist or TwistStamped can be told to stop")
+        elif topic.moves and topic.entry.latch:
+            raise peis.Invalid(f"{name} moves something, so it cannot be latched")
+        elif not topic.moves and "/" not in (topic.entry.source or ""):
+            raise peis.Invalid(f"say what to publish on {name}: {{message: ..., from: component/output}}")
 
     async def run(self) -> None:
-        for prefix in sorted(self._prefixes - {self.name}):
-            raise peis.Invalid(f'retype: "{prefix}" is not the name of this bridge, which is "{self.name}"')
-        self._arrived: list[tuple[Topic, Any]] = []
-        self._replies: dict[Any, asyncio.Future[Any]] = {}
-        self._velocity: tuple[float, Any] = -math.inf, None
-        self._node = node = await self.blocking(_open, self.name, self.domain)
-        self._is_up = True
+        self._retyping.check_name()
+        node = await self.blocking(RosNode, self.name, self.domain, asyncio.get_running_loop())
         try:
-            for each in self._inward:
-                interface(each.message)
-            for name, (key, kind) in self._services.items():
-                self.me.serve(key, self._action(name, node.node.create_client(interface(kind), name)))
-            outlets = [
-                (each, Drive(node, each, self, self._measured) if each.moves else Outlet(node, each))
-                for each in self._outward
-            ]
-            async with asyncio.TaskGroup() as group:
-                for each, outlet in outlets:
-                    links = {"input": each.entry.source} if each.entry.source else {}
-                    group.create_task(peis.host(self, f"{self.name}-{each.key.replace('/', '.')}", outlet, links=links))
-                    if isinstance(outlet, Drive):
-                        group.create_task(outlet.watch_base())
-                await self._spin()
+            self._session = Session(self, node, RosClock(self.use_sim_time), self._frames, self._outputs)
+            self._taken: set[tuple[str, str]] = set()  # each role with a key
+            async with self._session.tasks:
+                self._start()
+                await (self._discover() if self._discovers else asyncio.Future())
+        except* peis.Error as errors:
+            raise errors.exceptions[0] from None
         finally:
-            self._is_up = False
             await self.blocking(node.close)
 
-    async def _spin(self) -> None:
-        now = asyncio.get_running_loop().time
-        began, looked, told = now(), -math.inf, dict[str, str]()
-        while True:
-            if now() > looked + _LOOK:
-                looked = now()
-                for each in self._inward:
-                    if problem := self._node.match(each, functools.partial(self._take, each)):
-                        self._outputs[each.key].delete()
-                    if problem != told.get(each.key, "") and now() > began + _PATIENCE:
-                        told[each.key] = problem
-                        self.log.info("%s", problem or f"{each.name} is published again")
-            await self.blocking(self._node.spin, _SPIN)
-            while self._arrived:
-                await self._deliver(*self._arrived.pop(0))
-            for pending, reply in self._replies.items():
-                if pending.done() and not reply.done():
-                    reply.set_result(pending.result())
-
-    def _take(self, topic: Topic, message: Any) -> None:
-        self._arrived.append((topic, message))
-
-    async def _deliver(self, topic: Topic, message: Any) -> None:
-        output = self._outputs[topic.key]
-        try:
-            value = topic.kind.read(message)
+    def _start(self) -> None:
+        if self.use_sim_time is not False:
+            self._session.start(follow_clock(self._session, is_needed=bool(self.use_sim_time)))
+        # What is broadcast is also listened to, so as to leave alone the frames that ROS places.
+        trees = [each for each in self._outward if each.kind is TF]
+        topics = with_implied(self, self.robot, self._inward, trees)
+        for topic in topics:
+            self._read(topic)
             if topic.kind.type == "LaserScan":
-                value["angle_min"] += topic.entry.yaw
-            if topic.message.endswith("/Odometry"):
-                self._velocity = asyncio.get_running_loop().time(), velocity(message.twist.twist)
-            if topic.entry.event:
-                await output.emit(value)
-            elif value is None:
-                output.delete()
-            else:
-                output.put(value)
-        except (peis.Error, ValueError) as error:
-            self.log.warning("ignoring a message on %s: %s", topic.name, error)
+                self._session.start(assume_mounting(self._session, topic, [x for x in topics if x.kind is TF]))
+        for topic in self._outward:
+            self._write(topic)
+        for call in self._calls:
+            self._serve(call, self.robot)
 
-    def _measured(self) -> Any:
-        return self._velocity[1] if asyncio.get_running_loop().time() < self._velocity[0] + LIFESPAN else None
+    def _is_new(self, role: str, name: str) -> bool:
+        known = len(self._taken)
+        self._taken.add((role, key_of(name)))
+        return len(self._taken) > known
 
-    def _action(self, name: str, client: Any) -> Callable[..., Awaitable[Any]]:
-        async def call(**request: Any) -> Any:
+    def _read(self, topic: Topic) -> None:
+        if self._is_new("topic", topic.name):
+            Inlet(self._session, topic).start()
+
+    def _write(self, topic: Topic) -> None:
+        session = self._session
+        if topic.is_static or not self._is_new("outlet", topic.name):
+            return
+        guest = (Broadcaster if topic.kind is TF else Drive if topic.moves else Outlet)(session, topic)
+        session.host(topic.key, guest, None if topic.kind is TF else topic.entry.source)
+        if isinstance(guest, Drive):
+            session.start(guest.watch_base())
+
+    def _serve(self, call: Find, robot: str) -> None:
+        session, key = self._session, key_of(call.name)
+        if not self._is_new("call", call.name):
+            return
+        if call.role == "service":
+            self.me.serve(key, Service(session, call.name, call.interface).call)
+            return
+        action = Action(session, call.name, call.interface)
+        session.start(action.keep_cancelling())
+        if call.interface != NAVIGATE:
+            self.me.serve(key, action.call)
+            return
+        nav2 = Nav2(session, action, robot, self.places, self.speed)
+        session.host(key, nav2)
+        session.start(nav2.watch_server())
+
+        async def send(**goal: Any) -> Any:
+            """Send a goal as it is. It is refused while anything else has the robot's wheels."""
             try:
-                message = fill(client.srv_type.Request(), request)
-            except peis.Invalid as error:
-                raise peis.Refused(str(error)) from None
-            if not (self._is_up and client.service_is_ready()):
-                raise peis.Refused(f"nobody serves {name}")
-            pending = client.call_async(message)
-            self._replies[pending] = asyncio.get_running_loop().create_future()
-            try:
-                return to_plain(await self._replies[pending])
-            finally:
-                del self._replies[pending]
-                client.remove_pending_request(pending)
+                address = f"{session.guest_name(key)}/send"
+                return await self.me.call(address, goal, timeout=_FOR_EVER, progress=peis.progress)
+            except peis.Error as error:
+                raise type(error)(error.detail or str(error)) from None
 
-        return call
+        self.me.serve(key, send)
+
+    async def _discover(self) -> None:
+        async for find, messages in finds(self._session.node):
+            robot = owner_of(find.name, self.robot, messages)
+            try:
+                if find.role == "drive":
+                    self._write(read_topic(self, robot, find.name, find.interface))
+                elif find.role != "topic":
+                    self._serve(find, robot)
+                elif topic := found_topic(self, robot, find.name, find.interface):
+                    self._read(self._retyping.apply(topic))
+            except peis.Error as error:
+                self.log.info("leaving out %s: %s", find.name, error)

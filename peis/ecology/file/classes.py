@@ -22,6 +22,7 @@ _EXTRAS = {
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
     "cv2": "camera",
+    "rosbags": "rosbag",
     **dict.fromkeys(("mcap", "foxglove_schemas_protobuf", "google", "google.protobuf"), "record"),
 }
 

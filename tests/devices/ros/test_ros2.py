@@ -1,58 +1,27 @@
-"""Real rclpy nodes. DDS multicasts, so they run in a network namespace; peis reaches them by its local socket."""
+"""A base with real rclpy at the other end."""
 
 import asyncio
 import math
 import os
-import secrets
 import signal
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from lab import ROOT, eventually, is_gone, is_value, missing, need_program, pid_of, state_is, task_is, until
-from lan import ip
+from lab import ROOT, eventually, is_gone, is_value, pid_of, ports_of, state_is, task_is, until
+from ros import said
 
 import peis
 
 STOP = "velocity 0.0 0.0"
 
 
-@pytest.fixture
-def in_ros(lab):
-    need_program("ip")
-    prefix, namespace = Path(sys.prefix, "ros"), f"peis{secrets.token_hex(3)}"
-    if not (wheels := next(prefix.glob("lib/*/site-packages"), None)):
-        missing("ROS 2, which `make test` installs")
-    if subprocess.run(["ip", "netns", "add", namespace], capture_output=True).returncode:
-        missing("the right to make network namespaces")
-    lab.cleanups.callback(ip, "netns", "delete", namespace)
-    ip("-n", namespace, "link", "set", "lo", "up", "multicast", "on")
-    ip("-n", namespace, "route", "add", "224.0.0.0/4", "dev", "lo")
-    environment = {
-        "PYTHONPATH": str(wheels),
-        "AMENT_PREFIX_PATH": str(prefix),
-        "LD_LIBRARY_PATH": os.pathsep.join(map(str, [*wheels.glob("ros_*.libs"), prefix / "lib"])),
-        "ROS_LOG_DIR": str(lab.folder / "ros"),
-        "FASTDDS_BUILTIN_TRANSPORTS": "UDPv4",  # its shared memory would reach outside the namespace
-    }
-
-    def start(*arguments, **more):
-        return lab.start(
-            "ip", "netns", "exec", namespace, sys.executable, *arguments, env=os.environ | environment | more
-        )
-
-    start.link = lambda state: ip("-n", namespace, "link", "set", "lo", state)
-    return start
-
-
 def velocities(base):
     return [line for line in base.output().splitlines() if line.startswith("velocity")]
 
 
-async def test_our_navigator_cleans_with_a_ros_base(in_ros, me):
-    base = in_ros(ROOT / "tests" / "support" / "turtle_base.py", "TwistStamped")
-    in_ros("-m", "peis", "up", ROOT / "configs" / "ros2.yaml", "--ecology", "default", CMD_VEL="TwistStamped")
+async def test_our_navigator_cleans_with_a_ros_base(ros, me):
+    base = ros.stand_in("turtle_base", "TwistStamped")
+    ros.python("-m", "peis", "up", ROOT / "configs" / "ros2.yaml", "--ecology", "default", CMD_VEL="TwistStamped")
     await state_is(me, "ros-cmd_vel", "idle")
     await me.call("configurator/start", "clean")
     await task_is(me, "clean", "running", using="ros-cmd_vel")
@@ -63,10 +32,10 @@ async def test_our_navigator_cleans_with_a_ros_base(in_ros, me):
     await eventually(lambda: velocities(base)[-1] == STOP)
 
 
-async def test_the_base_gets_a_stop_however_driving_ends(in_ros, lab, me):
-    base = in_ros(ROOT / "tests" / "support" / "turtle_base.py", "Twist")
+async def test_the_base_gets_a_stop_however_driving_ends(ros, me):
+    base = ros.stand_in("turtle_base", "Twist")
     file = "components: {ros: {use: ros2, with: {publish: {cmd_vel: {message: Twist, from: probe/command}}}}}"
-    up = in_ros("-m", "peis", "up", lab.write("a.yaml", file))
+    up = ros.up(file)
 
     async def drive():
         while True:
@@ -82,19 +51,19 @@ async def test_the_base_gets_a_stop_however_driving_ends(in_ros, lab, me):
             up.send_signal(signal.SIGINT)
             await asyncio.to_thread(up.wait)
         if ending == "cut":
-            in_ros.link("down")
+            ros.link("down")
         driving.cancel()
         if ending == "cut":
             await state_is(me, "ros-cmd_vel", "waiting")
             await asyncio.sleep(1)  # longer than the first stop lives
-            in_ros.link("up")
+            ros.link("up")
         if ending == "nonsense":
             me.put("command", {"linear": math.nan, "angular": 1})
         await eventually(lambda: velocities(base)[-1] == STOP)
     assert "nan" not in base.output()
 
 
-async def test_topics_go_both_ways_and_services_are_actions(in_ros, lab, me):
+async def test_topics_go_both_ways_and_services_are_actions(ros, me):
     file = """
         components:
           ros:
@@ -109,12 +78,12 @@ async def test_topics_go_both_ways_and_services_are_actions(in_ros, lab, me):
               publish: {/air: {message: Temperature, from: probe/air}}
               services: {/motor_power: SetBool}
     """
-    up = in_ros("-m", "peis", "up", lab.write("a.yaml", file))
+    up = ros.up(file)
     me.put("air", 21)
     await state_is(me, "ros-air")
     with pytest.raises(peis.Refused, match="nobody serves /motor_power"):
         await me.call("ros/motor_power")
-    base = in_ros(ROOT / "tests" / "support" / "turtle_base.py", "Twist")
+    base = ros.stand_in("turtle_base", "Twist")
     scan = await until(me, "ros/scan")
     assert scan["angle_min"] == 1.5 and math.isnan(scan["ranges"][0]) and scan["ranges"][45] == pytest.approx(0.6)
     assert (await until(me, "ros/camera/image")).tolist() == [[[2, 1, 0], [5, 4, 3]]]
@@ -128,6 +97,69 @@ async def test_topics_go_both_ways_and_services_are_actions(in_ros, lab, me):
     await eventually(lambda: "/odom is a nav_msgs/msg/Odometry, not a geometry_msgs/msg/Twist" in up.output())
     base.send_signal(signal.SIGINT)
     await is_gone(me, "ros/**")
+
+
+async def test_with_no_topics_listed_it_offers_what_it_finds_and_drives_nothing(ros, me):
+    ros.up("components: {ros: {use: ros2}}")
+    base = ros.stand_in("turtle_base", "TwistStamped")
+    await state_is(me, "ros-cmd_vel", "idle")
+    wanted = {"odom": "Pose", "scan": "LaserScan", "camera/image": "Image", "model": "Text", "paint": "Data"}
+    for key in wanted:
+        await until(me, f"ros/{key}")
+    await until(me, "ros/@functionality", lambda advert: "laser" in str(advert))
+    ports = await ports_of(me, "ros")
+    assert {key: port["type"] for key, port in ports.items()} == wanted
+    assert ports["odom"]["properties"] == {"of": "robot", "frame": "odom"}
+    assert (await me.call("ros/motor_power", {"data": True}))["success"]
+    assert velocities(base) == []
+
+    await me.tasks.start("locate", "Pose(of=robot)")
+    missing = "Transform(of=robot, parent=map, child=odom) is missing"
+    await until(me, "configurator/@task/locate", lambda report: missing in str(report))
+
+
+async def test_a_node_that_starts_late_gets_reports_but_no_old_command(ros, me):
+    ros.up("""
+        components:
+          ros:
+            use: ros2
+            with:
+              publish:
+                /grip: {message: Bool, from: probe/grip}
+                /goal_pose: {message: PoseStamped, from: probe/goal}
+                /mode: {message: String, from: probe/mode, latch: true}
+                /sonar: {message: Range, from: probe/sonar, frame: nose, fields: {field_of_view: 0.5}}
+                /air: {message: Temperature, from: probe/air}
+    """)
+    values = {"grip": True, "goal": {"x": 1, "y": 2, "heading": 0}, "mode": "eco", "sonar": 1.5, "air": 21}
+    for key, value in values.items():
+        me.put(key, value)
+    await state_is(me, "ros-air")
+    late = ros.node("""
+        from rclpy.qos import DurabilityPolicy, QoSProfile
+        from sensor_msgs.msg import Range, Temperature
+        from std_msgs.msg import String
+
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        node.create_subscription(Temperature, "air", lambda m: print("air", m.temperature), latched)
+        node.create_subscription(String, "mode", lambda m: print("mode", m.data), latched)
+        show = lambda m: print("sonar", m.range, m.max_range, m.field_of_view, m.header.frame_id)
+        node.create_subscription(Range, "sonar", show, 1)
+
+        def look():
+            for name in ("/grip", "/goal_pose"):
+                for each in node.get_publishers_info_by_topic(name):
+                    print(name, each.qos_profile.durability.name)
+
+        node.create_timer(0.1, look)
+    """)
+    await eventually(lambda: all(said(late, word) for word in ("air", "mode", "/grip", "/goal_pose")))
+    assert (said(late, "air"), said(late, "mode")) == (["21.0"], ["eco"])
+    assert said(late, "/grip")[0] == said(late, "/goal_pose")[0] == "VOLATILE"
+    while not said(late, "sonar"):
+        me.put("sonar", 1.5)
+        await asyncio.sleep(0.05)
+    assert said(late, "sonar")[0] == "1.5 inf 0.5 nose"
 
 
 async def test_without_ros_the_file_checks_and_the_cause_is_named(lab, me):

@@ -1,4 +1,4 @@
-"""Any ROS message as plain data, and back."""
+"""The classes of the user's ROS installation, and their instances from plain data."""
 
 import array
 import importlib
@@ -11,20 +11,12 @@ import peis
 
 
 def interface(name: str) -> Any:
-    """Return the class that `package/msg/Name` or `package/srv/Name` stands for."""
+    """Return the class that a name such as `package/msg/Name` stands for."""
     package, folder, own = name.split("/")
     try:
         return getattr(importlib.import_module(f"{package}.{folder}"), own)
     except (ImportError, AttributeError):
         raise peis.Error(f"ROS 2 has no {name} here. Source the workspace that builds it.") from None
-
-
-def to_plain(value: Any) -> Any:
-    if hasattr(value, "get_fields_and_field_types"):
-        return {name: to_plain(getattr(value, name)) for name in value.get_fields_and_field_types()}
-    if isinstance(value, array.array):
-        return np.array(value)
-    return [to_plain(each) for each in value] if isinstance(value, list) else value
 
 
 def fill(message: Any, plain: Any) -> Any:

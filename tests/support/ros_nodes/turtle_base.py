@@ -1,4 +1,4 @@
-"""A simulated base in an empty room, as a real rclpy node. It prints each velocity that it is sent."""
+"""A simulated base in an empty room, as a real rclpy node with no tf. It prints each velocity that it is sent."""
 
 import array
 import math
@@ -34,6 +34,7 @@ def step():
     odometry = Odometry()
     scan = LaserScan(angle_increment=math.tau / BEAMS, range_min=0.05, range_max=3.5)
     odometry.header.stamp = scan.header.stamp = node.get_clock().now().to_msg()
+    odometry.header.frame_id, odometry.child_frame_id, scan.header.frame_id = "odom", "base_link", "laser"
     pose = odometry.pose.pose
     pose.position.x, pose.position.y = x, y
     pose.orientation.z, pose.orientation.w = math.sin(heading / 2), math.cos(heading / 2)

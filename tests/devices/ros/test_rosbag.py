@@ -1,0 +1,90 @@
+"""`use: rosbag`, in a Python that has no ROS."""
+
+import asyncio
+import math
+
+import pytest
+from bags import FORMATS, header, transform, turned, write_bag
+from peis_devices.rosbag import Rosbag
+
+import peis
+from peis.testing import in_memory
+
+
+def drive():
+    """A robot goes along x at 1 m/s for 2 s. Its laser looks backwards, and its map is turned against its odom."""
+    yield 100, "/tf_static", "tf2_msgs/TFMessage", transform(0, "base_link", "laser", x=-0.25, yaw=math.pi)
+    for step in range(21):
+        time, x = 100 + step / 10, step / 10
+        pose = {"pose": {"pose": {"position": {"x": x}, "orientation": turned(0)}}}
+        yield time, "/tf", "tf2_msgs/TFMessage", transform(time, "map", "odom", x=5, yaw=math.pi / 2)
+        yield time, "/tf", "tf2_msgs/TFMessage", transform(time, "odom", "base_link", x=x)
+        yield time, "/odom", "nav_msgs/Odometry", header(time, "odom") | pose
+        yield time, "/scan", "sensor_msgs/LaserScan", header(time - 0.05, "laser") | {"ranges": [1], "range_max": 5}
+
+
+class Reader(peis.Component):
+    on_demand = True
+    pose, scan = peis.Input("Pose", of="bag"), peis.Input("LaserScan", of="bag", frame="map")
+    seen = peis.Output("Flag")
+
+    async def run(self):
+        self.poses, self.scans = [], []
+        self.seen.put(True)
+        async for port, t in self.updates():
+            (self.poses if port is self.pose else self.scans).append(t.value)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@in_memory
+async def test_a_bag_s_scans_and_poses_reach_the_map_through_its_own_tf(ecology, tmp_path, format):
+    reader = await ecology.add("reader", Reader())
+    await ecology.start("read", "Flag")
+    began = ecology.now
+    await ecology.add("bag", Rosbag(file=write_bag(tmp_path, drive(), format), speed=0.5))
+    await ecology.until("bag/odom", lambda pose: pose["x"] == 1.9)
+    assert ecology.now - began == pytest.approx(3.8, abs=0.05)
+    assert len(reader.poses) > 10 and len(reader.scans) > 10
+    for pose in reader.poses:
+        assert (pose["x"], pose["y"], pose["heading"]) == pytest.approx((5, pose["time"] - 100, math.pi / 2))
+    for scan in reader.scans:
+        assert scan["origin"] == pytest.approx([5, scan["time"] - 100.25, -math.pi / 2])
+
+
+@in_memory
+async def test_listed_topics_bring_their_tf_and_a_loop_never_turns_time_back(ecology, tmp_path):
+    file = write_bag(tmp_path, drive()) / "drive.mcap"
+    await ecology.add("bag", Rosbag(file=file, topics={"/scan": "LaserScan"}, loop=True))
+    times = []
+    async with ecology.me.subscribe("bag/scan") as scans:
+        while len(times) < 50:
+            times.append((await anext(scans)).value["time"])
+    assert times == pytest.approx([times[0] + step / 10 for step in range(50)])
+    assert await ecology.me.find("bag/tf_static/laser") and not await ecology.me.find("bag/odom")
+
+
+@in_memory
+async def test_a_bag_that_has_ended_keeps_no_reader_going(ecology, tmp_path):
+    await ecology.add("bag", Rosbag(file=write_bag(tmp_path, drive())))
+    await asyncio.sleep(3)
+    assert (await ecology.me.get("bag/@status")).value["state"] == "done"
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_what_cannot_be_played_is_named(tmp_path, format):
+    bag = write_bag(tmp_path, drive(), format)
+    file = bag if format == "bag" else bag / f"drive.{format}"
+    for topics, cause in (
+        ({"/scna": "LaserScan"}, "has no /scna, only .*/scan"),
+        ({"/scan": "Image"}, "/scan is a sensor_msgs/msg/LaserScan, not a sensor_msgs/msg/Image"),
+    ):
+        with pytest.raises(peis.Invalid, match=cause):
+            Rosbag(file=bag, topics=topics)
+    whole = file.read_bytes()
+    for data, cause in ((whole[: len(whole) // 2], "cut short"), (b"", "is empty"), (b"x,y\n1,2", "is no bag")):
+        file.write_bytes(data)
+        with pytest.raises(peis.Invalid, match=cause):
+            Rosbag(file=file)
+    file.unlink()
+    with pytest.raises(peis.Invalid, match="No such file"):
+        Rosbag(file=file)
