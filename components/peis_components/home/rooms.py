@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import statistics
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -29,6 +30,17 @@ def _outline(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
 def middle_of(plan: dict[str, Any], room: str) -> tuple[float, float]:
     xs, ys = zip(*next(each["outline"] for each in plan["rooms"] if each["name"] == room), strict=True)
     return sum(xs) / len(xs), sum(ys) / len(ys)
+
+
+def point_in(outline: list[Any]) -> tuple[float, float]:
+    """Return the mean of the corners or, if that is outside as in an L, the middle of the widest stretch beside it."""
+    x, y = map(statistics.fmean, zip(*outline, strict=True))
+    sides = itertools.pairwise([*outline, outline[0]])
+    crossings = sorted(ax + (y - ay) * (bx - ax) / (by - ay) for (ax, ay), (bx, by) in sides if (ay > y) != (by > y))
+    stretches = list(zip(crossings[::2], crossings[1::2], strict=True))
+    if not stretches or any(left < x < right for left, right in stretches):
+        return x, y
+    return statistics.fmean(max(stretches, key=lambda each: each[1] - each[0])), y
 
 
 def room_at(plan: dict[str, Any], place: Any, within: float = 0) -> str | None:

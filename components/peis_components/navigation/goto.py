@@ -9,6 +9,7 @@ from msgspec import Meta
 from skimage.measure import points_in_poly
 
 import peis
+from peis_components.home.rooms import point_in
 from peis_components.navigation.clearing import Clearing
 from peis_components.navigation.closed_areas import ClosedAreas
 from peis_components.navigation.pilot import Pilot
@@ -90,7 +91,7 @@ class Goto(peis.Component):
 
     def _goal(self, to: str) -> Point:
         if to in self.places or to in self._areas.rooms:
-            return self.places.get(to) or tuple(np.mean(self._areas.rooms[to], axis=0))
+            return self.places.get(to) or point_in(self._areas.rooms[to])
         if not (point := _coordinates(to)):
             choices = ", ".join([*self.places, *self._areas.rooms, "x y"])
             raise peis.Error(f'there is no place "{to}", only {choices}')

@@ -2,14 +2,13 @@
 
 import asyncio
 import math
-import statistics
 import time
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from peis_components.home.rooms import gap
+from peis_components.home.rooms import gap, point_in
 from peis_components.navigation.closed_areas import ClosedAreas
 
 import peis
@@ -86,7 +85,7 @@ class Nav2(peis.Component):
         if to in self._places:
             return self._places[to]
         if to in self._areas.rooms:
-            return tuple(map(statistics.fmean, zip(*self._areas.rooms[to], strict=True)))
+            return point_in(self._areas.rooms[to])
         if point := _coordinates(to):
             return point
         raise peis.Error(f'there is no place "{to}", only {", ".join([*self._places, *self._areas.rooms, "x y"])}')

@@ -16,7 +16,11 @@ components:
   ros: {use: ros2, with: {robot: turtle, speed: 1, places: {door: [1.6, 1], far: [-300, 1]}}}
   rooms:
     use: rooms
-    with: {outlines: {hall: [[0, 0], [2, 2]], kitchen: [[2, 0], [4, 2]], bedroom: [[0, 2], [2, 4]]}}
+    with:
+      outlines:
+        hall: [[0, 0], [2, 2]]
+        kitchen: [[2.5, -1], [6.5, -1], [6.5, 0], [3.5, 0], [3.5, 4], [2.5, 4]]  # an L, which its own middle is not in
+        bedroom: [[0, 2], [2, 4]]
 """
 NAV2 = "ros-navigate_to_pose"
 

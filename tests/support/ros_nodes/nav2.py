@@ -1,7 +1,7 @@
 """A stand-in for Nav2, as a real rclpy action server. It prints what it is told and where it is.
 
-Its flat has a hall (x below 2) and a kitchen (x above 2, y below 2), with a door between them that is shut until a
-file `door open` exists. Files in its folder also make it misbehave: `detour`, `reckless` and `mute`.
+Its flat has a hall (x below 2) and a kitchen (x above 2), with a door between them that is shut until a file
+`door open` exists. Files in its folder also make it misbehave: `detour`, `reckless` and `mute`.
 """
 
 import math
