@@ -107,6 +107,7 @@ def _grid(grid: dict[str, Any]) -> Grid:
 
 _MAKERS: dict[str, tuple[type[Drawing], Callable[[Any], Drawing]]] = {
     "Image": (RawImage, _image),
+    "DepthImage": (RawImage, _image),
     "CameraFrame": (RawImage, lambda frame: _image(frame["pixels"])),
     "DepthFrame": (RawImage, lambda frame: _image(frame["depth"])),
     "Pose": (PoseInFrame, lambda pose: PoseInFrame(frame_id=_FLOOR, pose=_pose(pose["x"], pose["y"], pose["heading"]))),
