@@ -19,7 +19,7 @@ def drive():
         pose = {"pose": {"pose": {"position": {"x": x}, "orientation": turned(0)}}}
         yield time, "/tf", "tf2_msgs/TFMessage", transform(time, "map", "odom", x=5, yaw=math.pi / 2)
         yield time, "/tf", "tf2_msgs/TFMessage", transform(time, "odom", "base_link", x=x)
-        yield time, "/odom", "nav_msgs/Odometry", header(time, "odom") | pose
+        yield time, "/odom", "nav_msgs/Odometry", header(time, "odom") | pose | {"child_frame_id": "base_link"}
         yield time, "/scan", "sensor_msgs/LaserScan", header(time - 0.05, "laser") | {"ranges": [1], "range_max": 5}
 
 
@@ -33,6 +33,15 @@ class Reader(peis.Component):
         self.seen.put(True)
         async for port, t in self.updates():
             (self.poses if port is self.pose else self.scans).append(t.value)
+
+
+class OnBase(peis.Component):
+    pose, scan = peis.Input("Pose", of="bag", frame="odom"), peis.Input("LaserScan", of="bag")
+    seen = peis.Output("Text")
+
+    async def run(self):
+        self.seen.put(f"{self.pose.latest.value['frame']}, with the laser at {self.scan.latest.value['origin'][0]}")
+        await super().run()
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -64,8 +73,20 @@ async def test_listed_topics_bring_their_tf_and_a_loop_never_turns_time_back(eco
 
 
 @in_memory
-async def test_a_bag_that_has_ended_keeps_no_reader_going(ecology, tmp_path):
-    await ecology.add("bag", Rosbag(file=write_bag(tmp_path, drive())))
+async def test_a_robot_in_a_namespace_needs_no_word_on_its_frames(ecology, tmp_path):
+    def prefixed(fields):
+        for each in fields.get("transforms", [fields]):
+            for part, name in ((each["header"], "frame_id"), (each, "child_frame_id")):
+                if part.get(name, "map") != "map":
+                    part[name] = f"turtle/{part[name]}"
+        return fields
+
+    messages = [(time, f"/turtle{topic}", name, prefixed(fields)) for time, topic, name, fields in drive()]
+    topics = {"/turtle/odom": "Odometry", "/turtle/scan": "LaserScan"}
+    await ecology.add("bag", Rosbag(file=write_bag(tmp_path, messages), topics=topics))
+    await ecology.add("navigator", OnBase())
+    await ecology.start("read", "Text")
+    assert await ecology.until("navigator/seen", bool) == "odom, with the laser at -0.25"
     await asyncio.sleep(3)
     assert (await ecology.me.get("bag/@status")).value["state"] == "done"
 
