@@ -62,10 +62,10 @@ $(HASS)/ready: | .venv/ready
 	$(HASS)/bin/python tests/support/home_assistant_needs.py
 	touch $@
 
-# For the tests alone: MCAP's own reader, and a viewer, which must open our recordings.
+# For the tests alone: MCAP's own reader and a viewer, which must open our recordings, and axe for the console.
 .venv/viewer/ready: | .venv/ready
 	npm install --silent --no-save --ignore-scripts --prefix .venv/viewer \
-	  @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/studio-base@1.48.0 comlink@4.4.2
+	  @mcap/core@2.2.2 @mcap/support@1.1.0 @foxglove/studio-base@1.48.0 comlink@4.4.2 axe-core@4.14.1
 	touch $@
 
 # Home Assistant's side of the MQTT bridge's differential test. It gets a network namespace with nothing but a loopback.

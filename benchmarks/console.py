@@ -78,13 +78,13 @@ def measure(start, browser):
 
     def go(view, selector):
         began = time.monotonic()
-        page.locator("nav").get_by_text(view).click()
+        page.locator("nav").get_by_role("link", name=view).click()
         return shown(selector) - began
 
     console = start("-m", "peis", "console", "--port", "0")
     actor = start("-c", ACTOR)
     page = browser.new_page(viewport={"width": 1280, "height": 800})
-    page.goto(re.search(r"http\S+", console.stdout.readline())[0])
+    page.goto(re.search(r"http\S+", console.stdout.readline())[0] + "&group=none")
     page.wait_for_function("document.querySelectorAll('.node.running').length >= 500", timeout=60_000)
     tuples, rate = act("load")
     report(f"{tuples:,} tuples", "updates a second", round(rate), "")
@@ -97,7 +97,7 @@ def measure(start, browser):
         time.sleep(0.2 + round_ / 100)
     timed("from a component's change to the graph", delays)
 
-    views = {"Tuples": ".owner", "Hosts": ".host td", "Tasks": ".card", "Ecology": ".node"}
+    views = {"Tuples": ".owner", "Home": ".reading", "Hosts": ".host td", "Tasks": ".card", "Ecology": ".node"}
     timed("from a click to another view", [go(*view) for _ in range(3) for view in views.items()], 1000)
     go("Tuples", ".owner")
     for owner in ("actor", "c000", "c001", "c002", "c003"):
@@ -114,6 +114,14 @@ def measure(start, browser):
     report("once", "from typing to a search's result", (shown('[data-address="c499/k7"]') - began) * 1000, "ms", 2000)
 
     go("Ecology", ".node")
+    began = time.monotonic()
+    page.get_by_role("button", name="Look at the past").click()
+    report(
+        "once", "from a click to the graph of the past", (shown(".past[aria-busy=false]") - began) * 1000, "ms", 5000
+    )
+    page.get_by_role("button", name="Back to now").click()
+    page.get_by_role("link", name="nothing").click()
+    shown('.node[data-name="c001"]')
     server = psutil.Process(console.pid)
     processes = [p for p in psutil.Process().children(recursive=True) if "--type=renderer" in " ".join(p.cmdline())]
     for tab in ("left open", "frozen"):

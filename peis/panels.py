@@ -58,6 +58,12 @@ class Page:
 FLOOR_PLAN = Page("Floor plan", "map")
 """The console's floor plan. Cards go beside it, and it is the only page that draws a `Box`, `Ring` or `Area`."""
 
+HOME = Page("Home", "home")
+"""The console's view of the rooms. Cards go above them."""
+
+EVERYWHERE = Page("Everywhere")
+"""A strip at the top of every view, for what needs someone's answer now. Yield a card for it only while one does."""
+
 TASKS = Page("Tasks", "checklist")
 """The console's list of tasks. Cards go above it."""
 

@@ -4,7 +4,7 @@ import asyncio
 import functools
 import re
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 from urllib.parse import unquote
 
 import msgspec
@@ -16,11 +16,13 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.types import Receive, Scope, Send
 
 from peis import errors
-from peis.console import metrics, past
+from peis.console import metrics
 from peis.console.access.desk import Desk, ReadOnly
 from peis.console.access.guard import desk_of
 from peis.console.access.sight import CONFIGURATOR, SUPERVISOR
 from peis.console.access.visitor import Forbidden
+from peis.console.bodies import read_body
+from peis.console.past import answers
 from peis.operate import commands
 from peis.operate.text import as_json, fields
 from peis.runtime import system
@@ -29,9 +31,6 @@ from peis.runtime.typed import convert
 from peis.space.address import check_address
 from peis.space.spelling import resolve
 
-T = TypeVar("T")
-
-MAX_BODY = 4 << 20
 _STATUSES: dict[type[errors.Error], int] = {
     ReadOnly: 403,
     Forbidden: 403,
@@ -67,16 +66,8 @@ class _Start(Struct, forbid_unknown_fields=True):
     priority: int | None = None
 
 
-async def _body(request: Request, type: type[T]) -> T:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY:
-            raise errors.TooLarge(f"a request may take at most {MAX_BODY >> 20} MiB")
-    try:
-        return msgspec.json.decode(body or b"{}", type=type)
-    except (ValueError, RecursionError) as error:
-        raise errors.Invalid(f"the body is wrong: {error}") from None
+class _Reload(Struct, forbid_unknown_fields=True):
+    dry_run: bool = False
 
 
 def _route(method: str, path: str, answer: Callable[..., Awaitable[Any]]) -> Route:
@@ -144,11 +135,11 @@ class _Api:
     async def task(self, request: Request, name: str) -> Any:
         self._desk.check_reading(f"{CONFIGURATOR}/{system.TASK}/{name}", f"the task {name}")
         if at := request.query_params.get("at"):
-            return await asyncio.to_thread(past.task, self._me, name, at)
+            return await asyncio.to_thread(answers.task, self._me, name, at)
         return await self._me.tasks.report(name)
 
     async def start(self, request: Request, name: str) -> Any:
-        given = await _body(request, _Start)
+        given = await read_body(request, _Start)
         return await self._desk.start_task(name, *given.want, until=given.until, priority=given.priority)
 
     async def stop(self, _: Request, name: str) -> Any:
@@ -160,17 +151,22 @@ class _Api:
         unsaved = await self._desk.remove_task(name)
         return {"warning": str(unsaved)} if unsaved else None
 
+    async def reload(self, request: Request) -> Any:
+        if (await read_body(request, _Reload)).dry_run:
+            return (await self._desk.preview(None)).foreseen
+        return await self._desk.reload(None)
+
     async def history(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.history, self._me, request.query_params)
+        return await asyncio.to_thread(answers.history, self._me, request.query_params)
 
     async def plots(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.plots, self._me, request.query_params)
+        return await asyncio.to_thread(answers.plots, self._me, request.query_params)
 
     async def audit(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.audit, self._me, request.query_params)
+        return await asyncio.to_thread(answers.audit, self._me, request.query_params)
 
     async def moment(self, request: Request) -> Any:
-        return await asyncio.to_thread(past.moment, self._me, request.query_params)
+        return await asyncio.to_thread(answers.moment, self._me, request.query_params)
 
     async def tuples(self, request: Request) -> Any:
         pattern = await commands.readable(self._me, request.query_params.get("pattern", "**"))
@@ -185,10 +181,10 @@ class _Api:
         raise errors.NotFound(f"there is no tuple {address}")
 
     async def set(self, request: Request, address: str) -> Any:
-        return {"seq": await self._desk.set(address, **msgspec.structs.asdict(await _body(request, _Set)))}
+        return {"seq": await self._desk.set(address, **msgspec.structs.asdict(await read_body(request, _Set)))}
 
     async def call(self, request: Request, address: str) -> Any:
-        return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await _body(request, _CallBody)))}
+        return {"reply": await self._desk.call(address, **msgspec.structs.asdict(await read_body(request, _CallBody)))}
 
 
 def routes() -> list[BaseRoute]:
@@ -215,6 +211,7 @@ def routes() -> list[BaseRoute]:
         ("POST", "/tasks/{name}/start", _Api.start),
         ("POST", "/tasks/{name}/stop", _Api.stop),
         ("DELETE", "/tasks/{name}", _Api.remove),
+        ("POST", "/reload", _Api.reload),
         ("GET", "/history", _Api.history),
         ("GET", "/plots", _Api.plots),
         ("GET", "/audit", _Api.audit),

@@ -1,10 +1,10 @@
 """A card for each camera, with its picture and a button that stops it."""
 
-import functools
 from collections.abc import Mapping
 
+from peis.console.commands.controls import Control, Offer, choice
 from peis.console.pictures import picture, pixels_of
-from peis.console.widgets import STATIC, Drawing, Region, Tab, box, state, text
+from peis.console.widgets import STATIC, Drawing, Region, Tab, box, named, state
 from peis.operate.overview import LIVE
 from peis.runtime.member.subscription import Tuple
 from peis.runtime.system import Verb
@@ -17,9 +17,8 @@ class _Picture(Drawing, component=STATIC / "camera.js"):
 class Cameras:
     def __init__(self, tab: Tab) -> None:
         self._desk = tab.desk
-        self._tab = tab
         self._element = box("cameras")
-        self._cards: dict[str, tuple[_Picture, Region]] = {}
+        self._cards: dict[str, tuple[_Picture, Region, Control]] = {}
 
     def show(self, frames: Mapping[str, Tuple | None], states: Mapping[str, str]) -> None:
         if list(frames) != list(self._cards) and not self._element.is_deleted:
@@ -27,8 +26,10 @@ class Cameras:
             with self._element.clear():
                 for address in frames:
                     with box("card camera"):
-                        self._cards[address] = _Picture(), Region(self._draw_caption, "head")
-        for address, (card, caption) in self._cards.items():
+                        card = _Picture()
+                        with box("head"):
+                            self._cards[address] = card, Region(self._draw_caption, "grow"), Control()
+        for address, (card, caption, control) in self._cards.items():
             name = address.partition("/")[0]
             update = frames[address] if states[name] in LIVE else None  # an event is never deleted
             if update is not card.update_shown:
@@ -36,11 +37,13 @@ class Cameras:
                 pixels = pixels_of(update.value) if update else None
                 card.show(name=name, picture="" if pixels is None else picture(pixels, 400))
             caption.show(name, states[name])
+            control.offer(self._offer(name, states[name]) if self._desk.may_operate() else None)
 
     def _draw_caption(self, name: str, standing: str) -> None:
-        with box("grow"):
-            text(name, "strong")
-            state(standing)
+        named(name, "strong")
+        state(standing)
+
+    def _offer(self, name: str, standing: str) -> Offer:
         verb: Verb = "start" if standing == "stopped" else "stop"
         label = {"start": "Mend", "stop": "Break"}[verb] if self._desk.is_demo else verb.title()
-        self._tab.button(label, functools.partial(self._desk.control, name, verb), is_primary=verb == "start")
+        return Offer(name, [choice(label, verb, name, is_primary=verb == "start")])

@@ -1,130 +1,130 @@
 """The frame of the page, and the loop that keeps one browser tab up to date."""
 
 import asyncio
-import functools
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from nicegui import background_tasks, ui
 
+from peis.console import menu
 from peis.console.access.desk import Desk
 from peis.console.access.guard import desk_of
 from peis.console.access.visitor import Forbidden
+from peis.console.commands.ledger import RUN
+from peis.console.header import Header
 from peis.console.inspector import Inspector
-from peis.console.panels import registered
-from peis.console.views.ecology import EcologyView
-from peis.console.views.floor import FloorView
-from peis.console.views.hosts import HostsView
-from peis.console.views.plug_in import PlugInView
-from peis.console.views.tasks import TasksView
-from peis.console.views.tuples import TuplesView
-from peis.console.widgets import STATIC, Refreshable, Tab, box, text
-from peis.operate.overview import TROUBLED
-from peis.panels import FLOOR_PLAN, TASKS, Page
-from peis.runtime import system
+from peis.console.panels.board import Board
+from peis.console.past.slider import Slider
+from peis.console.past.timeline import News
+from peis.console.place import Place
+from peis.console.widgets import STATIC, Drawing, Refreshable, Tab, box
+from peis.panels import EVERYWHERE
 
 ICON = STATIC / "icon.svg"
 
 _PERIOD = 0.1
-_LOOK = "[document.hidden, document.querySelector('.content').clientWidth]"
+_BEAT = 0.5  # the longest that a tab goes without hearing from us
 
 
-@functools.cache
-def _views() -> dict[str, tuple[Page, Callable[[Tab], Refreshable]]]:
-    """Return each page by its path, in the menu's order."""
-    views: dict[str, tuple[Page, Callable[[Tab], Refreshable]]] = {
-        "/": (Page("Ecology", "hub"), EcologyView),
-        "/tasks": (TASKS, TasksView),
-        "/tuples": (Page("Tuples", "data_object"), TuplesView),
-        "/floor": (FLOOR_PLAN, FloorView),
-    }
-    own = {registered.path_of(page) for page, _ in views.values()}
-    for page in registered.pages():
-        if (path := registered.path_of(page)) not in own:
-            views[path] = page, functools.partial(PlugInView, page)
-    views["/hosts"] = Page("Hosts", "dns"), HostsView
-    return views
+class _Tray(Drawing, component=STATIC / "tray.js"):
+    pass
 
 
 def register() -> None:
     ui.add_css(STATIC / "console.css", shared=True)
-    ui.add_head_html(f"<script>{(STATIC / 'page.js').read_text('utf-8')}</script>", shared=True)
+    ui.add_head_html('<script type="module" src="/static/page.js"></script>', shared=True)
 
     def add(path: str) -> None:
         @ui.page(path)
         def _() -> None:
-            background_tasks.create(_Frame(desk_of(ui.context.client.request), path).keep_fresh())
+            request = ui.context.client.request
+            place = replace(Place.of(f"?{request.url.query}"), path=path)
+            background_tasks.create(_Frame(desk_of(request), place).keep_fresh())
 
-    for path in _views():
+    for path in ("/", *menu.entries()):
         add(path)
 
 
 class _Frame:
-    def __init__(self, desk: Desk, path: str) -> None:
+    def __init__(self, desk: Desk, place: Place) -> None:
         self._client = ui.context.client
         self._desk, self._role = desk, desk.role
-        self._overview = desk.overview
         self._wanted = asyncio.Event()
-        self._links: dict[str, ui.element] = {}
-        ui.page_title(f"{desk.me.ecology} · peis")
-        ui.colors(primary="#2f6fde")
-        with box("", "header"):
-            text("peis", "brand")
-            text(desk.me.ecology, "ecology")
-            with box("", "nav"):
-                for each, (page, _) in _views().items():
-                    with box("", "button").on("click", lambda each=each: self._navigate(each)) as self._links[each]:
-                        ui.icon(page.icon)
-                        text(page.title)
-            self._health = text("", "health")
-            if desk.is_demo:
-                text("simulated", "chip")
-            if desk.role:
-                text(f"{desk.token.name} · {desk.role.name}", "chip")
-                self._links["/hosts"].set_visibility(desk.me.may_read(f"{desk.me.name}/{system.COUNTERS}"))
-            if desk.read_only:
-                text("read-only", "chip")
-            with box("plain", "button").props('aria-label="Light or dark"').on("click", js_handler="switchTheme"):
-                ui.icon("contrast")
+        self._tab = tab = Tab(desk, desk.overview, place, self._move, self._wanted.set)
+        self._view: Refreshable | None = None
+        self._path = ""  # of the view
+        ui.colors(primary="#2563cf")
+        ui.on("place", lambda event: self._arrive(Place.of(str(event.args)), is_from_browser=True))
+        ui.on("wake", tab.wake)
+        self._header = Header(tab)
+        with box("banner"):
+            self._banner = Board(tab, EVERYWHERE)
+        self._slider = Slider(tab)
         with box("body"):
-            self._main = box("content")
-            self._tab = Tab(desk, lambda name: self._inspector.open(name), self._wanted.set)
-            self._inspector = Inspector(self._tab)
-        self._open(path)
+            self._main = box("content").props("tabindex=0 role=main")  # so that the keyboard can scroll it
+            self._inspector = Inspector(tab)
+        self._news = News(menu.TROUBLE)
+        _Tray()
 
-    def _navigate(self, path: str) -> None:
-        ui.navigate.history.replace(path)
-        self._inspector.close()
-        self._open(path)
+    def _move(self, place: Place, is_step: bool) -> None:
+        if place != self._tab.place:
+            (ui.navigate.history.push if is_step else ui.navigate.history.replace)(place.url)
+            self._arrive(place, is_from_browser=False)
 
-    def _open(self, path: str) -> None:
-        for each, link in self._links.items():
-            link.classes(add="current" if each == path else None, remove=None if each == path else "current")
-        with self._main.clear():
-            self._view = _views()[path][1](self._tab)
+    def _arrive(self, place: Place, is_from_browser: bool) -> None:
+        before, self._tab.place = self._tab.place, place
+        is_retyped = is_from_browser and place.search != before.search
+        if place.path != before.path or (place.at is None) != (before.at is None) or is_retyped:
+            self._path = ""
         self._wanted.set()
+
+    def _open(self) -> None:
+        """It waits for the first look, as the first view depends on the screen's width."""
+        tab, entries = self._tab, menu.entries()
+        self._path = tab.place.path if tab.place.path in entries else menu.first(tab.width)
+        if not entries[self._path].has_past:
+            tab.place = replace(tab.place, at=None)
+        tab.overview = self._desk.overview if tab.is_live else self._slider.overview
+        ui.page_title(f"{entries[self._path].page.title} · {self._desk.me.ecology} · peis")
+        self._inspector.reset()
+        with self._main.clear():
+            self._view = entries[self._path].view(tab)
 
     async def keep_fresh(self) -> None:
         """Send only when the tab has answered and is visible, so that nothing piles up for one that is forgotten."""
+        due, is_current = 0.0, False
         while not self._client.is_deleted:
             # Plots and pictures hold what was read under the earlier rights.
             if self._desk.closed.is_set() or self._desk.role != self._role:
                 self._client.run_javascript("location.reload()")
                 return
-            pause = _PERIOD
+            # The beat tells the page our clock, and so vouches for what it shows. Its controls work only meanwhile.
+            beat = f"'{RUN}', {self._desk.me.now()}" if is_current else ""
+            try:
+                width = await self._client.run_javascript(f"window.look?.({beat})", timeout=5)
+            except TimeoutError:
+                width = None
+            if not (isinstance(width, int) and width > 0):
+                due, is_current = 0, False
+            elif self._wanted.is_set() or time.monotonic() >= due:
+                self._tab.width = min(width, 10_000)
+                self._wanted.clear()
+                rest = await self._refresh()
+                due, is_current = time.monotonic() + max(_PERIOD, rest), True
+                if not beat:
+                    continue
+            if not is_current:
+                self._wanted.clear()
             with suppress(TimeoutError):
-                hidden, self._tab.width = await self._client.run_javascript(_LOOK, timeout=5) or (True, 0)
-                pause = 5 * _PERIOD if hidden else max(_PERIOD, 2 * await self._refresh())
-            with suppress(TimeoutError):
+                pause = min(_BEAT, max(0, due - time.monotonic())) if is_current else _BEAT
                 await asyncio.wait_for(self._wanted.wait(), pause)
-            self._wanted.clear()
 
     async def _refresh(self) -> float:
-        """Return how long it took: a heavy view is refreshed less often."""
+        """Return how long to rest: a heavy view is refreshed less often."""
         began, penalty = time.process_time(), 0
-        for part in (self._show_health, self._view.refresh, self._inspector.refresh):
+        for part in (self._show_view, self._show_inspector, self._show_frame, self._banner.refresh):
             try:
                 if not (self._client.is_deleted or self._desk.closed.is_set()):
                     with self._client:
@@ -134,16 +134,19 @@ class _Frame:
             except Exception:
                 logging.getLogger("peis").exception("a part of the page could not be drawn")
                 penalty = 1
-        return time.process_time() - began + penalty
+        return 2 * (time.process_time() - began + penalty)
 
-    async def _show_health(self) -> None:
-        rows = await self._overview.settled(self._overview.components, patience=0.2)
-        troubled = sum(row.state in TROUBLED for row in rows)
-        if troubled:
-            words, colour = f"{troubled} in trouble", "failed"
-        elif rows:
-            words, colour = f"{len(rows):,} component{'s' if len(rows) > 1 else ''}", "running"
-        else:
-            words, colour = "nothing to show" if self._role else "nothing is running", "idle"
-        self._health.set_text(words)
-        self._health.classes(replace=f"health state {colour}")
+    async def _show_view(self) -> None:
+        if not self._path:
+            self._open()
+        if self._slider.refresh() and self._view:
+            await self._view.refresh()
+
+    async def _show_inspector(self) -> None:
+        if self._path:
+            await self._inspector.refresh()
+
+    async def _show_frame(self) -> None:
+        await self._header.refresh(self._path)
+        has_news = self._tab.is_live and self._path not in (menu.TROUBLE, "/tasks")
+        self._news.show(self._desk.overview.reports() if has_news else [])

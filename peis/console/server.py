@@ -13,11 +13,15 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 from nicegui import ui
+from starlette.routing import Mount
+from starlette.staticfiles import StaticFiles
 
 from peis.console import api, page
 from peis.console.access.desks import Desks
 from peis.console.access.guard import Gatekeeper
 from peis.console.access.tokens import OWN, OWN_READ_ONLY, TokenFiles
+from peis.console.commands import ledger
+from peis.console.widgets import STATIC
 from peis.ecology.supervisor import reaper
 from peis.errors import Invalid
 from peis.net import listening
@@ -107,7 +111,8 @@ def _open(url: str) -> None:
 
 
 def _application() -> FastAPI:
-    application = FastAPI(routes=api.routes(), openapi_url=None)
+    routes = [*api.routes(), ledger.route(), Mount("/static", StaticFiles(directory=STATIC))]
+    application = FastAPI(routes=routes, openapi_url=None)
     page.register()
     # With no history, a tab that was away starts afresh, and nothing is kept for it meanwhile.
     ui.run_with(
@@ -115,6 +120,7 @@ def _application() -> FastAPI:
         title="peis",
         favicon=page.ICON,
         dark=None,
+        language="en-US",
         tailwind=False,
         binding_refresh_interval=None,
         reconnect_timeout=10,

@@ -6,13 +6,11 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from peis.console.pictures import picture, pixels_of
+from peis.console.text import brief, plain
 from peis.console.widgets import STATIC, Drawing
 from peis.ontology.functionality import Port
 from peis.operate.overview import Overview
-from peis.operate.text import spell
 from peis.reasons import duration
 from peis.runtime.member.subscription import Tuple
 
@@ -58,7 +56,7 @@ class Values:
             port = next((port for port in outputs if port.key == update.key), Port("", ""))
             rows[update.address] = {
                 "address": update.address,
-                "key": update.key,
+                "key": plain(update.key),
                 "type": f"{port.type} event" if update.is_event else port.type,
                 "value": past.text,
                 "unit": port.unit(ontology) if isinstance(update.value, int | float) else "",
@@ -86,34 +84,6 @@ class Values:
             pixels = pixels_of(value)
             past.thumbnail = now, update, "" if pixels is None else picture(pixels, 128)
         return past
-
-
-def brief(value: Any, most: int) -> str:
-    text = _spell(value, most, 3)
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _spell(value: Any, most: int, depth: int) -> str:
-    """Spell only as much as can show, however large the value is."""
-    if isinstance(value, np.ndarray):
-        return (
-            f"{'×'.join(map(str, value.shape))} {value.dtype}"
-            if value.size > 16
-            else _spell(value.tolist(), most, 3 if depth == 3 else 2)
-        )
-    if isinstance(value, dict | list) and not depth:
-        return "…"
-    if isinstance(value, dict):
-        text = ", ".join(
-            f"{k}: {_spell(v, most // 2, depth - 1)}" for k, v in itertools.islice(value.items(), most // 4 + 1)
-        )
-        return text if depth == 3 and value else f"{{{text}}}"
-    if isinstance(value, list):
-        return f"[{', '.join(_spell(each, most // 2, depth - 1) for each in value[: most // 2 + 1])}]"
-    if isinstance(value, float):
-        digits = 6 if depth == 3 else 4  # fewer inside a structure
-        return f"{value:.13g}" if abs(value) >= 1000 else f"{value:.{digits}g}"
-    return value[: 2 * most + 1] if isinstance(value, str) else spell(value)
 
 
 def _usual_limit(past: _Past, is_output: bool) -> float:

@@ -130,8 +130,11 @@ async def restart_process(me: Member, name: str, environment: Mapping[str, str] 
     processes = await me.read(f"*/{system.DEVICE}/*", Device)
     devices = {(address.partition("/")[0], address.rpartition("/")[2]): each for address, each in processes.items()}
     known = {each for (_, device), entry in devices.items() for each in (device, *entry.components)}
-    name = resolve(name, known)
+    members = (await me.read(f"*/{system.MEMBER}", Presence)).by_owner()
+    name = resolve(name, {*known, *members})
     holding = [row for row, device in devices.items() if name in device.components]
+    if not holding and (guest := members.get(name)):  # such as a bridge's device, or an instance
+        holding = [row for row, device in devices.items() if (row[1], device.pid) == (guest.device, guest.pid)]
     if not (found := holding or [row for row in devices if row[1] == name]):
         raise NotFound(f'no `peis up` runs a process for "{name}".{suggest(name, known)}')
     supervisor, device = found[0]

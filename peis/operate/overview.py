@@ -47,6 +47,7 @@ class Process(Struct):
 
 class Overview(Feeds):
     _types: object = None
+    _grounds: object = None
 
     def members(self) -> dict[str, Presence]:
         return self.feed(f"*/{system.MEMBER}", Presence).by_owner()
@@ -61,14 +62,29 @@ class Overview(Feeds):
 
     def adverts(self) -> dict[str, Advert]:
         """A program's stand-in sorts after it, and wins."""
-        asleep = {advert.name: advert for device in self.devices().values() for advert in device.adverts}
-        found = self.feed(f"*/{system.FUNCTIONALITY}", Advert).by_owner()
-        return asleep | {found[owner].name: found[owner] for owner in sorted(found)}
+        views = self.feed(f"*/{system.FUNCTIONALITY}", Advert), self.feed(f"*/{system.DEVICE}/*", Device)
+        if (grounds := [(id(view), view.version) for view in views]) != self._grounds:
+            asleep = {advert.name: advert for device in views[1].values() for advert in device.adverts}
+            found = views[0].by_owner()
+            self._grounds, self._grounding = grounds, views  # which keeps their ids from being used again
+            self._adverts = asleep | {found[owner].name: found[owner] for owner in sorted(found)}
+            self._outputs = {
+                f"{name}/{port.key}": port
+                for name, each in self._adverts.items()
+                for port in each.functionality.outputs
+            }
+        return self._adverts
 
     def outputs(self) -> dict[str, Port]:
-        return {
-            f"{name}/{port.key}": port for name, each in self.adverts().items() for port in each.functionality.outputs
-        }
+        """As with `adverts`, it returns the same dict until something changes."""
+        self.adverts()
+        return self._outputs
+
+    async def addresses(self) -> set[str]:
+        """List every tuple and every event that has been sent. It reads them all."""
+        events = await self.me.find(f"*/{system.EMITS}/**")
+        states = {update.address for update in await self.me.find("**")}
+        return states | {each.address.replace(f"/{system.EMITS}", "", 1) for each in events}
 
     def ontology(self) -> Ontology:
         types = list(self.feed(f"*/{system.TYPES}", dict[str, Type]).values())

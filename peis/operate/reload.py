@@ -1,7 +1,10 @@
 """Asks the supervisor on this machine to reload its file, or to say what that would change."""
 
+import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,6 +27,7 @@ async def reload(
     *,
     dry_run: bool = False,
     host: str | None = None,
+    supervisor: str | None = None,
     environment: Mapping[str, str] = {},
 ) -> Reloaded:
     """Apply a file to this machine's part of the ecology. The default is the file that it runs.
@@ -31,7 +35,7 @@ async def reload(
     A file that is wrong raises `Invalid`, and changes nothing. A component that does not start is named in `failed`.
     The file's variables take their values from `environment` where it has them, and otherwise keep those they had.
     """
-    supervisor, running = await _supervisor(me, file, host)
+    supervisor, running = await _supervisor(me, file, host, supervisor)
     path = file.absolute() if file else None
     variables = variables_in(path or Path(running.path), environment)
     arguments = {"file": str(path or ""), "dry_run": dry_run, "variables": variables}
@@ -47,14 +51,27 @@ async def reload(
     return msgspec.convert(reply, Reloaded)
 
 
+class Preview(NamedTuple):
+    foreseen: Reloaded
+    mark: str  # changes if the file does, or what a reload of it would do
+
+
+async def preview(me: Member, supervisor: str | None) -> Preview:
+    foreseen = await reload(me, dry_run=True, supervisor=supervisor)
+    mark = hashlib.sha256(repr([(each.verb, each.subject, each.name) for each in foreseen.changes]).encode())
+    with suppress(OSError):
+        mark.update(Path(foreseen.file).read_bytes())
+    return Preview(foreseen, mark.hexdigest())
+
+
 def is_local(me: Member, name: str) -> bool:
     holder = me.node.space.directory.holders.get(name)
     return holder is not None and not (holder.peer and holder.peer.route.remote)
 
 
-async def _supervisor(me: Member, file: Path | None, host: str | None) -> tuple[str, RunningFile]:
+async def _supervisor(me: Member, file: Path | None, host: str | None, named: str | None) -> tuple[str, RunningFile]:
     everywhere = await running_files(me)
-    here = {name: each for name, each in everywhere.items() if is_local(me, name)}
+    here = {name: each for name, each in everywhere.items() if is_local(me, name) and named in (None, name)}
     if not here:
         others = ", ".join(sorted({each.host or each.machine for each in everywhere.values()}))
         advice = f"Each host reloads its own file, so run this on {others}." if others else "Start it with `peis up`."

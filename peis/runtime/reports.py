@@ -78,6 +78,7 @@ class Report(Struct, frozen=True):
     unmet: dict[str, Reason] = {}  # why each device that does not follow a command doesn't
     lacks: list[Lack] = []  # one for each want that cannot be met; `why` and `alternatives` are the first one's
     made_at_run_time: bool = False  # no file declares it, so it can be removed
+    commands: list[str] = []  # the addresses that its steps set or call
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))

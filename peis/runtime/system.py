@@ -63,6 +63,7 @@ KEEPER = "@keeper"  # ends the name of the member that keeps a resource
 PROXY = "@proxy"  # ends the name of the member that stands in for a program
 PACER = "replay@lockstep"  # the member whose clock all go by during a replay in lockstep
 CONFIGURATOR = re.compile(r"configurator(-\d+)?")  # the names that they save under
+SUPERVISOR = re.compile(r"supervisor(-\d+|-on-.*)?")
 RESERVED = re.compile(r"(configurator|supervisor)(-\d+|-on-.*)?|.*@(proxy|keeper)")
 
 

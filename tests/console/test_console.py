@@ -5,7 +5,7 @@ import re
 import signal
 
 from lab import wait_for
-from pages import go, node, visit
+from pages import control, go, node, press, visit
 from playwright.sync_api import expect
 from puppet import Puppet
 from showroom import HOME, NASTY, ROOMS, Console, up
@@ -31,8 +31,8 @@ def test_a_task_is_started_repaired_and_explained_and_the_page_outlives_the_ecol
     os.kill(next(row["pid"] for row in lab.json("ls") if row["name"] == "wall"), signal.SIGKILL)
     expect(link(page, "spare")).to_be_attached()
     expect(link(page, "wall")).not_to_be_attached()
-    expect(page.locator(".timeline")).to_contain_text("spare replaced wall")
-    expect(page.locator(".timeline")).to_contain_text("because wall is lost")
+    expect(page.locator(".news")).to_contain_text("spare replaced wall")
+    expect(page.locator(".news .cause", has_text="because wall is lost")).to_be_in_viewport()
     expect(node(page, "wall")).to_have_class(re.compile("restarting|crash-loop"))
     assert [node(page, name).get_attribute("style") for name in ("wall", "spare", "stat")] == places
     node(page, "wall").click()
@@ -41,12 +41,12 @@ def test_a_task_is_started_repaired_and_explained_and_the_page_outlives_the_ecol
 
     ecology.terminate()
     ecology.wait()
-    expect(page.locator(".health")).to_have_text("nothing is running")
+    expect(page.locator(".health")).to_have_class(re.compile("failed"))
     up(lab)
     expect(link(page, "wall")).to_be_attached()
     page.get_by_role("button", name="Stop", exact=True).click()
     expect(link(page, "spare")).to_be_attached()
-    page.get_by_role("button", name="Start", exact=True).click()
+    press(page.get_by_role("button", name="Start", exact=True))
     expect(link(page, "wall")).to_be_attached()
 
     console.process.terminate()
@@ -64,28 +64,27 @@ def test_forms_set_a_tuple_and_call_an_action(lab, page):
     visit(lab, page)
     go(page, "Tuples")
     page.locator('[data-address="door/speed"]').click()
-    form = page.locator(".inspector .form", has=page.get_by_label("speed"))
-    for typed, outcome in (("7", "expected float <= 1"), ("0.25", "Set.")):
-        page.get_by_label("speed (from 0 to 1)").fill(typed)
+    form = control(page, "door/speed")
+    for typed, outcome in (("7", "expected float <= 1"), ("0.25", "Confirmed")):
+        form.get_by_label("speed (from 0 to 1)").fill(typed)
         form.get_by_role("button", name="Set").click()
         expect(form).to_contain_text(outcome)
     expect(page.locator('.content [data-address="door/speed"]')).to_contain_text("0.25")
     expect(page.locator(".closeup .line")).to_be_attached()
-    form = page.locator(".inspector .form", has=page.locator(".q-select"))
-    form.locator(".q-select").click()
-    page.get_by_role("option", name="night").click()
-    form.get_by_role("button", name="Set").click()
+    control(page, "door/mode").get_by_role("combobox").select_option("night")
+    control(page, "door/mode").get_by_role("button", name="Set").click()
     wait_for(lambda: value("mode") == "night")
     assert "hunter2" not in page.content()
 
     lab.peis("task", "start", "guard", "--want", "Open")
     page.get_by_label("degrees").fill("90")
-    page.get_by_role("switch", name="slowly").click()
+    page.get_by_role("checkbox", name="slowly").click()
     page.get_by_role("button", name="Call").click()
-    expect(page.locator(".action")).to_contain_text("the task guard has booked")
+    press(page.get_by_role("dialog").get_by_role("button", name="Call"))
+    expect(page.locator(".action")).to_contain_text(re.compile("Refused .* the task guard has booked"))
     assert value("state") is False
-    page.locator(".action").get_by_role("checkbox").click()
-    page.get_by_role("button", name="Call").click()
+    press(page.get_by_role("button", name="Force it"))
+    press(page.get_by_role("dialog").get_by_role("button", name="Call"))
     expect(page.locator(".action")).to_contain_text("opened 90 degrees slowly")
 
 
@@ -101,6 +100,7 @@ def test_others_text_stays_text_in_every_view(lab, page):
             rooms = peis.Output("Rooms")
             picture = peis.Output("Image")
             bad_grid = peis.Output("Grid")
+            lamp = peis.Output("Light", room=NASTY)
             def setup(self):
                 self.add(NASTY, peis.Writable(str, default=NASTY))
             async def run(self):
@@ -122,9 +122,15 @@ def test_others_text_stays_text_in_every_view(lab, page):
     expect(page.locator(".node title", has_text=NASTY)).to_be_attached()
     page.locator(".node", has_text=NASTY).click()
     page.get_by_role("button", name="Call").click()
-    for part in (".log", ".outcome.error", ".inspector .title", ".inspector .rows"):
+    for part in (".log", ".outcome.refused", ".inspector .title", ".inspector .rows"):
         expect(page.locator(part)).to_contain_text(NASTY)
-    for view, part in (("Tasks", ".task"), ("Tuples", ".tuple"), ("Hosts", ".host td"), ("Floor plan", ".robot")):
+    for view, part in (
+        ("Home", ".room-card"),
+        ("Tasks", ".task"),
+        ("Tuples", ".tuple"),
+        ("Hosts", ".host td"),
+        ("Floor plan", ".robot"),
+    ):
         go(page, view)
         expect(page.locator(part, has_text=NASTY).first).to_be_attached()
         assert page.locator("img[onerror]").count() == 0
@@ -180,9 +186,10 @@ def test_forms_follow_their_tuples_and_change_no_value_unasked(lab, page):
     console = visit(lab, page)
     node(page, "a%2Fb").click()
     console.json("PUT", "/tuples/a%2Fb/stamp", {"value": 2})
-    expect(page.get_by_label("stamp")).to_have_value("2")
-    page.get_by_label("stamp").fill("9007199254740993")
-    page.get_by_label("stamp").press("Enter")
+    stamp = page.get_by_role("textbox", name="stamp")
+    expect(stamp).to_have_value("2")
+    stamp.fill("9007199254740993")
+    stamp.press("Enter")
     wait_for(lambda: console.json("GET", "/tuples/a%2Fb/stamp")["value"] == 9007199254740993)
     page.get_by_label("to.x").fill("1.5")
     page.get_by_role("button", name="Call").click()
@@ -206,7 +213,12 @@ def test_a_person_chooses_a_task_and_answers_a_request(lab, page):
     page.locator(".cards").get_by_role("button", name="warm").click()
     expect(page.locator(".task")).to_contain_text("running")
     asking = lab.spawn("call", "resident/ask", "act=Emptying", f"text={NASTY}", "--timeout", "60")
-    expect(page.locator(".cards")).to_contain_text(NASTY)
-    page.get_by_role("button", name="Decline").click()
+    expect(page.locator(".banner")).to_contain_text(NASTY)
+    for view in ("Home", "Ecology", "Hosts"):
+        go(page, view)
+        expect(page).to_have_title(re.compile(view))
+        expect(page.get_by_role("button", name="Decline")).to_be_in_viewport()
+    press(page.get_by_role("button", name="Decline"))
     assert (asking.wait(), asking.output()) == (0, "false\n")
-    expect(page.locator(".cards")).not_to_contain_text(NASTY)
+    expect(page.locator(".banner")).not_to_contain_text(NASTY)
+    expect(page.locator(".tray")).to_contain_text(f"Decline: {NASTY} Confirmed")

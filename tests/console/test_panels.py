@@ -63,7 +63,7 @@ def test_a_package_adds_a_page_and_its_broken_panels_cost_only_themselves(lab, p
     console = visit(lab, page)
     assert re.findall(r'plug-in "(\w+)"', console.process.output()) == ["absent", "mistaken", "usurper"]
     go(page, "My garden")
-    cards = page.locator(".cards")
+    cards = page.locator(".content .cards")
     expect(cards).to_contain_text("20% moist")
     for problem in ("ZeroDivisionError", "it must yield a Card", "unknown colour"):
         expect(cards).to_contain_text(problem)

@@ -214,27 +214,32 @@ def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
         page.on("websocket", lambda each: each.on("framereceived", lambda frame: sent.append(str(frame))))
 
         def go(view):
-            page.locator("nav").get_by_text(view).click()
+            page.locator("nav").get_by_role("link", name=view).click()
 
         other.goto(guard.url.replace("/?", "/floor?"))
         expect(other.locator(".camera img")).to_be_visible()
-        expect(other.locator(".cards")).to_contain_text("carer")
+        expect(other.locator(".content .cards")).to_contain_text("carer")
         expect(other.locator(".camera button, .cards button, .robot")).to_have_count(0)
-        # A button that is not drawn can still be pressed through the page's socket.
-        cards = other.evaluate("Object.entries(mounted_app.elements).find(([, each]) => each.props?.allowed)[0]")
-        other.evaluate(f"id => getElement({cards}).$emit('press', id)", '["carer/choose",{"task":"measure"}]')
-        expect(other.get_by_role("alert")).to_contain_text("lacks the right `command` for carer/choose")
+        # A button that is not drawn can still be pressed by a script.
+        pressing = "import('/static/commands.js').then((module) => module.send('any', {command}))"
+        command = {"verb": "call", "subject": "carer/choose", "value": '{"task": "measure"}'}
+        other.evaluate(f"command => {pressing}", command)
+        expect(other.locator(".tray .refused")).to_contain_text("lacks the right `command` for carer/choose")
 
         page.goto(alice.url)
         expect(page.locator(".node")).to_have_count(3)
         page.locator('.node[data-name="lamp"]').click()
-        page.get_by_role("switch").click()
-        page.get_by_role("button", name="Set").click()
+        page.get_by_role("button", name="On", exact=True).click()
         wait_for(lambda: [t["value"] for t in console.json("GET", "/tuples?pattern=lamp/state")] == [True])
         expect(page.get_by_role("button", name=re.compile("Stop|Restart"))).to_have_count(0)
-        go("Tasks")
+        go("Home")
+        expect(page.locator(".room-card :is(.reading, .control .name)")).to_contain_text(["lamp", "night", "wall"])
+        expect(page.locator(".room-card :is(.reading, .control)")).to_have_count(3)
+        for view in ("Audit", "Tasks"):
+            go(view)
+            expect(page).to_have_title(re.compile(view))
         expect(page.locator(".task .title")).to_have_text(["night"])
-        expect(page.get_by_text("New task")).to_have_count(0)
+        expect(page.get_by_role("button", name="Start new task")).to_have_count(0)
         go("Floor plan")
         expect(page.get_by_text("Nothing has a place yet")).to_be_visible()
         go("Tuples")
@@ -245,7 +250,7 @@ def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
         expect(page.locator('[data-address="wall/reading"]')).to_have_count(0)
         expect(page.locator('[data-address="lamp/state"]')).to_be_visible()
         lab.peis("token", "revoke", "alice")
-        expect(page.locator("body")).to_have_text("This token has been revoked.")
+        expect(page.get_by_role("alert")).to_have_text("This token has been revoked.")
         assert "wall/reading" in "".join(sent) and not SECRETS.search("".join(sent))
         expect(other.locator(".camera img")).to_be_visible()
 

@@ -10,6 +10,17 @@ from lab import missing, need_program
 CLONE_NEWNET = 0x40000000
 
 
+def entrance(lab, name):
+    """Return a way to call a function inside a namespace. The sockets that it opens stay there, whoever uses them."""
+
+    def enter():
+        with open(f"/run/netns/{name}") as file:
+            assert ctypes.CDLL(None).setns(file.fileno(), CLONE_NEWNET) == 0
+
+    thread = lab.cleanups.enter_context(ThreadPoolExecutor(1, initializer=enter))
+    return lambda function, *arguments, **options: thread.submit(function, *arguments, **options).result()
+
+
 class Namespace:
     def __init__(self, lab, mtu=65536):
         need_program("ip")
@@ -19,15 +30,7 @@ class Namespace:
         lab.cleanups.callback(subprocess.run, ["ip", "netns", "delete", self.name], check=True)
         self.inside = ["ip", "netns", "exec", self.name]
         self.run("ip", "link", "set", "lo", "up", "mtu", str(mtu))
-        self._thread = lab.cleanups.enter_context(ThreadPoolExecutor(1, initializer=self._enter))
-
-    def _enter(self):
-        with open(f"/run/netns/{self.name}") as file:
-            assert ctypes.CDLL(None).setns(file.fileno(), CLONE_NEWNET) == 0
-
-    def call(self, function, *arguments, **options):
-        """Call a function inside. The sockets that it opens stay there, whichever thread then uses them."""
-        return self._thread.submit(function, *arguments, **options).result()
+        self.call = entrance(lab, self.name)
 
     def run(self, *command, **options):
         options = {"check": True, "cwd": self.lab.folder, "timeout": 120} | options

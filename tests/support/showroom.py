@@ -38,9 +38,13 @@ tasks:
 """
 
 
-def up(lab, text=HOME):
-    for name in ("parts.py", "home_parts.py"):
+def furnish(lab):
+    for name in ("parts.py", "home_parts.py", "household.py"):
         shutil.copy(ROOT / "tests" / "support" / name, lab.folder)
+
+
+def up(lab, text=HOME):
+    furnish(lab)
     lab.write("home.yaml", text)
     process = lab.start("env", "DOOR_WORD=hunter2", "peis", "up", "home.yaml")
     wait_for(lambda: "are up" in process.output())
@@ -80,3 +84,37 @@ class Console:
         answer = self.request(method, f"/api{path}", body)
         assert answer[0] == status, answer
         return answer[1]
+
+
+HOUSEHOLD = """
+ecology: default
+components:
+  lamp: {use: "household:Slow", device: box}
+  lock: {use: "household:Slow", with: {type: Locked, on: true}, device: box}
+  heater: {use: "household:Slow", with: {type: Heating, room: living}, device: box}
+  reading lamp: {use: "household:Slow", with: {room: living}, device: box}
+  dimmer: {use: "household:Dimmer", device: box}
+  barometer: {use: "household:Barometer", device: box}
+  hub: {use: "household:Hub", device: box}
+  motion: {use: "home_parts:Sensor", with: {room: living, value: true}, device: box}
+  wall: {use: parts:Thermometer, with: {room: living}, device: box}
+  spare: {use: parts:Thermometer, with: {room: living, value: 18.5}, cost: 5, device: box}
+  stat: {use: parts:Thermostat, device: box}
+  lights: {use: "home_parts:Lights", each: room, device: box}
+  heat: {use: thermostat, each: room, with: {target: 17}, device: box}
+  resident: {use: person, with: {can: {Emptying: {}}, respite: 0}, device: box}
+  gate: {use: "household:Gate"}
+tasks:
+  light: {each: room, want: [{type: Flag, room: <room>}], start: true}
+  warm: {each: room, want: [{type: Comfort, room: <room>}], start: true}
+  watch: {want: [{type: Temperature, room: living}], start: true}
+history: {keep: 1d}
+roles:
+  guest: {read: [Light, Temperature], command: [Light]}
+"""
+
+
+def heard(lab, name):
+    """Return the commands that have reached a device of the household."""
+    path = lab.folder / f"{name}.heard"
+    return path.read_text().split() if path.exists() else []

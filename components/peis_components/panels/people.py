@@ -1,8 +1,8 @@
-"""A card for each person: the tasks that fit their context, what they are being asked for, and what they were told."""
+"""A card for each person, with the tasks that fit their context and what they were told, and one for their requests."""
 
 from collections.abc import Iterator
 
-from peis.panels import FLOOR_PLAN, TASKS, Button, Card, Item, Panel, Row, Source
+from peis.panels import EVERYWHERE, FLOOR_PLAN, HOME, TASKS, Button, Card, Item, Panel, Row, Source
 
 
 def _person(source: Source) -> Iterator[Item]:
@@ -10,10 +10,6 @@ def _person(source: Source) -> Iterator[Item]:
     rows = []
     if offers["tasks"]:
         rows.append(Row(buttons=[Button(task, "choose", {"task": task}) for task in offers["tasks"]]))
-    for request in source.output("Requests") or []:
-        accept = Button("Accept", "answer", {"id": request["id"], "accept": True}, primary=True)
-        decline = Button("Decline", "answer", {"id": request["id"], "accept": False})
-        rows.append(Row(request["text"], colour="warning", buttons=[accept, decline]))
     messages = source.output("Messages") or []
     for message in messages:
         if message["state"] == "failed" or message["problem"]:
@@ -25,4 +21,14 @@ def _person(source: Source) -> Iterator[Item]:
         yield Card(source.owner, offers["context"], rows)
 
 
-PANELS = [Panel("Offers", _person, [TASKS, FLOOR_PLAN])]
+def _requests(source: Source) -> Iterator[Item]:
+    rows = []
+    for request in source.value:
+        accept = Button("Accept", "answer", {"id": request["id"], "accept": True}, primary=True)
+        decline = Button("Decline", "answer", {"id": request["id"], "accept": False})
+        rows.append(Row(request["text"], strong=True, buttons=[accept, decline]))
+    if rows:
+        yield Card(f"For {source.owner}", rows=rows)
+
+
+PANELS = [Panel("Offers", _person, [HOME, TASKS, FLOOR_PLAN]), Panel("Requests", _requests, [EVERYWHERE])]

@@ -100,7 +100,8 @@ def _blank(name: str, request: Request) -> Report:
     steps = request.task.steps
     wants = list(map(str, request.wants))
     report = Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
-    return replace(report, made_at_run_time=not request.file)
+    commands = sorted({address for step in steps for address in (*step.set, *step.call)})
+    return replace(report, made_at_run_time=not request.file, commands=commands)
 
 
 def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:

@@ -3,17 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
+from peis.console.access.roll import Lost, Roll
 from peis.console.access.sight import Sight
 from peis.console.access.tokens import Token
 from peis.console.access.visitor import Forbidden, Visitor, VisitorsOverview
 from peis.errors import Error, NotFound, OutcomeUnknown, Refused
-from peis.operate import commands
+from peis.ontology.functionality import Port
+from peis.operate import commands, reload
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.runtime.member.tasks import Want
+from peis.runtime.reloads import Reloaded
 from peis.runtime.reports import Prospect, Report
 from peis.runtime.rights.role import Role
 from peis.runtime.system import Advert, Verb
@@ -26,8 +30,10 @@ class ReadOnly(Error):
 class Desk:
     """The `may_` methods only choose which buttons to draw, and how to word a refusal. Owners enforce the role."""
 
-    def __init__(self, console: Member, token: Token, read_only: bool, is_demo: bool) -> None:
+    def __init__(self, console: Member, roll: Roll, token: Token, read_only: bool, is_demo: bool) -> None:
         self.token = token
+        self._roll = roll
+        self.reloads = 0  # each of which outdates a preview
         self.read_only = read_only
         self.is_demo = is_demo
         self.me = Visitor(console, token.name, None if token.role is None else Sight(Role(token.role), {}))
@@ -146,8 +152,8 @@ class Desk:
     def _check_task(self, verb: str, name: str) -> None:
         self._check(self.may_start(name), verb, name, lambda role: role.lacks("tasks", f"the task {name}"))
 
-    def _check_operator(self, verb: str, name: str) -> None:
-        self._check(False, verb, name, lambda role: f'the role "{role.name}" may not {verb} a component: no role may')
+    def _check_operator(self, verb: str, name: str, what: str = "a component") -> None:
+        self._check(False, verb, name, lambda role: f'the role "{role.name}" may not {verb} {what}: no role may')
 
     async def start_task(self, name: str, *wants: Want, **options: Any) -> Report:
         is_as_declared = not wants and options.get("priority") is None
@@ -183,6 +189,43 @@ class Desk:
         async with self._commanding(self.may_operate):
             self._check_operator("restart", name)
             return await commands.restart_process(self.me, name)
+
+    async def preview(self, supervisor: str | None) -> reload.Preview:
+        async with self._commanding(self.may_operate):  # a dry run imports the file's code
+            self._check_operator("reload", supervisor or "the file", "the file")
+            return await reload.preview(self.me, supervisor)
+
+    async def reload(self, supervisor: str | None) -> Reloaded:
+        async with self._commanding(self.may_operate):
+            self._check_operator("reload", supervisor or "the file", "the file")
+            try:
+                return await reload.reload(self.me, supervisor=supervisor)
+            finally:
+                self.reloads += 1
+
+    def lost(self) -> list[Lost]:
+        """Return the lost processes, with those of their members whose state the token may read."""
+        if not self.role:
+            return self._roll.lost
+        seen = [
+            replace(each, members={n: a for n, a in each.members.items() if self.me.may_read(f"{n}/{system.STATUS}")})
+            for each in self._roll.lost
+        ]
+        return [each for each in seen if each.members]
+
+    def lost_outputs(self) -> dict[str, Port]:
+        """Return the outputs of lost components that the token could read or command if they were there."""
+        adverts = [advert for each in self._roll.lost for advert in each.members.values() if advert]
+        outputs = {f"{each.name}/{port.key}": port for each in adverts for port in each.functionality.outputs}
+        role = self.role
+        return {
+            a: port for a, port in outputs.items() if not role or role.may_read(a, port) or role.may_command(a, port)
+        }
+
+    async def forget(self, lost: str) -> None:
+        async with self._commanding(self.may_operate):
+            self._check_operator("forget", lost, "a lost process")
+            self._roll.forget(lost)
 
     async def set(self, typed: str, value: Any, force: bool = False, **options: Any) -> int:
         address = await self._requestable(typed, is_set=True)

@@ -6,6 +6,7 @@ import platform
 from collections.abc import Callable
 
 from peis.console.access.desk import Desk
+from peis.console.access.roll import Roll
 from peis.console.access.tokens import OWN, OWN_READ_ONLY, Token, TokenFiles, digest_of
 from peis.errors import Error
 from peis.runtime.member.member import Member
@@ -20,6 +21,7 @@ class Desks:
         self._read_only, self._is_demo = read_only, is_demo
         self._tokens: dict[str, Token] = {}  # by digest, as are the desks
         self._desks: dict[str, Desk] = {}
+        self._roll = Roll(console)
         self._problem = ""
         self._review()
 
@@ -30,12 +32,12 @@ class Desks:
 
     def desk(self, token: Token) -> Desk:
         if token.digest not in self._desks:
-            self._desks[token.digest] = Desk(self._console, token, self._read_only, self._is_demo)
+            self._desks[token.digest] = Desk(self._console, self._roll, token, self._read_only, self._is_demo)
         return self._desks[token.digest]
 
     async def watch(self, own_changed: Callable[[], None]) -> None:
         """Run until cancelled."""
-        told = self.own_secret
+        told, keeping = self.own_secret, asyncio.create_task(self._roll.keep())
         try:
             while True:
                 await asyncio.sleep(_PERIOD)
@@ -44,9 +46,10 @@ class Desks:
                     told = self.own_secret
                     own_changed()
         finally:
+            keeping.cancel()
             for desk in self._desks.values():
                 desk.close()
-            await asyncio.gather(*(desk.task for desk in self._desks.values()), return_exceptions=True)
+            await asyncio.gather(keeping, *(desk.task for desk in self._desks.values()), return_exceptions=True)
 
     def _review(self) -> None:
         """A file that cannot be read lets nobody in, since it may hold a revocation."""

@@ -8,11 +8,12 @@ from urllib.parse import unquote_to_bytes
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, PlainTextResponse
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from peis.console.access.desk import Desk
 from peis.console.access.desks import Desks
+from peis.console.access.sign_in import pasted_token, sign_in_page
 from peis.console.access.tokens import digest_of
 from peis.net.addresses import parse_ip
 
@@ -23,7 +24,8 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
 }
 _YEAR = 365 * 24 * 3600
-_NO_TOKEN = "This needs a token. Open the address that `peis console` printed, or send the token as a bearer."
+_NO_TOKEN = "This needs a token, such as the one that `peis console` printed. A program sends it as a bearer."
+_WRONG_TOKEN = "This console does not know that token."
 _ENDED = {"expired": "This token has expired.", "revoked": "This token has been revoked."}
 _DESK = "peis.desk"
 
@@ -57,12 +59,12 @@ class Gatekeeper:
             await _refuse(request, 403, misdirection, receive, _Answer(scope, send))
             return
         # A token in the address wins over the cookie, so that a link shows what its holder would get.
-        in_address = self._redeemed(request.query_params.get("token", ""))
+        in_address = self._redeemed(pasted_token(request.query_params.get("token", "")))
         secret = in_address or self._carried(request)
 
         async def turn_away() -> None:
             ended = self._desks.find(secret)
-            reason = _ENDED.get(ended.standing if ended else "", _NO_TOKEN)
+            reason = _ENDED.get(ended.standing if ended else "", _WRONG_TOKEN if in_address else _NO_TOKEN)
             await _refuse(request, 401, reason, receive, _Answer(scope, send))
 
         token = self._desks.find(secret)
@@ -149,7 +151,8 @@ async def _refuse(request: HTTPConnection, status: int, reason: str, receive: Re
         with suppress(OSError):  # the browser may have gone first
             await send({"type": "websocket.close", "code": 1008})
     elif "text/html" in request.headers.get("accept", ""):
-        await PlainTextResponse(reason, status)(request.scope, receive, send)
+        page = HTMLResponse(sign_in_page(reason), status) if status == 401 else PlainTextResponse(reason, status)
+        await page(request.scope, receive, send)
     else:
         await JSONResponse({"error": reason, "kind": "Refused"}, status)(request.scope, receive, send)
 

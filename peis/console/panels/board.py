@@ -4,9 +4,13 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+from msgspec.structs import replace
+
+from peis.console.commands.controls import Offer, calling
 from peis.console.last_seen import LastSeen
 from peis.console.panels import registered
-from peis.console.panels.sheet import Sheet, sheet_of
+from peis.console.panels.sheet import Facts, Sheet, sheet_of
 from peis.console.widgets import STATIC, Drawing, Tab
 from peis.errors import describe
 from peis.operate.overview import LIVE
@@ -34,8 +38,10 @@ class Board:
         self._last_seen = LastSeen(tab.desk)
         self._panels = registered.panels_on(page)
         self._drawn: dict[tuple[int, str], _Drawn] = {}
-        self._shown = Sheet()
-        self._cards = _Cards().on("press", lambda event: self._press(event.args))
+        self._lineages: dict[str, tuple[str, ...]] = {}
+        self._addresses: list[list[str]] = []  # for each panel
+        self._listed_for: tuple[object, object] = None, None
+        self._cards = _Cards()
 
     @property
     def types(self) -> set[str]:
@@ -43,19 +49,40 @@ class Board:
 
     async def refresh(self) -> Sheet:
         """Show the cards, and return all that the panels drew."""
-        self._shown = await self._tab.look(self._draw_all)
-        allowed = [button for button, (address, _) in self._shown.calls.items() if self._tab.desk.may_call(address)]
-        self._cards.show(cards=self._shown.cards, allowed=allowed)
-        return self._shown
+        sheet = await self._overview.settled(self._draw_all, patience=0.2)
+        cards = [card | {"rows": [self._with_offer(card, row, sheet) for row in card["rows"]]} for card in sheet.cards]
+        self._cards.show(cards=cards)
+        return sheet
+
+    def _with_offer(self, card: Facts, row: Facts, sheet: Sheet) -> Facts:
+        """Make one control of a row's buttons. Its key changes with what they do, so no outcome carries over."""
+        choices = []
+        for button in row["buttons"]:
+            address, arguments = sheet.calls[button["id"]]
+            if self._tab.desk.may_call(address):
+                title = f"{button['label']}: {row['text'] or card['title']}"
+                choices.append(
+                    replace(calling(button["label"], address, arguments, (), title), is_primary=button["primary"])
+                )
+        offer = Offer("".join(button["id"] for button in row["buttons"]), choices)
+        return row | {"offer": msgspec.to_builtins(offer) if choices else None}
 
     def _draw_all(self) -> Sheet:
+        if not self._panels:
+            return Sheet()
         ontology = self._overview.ontology()
         states, outputs = self._last_seen.survey()
-        self._lineages = lineages = {address: ontology.lineage(port.type) for address, port in outputs.items()}
+        if (ontology, outputs) != self._listed_for:
+            self._listed_for = ontology, outputs
+            self._lineages = {address: ontology.lineage(port.type) for address, port in outputs.items()}
+            self._addresses = [
+                sorted(each for each, lineage in self._lineages.items() if panel.type in lineage)[:_OUTPUTS]
+                for panel in self._panels
+            ]
         earlier, self._drawn = self._drawn, {}
         whole = Sheet()
         for index, panel in enumerate(self._panels):
-            for address in sorted(each for each, lineage in lineages.items() if panel.type in lineage)[:_OUTPUTS]:
+            for address in self._addresses[index]:
                 state = states.get(address.partition("/")[0], "lost")
                 lapse = state if panel.lasts and state not in LIVE else ""
                 latest = functools.partial(self._latest, panel, address, lapse)
@@ -93,8 +120,3 @@ class Board:
         if lasts and (seen := self._last_seen.look(address)) and lapse:
             return seen.update
         return self._overview.feed(address).latest.get(address)
-
-    async def _press(self, button: object) -> None:
-        if isinstance(button, str) and button in self._shown.calls:
-            address, arguments = self._shown.calls[button]
-            await self._tab.carry_out(lambda: self._tab.desk.call(address, arguments))

@@ -10,7 +10,19 @@ from peis.panels import Page, Panel
 GROUP = "peis.panels"
 
 # The console's own pages that have no place for cards, and the paths that are no page.
-_TAKEN = ("/", "/ecology", "/tuples", "/hosts", "/floor", "/api", "/metrics")
+_TAKEN = (
+    "/",
+    "/ecology",
+    "/tuples",
+    "/hosts",
+    "/floor",
+    "/audit",
+    "/trouble",
+    "/reload",
+    "/api",
+    "/metrics",
+    "/static",
+)
 
 
 @functools.cache

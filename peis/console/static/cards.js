@@ -1,25 +1,21 @@
+import Control from "/static/control.js";
+
 export default {
-  props: { cards: { default: [] }, allowed: { default: [] } },
-  emits: ["press"],
-  methods: {
-    buttons(row) {
-      return row.buttons.filter((button) => this.allowed.includes(button.id));
-    },
-  },
+  components: { Control },
+  props: { cards: { default: [] } },
   template: `
-    <div class="stack cards" v-show="cards.length">
+    <div class="stack cards" v-if="cards.length">
       <div v-for="card in cards" class="card" :data-owner="card.owner">
         <div class="head"><span class="strong">{{ card.title }}</span><span class="muted">{{ card.note }}</span></div>
         <div v-if="card.lapse" class="lack">{{ card.lapse }}</div>
         <div v-if="card.rows.length" class="pairs">
           <template v-for="row in card.rows">
             <span v-if="row.label" class="muted label">{{ row.label }}</span>
-            <div v-if="row.text || row.title || buttons(row).length" class="form line" :class="{ strong: row.strong, wide: !row.label }">
+            <div v-if="row.text || row.title || row.offer" class="form line" :class="{ strong: row.strong, wide: !row.label }">
               <img v-if="row.picture" class="thumbnail" :src="row.picture" alt="">
               <span v-if="row.text || row.title" :style="{ color: row.colour }"><i v-if="row.mark" class="mark" :style="{ background: row.mark }"></i
                 ><b v-if="row.title">{{ row.title }}<br></b>{{ row.text }}</span>
-              <button v-for="button in buttons(row)" :key="button.id" class="button" :class="{ primary: button.primary }"
-                      @click="$emit('press', button.id)">{{ button.label }}</button>
+              <Control v-if="row.offer" :key="row.offer.key" :offer="row.offer"/>
             </div>
             <span v-else-if="row.label"></span>
           </template>

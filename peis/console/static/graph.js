@@ -3,8 +3,11 @@ export default {
   emits: ["pick"],
   data: () => ({ hovered: null }),
   methods: {
-    cut: (text, most) => (text.length > most ? text.slice(0, most - 1) + "…" : text),
-    caption: (node) => node.state + (node.device === node.name ? "" : " on " + node.device),
+    // Names often differ only at their ends.
+    cut: (text, most) => (text.length > most ? text.slice(0, most / 2 - 1) + "…" + text.slice(-most / 2) : text),
+    pick(node, event) {
+      if (!(event.detail > 1)) this.$emit("pick", node.name); // a second click would land inside the group
+    },
   },
   template: `
     <div class="graph" :class="{ crowded: nodes.length > 100 }" v-show="nodes.length">
@@ -19,15 +22,16 @@ export default {
           <text :x="edge.x" :y="edge.y + 4">{{ edge.rate }}</text>
         </g>
         <g v-for="node in nodes" :key="node.name" class="node" :data-name="node.name" tabindex="0" role="button"
-           :class="[node.state, { selected: node.name === selected, near: hovered && hovered.device === node.device }]"
+           :class="[node.state, { group: node.name[0] === '/', selected: node.name === selected, near: hovered && hovered.device === node.device }]"
            :style="{ transform: 'translate(' + (node.x - size[2] / 2) + 'px,' + (node.y - size[3] / 2) + 'px)' }"
-           @click="$emit('pick', node.name)" @keydown.enter="$emit('pick', node.name)"
+           @click="pick(node, $event)" @keydown.enter="pick(node, $event)" @keydown.space.prevent="pick(node, $event)"
            @mouseenter="hovered = node" @mouseleave="hovered = null">
-          <title>{{ node.name }}: {{ caption(node) }}{{ node.reason && ", " + node.reason }}</title>
+          <title>{{ node.label }}: {{ node.caption }}{{ node.reason && ", " + node.reason }}</title>
+          <rect v-if="node.name[0] === '/'" x="5" y="5" :width="size[2]" :height="size[3]" rx="10"/>
           <rect :width="size[2]" :height="size[3]" rx="10"/>
-          <text x="12" y="22" class="name">{{ cut(node.name, 18) }}</text>
+          <text x="12" y="22" class="name">{{ cut(node.label, 18) }}</text>
           <circle cx="16" cy="36" r="3.5"/>
-          <text x="25" y="40" class="caption">{{ cut(caption(node), 24) }}</text>
+          <text x="25" y="40" class="caption">{{ cut(node.caption, 24) }}</text>
         </g>
       </svg>
     </div>`,

@@ -5,7 +5,7 @@ export default {
     <div class="rows" v-show="rows.length">
       <template v-for="(row, index) in rows" :key="row.address">
         <button v-if="row.key === undefined" class="owner" :aria-expanded="row.open" @click="$emit('toggle', row.address)">
-          <q-icon :name="row.open ? 'expand_more' : 'chevron_right'"/>{{ row.address }}
+          <q-icon :name="row.open ? 'expand_more' : 'chevron_right'"/>{{ row.name }}
           <span v-if="row.open && rows[index + 1]?.key === undefined" class="muted none">no tuples</span>
         </button>
         <button v-else class="tuple" :class="{ stale: row.stale, selected: row.address === selected }"

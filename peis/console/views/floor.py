@@ -8,7 +8,6 @@ from peis.console.cameras import Cameras
 from peis.console.last_seen import LastSeen
 from peis.console.panels.board import Board
 from peis.console.scene import Reading, Scene
-from peis.console.timeline import Timeline
 from peis.console.widgets import STATIC, Drawing, Region, Tab, box, empty
 from peis.errors import Invalid
 from peis.ontology.frames import frame_of, spatial_kind
@@ -46,7 +45,6 @@ class FloorView:
             with box("stack") as self._side:
                 self._board = Board(tab, FLOOR_PLAN)
                 self._cameras = Cameras(tab)
-                self._timeline = Timeline(tab, most=30)
 
     async def refresh(self) -> None:
         from_panels = await self._board.refresh()
@@ -59,9 +57,8 @@ class FloorView:
         self._areas.show(areas=scene.pop("areas"))
         self._plan.show(**scene, tasks=_tasks([report for report, _ in reports], robots))
         self._cameras.show(cameras, states)
-        self._side.set_visibility(bool(from_panels.cards or cameras) or any(report.changes for report, _ in reports))
+        self._side.set_visibility(bool(from_panels.cards or cameras))
         self._notice.show(bool(scene["box"] or cameras or from_panels.cards))
-        self._timeline.show(reports)
 
     def _read(
         self, drawn_by_panels: Container[str]

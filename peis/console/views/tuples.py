@@ -1,13 +1,10 @@
 """Every tuple, under its owner. Only what is on screen is subscribed to."""
 
-import time
 from typing import Any
 
-from nicegui import background_tasks, ui
-
+from peis.console.text import plain
 from peis.console.values import Rows, Values
-from peis.console.widgets import Region, Tab, box, empty, text
-from peis.runtime import system
+from peis.console.widgets import Lookup, Region, Search, Tab, box, empty, text
 from peis.runtime.member.subscription import Tuple
 
 _PAGE = 100  # rows
@@ -16,30 +13,27 @@ _FEW = 20  # with no more owners than this, they start out open
 
 class TuplesView:
     def __init__(self, tab: Tab) -> None:
-        self._tab, self._overview = tab, tab.desk.overview
+        self._tab, self._overview = tab, tab.overview
         self._values = Values(self._overview)
         self._toggled: set[str] = set()
         self._start_open: bool | None = None
         self._page = 0
-        self._index: list[str] | None = None  # every address, while there is a search
-        self._index_due = 0.0
+        self._index = Lookup(tab, self._make_index, period=2, thrift=100)
+        self._searches = 0  # each starts from a new index
         with box("toolbar"):
-            self._search = ui.input(placeholder="Search owners and keys", on_change=lambda: self._turn(-self._page))
-            self._search.props("dense outlined clearable debounce=150").classes("search")
+            self._search = Search(tab, "Search names, types and rooms")
+            self._search.on_value_change(lambda: self._turn(-self._page))
             self._pager = Region(self._draw_pager, "pager")
         self._notice = Region(self._draw_notice)
-        self._rows = Rows().on("toggle", lambda event: self._toggle(event.args))
+        self._rows = Rows().on("toggle", lambda event: self._toggle(str(event.args)))
         self._rows.on("pick", lambda event: tab.inspect(event.args))
 
     async def refresh(self) -> None:
-        words = (self._search.value or "").casefold().split()
-        if words and self._overview.me.node.now() >= self._index_due:
-            self._index_due = float("inf")
-            background_tasks.create(self._make_index())
-        if words and self._index is None:
+        words = self._search.words
+        if words and self._index.get(self._searches, self._tab.place.at) is None:
             return
         rows, total = await self._tab.look(lambda: self._visible(words))
-        self._rows.show(rows=rows, selected=self._tab.selected or "")
+        self._rows.show(rows=rows, selected=self._tab.place.open)
         self._pager.show(self._page, total)
         self._notice.show(bool(total), bool(words))
 
@@ -52,7 +46,9 @@ class TuplesView:
         updates = [update for line in page if "/" in line and (update := self._latest(line, exact=bool(words)))]
         known = self._values.rows(updates)
         rows = [
-            known[line] if "/" in line else {"address": line, "open": bool(words) or self._is_open(line)}
+            known[line]
+            if "/" in line
+            else {"address": line, "name": plain(line), "open": bool(words) or self._is_open(line)}
             for line in page
             if line in known or "/" not in line
         ]
@@ -75,8 +71,8 @@ class TuplesView:
 
     def _found(self, words: list[str]) -> list[str]:
         lines, last_owner = [], ""
-        for address in self._index or ():
-            if all(word in address.casefold() for word in words):
+        for address, about in (self._index.latest or {}).items():
+            if all(word in about for word in words):
                 owner = address.partition("/")[0]
                 if owner != last_owner:
                     lines.append(owner)
@@ -84,14 +80,18 @@ class TuplesView:
                 lines.append(address)
         return lines
 
-    async def _make_index(self) -> None:
-        """Take one snapshot of everything, and the next only when this one's cost is a small share of the time."""
-        me, began = self._overview.me, time.monotonic()
-        addresses = {update.address for update in await me.find("**")}
-        addresses |= {each.address.replace(f"/{system.EMITS}", "", 1) for each in await me.find(f"*/{system.EMITS}/**")}
-        self._index = sorted(addresses, key=lambda address: address.partition("/"))
-        self._index_due = me.node.now() + max(2, 100 * (time.monotonic() - began))
-        self._tab.wake()
+    async def _make_index(self, *_: object) -> dict[str, str]:
+        """Return every address, with all that it can be found by."""
+        overview = self._overview
+        addresses = sorted(await overview.addresses(), key=lambda address: address.partition("/"))
+        outputs, ontology = await overview.settled(lambda: (overview.outputs(), overview.ontology()), patience=1)
+
+        def about(address: str) -> str:
+            port = outputs.get(address)
+            terms = [*ontology.lineage(port.type), *map("=".join, port.properties.items())] if port else []
+            return plain(" ".join([address, *terms])).casefold()
+
+        return {address: about(address) for address in addresses}
 
     def _is_open(self, owner: str) -> bool:
         return bool(self._start_open) != (owner in self._toggled)
@@ -102,8 +102,8 @@ class TuplesView:
 
     def _turn(self, pages: int) -> None:
         self._page = max(0, self._page + pages)
-        if not self._search.value and self._index_due < float("inf"):
-            self._index, self._index_due = None, 0
+        if not self._search.value:
+            self._searches += 1
         self._tab.wake()
 
     def _draw_pager(self, page: int, total: int) -> None:
@@ -115,6 +115,8 @@ class TuplesView:
 
     def _draw_notice(self, has_any: bool, is_searching: bool) -> None:
         if is_searching and not has_any:
-            empty("Nothing matches", "The search looks for each word in owners and keys.")
-        elif not has_any:
+            empty(
+                "Nothing matches", "The search looks for each word in owners, keys, types and properties such as rooms."
+            )
+        elif not has_any and self._tab.is_live:
             empty("There are no tuples yet", "They appear as soon as a member joins and puts something.")

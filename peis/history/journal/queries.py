@@ -25,7 +25,13 @@ _TYPES: dict[Topic, Any] = {
     Topic.LOG: str,
     Topic.SKIPPED: int,
 }
-_SELECT = "SELECT tick, time, subject, data FROM entries WHERE topic = ?"
+_NOTABLE = {  # failures, changes of a task's configuration, and requests
+    Topic.TASK: "json_extract(data, '$.state') = 'failed' OR json_extract(data, '$.changes[#-1].ago') < 5",
+    Topic.COMPONENT: "json_extract(data, '$.state') = 'failed' OR json_extract(data, '$.outage') != ''",
+    Topic.DEVICE: "json_extract(data, '$.state') IN ('restarting', 'crash-loop')",
+    Topic.AUDIT: "data IS NOT NULL",
+}
+_SORT = "json_extract(data, '$.state', '$.changes[#-1].is_repair')"  # so that a plain change hides no repair
 
 
 class Entry(NamedTuple):
@@ -51,6 +57,18 @@ class Journal(Reading):
         where = f"{among} AND (time BETWEEN ? AND ? OR tick >= ?) ORDER BY tick, id"
         return self._select(topic, where, *subjects, float(since), float(until), recent)
 
+    def newest(self, topic: Topic, until: float = math.inf) -> Iterator[Entry]:
+        """Yield the notable entries, from the last that was written. It reads only as far as it is asked to."""
+        where = f"AND time <= ? AND ({_NOTABLE[topic]}) ORDER BY id DESC"
+        return self._select(topic, where, float(until), index="NOT INDEXED")
+
+    def spread(self, topic: Topic, since: float, until: float, step: float, by_subject: bool) -> Iterator[Entry]:
+        """Yield the last notable entry of each sort in each step of a span, or each subject's."""
+        groups = f"CAST((time - ?) / ? AS INTEGER), {_SORT}{', subject' if by_subject else ''}"
+        last = f"SELECT max(id) FROM entries WHERE topic = ? AND time BETWEEN ? AND ? AND ({_NOTABLE[topic]})"
+        where = f"AND id IN ({last} GROUP BY {groups})"
+        return self._select(topic, where, topic, since, until, since, step, index="NOT INDEXED")
+
     def audit(self, since: float = -math.inf, until: float = math.inf) -> Iterator[dict[str, Any]]:
         for entry in self.entries(Topic.AUDIT, since, until):
             fields = msgspec.structs.asdict(entry.data)
@@ -67,12 +85,15 @@ class Journal(Reading):
 
     def state(self, topic: Topic, at: float) -> dict[str, Any]:
         """Return what stood at a moment, by subject: for `Topic.COMPONENT`, each one's status with its links."""
+        return {each.subject: each.data for each in self.standing(topic, at)}
+
+    def standing(self, topic: Topic, at: float) -> list[Entry]:
         tick, gap = self.timeline.at(at), self.timeline.gap_at(at)
         if tick is None or (gap and not gap.is_step):
-            return {}
+            return []
         run = self.timeline.era_of(tick).run
         latest = (next(self.backwards(topic, subject, tick), None) for subject in self.subjects(topic))
-        return {each.subject: each.data for each in latest if each and each.data and each.tick >= run}
+        return [each for each in latest if each and each.data and each.tick >= run]
 
     def backwards(self, topic: Topic, subject: str, last: int = END) -> Iterator[Entry]:
         return self._select(topic, "AND subject = ? AND tick <= ? ORDER BY tick DESC, id DESC", subject, last)
@@ -85,9 +106,10 @@ class Journal(Reading):
         where = f"AND tick BETWEEN ? AND ? AND {is_theirs} ORDER BY tick, id"
         return self._select(Topic.AUDIT, where, first, last, json.dumps(askers))
 
-    def _select(self, topic: Topic, where: str, *parameters: object) -> Iterator[Entry]:
+    def _select(self, topic: Topic, where: str, *parameters: object, index: str = "") -> Iterator[Entry]:
+        query = f"SELECT tick, time, subject, data FROM entries {index} WHERE topic = ? {where}"
         decode = msgspec.json.Decoder(_TYPES[topic]).decode
-        for tick, time, subject, data in self._database.execute(f"{_SELECT} {where}", (topic, *parameters)):
+        for tick, time, subject, data in self._database.execute(query, (topic, *parameters)):
             entry = Entry(tick, time, subject, data and decode(data))
             if self._shows(topic, subject, entry.data):
                 yield entry

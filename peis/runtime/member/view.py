@@ -97,6 +97,12 @@ class View(Mapping[str, T]):
 
     # For the runtime, which cannot always wait
 
+    def fill(self, updates: Iterable[Tuple]) -> Self:
+        """Hold these, as a view of a past moment does."""
+        for update in updates:
+            self._note(update)
+        return self
+
     def open(self, changed: Callable[[], None] = lambda: None) -> Self:
         """Start without waiting for current state. `changed` is called as updates arrive, and must not write."""
         self._changed = changed

@@ -66,12 +66,12 @@ def _read(query: Query, type: type[T]) -> T:
     return asked
 
 
-def _history(me: Visitor) -> History:
+def history_of(me: Visitor) -> History:
     sight = me.sight
     return History(me.ecology, sight.role.may_read) if sight else History(me.ecology)
 
 
-def _journal(me: Visitor) -> Journal:
+def journal_of(me: Visitor) -> Journal:
     """An entry is shown if the tuple that it came from would be. A token also sees what it was allowed to do."""
     if not (sight := me.sight):
         return Journal(me.ecology)
@@ -89,7 +89,7 @@ def _journal(me: Visitor) -> Journal:
 def history(me: Visitor, query: Query) -> list[dict[str, Any]]:
     asked = _read(query, _Values)
     span, last = moments.span(asked.since, asked.until), MOST + 1 if asked.last is None else asked.last
-    with _history(me) as kept:
+    with history_of(me) as kept:
         rows = list(map(export.fields, kept.listing(asked.pattern, *span, last, asked.gaps)))
     if len(rows) > MOST:
         raise TooLarge(f"that is more than {MOST:,} values. Ask for a shorter span, for the `last`, or for /api/plots.")
@@ -98,7 +98,7 @@ def history(me: Visitor, query: Query) -> list[dict[str, Any]]:
 
 def plots(me: Visitor, query: Query) -> dict[str, list[Point]]:
     asked = _read(query, _Plots)
-    with _history(me) as kept:
+    with history_of(me) as kept:
         if len(kept.series(asked.pattern)) * asked.points > 10 * MOST:
             raise TooLarge(f"that is more than {10 * MOST:,} points. Ask for fewer `points` or addresses.")
         return kept.plots(asked.pattern, *moments.span(asked.since, asked.until), asked.points)
@@ -106,12 +106,12 @@ def plots(me: Visitor, query: Query) -> dict[str, list[Point]]:
 
 def audit(me: Visitor, query: Query) -> list[dict[str, Any]]:
     asked = _read(query, _Audit)
-    with _journal(me) as journal:
+    with journal_of(me) as journal:
         return list(deque(journal.audit(*moments.span(asked.since, asked.until)), asked.last))
 
 
 def task(me: Visitor, name: str, at: str) -> Story:
-    with _journal(me) as journal:
+    with journal_of(me) as journal:
         return story(journal, name, moments.instant(at))
 
 
@@ -119,8 +119,8 @@ def moment(me: Visitor, query: Query) -> dict[str, Any]:
     """Return the whole ecology as it stood."""
     asked = _read(query, _Moment)
     at, values = moments.moment(asked.at).first, {}
-    with suppress(NotFound), _history(me) as kept:
+    with suppress(NotFound), history_of(me) as kept:
         values = {each.address: each.value for each in kept.state(asked.pattern, at)}
     topics = {"tasks": Topic.TASK, "components": Topic.COMPONENT, "ports": Topic.PORTS, "devices": Topic.DEVICE}
-    with _journal(me) as journal:
+    with journal_of(me) as journal:
         return {"time": at, **{key: journal.state(topic, at) for key, topic in topics.items()}, "values": values}

@@ -1,0 +1,1 @@
+"""What the journal and the history say, for the pages and the API."""
