@@ -5,7 +5,7 @@ import re
 import signal
 
 from lab import wait_for
-from pages import go, visit
+from pages import axe_faults, go, visit
 from playwright.sync_api import expect
 from showroom import HOME, NASTY, up
 
@@ -187,6 +187,7 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
     console.json("POST", "/actions/house/shuffle", {})
     expect(details).to_contain_text("10 times by eye")
     expect(can).to_be_focused()
+    assert axe_faults(page) == []
     page.keyboard.press("Escape")
     expect(details).to_be_empty()
     can.click()
@@ -212,6 +213,8 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
         expect(robot).to_contain_text("last seen")
         expect(robot).to_have_attribute("style", re.compile(r"595px, ?-395px"))
         expect(legend).to_contain_text("cleaned")
+        page.emulate_media(color_scheme="dark")
+        assert axe_faults(page) == []
     finally:
         os.kill(pid, signal.SIGCONT)
     expect(robot).not_to_have_class(re.compile("stale"))

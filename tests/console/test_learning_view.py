@@ -5,7 +5,7 @@ import re
 import signal
 
 from lab import ROOT
-from pages import go, visit
+from pages import axe_faults, go, visit
 from playwright.sync_api import expect
 
 
@@ -35,6 +35,7 @@ def test_it_says_what_was_learned_and_predicted_and_keeps_that_while_the_learner
     expect(cards).to_contain_text("learner is not running (stopped)")
     expect(cards).to_contain_text("Example: episode")
     expect(cards).to_contain_text("Now: no prediction")
+    assert axe_faults(page) == []
 
     os.kill(console.json("GET", "/components/learner")["pid"], signal.SIGKILL)
     expect(cards).to_contain_text(re.compile(r"learner is not running \((lost|restarting|starting)\).*Example", re.S))
