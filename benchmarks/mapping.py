@@ -16,6 +16,7 @@ import buildings
 import carmen
 import cv2
 import mapping_cases
+import mapping_daemon
 import numpy as np
 from peis_components.localisation import Mapper
 
@@ -143,6 +144,20 @@ def found():
                 missed.append(f"a wrong pose on {name}, {how}")
 
 
+def daemon():
+    """The component's poses are compared with the class's final trajectory, which later loops have corrected."""
+    heading("log", "scans", "poses", "median error, m", "worst, m", "neighbour's delay, ms", "99.9%", "worst")
+    log = carmen.read(DATA, "fr079")
+    final = mapped(log)[0].trajectory()
+    final = dict(zip(log.times, carmen.steps(final[[0] * len(final)], final)[:, :2], strict=True))
+    poses, delays = mapping_daemon.played(log)
+    errors = [math.dist(place, final[stamp]) for stamp, place in poses.items()]
+    lateness = (f"{each * 1e3:.1f}" for each in np.quantile(delays, [0.5, 0.999, 1]))
+    row("fr079", len(final), len(poses), f"{np.median(errors):.3f}", f"{max(errors):.2f}", *lateness)
+    if delays.max() > 0.25 or len(poses) < 0.8 * len(final):
+        missed.append("the daemon")
+
+
 def memory():
     """Laps of a simulated flat, each on a slightly different line, while someone walks about in it."""
     heading("laps", "scans", "keyframes", "edges", "memory, MB", "mean error in that lap, m")
@@ -167,7 +182,7 @@ def memory():
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (real, degraded, corridors, found, memory)}
+    parts = {each.__name__: each for each in (real, degraded, corridors, found, daemon, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--pictures", type=Path)

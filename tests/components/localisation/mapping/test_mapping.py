@@ -2,11 +2,14 @@
 
 import asyncio
 import math
+import os
+import signal
 from collections import deque
 
 import buildings
 import numpy as np
 import pytest
+from lab import PATIENCE, is_gone, pid_of, sized
 from peis_components.localisation.mapping.alignment import Alignment
 from peis_components.localisation.mapping.component import Mapping
 from peis_components.localisation.odometry import Odometry
@@ -220,6 +223,50 @@ async def test_a_map_from_a_newer_peis_is_left_as_it_is(ecology):
     await mapping(ecology, start=START)
     assert "has format 2" in await reason(ecology)
     assert (await ecology.me.get("mapper/@map")).value == {"format": 2}
+
+
+EAGER = """
+    import asyncio
+    from peis_components.localisation.mapping.component import Mapping
+
+    class Eager(Mapping):
+        async def _keep(self):
+            while True:
+                await asyncio.sleep(0 if self._saved else 0.1)
+                self._mapper._atlas.revision += 1
+                await self._save()
+    """
+
+
+@pytest.mark.long
+async def test_a_kill_while_it_saves_leaves_a_map_in_which_it_finds_itself(lab, me):
+    lab.write("eager.py", EAGER)
+    file = """
+        components:
+          mapper: {use: "eager:Eager", with: {robot: r, start: [1.1, 1.5, 0], odometry: false}}
+          probe:
+        links: {mapper/scan: probe/scan}
+        """
+    lab.spawn("up", lab.write("ecology.yaml", file))
+    laser = buildings.Laser(buildings.FLAT, view=math.tau)
+    geometry = {"angle_min": laser.angles[0], "angle_increment": laser.angles[1] - laser.angles[0], "range_max": 20}
+
+    async def pose_at(true):
+        async with asyncio.timeout(PATIENCE):
+            while not (found := await me.find("mapper/pose")):
+                me.put("scan", {"ranges": laser.scan(true), **geometry})
+                await asyncio.sleep(0.1)
+        return Pose.of(found[0].value)
+
+    assert await pose_at(START) == pytest.approx(START, abs=0.03)
+    for kill in range(sized(10)):
+        async with me.subscribe("mapper/@map") as saves:
+            for _ in range(3):
+                await anext(saves)
+        os.kill(await pid_of(me, "mapper"), signal.SIGKILL)
+        await is_gone(me, "mapper/pose")
+        true = (1.6, 1.2, 1 - kill / 3)
+        assert await pose_at(true) == pytest.approx(true, abs=0.05)
 
 
 def test_fixes_overrule_a_wrong_start_unless_they_are_few_or_scattered():
