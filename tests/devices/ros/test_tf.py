@@ -32,6 +32,26 @@ async def test_a_base_with_a_backward_laser_on_simulated_time_is_driven_through_
     assert 0 <= np.median(lags) < 0.5
 
 
+@pytest.mark.soak
+async def test_the_mapper_places_a_base_that_has_no_localiser(ros, me):
+    base = ros.stand_in("tf_base", "unlocalised")
+    ros.up("""
+        components:
+          ros: {use: ros2, with: {robot: turtle}}
+          mapper: {use: mapper, with: {robot: turtle, start: [0.8, 0.7, 0.6]}}
+          map: {use: scan-navigability, with: {robot: turtle, radius: 0.15}, device: pilot}
+          goto: {use: goto, with: {robot: turtle, speed: 0.5, places: {behind: [2.2, 0.7]}}, device: pilot}
+        links: {mapper/scan: ros/scan}
+    """)
+    await until(me, "mapper/pose")
+    await me.tasks.start("go", "Going(of=turtle, to=behind)")
+    await eventually(lambda: float(said(base, "at")[-2].split()[0]) > 1.5)
+    await task_is(me, "go", "done")
+    pose, place = await until(me, "mapper/pose"), [float(each) for each in said(base, "at")[-2].split()]
+    assert math.dist(place, (2.2, 0.7)) < 0.15
+    assert math.dist(place, (pose["x"], pose["y"])) < 0.05
+
+
 LISTENER = """
     from geometry_msgs.msg import PoseStamped, TransformStamped
     from rclpy.qos import DurabilityPolicy, QoSProfile

@@ -5,6 +5,7 @@ and turned against the map. It prints its true place, and how far the stamp of e
 """
 
 import math
+import sys
 import time
 
 import numpy as np
@@ -72,7 +73,8 @@ def step():
         scan.header.frame_id, scan.header.stamp = "laser", stamp(sweep_began)
         scan.ranges, scan.time_increment = ranges, SWEEP / BEAMS
         scans.publish(scan)
-        transforms.publish(TFMessage(transforms=[edge("map", "odom", ODOM, now + 0.5)]))  # dated ahead, as by AMCL
+        if "unlocalised" not in sys.argv:
+            transforms.publish(TFMessage(transforms=[edge("map", "odom", ODOM, now + 0.5)]))  # dated ahead, as by AMCL
         sweep_began, ranges = now, []
 
 
