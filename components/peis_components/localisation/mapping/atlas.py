@@ -1,6 +1,8 @@
 """The map itself: keyframes at the nodes of a pose graph, and only as many as the area needs."""
 
 import math
+from array import array
+from collections import defaultdict
 
 import numpy as np
 
@@ -23,7 +25,8 @@ class Atlas:
     def __init__(self) -> None:
         self.graph = PoseGraph()
         self.keyframes: dict[int, Keyframe] = {}
-        self.tracks: dict[int, list[Array]] = {}  # of the scans that hang on each node, as `moved` takes them
+        # For each node, the scans that hang on it: each one's number, and its x, y and heading from the node.
+        self.tracks: dict[int, array[float]] = defaultdict(lambda: array("d"))
         self.revision = 0  # changes when the map has learned something, and not when known ground is driven again
 
     def add(self, keyframe: Keyframe, pose: Pose) -> int:
@@ -105,12 +108,13 @@ class Atlas:
 
     def _hand_over(self, node: int, heir: int) -> None:
         del self.keyframes[node]
-        for track in self.tracks.pop(node, []):
-            self.tracks.setdefault(heir, []).append(moved(self.graph.between(heir, node), track))
+        if track := self.tracks.pop(node, None):
+            self.tracks[heir].frombytes(moved(self.graph.between(heir, node), track).tobytes())
 
 
-def moved(by: Pose, track: Array) -> Array:
-    """Take rows of a scan's number, x, y and heading from a pose's own frame to the one that it is in."""
+def moved(by: Pose, numbers: "array[float]") -> Array:
+    """Take a track from a pose's own frame to the one that it is in, and return a row for each scan."""
+    track = np.array(numbers).reshape(-1, 4)
     places = placed(by, track[:, 1] + 1j * track[:, 2])
     headings = (track[:, 3] + by.heading + math.pi) % math.tau - math.pi
     return np.column_stack([track[:, 0], places.real, places.imag, headings])

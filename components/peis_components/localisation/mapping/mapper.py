@@ -38,7 +38,6 @@ class Mapper:
         if saved is not None:
             self._atlas = storage.unpacked(saved)
         self._keeps_trajectory = keep_trajectory
-        self._track: list[tuple[float, ...]] = []  # the scans since the last keyframe
         self._scans = 0
         self._odometry: Pose | None = None
         self._tracker = Tracker()
@@ -78,7 +77,8 @@ class Mapper:
             self._rounds = self._rounds - 1 if has_moved else 0
             self._atlas.revision += has_moved
         if self._keeps_trajectory:
-            self._track.append((self._scans, *self._tracker.offset.then(mount.inverse())))
+            offset = self._tracker.offset.then(mount.inverse())
+            self._atlas.tracks[self._tracker.window[-1].node].extend((self._scans, *offset))
         self._scans += 1
         return self._laser.then(mount.inverse())
 
@@ -116,13 +116,12 @@ class Mapper:
         """Return a row of x, y and heading for each scan so far, corrected by all that is known now."""
         if not self._keeps_trajectory:
             raise ValueError("this mapper was made with keep_trajectory=False")
-        self._file_track()
         for _ in range(_ROUNDS):
             if self._atlas.graph.improve() < 0.002:
                 break
         poses = np.empty((self._scans, 3))
-        for node, tracks in self._atlas.tracks.items():
-            rows = moved(self._atlas.graph.pose(node), np.concatenate(tracks))
+        for node, track in self._atlas.tracks.items():
+            rows = moved(self._atlas.graph.pose(node), track)
             poses[rows[:, 0].astype(np.intp)] = rows[:, 1:]
         return poses
 
@@ -154,15 +153,9 @@ class Mapper:
         self._odometry = odometry.then(mount) if odometry.is_known else None
         return before.inverse().then(self._odometry) if before and self._odometry else None
 
-    def _file_track(self) -> None:
-        if self._track:
-            self._atlas.tracks.setdefault(self._tracker.window[-1].node, []).append(np.array(self._track))
-            self._track = []
-
     def _begin(self, scan: Scan, guess: Pose) -> None:
         """Start from a scan that is tied to nothing: the very first, or one at an unknown place in the map."""
         atlas = self._atlas
-        self._file_track()
         recent = [each.node for each in self._tracker.window if each.node not in self._contradicted]
         if self._is_lost and recent:
             atlas.discard(atlas.joined(recent[0]), heir=0)
@@ -183,7 +176,6 @@ class Mapper:
     def _extend(self, scan: Scan) -> None:
         """Make a scan a keyframe, and tie it to the last one and to any older one of the same place."""
         atlas, graph, tracker = self._atlas, self._atlas.graph, self._tracker
-        self._file_track()
         keyframe, cloud = Keyframe.of(scan), cloud_of(scan)
         node = atlas.add(keyframe, self._laser)
         graph.link(tracker.window[-1].node, node, tracker.offset, tracker.covariance)

@@ -32,7 +32,7 @@ class Views:
 
     def __init__(self, free: Sequence[Array], poses: Array) -> None:
         self.free = np.array(free)
-        self.places = (poses[:, :1] + 1j * poses[:, 1:2]).astype(np.complex64)
+        self.places = poses[:, :1] + 1j * poses[:, 1:2]
         self.turns = np.exp(1j * poses[:, 2:]).astype(np.complex64)
 
     def see_through(self, points: Array) -> Array:
@@ -43,7 +43,9 @@ class Views:
         return self.votes(points) > 0
 
     def votes(self, points: Array) -> Array:
-        seen = (points.astype(np.complex64) - self.places) * self.turns.conj()
+        middle = self.places[0]  # single precision is faster, and is enough only near the origin
+        seen = (points - middle).astype(np.complex64) - (self.places - middle).astype(np.complex64)
+        seen *= self.turns.conj()
         beyond = self.free[np.arange(len(self.free))[:, None], bearings(seen)] - np.abs(seen)
         return np.asarray((np.abs(beyond) <= _MARGIN).sum(axis=0) - (beyond > _MARGIN).sum(axis=0))
 

@@ -59,8 +59,8 @@ def _unpacked(saved: dict[str, Any]) -> Atlas:
     graph.edges["step"] = checked(saved, "steps", len(ends), 3)
     graph.edges["covariance"] = checked(saved, "covariances", len(ends), 3, 3)
     np.linalg.cholesky(graph.edges["covariance"])
-    if not nodes or counts.min() < 0 or len(atlas.joined(0)) < nodes:
-        raise ValueError("its keyframes do not hang together")
+    if not nodes or counts.min() < 0:
+        raise ValueError("it has no keyframes")
     points, normals = (
         np.split((checked(saved, key, total, 2) / scale).astype(np.float32).view(np.complex64)[:, 0], counts.cumsum())
         for key, scale in (("points", _MM), ("normals", _NORMAL))
@@ -68,7 +68,9 @@ def _unpacked(saved: dict[str, Any]) -> Atlas:
     free = (checked(saved, "free", nodes, BEARINGS) / _MM).astype(np.float32)
     for node, offset in enumerate(checked(saved, "offsets", nodes, 3).tolist()):
         atlas.keyframes[node] = Keyframe(points[node], normals[node], free[node], Pose(*offset))
-    atlas.prune(np.asarray(saved["recent"], int).tolist(), [])
+    apart = np.setdiff1d(np.arange(nodes), atlas.joined(0))  # they hung on a keyframe that was in doubt
+    atlas.discard(apart, heir=0)
+    atlas.prune([each for each in np.asarray(saved["recent"], int).tolist() if each not in apart], [])
     return atlas
 
 

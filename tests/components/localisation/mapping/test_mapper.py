@@ -92,6 +92,13 @@ def test_faulty_input_spoils_no_pose(wheels, ranges):
     assert not mapper.doubt
 
 
+def test_a_map_far_from_the_origin_is_as_good():
+    shift = np.array([4e6, 6e6, 0])
+    mapper = Mapper(start=LAP[0] + shift)
+    driven(mapper, range(len(LAP)))
+    assert misses(mapper.trajectory() - shift, LAP).max() < 0.03
+
+
 def test_wrong_shapes_are_named_and_change_nothing():
     mapper = Mapper()
     assert mapper.trajectory().shape == (0, 3)
@@ -177,6 +184,14 @@ def test_more_laps_make_no_larger_map():
 def test_a_damaged_or_newer_map_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         Mapper(saved=saved_flat() | change)
+
+
+def test_keyframes_that_hang_on_nothing_cost_only_themselves():
+    saved = saved_flat()
+    is_kept = (saved["ends"] != len(saved["poses"]) - 1).all(axis=1)
+    mapper = Mapper(saved=saved | {key: saved[key][is_kept] for key in ("ends", "steps", "covariances")})
+    assert math.dist(driven(mapper, range(15))[-1][:2], LAP[14, :2]) < 0.05
+    assert not mapper.doubt
 
 
 def test_the_graph_finds_the_poses_that_its_edges_describe():

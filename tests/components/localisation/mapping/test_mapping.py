@@ -216,13 +216,44 @@ async def test_it_does_without_odometry_only_when_told_to(ecology):
 
 
 @in_memory
-async def test_a_map_from_a_newer_peis_is_left_as_it_is(ecology):
+async def test_a_corrected_start_moves_the_saved_map_and_locate_takes_the_homes_frame(ecology):
+    robot = await robot_in(ecology)
+    await mapping(ecology, start=(5, 5, 1))
+    await robot.drive(2)
+    await ecology.remove("mapper")
+    await ecology.add("mapper", Mapping(robot="r", start=START))
+    assert await miss(ecology, robot) < 0.05
+    await ecology.me.call("mapper/locate", {"x": robot.true.x + 0.5, "y": robot.true.y, "heading": 0.2})
+    await asyncio.sleep(0.3)
+    assert not await reason(ecology)
+    assert await miss(ecology, robot) < 0.05
+
+
+@in_memory
+async def test_a_new_map_gives_no_pose_until_it_is_on_disk(ecology, monkeypatch):
+    async def write(owner, changes):
+        if "@map" in changes:
+            raise peis.Error("the disk is full")
+
+    robot = await robot_in(ecology)
+    with monkeypatch.context() as patch:
+        patch.setattr(ecology.me.node.disk, "write", write)
+        await mapping(ecology, start=START)
+        assert await reason(ecology) == "it waits for its map to be saved: the disk is full"
+        assert not await ecology.me.find("mapper/pose")
+    assert await miss(ecology, robot) < 0.05
+
+
+@in_memory
+async def test_a_map_from_a_newer_peis_is_left_as_it_is_until_it_is_forgotten(ecology):
     async with peis.join("mapper") as newer:
         await newer.save("@map", {"format": 2})
-    await robot_in(ecology)
+    robot = await robot_in(ecology)
     await mapping(ecology, start=START)
     assert "has format 2" in await reason(ecology)
     assert (await ecology.me.get("mapper/@map")).value == {"format": 2}
+    await ecology.me.call("mapper/forget")
+    assert await miss(ecology, robot) < 0.05
 
 
 EAGER = """
