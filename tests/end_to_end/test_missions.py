@@ -154,6 +154,10 @@ class Yard(Robot):
         return {"depth": np.full((40, 40), self.depth), "pixels": np.zeros((40, 40)), "projection": np.eye(3, 4)}
 
     @peis.action
+    async def look_around(self) -> None:
+        pass
+
+    @peis.action
     async def look_at(self, place: list[float]) -> None:
         pass
 

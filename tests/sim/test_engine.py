@@ -112,8 +112,8 @@ def test_the_floor_under_a_table_counts_only_for_a_robot_that_fits_there():
 @in_memory
 async def test_time_waits_for_a_driven_robot_whose_motors_cut_out_if_it_falls_silent(ecology):
     world, me = await ecology.add("world", HomeWorld(scenario="aisles", speed=20)), ecology.me
-    await me.call("world/motors", {"robot": "low", "velocity": (0.1, 0)})
-    await asyncio.sleep(0.1)
+    await me.call("world/motors", {"robot": "low", "velocity": (0.1, 0), "time": world.time})
+    await asyncio.sleep(0.3)
     time = world.time
     await me.call("world/motors", {"robot": "low", "velocity": (0.1, 0), "time": time - 0.2})  # to an old step
     await me.call("world/motors", {"robot": "tall", "velocity": None})

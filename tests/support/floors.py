@@ -141,7 +141,7 @@ class Body:
 
 class Base(peis.Component):
     wheels = peis.Output("WheelTravel", of="r")
-    scan = peis.Output("LaserScan", of="r")
+    scan = peis.Output("LaserScan", of="r", frame="laser")
 
     async def run(self):
         self._due = {}
@@ -167,7 +167,9 @@ class Base(peis.Component):
         while True:
             await asyncio.sleep(1 / self.laser.rate)
             if self.laser.is_on:
-                self._send(self.scan, self.body.scan(self.laser), self.laser.latency)
+                scan = self.body.scan(self.laser)
+                del scan["origin"]  # only a transform tells where the laser is
+                self._send(self.scan, scan, self.laser.latency)
 
 
 class Drive(peis.Component):
@@ -190,10 +192,13 @@ class Drive(peis.Component):
 async def add_robot(ecology, folder, body, laser, speed=0.35, rules="{}", odometry=True):
     """Load a home with a navigator and a goto, whose only source of poses is the real `odometry`."""
     outlines = {name: [[a, b], [c, d]] for name, (a, b, c, d) in ROOMS.items()}
+    mounting = {"of": "r", "parent": "base_link", "child": "laser"}
+    mounting |= {name: round(each, 4) for name, each in zip(("x", "y", "yaw"), laser.origin, strict=True)}
     lines = [
         f"rules: {rules}",
         "components:",
         f"  rooms: {{use: rooms, with: {{outlines: {outlines}}}}}",
+        f"  mounting: {{use: transform, with: {mounting}}}",
         f"  navigator: {{use: navigator, with: {{robot: r, radius: {RADIUS}, speed: {speed}}}}}",
         f"  map: {{use: scan-navigability, with: {{robot: r, radius: {RADIUS}}}}}",
         f"  goto: {{use: goto, with: {{robot: r, speed: {speed}}}}}",

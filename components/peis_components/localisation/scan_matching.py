@@ -12,6 +12,7 @@ Array = NDArray[Any]
 _CELL = 0.05
 _SIZE = 800
 _HITS = 180  # that are used of a scan
+_NEAR, _SPACING = 0.5, 0.04  # metres
 _GATE = 0.15  # metres beyond which a hit is of something else
 _NOISE = 0.02
 _TELLING = 0.05  # the share of hits that must face a direction; along a corridor, noise alone gives less
@@ -28,7 +29,11 @@ class Fit(NamedTuple):
 
 
 def thinned(hits: Array) -> Array:
-    return hits[:: max(1, len(hits) // _HITS)]
+    """Space them evenly, or a near thing would outvote the walls. The nearest may be of what the robot pushes."""
+    hits = hits[np.hypot(*hits.T) > _NEAR]
+    gaps = np.minimum(np.hypot(*np.diff(hits, axis=0, prepend=hits[:1]).T), _SPACING)
+    _, firsts = np.unique((np.cumsum(gaps / _SPACING) + 1e-6).astype(int), return_index=True)
+    return np.asarray(hits[firsts[:: max(1, len(firsts) // _HITS)]])
 
 
 class Walls:

@@ -192,6 +192,7 @@ class Performer(_Trier):
     async def run(self) -> None:
         self._done.put(False)
         self._begin()
+        await self._call(self.map, "look_around")  # looks arrive late, so the last few may be from before a change
         while thing := self._choose(list(filter(self._is_new, await self._things()))):
             thing = await self._inspect(thing)
             triple = thing["acts"].get(self.act, {}).get("triple") if thing else None

@@ -7,6 +7,7 @@ import numpy as np
 import peis
 from peis_sim.drivers.driver import Driver
 from peis_sim.drivers.noise import noisy
+from peis_sim.engine.world import one_of
 
 
 class CeilingCamera(Driver):
@@ -14,8 +15,12 @@ class CeilingCamera(Driver):
     frames = peis.Output("CameraFrame", room="<room>")
 
     async def run(self) -> None:
-        async for _ in self.follow("house", lossy=True):
+        taken_at = None
+        async for house in self.follow("house", lossy=True):
+            if house["exposures"][one_of(self.room, house["exposures"], "room")] == taken_at:
+                continue
             frame = await self.me.call(f"{self.world}/photograph", self.room)
+            taken_at = frame["time"]
             grainy = frame["pixels"] + self.random.integers(-20, 21, frame["pixels"].shape, np.int16)
             self.frames.put(frame | {"pixels": grainy.clip(0, 255).astype(np.uint8)})
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import mujoco
@@ -56,10 +56,11 @@ class Physics:
     def wheel_travel(self, robot: str) -> list[float]:
         return [WHEEL * float(self.data.joint(each).qpos[0]) for each in wheel_joints(robot)]
 
-    def drive(self, robot: str, linear: float, angular: float) -> None:
+    def drive(self, robot: str, linear: float, angular: float, grips: Sequence[float] = (1, 1)) -> None:
+        """Each wheel makes the share of its way that `grips` gives."""
         turn = angular * self.scene.robots[robot].track / 2
-        for joint, speed in zip(wheel_joints(robot), (linear - turn, linear + turn), strict=True):
-            self.data.actuator(joint).ctrl = np.clip(speed, -_TOP_SPEED, _TOP_SPEED) / WHEEL
+        for joint, speed, grip in zip(wheel_joints(robot), (linear - turn, linear + turn), grips, strict=True):
+            self.data.actuator(joint).ctrl = grip * max(-_TOP_SPEED, min(_TOP_SPEED, speed)) / WHEEL
 
     def set_open(self, thing: str, is_open: bool) -> None:
         if is_open:

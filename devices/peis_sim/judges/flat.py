@@ -74,8 +74,8 @@ class _PoseSources:
         if source == "odometry" and truth["rooms"]["vacuum"] == "bedroom":
             self.reckoned_in_the_bedroom = True
         pose = await self._trial.latest(address)
-        if pose and pose["time"] == truth["time"]:
-            self.errors[source].append(math.dist((pose["x"], pose["y"]), truth["poses"]["vacuum"][:2]))
+        if pose and (place := await self._trial.whereabouts("vacuum", pose["time"])):
+            self.errors[source].append(math.dist((pose["x"], pose["y"]), place))
 
     def _note(self, source: str) -> None:
         if self.source not in (None, source):

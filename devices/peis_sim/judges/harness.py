@@ -113,6 +113,9 @@ class Trial:
     async def truth(self) -> Any:
         return await self.me.call("world/truth", timeout=PATIENCE)
 
+    async def whereabouts(self, robot: str, time: float) -> Any:
+        return await self.me.call("world/whereabouts", {"robot": robot, "time": time}, timeout=PATIENCE)
+
     async def tracks(self) -> dict[str, Array]:
         return dict(await self.me.call("world/tracks", timeout=PATIENCE))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from peis_components.localisation.pose import Pose
 
 import peis
 from peis_sim.engine.optics import Viewpoint, close_lens
@@ -92,10 +93,18 @@ class ArenaWorld(World):
     def _can_at(self, place: Point, within: float) -> str | None:
         return next((name for name in self._cans if math.dist(self.physics.place(name), place) < within), None)
 
-    async def _reach(self, place: Point, seconds: float) -> None:
+    async def _reach(self, aim: Point, seconds: float) -> Point:
+        """Return where the hook gets to. The crane is on the robot, so it is as wrong as that is about its pose."""
+        x, y = self._error.inverse().placed(np.array(aim)).tolist()
+        place = x, y
         if (away := math.dist(self.physics.place(self.robot), place)) > _REACH:
             raise peis.Refused(f"that is {away:.2f} m away, and the crane reaches {_REACH} m")
         await asyncio.sleep(seconds / self.speed)
+        return place
+
+    @property
+    def _error(self) -> Pose:
+        return self.errors.get(self.robot, Pose(0, 0, 0))
 
     @peis.action
     async def restock(self) -> None:
@@ -104,14 +113,16 @@ class ArenaWorld(World):
 
     @peis.action
     async def look_down(self, place: Point) -> dict[str, Any]:
-        await self._reach(place, _STROKE / 2)
-        return from_above(self.physics, place, self.robot)
+        frame = from_above(self.physics, await self._reach(place, _STROKE / 2), self.robot)
+        x, y, heading = self._error.inverse()
+        cos, sin = math.cos(heading), math.sin(heading)
+        to_true = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
+        return frame | {"projection": frame["projection"] @ to_true}
 
     @peis.action
     async def hoist(self, place: Point) -> dict[str, float]:
         """Lower the magnet, switch it on and raise it. Return the height at which it stopped, and what it holds."""
-        await self._reach(place, _STROKE)
-        name = self._can_at(place, _AIM)
+        name = self._can_at(await self._reach(place, _STROKE), _AIM)
         should_lift = name is not None and self._cans[name].lifts
         if should_lift and self._has_decoy and not self._decoy:
             self._decoy = name
@@ -127,8 +138,7 @@ class ArenaWorld(World):
     @peis.action
     async def lower(self, place: Point) -> None:
         if self._held:
-            await self._reach(place, _STROKE / 2)
-            self._carry(self._held, place)
+            self._carry(self._held, await self._reach(place, _STROKE / 2))
             self._held = None
 
     @peis.action

@@ -1,5 +1,6 @@
 """A table on which a simulated helper puts one thing after another. The pusher moves along x."""
 
+import asyncio
 from collections import deque
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from peis_sim.engine.builder import PUSHER
 from peis_sim.engine.lockstep import LockStep
 from peis_sim.engine.scene import Thing
 from peis_sim.engine.table import FRAME, WATCHED, Tabletop
+from peis_sim.engine.timing import USUAL
 
 FAMILIAR = {
     "book": Thing((0.13, 0.19, 0.030), (40, 70, 170), weight=0.35, label=(230, 230, 220)),
@@ -41,6 +43,8 @@ THINGS = FAMILIAR | STANDING | NOVEL
 _IDLE = 0.5  # seconds between frames while nothing moves
 _PATIENCE = 10  # of those, after which a thing that is not pushed is taken away again
 _EMPTY, _LYING, _PUSHED = range(3)
+_CAMERAS = "colour", "depth"
+_IN_FLIGHT = 5  # frames of one camera, at which the world waits for its readers
 
 
 def _check(things: list[str]) -> None:
@@ -70,6 +74,15 @@ class TableWorld(LockStep):
         self._queue: deque[str] = deque()
         self._count = 0  # of pushes
         self._waiting = None
+        self._on_the_way: dict[str, asyncio.Queue[tuple[float, Any]]] = {
+            each: asyncio.Queue(_IN_FLIGHT) for each in _CAMERAS
+        }
+        async with asyncio.TaskGroup() as group:
+            for camera in _CAMERAS:
+                group.create_task(self._deliver(camera))
+            await self._bring_things()
+
+    async def _bring_things(self) -> None:
         empty = Tabletop(None, np.random.default_rng(self.seed))
         while True:
             for frame in range(2):
@@ -111,8 +124,17 @@ class TableWorld(LockStep):
 
     async def _shine(self, table: Tabletop, moment: tuple[int, int], *cameras: str) -> None:
         """A camera seeds its noise with the `exposure`."""
+        now, exposure = asyncio.get_running_loop().time(), [self._count, *moment]
         for camera in cameras:
-            light = {"frame": table.photograph(camera) | {"time": self.time}, "exposure": [self._count, *moment]}
+            delay = USUAL["camera"].delay(np.random.default_rng([self.seed, _CAMERAS.index(camera), *exposure]))
+            if delay is not None:
+                light = {"frame": table.photograph(camera) | {"time": self.time}, "exposure": exposure}
+                await self._on_the_way[camera].put((now + delay / self.speed, light))
+
+    async def _deliver(self, camera: str) -> None:
+        while True:
+            due, light = await self._on_the_way[camera].get()
+            await asyncio.sleep(due - asyncio.get_running_loop().time())
             await self.me.emit(f"light/{camera}", light)
 
     @peis.action

@@ -106,6 +106,14 @@ def test_in_a_corridor_neither_noise_nor_a_thing_that_moves_drags_the_pose():
         assert abs(matcher.correct(pose, scan(pose, *CORRIDOR) + random.normal(0, 0.01, BEAMS)).x - x) < 0.03
 
 
+def test_a_box_that_the_robot_pushes_is_not_taken_for_a_wall():
+    matcher, walls = Matcher(), [*room(6, 2.2), (3, 0, 3.1, 0.6), (3, 1.6, 3.1, 2.2)]
+    for x in np.arange(2, 4, 0.07):
+        face, pose = max(2.9, x + 0.16), Pose(x, 1.1, 0)
+        corrected = matcher.correct(pose, scan(pose, *walls, (face, 0.84, face + 0.3, 1.36)))
+        assert abs(corrected.x - x) < 0.02
+
+
 @pytest.mark.parametrize("laser", [Laser(5, origin=(0.1, -0.05, math.pi)), Laser(5, origin=(0, 0.1, 1), direction=-1)])
 @in_memory
 async def test_each_ray_is_placed_from_where_the_laser_was_at_its_own_time(ecology, laser):
