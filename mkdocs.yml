@@ -74,6 +74,7 @@ nav:
       - Robots and people:
           - how-to/send-a-robot.md
           - how-to/map-a-floor.md
+          - how-to/track-robots-with-apriltags.md
           - how-to/ask-a-person.md
           - how-to/tell-a-person.md
           - how-to/recognise-smells.md
@@ -89,6 +90,7 @@ nav:
       - concepts/configurator.md
       - concepts/leases.md
       - concepts/conditions-and-rules.md
+      - concepts/frames.md
       - concepts/reloading.md
       - concepts/affordances.md
       - concepts/guarantees.md

@@ -17,7 +17,7 @@ _DEFAULTS = {
     **dict.fromkeys(("Position", "Path", "Grid", "Rooms", "CameraFrame", "DepthFrame"), MAP),
     **dict.fromkeys(("LaserScan", "PointCloud"), BASE),
 }
-_TRUNK = (MAP, ODOM, BASE)  # each is the parent of the next, as in ROS
+TRUNK = (MAP, ODOM, BASE)  # each is the parent of the next, as in ROS
 _MOST_CHAINS = 8  # between two frames. A tree has one, but their number can grow exponentially with loops.
 
 
@@ -103,9 +103,9 @@ def gap(edges: Collection[Edge], start: str, goal: str, robot: str = "") -> Edge
         return found
 
     def height(frame: str) -> int:
-        return min(_TRUNK.index(each) if each in _TRUNK else len(_TRUNK) for each in tree(frame))
+        return min(TRUNK.index(each) if each in TRUNK else len(TRUNK) for each in tree(frame))
 
     upper, lower = sorted((goal, start), key=height)
-    parent = next((each for each in reversed(_TRUNK[: height(lower)]) if each in tree(upper)), upper)
+    parent = next((each for each in reversed(TRUNK[: height(lower)]) if each in tree(upper)), upper)
     roots = tree(lower) - {edge.child for edge in edges}
     return Edge(parent, lower if lower in roots else min(roots, default=lower), robot)

@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import dijkstra
 import peis
 from peis.configurator.explain.narrate import standing
 from peis.configurator.model.settings import Settings
+from peis.ecology.file.doubts import doubts
 from peis.ecology.file.load import load
 from peis.ecology.file.preview import Preview
 from peis.testing import in_memory
@@ -391,3 +392,20 @@ async def test_an_input_makes_do_with_another_frame_only_if_nothing_could_give_i
     await ecology.remove("origin")
     await ecology.add("localiser", moving())  # which has not found itself
     await ecology.task("job", "waiting")
+
+
+@pytest.mark.parametrize(
+    ("frames", "expected"),
+    [
+        ("parent: map, child: odom", []),
+        ("parent: base_footprint, child: camera_link", []),
+        ("parent: odom, child: map", ["origin gives the pose of map in odom. Are its parent and child swapped?"]),
+        (
+            "parent: base_lnk, child: laser",
+            ['origin names the frame "base_lnk", which no value is in. Did you mean "base_link"?'],
+        ),
+    ],
+)
+def test_check_doubts_a_transform_that_is_misspelt_or_the_wrong_way_round(tmp_path, frames, expected):
+    (path := tmp_path / "lab.yaml").write_text(FILE.replace("parent: map, child: odom", frames))
+    assert doubts(load(path)) == expected

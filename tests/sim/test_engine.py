@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from peis_components.localisation.tracker import Marker, locate
+from peis_components.localisation.markers import Marker, locate
 from peis_sim.drivers.cameras import DepthCamera
 from peis_sim.drivers.fittings import SmartThing
 from peis_sim.drivers.senses import Senses
@@ -77,7 +77,7 @@ def test_the_detector_sees_what_is_near_and_not_hidden_and_its_view_says_the_sam
 
 
 def test_the_tracker_finds_the_robot_in_its_own_room_only():
-    scene, marker = flat(np.random.default_rng(2)), Marker(FRONT, REAR, radius=0.07, height=0.092)
+    scene, marker = flat(np.random.default_rng(2)), Marker(front=FRONT, rear=REAR, radius=0.07, height=0.092)
     physics = driven(scene, 0.275, 0.2, 2.4, "vacuum")
     living, kitchen = (Viewpoint(physics, ceiling_lens(scene.rooms[each])) for each in ("living", "kitchen"))
     pose, visible = locate(living.photograph(), marker)

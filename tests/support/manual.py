@@ -80,8 +80,9 @@ def _started(found, typed):
 
 
 def _is_read_by_another(block, found):
-    """Such a file is no ecology, and `peis check` of the ecology that names it reads it."""
-    return any(each.language == "yaml" and f"file: {block.title}" in each.body for each in found)
+    """Such a file is no ecology, and the ecology or the command that names it reads it."""
+    readers = {"yaml": f"file: {block.title}", "sh": f"peis calibrate {block.title}"}
+    return any(each.language in readers and readers[each.language] in each.body for each in found)
 
 
 def follow(lab, page, skipping=()):

@@ -1,53 +1,25 @@
-"""Finds robots in a fixed camera's frames, by two coloured discs on top of each."""
+"""Follows marked robots in the frames of fixed cameras."""
 
-import math
+import asyncio
 from typing import Any
 
-import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
-
 import peis
-from peis_components.localisation.pose import Pose
-
-_TOLERANCE = 50  # of each colour channel
-
-
-class Marker(Struct, forbid_unknown_fields=True):
-    front: tuple[int, int, int]  # RGB
-    rear: tuple[int, int, int]
-    radius: float  # of each disc
-    height: float  # above the floor
+from peis_components.localisation.apriltags import Tag, TagFollower, detector
+from peis_components.localisation.markers import Doubt, Marker, Sighting, locate
 
 
-def locate(frame: dict[str, Any], marker: Marker) -> tuple[Pose, float] | None:
-    """Return the robot's pose, and the share of its less visible disc that the camera sees."""
-    projection = frame["projection"]
-    # On the plane of the discs, the projection is a homography, which can be inverted.
-    plane = np.column_stack([projection[:, :2], projection[:, 2] * marker.height + projection[:, 3]])
-    to_room = np.linalg.inv(plane)
-    discs = [_disc(frame["pixels"], colour, to_room) for colour in (marker.front, marker.rear)]
-    if discs[0] is None or discs[1] is None:
-        return None
-    (front, front_area), (rear, rear_area) = discs[0], discs[1]
-    x, y = (front + rear) / 2
-    ahead_x, ahead_y = front - rear
-    visible = min(front_area, rear_area) / (math.pi * marker.radius**2)
-    return Pose(float(x), float(y), math.atan2(ahead_y, ahead_x)), visible
+def _check(markers: dict[str, Marker]) -> None:
+    carriers: dict[int, str] = {}
+    for robot, marker in markers.items():
+        if marker.tag is not None and carriers.setdefault(marker.tag, robot) != robot:
+            raise peis.Invalid(f"{carriers[marker.tag]} and {robot} both have tag {marker.tag}")
+    if carriers:
+        detector()  # so that `peis check` finds a missing extra
 
 
-def _disc(
-    pixels: NDArray[np.uint8], colour: tuple[int, int, int], to_room: NDArray[Any]
-) -> tuple[NDArray[np.float64], float] | None:
-    """Return the centre and the area, in the room, of the pixels that have a colour."""
-    strongest = int(np.argmax(np.abs(np.array(colour) - 128)))  # one channel rules most of the image out
-    rows, columns = np.nonzero(np.abs(pixels[:, :, strongest].astype(np.int16) - colour[strongest]) < _TOLERANCE)
-    matching = (np.abs(pixels[rows, columns].astype(np.int16) - colour) < _TOLERANCE).all(axis=1)
-    if not matching.any():
-        return None
-    x, y, scale = to_room @ np.stack([columns[matching], rows[matching], np.ones(matching.sum())])
-    area = abs(np.linalg.det(to_room)) * np.sum(np.abs(scale) ** -3)
-    return np.array([np.mean(x / scale), np.mean(y / scale)]), float(area)
+async def _tags_in(frame: dict[str, Any], follower: TagFollower, component: peis.Component) -> list[Tag]:
+    now = asyncio.get_running_loop().time()
+    return await component.blocking(follower.find, frame["pixels"], now) if follower.numbers else []
 
 
 class Detector(peis.Component):
@@ -56,16 +28,23 @@ class Detector(peis.Component):
     markers: dict[str, Marker]
     frames = peis.Input("CameraFrame", max_age=3)
 
+    def setup(self) -> None:
+        _check(self.markers)
+
     async def run(self) -> None:
         streaks = dict.fromkeys(self.markers, 0)
         said: dict[str, bool] = {}
+        follower = TagFollower(each.tag for each in self.markers.values() if each.tag is not None)
         try:
             async for t in self.frames:
-                for robot, marker in self.markers.items():
-                    found = locate(t.value, marker)
+                tags = await _tags_in(t.value, follower, self)
+                sightings = {robot: locate(t.value, marker, tags) for robot, marker in self.markers.items()}
+                self.waiting_for = _doubts(*sightings.values())
+                for robot, found in sightings.items():
                     # Slow to say yes and quick to say no, so that a robot in a doorway is not rewired each frame.
                     enough = 0.6 if said.get(robot) else 0.8
-                    streaks[robot] = streaks[robot] + 1 if found and found[1] > enough else 0
+                    is_seen = isinstance(found, Sighting) and found.visible > enough
+                    streaks[robot] = streaks[robot] + 1 if is_seen else 0
                     sees = streaks[robot] >= 3
                     if said.get(robot) != sees:
                         said[robot] = sees
@@ -82,11 +61,22 @@ class Tracker(peis.Component):
     frames = peis.Input("CameraFrame", room="<room>", max_age=3)
     pose = peis.Output("PoseFix", of="<robot>")
 
+    def setup(self) -> None:
+        _check(self.markers)
+
     async def run(self) -> None:
         robot = self.bound["robot"]
         if robot not in self.markers:
             raise peis.Invalid(f'the setting "markers" has nothing for "{robot}"')
+        marker = self.markers[robot]
+        follower = TagFollower([] if marker.tag is None else [marker.tag])
         async for t in self.frames:
-            found = locate(t.value, self.markers[robot])
-            if found and found[1] > 0.5:
-                self.pose.put({**found[0]._asdict(), "time": t.value.get("time")}, cause=t)
+            found = locate(t.value, marker, await _tags_in(t.value, follower, self))
+            self.waiting_for = _doubts(found)
+            if isinstance(found, Sighting) and found.visible > 0.5:
+                self.pose.put({**found.pose._asdict(), "time": t.value.get("time")}, cause=t)
+
+
+def _doubts(*found: Sighting | Doubt | None) -> str:
+    doubts = [each.why for each in found if isinstance(each, Doubt)]
+    return f"a clear view of a marker: {'; '.join(doubts)}" if doubts else ""

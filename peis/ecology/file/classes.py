@@ -21,7 +21,7 @@ _EXTRAS = {
     "websockets": "home-assistant",
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
-    "cv2": "camera",
+    **dict.fromkeys(("cv2", "pyapriltags"), "camera"),
     "rosbags": "rosbag",
     **dict.fromkeys(("mcap", "foxglove_schemas_protobuf", "google", "google.protobuf"), "record"),
 }

@@ -1,17 +1,21 @@
 """What in a valid file is probably a slip. None is an error, as the file need not hold the whole ecology."""
 
+from collections import Counter
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from peis.ecology.file.declaration import Ecology
 from peis.errors import closest, suggest
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
+from peis.ontology.frames import FRAME, TRANSFORM, TRUNK, Edge
 from peis.ontology.functionality import VARIABLE, Port
 from peis.ontology.types import misfit
 
 
 def doubts(ecology: Ecology) -> list[str]:
-    return [*_of_conditions(ecology), *_of_owners(ecology), *_of_sets(ecology), *_of_roles(ecology)]
+    kinds = _of_conditions, _of_owners, _of_sets, _of_roles, _of_frames
+    return [doubt for kind in kinds for doubt in kind(ecology)]
 
 
 def _outputs(ecology: Ecology, owner: str) -> dict[str, Port]:
@@ -64,3 +68,19 @@ def _of_roles(ecology: Ecology) -> Iterator[str]:
             owner = pattern.partition("/")[0]
             if owner not in known and "*" not in owner and closest(owner, known):
                 yield f'the role "{name}" names "{owner}", which the file lacks.{suggest(owner, known)}'
+
+
+def _of_frames(ecology: Ecology) -> Iterator[str]:
+    """A transform that is the wrong way round is still taken, and would misplace everything that goes through it."""
+    described = [(name, each.functionality) for name, each in ecology.components.items()]
+    ports = [(name, port) for name, each in described for port in each.inputs + each.outputs]
+    known = sorted({*TRUNK, *(port.properties[FRAME] for _, port in ports if FRAME in port.properties)})
+    edges = [(name, edge) for name, port in ports if port.type == TRANSFORM and (edge := Edge.given_by(port))]
+    mentions = Counter(frame for _, edge in edges for frame in edge[:2])
+    for name, edge in edges:
+        if edge.parent in TRUNK and edge.child in TRUNK[: TRUNK.index(edge.parent)]:
+            yield f"{name} gives the pose of {edge.child} in {edge.parent}. Are its parent and child swapped?"
+        for frame in (each for each in edge[:2] if mentions[each] == 1 and each not in known):
+            # Frames' names are much alike, as base_link and camera_link are, so only a very near miss counts.
+            if meant := get_close_matches(frame, [each for each in known if each not in edge[:2]], cutoff=0.8):
+                yield f'{name} names the frame "{frame}", which no value is in.{suggest(frame, meant)}'
