@@ -4,6 +4,7 @@ import os
 import re
 import signal
 
+import pytest
 from lab import wait_for
 from pages import axe_faults, go, visit
 from playwright.sync_api import expect
@@ -165,6 +166,8 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
         page.set_viewport_size({"width": width, "height": 800})
         wait_for(lambda width=width: page.locator(".sheet").bounding_box()["width"] > width / 2)
         wait_for(lambda: page.evaluate(ASTRAY) == [])
+    bar, hall = (page.locator(each).first.bounding_box()["width"] for each in (".scale i", ".room"))
+    assert 6 * bar / hall == pytest.approx(float(page.locator(".scale").inner_text().split()[0]), rel=0.03)
 
     for meaning, mark in (
         ("may afford", "circle.dashed-ring"),

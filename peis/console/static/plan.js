@@ -63,6 +63,12 @@ export default {
       const [x, y] = [this.floor[0] + (this.floor[2] - width) / 2, this.floor[1] + (this.floor[3] - height) / 2];
       return { x, y, width, height };
     },
+    // The longest round length that takes no more than 100 pixels.
+    scale() {
+      const decade = 10 ** Math.floor(Math.log10(this.unit));
+      const metres = Number((decade * [5, 2, 1].find((each) => each * decade <= this.unit * 1.001)).toPrecision(1));
+      return { metres, pixels: (100 * metres) / this.unit };
+    },
     names() {
       return this.rooms.map((room) => {
         const fit = ({ width, height }) => Math.min(FONT * this.unit, height / 1.4, (0.9 * width) / this.ems(room.title));
@@ -180,6 +186,7 @@ export default {
             <g v-else-if="entry.shape === 'scan'" class="dots"><path d="M-7 4h0M-3-1h0M2-3h0M7-3h0"/></g>
             <rect v-else x="-7" y="-7" width="14" height="14" :class="entry.shape + '-key'" :style="{ fill: entry.colour }"/>
           </svg>{{ entry.meaning }}</button>
+        <span v-if="box" class="scale"><i :style="{ width: scale.pixels + 'px' }"></i>{{ scale.metres }} m</span>
       </div>
       <p v-for="note in notes.slice(0, 6)" class="note muted">{{ note }}</p>
       <div class="inspected" role="status" :class="{ open: inspected.length }">
