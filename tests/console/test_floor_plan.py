@@ -66,12 +66,12 @@ class House(peis.Component):
     async def build(self):
         self.rooms.put({"rooms": [{"name": name, "outline": outline} for name, outline in ROOMS.items()]})
         self.grid.put({"cells": np.array([[0, 99, -1]], np.int8), "x": 0, "y": 0, "resolution": 0.5})
-        can = {"id": 7, "shape": "cylinder", "colour": [200, 0, 0], "size": [0.06, 0.06, 0.1], "place": [2, 3, 0]}
+        can = {"id": 7, "shape": "cylinder", "colour": [200, 0, 0], "size": [0.06, 0.06, 0.1], "place": [2, 0.1, 0]}
         can |= {"heading": 0, "looks": 9, "unseen_for": 0, "observers": ["eye"], "candidates": []}
         chest = can | {"place": [0.05, 0.05, 0], "state": "known", "thing": "grandmother's chest of drawers"}
         self.can, self.chest = can | {"state": "unknown", "thing": None}, chest
         self.anchors.put({"anchors": [self.can, chest]})
-        thing = {"place": [2, 3], "room": "living room", "acts": {"Lifting": {"state": "unseen"}}}
+        thing = {"place": [2, 0.1], "room": "hall", "acts": {"Lifting": {"state": "unseen"}}}
         self.map.put({"rooms": {}, "things": [thing]})
 
 
@@ -187,6 +187,7 @@ def test_names_fit_things_can_be_inspected_and_what_ends_or_freezes_stays(lab, p
     page.keyboard.press("Enter")
     for words in ("6 by 6 by 10 cm", "it takes a close look to tell"):
         expect(details).to_contain_text(words)
+    wait_for(lambda: (box := can.bounding_box())["y"] + box["height"] < details.bounding_box()["y"])
     console.json("POST", "/actions/house/shuffle", {})
     expect(details).to_contain_text("10 times by eye")
     expect(can).to_be_focused()

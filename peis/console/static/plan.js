@@ -115,6 +115,7 @@ export default {
       event.preventDefault();
       this.chosen = { kind, thing };
       this.opener = event.currentTarget;
+      if (kind !== "legend" && kind !== "rooms") this.$nextTick(() => this.opener.scrollIntoView({ block: "nearest" }));
       if (thing.opens) this.$emit("pick", thing.opens);
     },
     control(kind, thing) {
