@@ -25,6 +25,8 @@ def test_it_says_what_was_learned_and_predicted_and_keeps_that_while_the_learner
     expect(cards).to_contain_text(re.compile(r"Expected: class \d.*Happened: class \d", re.S))
     expect(cards).to_contain_text(re.compile(r"Class \d: moves (far|a short way)"))
     expect(cards.locator(".line", has_text="Example: episode").first.locator("img")).to_be_visible()
+    classes, predictions = (cards.locator(".card").nth(index).bounding_box() for index in (0, 1))
+    assert classes["y"] == predictions["y"]
 
     # This console has never seen the learner run.
     console.json("POST", "/components/learner/stop")
