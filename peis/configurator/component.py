@@ -76,6 +76,9 @@ class Configurator(Component):
             priority = self._urgency_of(caller.partition("/")[0])
         request = Request(Task(steps), "active") if steps and name not in self._requests.current else self._known(name)
         request = _started(request, steps, priority, caller)
+        if request.task.lacks_values:
+            each = request.task.each
+            raise Refused(f'"{name}" is a task for each {each}, so a want must have <{each}>. Choose another name.')
         version = await self._requests.start(name, request)
         # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
         for instance in (instances := self._instances(name)):

@@ -29,7 +29,8 @@ def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:
     """Yield, as text, all that stands under a name like a secret's."""
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from secrets_in(item, is_secret or bool(SECRET.search(str(name))))
+            is_port = name == "key" and isinstance(item, str) and item == value.get("type")  # as a want is
+            yield from secrets_in(item, is_secret or (bool(SECRET.search(str(name))) and not is_port))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from secrets_in(item, is_secret)

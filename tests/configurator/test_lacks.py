@@ -98,3 +98,10 @@ async def test_a_mistyped_task_is_changed_and_then_removed(ecology):
         await tasks.start("cool")
     await tasks.start("cool", "Temperature(room=kitchen)")
     assert (await tasks.wait("cool", "running")).components == ["wall"]
+
+
+@in_memory
+async def test_a_misspelt_type_is_named_and_not_taken_for_a_secret(ecology):
+    await home(ecology)
+    with pytest.raises(peis.Refused, match='unknown type "Temprature"'):
+        await ecology.me.tasks.start("cool", "Temprature(room=hall)")

@@ -15,7 +15,7 @@ class Families:
 
     def values(self, task: Task) -> list[str]:
         """Return those for which all its wants have a provider, whether or not that is usable just now."""
-        if task.values:
+        if task.values or task.lacks_values:
             return task.values
         key = task.each, tuple(Need.of(port) for step in task.steps for port in step.want)
         if key not in self._known:

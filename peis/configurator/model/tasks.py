@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
-from peis.ontology.functionality import Port, bind_conditions, fill, fill_data
+from peis.ontology.functionality import Port, bind_conditions, fill, fill_data, variable
 from peis.reasons import Reason
 from peis.space.address import escape
 
@@ -52,6 +52,12 @@ class Task(Struct, frozen=True, omit_defaults=True):
     @property
     def is_timed(self) -> bool:
         return self.starts_itself or bool(self.within) or any(step.within for step in self.steps)
+
+    @property
+    def lacks_values(self) -> bool:
+        """It has `each`, but neither a list nor a want says for which values."""
+        properties = (value for step in self.steps for port in step.want for value in port.properties.values())
+        return bool(self.each) and not self.values and self.each not in map(variable, properties)
 
     def bind(self, value: str) -> "Task":
         values = {self.each: value}

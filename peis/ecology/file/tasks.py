@@ -68,10 +68,9 @@ def _mistakes(task: Task) -> Iterator[tuple[str, str]]:
         yield "at", str(error)
     if task.start and task.starts_itself:
         yield "start", "it starts by itself, as it has `at` or `while`. Leave `start` out."
-    wants = [port for step in task.steps for port in step.want]
-    is_named = any(variable(value) == task.each for port in wants for value in port.properties.values())
-    if task.each and not (task.values or is_named):
+    if task.lacks_values:
         yield "each", f"no want has <{task.each}>, so list its values: `each: {{{task.each}: [a, b]}}`"
+    wants = [port for step in task.steps for port in step.want]
     if task.same and not wants:
         yield "same", "`same` is about the properties of wants, and it has none"
     for name in task.same:
