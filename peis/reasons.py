@@ -284,6 +284,8 @@ _SENTENCES = {
     Kind.NEEDS_RELOAD: "it keeps its old settings, as its changes involve others. `peis reload` applies them all.",
 }
 
+_CONDITIONS = {Kind.IS, Kind.IS_NOT, Kind.NOT_ABOVE, Kind.NOT_BELOW, Kind.NONE_OF, Kind.NONE_HOLDS, Kind.TOO_SOON}
+
 # How a reason reads beside the name of the component that it is about. Any other reads "not usable: ...".
 _REMARKS = {
     Kind.LOST: "lost{when}: {cause}",
@@ -315,6 +317,11 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     def __str__(self) -> str:
         so = f": {self.cause}" if self.cause else ""  # for a sentence that may or may not have a cause
         return _SENTENCES[self.kind].format_map({**self.facts, "cause": self.cause, "so": so})
+
+    @property
+    def is_a_condition(self) -> bool:
+        """Tell whether it comes down to a known value that does not meet a condition, which is nobody's fault."""
+        return self.cause.is_a_condition if self.cause else self.kind in _CONDITIONS
 
     def remark(self, ago: float = 0) -> str:
         """Word it to stand beside its component's name. `ago` is the seconds since a loss."""

@@ -5,7 +5,7 @@ import time
 from peis.console import menu
 from peis.console.access.sight import SUPERVISOR
 from peis.console.place import Place
-from peis.console.trouble import troubles
+from peis.console.trouble import starting, troubles
 from peis.console.widgets import STATIC, Drawing, Tab
 from peis.runtime import system
 
@@ -60,6 +60,8 @@ class Header:
         found, count = troubles(desk), len(desk.overview.components())
         if grave := sum(each.is_grave for each in found):
             return f"{grave:,} in trouble", "failed"
+        if processes := starting(desk.overview):
+            return f"{processes:,} starting", "starting"
         if found:
             return ("1 task waits" if len(found) == 1 else f"{len(found):,} tasks wait"), "waiting"
         if not count:

@@ -12,7 +12,7 @@ from peis.console import menu
 from peis.console.access.desk import Desk
 from peis.console.access.guard import desk_of
 from peis.console.access.visitor import Forbidden
-from peis.console.commands.ledger import RUN
+from peis.console.commands.ledger import run_of
 from peis.console.header import Header
 from peis.console.inspector import Inspector
 from peis.console.panels.board import Board
@@ -101,7 +101,7 @@ class _Frame:
                 self._client.run_javascript("location.reload()")
                 return
             # The beat tells the page our clock, and so vouches for what it shows. Its controls work only meanwhile.
-            beat = f"'{RUN}', {self._desk.me.now()}" if is_current else ""
+            beat = f"'{run_of(self._desk)}', {self._desk.me.now()}" if is_current else ""
             try:
                 width = await self._client.run_javascript(f"window.look?.({beat})", timeout=5)
             except TimeoutError:

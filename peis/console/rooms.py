@@ -1,5 +1,6 @@
 """Sorts a home's outputs into rooms, and picks those that someone who lives there looks at or commands."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -63,6 +64,9 @@ def rooms_of(outputs: Mapping[str, Port], adverts: Mapping[str, Advert], ontolog
             room.drivers.append(name)
             room.owners.add(name)
     for room in rooms.values():
+        counts = Counter(item.owner for item in (*room.devices, *room.readings))
+        for items in (room.devices, room.readings):  # a device that shows one thing needs only its name
+            items[:] = [item._replace(label=plain(item.owner)) if counts[item.owner] == 1 else item for item in items]
         room.readings.sort(key=lambda item: (item.rank, item.label))
         # A lamp's brightness goes beside its switch.
         first = {item.owner: item.rank for item in sorted(room.devices, key=lambda item: -item.rank)}
@@ -72,4 +76,5 @@ def rooms_of(outputs: Mapping[str, Port], adverts: Mapping[str, Advert], ontolog
 
 def _label(address: str) -> str:
     owner, _, key = address.partition("/")
-    return plain(owner) if key == "state" else f"{plain(owner)} {plain(key).replace('_', ' ')}"
+    words = [plain(each).replace("_", " ") for each in key.split("/") if each != "state"]
+    return " ".join([plain(owner), *words])

@@ -10,9 +10,12 @@ from peis.console.access.sight import CONFIGURATOR, SUPERVISOR
 from peis.operate.overview import TROUBLED, Overview
 from peis.reasons import Kind, duration
 from peis.runtime import system
+from peis.runtime.reports import Report
 from peis.runtime.system import Advert, Device
 
-_IN_ORDER = (Kind.AWAITS, Kind.SCHEDULED, Kind.NO_INSTANCES)  # a task that waits for these lacks nothing
+_STARTING = ("starting", "restarting")
+_SLOW_START = 15  # seconds
+_IN_ORDER = (Kind.AWAITS, Kind.SCHEDULED)  # a task that waits for these lacks nothing
 
 
 @dataclass
@@ -64,9 +67,21 @@ def standing(desk: Desk, name: str, device: Device, members: Collection[str]) ->
     has_crashed = device.why and device.why.kind not in (Kind.RESTARTED, Kind.RELOADED)
     if has_crashed and device.state in ("starting", "restarting", "crash-loop"):
         return "crash-loop" if device.state == "crash-loop" else "restarting", f"{device.reason} (peis logs {name})"
+    if device.state in _STARTING and _ages(desk.overview).get(name, 0) > _SLOW_START:
+        return device.state, f"its process has been starting for over {_SLOW_START} s (peis logs {name})"
     if device.state == "running" and _absent(desk, device, members) == device.components:
         return "lost", f"its process does not answer (peis logs {name})"
     return None
+
+
+def _ages(overview: Overview) -> dict[str, float]:
+    """Return for how long each process has been in its state."""
+    updates = overview.feed(f"*/{system.DEVICE}/*", Device).latest
+    return {address.rpartition("/")[2]: update.age for address, update in updates.items()}
+
+
+def starting(overview: Overview) -> int:
+    return sum(each.state in _STARTING for each in overview.devices().values())
 
 
 def _absent(desk: Desk, device: Device, members: Collection[str]) -> list[str]:
@@ -121,13 +136,18 @@ def _missing(overview: Overview, found: list[Trouble]) -> Iterator[Trouble]:
 
 def _tasks(overview: Overview) -> Iterator[Trouble]:
     for report, _ in overview.reports():
-        is_held_up = (
-            report.state == "waiting" and not report.settling and report.why and report.why.kind not in _IN_ORDER
-        )
         ignored = [str(why) for why in report.unmet.values() if why.kind in (Kind.IGNORED, Kind.UNSENT)]
         if report.instances:
             continue
-        if report.state == "failed" or is_held_up:
+        if report.state == "failed" or _is_held_up(report):
             yield Trouble(report.name, report.state, narrate.brief(report), is_task=True)
         elif ignored:
             yield Trouble(report.name, "unmet", "; ".join(ignored), is_task=True)
+
+
+def _is_held_up(report: Report) -> bool:
+    """A heater that waits for a window to close is in order."""
+    if report.state != "waiting" or report.settling or not report.why or report.why.kind in _IN_ORDER:
+        return False
+    lacks = report.lacks
+    return not (lacks and all(any(each.why.is_a_condition for each in lack.alternatives) for lack in lacks))

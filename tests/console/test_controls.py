@@ -6,11 +6,14 @@ import signal
 from urllib.parse import urlsplit
 
 import pytest
+from broker import Broker
 from cable import Cable
 from lab import SOAK, wait_for
 from pages import control, double_click, go, press, visit
 from playwright.sync_api import expect
 from showroom import HOUSEHOLD, Console, heard, up
+
+from peis.console.commands import caution
 
 APART = (0.1, 0.2, 0.3, 0.45) if SOAK else (0.1, 0.45)
 
@@ -116,7 +119,7 @@ def test_a_switch_shows_the_lamp_and_not_the_wish(lab, page):
     press(control(page, "heater/state").get_by_role("switch"))
     expect(page.get_by_role("dialog")).to_contain_text("That overrules heat.living")
     page.keyboard.press("Escape")
-    expect(lamp).to_contain_text(re.compile("Outcome unknown .* still shows false"))
+    expect(lamp).to_contain_text(re.compile("Outcome unknown .* still showed “off”"))
     expect(lamp.get_by_role("switch")).not_to_be_checked()
     assert heard(lab, "lock") == [] and "True" not in heard(lab, "heater")
 
@@ -187,19 +190,20 @@ def test_an_outcome_outlives_its_device_its_panel_and_the_page(lab, page, blow):
     finally:
         if blow == signal.SIGSTOP:
             os.kill(pid, signal.SIGCONT)
-    page.get_by_role("button", name="Dismiss").click()
+    page.locator(".tray").get_by_role("button", name="Dismiss").click()
     expect(page.locator(".outcome")).to_have_count(0)
     assert heard(lab, "gate") == ["close"]
 
 
 def test_a_form_sends_what_it_shows(lab, page):
-    up(lab, HOUSEHOLD.replace("  gate:", "  porch:"))
+    up(lab, HOUSEHOLD)
     console = visit(lab, page)
-    page.goto(f"{console.root}/ecology?open=porch")
-    form = control(page, "call porch/say")
+    page.goto(f"{console.root}/ecology?open=gate")
+    form = control(page, "call gate/say")
 
     def says(expected):
         form.get_by_label("times").press("Enter")
+        confirm(page, "Call")
         expect(form.locator(".outcome")).to_contain_text(expected)
 
     form.get_by_label("text").fill("")
@@ -212,6 +216,12 @@ def test_a_form_sends_what_it_shows(lab, page):
 
     go(page, "Tasks")
     new, card = control(page, "new task"), page.locator(".task", has=page.get_by_text("mine", exact=True))
+    new.get_by_label("Name").fill("warm")
+    new.get_by_label("Wanted outputs").fill("Temperature")
+    page.keyboard.press("Enter")
+    expect(new).to_contain_text("there is a task of that name already")
+    refusal = console.json("POST", "/tasks/warm/start", {"want": ["Temperature"]}, status=409)
+    assert "for each room" in refusal["error"]
     new.get_by_label("Name").fill("mine")
     new.get_by_label("Wanted outputs").fill("Temperature(max_age=5)")
     page.keyboard.press("Enter")
@@ -226,6 +236,71 @@ def test_a_form_sends_what_it_shows(lab, page):
     card.get_by_label("Wanted outputs").fill('Temperature(room="living")')
     page.keyboard.press("Enter")
     expect(card.locator(".head .state")).to_have_text("running")
+    console.json("POST", "/tasks/mine/start", {"want": ["Pressure"], "until": {"lamp/state": True}})
+    expect(card.get_by_label("Wanted outputs")).to_have_value("Pressure")
+    card.get_by_label("Wanted outputs").fill("Temperature")
+    page.keyboard.press("Enter")
+    expect(card).to_contain_text("Wants Temperature")
+    console.json("PUT", "/tuples/lamp/state", {"value": True})
+    expect(card.locator(".head .state")).to_have_text("done")
     press(card.get_by_role("button", name="Remove"))
     confirm(page, "Remove")
     expect(card).to_have_count(0)
+
+
+def test_a_bridges_device_is_confirmed_only_by_its_own_word_and_a_change_of_mind_is_sent(lab, page):
+    broker = Broker(lab)
+    broker.announce("lock", "front", "lock", area="Hall", cmd_t="front/set", name=None)
+    broker.announce("cover", "garage", "cover", area="Hall", cmd_t="garage/set", name=None)
+    broker.announce("climate", "trv", "climate", area="Hall", temp_cmd_t="trv/set", temp_stat_t="trv/t", name=None)
+    online = {f"{name}/status": "online" for name in ("front", "garage", "trv")}
+    for topic, state in (online | {"front/lock": "LOCKED", "garage/cover": "open", "trv/t": "26"}).items():
+        broker.send(topic, state, retain=True)
+    broker.up()
+    visit(lab, page)
+    go(page, "Home")
+    lock, garage, valve = (page.locator(".control", has_text=name) for name in ("front", "garage", "26 °C"))
+    expect(garage.get_by_role("button")).to_have_text(["garage", "Open", "Close", "Stop"])
+    expect(valve.get_by_role("textbox")).to_be_visible()
+    places = [each.bounding_box()["y"] for each in (lock, garage, valve)]
+
+    garage.get_by_role("button", name="Close").click()
+    garage.get_by_role("button", name="Stop").click()
+    wait_for(lambda: broker.got("garage/set") == ["CLOSE", "STOP"])
+    expect(garage).to_contain_text("cannot tell what the device did")
+    press(garage.get_by_role("button", name="Close"))
+    valve.get_by_role("textbox").fill("26.5")
+    page.keyboard.press("Enter")
+    wait_for(lambda: broker.got("trv/set"))
+    broker.send("trv/t", "26")
+
+    press(lock.get_by_role("button", name="Unlock"))
+    confirm(page, "Unlock")
+    press(lock.get_by_role("button", name="Lock", exact=True))
+    wait_for(lambda: broker.got("front/set") == ["UNLOCK", "LOCK"])
+    expect(garage).to_contain_text(re.compile("Outcome unknown .* still showed “open”"))
+    expect(valve).to_contain_text(re.compile("Outcome unknown .* still showed “26”"))
+    assert [each.bounding_box()["y"] for each in (lock, garage, valve)] == places
+
+    press(garage.get_by_role("button", name="Close"))
+    wait_for(lambda: len(broker.got("garage/set")) == 4)
+    broker.send("garage/cover", "closed")
+    expect(garage).to_contain_text("Confirmed")
+
+
+@pytest.mark.parametrize(
+    ("action", "types", "asks"),
+    [
+        ("carport/toggle", {"Cover"}, True),
+        ("entrance/release", {"Open"}, True),
+        ("alarm/turn_off", {"Switch"}, True),
+        ("front/lock_release", {"Locked"}, True),
+        ("garage/toggle", {"Cover", "Light"}, True),
+        ("front/lock", {"Locked"}, False),
+        ("garage/close", {"Cover"}, False),
+        ("bedroom blind/open", {"Cover"}, False),
+        ("garage lamp/toggle", {"Light"}, False),
+    ],
+)
+def test_what_lets_someone_in_asks_first(action, types, asks):
+    assert caution.before_call(action, types) is asks

@@ -128,6 +128,7 @@ def test_a_large_graph_is_folded_by_room_by_device_and_by_each(lab, page):
     node(page, "/room:r7").click()
     expect(page.locator(".node .name")).to_have_text(["lamp7", "lights.r7", "motion7"])
     page.go_back()
+    expect(node(page, "/room:r7")).to_be_attached()
     page.get_by_role("link", name="device").click()
     expect(node(page, "/device:lamps")).to_contain_text(f"{rooms} components")
     expect(page.locator(".edge")).to_have_count(2)

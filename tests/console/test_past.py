@@ -37,7 +37,7 @@ def test_the_slider_shows_the_graph_tasks_and_values_as_they_were(lab, page):
     up(lab, HOUSEHOLD)
     console = visit(lab, page)
     page.goto(f"{console.root}/home?at={before}")
-    lamp, slider = control(page, "lamp/state"), page.get_by_role("slider", name="Time")
+    lamp, slider = control(page, "past lamp/state"), page.get_by_role("slider", name="Time")
 
     def turn(to):
         slider.evaluate("(input, to) => { input.value = to; input.dispatchEvent(new Event('input')); }", to)

@@ -8,9 +8,10 @@ import socket
 from contextlib import contextmanager
 
 import psutil
+import pytest
 from broker import Broker
 from cable import Cable
-from lab import wait_for
+from lab import SOAK, wait_for
 from lan import Lan
 from namespace import entrance
 from pages import axe_faults, control, go, press, visit
@@ -90,6 +91,35 @@ def test_the_header_is_green_only_while_every_process_and_the_broker_are_well(la
     expect(page.locator(".log")).to_contain_text("the disk is gone")
     go(page, "Hosts")
     expect(row).to_contain_text(re.compile("It has ended . times"))
+
+
+@pytest.mark.long
+def test_an_open_window_is_no_trouble_but_a_task_with_no_provider_and_a_slow_start_are(lab, page):
+    text = """
+        ecology: default
+        components:
+          window: {use: "household:Slow", with: {type: Open, on: true}, device: box}
+          wall: {use: parts:Thermometer, when: {window/state: false}, device: box}
+        tasks:
+          watch: {want: [Temperature], start: true}
+          damp: {each: room, want: [{type: Humidity, room: <room>}], start: true}
+        """
+    up(lab, text)
+    console = visit(lab, page)
+    go(page, "Home")
+    expect(control(page, "window/state")).to_be_visible()
+    expect(page.locator(".health")).to_have_text("1 task waits")
+    page.locator(".health").click()
+    expect(page.locator(".trouble")).to_contain_text(["The task damp"])
+    console.json("POST", "/tasks/damp/stop")
+    is_well(page)
+    assert console.json("GET", "/tasks/watch")["state"] == "waiting"
+
+    (lab.folder / "household.py").write_text("import time; time.sleep(100)")
+    lab.spawn("restart", "--process", "window")
+    expect(page.locator(".health")).to_have_text("1 starting")
+    if SOAK:
+        is_listed(page, "box", "has been starting for over")
 
 
 def test_a_host_that_is_cut_off_stays_listed_with_its_devices(lab, page):

@@ -118,6 +118,8 @@ class Desk:
         try:
             return await commands.requestable(self.me, typed, is_set)
         except NotFound:
+            if any(typed.partition("/")[0] in each.members for each in self.lost()):
+                raise NotFound("it does not answer, so nothing was sent") from None
             if self.role is None:
                 raise
             # The usual message suggests names, among which are those that are withheld.

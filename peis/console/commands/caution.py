@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 _GRAVE_VERBS = {"unlock", "unlatch", "unbolt", "disarm", "trigger", "reset", "reboot", "restart", "erase", "shutdown"}
-_GRAVE_TYPES = {"Locked", "AlarmState", "Siren"}
+_ALARMS = {"AlarmState", "Siren"}
 _OPENINGS = {"Open", "Cover", "Aperture"}
 _SAFE_VERBS = {"lock", "close", "stop", "off"}
 _SHADES = {"blind", "curtain", "shade", "shutter", "awning", "drape", "tilt"}
@@ -16,7 +16,7 @@ def before_set(address: str, lineage: Collection[str], value: Any) -> bool:
     """`lineage` has the output's type and its ancestors. The value is None if the user is yet to choose it."""
     if "Locked" in lineage:
         return value is not True
-    if _GRAVE_TYPES.intersection(lineage) or (_OPENINGS.intersection(lineage) and not _is_shade(address)):
+    if _ALARMS.intersection(lineage) or (_OPENINGS.intersection(lineage) and not _is_shade(address)):
         return value is not False
     # A gate's relay is a plain switch, and either edge may be the pulse that opens it.
     return (
@@ -27,13 +27,15 @@ def before_set(address: str, lineage: Collection[str], value: Any) -> bool:
 def before_call(address: str, types: Collection[str]) -> bool:
     """`types` has those of all the owner's outputs, with their ancestors."""
     verb = _words(address.rpartition("/")[2])
-    if verb & _GRAVE_VERBS:
+    if verb & _GRAVE_VERBS or _ALARMS.intersection(types) or "alarm" in _words(address):
         return True
-    if verb & _SAFE_VERBS:
+    if verb - {"turn", "tilt"} <= _SAFE_VERBS:
         return False
-    if "open" in verb:
+    if "Locked" in types:
+        return True
+    if "open" in verb or _OPENINGS.intersection(types):
         return not _is_shade(address)
-    return bool(_GRAVE_TYPES.intersection(types) or ("Light" not in types and _words(address) & _WAYS_IN))
+    return "Light" not in types and bool(_words(address) & _WAYS_IN)
 
 
 def _is_shade(address: str) -> bool:

@@ -1,25 +1,22 @@
 """A command as a page sends it, and what carrying it out comes to."""
 
-import asyncio
-from contextlib import suppress
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from peis.configurator.explain import narrate
+from peis.configurator.model.tasks import Request
 from peis.console.access.desk import Desk
 from peis.console.access.visitor import Forbidden
+from peis.console.commands import devices
 from peis.console.commands.forms import Entry, read
-from peis.console.text import brief, plain
+from peis.console.text import plain
 from peis.errors import Error, Failed, Invalid, OutcomeUnknown, Refused, Timeout
-from peis.ontology.conditions import shows
 from peis.reasons import Reason
 from peis.runtime import system
 from peis.runtime.reports import Report
-
-_ACTION_SECONDS = 60
-_TO_FOLLOW = 10  # seconds in which a device must show what it was set to. A motor lock takes most of them.
+from peis.space.address import check_name
 
 Verb = Literal[
     "set",
@@ -71,10 +68,9 @@ async def _do(desk: Desk, command: Command) -> str:
     subject, value = command.subject, _value_of(command)
     match command.verb:
         case "set":
-            return await _set(desk, subject, value, command.force)
+            return await devices.set(desk, subject, value, command.force)
         case "call":
-            reply = await desk.call(subject, value, force=command.force, timeout=_ACTION_SECONDS)
-            return "" if reply is None else brief(reply, 2000)
+            return await devices.call(desk, subject, value, command.force)
         case "stop" | "start" | "restart":
             return _warning(await desk.control(subject, command.verb))
         case "restart-process":
@@ -85,11 +81,13 @@ async def _do(desk: Desk, command: Command) -> str:
             return _warning(await desk.stop_task(subject))
         case "add-task":
             task = _convert(value, _Task)
-            if task.name.strip() in await desk.me.tasks.reports():
+            name = task.name.strip()
+            check_name(name, "the task's name")
+            if await desk.me.find(f"*/{system.TASK}/{name}"):
                 raise Invalid("there is a task of that name already")
-            return await _define(desk, task.name.strip(), task.wants)
+            return await _define(desk, name, task.wants)
         case "change-task":
-            return await _define(desk, subject, _convert(value, _Task).wants)
+            return await _change(desk, subject, _convert(value, _Task).wants)
         case "remove-task":
             return _warning(await desk.remove_task(subject))
         case "reload":
@@ -118,39 +116,19 @@ def _value_of(command: Command) -> Any:
         raise Invalid(f"the value is wrong: {error}") from None
 
 
-async def _set(desk: Desk, address: str, value: Any, force: bool) -> str:
-    """An owner takes a `set` before its device has followed, and the device may never do so."""
-    async with desk.me.view(address) as tuples:
-        before = tuples.latest.get(address)
-        is_device = address in await desk.overview.settled(desk.overview.outputs, patience=1)
-
-        def has_followed() -> bool:
-            if (now := tuples.latest.get(address)) is None:
-                return False
-            if now is before:  # so it is no rounding of ours
-                return bool(shows(now.value, value) and (isinstance(value, dict) or now.value == value))
-            return shows(now.value, value) or not is_device
-
-        await desk.set(address, value, force=force)
-        if not desk.me.may_read(address):
-            raise OutcomeUnknown("it was sent, but your role may not read whether the device followed")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_ACTION_SECONDS), asyncio.timeout(_TO_FOLLOW) as stillness:
-                last = None
-                async for _ in tuples:
-                    if has_followed():
-                        return ""
-                    if (shown := brief(tuples.get(address), 80)) != last:  # a blind that is on its way gets longer
-                        last = shown
-                        stillness.reschedule(asyncio.get_running_loop().time() + _TO_FOLLOW)
-        state = f"still shows {brief(tuples[address], 80)}" if address in tuples else "shows no state"
-        raise OutcomeUnknown(f"it was sent, but the device {state}")
-
-
-async def _define(desk: Desk, name: str, wants: str) -> str:
+async def _define(desk: Desk, name: str, wants: str, **options: Any) -> str:
     if not wants.strip():
         raise Invalid("say what the task wants, such as Heating(room=hall)")
-    return _standing(await desk.start_task(name, wants))
+    return _standing(await desk.start_task(name, wants, **options))
+
+
+async def _change(desk: Desk, name: str, wants: str) -> str:
+    """Only its wants change."""
+    requests = await desk.me.find(f"*/{system.REQUEST}/{name}")
+    if not requests:
+        raise Invalid("there is no such task any longer")
+    task = msgspec.convert(min(requests, key=lambda each: each.owner).value, Request).task
+    return await _define(desk, name, wants, until=task.steps[0].until, priority=task.priority)
 
 
 async def _reload(desk: Desk, supervisor: str, previewed: str) -> str:
@@ -176,8 +154,8 @@ async def _may_force(desk: Desk, address: str) -> bool:
 
 
 def _standing(report: Report) -> str:
-    reason = narrate.brief(report) if report.state in ("waiting", "failed") else ""
-    return plain(f"The task is {report.state}: {reason}".removesuffix(": "))
+    is_stuck = report.state in ("waiting", "failed")
+    return plain(f"the task is {report.state}: {narrate.brief(report)}".removesuffix(": ")) if is_stuck else ""
 
 
 def _warning(why: Reason | None) -> str:

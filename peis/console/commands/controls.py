@@ -12,6 +12,7 @@ from peis.console.text import plain, reading
 from peis.console.widgets import STATIC, Drawing
 from peis.operate.text import as_json
 from peis.runtime.member.subscription import Tuple
+from peis.runtime.reports import Report
 
 _ORDERS = {"Locked": ("Lock", "Unlock"), "Open": ("Open", "Close")}  # for true and for false
 
@@ -49,10 +50,14 @@ def choice(label: str, verb: Verb, subject: str, value: Any = None, **looks: Any
     return Choice(label, title, Command(verb, subject, as_json(value).decode()), **looks)
 
 
-def for_task(name: str, state: str, restarts_itself: bool) -> Choice:
-    if state in ("stopped", "done") and not restarts_itself:
-        return choice("Start", "start-task", name, title=f"Start the task {plain(name)}", is_primary=True)
-    return choice("Stop", "stop-task", name, title=f"Stop the task {plain(name)}")
+def for_task(report: Report) -> Choice:
+    name = report.name
+    if report.state not in ("stopped", "done") or report.restarts_itself:
+        return choice("Stop", "stop-task", name, title=f"Stop the task {plain(name)}")
+    start = choice("Start", "start-task", name, title=f"Start the task {plain(name)}", is_primary=True)
+    if report.commands:  # one with `at` too runs at once
+        start.asks, start.caveat = True, f"That may command {plain(', '.join(report.commands[:5]))} straight away."
+    return start
 
 
 def for_tuple(

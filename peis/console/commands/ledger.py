@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import secrets
+from collections import defaultdict
 from dataclasses import dataclass
 
 from msgspec import Struct
@@ -22,9 +23,6 @@ _LATE = 2.0  # seconds after its press from which a command is no longer carried
 _HOLD = 0.3  # for which an answer waits for the outcome. A browser has only six connections for all its commands.
 _KEPT = 1000  # outcomes, for each token
 
-RUN = secrets.token_hex(8)
-"""Tells this process, with its clock and its memory, from the one before."""
-
 
 class _Press(Struct, forbid_unknown_fields=True):
     run: str
@@ -35,25 +33,30 @@ class _Press(Struct, forbid_unknown_fields=True):
 @dataclass
 class _Entry:
     at: float
+    subject: str
     task: asyncio.Task[Outcome]
 
 
 class _Ledger:
     def __init__(self) -> None:
+        self.run = secrets.token_hex(8)  # tells this token's ledger from another's, and from one before a restart
         self._entries: dict[str, _Entry] = {}
         self._forgotten = -math.inf  # nothing is known of presses up to this time
 
     async def answer(self, desk: Desk, id: str, press: _Press) -> Outcome:
         if id not in self._entries:
-            if press.run != RUN:
-                return Outcome("unknown", "the console has restarted since")
+            if press.run != self.run:
+                return Outcome("unknown", "the console has restarted since, or this browser has another token now")
             if press.at <= self._forgotten:
                 return Outcome("unknown", "the console no longer remembers it. The audit may.")
             if desk.me.now() > press.at + _LATE:
                 return Outcome("unsent", f"it did not reach the console within {_LATE:g} s, so nothing was done")
             if press.command is None:
                 return Outcome("pending")
-            self._entries[id] = _Entry(press.at, asyncio.create_task(_guarded(desk, press.command)))
+            subject = press.command.subject
+            if any(each.subject == subject and each.at > press.at for each in self._entries.values()):
+                return Outcome("unsent", "a later command overtook it, so nothing was done")
+            self._entries[id] = _Entry(press.at, subject, asyncio.create_task(_guarded(desk, press.command)))
         task = self._entries[id].task
         self._trim()
         await asyncio.wait([task], timeout=_HOLD)  # a page that goes away does not cancel it halfway
@@ -73,12 +76,17 @@ async def _guarded(desk: Desk, command: Command) -> Outcome:
         return Outcome("unknown", describe(error))
 
 
-def route() -> Route:
-    ledgers: dict[str, _Ledger] = {}
+_LEDGERS: defaultdict[str, _Ledger] = defaultdict(_Ledger)  # by token
 
+
+def run_of(desk: Desk) -> str:
+    return _LEDGERS[desk.token.digest].run
+
+
+def route() -> Route:
     async def endpoint(request: Request) -> Response:
         desk = desk_of(request)
-        ledger = ledgers.setdefault(desk.token.digest, _Ledger())
+        ledger = _LEDGERS[desk.token.digest]
         try:
             outcome = await ledger.answer(desk, request.path_params["id"][:64], await read_body(request, _Press))
         except Error as error:

@@ -12,7 +12,7 @@ from peis.console.text import brief, plain
 from peis.history.journal.queries import Entry
 from peis.history.journal.store import Topic
 from peis.reasons import Kind
-from peis.runtime.reports import Report
+from peis.runtime.reports import Change, Report
 from peis.runtime.system import Act, Device, Status
 
 _STEPS = 200  # of the time slider, in each of which one mark of a kind is drawn
@@ -35,10 +35,16 @@ def changes(reports: Iterable[tuple[Report, float]]) -> Iterator[Incident]:
             words = plain(f"{report.name}: {narrate.what(change)}")
             margin = _SLACK if words == last.words else 0.5
             if time - change.ago < last.time - margin:
-                kind: Literal["failure", "repair", "change"] = "repair" if change.is_repair else "change"
-                kind = "failure" if change.cost is None and change.is_repair else kind
-                oldest[report.name] = Incident(time - change.ago, kind, words, plain(change.cause))
+                oldest[report.name] = Incident(time - change.ago, _kind(change), words, plain(change.cause))
                 yield oldest[report.name]
+
+
+def _kind(change: Change) -> Literal["failure", "repair", "change"]:
+    if not change.is_repair:
+        return "change"
+    if change.cost is not None:
+        return "repair"
+    return "change" if change.why and change.why.is_a_condition else "failure"
 
 
 def reports_before(me: Visitor, until: float, most: int) -> list[tuple[Report, float]]:
@@ -70,11 +76,13 @@ def _incident(entry: Entry) -> Incident | None:
         case Report(state="failed"):
             return failure(entry.data, entry.time)
         case Status(outage=outage, reason=reason):
-            return Incident(entry.time, "failure", f"{name} {'was offline' if outage else 'failed'}", plain(reason))
+            words = f"{name}: {plain(outage)}" if outage else f"{name} failed"
+            return Incident(entry.time, "failure", words, "" if outage else plain(reason))
         case Device(why=why) if why and why.kind is not Kind.RELOADED:
             return Incident(entry.time, "failure", f"{name} ended", str(why))
-        case Act(who=who, verb=verb, value=value):
-            return Incident(entry.time, "command", f"{plain(who)}: {verb} {name} {value_of(value)}".strip())
+        case Act(who=who, verb=verb, value=value, outcome=outcome):
+            words = f"{plain(who)}: {verb} {name} {value_of(value)}".strip()
+            return Incident(entry.time, "command", words if outcome == "done" else f"{words} ({plain(outcome)})")
     return None
 
 

@@ -20,6 +20,7 @@ const WORDS = {
 
 export const outcomes = reactive(new Map(JSON.parse(sessionStorage.getItem("peis-outcomes") ?? "[]"))); // by a control's key
 export const onScreen = reactive(new Map()); // how many controls have each key
+export const inBrief = reactive(new Map()); // the same, of those that have only one line for an outcome
 export const question = reactive({ choice: null, answer: null });
 
 const commands = new Map(); // by id. They may hold a code, and so are never stored.
@@ -57,17 +58,17 @@ document.addEventListener(
 // Return the outcome once it is settled, or null if nothing was sent.
 export async function send(key, choice, entries = []) {
   const earlier = outcomes.get(key);
-  const deed = `${choice.command.verb} ${choice.command.subject}`;
-  if ((earlier?.state === "pending" && earlier.deed === deed) || question.choice || !review()) return null;
+  const command = { ...choice.command, entries };
+  const isUnderWay = earlier?.state === "pending" && JSON.stringify(commands.get(earlier.id)?.command) === JSON.stringify(command);
+  if (isUnderWay || question.choice || !review()) return null;
   if (choice.asks && !(await new Promise((answer) => Object.assign(question, { choice, answer })))) return null;
 
   const id = [...crypto.getRandomValues(new Uint32Array(4))].join("-");
-  const command = { ...choice.command, entries };
-  const outcome = reactive({ id, deed, title: choice.title, press: stamp(), began: Date.now(), time: Date.now() });
+  const outcome = reactive({ id, verb: command.verb, title: choice.title, press: stamp(), began: Date.now(), time: Date.now() });
   outcomes.delete(key);
   outcomes.set(key, Object.assign(outcome, { state: "pending", words: "", isSettled: false }));
   if (!review()) return Object.assign(outcome, { state: "unsent", words: "the page is disconnected", isSettled: true });
-  commands.set(id, { choice, entries });
+  commands.set(id, { choice, entries, command });
   await follow(outcome, command);
   if (!outcome.may_force) commands.delete(id);
   return outcome;

@@ -1,13 +1,11 @@
 // The one control for every command. It draws the device's own state, and never what was asked of it.
-import { isRecent, isRepeat, onScreen, outcomes, send } from "/static/commands.js";
+import { inBrief, isRecent, isRepeat, onScreen, outcomes, send } from "/static/commands.js";
 import { connection } from "/static/connection.js";
 import Outcome from "/static/outcome.js";
 
-const count = (key, by) => key && onScreen.set(key, (onScreen.get(key) ?? 0) + by);
-
 export default {
   components: { Outcome },
-  props: { offer: Object },
+  props: { offer: Object, brief: Boolean },
   emits: ["pick"],
   data: () => ({ connection, drafts: {}, isDragged: false, confirmed: {} }),
   computed: {
@@ -15,7 +13,7 @@ export default {
       const outcome = outcomes.get(this.offer.key);
       if (outcome?.state !== "confirmed") return outcome;
       const isOutdated = this.confirmed.id === outcome.id && this.confirmed.isOutdated;
-      return !isOutdated && (isRecent(outcome) || outcome.deed.startsWith("call") && outcome.words) ? outcome : null;
+      return !isOutdated && (isRecent(outcome) || outcome.verb === "call" && outcome.words && !this.brief) ? outcome : null;
     },
     isKnown() {
       return Boolean(this.offer.state) && (connection.isLive || !connection.wasLive);
@@ -35,8 +33,8 @@ export default {
     "offer.key": {
       immediate: true,
       handler(key, earlier) {
-        count(key, 1);
-        count(earlier, -1);
+        this.count(key, 1);
+        this.count(earlier, -1);
         this.drafts = {};
       },
     },
@@ -49,14 +47,18 @@ export default {
     },
   },
   unmounted() {
-    count(this.offer?.key, -1);
+    this.count(this.offer?.key, -1);
   },
   methods: {
+    count(key, by) {
+      const counts = this.brief ? inBrief : onScreen;
+      if (key) counts.set(key, (counts.get(key) ?? 0) + by);
+    },
     textOf(index) {
       return index in this.drafts ? this.drafts[index] : this.offer.fields[index].text;
     },
     async press(choice, event) {
-      if (isRepeat(event, this.offer.key)) return;
+      if (isRepeat(event, `${this.offer.key} ${choice.label}`)) return;
       const { key, fields } = this.offer;
       const entries = fields.map(({ path, label, kind, is_nullable, is_optional }, index) => {
         return { path, label, kind, is_nullable, is_optional, text: this.textOf(index) };
@@ -79,12 +81,12 @@ export default {
   },
   template: `
     <form v-if="offer && (offer.label || offer.choices.length || outcome)" class="control" :data-key="offer.key"
-          :class="{ labelled: offer.label, filled: offer.fields.length, lone: offer.state !== null && offer.fields.length === 1 }"
+          :class="{ brief, labelled: offer.label, filled: offer.fields.length, lone: offer.state !== null && offer.fields.length === 1 }"
           :aria-label="offer.label || null" :aria-busy="isPending" novalidate @submit.prevent>
       <div v-if="offer.label" class="what">
         <button v-if="offer.opens" type="button" class="name" @click="$emit('pick', offer.opens)">{{ offer.label }}</button>
         <span v-else class="name">{{ offer.label }}</span>
-        <span v-if="offer.note" class="muted note">{{ offer.note }}</span>
+        <span v-if="offer.note" class="muted note" :title="offer.note">{{ offer.note }}</span>
       </div>
       <span v-if="offer.state !== null" class="shown" :class="{ unsure: !isKnown }">{{ isKnown ? offer.state : "unknown" }}</span>
       <button v-if="isSwitch" type="button" role="switch" class="switch" :class="{ unsure: !isKnown }" :aria-label="offer.label"

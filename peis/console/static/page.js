@@ -4,6 +4,7 @@ import { hear } from "/static/connection.js";
 // The cookie has the token now, so it need not stay in the address bar or the history.
 const address = new URL(location);
 if (address.searchParams.has("token")) {
+  sessionStorage.clear(); // its outcomes may be another token's
   address.searchParams.delete("token");
   history.replaceState(null, "", address);
 }

@@ -16,9 +16,9 @@ export default {
           <span class="muted note">{{ each.label }}{{ each.age && ", " + each.age }}</span>
         </button>
       </div>
-      <Control v-for="offer in devices" :key="offer.key" :offer="offer" @pick="$emit('pick', $event)"/>
+      <Control v-for="offer in devices" :key="offer.key" :offer="offer" brief @pick="$emit('pick', $event)"/>
       <div v-if="hidden" class="muted">{{ hidden }} more are under Tuples.</div>
       <div v-if="tasks.length" class="heading">Tasks</div>
-      <Control v-for="offer in tasks" :key="offer.key" :offer="offer"/>
+      <Control v-for="offer in tasks" :key="offer.key" :offer="offer" brief/>
     </section>`,
 };

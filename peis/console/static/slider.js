@@ -36,6 +36,10 @@ export default {
       const next = this.marks.find((each) => each.time > mark.time + 0.01);
       return Math.min(mark.time + AFTER, next ? (mark.time + next.time) / 2 : Infinity);
     },
+    leave() {
+      document.querySelector(".content").focus({ preventScroll: true }); // as this button is about to go
+      this.$emit("leave");
+    },
     turn(time) {
       if (!(time > 0) || Math.abs(time - this.moment) < 0.01) return;
       this.wanted = time;
@@ -52,7 +56,7 @@ export default {
             <select :value="span" @change="$emit('span', $event.target.value)"><option v-for="each in spans">{{ each }}</option></select></label>
           <button class="button" aria-label="Previous event" :aria-disabled="!earlier" @click="earlier && turn(after(earlier))"><q-icon name="skip_previous"/></button>
           <button class="button" aria-label="Next event" :aria-disabled="!later" @click="later && turn(after(later))"><q-icon name="skip_next"/></button>
-          <button class="button primary" @click="$emit('leave')">Back to now</button>
+          <button class="button primary" @click="leave">Back to now</button>
         </div>
       </div>
       <div class="marks" aria-hidden="true">
@@ -61,6 +65,7 @@ export default {
       </div>
       <input type="range" aria-label="Time" :aria-valuetext="when(moment)" :min="range[0]" :max="range[1]" step="any" :value="moment"
              @input="turn(+$event.target.value)">
+      <div class="toolbar muted note"><span>{{ when(range[0]) }}</span><span>{{ when(range[1]) }}</span></div>
       <div class="toolbar">
         <span v-if="caveat" class="bad">{{ caveat }}</span>
         <span v-for="mark in passed.slice(-1)" class="entry grow" :class="mark.kind">

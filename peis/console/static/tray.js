@@ -1,12 +1,15 @@
-// The outcomes whose controls are no longer on the page, and the question that a grave command asks first.
-import { isRecent, isRepeat, onScreen, outcomes, question } from "/static/commands.js";
+// The outcomes that no control on the page shows in full, and the question that a grave command asks first.
+import { inBrief, isRecent, isRepeat, onScreen, outcomes, question } from "/static/commands.js";
 import Outcome from "/static/outcome.js";
+
+const isPlain = (outcome) => outcome.state === "pending" || (outcome.state === "confirmed" && !outcome.words);
+const isShown = (key, outcome) => onScreen.get(key) || (inBrief.get(key) && isPlain(outcome));
 
 export default {
   components: { Outcome },
   data: () => ({ question }),
   computed: {
-    orphans: () => [...outcomes].filter(([key, outcome]) => !onScreen.get(key) && isRecent(outcome)).reverse(),
+    orphans: () => [...outcomes].filter(([key, outcome]) => !isShown(key, outcome) && isRecent(outcome)).reverse(),
   },
   watch: {
     "question.choice": {

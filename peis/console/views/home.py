@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from peis.configurator.explain import narrate
+from peis.configurator.model import schedule
 from peis.console.commands import controls
 from peis.console.commands.controls import Choice, Offer
 from peis.console.panels.board import Board
@@ -27,6 +29,7 @@ _ROOMS = 24
 _ROWS = 30  # of each sort, in one card
 _OLD = 600  # seconds from which a reading shows its age
 _MOVED = {"Open", "Cover", "Locked", "VacuumState", "MowerState"}  # whose actions become buttons
+_MOVES = {"open", "close", "stop", "lock", "unlock", "start", "pause", "dock", "return_to_base", "start_mowing"}
 _LAMPS = {"Light", "Brightness"}
 
 
@@ -96,6 +99,7 @@ class HomeView:
             holder = holders.get(f"{item.owner}/{system.COMMANDED}/{item.port.key}", "")
             offer = self._device(item, holder)
             offer.note, offer.opens = note(item), item.address
+            offer.key = self._key(offer.key)
             return offer
 
         return {
@@ -108,6 +112,10 @@ class HomeView:
             }
             for name, room in rooms.items()
         }
+
+    def _key(self, key: str) -> str:
+        """The outcome of a command says nothing of the past."""
+        return key if self._tab.is_live else f"past {key}"
 
     def _latest(self, address: str) -> Tuple | None:
         return self._overview.feed(address).latest.get(address)
@@ -128,13 +136,16 @@ class HomeView:
     def _device(self, item: Item, holder: str) -> Offer:
         update, address = self._latest(item.address), item.address
         schema, buttons = self._interface(item.owner).writable.get(item.port.key), self._buttons(item)
-        if schema is None or not self._desk.may_set(address) or (buttons and schema.get("type") != "boolean"):
+        may_set = self._desk.may_set(address)
+        if holder and not self._desk.may_operate():  # no role may overrule a commander
+            may_set, buttons = False, []
+        if schema is None or not may_set or (buttons and schema.get("type") != "boolean"):
             return Offer(
                 address, buttons, label=item.label, state=reading(update and update.value, item.lineage, item.unit)
             )
         offer = controls.for_tuple(address, item.label, schema, item.lineage, update, item.unit)
         offer.is_slider = item.unit == "%" and offer.fields[:1] != [] and None not in offer.fields[0].bounds
-        for each in offer.choices if holder and self._desk.may_operate() else ():
+        for each in offer.choices if holder else ():
             each.command.force = True
             each.asks = each.asks or _LAMPS.isdisjoint(item.lineage)
             each.caveat = f"That overrules {plain(holder)}, until it next changes its wish."
@@ -157,8 +168,8 @@ class HomeView:
                 item.lineage,
                 f"{label} {item.label}",
             )
-            for key in keys[:6]
-            if self._desk.may_call(address := f"{item.owner}/{key}")
+            for key in keys
+            if key.rpartition("/")[2] in _MOVES and self._desk.may_call(address := f"{item.owner}/{key}")
         ]
 
     def _settings(self, room: Room) -> list[Offer]:
@@ -172,11 +183,13 @@ class HomeView:
 
     def _task(self, report: Report) -> Offer:
         may_change = self._tab.is_live and self._desk.may_start(report.name)
-        choices = [controls.for_task(report.name, report.state, report.restarts_itself)] if may_change else []
+        choices = [controls.for_task(report)] if may_change else []
         for each in choices:
             each.is_primary = False
-        note = plain(report.reason) if report.state != "stopped" else ""
-        return Offer(f"task {report.name}", choices, label=plain(report.name), note=note, state=report.state)
+        note = plain(narrate.brief(report)) if report.state != "stopped" else ""
+        if report.next_start and not note:
+            note = f"it next starts on {schedule.spell(report.next_start)}"
+        return Offer(self._key(f"task {report.name}"), choices, label=plain(report.name), note=note, state=report.state)
 
     async def _describe(self, runs: dict[str, object]) -> None:
         """What a lost device could do is kept, so that its controls stay."""

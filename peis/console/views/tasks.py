@@ -82,13 +82,13 @@ class TasksView:
 
     def _offer(self, card: _Card, report: Report) -> None:
         desk, name = self._tab.desk, report.name
-        choices = [for_task(name, report.state, report.restarts_itself)] if desk.may_start(name) else []
+        choices = [for_task(report)] if desk.may_start(name) else []
         is_ours = report.made_at_run_time and desk.may_operate()
         if is_ours:
             choices.append(choice("Remove", "remove-task", name, title=f"Remove the task {plain(name)}", asks=True))
         card.buttons.offer(Offer(f"task {name}", choices))
         change = choice("Change", "change-task", name, title=f"Change the task {plain(name)}")
-        is_editable = is_ours and report.steps == 1 and report.wants
+        is_editable = is_ours and report.steps == 1 and report.wants and not report.commands
         card.wants.offer(Offer(f"wants {name}", [change], [_wants(", ".join(report.wants))]) if is_editable else None)
 
     def _draw_notice(self, has_configurator: bool, has_tasks: bool, hidden: int) -> None:

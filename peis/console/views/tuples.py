@@ -77,13 +77,17 @@ class TuplesView:
                 if owner != last_owner:
                     lines.append(owner)
                     last_owner = owner
-                lines.append(address)
+                if address != owner:
+                    lines.append(address)
         return lines
 
     async def _make_index(self, *_: object) -> dict[str, str]:
         """Return every address, with all that it can be found by."""
         overview = self._overview
-        addresses = sorted(await overview.addresses(), key=lambda address: address.partition("/"))
+        found = await overview.addresses()
+        members = await overview.settled(overview.members, patience=1)
+        owners = {name for name, each in members.items() if each.listed}  # one that is offline has no tuple
+        addresses = sorted(found | owners, key=lambda address: address.partition("/"))
         outputs, ontology = await overview.settled(lambda: (overview.outputs(), overview.ontology()), patience=1)
 
         def about(address: str) -> str:

@@ -1,5 +1,6 @@
 """Reads journal.db."""
 
+import bisect
 import json
 import math
 from collections.abc import Callable, Collection, Iterator
@@ -31,6 +32,7 @@ _NOTABLE = {  # failures, changes of a task's configuration, and requests
     Topic.DEVICE: "json_extract(data, '$.state') IN ('restarting', 'crash-loop')",
     Topic.AUDIT: "data IS NOT NULL",
 }
+_DISORDER = 3600  # seconds by which an entry may be written after a later one
 _SORT = "json_extract(data, '$.state', '$.changes[#-1].is_repair')"  # so that a plain change hides no repair
 
 
@@ -59,15 +61,26 @@ class Journal(Reading):
 
     def newest(self, topic: Topic, until: float = math.inf) -> Iterator[Entry]:
         """Yield the notable entries, from the last that was written. It reads only as far as it is asked to."""
-        where = f"AND time <= ? AND ({_NOTABLE[topic]}) ORDER BY id DESC"
-        return self._select(topic, where, float(until), index="NOT INDEXED")
+        where = f"AND id <= ? AND time <= ? AND ({_NOTABLE[topic]}) ORDER BY id DESC"
+        return self._select(topic, where, self._id_at(until + _DISORDER), float(until), index="NOT INDEXED")
 
     def spread(self, topic: Topic, since: float, until: float, step: float, by_subject: bool) -> Iterator[Entry]:
         """Yield the last notable entry of each sort in each step of a span, or each subject's."""
         groups = f"CAST((time - ?) / ? AS INTEGER), {_SORT}{', subject' if by_subject else ''}"
-        last = f"SELECT max(id) FROM entries WHERE topic = ? AND time BETWEEN ? AND ? AND ({_NOTABLE[topic]})"
+        span = "id BETWEEN ? AND ? AND time BETWEEN ? AND ?"
+        last = f"SELECT max(id) FROM entries NOT INDEXED WHERE topic = ? AND {span} AND ({_NOTABLE[topic]})"
+        ids = self._id_at(since - _DISORDER), self._id_at(until + _DISORDER)
         where = f"AND id IN ({last} GROUP BY {groups})"
-        return self._select(topic, where, topic, since, until, since, step, index="NOT INDEXED")
+        return self._select(topic, where, topic, *ids, since, until, since, step, index="NOT INDEXED")
+
+    def _id_at(self, time: float) -> int:
+        """Entries are written in about the order of their times, which therefore need no index."""
+
+        def time_of(id: int) -> float:
+            return float(self._database.execute("SELECT time FROM entries WHERE id >= ? LIMIT 1", [id]).fetchone()[0])
+
+        (last,) = self._database.execute("SELECT coalesce(max(id), -1) FROM entries").fetchone()
+        return bisect.bisect(range(last + 1), time, key=time_of)
 
     def audit(self, since: float = -math.inf, until: float = math.inf) -> Iterator[dict[str, Any]]:
         for entry in self.entries(Topic.AUDIT, since, until):
