@@ -115,7 +115,8 @@ def test_an_open_window_is_no_trouble_but_a_task_with_no_provider_and_a_slow_sta
     is_well(page)
     assert console.json("GET", "/tasks/watch")["state"] == "waiting"
 
-    (lab.folder / "household.py").write_text("import time; time.sleep(100)")
+    with (lab.folder / "household.py").open("a") as file:
+        print("import sys, time; time.sleep(100 if 'box' in sys.argv else 0)", file=file)
     lab.spawn("restart", "--process", "window")
     expect(page.locator(".health")).to_have_text("1 starting")
     if SOAK:
