@@ -32,14 +32,14 @@ class Follower(peis.Component):
     linear: float = 0.3
     angular: float = 0
     thinks: float = 0
-    stamps: bool = True
+    skew: float | None = 0  # of its stamps
     reading = peis.Input("LaserScan", of="r")
     command = peis.Output("VelocityCommand", of="r")
 
     async def run(self):
         async for t in self.reading:
             await asyncio.sleep(self.thinks)
-            time = t.value["time"] if self.stamps else None
+            time = None if self.skew is None else t.value["time"] + self.skew
             self.command.put({"linear": self.linear, "angular": self.angular, "time": time})
 
 
@@ -103,14 +103,14 @@ async def test_a_robot_knows_where_it_is_only_by_its_wheels_and_the_walls_that_i
     assert least < await error_of(ecology) < most + 0.03  # it goes on from what it remembers
 
 
-@pytest.mark.parametrize("stamps", [True, False])
+@pytest.mark.parametrize("skew", [0, None, 1.8e9])
 @in_memory
-async def test_the_world_waits_for_the_answer_to_each_reading_and_never_for_a_lost_one(ecology, stamps):
+async def test_the_world_waits_for_the_answer_to_each_reading_and_never_for_a_lost_one(ecology, skew):
     world = Hall(half=20, speed=20, timing={"laser": {"rate": 4, "dropped": 0.1}})
-    await driven(ecology, world, VacuumBase, Follower(thinks=0.1, stamps=stamps))
+    await driven(ecology, world, VacuumBase, Follower(thinks=0.1, skew=skew))
     await until(ecology, 2)
     began = ecology.now
     await until(ecology, 12)
     scans, steps = 0.9 * 4 * 10, 10 / STEP
-    assert ecology.now - began == pytest.approx(0.1 * scans + (0 if stamps else STEP * (steps - scans)), rel=0.2)
+    assert ecology.now - began == pytest.approx(0.1 * scans + (0 if skew == 0 else STEP * (steps - scans)), rel=0.2)
     assert (await ecology.me.call("world/tracks"))["r"][5:, 3].min() > 0.2  # its motors never cut out

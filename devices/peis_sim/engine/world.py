@@ -102,7 +102,7 @@ class World(LockStep):
         """Tell whether its command answers the newest reading of the sensor that it goes by."""
         stamp = self._commands[robot].stamp
         newest = [each.newest for each in (*self._sensors[robot].values(), *self._cameras.values())]
-        return stamp is None or stamp >= self.time or stamp in newest
+        return stamp is None or stamp == self.time or stamp in newest
 
     def _note(self, time: float) -> None:
         self._past.note(time)
@@ -188,7 +188,8 @@ class World(LockStep):
         if velocity is None:
             self._commands.pop(robot, None)
         elif all(map(math.isfinite, velocity)):
-            self._commands[robot] = _Command(velocity, time, asyncio.get_running_loop().time())
+            stamp = time if time is not None and time <= self.time else None  # else it is of another clock
+            self._commands[robot] = _Command(velocity, stamp, asyncio.get_running_loop().time())
         else:
             raise peis.Refused(f"{velocity} is no velocity")
         if velocity is None or self._is_up_to_date(robot):
