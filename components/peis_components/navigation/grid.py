@@ -17,6 +17,7 @@ SIZE = 800  # cells a side: 20 m each way from the start
 OBSTACLE, TOUCHING, UNKNOWN = 100, 99, -1
 
 _RAYS = 360  # along which a scan frees the floor
+_GOLDEN = 0.618034  # steps of this size spread most evenly over a circle
 _CLEARANCE = 1.2  # cells, for the map's coarseness
 
 
@@ -59,14 +60,30 @@ class OccupancyGrid(Raster):
 
     def __init__(self, centre: Pose) -> None:
         super().__init__(centre, np.int8(0))
+        self._phase = 0.0
 
     def add_scan(self, pose: Pose, beams: Beams, reach: float) -> None:
         """A beam whose range is unknown is no evidence either way."""
-        some = slice(None, None, max(1, len(beams.ranges) // _RAYS))
-        steps = np.arange(0, reach, CELL)
-        ray, step = np.nonzero(steps < beams.ranges[some, None] - 1.5 * CELL)
-        free = beams.starts[some][ray] + beams.rays[some][ray] * steps[step, None]
-        self.add(pose.placed(free), pose.placed(beams.hits(reach)))
+        self.add(pose.placed(self._passed(beams, reach)), pose.placed(beams.hits(reach)))
+
+    def _passed(self, beams: Beams, reach: float) -> Array:
+        """Return points on the free floor between the beams.
+
+        They differ from scan to scan. Otherwise a standing robot would never look at some cells, and would keep the
+        remains of a door that has opened.
+        """
+        self._phase = (self._phase + _GOLDEN) % 1
+        stride = max(1, len(beams.ranges) // _RAYS)
+        shares, firsts = np.modf(np.arange(self._phase * stride, len(beams.ranges) - 1, stride))
+        before = firsts.astype(np.intp)
+        shares[np.isnan(beams.ranges[before])] = 1  # beside a failed beam, keep to the good one
+        shares[np.isnan(beams.ranges[before + 1])] = 0
+        angles = beams.angles[before] + shares * np.diff(beams.angles)[before]
+        ranges = np.fmin(beams.ranges[before], beams.ranges[before + 1])
+        steps = np.arange(CELL * (7 * self._phase % 1), reach, CELL)
+        ray, step = np.nonzero(steps < ranges[:, None] - 1.5 * CELL)
+        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        return np.asarray(beams.starts[before][ray] + rays[ray] * steps[step, None])
 
     def add(self, free: Array, blocked: Array) -> None:
         """Take points on the floor. A hit outweighs three misses, so what is thin stays and what has gone fades."""

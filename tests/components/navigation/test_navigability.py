@@ -5,8 +5,10 @@ import math
 import numpy as np
 import pytest
 from peis_components.localisation.pose import Pose
+from peis_components.localisation.scans import Beams
 from peis_components.localisation.trajectory import Trajectory
 from peis_components.navigation.controller import Surroundings, guarded, pursue
+from peis_components.navigation.grid import OccupancyGrid
 from peis_components.navigation.navigability import FromScan, FromSlope, FromVolume
 from peis_components.navigation.routes import Floor
 
@@ -64,3 +66,14 @@ def test_a_closed_room_is_left_and_never_entered():
     assert np.abs(route((0, 0), GOAL).points[:, 1]).max() > 0.5
     assert route((0, 0), (1.5, 0)) is None
     assert route((1.5, 0), GOAL)
+
+
+@pytest.mark.parametrize("beams", [90, 180, 1440])
+def test_a_standing_robot_sees_all_of_a_door_go(beams):
+    here, angles = Pose(0.4, 0.6, 0.3), np.linspace(-np.pi, np.pi, beams, endpoint=False)
+    grid, door = OccupancyGrid(here), np.column_stack([np.full(20, 1.7), np.arange(0.5, 1.5, 0.05)])
+    for _ in range(10):
+        grid.add(np.empty((0, 2)), door)
+    for _ in range(60):
+        grid.add_scan(here, Beams(np.zeros((beams, 2)), angles, np.full(beams, 3.0)), reach=3.5)
+    assert (grid.values[grid.cells(door)] < 0).all()
