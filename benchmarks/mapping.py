@@ -22,6 +22,7 @@ from peis_components.localisation import Mapper
 
 DATA = Path(os.environ.get("PEIS_DATA", Path(__file__).parents[2] / "shared" / "data"), "laser")
 LOGS = ("intel", "fr079")
+SPAN = 100  # scans within which a lost robot is to find itself
 missed = []
 
 
@@ -104,44 +105,36 @@ def corridors():
 
 def found():
     """Map the first 60% of a log. Then start at places in the rest, or be carried there with no sign in odometry."""
-    heading(
-        "log", "how", "trials", "on mapped ground", "found", "median scans", "trials with a wrong pose", "wrong scans"
-    )
+    heading("log", "how", "found, on mapped ground", "found, elsewhere", "median scans", "trials with a wrong pose")
     for name in LOGS:
         log = carmen.read(DATA, name)
-        part, span = int(0.6 * len(log.times)), 100
+        part = int(0.6 * len(log.times))
         truth, saved = mapped(log)[0].trajectory(), mapped(log, slice(part))[0].save()
-        starts = np.random.default_rng(0).integers(part, len(truth) - span, 20)
-        is_mapped = [np.hypot(*(truth[:part, :2] - truth[each, :2]).T).min() < 1 for each in starts]
+        starts = np.random.default_rng(0).integers(part, len(truth) - SPAN, 20)
+        is_mapped = np.array([np.hypot(*(truth[:part, :2] - truth[each, :2]).T).min() < 1 for each in starts])
         for how in ("restarted", "carried"):
-            waits, wrong = [], []
-            for trial, start in enumerate(starts):
-                mapper, wheels = Mapper(saved=saved), log.odometry[start]
-                if how == "carried":
-                    home = trial * part // len(starts)
-                    mapper.suggest(truth[home])
-                    for scan in range(home, home + 60):
-                        mapper.add(wheels := log.odometry[scan], log.angles, log.ranges[scan])
-                steps = carmen.steps(log.odometry[[start] * span], log.odometry[start : start + span])
-                wrong.append(0)
-                for wait, step in enumerate(steps):
-                    pose = mapper.add(buildings.after(wheels, step), log.angles, log.ranges[start + wait])
-                    if not mapper.doubt and math.dist(pose[:2], truth[start + wait, :2]) < 0.5:
-                        waits.append(wait + 1)
-                        break
-                    wrong[-1] += not mapper.doubt
-            row(
-                name,
-                how,
-                len(starts),
-                sum(is_mapped),
-                len(waits),
-                np.median(waits),
-                np.count_nonzero(wrong),
-                sum(wrong),
-            )
-            if any(wrong):
+            homes = [trial * part // len(starts) if how == "carried" else None for trial in range(len(starts))]
+            waits, wrong = np.transpose([sought(log, truth, saved, *each) for each in zip(starts, homes, strict=True)])
+            counts = (f"{np.isfinite(waits[each]).sum()} of {each.sum()}" for each in (is_mapped, ~is_mapped))
+            row(name, how, *counts, f"{np.nanmedian(waits):.0f}", int(wrong.sum()))
+            if wrong.any():
                 missed.append(f"a wrong pose on {name}, {how}")
+
+
+def sought(log, truth, saved, start, home):
+    """Return the scans until it trusts a right pose, or NaN, and whether it trusted a wrong one before."""
+    mapper, wheels, was_wrong = Mapper(saved=saved), log.odometry[start], False
+    if home is not None:
+        mapper.suggest(truth[home])
+        for scan in range(home, home + 60):
+            wheels = log.odometry[scan]
+            mapper.add(wheels, log.angles, log.ranges[scan])
+    for wait, step in enumerate(carmen.steps(log.odometry[[start] * SPAN], log.odometry[start : start + SPAN])):
+        pose = mapper.add(buildings.after(wheels, step), log.angles, log.ranges[start + wait])
+        if not mapper.doubt and math.dist(pose[:2], truth[start + wait, :2]) < 0.5:
+            return wait + 1, was_wrong
+        was_wrong |= not mapper.doubt
+    return math.nan, was_wrong
 
 
 def daemon():
