@@ -22,6 +22,12 @@ def far_apart(log):
     return only(log, kept)
 
 
+def with_gaps(log):
+    """Keep every second scan, and then lose 40 in a row of each 500."""
+    log = only(log, np.s_[::2])
+    return only(log, (np.arange(len(log.times)) - 200) % 500 >= 40)
+
+
 def biased_odometry(log):
     """It overstates each step and turn by 10%, with 10% of noise, and veers by 5° a metre."""
     poses = np.column_stack([log.odometry[:, :2], np.unwrap(log.odometry[:, 2])])
@@ -49,6 +55,7 @@ DEGRADED = {
     "backwards": lambda log: only(log, np.s_[::-1]),
     "every third scan": lambda log: only(log, np.s_[::3]),
     "a scan each 0.5 m": far_apart,
+    "gaps": with_gaps,
     "poor odometry": biased_odometry,
     "odometry is reset": with_resets,
     "no odometry": lambda log: log._replace(odometry=0 * log.odometry),

@@ -1,5 +1,6 @@
 """Laser mapping with loop closure, as a plain class."""
 
+import math
 from collections.abc import Generator
 from typing import Any
 
@@ -12,10 +13,11 @@ from peis_components.localisation.mapping.loops import Closer, Tie, recognise, s
 from peis_components.localisation.mapping.occupancy import occupancy
 from peis_components.localisation.mapping.patches import Keyframe
 from peis_components.localisation.mapping.scans import STILL, Array, Scan
-from peis_components.localisation.mapping.tracking import WINDOW, Tracker, cloud_of
+from peis_components.localisation.mapping.tracking import GAP, WINDOW, Tracker, cloud_of
 from peis_components.localisation.pose import Pose
 
 _UNKNOWN = Pose(np.nan, np.nan, np.nan)
+_JUST_BEGUN = 0.6  # metres from its origin
 _CARRIED = 8  # scans in a row that don't belong with the ones before
 _ASTRAY = 6  # keyframes in a row that the map contradicts
 _SOLVE_EVERY = 20  # ties between two solutions of the whole graph, while each agrees with it
@@ -64,7 +66,8 @@ class Mapper:
         else:
             self._tracker.follow(step, scan)
             is_told = self._was_moved and not self._tracker.is_blind
-            if is_told or self._tracker.misfits >= _CARRIED or len(self._contradicted) >= _ASTRAY:
+            is_elsewhere = is_told or self._tracker.has_left
+            if is_elsewhere or self._tracker.misfits >= _CARRIED or len(self._contradicted) >= _ASTRAY:
                 self._begin(scan, self._laser)
             elif self._tracker.wants_keyframe:
                 self._extend(scan)
@@ -151,7 +154,11 @@ class Mapper:
         """Return how the laser has moved since the last scan, if odometry tells."""
         before = self._odometry
         self._odometry = odometry.then(mount) if odometry.is_known else None
-        return before.inverse().then(self._odometry) if before and self._odometry else None
+        if not (before and self._odometry):
+            return None
+        step = before.inverse().then(self._odometry)
+        was_reset = math.hypot(step.x, step.y) > GAP and math.hypot(odometry.x, odometry.y) < _JUST_BEGUN
+        return None if was_reset else step
 
     def _begin(self, scan: Scan, guess: Pose) -> None:
         """Start from a scan that is tied to nothing: the very first, or one at an unknown place in the map."""

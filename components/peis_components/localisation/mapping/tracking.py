@@ -14,10 +14,12 @@ from peis_components.localisation.mapping.search import Match, judged, peaks
 from peis_components.localisation.pose import Pose
 
 WINDOW = 24  # keyframes
+GAP = 2.0  # metres between two scans, which mean that scans were lost or that odometry is wrong
 
 _FEWEST_POINTS = 8
 _KEY_STEP, _KEY_TURN = 0.4, 0.4  # metres or radians from one keyframe to the next
-_LONGEST_STEP = 5.0  # metres between two scans. Odometry that says more was reset.
+_LONGEST_STEP = 5.0  # metres between two scans. Odometry that says more may have been reset.
+_LONGEST_GAP = 50.0
 _LEAP = 1.0  # metres or radians by which a step differs from the last, beyond which a scan must bear it out
 _COASTING = 0.8  # the share of its last step that a robot with no odometry is taken to make next
 _CONFLICT = 0.25  # of a scan with the last ones, at which it is not of the same place
@@ -39,6 +41,7 @@ class Tracker:
         self.window: deque[Recent] = deque()
         self.misfits = 0  # scans in a row that did not belong with the window
         self.is_blind = False
+        self.has_left = False  # odometry says that it is far from the window, and the scan bears that out
         self._patch: Patch | None = None
         self._grip = 0.0
         self._has_rolled = False
@@ -89,6 +92,7 @@ class Tracker:
 
     def follow(self, step: Pose | None, scan: Scan) -> None:
         """Move by odometry's step, if it is known, and correct that by the scan."""
+        afar = self.pose.then(step) if step and GAP < math.hypot(step.x, step.y) < _LONGEST_GAP else None
         if step and self._is_credible(step):
             slack = _slack(step)
         else:
@@ -99,6 +103,8 @@ class Tracker:
         self.is_blind = len(scan.points) < _FEWEST_POINTS
         is_suspect = bool(self.misfits) or max(map(abs, self._step.inverse().then(step))) > _LEAP
         found = None if self.is_blind else self._match(scan, guess, slack, is_suspect)
+        if found and afar and math.dist(found.pose[:2], afar[:2]) > 1 and (found.grip < 8 or found.share < 0.75):
+            found = None  # a corridor looks the same further on, so only a firm fit shows that odometry is wrong
         if found:
             self.pose, self._information, self._grip, self.misfits = found.pose, found.information, found.grip, 0
             self._share += 0.5 * (found.share - self._share)
@@ -107,6 +113,9 @@ class Tracker:
             self.pose = guess
             self._guessed += slack
             self.misfits += not self.is_blind
+            if afar and not self.is_blind:
+                self.pose = afar
+                self.has_left = True
 
     def _is_credible(self, step: Pose) -> bool:
         """Odometry is not if it leaps, or if the laser moves and it never has."""

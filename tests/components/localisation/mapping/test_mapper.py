@@ -92,6 +92,16 @@ def test_faulty_input_spoils_no_pose(wheels, ranges):
     assert not mapper.doubt
 
 
+@pytest.mark.parametrize("metres", [3, 8])
+def test_odometry_bridges_lost_scans_in_a_corridor_that_looks_the_same_further_on(metres):
+    laser = buildings.Laser(buildings.box(-50 - 1j, 100 + 2j), reach=5)
+    truth = np.array([(x + metres * (x > 3), 0, 0) for x in np.arange(0, 6, 0.2)])
+    mapper = Mapper()
+    for pose in truth:
+        mapper.add(pose, laser.angles, laser.scan(pose))
+    assert misses(mapper.trajectory(), truth).max() < 0.1
+
+
 def test_a_map_far_from_the_origin_is_as_good():
     shift = np.array([4e6, 6e6, 0])
     mapper = Mapper(start=LAP[0] + shift)
