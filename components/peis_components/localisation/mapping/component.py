@@ -38,8 +38,8 @@ class Mapping(peis.Component):
     cost = 3
 
     def setup(self) -> None:
-        if self.start and not Pose(*self.start).is_known:
-            raise peis.Invalid('the setting "start" must be three finite numbers')
+        if self.start and (fault := _fault(Pose(*self.start))):
+            raise peis.Invalid(f'the setting "start": {fault}')
         if self.odometry:
             # Such an input starts its source without adding that one's cost, or odometry alone would always be cheaper.
             odom = peis.Inputs("Pose", of="<robot>", frame="odom", at_least=0, at_most=1, max_age=3)
@@ -65,8 +65,8 @@ class Mapping(peis.Component):
     @peis.action
     async def locate(self, x: float, y: float, heading: float) -> None:
         """Say where in the home the robot is, to within 1 m and 30°."""
-        if not Pose(x, y, heading).is_known:
-            raise peis.Refused("x, y and heading must be finite numbers")
+        if fault := _fault(Pose(x, y, heading)):
+            raise peis.Refused(fault)
         async with self._one_at_a_time:
             if not (self._is_recalled and self._alignment.frame):
                 raise peis.Refused("it has no map that is placed in the home, or it has not run yet")
@@ -224,6 +224,14 @@ class Mapping(peis.Component):
         else:
             if mapper is self._mapper:
                 self._saved = revision
+
+
+def _fault(pose: Pose) -> str:
+    if not pose.is_known:
+        return "x, y and heading must be finite numbers"
+    if abs(pose.heading) > math.tau + 0.01:
+        return f"the heading is in radians: {pose.heading:g}° would be {math.radians(pose.heading):.4f}"
+    return ""
 
 
 def _recalled(saved: Any) -> tuple[Mapper, Array]:

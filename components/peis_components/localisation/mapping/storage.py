@@ -1,5 +1,6 @@
 """A map as a dictionary of plain arrays, which a saved tuple or `numpy.savez` can hold."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,8 @@ def _whole(arrays: list[Array], scale: float, kind: type) -> Array:
 
 
 def unpacked(saved: dict[str, Any]) -> Atlas:
+    if not isinstance(saved, Mapping):
+        raise ValueError(f"a saved map is what save() or numpy.load returns, and not a {type(saved).__name__}")
     try:
         version = int(saved["format"])
         if version <= FORMAT:

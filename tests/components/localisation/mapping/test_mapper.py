@@ -116,6 +116,8 @@ def test_wrong_shapes_are_named_and_change_nothing():
         mapper.add((0, 0, 0), LASER.angles, SCANS[0][1:])
     with pytest.raises(ValueError, match="odometry is three numbers"):
         mapper.add((0, 0), LASER.angles, SCANS[0])
+    with pytest.raises(ValueError, match=r"numpy\.load returns, and not a str"):
+        Mapper(saved="map.npz")
     assert mapper.add((1, 2, 3), [], []) == (1, 2, 3)
     assert mapper.doubt
     assert mapper.trajectory().tolist() == [pytest.approx([1, 2, 3])]

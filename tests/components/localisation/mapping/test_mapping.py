@@ -300,6 +300,15 @@ async def test_a_kill_while_it_saves_leaves_a_map_in_which_it_finds_itself(lab, 
         assert await pose_at(true) == pytest.approx(true, abs=0.05)
 
 
+@in_memory
+async def test_a_heading_in_degrees_is_refused(ecology):
+    with pytest.raises(peis.Invalid, match=r"90° would be 1\.5708"):
+        Mapping(robot="r", start=(0, 0, 90))
+    await ecology.add("mapper", Mapping(robot="r", start=START))
+    with pytest.raises(peis.Refused, match="in radians"):
+        await ecology.me.call("mapper/locate", {"x": 0, "y": 0, "heading": 90})
+
+
 def test_fixes_overrule_a_wrong_start_unless_they_are_few_or_scattered():
     true, random = Pose(3, -2, 1), np.random.default_rng(0)
     alignment = Alignment(Pose(0, 0, 0))
