@@ -81,7 +81,8 @@ def _by_tag(tags: Iterable[Tag], marker: Marker, to_room: NDArray[Any]) -> Sight
 
 def _by_discs(pixels: NDArray[np.uint8], marker: Marker, to_room: NDArray[Any]) -> Sighting | None:
     assert marker.front and marker.rear and marker.radius is not None
-    discs = [_disc(pixels, colour, to_room) for colour in (marker.front, marker.rear)]
+    channels = np.ascontiguousarray(pixels.transpose(2, 0, 1))  # which are far quicker to compare one by one
+    discs = [_disc(channels, colour, to_room) for colour in (marker.front, marker.rear)]
     if discs[0] is None or discs[1] is None:
         return None
     (front, front_area), (rear, rear_area) = discs[0], discs[1]
@@ -92,14 +93,15 @@ def _by_discs(pixels: NDArray[np.uint8], marker: Marker, to_room: NDArray[Any]) 
 
 
 def _disc(
-    pixels: NDArray[np.uint8], colour: tuple[int, int, int], to_room: NDArray[Any]
+    channels: NDArray[np.uint8], colour: tuple[int, int, int], to_room: NDArray[Any]
 ) -> tuple[NDArray[np.float64], float] | None:
     """Return the centre and the area, in the room, of the pixels that have a colour."""
-    strongest = int(np.argmax(np.abs(np.array(colour) - 128)))  # one channel rules most of the image out
-    rows, columns = np.nonzero(np.abs(pixels[:, :, strongest].astype(np.int16) - colour[strongest]) < _TOLERANCE)
-    matching = (np.abs(pixels[rows, columns].astype(np.int16) - colour) < _TOLERANCE).all(axis=1)
+    matching = np.ones(channels.shape[1:], bool)
+    for channel, level in zip(channels, colour, strict=True):
+        matching &= (channel > level - _TOLERANCE) & (channel < level + _TOLERANCE)
     if not matching.any():
         return None
-    x, y, scale = to_room @ np.stack([columns[matching], rows[matching], np.ones(matching.sum())])
+    rows, columns = np.divmod(np.flatnonzero(matching), matching.shape[1])
+    x, y, scale = to_room @ np.stack([columns, rows, np.ones(len(rows))])
     area = abs(np.linalg.det(to_room)) * np.sum(np.abs(scale) ** -3)
     return np.array([np.mean(x / scale), np.mean(y / scale)]), float(area)
