@@ -5,6 +5,7 @@ from collections import deque
 _WINDOW = 10.0  # seconds over which the quickest message shows how far its sender's clock is from ours
 _OWN_CLOCK = 3600.0  # a stamp this long before it was sent is from another clock, such as a microcontroller's
 _IN_STEP = 0.05
+_SOURCES = 4000  # more than a bridge has outputs. Frames of tf come and go.
 
 
 class _Lead:
@@ -52,7 +53,9 @@ class RosClock:
         if not 0 <= sent - stamp < _OWN_CLOCK:
             sent = stamp
         is_first = source not in self._leads
-        lead = self._leads.setdefault(source, _Lead())
+        lead = self._leads[source] = _Lead() if is_first else self._leads.pop(source)
+        if len(self._leads) > _SOURCES:
+            del self._leads[next(iter(self._leads))]  # the one that has been silent longest
         lead.note(sent - now, now)
         # A latched message may have been waiting for us, and then says nothing of its sender's clock.
         return max(0, now + (self.lead if is_first and is_latched and sent != stamp else lead.seconds) - stamp)

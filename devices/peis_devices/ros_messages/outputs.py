@@ -1,13 +1,17 @@
 """A component's outputs for a robot's readings. Each is declared anew when a message tells more than its topic did."""
 
+import asyncio
 from collections import defaultdict
+from dataclasses import replace
 
 import peis
-from peis_devices.ros_messages.kinds import ODOM, ODOMETRY, TF
+from peis_devices.ros_messages.frame_keys import FrameKeys
+from peis_devices.ros_messages.kinds import BASE, ODOM, ODOMETRY, TF
 from peis_devices.ros_messages.topics import Topic
 from peis_devices.ros_messages.translator import Reading
 
-MOST = 1000  # outputs
+MOST = 1000  # outputs, beside those of tf
+_VITAL = ODOM, BASE, "base_footprint"  # the frames that place a robot, which no others may crowd out
 _COMPLAINTS = 3  # for each topic
 TF_LIFE = 5.0  # seconds. A topic of transforms has many publishers, so it outlives each of them.
 
@@ -18,6 +22,8 @@ class TopicOutputs:
         self._outputs: dict[str, peis.Output] = {}
         self._keys: defaultdict[str, set[str]] = defaultdict(set)  # of the outputs that each topic has given values
         self._told: defaultdict[str, set[str]] = defaultdict(set)
+        self._frames: dict[str, FrameKeys] = {}  # by topic
+        self._counted: set[str] = set()
 
     def complain(self, topic: Topic, problem: str) -> None:
         """A sensor makes the same mistake many times a second."""
@@ -35,10 +41,12 @@ class TopicOutputs:
     def _add(self, topic: Topic, reading: Reading) -> None:
         port = peis.Output(reading.type, event=topic.entry.event, **reading.properties)
         self._outputs[reading.key] = self._component.add(reading.key, port)
+        if topic.kind is not TF:
+            self._counted.add(reading.key)
 
     async def show(self, topic: Topic, reading: Reading, age: float = 0, life: float = TF_LIFE) -> None:
         try:
-            output = self._output(topic, reading)
+            output = self._output(topic, self._keyed(topic, reading, life))
             if output.port.event:
                 await output.emit(reading.value, age=age)
             elif reading.value is None:
@@ -50,9 +58,15 @@ class TopicOutputs:
         except peis.Error as error:
             self.complain(topic, f"ignoring a message: {error}")
 
+    def _keyed(self, topic: Topic, reading: Reading, life: float) -> Reading:
+        if topic.kind is not TF or reading.properties.get("child", BASE) in _VITAL:
+            return reading
+        keys, now = self._frames.setdefault(topic.key, FrameKeys(topic.key)), asyncio.get_running_loop().time()
+        return replace(reading, key=keys.key(reading.key, None if reading.is_static else now + life, now))
+
     def _output(self, topic: Topic, reading: Reading) -> peis.Output:
         old = self._outputs.get(reading.key)
-        if old is None and len(self._outputs) >= MOST:
+        if old is None and topic.kind is not TF and len(self._counted) >= MOST:
             raise peis.TooLarge(f"a robot may have {MOST} outputs")
         if old is None or _differs(old, topic, reading):
             self._add(topic, reading)
@@ -71,7 +85,6 @@ class TopicOutputs:
 def _differs(old: peis.Output, topic: Topic, reading: Reading) -> bool:
     """Go by what messages decide alone, so that what the file has said of a port stays."""
     properties = {"frame": topic.kind.frame} | old.port.properties
-    is_moved = any(
-        properties.get(key) != str(reading.properties[key]) for key in ("frame", "parent") if key in reading.properties
-    )
+    told = reading.properties.keys() & {"frame", "parent", "child"}
+    is_moved = any(properties.get(key) != str(reading.properties[key]) for key in told)
     return is_moved or (old.port.type != reading.type and topic.kind.type == "Image")
