@@ -21,7 +21,7 @@ class Ros(Namespace):
         self.run("ip", "link", "set", "lo", "multicast", "on")
         self.run("ip", "route", "add", "224.0.0.0/4", "dev", "lo")
         self._environment = {
-            "PYTHONPATH": str(wheels),
+            "PYTHONPATH": os.pathsep.join(map(str, [wheels, lab.folder])),
             "AMENT_PREFIX_PATH": str(prefix),
             "LD_LIBRARY_PATH": os.pathsep.join(map(str, [*wheels.glob("ros_*.libs"), prefix / "lib"])),
             "ROS_LOG_DIR": str(lab.folder / "ros"),

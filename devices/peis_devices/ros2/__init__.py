@@ -11,6 +11,7 @@ from peis_devices.ros2.calls import Action, Service
 from peis_devices.ros2.clock import RosClock
 from peis_devices.ros2.discovery import Find, finds
 from peis_devices.ros2.inlets import Inlet, follow_clock
+from peis_devices.ros2.motions import Motion, moves
 from peis_devices.ros2.mountings import assume_mounting
 from peis_devices.ros2.nav2 import NAVIGATE, Nav2
 from peis_devices.ros2.node import RosNode
@@ -49,6 +50,7 @@ class Ros2(peis.Component):
     use_sim_time: bool | None = None
     places: dict[str, Annotated[tuple[float, ...], Meta(min_length=2, max_length=3)]] = {}
     speed: Annotated[float, Meta(gt=0, le=10)] = 0.25
+    radius: Annotated[float, Meta(ge=0, le=10)] = 0.2
 
     def setup(self) -> None:
         inward = [read_topic(self, self.robot, *each) for each in self.subscribe.items()]
@@ -130,16 +132,16 @@ class Ros2(peis.Component):
         if self._is_new("topic", topic.name):
             Inlet(self._session, topic).start()
 
-    def _write(self, topic: Topic) -> None:
+    def _write(self, topic: Topic, is_found: bool = False) -> None:
         session = self._session
         if topic.is_static or not self._is_new("outlet", topic.name):
             return
         guest = (Broadcaster if topic.kind is TF else Drive if topic.moves else Outlet)(session, topic)
-        session.host(topic.key, guest, None if topic.kind is TF else topic.entry.source)
+        session.host(topic.key, guest, None if topic.kind is TF else topic.entry.source, is_found)
         if isinstance(guest, Drive):
             session.start(guest.watch_base())
 
-    def _serve(self, call: Find, robot: str) -> None:
+    def _serve(self, call: Find, robot: str, is_found: bool = False) -> None:
         session, key = self._session, key_of(call.name)
         if not self._is_new("call", call.name):
             return
@@ -148,15 +150,18 @@ class Ros2(peis.Component):
             return
         action = Action(session, call.name, call.interface)
         session.start(action.keep_cancelling())
-        if call.interface != NAVIGATE:
+        if not moves(call.interface):
             self.me.serve(key, action.call)
             return
-        nav2 = Nav2(session, action, robot, self.places, self.speed)
-        session.host(key, nav2)
-        session.start(nav2.watch_server())
+        if call.interface == NAVIGATE:
+            motion: Motion = Nav2(session, action, robot, self.places, self.speed, self.radius)
+        else:
+            motion = Motion(action, robot)
+        session.host(key, motion, is_found=is_found)
+        session.start(motion.watch_server())
 
         async def send(**goal: Any) -> Any:
-            """Send a goal as it is. It is refused while anything else has the robot's wheels."""
+            """Send a goal as it is. It is refused while anything else has the robot's wheels, or a rule binds it."""
             try:
                 address = f"{session.guest_name(key)}/send"
                 return await self.me.call(address, goal, timeout=_FOR_EVER, progress=peis.progress)
@@ -166,14 +171,15 @@ class Ros2(peis.Component):
         self.me.serve(key, send)
 
     async def _discover(self) -> None:
-        async for find, messages in finds(self._session.node):
-            robot = owner_of(find.name, self.robot, messages)
+        session = self._session
+        async for find, messages in finds(session.node, self.robot, session.leave_out):
+            owner = owner_of(find.name, self.robot, messages)
             try:
                 if find.role == "drive":
-                    self._write(read_topic(self, robot, find.name, find.interface))
+                    self._write(read_topic(self, owner, find.name, find.interface), is_found=True)
                 elif find.role != "topic":
-                    self._serve(find, robot)
-                elif topic := found_topic(self, robot, find.name, find.interface):
+                    self._serve(find, owner, is_found=True)
+                elif topic := found_topic(self, owner, find.name, find.interface, messages):
                     self._read(self._retyping.apply(topic))
-            except peis.Error as error:
-                self.log.info("leaving out %s: %s", find.name, error)
+            except Exception as error:  # rclpy has errors of its own, as for an interface of another release
+                session.leave_out(find.name, error)

@@ -39,6 +39,11 @@ async def _nothing() -> None:
     pass
 
 
+def _report(feedback: Any) -> None:
+    with suppress(peis.TooLarge):
+        peis.progress(to_plain(feedback))
+
+
 class Service:
     def __init__(self, session: Session, name: str, type: str) -> None:
         self._node, self._name = session.node, name
@@ -58,7 +63,8 @@ class Action:
     """
 
     def __init__(self, session: Session, name: str, type: str) -> None:
-        self.name, self._node, self._bridge = name, session.node, session.bridge
+        self.name, self.interface = name, type
+        self._node, self._bridge = session.node, session.bridge
         self._type, self._marks = interface(type), f"{_GOALS}/{key_of(name)}"
         self._send, self._result, self._cancel = (
             session.node.client(f"{name}/_action/{verb}", service)
@@ -90,15 +96,13 @@ class Action:
 
     async def call(self, /, **fields: Any) -> Any:
         """Send a goal, report its feedback as progress, and return its result. Cancelling the call cancels the goal."""
-
-        def report(feedback: Any) -> None:
-            with suppress(peis.TooLarge):
-                peis.progress(to_plain(feedback))
-
-        return await self.run(fields, report)
+        return await self.run(fields)
 
     async def run(
-        self, fields: dict[str, Any], hear: Callable[[Any], None], check: Callable[[], Awaitable[None]] = _nothing
+        self,
+        fields: dict[str, Any],
+        hear: Callable[[Any], None] = _report,
+        check: Callable[[], Awaitable[None]] = _nothing,
     ) -> Any:
         """`check` is awaited 20 times a second. If it raises, the goal is cancelled."""
         goal, doubts = uuid.uuid4().hex, _DOUBTS
@@ -109,12 +113,9 @@ class Action:
         self._under_way[goal] = deque(maxlen=100)
         try:
             await self._bridge.me.save(f"{self._marks}/{goal}", {"format": 1})
-            try:
-                acceptance = await asyncio.wait_for(self._node.ask(self._send, request), _TO_ACCEPT)
-            except TimeoutError:
-                raise peis.OutcomeUnknown(f"{self.name} did not answer in {_TO_ACCEPT:g} s") from None
+            acceptance = await self._offer(request, goal, hear, check)
             doubts = 1
-            ending = await self._follow(goal, hear, check) if acceptance.accepted else None
+            ending = await self._follow(self._ask_result(goal), goal, hear, check) if acceptance.accepted else None
             self._forget(goal)
         finally:
             if self._under_way.pop(goal, None) is not None:
@@ -131,23 +132,35 @@ class Action:
             raise peis.Error(f"{self.name} {how} the goal" + (f": {said}" if said else ""))
         return result
 
+    async def _offer(
+        self, request: Any, goal: str, hear: Callable[[Any], None], check: Callable[[], Awaitable[None]]
+    ) -> Any:
+        """A server whose answer is lost may be under way all the same."""
+        try:
+            async with asyncio.timeout(_TO_ACCEPT):
+                return await self._follow(self._node.ask(self._send, request), goal, hear, check)
+        except TimeoutError:
+            raise peis.OutcomeUnknown(f"{self.name} did not answer in {_TO_ACCEPT:g} s") from None
+
     def _ask_result(self, goal: str) -> "asyncio.Future[Any]":
         return self._node.ask(self._result, fill(self._result.srv_type.Request(), _id(goal)))
 
-    async def _follow(self, goal: str, hear: Callable[[Any], None], check: Callable[[], Awaitable[None]]) -> Any:
-        ending, unread = self._ask_result(goal), self._under_way[goal]
+    async def _follow(
+        self, reply: "asyncio.Future[Any]", goal: str, hear: Callable[[Any], None], check: Callable[[], Awaitable[None]]
+    ) -> Any:
+        unread = self._under_way[goal]
         try:
             while True:
-                await asyncio.wait([ending], timeout=_TICK)
+                await asyncio.wait([reply], timeout=_TICK)
                 while unread:
                     hear(unread.popleft())
-                if ending.done():
-                    return ending.result()
+                if reply.done():
+                    return reply.result()
                 if not self.is_served:
                     raise peis.OutcomeUnknown(f"the server of {self.name} has gone")
                 await check()
         finally:
-            ending.cancel()
+            reply.cancel()
 
     def _forget(self, goal: str) -> None:
         self._under_way.pop(goal, None)

@@ -1,6 +1,5 @@
 """A `NavigateToPose` server as a provider of `Going`. Nav2 steers, and is cancelled if it would break a rule."""
 
-import asyncio
 import math
 import time
 from collections import deque
@@ -13,6 +12,7 @@ from peis_components.navigation.closed_areas import ClosedAreas
 
 import peis
 from peis_devices.ros2.calls import Action
+from peis_devices.ros2.motions import Motion
 from peis_devices.ros2.node import Arrival, Quality
 from peis_devices.ros2.session import Session
 from peis_devices.ros2.trip import Outline, Trip
@@ -23,21 +23,18 @@ from peis_devices.ros_messages.plain import time_of
 NAVIGATE = "nav2_msgs/action/NavigateToPose"
 _NO_LIMIT = 0.0  # in a SpeedLimit
 _REPEAT = 1.0  # seconds between speed limits, in case Nav2's controller has restarted
-_LOOK = 0.25
 
 Place = tuple[float, ...]  # x, y and perhaps a heading
 
 
-class Nav2(peis.Component):
-    on_demand = True
-    obeys = ["speed", "to"]
+class Nav2(Motion):
     rooms = peis.Inputs("Rooms", at_least=0)
 
-    def __init__(self, session: Session, action: Action, robot: str, places: Mapping[str, Place], speed: float) -> None:
-        super().__init__()
-        self._session, self._action = session, action
-        self._robot, self._places, self._top_speed = robot, places, speed
-        self.uses = [f"{robot}-wheels"]
+    def __init__(
+        self, session: Session, action: Action, robot: str, places: Mapping[str, Place], speed: float, radius: float
+    ) -> None:
+        super().__init__(action, robot)
+        self._session, self._places, self._top_speed, self._radius = session, places, speed, radius
         self._going = self.add("going", peis.Output("Going", of=robot, to="<to>"))
         self._route = self.add("route", peis.Output("Path", of=robot))
         namespace = action.name.rpartition("/")[0]
@@ -50,27 +47,17 @@ class Nav2(peis.Component):
         self._told = _NO_LIMIT, -math.inf  # the speed limit, and when
         self._broken: tuple[object, str] = None, ""  # the circumstances of its last breach, and the breach
 
-    async def watch_server(self) -> None:
-        while True:
-            self.outage = "" if self._action.is_served else f"nobody serves {self._action.name}"
-            await asyncio.sleep(_LOOK)
-
-    @peis.action
-    async def send(self, /, **goal: Any) -> Any:
-        """Send a goal as it is, under no rule. This holds the lease on the wheels."""
-        return await self._action.call(**goal)
-
     async def run(self) -> None:
         to = self.bound["to"]
         places = {name: (x, y) for name, (x, y, *_) in self._places.items()}
         self._areas = ClosedAreas(self.rooms, self._robot, "Going", places)
         await self._areas.await_rooms(*([] if _coordinates(to) else [to]))
         x, y, heading, *_ = self._goal = (*self._find(to), 0.0)
-        self._trip, self._stray_frame = Trip(time.monotonic()), ""
+        self._trip, self._stray_frame = Trip(self._radius), ""
         self._remaining = math.nan
         self._plans.clear()
         try:
-            await self._check()
+            await self._check(is_sent=False)
             self._going.put({"state": "driving"})
             # With no stamp, Nav2 takes the latest transform.
             header = {"frame_id": self._session.frames.theirs(MAP)}
@@ -105,7 +92,7 @@ class Nav2(peis.Component):
             self._remaining = remaining
             self._going.put({"state": "driving", "remaining": remaining})
 
-    async def _check(self) -> None:
+    async def _check(self, is_sent: bool = True) -> None:
         """Raise unless it may set out, or go on."""
         while self._plans:
             plan = self._plans.pop().message()
@@ -121,15 +108,17 @@ class Nav2(peis.Component):
             raise peis.Error(self._broken[1])
         if breach := self._trip.breach(closed, limit):
             self._broken = circumstances, breach
-        is_bound = bool(closed) or limit < math.inf
-        if problem := self._inability(closed, limit) or breach or self._trip.silence(is_bound, time.monotonic()):
+        silence = self._trip.silence(bool(closed) or limit < math.inf, time.monotonic()) if is_sent else None
+        if problem := self._inability(closed, limit) or breach or silence:
             raise peis.Error(problem)
         await self._limit_speed(limit)
 
     def _inability(self, closed: Mapping[str, Outline], limit: float) -> str | None:
         for reason, outline in closed.items():
-            if not gap(outline, *self._goal[:2]):
+            if not (room := gap(outline, *self._goal[:2])):
                 return reason
+            if room < self._radius:
+                return f"{reason}, and its goal is nearer to that than its radius of {self._radius:g} m"
             if self._stray_frame:
                 return f"{reason}, and Nav2 works in the frame {self._stray_frame}, not in {MAP}"
             if not self._session.node.offers(self._plan_topic):

@@ -37,10 +37,26 @@ class Session:
     def guest_name(self, key: str) -> str:
         return f"{self.bridge.name}-{key.replace('/', '.')}"
 
-    def host(self, key: str, guest: peis.Component, source: str | None = None) -> asyncio.Task[None]:
-        self._guests.add(self.guest_name(key))
-        links = {"input": source} if source else {}
-        return self.start(peis.host(self.bridge, self.guest_name(key), guest, links=links))
+    def host(
+        self, key: str, guest: peis.Component, source: str | None = None, is_found: bool = False
+    ) -> asyncio.Task[None]:
+        """Nobody asked for one that `is_found`, so the bridge goes on if it cannot join."""
+
+        async def run() -> None:
+            try:
+                await peis.host(self.bridge, name, guest, links={"input": source} if source else {})
+            except peis.Error as error:
+                if not is_found:
+                    raise
+                self._guests.discard(name)
+                self.leave_out(f"/{key}", error)
+
+        name = self.guest_name(key)
+        self._guests.add(name)
+        return self.start(run())
+
+    def leave_out(self, name: str, error: Exception) -> None:
+        self.bridge.log.info("leaving out %s: %s", name, error)
 
     def is_ours(self, owner: str) -> bool:
         return owner == self.bridge.name or owner in self._guests

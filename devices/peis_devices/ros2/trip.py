@@ -11,20 +11,27 @@ Outline = list[Point]
 
 _STEP = 0.05  # metres between the points of a route that are tried
 _UNPLANNED = 0.2  # metres that it may go before its route is known
+_JITTER = 0.05  # metres by which a pose, or the start of a route on a grid, may be off
 _SILENCE = 1.5  # seconds without a pose, while a rule binds it
 _LONG_SILENCE = 10.0
 _LAP = 0.5  # seconds over which a speed is measured
 _LAPS = 3  # in a row, as a localiser's pose may jump and a base needs time to slow down
 
 
+def _intrudes(room: float, most: float, radius: float) -> bool:
+    """A robot that is too near a closed area, or in it, may leave. `most` is the most room that it has had so far."""
+    return room < min(radius, most - _JITTER) or room == 0 < most
+
+
 class Trip:
-    def __init__(self, now: float) -> None:
+    def __init__(self, radius: float) -> None:
+        self._radius = radius
         self.place: Point | None = None
         self._start: Point | None = None
-        self._heard = now
+        self._heard: float | None = None
         self._route: list[Point] | None = None
         self._cleared: set[str] = set()  # the closed areas that this route has been held against
-        self._left: set[str] = set()  # those that the robot has been seen outside of
+        self._farthest: dict[str, float] = {}  # that the robot has been from each
         self._lap: tuple[float, Point] | None = None
         self._speeds: list[float] = []
         self._limit = math.inf
@@ -43,7 +50,10 @@ class Trip:
             self._lap = time, place
 
     def silence(self, is_bound: bool, now: float) -> str | None:
-        patience = _SILENCE if is_bound and self.place else _LONG_SILENCE
+        """Ask from when the goal is sent, as the wait for the first pose counts from the first asking."""
+        if self._heard is None:
+            self._heard = now
+        patience = _SILENCE if is_bound else _LONG_SILENCE
         return f"it has not said where it is for {patience:g} s" if now > self._heard + patience else None
 
     def breach(self, closed: Mapping[str, Outline], limit: float) -> str | None:
@@ -53,22 +63,22 @@ class Trip:
         if len(self._speeds) == _LAPS and min(self._speeds) > 1.2 * limit + 0.02:
             return f"it drives at {min(self._speeds):.2f} m/s, and the rules allow {limit:g}"
         self._cleared &= closed.keys()
-        self._left &= closed.keys()
+        self._farthest = {reason: self._farthest.get(reason, 0) for reason in closed}
         return next(filter(None, itertools.starmap(self._trespass, closed.items())), None)
 
     def _trespass(self, reason: str, outline: Outline) -> str | None:
-        """A robot that is inside already may leave."""
-        if self.place and gap(outline, *self.place):
-            self._left.add(reason)
-        elif self.place and reason in self._left:
-            return f"it has strayed, and {reason}"
+        if self.place:
+            room = gap(outline, *self.place)
+            if _intrudes(room, self._farthest[reason], self._radius - _JITTER):
+                return f"it has strayed, and {reason}"
+            self._farthest[reason] = max(room, self._farthest[reason])
         if self._route is None:
             has_gone = self.place and self._start and math.dist(self.place, self._start) > _UNPLANNED
             return f"it drives without showing its route, and {reason}" if has_gone else None
         if reason not in self._cleared:
-            insides = (not gap(outline, *point) for point in self._ahead(self._route))
-            if any(itertools.dropwhile(bool, insides)):
-                return f"its route leads through a place that is closed: {reason}"
+            rooms = [gap(outline, *point) for point in self._ahead(self._route)]
+            if any(map(_intrudes, rooms, itertools.accumulate(rooms, max), itertools.repeat(self._radius))):
+                return f"its route leads through or too near a place that is closed: {reason}"
             self._cleared.add(reason)
         return None
 

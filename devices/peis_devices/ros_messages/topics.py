@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 import peis
-from peis_devices.ros_messages.kinds import ANY, CAMERA_INFO, KINDS, TF, TF_MESSAGE, MessageKind
+from peis_devices.ros_messages.kinds import ANY, CAMERA_INFO, KINDS, ODOMETRY, TF, TF_MESSAGE, MessageKind
 
 _NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _TRANSPORT = re.compile(r"/(compressed|compressedDepth|theora|zstd|ffmpeg)$")  # of image_transport
@@ -69,8 +69,10 @@ def key_of(name: str) -> str:
 
 
 def interface_name(given: str, folder: str, known: Collection[str]) -> str:
+    if re.fullmatch(rf"\w+/{folder}/\w+", given):  # ROS 1 allows any case
+        return given
     found = [each for each in known if each.endswith(f"/{given}")]
-    if not found and (parts := re.fullmatch(rf"([a-z]\w*)/(?:{folder}/)?([A-Z]\w*)", given)):
+    if not found and (parts := re.fullmatch(r"([a-z]\w*)/([A-Z]\w*)", given)):
         found = [f"{parts[1]}/{folder}/{parts[2]}"]
     if not found:
         choices = ", ".join(each.rpartition("/")[2] for each in known)
@@ -105,22 +107,30 @@ def with_implied(bridge: peis.Component, robot: str, topics: list[Topic], trees:
     return list((implied | {each.key: each for each in topics}).values())
 
 
+def is_robot(namespace: str, names: Collection[str]) -> bool:
+    return f"{namespace}/tf" in names or f"{namespace}/robot_description" in names
+
+
+def home_of(name: str, names: Collection[str]) -> str:
+    """Return the namespace of whatever a name belongs to: the outermost that is a robot, or else the first."""
+    namespaces = [name[: slash.start()] for slash in re.finditer("/", name)][1:]
+    return next((each for each in namespaces if is_robot(each, names)), namespaces[0] if namespaces else "")
+
+
 def owner_of(name: str, robot: str, names: Collection[str]) -> str:
-    """A namespace that has transforms or a description of its own is a robot of its own."""
-    namespace = name.removeprefix("/").partition("/")[0]
-    return namespace if f"/{namespace}/tf" in names or f"/{namespace}/robot_description" in names else robot
+    """Nothing tells a robot's own camera from one on the ceiling, so a namespace is a thing of its own."""
+    return home_of(name, names).rpartition("/")[2] or robot
 
 
-def found_topic(bridge: peis.Component, robot: str, name: str, message: str) -> Topic | None:
+def found_topic(bridge: peis.Component, owner: str, name: str, message: str, names: Collection[str]) -> Topic | None:
     """Make the most of a topic that nobody has described."""
-    last = name.rpartition("/")[2]
-    if _HOUSEKEEPING.search(name) or not _NAME.fullmatch(name):
+    if _HOUSEKEEPING.search(name):
         return None
-    # An order that another node gives must not drive a robot of ours, nor its goal count as where the robot is.
-    type = KINDS.get(message, ANY).type
-    is_order = type == "VelocityCommand" or (type == "Pose" and "Odometry" not in message and last not in _OWN_POSES)
-    entry = TopicEntry(message, ANY.type if is_order else None)
-    return replace(read_topic(bridge, robot, name, entry), is_implied=True)
+    # An order that another node gives must not drive a robot of ours, nor a goal or a marker count as where it is.
+    kind, own = KINDS.get(message, ANY), name.removeprefix(f"{home_of(name, names)}/")
+    is_other_pose = kind.type == "Pose" and kind is not ODOMETRY and own not in _OWN_POSES
+    entry = TopicEntry(message, ANY.type if is_other_pose or kind.type == "VelocityCommand" else None)
+    return replace(read_topic(bridge, owner, name, entry), is_implied=True)
 
 
 def is_spare_transport(name: str, names: Collection[str]) -> bool:

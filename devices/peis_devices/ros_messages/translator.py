@@ -1,6 +1,7 @@
 """Turns a robot's messages into readings: values, each with the port that it belongs to. It has no I/O."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from peis_devices.ros_messages.plain import time_of
 from peis_devices.ros_messages.topics import Topic, key_of
 
 _BASES = BASE, "base_footprint"
+_BASE = re.compile(r"(^|[/_])base(_link|_footprint)?$")
+_SENSOR = re.compile(r"cam|imu|gps|gnss|laser|lidar|optical|sensor|t265|zed", re.IGNORECASE)
 _OVERFULL = 150  # percent. A gauge may read a little over full, but one that reads more than this counts to 100.
 _APART = 0.1  # metres or radians by which two accounts of one odometry may differ
 _TOGETHER = 0.02  # seconds, in which no robot gets that far
@@ -27,6 +30,12 @@ class Reading:
     value: Any  # None is unknown
     time: float | None = None
     is_static: bool = False
+
+
+def _check_is_of_base(topic: Topic, child: str) -> None:
+    """Odometry is the pose of its child frame. Whoever lists a topic vouches for any name but a sensor's."""
+    if _SENSOR.search(child.rpartition("/")[2]) or (topic.is_implied and child and not _BASE.search(child)):
+        raise peis.Invalid(f"it is the pose of {child}. If that is the base, write `frames: {{{child}: {BASE}}}`")
 
 
 class Translator:
@@ -90,7 +99,9 @@ class Translator:
         if topic.entry.yaw and topic.kind.type == "LaserScan":
             value["angle_min"] += topic.entry.yaw
         if topic.kind is ODOMETRY and "frame" not in topic.properties:
-            yield from self._synonyms(topic, frame, self.frames.ours(message.child_frame_id))
+            child = self.frames.ours(message.child_frame_id)
+            _check_is_of_base(topic, child)
+            yield from self._synonyms(topic, frame, child)
             frame = self._odometry_frame(topic, frame, value)
         if topic.kind is GRID and abs(heading := value.pop("heading")) > 1e-6:
             # Our grids lie along their frame's axes, so one that is turned gets a frame of its own.

@@ -39,9 +39,9 @@ class Rosbag(peis.Component):
 
     def setup(self) -> None:
         """Read the bag's index now, so that `peis check` finds a bad one."""
+        self._left_out: dict[str, str] = {}  # each topic with the reason
         with Bag(self.file) as bag:
-            topics = self._listed(bag) if self.topics else self._found(bag)
-            self._unreadable = bag.unreadable
+            topics = self._listed(bag) if self.topics else list(self._found(bag))
         if not topics:
             raise peis.Invalid(f"{self.file} has no messages to play")
         self._retyping = Retyping(self, self.retype, topics)
@@ -55,23 +55,28 @@ class Rosbag(peis.Component):
         topics = [read_topic(self, self.robot, f"/{key_of(name)}", each) for name, each in self.topics.items()]
         for topic in topics:
             if topic.name in bag.unreadable:
-                raise peis.Invalid(f"{self.file} does not define {bag.unreadable[topic.name]}, which {topic.name} has")
+                raise peis.Invalid(f"{topic.name} in {self.file}: {bag.unreadable[topic.name]}")
             if topic.name not in bag.topics:
                 raise peis.Invalid(f"{self.file} has no {topic.name}, only {', '.join(bag.topics) or 'nothing'}")
             if bag.topics[topic.name] != topic.message:
                 raise peis.Invalid(f"{topic.name} is a {bag.topics[topic.name]}, not a {topic.message}")
         return [each for each in with_implied(self, self.robot, topics) if bag.topics.get(each.name) == each.message]
 
-    def _found(self, bag: Bag) -> list[Topic]:
-        found = (
-            found_topic(self, owner_of(name, self.robot, bag.topics), name, each) for name, each in bag.topics.items()
-        )
-        return list(filter(None, found))
+    def _found(self, bag: Bag) -> Iterator[Topic]:
+        self._left_out = dict(bag.unreadable)
+        for name, message in bag.topics.items():
+            owner = owner_of(name, self.robot, bag.topics)
+            owner = owner if owner == self.robot else f"recorded-{owner}"  # the real one may be here too
+            try:
+                if topic := found_topic(self, owner, name, message, bag.topics):
+                    yield topic
+            except peis.Error as error:
+                self._left_out[name] = str(error)
 
     async def run(self) -> None:
         self._retyping.check_name()
-        for name, message in () if self.topics else self._unreadable.items():
-            self.log.info("leaving out %s, as the bag does not define %s", name, message)
+        for name, reason in self._left_out.items():
+            self.log.info("leaving out %s: %s", name, reason)
         now, robots = asyncio.get_running_loop().time, {"<self>": self.name}
         topics = [replace(x, properties={k: robots.get(v, v) for k, v in x.properties.items()}) for x in self._topics]
         bag = await self.blocking(Bag, self.file)

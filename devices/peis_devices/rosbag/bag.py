@@ -1,15 +1,17 @@
 """Opens a bag of either ROS, and names the cause when it cannot."""
 
+import copy
 import functools
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
 from rosbags import rosbag1
 from rosbags.highlevel import AnyReader
-from rosbags.interfaces import Connection
+from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_typestore
 
 import peis
@@ -65,9 +67,17 @@ class Bag:
         self.topics: dict[str, str] = {}
         """The message of each topic that can be played."""
         self.unreadable: dict[str, str] = {}
+        """Why each of the others cannot."""
+        self._connections: list[Connection] = []
         for each in self._reader.connections:
-            is_defined = each.msgtype in self._reader.typestore.fielddefs
-            (self.topics if is_defined else self.unreadable).setdefault(_name(each), _message(each))
+            try:
+                self._reader.decoder(each)
+            except Exception as error:  # the library has several for a definition that it cannot use
+                self.unreadable.setdefault(_name(each), f"cannot read its {_message(each)}: {_cause(error)}")
+            else:
+                if self.topics.setdefault(_name(each), _message(each)) == _message(each):
+                    self._connections.append(each)
+        self.unreadable = {name: why for name, why in self.unreadable.items() if name not in self.topics}
         self.duration = max(0, self._reader.duration) / 1e9
 
     def __enter__(self) -> Self:
@@ -82,12 +92,12 @@ class Bag:
     def messages(self, names: Collection[str]) -> Iterator[tuple[float, str, Callable[[], Any]]]:
         """Yield the seconds into the bag, the topic, and a function that decodes the message."""
         reader, offset = self._reader, 0.0
-        wanted = [x for x in reader.connections if _name(x) in names and self.topics[_name(x)] == _message(x)]
+        wanted = [each for each in self._connections if _name(each) in names]
         try:
             start = reader.start_time
             for connection, time, data in reader.messages(wanted):
                 offset = min(max(0, (time - start) / 1e9), self.duration)
-                yield offset, _name(connection), functools.partial(reader.deserialize, data, connection.msgtype)
+                yield offset, _name(connection), functools.partial(reader.decoder(connection), data)
         except Exception as error:
             raise peis.Error(f"{self._path} is damaged after {offset:.1f} s: {_cause(error)}") from None
 
@@ -116,7 +126,38 @@ def _is_ros1(path: Path) -> bool:
     return start.startswith(_ROS1)
 
 
-class _AnyRos1Reader(AnyReader):
+class _Part(nullcontext[None]):
+    """Stands for a bag that is open, and has one connection."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self.connections = [connection]
+
+
+class _AnyReader(AnyReader):
+    """The library reads all definitions as one, so that one which it cannot use would refuse the whole bag."""
+
+    def _open(self) -> None:
+        assert self.stack
+        for reader in self.readers:
+            self.stack.enter_context(reader)
+        self.connections = [each for reader in self.readers for each in reader.connections]
+        self._parts: dict[object, AnyReader] = {}
+
+    def decoder(self, connection: Connection) -> Callable[[bytes], Any]:
+        is_defined = connection.msgdef.format != MessageDefinitionFormat.NONE
+        definition = (connection.msgtype, connection.msgdef, connection.digest) if is_defined else None
+        if definition not in self._parts:
+            part: Any = copy.copy(self)
+            part.readers = [_Part(connection)]
+            AnyReader._open(part)
+            self._parts[definition] = part
+        if connection.msgtype not in self._parts[definition].typestore.fielddefs:
+            raise peis.Invalid("the bag does not define it")
+        return functools.partial(self._parts[definition].deserialize, typ=connection.msgtype)
+
+
+class _AnyRos1Reader(_AnyReader):
     def __init__(self, path: Path) -> None:
         """The library's own goes by a file's name."""
         self.paths, self.readers, self.is2 = [path], [_Ros1Reader(path)], False
@@ -124,9 +165,11 @@ class _AnyRos1Reader(AnyReader):
         self.default_typestore, self.typestore = None, get_typestore(Stores.EMPTY)
 
 
-def _open(path: Path, is_ros1: bool) -> AnyReader:
+def _open(path: Path, is_ros1: bool) -> _AnyReader:
     # A bag of ROS 2 has held its own definitions since the release after Humble.
-    reader = _AnyRos1Reader(path) if is_ros1 else AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+    reader = (
+        _AnyRos1Reader(path) if is_ros1 else _AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
+    )
     reader.open()
     return reader
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from bags import header, transform, turned, write_bag
 from numpy.testing import assert_allclose, assert_array_equal
+from peis_devices.ros_messages import frame_keys, outputs
 from peis_devices.rosbag import Rosbag
 
 from peis.testing import in_memory
@@ -35,8 +36,8 @@ async def played(ecology, folder, messages, **settings):
 
 
 async def ports(ecology):
-    outputs = (await ecology.me.get("bag/@functionality")).value["functionality"]["outputs"]
-    return {each["key"]: (each["type"], each["properties"].get("frame")) for each in outputs}
+    declared = (await ecology.me.get("bag/@functionality")).value["functionality"]["outputs"]
+    return {each["key"]: (each["type"], each["properties"].get("frame")) for each in declared}
 
 
 def image(topic, encoding, height, width, data, **more):
@@ -170,6 +171,55 @@ async def test_only_a_localiser_s_pose_counts_as_one_in_the_map(ecology, tmp_pat
         "amcl_pose": ("Pose", None),  # which means the map
         **dict.fromkeys(("goal_pose", "cmd_vel"), ("Data", None)),
     }
+
+
+@in_memory
+async def test_only_what_is_at_the_root_or_in_its_namespace_is_the_robot_s(ecology, tmp_path):
+    odometry, pose = ("nav_msgs/Odometry", {}), ("geometry_msgs/PoseStamped", {})
+    scan = "sensor_msgs/LaserScan", {"ranges": [1], "range_max": 4}
+    cases = {
+        "odom": (odometry, "Pose", "r"),
+        "r/pose": (pose, "Pose", "r"),
+        "r/front/scan": (scan, "LaserScan", "r"),
+        "r/aruco/pose": (pose, "Data", "r"),
+        "aruco_single/pose": (pose, "Pose", "recorded-aruco_single"),
+        "vrpn_mocap/ball/pose": (pose, "Data", "recorded-vrpn_mocap"),
+        "robot2/odom": (odometry, "Pose", "recorded-robot2"),
+        "robot2/amcl_pose": (("geometry_msgs/PoseWithCovarianceStamped", {}), "Pose", "recorded-robot2"),
+        "robot2/scan": (scan, "LaserScan", "recorded-robot2"),
+        "fleet/b/pose": (pose, "Pose", "recorded-b"),
+        "fleet/b/robot_description": (("std_msgs/String", {}), "Text", "recorded-b"),
+    }
+    await played(ecology, tmp_path, [(f"/{key}", *case[0]) for key, case in cases.items()])
+    declared = (await ecology.me.get("bag/@functionality")).value["functionality"]["outputs"]
+    assert {x["key"]: (x["type"], x["properties"]["of"]) for x in declared} == {k: v[1:] for k, v in cases.items()}
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+@in_memory
+async def test_a_sensor_s_odometry_is_no_pose_of_the_robot(ecology, tmp_path, caplog, is_listed):
+    children = ["camera_pose_frame", "imu_link", "camera_base", "chassis", "r/base_footprint", "body", ""]
+    messages = [(f"/o{at}", "nav_msgs/Odometry", {"child_frame_id": child}) for at, child in enumerate(children)]
+    topics = {topic: "Odometry" for topic, *_ in messages if is_listed}
+    got = await played(ecology, tmp_path, messages, topics=topics, frames={"body": "base_link"})
+    assert [children[int(key[1])] for key in got] == children[3 if is_listed else 4 :]
+    assert "/o1: ignoring a message: it is the pose of imu_link. If that is the base" in caplog.text
+
+
+@in_memory
+async def test_frames_that_come_and_go_crowd_out_no_other(ecology, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(frame_keys, "NAMED", 3)
+    monkeypatch.setattr(frame_keys, "MOST", 6)
+    monkeypatch.setattr(outputs, "MOST", 6)
+    edges = [*(("camera", f"object_{at}") for at in range(30)), ("map", "odom")]
+    messages = [(2 * at, "/tf", "tf2_msgs/TFMessage", transform(1, *edge, x=at)) for at, edge in enumerate(edges, 1)]
+    await ecology.add("bag", Rosbag(file=write_bag(tmp_path, messages)))
+    await ecology.until("bag/tf/odom", bool, timeout=99)
+    declared = (await ecology.me.get("bag/@functionality")).value["functionality"]["outputs"]
+    children = {each["key"]: each["properties"]["child"] for each in declared}
+    present = {children[t.key]: t.value["translation"][0] for t in await ecology.me.find("bag/tf/**")}
+    assert present == {"object_28": 29, "object_29": 30, "odom": 31}
+    assert len(declared) == 10 and not caplog.messages
 
 
 @in_memory

@@ -140,13 +140,24 @@ rules:
 """
     me.put("night", False)
     nav2 = ros.stand_in("nav2")
-    ros.up(FLAT + rules)
+    (lab.folder / "tours").mkdir()
+    lab.write("tours/action.py", "from nav2_msgs.action import NavigateToPose as FollowWaypoints")
+    ros.up(FLAT.replace("speed: 1,", "speed: 1, actions: {/tour: tours/FollowWaypoints},") + rules)
     await state_is(me, NAV2, "idle")
 
     await me.tasks.start("go", "Going(of=turtle, to=bedroom)")
     await until(me, "configurator/@task/go", lambda report: '"private"' in str(report))
     await me.tasks.start("go", "Going(of=turtle, to=1 3)")
     await fails(me, "go", "keeps it out of bedroom")
+    await me.tasks.start("go", "Going(of=turtle, to=1 1.9)")
+    await fails(me, "go", "nearer to that than its radius")
+    await me.tasks.start("go", "Going(of=turtle, to=nan 1)")
+    await fails(me, "go", "there is no place")
+    await me.tasks.stop("go")
+    await state_is(me, NAV2, "idle")
+    for action in ("navigate_to_pose", "tour"):
+        with pytest.raises(peis.Refused, match='the rule "private" binds turtle'):
+            await me.call(f"ros/{action}", goal(1, 3))
     assert said(nav2, "goal") == []
 
     detour = lab.write("detour", "")

@@ -1,11 +1,13 @@
 """`use: rosbag`, in a Python that has no ROS."""
 
 import asyncio
+import logging
 import math
 
 import pytest
 from bags import FORMATS, header, transform, turned, write_bag
 from peis_devices.rosbag import Rosbag
+from rosbags import rosbag1
 
 import peis
 from peis.testing import in_memory
@@ -89,6 +91,27 @@ async def test_a_robot_in_a_namespace_needs_no_word_on_its_frames(ecology, tmp_p
     assert await ecology.until("navigator/seen", bool) == "odom, with the laser at -0.25"
     await asyncio.sleep(3)
     assert (await ecology.me.get("bag/@status")).value["state"] == "done"
+
+
+@in_memory
+async def test_a_bad_topic_is_left_out_with_one_line_and_the_rest_plays(ecology, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "bag")
+    number = "float64 data", "fdb28210bfa9d7c91146260178d9a584"
+    topics = {
+        "/gnss": ("custom_msgs/msg/gnssSample", *number),
+        "/a-b": ("std_msgs/msg/Float64", *number),
+        "/garbled": ("custom_msgs/msg/Garbled", "][", number[1]),
+        "/edited": ("custom_msgs/msg/Edited", "float32 data", number[1]),
+        "/level": ("std_msgs/msg/Float64", *number),
+    }
+    with rosbag1.Writer(tmp_path / "a.bag") as writer:
+        for at, (topic, (type, definition, digest)) in enumerate(topics.items()):
+            writer.write(writer.add_connection(topic, type, msgdef=definition, md5sum=digest), at, bytes(8))
+    await ecology.add("bag", Rosbag(file=tmp_path / "a.bag", loop=True))
+    await ecology.until("bag/gnss", {"data": 0})
+    await ecology.until("bag/level", 0)
+    told = sorted(line.partition(":")[0] for line in caplog.messages)
+    assert told == ["leaving out /a-b", "leaving out /edited", "leaving out /garbled"]
 
 
 @pytest.mark.parametrize("format", FORMATS)
