@@ -135,7 +135,12 @@ def test_it_says_which_tags_it_missed_and_that_the_rest_are_close_together(calib
         (layout().replace("camera_height", "height"), 'unknown key "height"'),
         (layout() + "  9: {x: 1,5, y: 2}", "Write decimals with a point"),
         (layout() + "  9: {x: 1}", 'tag 9 has no "y"'),
-        (layout() + "  3: {x: 1, y: 2}", "floor.yaml:13: .*duplicate"),
+        (layout() + "  3: {x: 1, y: 2}", "floor.yaml:13: tag 3 is listed twice$"),
+        (layout() + "  9: {x: 3,5, y: 2,5}", "floor.yaml:13: .*Write decimals with a point"),
+        (layout() + "  9: [3,5, 2,5]", "tag 9 needs two numbers.*Write decimals with a point"),
+        (layout() + "  9: {x: 1, x: 2}", '"x" is given twice$'),
+        (layout() + "  9: {x:1, y:2}", "needs a space"),
+        (layout().replace("  ", "\t"), "spaces, not tabs"),
         (layout() + "  900: {x: 1, y: 2}", "from 0 to 586"),
     ],
     ids=lambda each: "" if "\n" in each else each[:20],
@@ -144,6 +149,11 @@ def test_a_slip_in_the_file_is_named(tmp_path, text, complaint):
     (tmp_path / "floor.yaml").write_text(text)
     with pytest.raises(peis.Invalid, match=complaint):
         read_layout(tmp_path / "floor.yaml")
+
+
+def test_a_tag_may_be_placed_as_rooms_and_places_are(tmp_path):
+    (tmp_path / "floor.yaml").write_text(layout() + "  9: [0.5, 2]")
+    assert read_layout(tmp_path / "floor.yaml").tags[9] == 0.5 + 2j
 
 
 def test_the_guide_shows_what_the_command_prints_for_its_picture(lab):

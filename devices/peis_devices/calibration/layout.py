@@ -1,5 +1,6 @@
 """The file in which someone says where the tags lie."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -7,9 +8,12 @@ from typing import Any, NamedTuple
 
 from peis_components.localisation.apriltags import LAST_NUMBER
 from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 import peis
+
+_POINT = "Write decimals with a point."
 
 
 class Layout(NamedTuple):
@@ -30,14 +34,30 @@ def read_layout(path: Path) -> Layout:
         return Layout(size, height, _tags(fields["tags"]))
     except OSError as error:
         raise peis.Invalid(f"cannot read {path}: {error.strerror}") from None
+    except DuplicateKeyError as error:
+        mark = error.problem_mark
+        line = path.read_bytes().decode("utf-8-sig", "replace").split("\n")[mark.line]
+        raise peis.Invalid(f"{path}:{mark.line + 1}: {_repeated(line, mark.column)}") from None
     except YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
         where = f"{path}:{mark.line + 1}" if mark else path
         if problem and "mapping values" in problem:
             problem += ". Each colon needs a plain space after it, and each tag the same indentation."
+        elif problem and "'\\t'" in problem:
+            problem = "indent with spaces, not tabs"
         raise peis.Invalid(f"{where}: {problem or 'this is not YAML in UTF-8. The layout comes first.'}") from None
     except (ValueError, TypeError, RecursionError) as error:
         raise peis.Invalid(f"{path}: {error}") from None
+
+
+def _repeated(line: str, column: int) -> str:
+    """In `{x: 3,5, y: 2,5}`, YAML takes each 5 for a key."""
+    key = re.split(r"[:,}]", line[column:])[0].strip()
+    if not key.isdecimal():
+        return f'"{key}" is given twice'
+    return (
+        f"a number has a comma in it. {_POINT}" if re.search(r"\d,$", line[:column]) else f"tag {key} is listed twice"
+    )
 
 
 def _tags(data: Any) -> dict[int, complex]:
@@ -49,7 +69,11 @@ def _tags(data: Any) -> dict[int, complex]:
             raise ValueError(f'"{key}" is no tag. Their numbers go from 0 to {LAST_NUMBER}.')
         if int(key) in tags:
             raise ValueError(f"tag {key} is listed twice")
-        fields = _fields(place, ("x", "y"), f"tag {key}")
+        if isinstance(place, list) and len(place) != 2:
+            raise ValueError(f"tag {key} needs two numbers, as in [1.5, 0.5], and has {len(place)}. {_POINT}")
+        fields = (
+            dict(zip("xy", place, strict=True)) if isinstance(place, list) else _fields(place, ("x", "y"), f"tag {key}")
+        )
         tags[int(key)] = complex(*(_metres(fields[name], f"{name} of tag {key}") for name in "xy"))
     return tags
 
@@ -60,7 +84,9 @@ def _fields(data: Any, names: Collection[str], subject: str) -> dict[str, Any]:
         raise ValueError(f"{subject} must have the keys {listed}, each with a colon, a space and its value")
     for key in data:
         if key not in names:
-            hint = "Write decimals with a point." if str(key).isdecimal() else f"Its keys are {listed}."
+            hint = _POINT if str(key).isdecimal() else f"Its keys are {listed}."
+            if ":" in str(key):
+                hint = "Each colon needs a space after it."
             raise ValueError(f'{subject} has an unknown key "{key}". {hint}')
     if missing := [name for name in names if name not in data]:
         raise ValueError(f'{subject} has no "{missing[0]}"')
