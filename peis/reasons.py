@@ -25,6 +25,7 @@ class Kind(StrEnum):
     TOO_SOON = auto()
     # A value in another frame
     OTHER_FRAME = auto()
+    UNDECLARED_FRAME = auto()
     UNPLACED = auto()
     UNCONVERTED = auto()
     NOT_SO_LATE = auto()
@@ -68,6 +69,7 @@ class Kind(StrEnum):
     # Why a component cannot be chosen
     LOST = auto()
     FAILED = auto()
+    RESTING = auto()
     HELD_BACK = auto()
     FLAPPING = auto()
     NOT_JOINED = auto()
@@ -89,6 +91,7 @@ class Kind(StrEnum):
     NO_PROVIDER = auto()
     NO_BINDING = auto()
     MANY_BINDINGS = auto()
+    ONLY_FOR = auto()
     PROVIDES_OTHER = auto()
     USES = auto()
     ONE_AT_A_TIME = auto()
@@ -165,6 +168,10 @@ _SENTENCES = {
     Kind.UNLISTED: "{name} has not listed its devices yet",
     Kind.TOO_SOON: "{condition}, but not yet for {length}",
     Kind.OTHER_FRAME: "{address} is in the frame {frame}, and to bring it into {goal} takes {transform}",
+    Kind.UNDECLARED_FRAME: (
+        "{address} has values in the frame {frame}, but its port says {declared}."
+        ' Write frame="{frame}" on the port, so that they can be brought into {goal}'
+    ),
     Kind.UNPLACED: "{address} waits for {transform}: {cause}",
     Kind.UNCONVERTED: "{address} cannot be brought into the frame {goal}: {detail}",
     Kind.NOT_SO_LATE: "{address} has not reached the time of the measurement",
@@ -204,6 +211,7 @@ _SENTENCES = {
     Kind.SILENT: "it left or stopped answering",
     Kind.LOST: "{name} is lost: {cause}",
     Kind.FAILED: "{name} failed: {detail} (peis logs {name})",
+    Kind.RESTING: "{name} pauses after failing at another job ({job}), and is then tried for this one",
     Kind.HELD_BACK: "{name} is held back: {cause}",
     Kind.FLAPPING: "it failed {times} times in a row, and must first work for {seconds:g} s",
     Kind.NOT_JOINED: "{name} has not joined",
@@ -225,6 +233,7 @@ _SENTENCES = {
     Kind.NO_PROVIDER: "needs {need}, which nothing usable provides",
     Kind.NO_BINDING: "nothing gives a value to <{variable}>",
     Kind.MANY_BINDINGS: "its variables can be bound in more than {most:,} ways",
+    Kind.ONLY_FOR: "knows no such {variable}. It has: {values}",
     Kind.PROVIDES_OTHER: "provides {ports}{hint}",
     Kind.USES: "uses {resource}",
     Kind.ONE_AT_A_TIME: "can serve one {variables} at a time",
@@ -290,13 +299,14 @@ _CONDITIONS = {Kind.IS, Kind.IS_NOT, Kind.NOT_ABOVE, Kind.NOT_BELOW, Kind.NONE_O
 _REMARKS = {
     Kind.LOST: "lost{when}: {cause}",
     Kind.FAILED: "failed: {detail} (peis logs {name})",
+    Kind.RESTING: "pauses after failing at another job ({job}), and is then tried for this one",
     Kind.HELD_BACK: "held back: {cause}",
 } | {
     kind: _SENTENCES[kind]
     for kind in (
         *(Kind.UNFED, Kind.NO_PROVIDER, Kind.NO_BINDING, Kind.MANY_BINDINGS, Kind.PROVIDES_OTHER, Kind.USES),
         *(Kind.ONE_AT_A_TIME, Kind.SAVES_LITTLE, Kind.RESOURCE_TAKEN, Kind.RUNS_ANYWAY, Kind.NO_CHEAPER, Kind.USABLE),
-        Kind.NEEDS_TRANSFORM,
+        *(Kind.NEEDS_TRANSFORM, Kind.ONLY_FOR),
     )
 }
 
@@ -322,6 +332,11 @@ class Reason(Struct, frozen=True, omit_defaults=True):
     def is_a_condition(self) -> bool:
         """Tell whether it comes down to a known value that does not meet a condition, which is nobody's fault."""
         return self.cause.is_a_condition if self.cause else self.kind in _CONDITIONS
+
+    @property
+    def is_a_raise(self) -> bool:
+        """Tell whether a component cannot be chosen because its `run` has raised, at this job or at another."""
+        return self.kind in (Kind.FAILED, Kind.RESTING)
 
     def remark(self, ago: float = 0) -> str:
         """Word it to stand beside its component's name. `ago` is the seconds since a loss."""

@@ -106,7 +106,7 @@ def check(file: File = _DEFAULT_FILE, host: HostOption = None, json: JsonOption 
     tasks = [
         name for name, task in ecology.tasks.items() if not (has_bridge and task.each and _is_offered(task, ecology))
     ]
-    warnings = [reason for task in tasks if (reason := preview.impossibility(task))]
+    warnings = [reason + preview.caveat(task) for task in tasks if (reason := preview.impossibility(task))]
     warnings += doubts(ecology)
     if json:
         show_json({"ok": True, "errors": [], "warnings": warnings})

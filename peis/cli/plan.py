@@ -49,8 +49,7 @@ def plan(
     if len(steps) > 1:
         answer["steps"] = [_summary([step]) for step in steps]
     if reason := next((step.reason for step in steps if step.reason), None):
-        if any(each.finds_devices for each in ecology.components.values()):
-            reason += f"\nA bridge's devices are known only once it runs. Then ask `peis task why {task}`."
+        reason += preview.caveat(task)
         if json:
             show_json(answer | {"reason": reason})
         raise Error(reason)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.file.declaration import Declaration, Ecology, words_in
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import VARIABLE, Functionality
 from peis.ontology.types import Ontology
@@ -116,7 +116,7 @@ class _Judge:
             return _edited(keys)
         offers = [after.functionality, *self._guests.get(after.name, ())]
         named = [port.type for each in offers for port in (*each.inputs, *each.outputs)]
-        for type in self._retyped and sorted(self._retyped.intersection([*named, *_words(after.settings)])):
+        for type in self._retyped and sorted(self._retyped.intersection([*named, *words_in(after.settings)])):
             return because(Kind.NEW_TYPE, type=type)
         for resource in (resource for each in offers for resource in each.uses if self._is_regrouped(resource)):
             return because(Kind.NEW_KEEPER, resource=resource)
@@ -156,14 +156,6 @@ def _edited(keys: list[str]) -> Reason:
 
 def _meaning(type: str, ontology: Ontology) -> object:
     return ontology.lineage(type), ontology.shape(type), ontology.unit(type)
-
-
-def _words(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    elif isinstance(data, dict | list):
-        for each in [*data, *data.values()] if isinstance(data, dict) else data:
-            yield from _words(each)
 
 
 def _is_same(one: Any, other: Any) -> bool:

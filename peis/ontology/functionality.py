@@ -114,6 +114,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
     when: dict[str, Any] = {}
     on_demand: bool = False
     obeys: tuple[str, ...] = ()  # the limits and properties in rules that it keeps to by itself
+    can_bind: dict[str, tuple[str, ...]] = {}  # the only values of some of its variables
     types: dict[str, Type] = {}  # those that its ports give as classes
     is_stand_in: bool = False  # for a component of another ecology
     is_program: bool = False  # it reads its sources by itself, so nothing can convert their values for it

@@ -85,6 +85,9 @@ def read_port(given: Any) -> Port:
     fields = {n: convert(given[n], kind, f'"{n}"', strict=False) for n, kind in _PORT_FIELDS.items() if n in given}
     properties = read_properties({n: value for n, value in given.items() if n not in _PORT_FIELDS}, _PORT_FIELDS)
     for name in properties:
+        if isinstance(given[name], list) and given[name]:
+            ports = ", ".join(f"{{type: {fields['type']}, {name}: {each}}}" for each in given[name][:2])
+            raise Invalid(f'the property "{name}" takes one value. List a port for each, as in [{ports}]')
         if not isinstance(given[name], str | int | float):
             raise Invalid(f'the property "{name}" must be text or a number, not {given[name]!r}')
     if fields.get("many") and (fields.get("optional") or fields.get("at_least") == 0):

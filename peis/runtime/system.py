@@ -139,6 +139,7 @@ class Status(Struct, frozen=True):
     why: Reason | None = None
     assignment: Assignment = Assignment()
     bound: dict[str, str] = {}  # its variables, by its task or by its links
+    failed_with: dict[str, str] = {}  # and those of the run that failed, which outlast its task
     pinned: dict[str, str] = {}  # links made by hand
     outputs: dict[str, bool] = {}  # false for one that was present in this run and is gone
     stale: dict[str, str] = {}  # the sources, by input, that are past max_age

@@ -37,6 +37,8 @@ def convert(
         if get_origin(bare) is Literal:
             reason = f"the choices are {', '.join(map(repr, get_args(bare)))}"
         shown, hint = ("as given", ". If it is text, put it in quotes.") if secret else (f"{value!r:.60}", "")
+        if isinstance(value, str) and value.startswith(("[", "{")) and reason.endswith("got str"):
+            hint = '. On a command line, write JSON, with keys and text in double quotes: {"key": ["text", 1]}'
         raise Invalid(f"{what} cannot be {shown}: {reason[0].lower()}{reason[1:]}{hint}") from None
     if isinstance(converted, float) and math.isnan(converted):
         raise Invalid(f"{what} cannot be NaN")

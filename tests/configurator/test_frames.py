@@ -409,3 +409,28 @@ async def test_an_input_makes_do_with_another_frame_only_if_nothing_could_give_i
 def test_check_doubts_a_transform_that_is_misspelt_or_the_wrong_way_round(tmp_path, frames, expected):
     (path := tmp_path / "lab.yaml").write_text(FILE.replace("parent: map, child: odom", frames))
     assert doubts(load(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("of: r, x: 0", None),
+        ("of: r, x: 7", "origin and second both give Transform(of=r, parent=map, child=odom), but differ in x."),
+        ("of: other, x: 7", None),
+        ("of: R", 'second is a transform of "R", which has no values to place. Did you mean "r"?'),
+    ],
+)
+def test_check_doubts_transforms_that_disagree_or_misspell_their_robot(tmp_path, second, expected):
+    entry = f"  second: {{use: transform, with: {{parent: map, child: odom, {second}}}}}\n"
+    (path := tmp_path / "lab.yaml").write_text(FILE.replace("tasks:", entry + "tasks:"))
+    assert [each[: len(expected or each)] for each in doubts(load(path))] == ([expected] if expected else [])
+
+
+@in_memory
+async def test_a_frame_that_only_the_values_name_is_asked_for_on_the_port(ecology):
+    await ecology.add("base", Giver("Pose", pose(1, frame="odom"), of="r"))
+    await ecology.add("origin", fixed(x=2))
+    await ecology.add("reader", Reader(peis.Input("Pose", of="r")), on_demand=True)
+    await ecology.start("job", "Flag")
+    advice = 'base/out has values in the frame odom, but its port says map. Write frame="odom" on the port'
+    await ecology.until("configurator/@task/job", lambda report: advice in report["reason"])

@@ -1,11 +1,15 @@
 """Follows marked robots in the frames of fixed cameras."""
 
 import asyncio
+import math
 from typing import Any
 
 import peis
-from peis_components.localisation.apriltags import Tag, TagFollower, detector
+from peis_components.localisation.apriltags import Tag, TagFollower, detector, find_tags
 from peis_components.localisation.markers import Doubt, Marker, Sighting, locate
+
+_GLIMPSE = 2.0  # seconds for which a marker may be hidden before that is worth a word
+_LOOK_ROUND = 10.0  # seconds between searches for other tags, each of which is dear
 
 
 def _check(markers: dict[str, Marker]) -> None:
@@ -63,6 +67,7 @@ class Tracker(peis.Component):
 
     def setup(self) -> None:
         _check(self.markers)
+        self.can_bind = {"robot": list(self.markers)}
 
     async def run(self) -> None:
         robot = self.bound["robot"]
@@ -70,11 +75,25 @@ class Tracker(peis.Component):
             raise peis.Invalid(f'the setting "markers" has nothing for "{robot}"')
         marker = self.markers[robot]
         follower = TagFollower([] if marker.tag is None else [marker.tag])
+        now = asyncio.get_running_loop().time
+        seen_at, looked_at, lack = now(), -math.inf, ""
         async for t in self.frames:
             found = locate(t.value, marker, await _tags_in(t.value, follower, self))
-            self.waiting_for = _doubts(found)
             if isinstance(found, Sighting) and found.visible > 0.5:
                 self.pose.put({**found.pose._asdict(), "time": t.value.get("time")}, cause=t)
+                seen_at, lack = now(), ""
+            elif now() >= seen_at + _GLIMPSE and now() >= looked_at + _LOOK_ROUND:
+                looked_at, lack = now(), await self._lack(robot, t.value)
+            self.waiting_for = _doubts(found) or lack
+
+    async def _lack(self, robot: str, frame: dict[str, Any]) -> str:
+        """Name the tags that are in view, as the robot may carry another than its marker says."""
+        own = self.markers[robot].tag
+        if own is None:
+            return f"both discs of {robot} to come into view"
+        others = sorted({tag.number for tag in await self.blocking(find_tags, frame["pixels"])} - {own})
+        seen = "only " + ", ".join(f"tag {number}" for number in others) if others else "no other tag"
+        return f"tag {own} to come into view: the camera sees {seen}"
 
 
 def _doubts(*found: Sighting | Doubt | None) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.catalogue import Catalogue, Need, Option, Source, only_for
 from peis.configurator.model.routes import Route
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve import reactive
@@ -17,7 +17,7 @@ from peis.configurator.solve.estimates import Relaxation
 from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
 from peis.errors import closest, suggest
 from peis.ontology.frames import BASE, FRAME, Edge
-from peis.ontology.functionality import Port, variable
+from peis.ontology.functionality import Functionality, Port, variable
 from peis.reasons import Kind, Reason, because
 from peis.runtime.reports import Alternative, Lack, Report
 
@@ -219,6 +219,7 @@ def _lack(judge: _Judge, want: Need) -> Lack:
     if sources := _first((source, need) for source in catalogue.sources(need)):
         objections = [(source.option, judge.objection(source, need)) for source, _ in sources]
         alternatives = [_alternative(option, objection) for option, objection in objections if objection]
+        alternatives.sort(key=lambda each: each.why.kind is Kind.RESTING)  # a failure at this job says more
         if need.total > len(sources):
             why = because(Kind.TOO_FEW, why, count=len(sources))
         elif missing := _missing_transform(judge, [source.option for source, _ in sources]):
@@ -227,12 +228,12 @@ def _lack(judge: _Judge, want: Need) -> Lack:
     else:
         why = because(Kind.NOTHING_PROVIDES, why)
         alternatives = [
-            Alternative(name, name, catalogue.unbound.get(name) or _near_miss(ports, need))
+            Alternative(name, name, catalogue.unbound.get(name) or _near_miss(offer.functionality, ports, need))
             for name, offer in catalogue.offers.items()
             if (ports := [p for p in offer.functionality.outputs if catalogue.ontology.is_a(p.type, need.type)])
         ]
     # A provider that is only taken, or has failed, has accepted the want as it is written.
-    is_accepted = any(_blames_a_task(each.why) or each.why.kind is Kind.FAILED for each in alternatives)
+    is_accepted = any(_blames_a_task(each.why) or each.why.is_a_raise for each in alternatives)
     if not is_accepted and (meant := _meant(want, catalogue)):
         why = because(Kind.MISSPELT, why, meant=meant)
     return Lack(str(want), why, alternatives[:_MOST])
@@ -263,11 +264,16 @@ def _properties(catalogue: Catalogue) -> dict[str, set[str]]:
     for offer in catalogue.offers.values():
         for port in offer.functionality.inputs + offer.functionality.outputs:
             for name, value in port.properties.items():
-                known.setdefault(name, set()).update(() if variable(value) else [value])
+                own = variable(value)
+                known.setdefault(name, set()).update(offer.functionality.can_bind.get(own, ()) if own else [value])
     return known
 
 
-def _near_miss(outputs: list[Port], need: Need) -> Reason:
+def _near_miss(functionality: Functionality, outputs: list[Port], need: Need) -> Reason:
+    for port, (name, value) in itertools.product(outputs, need.properties):
+        own = variable(port.properties.get(name, "")) or ""
+        if value not in functionality.can_bind.get(own, [value]):
+            return only_for(own, functionality.can_bind[own])
     if need.commander and not any(port.writable for port in outputs):
         return because(Kind.PROVIDES_OTHER, ports=_some(outputs), hint=", which cannot be set")
     if need.is_direct and any(FRAME in port.properties for port in outputs):

@@ -135,10 +135,11 @@ def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
 
 def _waiting_or_failed(report: Report, was_tried: bool, observation: Observation) -> Report:
     """A task has failed when every provider of one of its wants has raised."""
-    have_raised = report.alternatives and all(each.why.kind is Kind.FAILED for each in report.alternatives)
+    have_raised = report.alternatives and all(each.why.is_a_raise for each in report.alternatives)
     if not (have_raised and report.why and report.why.kind is Kind.WANTS):
         return report
     # One that failed in another task is to be tried for this one, after its backoff.
+    was_tried = was_tried and any(each.why.kind is Kind.FAILED for each in report.alternatives)
     offers = observation.census.offers
     is_asked = any(each.name in offers and not offers[each.name].runs_anyway for each in report.alternatives)
     return replace(report, settling=True) if is_asked and not was_tried else replace(report, state="failed")

@@ -175,9 +175,14 @@ class Catalogue:
         for name in sorted(_viable(offers, ontology) if only_viable else offers):
             offer = offers[name]
             variables = offer.functionality.variables
-            choices = [sorted(domains[name, each]) for each in variables]
+            allowed = offer.functionality.can_bind
+            choices = [sorted(domains[name, v].intersection(allowed.get(v, domains[name, v]))) for v in variables]
             if not all(choices):
-                self.unbound[name] = because(Kind.NO_BINDING, variable=variables[choices.index([])])
+                lacking = variables[choices.index([])]
+                is_refused = lacking in allowed and domains[name, lacking]
+                self.unbound[name] = (
+                    only_for(lacking, allowed[lacking]) if is_refused else because(Kind.NO_BINDING, variable=lacking)
+                )
             elif math.prod(map(len, choices)) > MAX_BINDINGS:
                 self.unbound[name] = because(Kind.MANY_BINDINGS, most=MAX_BINDINGS)
             else:
@@ -341,6 +346,10 @@ class Catalogue:
         owner, _, key = address.partition("/")
         outputs = self.offers[owner].functionality.outputs if owner in self.offers else ()
         return next((port for port in outputs if port.key == key), None)
+
+
+def only_for(variable: str, values: Iterable[str]) -> Reason:
+    return because(Kind.ONLY_FOR, variable=variable, values=", ".join(values) or "none")
 
 
 def _is_whole(source: Source) -> bool:

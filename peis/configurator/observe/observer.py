@@ -118,7 +118,7 @@ class Observer:
         self, catalogue: Catalogue, barred: Mapping[Option, Reason], reliance: Reliance, now: float
     ) -> dict[Option, Reason]:
         # By label, which outlasts a catalogue. A component that raises has a backoff of its own.
-        faulty = {option.label for option, reason in barred.items() if reason.kind is not Kind.FAILED}
+        faulty = {option.label for option, reason in barred.items() if not reason.is_a_raise}
         held = self._probation.review(faulty, reliance.labels, now)
         options = (option for option in catalogue.options if option.label in held) if held else ()
         return {option: because(Kind.HELD_BACK, held[option.label], name=option.name) for option in options}

@@ -1,7 +1,7 @@
 """Why each option that cannot be chosen now can't."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from peis.configurator.model.catalogue import Catalogue, Option
 from peis.configurator.model.observation import Census, Readings
@@ -15,6 +15,8 @@ def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[
     for name, options in catalogue.by_name.items():
         if reason := _of_component(name, census):
             barred |= dict.fromkeys(options, reason)
+            if reason.kind is Kind.FAILED and not catalogue.offers[name].runs_unasked:
+                barred |= _innocent(options, census.statuses[name].failed_with)
         elif catalogue.offers[name].functionality.uses or catalogue.offers[name].functionality.when:
             reasons = {option: _of_option(option, census, readings) for option in options}
             barred |= {option: reason for option, reason in reasons.items() if reason}
@@ -46,6 +48,15 @@ def _of_component(name: str, census: Census) -> Reason | None:
     if status.state == "failed":
         return because(Kind.FAILED, name=name, detail=status.reason)
     return None
+
+
+def _innocent(options: Sequence[Option], failed_with: Mapping[str, str]) -> dict[Option, Reason]:
+    """A component's pause holds for all its bindings, but what went wrong with one says nothing of another."""
+    found = {}
+    for option in options:
+        if job := [f"{name}={value}" for name, value in failed_with.items() if option.bound.get(name, value) != value]:
+            found[option] = because(Kind.RESTING, name=option.name, job=", ".join(job))
+    return found
 
 
 def _of_option(option: Option, census: Census, readings: Readings) -> Reason | None:

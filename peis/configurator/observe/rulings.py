@@ -1,11 +1,13 @@
 """Which rules are in force, and what they keep from being chosen. It works only when one of those may have changed."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue, Option
 from peis.configurator.model.objections import objections
+from peis.configurator.observe.idle_rules import IdleRules
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.rules import Rule
@@ -26,6 +28,7 @@ class Rulings:
         self._in_force: dict[str, Rule] = {}
         self._judged: tuple[Catalogue, Mapping[str, Rule]] | None = None
         self._objections: dict[Option, Reason] = {}
+        self._idle = IdleRules(logging.getLogger(me.name))
 
     def close(self) -> None:
         self._watch.close()
@@ -34,7 +37,7 @@ class Rulings:
         published, watch = self._published.version, self._watch
         watch.ontology = catalogue.ontology
         if published != self._versions[0]:
-            self._declared |= self._published.by_owner()
+            self._declared = self._declared | self._published.by_owner()
             rules = [rule for each in self._declared.values() for rule in each.values()]
             watch.follow(rule.when for rule in rules)
             await watch.synced()
@@ -46,6 +49,7 @@ class Rulings:
         if not (self._judged and self._judged[0] is catalogue and self._judged[1] is self._in_force):
             self._judged = catalogue, self._in_force
             self._objections = await asyncio.to_thread(objections, *self._judged) if self._in_force else {}
+        await self._idle.review(catalogue.offers, self._declared)
         return self._in_force, self._objections
 
     def _find_in_force(self) -> dict[str, Rule]:

@@ -9,7 +9,7 @@ from peis.ontology.functionality import Port
 from peis.reasons import Kind
 from peis.runtime.system import Assignment
 
-_DOWN = (Kind.LOST, Kind.OUT_OF_REACH, Kind.FAILED, Kind.HELD_BACK, Kind.NOT_JOINED, Kind.STOPPED)
+_DOWN = (Kind.LOST, Kind.OUT_OF_REACH, Kind.FAILED, Kind.RESTING, Kind.HELD_BACK, Kind.NOT_JOINED, Kind.STOPPED)
 
 
 class Bystanders:

@@ -26,6 +26,7 @@ class ComponentReader:
         self._classes = classes  # the types that ports give as classes, which it adds to as it finds them
         self.actions: dict[str, dict[str, Callable[..., Any]]] = {}  # of each class, by the name of its entry
         self._files: list[str] = []  # that the settings of the class last described name
+        self._guests: dict[str, Functionality] = {}  # and that it expects
         self.broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
 
     def add_classes(self, types: dict[str, Type]) -> None:
@@ -71,6 +72,7 @@ class ComponentReader:
             declared = Declaration(name, entry.device or name, functionality, entry.use, run, entry.settings, {})
             declared.from_environment, declared.each = hidden, variable
             declared.files = dict.fromkeys(self._files if entry.use else (), "")
+            declared.guests = self._guests if entry.use and not variable else {}
             declared.finds_devices = bool(entry.use and find_class(entry.use, self._ecology.path.parent).finds_devices)
             with self._entries.at((*place, "each"), subject):
                 self._check_each(declared, values)
@@ -112,6 +114,8 @@ class ComponentReader:
             own = functionality_of(component)
             self.actions[str(place[-1])] = actions(component)
             self._files = list(named_files(component._settings, folder))
+            guests = component.expected_guests(str(place[-1]))
+            self._guests = {name: functionality_of(guest) for name, guest in guests.items()}
             self.add_classes(own.types)
             for key, side in (("needs", "inputs"), ("provides", "outputs")):
                 if side in overrides:
@@ -139,7 +143,7 @@ class ComponentReader:
                     hint = f" Write it as ./{program}." if os.sep not in program and path.is_file() else ""
                     state = "is not executable (chmod +x)" if os.sep in program and path.is_file() else "was not found"
                     raise Invalid(f'the program "{program}" {state}.{hint}')
-        elif overrides and entry.provides is None:
+        elif overrides and data.get("provides") is None:
             self._source.complain(place, f"{subject}it has no `provides`, so it could never be chosen")
         if entry.settings and data.keys() <= {each.encode_name for each in fields_of(ComponentEntry)}:
             self._source.complain((*place, "with"), f"{subject}it has settings, but no `use` to take them")

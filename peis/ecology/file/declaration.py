@@ -1,6 +1,7 @@
 """What an ecology file declares, once it has been checked."""
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,15 @@ from peis.runtime.rights.role import Placement, Rights
 from peis.runtime.system import PROXY, Advert
 
 
+def words_in(data: Any) -> Iterator[str]:
+    """Yield all the text in some settings, keys too."""
+    if isinstance(data, str):
+        yield data
+    elif isinstance(data, dict | list):
+        for each in [*data, *data.values()] if isinstance(data, dict) else data:
+            yield from words_in(each)
+
+
 class Declaration(Struct):
     """One component, as its daemon or its proxy needs it."""
 
@@ -33,6 +43,7 @@ class Declaration(Struct):
     saves_as: str | None = None
     from_environment: list[str] = []  # the settings that may be secrets
     finds_devices: bool = False
+    guests: dict[str, Functionality] = {}  # those that its settings call for
     each: str = ""  # the variable that it has an instance for each value of, as those are found
     bound: dict[str, str] = {}  # an instance's variable
     # A fingerprint of each file that it is made from, by path

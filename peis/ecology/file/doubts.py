@@ -4,18 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from peis.ecology.file.declaration import Ecology
+from peis.ecology.file.declaration import Declaration, Ecology
+from peis.ecology.file.slips import slips
 from peis.errors import closest, suggest
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
 from peis.ontology.frames import FRAME, TRANSFORM, TRUNK, Edge
 from peis.ontology.functionality import VARIABLE, Port
+from peis.ontology.near_misses import Names, values_in
 from peis.ontology.types import misfit
 
 
 def doubts(ecology: Ecology) -> list[str]:
-    kinds = _of_conditions, _of_owners, _of_sets, _of_roles, _of_frames
-    return [doubt for kind in kinds for doubt in kind(ecology)]
+    kinds = _of_conditions, _of_owners, _of_sets, _of_roles, _of_frames, _of_robots, _of_rivals
+    return [*(slip.text for slip in slips(ecology)), *(doubt for kind in kinds for doubt in kind(ecology))]
 
 
 def _outputs(ecology: Ecology, owner: str) -> dict[str, Port]:
@@ -84,3 +86,33 @@ def _of_frames(ecology: Ecology) -> Iterator[str]:
             # Frames' names are much alike, as base_link and camera_link are, so only a very near miss counts.
             if meant := get_close_matches(frame, [each for each in known if each not in edge[:2]], cutoff=0.8):
                 yield f'{name} names the frame "{frame}", which no value is in.{suggest(frame, meant)}'
+
+
+def _transforms(ecology: Ecology) -> Iterator[tuple[Declaration, Edge]]:
+    for each in ecology.components.values():
+        for port in each.functionality.outputs:
+            if port.type == TRANSFORM and (edge := Edge.given_by(port)):
+                yield each, edge
+
+
+def _of_robots(ecology: Ecology) -> Iterator[str]:
+    described = [each.functionality for each in ecology.components.values()]
+    ports = (port for each in described for port in each.inputs + each.outputs if port.type != TRANSFORM)
+    robots = Names("of", values_in(ports).get("of", ()))
+    for each, edge in _transforms(ecology):
+        if not VARIABLE.search(edge.of) and (meant := robots.meant(edge.of)):
+            yield f'{each.name} is a transform of "{edge.of}", which has no values to place. Did you mean "{meant}"?'
+
+
+def _of_rivals(ecology: Ecology) -> Iterator[str]:
+    """A transform that needs no input is made of its settings, so two that differ in those cannot both be true."""
+    first: dict[tuple[str, Edge], Declaration] = {}
+    for each, edge in _transforms(ecology):
+        if each.use and not (each.functionality.inputs or each.functionality.when):
+            other = first.setdefault((each.use, edge), each)
+            ours, theirs = each.settings, other.settings
+            if keys := [key for key in ours | theirs if (ours.get(key) or 0) != (theirs.get(key) or 0)]:
+                yield (
+                    f"{other.name} and {each.name} both give {edge.port}, but differ in {', '.join(keys)}."
+                    " Either may be used, so keep one."
+                )

@@ -17,6 +17,8 @@ from peis.runtime.typed import convert
 
 S = TypeVar("S", bound=Struct)
 
+_PORT_LISTS = ("needs", "provides", "want", "forbid")
+
 fields_of = functools.cache(msgspec.structs.fields)
 
 
@@ -39,6 +41,13 @@ def read_each(given: str | dict[str, list[Any]] | None) -> tuple[str, list[str]]
     if not variable(f"<{name}>") or not (isinstance(given, str) or (values and all(values))):
         raise Invalid("`each` names one variable, as in `each: room`, and may list values: `each: {room: [a, b]}`")
     return name, values
+
+
+def _check_properties(ports: list[Any]) -> None:
+    """The schema would refuse these too, but in words that do not say what to write."""
+    for port in ports:
+        if isinstance(port, dict) and any(isinstance(value, list | dict | None) for value in port.values()):
+            read_port(port)
 
 
 class Entries:
@@ -67,6 +76,8 @@ class Entries:
                     raise Invalid(f'unknown key "{key}".{suggest(key, fields)}')
                 if key == "run" and isinstance(value, str):
                     raise Invalid(f"`run` is a list, since no shell reads it: [{', '.join(value.split())}]")
+                if key in _PORT_LISTS and isinstance(value, list):
+                    _check_properties(value)
                 if value is not None:
                     values[fields[key].name] = convert(value, fields[key].type, f'"{key}"', strict=False)
         for key in (key for key, each in fields.items() if each.required and each.name not in values):

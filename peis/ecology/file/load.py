@@ -19,6 +19,7 @@ from peis.ecology.file.ports import misfits
 from peis.ecology.file.roles import read_role
 from peis.ecology.file.rules import read_rule
 from peis.ecology.file.schema import ComponentEntry, DeviceEntry, EcologyFile, ResourceEntry
+from peis.ecology.file.slips import slips
 from peis.ecology.file.source import Source
 from peis.ecology.file.tasks import check_calls, check_tasks, read_task
 from peis.errors import Invalid, suggest
@@ -138,6 +139,9 @@ class _Loader:
             declared = self.ecology.components.get(name) if self.ecology.roles else None
             ports = declared.functionality.inputs + declared.functionality.outputs if declared else ()
             self.ecology.placements[name] = Placement(entry.host or "", entry.device or name, ports)
+        for slip in slips(self.ecology):
+            if slip.is_certain:
+                self._source.complain(slip.place, slip.text)
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
         if "history" in sections:

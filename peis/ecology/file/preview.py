@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from peis.configurator.agenda import same
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import described, explain, unserved
-from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.catalogue import Catalogue, Need, Offer, Option
 from peis.configurator.model.objections import objections
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
@@ -65,7 +65,11 @@ class Preview:
         self._same: dict[str, list[list[Port]] | None] = {}
         started = time.perf_counter()
         self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
-        self.catalogue = Catalogue(ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True)
+        self.hosts = {guest: each.name for each in ecology.components.values() for guest in each.guests}
+        guests = {name: Offer(guest) for each in ecology.components.values() for name, guest in each.guests.items()}
+        self.catalogue = Catalogue(
+            guests | ecology.offers(), self._wants, BUILTIN.extended(ecology.types), only_viable=True
+        )
         for name, task in ecology.tasks.items():
             if task.same and not task.each:
                 idle = Allocation(self.catalogue, self._situation(self.catalogue))
@@ -125,6 +129,12 @@ class Preview:
         if self._same.get(task, True) and all(self.survives(demand, ()) for demand in self.demands(task)):
             return ""
         return next((step.reason for step in self.plan(task) if step.reason), "")
+
+    def caveat(self, task: str) -> str:
+        """Return a line to add to why a task cannot run, if the file does not show all that there will be."""
+        if not any(each.finds_devices for each in self.ecology.components.values()):
+            return ""
+        return f"\nA bridge's devices are known only once it runs. Then ask `peis task why {task}`."
 
     def survives(self, demand: Demand, barred: Collection[Option]) -> bool:
         """Tell whether any configuration does without these. The quick strategy spares most searches."""

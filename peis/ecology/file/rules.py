@@ -4,6 +4,7 @@ from typing import Any
 
 from peis.ecology.file.entries import Entries, with_numbers
 from peis.ecology.file.schema import RuleEntry
+from peis.errors import closest
 from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE
 from peis.ontology.rules import Rule
@@ -14,7 +15,7 @@ def read_rule(entries: Entries, name: str, data: Any) -> Rule | None:
     if not (entry := entries.read(place, subject, data, RuleEntry)):
         return None
     forbid = list(entries.ports((*place, "forbid"), subject, entry.forbid, keyed=False))
-    if not (entry.forbid or entry.limit):
+    if not any(data.get(key) or closest(key, data.keys() - {key}) for key in ("forbid", "limit")):
         entries.source.complain(place, f'{subject}it needs "forbid" or "limit"')
     for port in forbid:
         if port.type == "Going" and "room" in port.properties:

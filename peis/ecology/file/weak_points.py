@@ -59,6 +59,7 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
                 components.setdefault(address.partition("/")[0], f"the task {verb} {address}")
 
     device_of = {name: each.device for name, each in ecology.components.items()}
+    device_of |= {guest: each.device for each in ecology.components.values() for guest in each.guests}
     places = {device_of[name]: "every configuration has a component on it" for name in suspects if name in device_of}
     places |= {device: f"it keeps {resource}" for option in chosen for resource, device in keepers(option).items()}
     known = {device_of.get(name) for name in components}
@@ -107,6 +108,7 @@ def _relied_on(preview: Preview, option: Option) -> set[str]:
     """Return the option's component, the owners of its conditions, and whatever those are wired to by hand."""
     queue = [option.name, *(address.partition("/")[0] for address in conditions.addresses(option.functionality.when))]
     queue += _behind_all(preview, option)
+    queue += [preview.hosts[option.name]] if option.name in preview.hosts else []
     names = set(queue)
     for each in filter(None, map(preview.ecology.components.get, queue)):  # grows as it goes
         links = [source for port in each.functionality.required for source in port.linked(each.links)]

@@ -100,6 +100,8 @@ class Component:
     """Whether it runs only while a task uses it."""
     obeys: list[str] = []
     """What it keeps to by itself in `me.rules`: limits such as `speed`, and properties such as `to` and `room`."""
+    can_bind: dict[str, list[str]] = {}
+    """The only values that each variable may take, as in `{"robot": ["rosie"]}`. One that is left out takes any."""
     grace: float = 1.0
     """The seconds that an input may stay absent or too old before the component is stopped."""
     outage: Any = ""
@@ -171,6 +173,13 @@ class Component:
         """Do the work. Returning means done and raising means failed; release cancels it."""
         self._arrival.retire()
         await asyncio.Future()
+
+    def expected_guests(self, name: str) -> Mapping[str, "Component"]:
+        """Return, by name, the guests that its settings call for when it is named `name`.
+
+        `peis check` and `peis plan` count on their ports. They are never run, so `run` must still host the real ones.
+        """
+        return {}
 
     def add(self, key: str, port: D) -> D:
         """Declare a port from `setup`, and return it.
@@ -352,6 +361,7 @@ def functionality_of(component: Component, **overrides: Any) -> Functionality:
         when=convert(component.when, dict[str, Any], "`when`"),
         on_demand=bool(component.on_demand),
         obeys=convert(component.obeys, tuple[str, ...], "`obeys`"),
+        can_bind=convert(component.can_bind, dict[str, tuple[str, ...]], "`can_bind`"),
         types={name: type for each in component._declared for name, type in each.types.items()},
     )
     fixed = {name: as_property(value) for name, value in fixed_variables(component).items()}

@@ -77,6 +77,7 @@ class Life:
     why: Reason | None = None
     booked: tuple[str, ...] = ()  # the resources to hold leases on
     started: float = 0.0
+    ran_with: Mapping[str, str] = field(default_factory=dict)  # its variables, in the last run
     failures: int = 0  # in a row
     retry_at: float = 0.0
     # To tell what is new at the next step:
@@ -219,7 +220,7 @@ def _move(life: Life, facts: Facts, now: float) -> tuple[Life, Effect | None]:
         if event in events:
             moved = replace(life, state=state, why=events[event])
             if state == "running":
-                moved = replace(moved, started=now, booked=facts.resources)
+                moved = replace(moved, started=now, ran_with=facts.bound, booked=facts.resources)
             elif state == "failed":
                 failures = backoff.count(life.failures, now - life.started)
                 moved = replace(moved, failures=failures, retry_at=now + backoff.delay(failures))

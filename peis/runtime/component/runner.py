@@ -416,6 +416,7 @@ class Runner:
             why=why,
             assignment=facts.assignment,
             bound=dict(facts.bound),
+            failed_with=dict(life.ran_with) if life.state == "failed" else {},
             pinned=dict(self._wiring.pinned),
             outputs=dict(self.outlets.present),
             stale=self._wiring.stale(now),

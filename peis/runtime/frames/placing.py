@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, NamedTuple
 
 from peis.ontology.frames import FRAME, Edge, frame_of, gap, read_via
-from peis.ontology.functionality import Port
+from peis.ontology.functionality import Port, variable
 from peis.reasons import Kind, Reason, because
 from peis.runtime.member.member import Member
 from peis.runtime.system import FUNCTIONALITY, PROXY, Advert
@@ -74,5 +74,11 @@ class Origin:
 
     def astray(self, frame: str, edges: Collection[Edge] = ()) -> Setback:
         goal = self.placing.goal
+        # Transforms are linked by what the port says, so no transform would help a value that contradicts it.
+        declared = frame_of(self.placing.kind, self.port.properties)
+        if self.port.type and declared != frame and not variable(declared):
+            return Setback(
+                because(Kind.UNDECLARED_FRAME, address=self.address, frame=frame, declared=declared, goal=goal)
+            )
         missing = self.named(gap(edges, frame, goal))
         return Setback(because(Kind.OTHER_FRAME, address=self.address, frame=frame, goal=goal, transform=missing))

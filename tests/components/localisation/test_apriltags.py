@@ -117,3 +117,23 @@ async def test_the_detector_and_the_tracker_follow_a_tag_and_say_why_they_doubt_
     pose = (await ecology.me.get("tracker/pose")).value
     assert pose == pytest.approx({"x": 0.2, "y": 0.6, "heading": 1, "time": 5}, abs=0.01)
     assert "tag 7 looks larger than 0.16 m" in (await ecology.me.get("tracker/@status")).value["reason"]
+
+
+@in_memory
+async def test_the_tracker_serves_only_marked_robots_and_names_the_tags_that_it_sees_instead(ecology):
+    camera = await ecology.add("camera", Camera())
+    await ecology.add("tracker", Tracker(markers=MARKERS))
+    await ecology.start("stranger", {"type": "Pose", "of": "liar"})
+    await ecology.start("track", {"type": "PoseFix", "of": "a"})
+
+    async def reason_with(tag):
+        value = frame((tag, 0.2, 0.6, 1, 0.2))
+        for _ in range(4):
+            camera.frames.put(value)
+            await asyncio.sleep(1)
+        return (await ecology.task("track", "running", using="tracker")).reason
+
+    assert (await reason_with(20)).endswith("it waits for tag 7 to come into view: the camera sees only tag 20")
+    assert await reason_with(7) == ""
+    (tracker,) = (await ecology.task("stranger", "waiting")).alternatives
+    assert tracker.reason == "knows no such robot. It has: a, b"
