@@ -101,7 +101,7 @@ def _disc(
         matching &= (channel > level - _TOLERANCE) & (channel < level + _TOLERANCE)
     if not matching.any():
         return None
-    rows, columns = np.divmod(np.flatnonzero(matching), matching.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(matching), channels.shape[2])
     x, y, scale = to_room @ np.stack([columns, rows, np.ones(len(rows))])
     area = abs(np.linalg.det(to_room)) * np.sum(np.abs(scale) ** -3)
     return np.array([np.mean(x / scale), np.mean(y / scale)]), float(area)
