@@ -10,13 +10,14 @@ import peis
 from peis_devices.ros2.calls import Action, Service
 from peis_devices.ros2.clock import RosClock
 from peis_devices.ros2.discovery import Find, finds
+from peis_devices.ros2.expected import expected_drive, expected_nav2
 from peis_devices.ros2.inlets import Inlet, follow_clock
 from peis_devices.ros2.motions import Motion, moves
 from peis_devices.ros2.mountings import assume_mounting
 from peis_devices.ros2.nav2 import NAVIGATE, Nav2
 from peis_devices.ros2.node import RosNode
 from peis_devices.ros2.outlets import Drive, Outlet
-from peis_devices.ros2.session import Session
+from peis_devices.ros2.session import Session, guest_name
 from peis_devices.ros2.transforms import Broadcaster
 from peis_devices.ros_messages.frames import FrameNames
 from peis_devices.ros_messages.kinds import TF
@@ -79,6 +80,11 @@ class Ros2(peis.Component):
         self._frames, self._outputs = FrameNames(self.frames), TopicOutputs(self)
         for each in self._inward:
             self._outputs.declare(each)
+
+    def expected_guests(self, name: str) -> dict[str, peis.Component]:
+        guests = {each.key: expected_drive(each) for each in self._outward if each.moves and not each.entry.source}
+        guests |= {key_of(each.name): expected_nav2(self.robot) for each in self._calls if each.interface == NAVIGATE}
+        return {guest_name(name, key): guest for key, guest in guests.items()}
 
     def _check_published(self, topic: Topic) -> None:
         name = topic.name

@@ -20,6 +20,10 @@ LIFESPAN = 0.5  # seconds after which a motion command is worthless
 _SAME_CLOCK = 1.0  # seconds within which a value's own time must agree with its age
 
 
+def guest_name(bridge: str, key: str) -> str:
+    return f"{bridge}-{key.replace('/', '.')}"
+
+
 class Session:
     def __init__(
         self, bridge: peis.Component, node: RosNode, clock: RosClock, frames: FrameNames, outputs: TopicOutputs
@@ -35,7 +39,7 @@ class Session:
         return self.tasks.create_task(work)
 
     def guest_name(self, key: str) -> str:
-        return f"{self.bridge.name}-{key.replace('/', '.')}"
+        return guest_name(self.bridge.name, key)
 
     def host(
         self, key: str, guest: peis.Component, source: str | None = None, is_found: bool = False
