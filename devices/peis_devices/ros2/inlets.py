@@ -1,6 +1,7 @@
 """Reads one topic, with whatever quality of service its publishers offer."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from typing import Any
@@ -18,6 +19,7 @@ _PATIENCE = 5.0  # for discovery, before a missing publisher is worth a line
 _LARGE = 50_000  # bytes, from which a message is converted in a thread
 _BACKLOG = 1000  # messages, where each one counts
 _SKEWED = 0.5  # seconds
+_SAMPLE = 10.0  # seconds between the values of a heavy topic that nobody reads
 
 
 class Inlet:
@@ -29,6 +31,7 @@ class Inlet:
         self._quality: Quality | None = None
         self._subscription: Any = None
         self._has_told_of_skew = False
+        self._delivered = -math.inf
         if not topic.is_implied:
             interface(topic.message)
 
@@ -65,10 +68,17 @@ class Inlet:
             all(each.is_reliable for each in offers), (any if topic.is_static else all)(kept), self._depth
         )
         try:
-            self._subscribe(quality)
+            self._subscribe(quality if quality.is_latched or self._is_wanted() else None)
         except Exception as error:  # its interface may be missing, or built for another release
             self._session.outputs.complain(topic, f"cannot subscribe: {error}")
         return ""
+
+    def _is_wanted(self) -> bool:
+        """A camera would fill a robot's Wi-Fi. But an output with no value is chosen by nobody, so it gets samples."""
+        topic = self._topic
+        if not (topic.is_implied and topic.kind.type in ("Image", "PointCloud")):
+            return True
+        return self._session.outputs.is_read(topic) or asyncio.get_running_loop().time() > self._delivered + _SAMPLE
 
     def _subscribe(self, quality: Quality | None) -> None:
         if quality == self._quality:
@@ -90,7 +100,7 @@ class Inlet:
             await self._bell.wait()
             self._bell.clear()
             while self._arrivals:
-                arrival = self._arrivals.popleft()
+                arrival, self._delivered = self._arrivals.popleft(), asyncio.get_running_loop().time()
                 is_large = len(arrival.data) > _LARGE or self._topic.kind.type == "Image"
                 for reading in await asyncio.to_thread(self._read, arrival) if is_large else self._read(arrival):
                     await self._session.outputs.show(self._topic, reading, self._age(reading, arrival))

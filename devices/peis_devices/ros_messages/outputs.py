@@ -77,6 +77,9 @@ class TopicOutputs:
         """Return the frame that its messages have named."""
         return self._outputs[topic.key].port.properties.get("frame")
 
+    def is_read(self, topic: Topic) -> bool:
+        return any(map(self._component.me.is_read, self._keys[topic.key]))
+
     def withdraw(self, topic: Topic) -> None:
         for key in self._keys.pop(topic.key, ()):
             self._outputs[key].delete()

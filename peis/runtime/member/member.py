@@ -20,6 +20,7 @@ from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tup
 from peis.runtime.member.tasks import Tasks
 from peis.runtime.member.trail import Trail
 from peis.runtime.member.view import View
+from peis.runtime.remote.demand import Demand
 from peis.runtime.rights.book import OwnOutputs, Roles
 from peis.runtime.rights.caller import caller
 from peis.runtime.rights.requests import may_see_settings
@@ -176,6 +177,10 @@ class Member:
         if not self._until_yield:
             self._until_yield = _EMITS_PER_TURN
             await asyncio.sleep(0)  # a tight loop must not starve heartbeats and readers
+
+    def is_read(self, key: str) -> bool:
+        """Tell whether anyone reads one of our keys, or did in the last 5 s. The history does not count."""
+        return self.node.shared(Demand).covers(self.name, key)
 
     # Others' tuples
 

@@ -1,4 +1,4 @@
-"""Which keys of this process's stand-ins anyone in the ecology is reading."""
+"""Which keys of this process's members anyone in the ecology is reading."""
 
 import asyncio
 from collections import Counter
@@ -36,6 +36,12 @@ class Demand:
         """Return the patterns of keys that are read."""
         covering = self._patterns.covering(owner)
         return frozenset(pattern if level == "**" else pattern.partition("/")[2] for level, pattern in covering)
+
+    def covers(self, owner: str, key: str) -> bool:
+        patterns: Trie[str] = Trie()
+        for pattern in self.of(owner):
+            patterns.add(pattern, pattern)
+        return bool(patterns.covering(key))
 
     def _note(self, who: Reader | Interest, change: int) -> None:
         pattern = who.pattern

@@ -113,6 +113,12 @@ async def test_with_no_topics_listed_it_offers_what_it_finds_and_drives_nothing(
     assert (await me.call("ros/motor_power", {"data": True}))["success"]
     assert velocities(base) == []
 
+    # It lets go of a camera that nobody reads, and takes it again for a reader.
+    await eventually(lambda: said(base, "viewers")[-1] == "0")
+    async with me.subscribe("ros/camera/image") as images, asyncio.timeout(30):
+        for _ in range(40):  # samples would take minutes
+            await anext(images)
+
     await me.tasks.start("locate", "Pose(of=robot)")
     missing = "Transform(of=robot, parent=map, child=odom) is missing"
     await until(me, "configurator/@task/locate", lambda report: missing in str(report))

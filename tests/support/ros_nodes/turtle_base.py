@@ -41,6 +41,7 @@ def step():
     scan.ranges = array.array("f", [0, *(distance(heading + beam * math.tau / BEAMS) for beam in range(1, BEAMS))])
     odometries.publish(odometry)
     scans.publish(scan)
+    print("viewers", images.get_subscription_count(), flush=True)
     images.publish(Image(height=1, width=2, step=8, encoding="bgr8", data=array.array("B", range(8))))
 
 
