@@ -43,6 +43,7 @@ class _Account:
     until: float
     is_granted: bool = True  # false until the holder has been told, which waits for the disk
     was_warned: bool = False  # it ran out, and its holder was found awake and given time to stop
+    looks_free: bool = False  # it ran out, and its tuple says so
 
 
 async def keep(name: str, ecology: str | None = None) -> None:
@@ -83,7 +84,8 @@ class _Keeper:
         while True:
             await asyncio.sleep(TERM / 3)
             for key, account in self._accounts.items():
-                if account.lease.held and 0 <= me.node.now() - account.until < TERM:
+                if account.lease.held and not account.looks_free and me.node.now() >= account.until:
+                    account.looks_free = True
                     me.put(key, replace(account.lease, held=False))  # for those who look
 
     async def _book(
@@ -119,15 +121,19 @@ class _Keeper:
             return await self._grant(key, Lease(number, holder, incarnation, nearby, guard=guard))
 
     def _renew(self, key: str, number: int, holder: str, incarnation: int) -> int:
-        account, now = self._accounts.get(key), self._me.node.now()
+        account = self._accounts.get(key)
         if not (account and account.lease.held):
             raise Conflict("the lease has ended")
         if account.lease.number != number or not account.lease.is_for(holder, incarnation):
             raise Conflict(f"{account.lease.holder} holds it")
-        if now >= account.until:
-            self._me.put(key, account.lease)
-        account.until, account.was_warned = now + TERM, False
+        self._extend(key, account)
         return number
+
+    def _extend(self, key: str, account: _Account) -> None:
+        if account.looks_free:
+            self._me.put(key, account.lease)
+        account.until = self._me.node.now() + TERM
+        account.was_warned = account.looks_free = False
 
     async def _grant(self, key: str, lease: Lease) -> int:
         """A lease is on disk before anyone acts on it, so that our successor neither repeats nor overlaps it."""
@@ -140,7 +146,8 @@ class _Keeper:
             raise Refused(f"its keeper cannot save the lease: {problem.facts['detail']}")
         if not account.lease.held:
             raise Refused("the lease has ended")
-        account.until, account.is_granted = me.node.now() + TERM, True
+        account.is_granted = True
+        self._extend(key, account)
         return lease.number
 
     async def _is_free(self, resource: str, account: _Account) -> bool:

@@ -1,14 +1,16 @@
 """Nothing runs, acts or is set without the lease."""
 
 import asyncio
+import os
 import signal
 from itertools import groupby
 
 import psutil
 import pytest
-from lab import eventually, is_alive, pid_of, task_is, until
+from lab import eventually, is_alive, is_gone, pid_of, task_is, until
 
 import peis
+from peis.runtime.component.leases import TERM
 from peis.testing import in_memory
 
 
@@ -188,6 +190,23 @@ async def test_a_holder_that_cannot_stop_is_killed_before_the_next_grant(lab, me
     await task_is(me, "go", "running", using="a")
     drivers = await eventually(lambda: [k for k, _ in groupby((lab.folder / "motor.log").read_text().split())][2:])
     assert drivers == ["a"]
+
+
+@pytest.mark.soak
+async def test_a_lease_that_ran_out_while_its_keeper_was_frozen_shows_as_free(lab, me):
+    lab.write("motor.py", MOTOR)
+    lab.write("home.yaml", RIVALS.replace("  b: {use: motor:Driver, cost: 5}\n", ""))
+    lab.spawn("up", "home.yaml")
+    await task_is(me, "go", "running")
+    keeper = await pid_of(me, "motor@keeper")
+    os.kill(keeper, signal.SIGSTOP)
+    try:
+        await is_gone(me, "motor@keeper/@member")
+        await me.tasks.stop("go")
+        await asyncio.sleep(2 * TERM)
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    await until(me, "motor@keeper/lease/motor", lambda lease: not lease["held"])
 
 
 async def test_a_blocked_holder_is_left_alone_while_nobody_wants_its_resource(lab, me):
