@@ -10,8 +10,9 @@ TESTS ?= -n 3
 demo: .venv/ready
 	$(BIN)/peis demo
 
+# The workers fill the cores already, and idle threads of BLAS would spin on them.
 test: .venv/ready .venv/ros/ready .venv/viewer/ready
-	$(BIN)/pytest -n 3 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal
 
 # The tests at both ends of what pyproject.toml allows. OLDEST and NEWEST are versions of Python, or paths to them.
 versions: .venv/ready .venv/ros/ready .venv/viewer/ready

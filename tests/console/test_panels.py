@@ -72,7 +72,7 @@ def test_a_package_adds_a_page_and_its_broken_panels_cost_only_themselves(lab, p
     expect(cards).to_contain_text("25% moist")
 
     go(page, "Floor plan")
-    expect(page.locator(".legend")).to_have_text(NASTY)
+    expect(page.locator(".legend").get_by_role("button")).to_have_text(NASTY)
     page.locator(".plan .box text", has_text=NASTY).click()
     expect(page.locator(".inspector .title")).to_have_text("roses")
     assert page.locator("img[onerror]").count() == 0

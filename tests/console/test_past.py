@@ -67,7 +67,7 @@ def test_the_slider_shows_the_graph_tasks_and_values_as_they_were(lab, page):
 
     page.get_by_role("button", name="Back to now").click()
     go(page, "Audit")
-    page.get_by_placeholder("Filter").fill("lamp/state console")
+    page.get_by_placeholder("Filter by who").fill("lamp/state console")
     expect(page.locator(".audit tbody tr")).to_have_text([re.compile("set lamp/state.*true.*done")])
     page.goto(f"{console.root}/tuples?open=barometer/pressure")
     expect(page.locator(".closeup :is(.high, .low)")).to_have_text(["1013.4", "1013.2"])

@@ -22,11 +22,11 @@ if SOAK:
     RUNS += [(layout, protocol, tls) for layout in LAYOUTS for protocol in (3, 5) for tls in (False, True)]
 
 
-def home(count, layout="nested", platforms=("sensor",)):
+def home(count, layout="nested", platforms=("sensor",), padding=750):
     """Each device has ten announcements of about 900 bytes, and ten states. Each tenth device is offline."""
     for d in range(count):
         for e in range(10):
-            device = {"ids": [f"d{d}"], "name": f"d{d}", "mdl": "x" * 750}
+            device = {"ids": [f"d{d}"], "name": f"d{d}", "mdl": "x" * padding}
             config = {"stat_t": f"d{d}/e{e}", "avty_t": f"d{d}/status", "cmd_t": "set", "dev": device}
             yield LAYOUTS[layout].format(d=d, e=e).replace("sensor", platforms[e % len(platforms)]), config
             yield f"d{d}/e{e}", "1"
@@ -71,6 +71,7 @@ async def test_every_device_of_a_large_home_is_found(lab, me, layout, protocol, 
 
 # Mosquitto 1's default. A tenth of the queue takes a tenth of the messages to fill.
 SHORT_QUEUE = "max_queued_messages 100"
+TOO_LARGE = 2500  # bytes in each of 400 messages, so that no kernel's buffers make up for that queue
 
 
 def slow_down(namespace):
@@ -83,7 +84,7 @@ def slow_down(namespace):
 async def test_a_home_that_cannot_come_whole_is_not_listed_and_loses_no_device(lab, me):
     namespace = Namespace(lab, mtu=1500)
     broker = Broker(lab, SHORT_QUEUE, "persistence true", namespace=namespace)
-    await asyncio.to_thread(broker.send_many, home(40, "flat"))
+    await asyncio.to_thread(broker.send_many, home(40, "flat", padding=TOO_LARGE))
     up = await asyncio.to_thread(broker.up)
     await is_value(me, "bridge/@listed", True)
 
@@ -102,11 +103,14 @@ async def test_a_home_that_cannot_come_whole_is_not_listed_and_loses_no_device(l
     assert len(await me.find("d*/@functionality")) == 40
 
 
-@pytest.mark.parametrize(("kinds", "said"), [(3, "devices\n"), (1, "devices or more")])
-async def test_over_a_slow_link_announcements_are_fetched_in_parts(lab, me, kinds, said):
+@pytest.mark.parametrize(
+    ("kinds", "padding", "said"),
+    [(3, 750, "devices\n"), pytest.param(1, TOO_LARGE, "devices or more", marks=pytest.mark.soak)],
+)
+async def test_over_a_slow_link_announcements_are_fetched_in_parts(lab, me, kinds, padding, said):
     namespace = Namespace(lab, mtu=1500)
     broker = Broker(lab, SHORT_QUEUE, namespace=namespace)
-    await asyncio.to_thread(broker.send_many, home(40, platforms=("sensor", "number", "text")[:kinds]))
+    await asyncio.to_thread(broker.send_many, home(40, "nested", ("sensor", "number", "text")[:kinds], padding))
     slow_down(namespace)
     up = await asyncio.to_thread(broker.up)
     assert f"has 40 {said}" in up.output()
