@@ -25,6 +25,7 @@ class Encoders:
         is_too_far = max(map(abs, steps)) > _TOP_SPEED * (seconds + _JITTER)
         is_surprise = max(abs(steps[0] - expected[0]), abs(steps[1] - expected[1])) > _SURPRISE
         if has_restarted or is_too_far or (is_surprise and self._have_just_begun(totals, seconds)):
+            self._speeds = 0.0, 0.0  # it coasts for one step only, as the fault may have stopped the wheels
             return expected
         span = max(seconds, _JITTER / 5)
         self._speeds = steps[0] / span, steps[1] / span

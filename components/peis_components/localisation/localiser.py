@@ -20,6 +20,7 @@ _OFF_A_FIX = 0.12  # metres
 _OFF_AFTER_A_JUMP = 0.4
 _PERSISTS = 1.0  # seconds for which a source must disagree, before the home's frame is taken to be elsewhere
 _WITNESSES = 3
+_CORRECTING = 0.1  # metres by which a source has lately moved more than drift explains
 
 
 class Localiser:
@@ -40,6 +41,7 @@ class Localiser:
         self._last: Pose | None = None
         self._jumps = 0
         self._has_jumped = False
+        self._excess = 0.0
         self._doubts: list[tuple[float, Pose, Pose]] = []  # a time, where it seemed to be, and where the source said
 
     def follow(self, trajectory: Trajectory) -> None:
@@ -82,6 +84,9 @@ class Localiser:
                 return found
         shift = math.dist(guess[:2], fit.pose[:2])
         most = _DRIFT * (math.dist(last[:2], guess[:2]) + 0.2 * abs(wrap(guess.heading - last.heading)))
+        self._excess = 0.9 * self._excess + max(0, shift - most - 0.01)
+        if self._excess > _CORRECTING and not self._trajectory.drifts:  # as a localiser does while it converges
+            self._has_jumped = True
         if shift <= most or fit.gain > _PLAIN:
             return fit
         return fit._replace(pose=guess.towards(fit.pose, most / shift)._replace(heading=fit.pose.heading))

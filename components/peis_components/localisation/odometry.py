@@ -117,7 +117,8 @@ class Odometry(peis.Component):
             was_docked = t.value.get("docked", False)
             self.odom.put({**reckoning.raw._asdict(), "time": time}, cause=t)
             if pose := reckoning.pose:
-                self.pose.put({**pose._asdict(), "time": time}, cause=t)  # an old fix makes it no older
+                # An old fix makes it no older.
+                self.pose.put({**pose._asdict(), "time": time, "drifts": True}, cause=t)
 
     def _roll(self, t: peis.Tuple) -> None:
         counter, now = (t.address, t.incarnation), asyncio.get_running_loop().time()

@@ -31,6 +31,7 @@ class Trajectory:
         self.period = 0.1  # about the longest time between two poses, lately
         self.frame = Pose(0, 0, 0)  # in which the source gives these poses
         self.jumps = 0
+        self.drifts = False  # the source says that it goes by dead reckoning
         self._times: deque[float] = deque()
         self._poses: deque[Pose] = deque()
         self._rates: list[Pose] = []  # at which it may be moving

@@ -14,9 +14,9 @@ from peis_components.navigation.clearing import Clearing
 from peis_components.navigation.closed_areas import ClosedAreas
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.pushing import NEAR, approach, push, through
-from peis_components.navigation.routes import FARTHEST, Point, Route, footprint
+from peis_components.navigation.routes import FARTHEST, Floor, Point, Route, footprint
 from peis_components.navigation.senses import Senses
-from peis_components.navigation.survey import ODOM
+from peis_components.navigation.survey import MAP, ODOM
 
 Anchor = dict[str, Any]
 
@@ -55,6 +55,9 @@ class Goto(peis.Component):
     going = peis.Output("Going", of="<robot>", to="<to>")
     route = peis.Output("Path", of="<robot>")
 
+    def setup(self) -> None:
+        self._has_been_placed = False  # in the frame `map`, so that its places are meant in that
+
     async def run(self) -> None:
         to = self.bound["to"]
         self._areas = ClosedAreas(self.rooms, self.robot, "Going", self.places)
@@ -62,7 +65,7 @@ class Goto(peis.Component):
         goal = self._goal(to)
         senses = Senses(self, self.pose, self.map)
         self._pilot = pilot = Pilot(self, senses, self.command, self._areas, self.speed, self._interject)
-        pilot.needs_the_map = lambda: bool(self._areas.rooms or self.anchors.source)
+        pilot.needs_the_map = lambda: bool(self._areas.rooms or self.anchors.source or self._has_been_placed)
         self._report("driving")
         async with pilot.driving():
             if math.dist(goal, pilot.here[:2]) > FARTHEST:
@@ -121,6 +124,13 @@ class Goto(peis.Component):
             return direct, obstacle
         return clear, None
 
+    def _barring(self, goal: Point) -> list[str]:
+        """Return why areas are closed, if there would be a way without them."""
+        here = self._pilot.here[:2]
+        floor = Floor(self._pilot.map, here, goal)
+        floor.confine(list(self._areas.rooms.values()))
+        return list(self._pilot.closed) if floor.route(here, goal) else []
+
     def _first_on(self, route: Route, anchors: list[Anchor]) -> Anchor | None:
         reach = self._pilot.map.get("radius", 0) + 0.1
         met: dict[int, Anchor] = {}
@@ -135,12 +145,13 @@ class Goto(peis.Component):
         pilot, to = self._pilot, self.bound["to"]
         pilot.expect_headway()
         while True:
+            self._has_been_placed |= pilot.frame == MAP
             route, obstacle = self._plan(goal)
             if route and obstacle and math.dist(pilot.here[:2], obstacle["place"]) < NEAR:
                 return obstacle, route
             if pilot.stalled_for > (_STUCK if route else _WAIT):
                 trouble = f"it is stuck on its way to {to}" if route else f"there is no way to {to}"
-                raise peis.Error("; ".join([trouble, *self._fixed.values(), *pilot.closed]))
+                raise peis.Error("; ".join([trouble, *self._fixed.values(), *([] if route else self._barring(goal))]))
             points = route.points[::2] if route else np.array([pilot.here[:2]])
             self.route.put({"points": points, "frame": pilot.frame})
             if not route or pilot.blocked_for > 2 * _REPLAN:

@@ -3,14 +3,13 @@
 import math
 from typing import Annotated
 
-import numpy as np
 from msgspec import Meta
 
 import peis
 from peis_components.home.rooms import gap
 from peis_components.navigation.closed_areas import ClosedAreas
 from peis_components.navigation.coverage import Coverage, Leg
-from peis_components.navigation.grid import CELL, TOUCHING
+from peis_components.navigation.grid import CELL
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.senses import Senses
 from peis_components.navigation.survey import ODOM, LaserSurvey, NewFrame
@@ -66,6 +65,7 @@ class Navigator(peis.Component):
             self._shown_at = -math.inf
             await self._cover(coverage)
             self._show(coverage)
+        self.route.delete()
         self._report("done")
         self.setup()
 
@@ -74,8 +74,7 @@ class Navigator(peis.Component):
 
     def _show(self, coverage: Coverage) -> None:
         map, cleaned = self._pilot.map, coverage.cleaned()
-        cells = np.where(map["cells"] == TOUCHING, np.int8(0), map["cells"])
-        self.map.put({"cells": cells} | {name: map[name] for name in ("x", "y", "resolution", "frame")})
+        self.map.put(self._survey.known | {"frame": map["frame"]})
         self.cleaned.put(cleaned | {"frame": map["frame"]})
         self._area = round(int(cleaned["cells"].sum()) * CELL**2, 2)
         self._shown_at = self._pilot.now

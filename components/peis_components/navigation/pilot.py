@@ -18,6 +18,7 @@ from peis_components.navigation.routes import Floor, Point
 from peis_components.navigation.senses import Senses
 
 T = TypeVar("T")
+Touchable = Callable[[Array], Array]  # tells which of some points on the map the robot may touch
 
 _BLIND_FOR = 30.0  # seconds for which a blind robot stands and waits, before its task is told
 _WORTH_SAYING = 1.0  # seconds of waiting
@@ -94,9 +95,8 @@ class Pilot:
 
     # Moves
 
-    async def follow(self, path: Array, pushing: float = 0) -> None:
-        """It may touch what is within `pushing` metres of its rim."""
-        around, period = self._surroundings(pushing), self._senses.trajectory.period
+    async def follow(self, path: Array, may_touch: Touchable | None = None) -> None:
+        around, period = self._surroundings(may_touch), self._senses.trajectory.period
         await self._move(controller.pursue(self.here.inverse().placed(path), around, self._limit, period), around)
 
     async def face(self, heading: float) -> None:
@@ -192,19 +192,20 @@ class Pilot:
         self._limit = rules.limited("speed", self._speed)
         self.closed = self._areas.outlines(rules)  # each under the reason that it is closed
         self._outlines = [np.array(each) for each in self.closed.values()]
-        # Until the source is seen to drift, it may be right where the map says otherwise. Keep out by both.
+        # The source may be right where the map says otherwise, so keep out by both. Only dead reckoning that has
+        # plainly drifted is overruled.
         senses, trajectory = self._senses, self._senses.trajectory
         claimed = trajectory.frame.then(trajectory.latest)
         apart = math.hypot(*np.subtract(claimed, senses.pose)[:2], 3 * wrap(claimed.heading - senses.pose.heading))
-        if apart > _DRIFTED:
+        if apart > _DRIFTED and trajectory.drifts:
             self._drifts_since = trajectory.jumps
         if apart > _HEADWAY and self._drifts_since != trajectory.jumps:
             self._outlines += [senses.pose.then(claimed.inverse()).placed(each) for each in self._outlines]
 
-    def _surroundings(self, pushing: float = 0) -> Surroundings:
+    def _surroundings(self, may_touch: Touchable | None = None) -> Surroundings:
         radius, back = self.map.get("radius", 0), self.here.inverse()
-        hits = back.placed(self._senses.hits)
-        away = np.hypot(*hits.T) - radius
-        hits = hits[(away < 1 + 2 * self._limit**2) & (away >= pushing if pushing else True)]
+        hits = self._senses.hits
+        hits = back.placed(hits[~may_touch(hits)] if may_touch else hits)
+        hits = hits[np.hypot(*hits.T) - radius < 1 + 2 * self._limit**2]
         borders = borders_of([back.placed(each) for each in self._outlines], within=radius + 1 + self._limit**2)
         return Surroundings(hits, borders, max(radius, 0.02), self.map.get("reach", math.inf))

@@ -1,5 +1,6 @@
 """How a robot pushes a thing out of its way."""
 
+import functools
 import math
 from typing import Any
 
@@ -16,6 +17,7 @@ _THERE = 0.06
 _PATIENCE = 10.0  # seconds without getting anywhere
 _BACKING = 1.5  # seconds, to get clear of the thing afterwards
 _REPLAN = 0.5
+_SLIDING = 0.08  # metres by which a thing may stray from the line of a push
 
 
 def through(pilot: Pilot, thing: dict[str, Any], route: Route) -> Array:
@@ -61,8 +63,16 @@ async def push(pilot: Pilot, thing: dict[str, Any], direction: Array, shown: pei
         if done > farthest + 0.02:
             farthest = done
             gained_at = pilot.now
-        await pilot.follow(line, pushing=math.hypot(*thing["size"][:2]))
+        shoved = max(0, done + pilot.map.get("radius", 0) + min(thing["size"][:2]) / 2)
+        await pilot.follow(line, functools.partial(is_of, thing, direction, shoved))
     await pilot.back(_BACKING)
+
+
+def is_of(thing: dict[str, Any], direction: Array, shoved: float, points: Array) -> Array:
+    """Tell which points are of a thing that has been pushed some metres. A scan may show it where it was before."""
+    offsets = points - thing["place"]
+    offsets = offsets - np.clip(offsets @ direction, 0, shoved)[:, None] * direction
+    return np.asarray(np.hypot(*offsets.T) < math.hypot(*thing["size"][:2]) / 2 + _SLIDING)
 
 
 def _towards(bearing: float) -> Array:

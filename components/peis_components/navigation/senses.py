@@ -1,7 +1,9 @@
 """What a pilot goes by: the poses, the latest map, and whether both are fit to drive on."""
 
 import asyncio
+import itertools
 import math
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -16,9 +18,24 @@ from peis_components.navigation.survey import MAP, Survey, frame_of, note_pose
 
 _SILENCE = 0.6  # the least seconds without a pose or a map after which it stops
 _LONGEST_SILENCE = 3.0
+_BURST = 0.005  # seconds within which arrivals count as one
 _OLDEST = 1.0  # seconds, besides that silence, for which a reading shows the way
 _KEEP_ALIVE = 0.3  # seconds; a drive stops a robot that gives no commands
 _NEAR = 1.0  # metres within which a new obstacle cannot wait for the next pose
+
+
+class _Intervals:
+    """How often something usually comes. Outages do not count, or each would let the robot drive blind for longer."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=20)
+        self.silence = _SILENCE  # seconds after which it is overdue
+
+    def note(self, time: float) -> None:
+        if not self._times or time - self._times[-1] > _BURST:
+            self._times.append(time)
+        if intervals := sorted(after - before for before, after in itertools.pairwise(self._times)):
+            self.silence = min(max(_SILENCE, 2 * intervals[len(intervals) // 4]), _LONGEST_SILENCE)
 
 
 class Senses:
@@ -50,7 +67,8 @@ class Senses:
         self._posed_at = self._loop.time()
         self._mapped_at = 0.0  # this and the next two go by the trajectory's clock
         self._seen_at = 0.0
-        self._map_period = 0.0
+        self._map_intervals = _Intervals()
+        self._pose_intervals = _Intervals()
         self._correction: Pose | None = None
         if survey:
             survey.follow(self.trajectory)
@@ -74,6 +92,7 @@ class Senses:
                 self._is_lost = not note_pose(self.trajectory, t, self._loop.time())
                 self.stamp = t.value.get("time")
                 self._posed_at = self._loop.time()
+                self._pose_intervals.note(self._posed_at)
                 self._has_pose = True
             elif port is self._sights and self._survey:
                 self._survey.add(t)
@@ -108,7 +127,7 @@ class Senses:
             return False
         self.map, self._unseen = self._unseen, None
         now, before = self.trajectory.now, self._nearest()
-        self._map_period += 0.3 * (min(now - self._mapped_at, _LONGEST_SILENCE) - self._map_period)
+        self._map_intervals.note(now)
         self._mapped_at = now
         self._seen_at = self.trajectory.moment(stamp_of(self.map))
         self._correction = None
@@ -145,20 +164,16 @@ class Senses:
         trajectory = self.trajectory
         if self._is_lost:
             return f"a valid pose from {self._poses.source}"
-        if self._loop.time() - self._posed_at > _silence(trajectory.period):
+        if self._loop.time() - self._posed_at > self._pose_intervals.silence:
             return f"a new pose from {self._poses.source}"
         if self._survey and self._survey.waiting_for:
             return self._survey.waiting_for
-        silence = _silence(self._map_period)
+        silence = self._map_intervals.silence
         if not self.map or frame_of(self.map) != self.frame or trajectory.now - self._mapped_at > silence:
             return f"a new {'scan' if self._survey else 'map'} from {self._sights.source}"
         if abs(trajectory.now - self._seen_at) > _OLDEST + silence:
             return f"a reading of the present: the stamps of {self._sights.source} are far from the poses'"
         return f"a view of the way ahead: {self.blindness}" if self.blindness else ""
-
-
-def _silence(period: float) -> float:
-    return min(max(_SILENCE, 2 * period), _LONGEST_SILENCE)
 
 
 def _obstacles(map: dict[str, Any]) -> Array:

@@ -1,7 +1,5 @@
 """Builds a robot's map: it pairs each reading with the pose of its own time, and localises it."""
 
-import math
-from collections import deque
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,6 +7,7 @@ import numpy as np
 
 import peis
 from peis_components.localisation.localiser import Localiser
+from peis_components.localisation.pairing import Pairing
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.scans import Beams, sweep_of
 from peis_components.localisation.trajectory import Trajectory, stamp_of
@@ -17,9 +16,6 @@ from peis_components.navigation.grid import CELL, Array, OccupancyGrid, inflated
 
 MAP, ODOM = "map", "odom"
 
-_BUSIEST = 0.09  # the least seconds between two readings that are mapped
-_TOGETHER = 0.03  # seconds within which a pose and a ray count as one moment
-_APART = 1.0  # seconds between a reading's stamp and the poses', at which their clocks must differ
 _BODY = 0.85  # of its radius, within which a beam has met the robot itself
 
 
@@ -45,14 +41,17 @@ class Survey:
         self.on_shift: Callable[[Pose], None] = lambda shift: None
         self._grid: OccupancyGrid | None = None
         self._frame = ""
+        self.known: dict[str, Any] = {}  # the last map, as an OccupancyGrid
         self.follow(Trajectory())
 
     def follow(self, trajectory: Trajectory) -> None:
         """Begin, or go on after a pause."""
         self.trajectory = trajectory
-        self.waiting_for = ""
-        self._pending: deque[peis.Tuple] = deque(maxlen=100)
-        self._mapped_at = -math.inf
+        self._pairing = Pairing(trajectory)
+
+    @property
+    def waiting_for(self) -> str:
+        return self._pairing.waiting_for
 
     def note_frame(self, pose: peis.Tuple) -> None:
         self._frame = self._frame or frame_of(pose.value)
@@ -60,35 +59,19 @@ class Survey:
             raise NewFrame
 
     def add(self, reading: peis.Tuple) -> None:
-        self._pending.append(reading)
+        self._pairing.add(reading)
 
     def update(self, is_fix: bool) -> tuple[dict[str, Any], peis.Tuple] | None:
         """Map the newest reading that the poses have caught up with. Return the Navigability, and that reading."""
-        trajectory, newest = self.trajectory, None
-        if not trajectory:
-            self.waiting_for = "a pose"
+        if not (taken := self._pairing.take()):
             return None
-        for t in list(self._pending):
-            start = trajectory.moment(stamp_of(t.value))
-            if abs(start - trajectory.now) > _APART + trajectory.period:
-                self.waiting_for = f"a pose from the time of {t.address}, {_skew(start - trajectory.now)}"
-            end = trajectory.moment(stamp_of(t.value) + sweep_of(t.value))
-            if _TOGETHER < end - trajectory.now < _APART + 2 * trajectory.period:
-                break
-            self._pending.popleft()
-            if trajectory.start - _TOGETHER <= start <= trajectory.now + _TOGETHER:
-                newest = t, start
-        if not newest or 0 < newest[1] - self._mapped_at < _BUSIEST:
-            return None
-        t, self._mapped_at = newest
-        if trajectory.now - self._mapped_at <= _APART + trajectory.period:
-            self.waiting_for = ""
-        return self.ground(t.value, self._mapped_at, is_fix), t
+        t, time = taken
+        return self.ground(t.value, time, is_fix), t
 
     def ground(self, reading: dict[str, Any], time: float, is_fix: bool = False) -> dict[str, Any]:
         """Take a reading of a time in the trajectory, and return the Navigability."""
         sight = self._see(reading, time, is_fix)
-        known = self._grid_at(sight.pose).known()
+        self.known = known = self._grid_at(sight.pose).known()
         return known | {
             "cells": inflated(known["cells"], self.radius / CELL),
             "radius": self.radius,
@@ -140,9 +123,6 @@ def note_pose(trajectory: Trajectory, t: peis.Tuple, now: float) -> bool:
     """Add a tuple's pose, and tell whether it is a known one."""
     pose = Pose.of(t.value)
     if pose.is_known:
+        trajectory.drifts = t.value.get("drifts") is True
         trajectory.add(pose, stamp_of(t.value), now, f"{t.address} in {frame_of(t.value)}")
     return pose.is_known
-
-
-def _skew(seconds: float) -> str:
-    return f"whose stamps are {'ahead of' if seconds > 0 else 'behind'} the poses' by over {_APART:g} s"

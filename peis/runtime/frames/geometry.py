@@ -128,7 +128,18 @@ def _grid(value: Fields, matrix: Matrix) -> Fields:
         row, column = np.nonzero(cells > 0)
         x, y = np.floor(turn @ (column + 0.5, row + 0.5) + shift[:, None]).astype(int)
         np.maximum.at(result, (y, x), cells[row, column])
-    return {"cells": result, "x": float(low[0]), "y": float(low[1])}
+    return {"cells": result, "x": float(low[0]), "y": float(low[1])} | _sight(value, matrix)
+
+
+def _sight(value: Fields, matrix: Matrix) -> Fields:
+    """A robot's map may say where it was last seen from, and what was met then."""
+    fields: dict[str, Any] = {}
+    if "hits" in value:
+        fields["hits"] = _flat(value["hits"], matrix) if len(value["hits"]) else value["hits"]
+    if "pose" in value:
+        pose = _position(dict(zip(("x", "y", "heading"), value["pose"], strict=True)), matrix)
+        fields["pose"] = [pose["x"], pose["y"], pose["heading"]]
+    return fields
 
 
 _KINDS: dict[str, Callable[[Fields, Matrix], Fields]] = {

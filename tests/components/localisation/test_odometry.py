@@ -52,3 +52,10 @@ async def test_the_pose_in_odom_needs_no_fix_and_outlasts_a_restart_of_the_drive
         await asyncio.sleep(2)
     assert (pose["x"], pose["heading"]) == pytest.approx((0.4, 0))
     assert not await ecology.me.find("odometry/pose")
+
+
+def test_a_reset_that_stops_the_wheels_is_coasted_through_for_one_step_only():
+    reckoning = DeadReckoning(track=0.24)
+    for step, total in enumerate([4, 4.05, *[0] * 100]):
+        reckoning.roll(total, total, step / 10)
+    assert reckoning.raw.x == pytest.approx(0.1)

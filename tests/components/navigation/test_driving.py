@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from floors import RADIUS, ROOMS, WALLS, Body, Laser, add_robot, gaps_to, room
+from peis_components.navigation.pushing import is_of
 
 import peis
 from peis.testing import in_memory
@@ -121,7 +122,7 @@ async def with_source(ecology, folder, body, type="Pose", error=0.0, laser=None,
     return await ecology.add("source", source)
 
 
-@pytest.mark.parametrize(("type", "steps"), [("Pose", 1), ("PoseFix", 1), ("PoseFix", 30)])
+@pytest.mark.parametrize(("type", "steps"), [("Pose", 1), ("Pose", 15), ("PoseFix", 1), ("PoseFix", 30)])
 @in_memory
 async def test_a_source_that_corrects_itself_is_believed(ecology, tmp_path, type, steps):
     body = Body(room(4.5, 2), (0.4, 1.4, 0))
@@ -178,3 +179,41 @@ async def test_a_room_that_is_closed_while_it_drives_there_is_not_entered(ecolog
     ecology.me.put("asleep", True)
     await asyncio.sleep(5)
     assert body.clearance([ROOMS["bedroom"]]) > 0
+
+
+@pytest.mark.parametrize("steps", [25, 80])
+@in_memory
+async def test_a_closed_room_holds_where_a_source_that_converges_says_it_is(ecology, tmp_path, steps):
+    body, rules = Body(room(4.5, 2.8), (0.4, 2, 0)), "{private: {forbid: [{type: Going, to: bedroom}]}}"
+    source = await with_source(ecology, tmp_path, body, error=-1, rules=rules, speed=0.25)
+    await ecology.start("job", "Going(of=r, to=4 0.9)")
+    await asyncio.sleep(0.5)
+    for _ in range(steps):
+        source.error += 1 / steps
+        await asyncio.sleep(0.1)
+    await ecology.until("configurator/@task/job", lambda report: report["state"] in ("done", "failed"))
+    assert body.clearance([ROOMS["bedroom"]]) > 0
+
+
+@in_memory
+async def test_an_outage_of_the_laser_does_not_make_it_more_patient_with_the_next(ecology, tmp_path):
+    laser = Laser(7, 0.1)
+    body = await at_full_speed(ecology, tmp_path, "goto", laser)
+    for is_on, seconds in [(False, 2.2), (True, 0.3)] * 2 + [(False, 0.95)]:
+        laser.is_on = is_on
+        await asyncio.sleep(seconds)
+    assert body.velocity == (0, 0)
+
+
+@in_memory
+async def test_a_rule_is_not_blamed_for_a_goal_that_is_outside_the_flat(ecology, tmp_path):
+    rules = "{private: {forbid: [{type: Going, to: bedroom}]}}"
+    await add_robot(ecology, tmp_path, Body(WALLS, (1, 1, 0)), Laser(), rules=rules)
+    await ecology.start("job", "Going(of=r, to=10 10)")
+    report = str(await ecology.task("job", "failed"))
+    assert "there is no way to 10 10" in report and "private" not in report
+
+
+def test_a_pushing_robot_may_touch_only_what_it_pushes():
+    box, points = {"place": [1, 0], "size": [0.3, 0.4, 0.3]}, np.array([(0.85, 0.2), (1.35, 0), (1.2, 0.4), (1.9, 0)])
+    assert is_of(box, np.array([1, 0]), 0.5, points).tolist() == [True, True, False, False]

@@ -55,3 +55,16 @@ async def test_it_stands_while_rooms_matter_and_drives_once_it_is_placed_among_t
     else:
         route = await ecology.until("navigator/route", bool)
         assert route["frame"] == "map" and math.dist(route["points"][0], body.pose[:2]) < 0.2
+
+
+@in_memory
+async def test_a_goal_does_not_move_into_odom_when_the_transform_is_lost(ecology, tmp_path):
+    body = Body(room(8, 2), (1, 1, 0))
+    await add_bare_robot(ecology, tmp_path, body)
+    await ecology.remove("rooms")
+    await ecology.add("origin", FixedTransform(of="r", parent="map", child="odom", x=1, y=1))
+    await ecology.start("job", "Going(of=r, to=5 1)")
+    await ecology.until("drive/velocity", lambda velocity: velocity["linear"] > 0.3)
+    await ecology.remove("origin")
+    await asyncio.sleep(10)
+    assert body.pose[0] < 2.5 and MISSING in (await ecology.me.tasks.report("job")).reason

@@ -94,3 +94,10 @@ def test_a_history_turns_the_shorter_way_and_keeps_ten_seconds():
 def test_a_fixed_transform_turns_as_tf_does():
     quaternion = FixedTransform(parent="a", child="b", roll=0.3, pitch=-1.1, yaw=2)._quaternion()
     assert quaternion == pytest.approx(Rotation.from_euler("xyz", [0.3, -1.1, 2]).as_quat())
+
+
+def test_a_robots_map_takes_its_pose_and_its_hits_along():
+    turned = np.array([[0, -1, 0, 5], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+    grid = {"cells": np.zeros((2, 2), np.int8), "x": 0, "y": 0, "resolution": 1}
+    moved = converted("Grid", grid | {"pose": [1, 0, 0], "hits": np.array([[2.0, 0]])}, [turned])
+    assert [*moved["pose"], *moved["hits"][0]] == pytest.approx([5, 1, np.pi / 2, 5, 2])
