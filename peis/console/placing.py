@@ -73,3 +73,21 @@ class Frames:
             step, frame = (matrix, edge.parent) if frame == edge.child else (inverse(matrix), edge.child)
             whole = step @ whole
         return whole
+
+
+class Track:
+    """Where a robot has lately been drawn, so that a scan can be drawn from where it was taken."""
+
+    def __init__(self) -> None:
+        self._history = History("")
+        self._latest = IDENTITY
+
+    def add(self, x: float, y: float, heading: float, time: object) -> None:
+        rotation = [0, 0, math.sin(heading / 2), math.cos(heading / 2)]
+        self._history.add({"translation": [x, y, 0], "rotation": rotation, "time": time}, stamp=0)
+        self._latest = of_pose(x, y, heading)
+
+    def back_to(self, time: object) -> Matrix | None:
+        """Return the move on the plan from the latest pose to that of a time, if that is known."""
+        then = self._history.at(time, now=0) if isinstance(time, int | float) else None
+        return then @ inverse(self._latest) if isinstance(then, np.ndarray) else None

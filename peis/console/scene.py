@@ -9,8 +9,8 @@ import numpy as np
 
 from peis.console import placing, room_names, shapes
 from peis.console.panels.sheet import Facts, Sheet
-from peis.console.placing import IDENTITY, Frames
-from peis.ontology.frames import BASE, FRAME, MAP, Edge
+from peis.console.placing import IDENTITY, Frames, Track
+from peis.ontology.frames import BASE, FRAME, MAP, ODOM, Edge
 from peis.reasons import duration
 from peis.runtime.frames.geometry import Matrix, converted
 from peis.runtime.member.subscription import Tuple
@@ -53,6 +53,8 @@ class Scene:
     def __init__(self) -> None:
         self._done: dict[tuple[object, ...], tuple[Tuple, Any, str]] = {}  # what came of a value, or why nothing
         self._trails: dict[str, tuple[str, deque[tuple[int, int]]]] = {}  # each with its frame
+        self._tracks: dict[str, Track] = {}
+        self._last_scans: dict[str, Reading] = {}  # by address
         self._bounds = np.empty((0, 2))
 
     def draw(self, readings: Readings, from_panels: Sheet, states: Mapping[str, str]) -> Facts:
@@ -158,6 +160,7 @@ class Scene:
             if name not in robots and (pose := self._placed_pose(name, reading)):
                 robots[name] = self._robot(name, reading, pose, states)
         self._trails = {name: trail for name, trail in self._trails.items() if name in robots}
+        self._tracks = {name: track for name, track in self._tracks.items() if name in robots}
         return [robots[name] for name in sorted(robots)]
 
     def _placed_pose(self, name: str, reading: Reading) -> _Pose | None:
@@ -174,6 +177,7 @@ class Scene:
         (x, y, heading), shown_in = pose, MAP if frames.is_in_map else _frame(reading)
         if heading is not None:
             frames.pin(BASE, placing.of_pose(x, y, heading))
+            self._tracks.setdefault(name, Track()).add(x, y, heading, _fields(reading).get("time"))
 
         place = round(100 * x), round(-100 * y)
         if name not in self._trails or self._trails[name][0] != shown_in:
@@ -218,7 +222,8 @@ class Scene:
 
     def _scans(self, readings: list[Reading], is_faded: Mapping[str, bool]) -> list[tuple[Facts, Any]]:
         scans = []
-        for reading, where in self._placed(readings):
+        for newest, at_the_latest_pose in self._placed(readings):
+            reading, where = self._as_taken(newest, at_the_latest_pose)
             if (points := self._once(shapes.rays, reading, "LaserScan", where)) is not None:
                 (x, y), *hits = points.round().astype(int).tolist()
                 robot, dots = self._whose(reading), "".join(f"M{x} {y}h0" for x, y in hits)
@@ -226,7 +231,18 @@ class Scene:
                 scan = {"dots": dots, "faded": faded, "origin": None if robot in is_faded else {"x": x, "y": y}}
                 scans.append((scan, points))
                 self._sheet.explain("laser scan", "scan", "", reading.update.owner)
+        self._last_scans = {each.update.address: each for each in readings}
         return scans
+
+    def _as_taken(self, scan: Reading, where: Matrix) -> tuple[Reading, Matrix]:
+        """Place a scan by the pose of its own time. If the poses have not reached that, take the scan before."""
+        track, earlier = self._tracks.get(self._whose(scan)), self._last_scans.get(scan.update.address, scan)
+        if not track or _frame(scan) in (MAP, ODOM):
+            return scan, where
+        for each in (scan, earlier):
+            if _frame(each) == _frame(scan) and (move := track.back_to(_fields(each).get("time"))) is not None:
+                return each, move @ where
+        return scan, where
 
     def _lines(self, readings: Readings, kind: str, draw: Callable[[Any], Any], meaning: str, shape: str) -> list[Any]:
         lines = []

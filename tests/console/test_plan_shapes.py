@@ -182,3 +182,14 @@ def test_a_misshapen_value_costs_only_itself(value):
     bad = {each: [reading(f"bad/{each}", value)] for each in types}
     scene = drawn(Position=[reading("bad/pose", value), pose("good", 1, 1)], **bad)
     assert len(scene["robots"]) == 1 and len(scene["notes"]) == 7
+
+
+@pytest.mark.parametrize(
+    ("times", "hit"), [((1, 1.5), "M141 -141h0"), ((1.5, 2.5), "M141 -141h0"), ((8, 9), "M0 -200h0")]
+)
+def test_a_scan_is_drawn_from_the_pose_of_its_own_time(times, hit):
+    scene, empty = Scene(), {each: [] for each in ("Rooms", "Grid", "Path", "Transform", "CameraFrame", "Panels")}
+    for turned, time in enumerate(times):
+        now = reading("a/pose", {"x": 0, "y": 0, "heading": turned * QUARTER, "time": 1 + turned}, of="r")
+        facts = scene.draw(empty | {"Position": [now], "LaserScan": [scan(time=time)]}, Sheet(), {})
+    assert [each["dots"] for each in facts["scans"]] == [hit]
