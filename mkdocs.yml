@@ -78,6 +78,7 @@ nav:
           - how-to/ask-a-person.md
           - how-to/tell-a-person.md
           - how-to/recognise-smells.md
+          - how-to/find-objects.md
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md
           - how-to/simulate-your-flat.md

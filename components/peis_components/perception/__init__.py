@@ -1,6 +1,7 @@
-"""Features of an object and of what a push does to it, from images. Nothing here needs an ecology."""
+"""The objects in a depth image, their features, and what a push does to them. Nothing here needs an ecology."""
 
 from peis_components.perception.motion import EFFECT_FEATURES, LostTrack, effect_features
+from peis_components.perception.segmentation import objects
 from peis_components.perception.shape import OBJECT_FEATURES, BlindCamera, EmptyScene, Sighting, sight
 
 __all__ = [
@@ -11,5 +12,6 @@ __all__ = [
     "LostTrack",
     "Sighting",
     "effect_features",
+    "objects",
     "sight",
 ]

@@ -1,16 +1,14 @@
 """The object on a table, from a depth image and its intensity image."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from skimage.measure import label, regionprops
 from sklearn.cluster import MeanShift
 from sklearn.linear_model import RANSACRegressor
 
-Array = NDArray[Any]
+from peis_components.perception.cloud import SAMPLE, Array, axes_about, back_project, thinned
 
 _REGION = (
     *("area", "area_convex", "eccentricity", "equivalent_diameter_area", "euler_number", "extent", "area_filled"),
@@ -21,7 +19,6 @@ OBJECT_FEATURES = ("curvature_major", "curvature_minor", *_REGION)
 _ABOVE = 0.007  # metres above the table at which an object starts
 _SMALLEST = 60  # pixels
 _WIDEST = 0.15  # metres from an object's middle to its edge
-_SAMPLE = 400  # points that are enough for a plane or a cluster
 
 
 class EmptyScene(ValueError):
@@ -44,9 +41,9 @@ def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
     if depth.ndim != 2 or intensity.shape[:2] != depth.shape or projection.shape != (3, 4):
         raise ValueError("a depth frame is a depth and an intensity image of one size, and a 3 by 4 projection")
     is_known = np.isfinite(depth) & (depth > 0)
-    if is_known.sum() < _SAMPLE:
+    if is_known.sum() < SAMPLE:
         raise BlindCamera("the camera sees no surface")
-    points = _points(np.where(is_known, depth, np.nan), projection)
+    points = back_project(np.where(is_known, depth, np.nan), projection)
     on_table = _table_frame(points, is_known, projection)
     raised = on_table[..., 2] > _ABOVE
     solid = _despeckled(raised) & raised
@@ -65,32 +62,18 @@ def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
     return Sighting(features, np.median(points[surface], axis=0), mask)
 
 
-def _points(depth: Array, projection: Array) -> Array:
-    rows, columns = np.indices(depth.shape)
-    scaled = np.stack([columns * depth, rows * depth, depth], axis=-1) * np.linalg.norm(projection[2, :3])
-    return np.asarray((scaled - projection[:, 3]) @ np.linalg.inv(projection[:, :3]).T)
-
-
-def _thinned(points: Array) -> Array:
-    return points[np.random.default_rng(0).permutation(len(points))[:_SAMPLE]]
-
-
 def _table_frame(points: Array, is_known: Array, projection: Array) -> Array:
     """Fit the table by RANSAC, and return the points with z as their height above it."""
     camera = -np.linalg.solve(projection[:, :3], projection[:, 3])
-    axes = _frame(-projection[2, :3])  # no table is edge-on to the camera, so here it is a function of x and y
-    sample = _thinned(points[is_known] - camera) @ axes.T
+    axes = axes_about(-projection[2, :3])  # no table is edge-on to the camera, so here it is a function of x and y
+    sample = thinned(points[is_known] - camera) @ axes.T
     ransac = RANSACRegressor(residual_threshold=_ABOVE / 1.5, random_state=0)
     try:
         plane = ransac.fit(sample[:, :2], sample[:, 2]).estimator_
     except ValueError:
         raise BlindCamera("the camera sees no table") from None
     origin = camera + plane.intercept_ * axes[2]
-    return np.asarray((points - origin) @ _frame(np.array([*-plane.coef_, 1]) @ axes).T)
-
-
-def _frame(up: Array) -> Array:
-    return np.vstack([np.linalg.svd(up[None])[2][1:], up / np.linalg.norm(up)])
+    return np.asarray((points - origin) @ axes_about(np.array([*-plane.coef_, 1]) @ axes).T)
 
 
 def _despeckled(mask: Array) -> Array:
@@ -106,7 +89,7 @@ def _has_blind_spot(depth: Array) -> bool:
 
 
 def _largest_cluster(points: Array, solid: Array) -> Array:
-    sample = _thinned(points[solid][:, :2])
+    sample = thinned(points[solid][:, :2])
     clusters = MeanShift(bandwidth=_WIDEST, seeds=sample[:8]).fit(sample)
     middle = clusters.cluster_centers_[np.bincount(clusters.labels_).argmax()]
     return np.asarray(solid & (np.linalg.norm(points[..., :2] - middle, axis=-1) < _WIDEST))

@@ -1,0 +1,53 @@
+"""Where one object ends and another begins in a depth image: at a jump in depth, or in a concave crease."""
+
+import math
+
+import cv2
+import numpy as np
+
+from peis_components.perception.cloud import Array
+
+_SPAN = 0.008  # metres to each side over which a crease is measured, if the noise allows
+_CREASE = math.radians(40)  # the bend that is surely a crease
+_GRAZING = math.tan(math.radians(80))  # depth cameras see no surface at a steeper angle, so it is a jump
+_DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
+
+
+def edge_strength(points: Array, noise: Array, focal: float) -> Array:
+    """Rate each pixel: 0 on a flat or convex surface, and 1 or more on a sure edge. `noise` is that of its depth."""
+    return np.asarray(np.maximum(_jumps(points[..., 2], noise, focal), _creases(points, noise, focal)))
+
+
+def _shifted(image: Array, rows: int, columns: int) -> Array:
+    reach = max(abs(rows), abs(columns))
+    padded = np.pad(image, [(reach, reach)] * 2 + [(0, 0)] * (image.ndim - 2), constant_values=np.nan)
+    return padded[reach + rows :, reach + columns :][: image.shape[0], : image.shape[1]]
+
+
+def _jumps(depth: Array, noise: Array, focal: float) -> Array:
+    """Rate each pixel by its step in depth to a neighbour, against the most that a surface could make."""
+    steps = [np.abs(_shifted(depth, *offset) - depth) for offset in ((0, 1), (1, 0), (0, -1), (-1, 0))]
+    ratio = np.fmax.reduce(steps) / (_GRAZING * depth / focal + noise)
+    return np.asarray(np.clip(np.nan_to_num(2 * ratio - 1), 0, 1))
+
+
+def _creases(points: Array, noise: Array, focal: float) -> Array:
+    """Rate each pixel by how far the surface bends towards the camera on both sides of it."""
+    span = np.nanmedian(np.maximum(_SPAN, 5 * noise) * focal / points[..., 2])
+    points = points.astype(np.float32)
+    bend = np.zeros(noise.shape, np.float32)
+    for rows, columns in _DIRECTIONS:
+        reach = max(2, round(span / math.hypot(rows, columns)))
+        before = _unit(_shifted(points, -rows * reach, -columns * reach) - points)
+        after = _unit(_shifted(points, rows * reach, columns * reach) - points)
+        angle = np.arccos(np.clip(-_dot(before, after), -1, 1))
+        bend = np.fmax(bend, np.where(_dot(before + after, points) < 0, angle, 0))
+    return np.asarray(np.clip(cv2.GaussianBlur(bend, (3, 3), 0) / _CREASE, 0, 2))
+
+
+def _dot(first: Array, second: Array) -> Array:
+    return np.asarray(np.einsum("...i,...i", first, second))
+
+
+def _unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.sqrt(_dot(vectors, vectors))[..., None])
