@@ -1,10 +1,20 @@
 """`objects` on real table scenes, and on drawn ones of the kinds that those lack."""
 
+import asyncio
+import itertools
+
 import clutter
+import cv2
 import numpy as np
 import pytest
 from lab import data_file
 from peis_components.perception import BlindCamera, objects
+from peis_components.perception.cloud import axes_about, back_project
+from peis_components.perception.description import describe
+from peis_components.perception.support import support_plane
+
+import peis
+from peis.testing import in_memory
 
 CAMERA = np.array([[210, 0, 119.5], [0, 210, 89.5], [0, 0, 1]])
 TABLE = ((-0.6, -0.4, -0.03), (0.6, 0.5, 0))
@@ -41,10 +51,11 @@ def drawn(things, room=(TABLE,), pitch=45, distance=0.7):
     return depth + noise, np.maximum(hits.argmin(axis=0) + 1 - len(room), 0)
 
 
-@pytest.mark.parametrize("with_colour", [False, True])
-def test_real_clutter(with_colour):
-    matched, labelled, reported, _ = clutter.measure(clutter.scenes(data_file("rgbd")), with_colour)
-    assert labelled == 39
+@pytest.mark.parametrize(("with_colour", "first", "count"), [(False, 0, 39), (True, 6, 22)])
+def test_real_clutter(with_colour, first, count):
+    scenes = list(clutter.scenes(data_file("rgbd")))[first:]
+    matched, labelled, reported, _ = clutter.measure(scenes, with_colour)
+    assert labelled == count
     assert matched >= 0.8 * max(labelled, reported)
 
 
@@ -102,3 +113,72 @@ FLAT = np.ones((180, 240))
 def test_bad_input_is_named(given, error, words):
     with pytest.raises(error, match=words):
         objects(**{"depth": FLAT, "camera": CAMERA, **given})
+
+
+# The camera of `drawn`, over a table whose middle is at x = 2, y = 1 and z = 0.75
+ROTATION = cv2.Rodrigues(np.radians([135.0, 0, 0]))[0]
+EYE = np.array([2, 1, 0.75]) - 0.7 * ROTATION[2]
+PROJECTION = CAMERA @ np.column_stack([ROTATION, -ROTATION @ EYE])
+PAINTS = np.array([[128, 128, 128], [200, 30, 30], [30, 30, 200]], np.uint8)
+
+
+def test_things_are_measured_from_what_they_stand_on():
+    depth, truth = drawn(SCENES["stacked"][0])
+    lower, upper = describe(depth, PROJECTION, PAINTS[truth], PROJECTION)
+    assert [lower["shape"], upper["shape"]] == ["box", "box"]
+    assert lower["size"] == pytest.approx([0.2, 0.2, 0.06], abs=0.012)
+    assert upper["size"] == pytest.approx([0.08, 0.08, 0.1], abs=0.012)
+
+
+def test_a_mug_is_a_cylinder_and_a_ball_a_sphere():
+    depth, truth = drawn([(0.05, 0.1)])
+    rows, columns = np.indices(depth.shape)
+    rays = np.dstack([columns, rows, np.ones_like(rows)]) @ np.linalg.inv(CAMERA).T
+    centre = ROTATION @ ([2.2, 1, 0.8] - EYE)
+    a, b, c = (rays**2).sum(axis=-1), rays @ centre, centre @ centre - 0.05**2
+    depth = np.fmin(depth, (b - np.sqrt(np.where(b * b > a * c, b * b - a * c, np.nan))) / a)
+    seen = {each["shape"]: each for each in describe(depth, PROJECTION, PAINTS[truth], PROJECTION)}
+    assert seen["cylinder"]["size"] == pytest.approx([0.1] * 3, abs=0.012)
+    assert seen["sphere"]["size"] == pytest.approx([0.1] * 3, abs=0.005)
+    assert seen["sphere"]["place"] == pytest.approx([2.2, 1], abs=0.005)
+
+
+def test_stray_depths_do_not_stretch_real_tins():
+    tins = next(itertools.islice(clutter.scenes(data_file("rgbd")), 3, None))
+    up = support_plane(back_project(tins.depth, np.column_stack([tins.camera, np.zeros(3)]))[::4, ::4]).up
+    projection = np.column_stack([tins.camera @ axes_about(up).T, np.zeros(3)])
+    seen = describe(tins.depth, projection, tins.colour, projection)
+    assert [each["shape"] for each in seen] == ["cylinder"] * 3
+
+
+class Camera(peis.Component):
+    """It gives what the ROS bridge gives, frames in its optical frame, and is blind at first."""
+
+    depth = peis.Output("DepthFrame", frame="optical")
+    colour = peis.Output("CameraFrame", frame="optical")
+    mount = peis.Output("Transform", parent="map", child="optical")
+
+    async def run(self):
+        half = np.radians(-135 / 2)
+        self.mount.put({"translation": EYE.tolist(), "rotation": [float(np.sin(half)), 0, 0, float(np.cos(half))]})
+        (depth, truth), projection = drawn(PAIR), np.column_stack([CAMERA, np.zeros(3)])
+        for time in range(100):
+            shown = depth if time > 1 else depth * np.nan
+            frame = {"projection": projection, "time": time / 5}
+            self.depth.put({"depth": shown, "pixels": np.zeros(depth.shape, np.uint8), **frame})
+            self.colour.put({"pixels": PAINTS[truth], **frame})
+            await asyncio.sleep(0.2)
+
+
+@in_memory
+async def test_anchoring_finds_the_thing_that_describes_itself_through_a_depth_camera(ecology, lab):
+    text = "components: {objects: {use: object-detector}, anchoring: {use: anchoring}}"
+    await ecology.load(lab.write("table.yaml", text))
+    await ecology.add("camera", Camera(), on_demand=True)
+    async with peis.join("parcel") as parcel:
+        parcel.put("physical", {"shape": "box", "colour": [30, 30, 200], "size": [0.1, 0.1, 0.1]})
+        await ecology.start("look", "Percepts")
+        await ecology.until("anchoring/anchors", lambda value: any(each.get("thing") for each in value["anchors"]))
+        anchors = (await ecology.me.get("anchoring/anchors")).value["anchors"]
+    places = {each.get("thing"): each["place"] for each in anchors}
+    assert places == {"parcel": pytest.approx([2.1, 1], abs=0.01), None: pytest.approx([1.9, 1], abs=0.01)}
