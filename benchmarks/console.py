@@ -17,7 +17,7 @@ from browser import chromium
 from scale import missed, report
 
 ROUNDS = 20
-FORGOTTEN = 60  # seconds
+FORGOTTEN = int(sys.argv[1]) if sys.argv[1:] else 60  # seconds
 HERE = Path(__file__).parent.absolute()
 
 # It answers each line with the time at which it made the change that the line asks for.
