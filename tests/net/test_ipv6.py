@@ -104,6 +104,9 @@ def test_the_console_answers_at_its_own_addresses_however_they_are_spelt(lan):
     wait_for(lambda: status("fd77::1") == status("fe80::ff:fe00:1%eth0") == "200")
     assert status("10.77.0.1", "10.77.0.1") == status("FD77:0:0::1") == status("fd77::1", "[fd99::1]") == "200"
     assert status("fd77::1", "[fd77::9]:7441") == "403"
+    hub.run("ip", "address", "add", "fe80::99/64", "dev", "eth0", "nodad")
+    hub.run("ip", "address", "add", "10.77.0.99/24", "dev", "eth0")
+    wait_for(lambda: status("fe80::99%eth0") == status("10.77.0.99", "10.77.0.99") == "200")
 
 
 def test_a_broker_is_reached_over_ipv6(lan, lab):

@@ -105,7 +105,8 @@ class Gatekeeper:
     def _misdirection(self, request: HTTPConnection) -> str | None:
         host = request.headers.get("host", "").lower()
         name, _, port = host.rpartition(":")
-        if _plain(name if port.isdecimal() else host) not in self._hosts:
+        arrived_at = request.scope.get("server") or ("localhost",)  # the machine may have gained it since we began
+        if _plain(name if port.isdecimal() else host) not in {*self._hosts, _plain(arrived_at[0])}:
             return "The console does not answer to this host name. Allow it with --allow-host."
         if request.headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}"):
             return "The request comes from another site."
