@@ -125,6 +125,7 @@ class Connection:
 
     now = _on_the_loop(Member.now)
     put = _on_the_loop(Member.put)
+    is_read = _on_the_loop(Member.is_read)
     command = _on_the_loop(Member.command)
     save = _waiting(Member.save)
     emit = _waiting(Member.emit)
