@@ -88,7 +88,8 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
     await is_value(me, "front door/state", False)
     home.zigbee.set_online("front door", False)
     await state_is(me, "front door", "waiting")
-    home.set_time("2030-10-28 23:00")
+    await home.pass_by("2030-10-28 22:15:30")  # so that the journal has the outage before the next jump
+    await home.pass_by("2030-10-28 22:59:56")  # each process sees a faked jump in its own time, so none may start it
     await eventually(lambda: any(each["who"] == "task lock-up" for each in audited()))
     await home.pass_by("2030-10-28 23:09")
     home.set_time("2030-10-28 23:10:05")
