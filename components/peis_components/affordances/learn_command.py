@@ -42,7 +42,7 @@ def show_scores(summaries: Mapping[str, Mapping[str, Any]], measure: str, beside
 
 def learn(
     file: Annotated[
-        Path, typer.Argument(help="A table with the columns object, label if you have it, in_* and out_*.")
+        Path, typer.Argument(help="A table with the columns object, in_* and out_*, and perhaps action and label.")
     ],
     classes: Annotated[int | None, typer.Option(min=2, max=100, help="Default: voted.")] = None,
     method: Annotated[Literal["default", "paper"], typer.Option(help="Which learner to save.")] = "default",
@@ -54,56 +54,82 @@ def learn(
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="Needed only where the table is ambiguous.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score the learners on your table, leaving each object out in turn; then train one on all of it."""
-    import numpy as np
-
-    from peis_components.learning import AffordanceLearner, CrossModalLVQ, save
-    from peis_components.learning.evaluation import KMeansBaseline, evaluate
+    """Score the learners on your table, leaving each object out in turn; then train one for each action."""
+    from peis_components.learning import AffordanceModel, save
     from peis_components.learning.plots import MARK, draw_curves
+    from peis_components.learning.scoring import Scores, encoded
     from peis_components.tables.episodes import read_episodes
 
-    episodes, ins, outs = read_episodes(file, encoding, decimal, lambda line: print(f"note: {line}", file=sys.stderr))
+    table, ins, outs = read_episodes(file, encoding, decimal, _note)
     model = model or Path(f"{file.stem}.npz")
     plot = plot or Path(f"{file.stem}.png")
     if plot.suffix.lower() != ".png" or plot.resolve() == model.resolve():
         raise peis.Invalid("--plot must be a .png, and another file than --model")
     check_ours(model, b"class_centres.npy")
     check_ours(plot, MARK)
-    learners = {
-        "default": AffordanceLearner(classes, random_state=seed),
-        "paper": CrossModalLVQ(classes, random_state=seed),
-    }
+    trained = AffordanceModel(method, classes, random_state=seed)
+    has_labels = any(any(tries.labels) for tries in table.values())
+    episodes = {}
     try:
-        trained = learners[method].fit(episodes.X, episodes.Y)
+        for action, tries in table.items():
+            named = trained.fit(action, tries.inputs, tries.outputs)[action]
+            episodes[action] = encoded(
+                named, tries.objects, tries.inputs, tries.outputs, tries.labels if has_labels else None
+            )
+        scores = Scores(trained, episodes, trials, seed, progress)
     except ValueError as error:
         raise peis.Invalid(f"{file}: {error}") from None
-    kinds = set() if episodes.labels is None else set(episodes.labels) - {""}
-    methods: dict[str, Any] = {type(each).__name__: each for each in learners.values()}
-    methods["k-means, logistic regression"] = KMeansBaseline(classes or len(kinds) or trained.n_classes_)
-    results = evaluate(methods, episodes, trials, checkpoints=8, seed=seed, track=progress)
+    for action in sorted(table.keys() - scores.by_action.keys()):
+        _note(f"{action} is learned but not scored, as it has only one object or no labels")
 
-    count, objects = len(episodes.X), len(set(episodes.objects))
-    measure = "accuracy" if kinds else "agreement"
+    measure = "accuracy" if has_labels else "agreement"
     try:
         save(trained, model)
-        draw_curves(results, 2 * (count - count // min(objects, 20)), file.name, measure, plot)
+        draw_curves(scores.overall, scores.steps, file.name, measure, plot)
     except OSError as error:
         raise peis.Error(f"cannot write {error.filename or 'the results'}: {error.strerror}") from None
-    summaries = {name: each.summary for name, each in results.items()}
+    actions = {
+        action: {
+            "rows": len(tries.objects),
+            "classes": trained[action].learner.n_classes_,
+            "methods": {name: each.summary for name, each in scores.by_action.get(action, {}).items()},
+        }
+        for action, tries in table.items()
+    }
+    facts = {
+        "rows": sum(len(tries.objects) for tries in table.values()),
+        "objects": len({name for tries in table.values() for name in tries.objects}),
+        "inputs": ins,
+        "outputs": outs,
+        "measure": measure,
+        "methods": {name: each.summary for name, each in scores.overall.items()},
+        "commonest": scores.commonest,
+        "classes": sum(each.learner.n_classes_ for each in trained.values()),
+        "actions": {action: each for action, each in actions.items() if action},
+        "model": str(model),
+        "plot": str(plot),
+    }
     if as_json:
-        facts = {"rows": count, "objects": objects, "inputs": ins, "outputs": outs, "measure": measure}
-        facts |= {"methods": summaries, "classes": trained.n_classes_, "model": str(model), "plot": str(plot)}
         print(json.dumps(facts))
-        return
-    print(f"{count:,} episodes of {objects} objects, with {len(ins)} object and {len(outs)} effect features")
-    show_scores(summaries, measure)
-    if episodes.labels is None:
-        print("With no labels, a prediction counts if the effect that came is of the predicted class.")
-        commonest = np.bincount(trained.classify_effect(episodes.Y)).max()
-        print(f"Always giving the commonest class scores {commonest / count:.1%}.")
     else:
-        shares = [(episodes.labels == each).sum() for each in kinds]
-        print(
-            f"Always giving the commonest label scores {max(shares) / sum(shares):.1%}. More classes, K, score higher."
-        )
-    print(f"saved {type(trained).__name__}, with {trained.n_classes_} classes, in {model}; the curves are in {plot}")
+        _report(facts, "CrossModalLVQ" if method == "paper" else "AffordanceLearner")
+
+
+def _note(line: str) -> None:
+    print(f"note: {line}", file=sys.stderr)
+
+
+def _report(facts: dict[str, Any], kind: str) -> None:
+    features = f"{len(facts['inputs'])} object and {len(facts['outputs'])} effect features"
+    print(f"{facts['rows']:,} episodes of {facts['objects']} objects, with {features}")
+    show_scores(facts["methods"], facts["measure"])
+    if facts["measure"] == "agreement":
+        print("With no labels, a prediction counts if the effect that came is of the predicted class.")
+        print(f"Always giving the commonest class scores {facts['commonest']:.1%}.")
+    else:
+        print(f"Always giving the commonest label scores {facts['commonest']:.1%}. More classes, K, score higher.")
+    for action, each in facts["actions"].items():
+        score = f", {facts['measure']} {each['methods'][kind]['score']:.1%}" if each["methods"] else ""
+        print(f"  {action}: {each['rows']:,} episodes, {each['classes']} classes{score}")
+    what = f"one {kind} for each action" if facts["actions"] else f"{kind}, with {facts['classes']} classes,"
+    print(f"saved {what} in {facts['model']}; the curves are in {facts['plot']}")

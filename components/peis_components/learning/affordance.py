@@ -52,6 +52,12 @@ class AffordanceLearner(OnlineLearner):
         Prototypes.add(self.state_, objects, effects)
         self.state_["seen"] += len(objects)
 
+    def _widen(self, objects: int, effects: int) -> None:
+        state = self.state_
+        state["means"] = self._padded(state["means"], objects, effects)
+        state["object_scatter"] = np.pad(state["object_scatter"], (0, objects))
+        state["effect_scatter"] = np.pad(state["effect_scatter"], (0, effects))
+
     def _standard_objects(self, objects: Array) -> Array:
         mean, scale = (each[: self.n_features_in_] for each in Prototypes(self.state_).scale())
         return np.asarray(((objects - mean) * scale).clip(-1e6, 1e6))

@@ -104,6 +104,15 @@ class CrossModalLVQ(OnlineLearner):
         for row in self._standard(objects, effects):
             self._step(row[: objects.shape[1]], row[objects.shape[1] :])
 
+    def _widen(self, objects: int, effects: int) -> None:
+        state = self.state_
+        for key in ("low", "high"):
+            state[key] = self._padded(state[key], objects, effects)
+        for key, count in (("objects", objects), ("effects", effects)):
+            state[key] = np.pad(state[key], ((0, 0), (0, count)), constant_values=-0.5)  # where a range begins
+        relevance = np.pad(state["relevance"], (0, objects), mode="mean")
+        state["relevance"] = relevance / relevance.sum()
+
     def _learn_afresh(self, objects: Array, effects: Array) -> None:
         rows = np.tile(self._standard(objects, effects), (self.epochs, 1))
         self.state_["steps"][1] = len(rows)

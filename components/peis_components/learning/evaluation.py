@@ -1,6 +1,6 @@
 """Scores learners on objects that they have not seen, as they learn."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from peis_components.learning import OLVQ1, AffordanceLearner, CrossModalLVQ
 from peis_components.learning.clustering import Array
 
-_FOLDS = 20
+FOLDS = 20
 
 
 @dataclass
@@ -25,6 +25,15 @@ class Episodes:
     X: Array
     Y: Array
     labels: Array | None = None  # "" where there is none
+
+    @property
+    def scored(self) -> int:
+        """How many of them count in a score."""
+        return len(self.X) if self.labels is None else int(np.count_nonzero(self.labels))
+
+    @property
+    def most_checkpoints(self) -> int:
+        return max(1, len(self.X) // 5)
 
 
 @dataclass
@@ -46,6 +55,12 @@ class Result:
     @property
     def summary(self) -> dict[str, float | None]:
         return {"score": self.score, "error": self.error, "k": float(self.classes.mean())}
+
+
+def pooled(results: Sequence[Result], weights: Sequence[int]) -> Result:
+    """Average the results of one method on several sets of episodes, which were scored at the same points."""
+    scores = np.average([each.scores for each in results], axis=0, weights=weights)
+    return Result(results[0].progress, scores, np.concatenate([each.classes for each in results]))
 
 
 class KMeansBaseline:
@@ -90,17 +105,16 @@ def evaluate(
     With labels, a class counts as the commonest label of its training samples, so more classes score higher.
     Without, a prediction is right if the effect that came is of the predicted class.
     """
-    folds = np.unique(episodes.objects, return_inverse=True)[1] % _FOLDS
+    folds = np.unique(episodes.objects, return_inverse=True)[1] % FOLDS
     runs = [(trial, fold) for trial in range(trials) for fold in np.unique(folds)]
     work = (delayed(_fold)(methods, episodes, folds == fold, checkpoints, [seed, trial, fold]) for trial, fold in runs)
     outcomes = list(track(Parallel(jobs, return_as="generator")(work), len(runs)))
-    scored = len(folds) if episodes.labels is None else np.count_nonzero(episodes.labels)
     results = {}
     for name, method in methods.items():
         right = np.array([each[name][0] for each in outcomes]).reshape(trials, len(runs) // trials, -1).sum(axis=1)
         progress = np.arange(1, right.shape[1] + 1) / right.shape[1]
         classes = np.array([each[name][1] for each in outcomes])
-        results[name] = Result(progress, right / scored, classes, is_supervised=isinstance(method, OLVQ1))
+        results[name] = Result(progress, right / episodes.scored, classes, is_supervised=isinstance(method, OLVQ1))
     return results
 
 
@@ -121,7 +135,7 @@ def _fold(
                 outcomes[name] = [_right(method, episodes, train, is_test)], method.n_classes_
                 continue
             model = clone(method.learner if isinstance(method, Sorted) else method).set_params(random_state=own_seed)
-            parts = np.array_split(np.arange(len(stream)), min(checkpoints, 2 * len(X) // 10 or 1))
+            parts = np.array_split(np.arange(len(stream)), min(checkpoints, episodes.most_checkpoints))
             if isinstance(model, CrossModalLVQ):
                 model.set_params(n_steps=len(stream))
             batches = [stream[part[is_new[part]] if isinstance(model, AffordanceLearner) else part] for part in parts]

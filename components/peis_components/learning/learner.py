@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state
 from peis_components.learning.clustering import Array, centres_of, squared_distances
 
 MOST_FEATURES = 2000
-_LARGEST = 1e100  # whose square is still a number
+LARGEST = 1e100  # whose square is still a number
 
 
 @dataclass
@@ -39,8 +39,8 @@ def table(values: ArrayLike, what: str, width: int | None = None) -> Array:
         )
     if width not in (None, rows.shape[1]):
         raise ValueError(f"there are {rows.shape[1]} {what} features, and the model has learned from {width}")
-    if not np.abs(rows).max() < _LARGEST:
-        row, column = np.argwhere(~(np.abs(rows) < _LARGEST))[0]
+    if not np.abs(rows).max() < LARGEST:
+        row, column = np.argwhere(~(np.abs(rows) < LARGEST))[0]
         value = rows[row, column]
         raise ValueError(f"{what} feature {column} of row {row} is {'NaN' if np.isnan(value) else value}")
     return rows
@@ -114,6 +114,12 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         return np.arange(self._classes()[1].max() + 1)
 
     @property
+    def class_effects_(self) -> dict[int, Array]:
+        """The mean effect of each class."""
+        _, numbers, centres = self._classes()
+        return dict(zip(numbers.tolist(), centres, strict=True))
+
+    @property
     def n_classes_(self) -> int:
         return len(self._classes()[1])
 
@@ -143,6 +149,14 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         self._derived: dict[str, Any] = {}
         return self
 
+    def widen(self, objects: int, effects: int) -> None:
+        """Add this many features at the end of each kind, as if they had been 0 in every sample so far."""
+        self._check_fitted()
+        self._widen(objects, effects)
+        self.state_["widths"] = self.state_["widths"] + (objects, effects)
+        self.state_["class_centres"] = np.pad(self.state_["class_centres"], ((0, 0), (0, effects)))
+        self._derived.clear()
+
     @abstractmethod
     def maps(self) -> Maps: ...
 
@@ -154,6 +168,9 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _learn(self, objects: Array, effects: Array) -> None: ...
+
+    @abstractmethod
+    def _widen(self, objects: int, effects: int) -> None: ...
 
     def _learn_afresh(self, objects: Array, effects: Array) -> None:
         self._learn(objects, effects)
@@ -195,6 +212,11 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
             "class_centres": np.zeros((0, effects.shape[1])),
         }
         self.adopt(self._blank(*widths, np.random.default_rng(seed)) | shared)
+
+    def _padded(self, rows: Array, objects: int, effects: int) -> Array:
+        """Add zeros after each kind of feature, in rows that hold both."""
+        places = [self.n_features_in_] * objects + [rows.shape[-1]] * effects
+        return np.insert(rows, places, 0, axis=-1)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "state_"):

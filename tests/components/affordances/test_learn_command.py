@@ -44,3 +44,22 @@ def test_real_taps_without_their_labels(lab):
     result = lab.json("learn", table, "--classes", 2, "--trials", 1, "--method", "paper")
     assert (result["rows"], result["measure"]) == (107, "agreement")
     assert isinstance(learning.load(lab.folder / "taps.npz"), learning.CrossModalLVQ)
+
+
+ACTIONS = "object,action,in_shape,in_grip,out_far,out_sound\n" + "".join(
+    f"{shape} {n},push,{shape},,{far + n / 100},{sound}\n{shape} {n},lift,{shape},{n},{1 - far + n / 100},\n"
+    for shape, far, sound in (("ball", 1, "none"), ("box", 0, "scrape"))
+    for n in range(4)
+)
+
+
+def test_each_action_gets_a_model_of_the_columns_that_it_fills(lab):
+    table = ACTIONS.replace("push,box", "Push ,BOX", 1) + "cup,,cup,1,1,none\ncup,shake,cup,1,1,none\n"
+    result = lab.json("learn", lab.write("a.csv", table), "--trials", 1, "--classes", 2)
+    assert result["methods"]["AffordanceLearner"]["score"] == 1
+    assert {action: each["rows"] for action, each in result["actions"].items()} == {"lift": 8, "push": 8, "shake": 1}
+    model = learning.load_model(lab.folder / "a.npz")
+    assert list(model.predict({"shape": "ball"})) == ["push"]
+    said = model.predict({"shape": "ball", "grip": 1})
+    assert said["push"].effect == {"far": pytest.approx(1, abs=0.1), "sound": "none"}
+    assert said["lift"].effect == {"far": pytest.approx(0, abs=0.1)}

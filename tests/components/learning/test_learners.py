@@ -128,7 +128,7 @@ def test_a_saved_model_carries_on_as_the_same(kind, tmp_path):
     for damaged in (data[:-99], data[:999] + b"xx" + data[1001:], b""):
         with pytest.raises(ValueError, match="damaged"):
             loads(damaged)
-    np.savez(file := io.BytesIO(), header=json.dumps({"format": 2}))
+    np.savez(file := io.BytesIO(), header=json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="Upgrade peis"):
         loads(file.getvalue())
 
