@@ -34,8 +34,9 @@ def run(*arguments):
 
 
 def test_every_released_type_keeps_its_parent_shape_and_unit():
+    adopted = {"Holding": "Manipulator", "Stroke": "Manipulator", "Triples": "Predictor"}  # they fit what they did
     for name, parent, shape, unit in json.loads(Path(__file__).with_name("types-0.1.0.json").read_text("utf-8")):
-        assert (BUILTIN.types[name].parent, BUILTIN.unit(name)) == (parent, unit), name
+        assert (BUILTIN.types[name].parent, BUILTIN.unit(name)) == (parent or adopted.get(name), unit), name
         now = BUILTIN.shape(name)
         if isinstance(shape, dict):  # it may gain optional fields
             assert shape.items() <= now.items() and all(each.endswith("?") for each in now.keys() - shape), name

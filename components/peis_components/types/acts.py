@@ -8,5 +8,7 @@ TYPES = {
     "Emptying": {"parent": "Act", "about": "a bag or bin is emptied"},
     "Lifting": {"parent": "Act", "about": "a thing is lifted"},
     "Placing": {"parent": "Act", "about": "what a robot holds is put down `at` a place"},
-    "Holding": {"shape": "boolean", "about": "a gripper holds something"},
+    "Rolling": {"parent": "Act", "about": "a thing is set rolling"},
+    "Manipulator": {"about": "an arm or a gripper, whose component has the action `perform`"},
+    "Holding": {"parent": "Manipulator", "shape": "boolean", "about": "a gripper holds something"},
 }

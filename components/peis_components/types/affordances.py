@@ -1,7 +1,15 @@
 """What a body can do with a thing, and the missions that are planned from that."""
 
 TYPES = {
-    "Triples": {"shape": {"triples": "list"}, "about": "affordances, each a cue, a behaviour and an outcome"},
+    "Predictor": {
+        "shape": {"learns?": "boolean", "at?": "text"},
+        "about": "its component has the action `forecast`, and `record` too if it `learns`",
+    },
+    "Triples": {
+        "parent": "Predictor",
+        "shape": {"triples": "list"},
+        "about": "affordances, each a cue, a behaviour and an outcome",
+    },
     "AffordanceMap": {
         "shape": {"rooms": "any", "things": "list"},
         "unit": "m",

@@ -5,7 +5,11 @@ TYPES = {
         "shape": {"features?": "array", "position?": "array", "time": "number"},
         "about": "of the thing in view, if any",
     },
-    "Stroke": {"shape": {"action": "text", "time": "number"}, "about": "an arm starts an action; an event"},
+    "Stroke": {
+        "parent": "Manipulator",
+        "shape": {"action": "text", "time": "number"},
+        "about": "an arm starts an action; an event",
+    },
     "EffectFeatures": {
         "shape": {"features?": "array", "problem?": "text", "time": "number", "until": "number"},
         "about": "of what followed the stroke of that time",

@@ -1,0 +1,166 @@
+"""The one way to ask what a body can do with a thing, whether the answer was learned, mined or written."""
+
+import asyncio
+import logging
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+import peis
+from peis_components.affordances.episodes import Channels, Episode
+from peis_components.affordances.triples import LIKELY, Conditions
+
+_PATIENCE = 60.0  # seconds, as a predictor may be learning
+
+
+class Question(Struct):
+    """What is asked of each thing."""
+
+    body: str | None = None  # None is the predictor's own
+    goals: dict[str, Conditions] = {}  # outcomes to forecast besides its acts, each under a name
+    with_doubt: bool = False  # which may be slow to work out
+
+
+class Forecast(Struct, kw_only=True):
+    """How likely an act, or a goal of the question, is to work on one thing."""
+
+    act: str
+    behaviour: str = ""  # none, if it holds however the act is done
+    probability: Annotated[float, Meta(ge=0, le=1)] | None = None  # None is unknown
+    why: str = ""  # in words
+    needs: list[str] = []  # the channels that must be perceived first
+    hope: float = 0  # until then, how promising the thing is
+    doubt: str = ""  # why a try would teach it something, if that was asked
+    cue: Conditions = {}  # what it goes by
+    outcome: Conditions = {}  # what will be measured if it works
+    effect: Channels = {}  # what it expects to be measured
+    episodes: int = 0  # on which it rests
+    is_learned: bool = False
+    is_limit: bool = False  # no experience overrules its no
+
+    @property
+    def is_likely(self) -> bool:
+        return self.probability is not None and self.probability > LIKELY
+
+
+class Predictor(peis.Component):
+    """Derive from this and write `foresee`. `relations`, `affordance-map` and `chooser` then ask it."""
+
+    predictor = peis.Output("Predictor")
+
+    def foresee(self, thing: Channels, question: Question) -> list[Forecast]:
+        """Return a forecast for each act and behaviour that it knows. This runs in a thread."""
+        raise NotImplementedError
+
+    async def run(self) -> None:
+        self.predictor.put({"learns": False})
+        await super().run()
+
+    @peis.action(safe=True)
+    async def forecast(
+        self,
+        things: list[Channels],
+        body: str | None = None,
+        goals: dict[str, Conditions] | None = None,
+        with_doubt: bool = False,
+    ) -> list[list[Forecast]]:
+        """Say for each thing, given by its features, how likely each act is to work on it."""
+        return await self.answer(things, Question(body, goals or {}, with_doubt))
+
+    async def answer(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
+        return await self.blocking(lambda: [self.foresee(each, question) for each in things])
+
+
+class Predictors:
+    """All the predictors at an input, asked as one. With `at`, those of another workplace are left out."""
+
+    def __init__(self, port: peis.Inputs, at: str | None = None) -> None:
+        self._port, self._at = port, at
+        self._troubles: dict[str, str] = {}
+
+    async def ask(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
+        """Return the forecasts for each thing. A predictor that fails knows nothing, and the others still count."""
+        answers = await asyncio.gather(*(self._ask(source, things, question) for source in self._sources()))
+        return [[each for answer in answers for each in answer[index]] for index in range(len(things))]
+
+    async def teach(self, episode: Episode) -> None:
+        """Hand an episode to each that learns, and wait until it has."""
+        for source, value in self._sources().items():
+            if value.get("learns", "triples" in value):
+                await self._port.call("record", {"episode": episode}, source=source, timeout=_PATIENCE)
+
+    def _sources(self) -> dict[str, dict[str, Any]]:
+        """One for each owner, which may have several outputs of this type."""
+        by_owner = {t.owner: (source, t.value) for source, t in self._port.latest.items() if isinstance(t.value, dict)}
+        return {
+            source: value
+            for source, value in by_owner.values()
+            if self._at is None or value.get("at", self._at) == self._at
+        }
+
+    async def _ask(self, source: str, things: list[Channels], question: Question) -> list[list[Forecast]]:
+        arguments = {"things": things, **msgspec.structs.asdict(question)}
+        try:
+            reply = await self._port.call("forecast", arguments, source=source, timeout=_PATIENCE)
+            answer = msgspec.convert(reply, list[list[Forecast]])
+            if len(answer) != len(things):
+                raise peis.Error(f"it was asked about {len(things)} things, and answered for {len(answer)}")
+        except (peis.Error, msgspec.ValidationError) as error:
+            if self._troubles.get(source) != str(error):
+                logging.getLogger(self._port.me.name).warning("%s gives no forecast: %s", source, error)
+            self._troubles[source] = str(error)
+            return [[] for _ in things]
+        self._troubles.pop(source, None)
+        return answer
+
+
+def by_limits(can: Mapping[str, Conditions], thing: Channels) -> list[Forecast]:
+    """Return what hand-written limits say: for each act, the conditions that a thing must meet."""
+    return [_by_limit(act, limits, thing) for act, limits in can.items()]
+
+
+def _by_limit(act: str, limits: Conditions, thing: Channels) -> Forecast:
+    forecast = Forecast(act=act, cue=limits, is_limit=True, needs=[name for name in limits if name not in thing])
+    try:
+        failure = peis.unmet({name: test for name, test in limits.items() if name in thing}, thing)
+    except peis.Invalid:
+        forecast.why = "its limits make no sense"
+        return forecast
+    if failure:
+        forecast.probability, forecast.why = 0, f"its {failure}"
+    elif forecast.needs:
+        forecast.why = f"it has no `{forecast.needs[0]}`"
+    else:
+        forecast.probability = 1
+    return forecast
+
+
+def best(forecasts: Iterable[Forecast], act: str) -> Forecast | None:
+    """Return the forecast to go by. Where predictors differ on a behaviour, the one with most episodes counts."""
+    own = [each for each in forecasts if each.act == act]
+    if veto := next((each for each in own if each.is_limit and each.probability == 0), None):
+        return veto
+    weakest_first = sorted(own, key=lambda each: (each.probability is not None, not each.needs, each.episodes))
+    tried = {each.behaviour: each for each in weakest_first if each.behaviour}.values()
+    judged = [each for each in own if not (each.behaviour or each.is_limit) and each.probability is not None]
+    if judged and all(each.probability is None for each in tried):
+        return max(judged, key=_promise)
+    return max(tried or own, key=_promise, default=None)
+
+
+def _promise(forecast: Forecast) -> tuple[float, bool, float]:
+    """One that is unknown comes before one that is unlikely."""
+    return LIKELY if forecast.probability is None else forecast.probability, not forecast.needs, forecast.hope
+
+
+def doubt_about(forecasts: Iterable[Forecast], act: str, behaviour: str) -> str | None:
+    """Say why a behaviour is worth trying, unless some predictor is sure what it would do."""
+    own = [each for each in forecasts if each.act == act and each.behaviour in (behaviour, "")]
+    if any(each.probability == 0 for each in own if each.is_limit):
+        return None
+    own = [each for each in own if each.behaviour]
+    if any(each.probability is not None and not each.doubt for each in own):
+        return None
+    return next((each.doubt for each in own if each.doubt), "it has tried too few like it")
