@@ -1,0 +1,84 @@
+"""What a thing can serve as, from a mesh or from a depth view."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from peis_components.perception.cloud import Array
+from peis_components.perception.function_from_shape import categories as definitions
+from peis_components.perception.function_from_shape.mesh import other_poses, triangles_of
+from peis_components.perception.function_from_shape.parts import SEGMENTATIONS
+from peis_components.perception.function_from_shape.space import Space
+from peis_components.perception.function_from_shape.verdicts import Segmented, Verdict
+
+_CONVINCING = 0.75  # a measure that needs no other segmentation
+
+
+@dataclass
+class Assessment:
+    """One thing, with a verdict for each category."""
+
+    verdicts: dict[str, Verdict]
+    place: tuple[float, float, float]  # the middle of its underside
+    size: tuple[float, float, float]  # along its heading, across it, and up
+    heading: float
+    is_whole: bool = True  # False if it runs out of the image
+    mask: Array | None = field(default=None, repr=False)  # its pixels
+
+    def __getitem__(self, category: str) -> Verdict:
+        return self.verdicts[category]
+
+    @property
+    def measures(self) -> dict[str, float]:
+        return {name: verdict.measure for name, verdict in self.verdicts.items()}
+
+    @property
+    def category(self) -> str | None:
+        """What it serves best as, without being turned. A sofa is called a sofa, though it serves as a chair too."""
+        served = [each for each in self.verdicts.values() if each.serves and each.turn is None]
+        parents = {each.category.kind_of for each in served}
+        named = [each for each in served if each.category.name not in parents]
+        return max(named, key=lambda each: each.measure).category.name if named else None
+
+    @property
+    def front(self) -> float | None:
+        return self[self.category].front if self.category else None
+
+
+class FunctionRecogniser:
+    """`categories` adds to those that ship. With `retune`, a low measure is tried again with coarser segmentations."""
+
+    def __init__(self, categories: Mapping[str, Any] | None = None, *, retune: bool = True) -> None:
+        self.categories = definitions.categories(categories)
+        self.retune = retune
+
+    def of_mesh(self, vertices: ArrayLike, faces: ArrayLike, *, turn: bool = False) -> Assessment:
+        """Assess a shape in metres with z up. With `turn`, what it fails as is also tried on its other sides."""
+        triangles = triangles_of(vertices, faces)
+        assessment = self._assess(Space(triangles))
+        failed = [name for name, verdict in assessment.verdicts.items() if not verdict.serves]
+        for rotation in other_poses(triangles) if turn else ():
+            turned = self._assess(Space(triangles @ rotation.T))
+            for name in failed:
+                if turned[name].serves and turned[name].measure > assessment[name].measure:
+                    assessment.verdicts[name] = replace(turned[name], turn=rotation)
+        return assessment
+
+    def _assess(self, space: Space) -> Assessment:
+        finest, *coarser = (Segmented(space, each) for each in SEGMENTATIONS)
+        verdicts = {}
+        for name, category in self.categories.items():
+            tried = [finest.verdict(category)]
+            for segmented in coarser if self.retune else ():
+                if tried[-1].measure >= _CONVINCING:
+                    break
+                tried.append(segmented.verdict(category))
+            verdicts[name] = max(tried, key=lambda each: (each.measure, len(each.parts)))
+        return Assessment(verdicts, tuple(space.foot.tolist()), tuple(space.size.tolist()), space.heading)
+
+
+def functions(vertices: ArrayLike, faces: ArrayLike) -> dict[str, float]:
+    """Return a measure from 0 to 1 for each category, for a shape in metres with z up. From 0.5, it serves as one."""
+    return FunctionRecogniser().of_mesh(vertices, faces).measures
