@@ -77,6 +77,7 @@ nav:
           - how-to/track-robots-with-apriltags.md
           - how-to/ask-a-person.md
           - how-to/tell-a-person.md
+          - how-to/foresee-what-a-person-will-do.md
           - how-to/recognise-smells.md
           - how-to/find-objects.md
           - how-to/learn-affordances.md

@@ -1,4 +1,4 @@
-"""Lights a room while someone is in it."""
+"""Lights a room while someone is in it, or about to enter it."""
 
 import asyncio
 import math
@@ -12,6 +12,7 @@ class Lighting(peis.Component):
     dark: float = 50
 
     presence = peis.Inputs("Presence", room="<room>", wait=False)
+    approaches = peis.Inputs("Approach", room="<room>", at_least=0)
     daylight = peis.Inputs("Illuminance", room="<room>", at_least=0)
     lamps = peis.Commands("Light", room="<room>")
     lit = peis.Output("Lighting", room="<room>")
@@ -22,7 +23,7 @@ class Lighting(peis.Component):
         self._unlit_since = -math.inf
         self._news = asyncio.Event()
         async with asyncio.TaskGroup() as group:
-            for sensors in (self.presence, self.daylight):
+            for sensors in (self.presence, self.approaches, self.daylight):
                 group.create_task(self._follow(sensors))
             while True:
                 self._news.clear()
@@ -40,6 +41,8 @@ class Lighting(peis.Component):
         """Return the seconds for which the lamps must still linger, if they must."""
         now = asyncio.get_running_loop().time()
         reports = [t.value for t in self.presence.latest.values() if isinstance(t.value, bool)]
+        # That nobody is coming does not say that nobody is there.
+        reports += [True for t in self.approaches.latest.values() if t.value is True]
         if any(reports) and self._is_dark():
             self._is_lit = True
             await self.lamps.set(True)

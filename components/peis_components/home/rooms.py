@@ -15,11 +15,11 @@ class Rooms(peis.Component):
     plan = peis.Output("Rooms")
 
     async def run(self) -> None:
-        self.plan.put({"rooms": [{"name": name, "outline": _outline(each)} for name, each in self.outlines.items()]})
+        self.plan.put({"rooms": [{"name": name, "outline": outline_of(each)} for name, each in self.outlines.items()]})
         await super().run()
 
 
-def _outline(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
+def outline_of(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
     """Two corners stand for a rectangle."""
     if len(corners) > 2:
         return corners
