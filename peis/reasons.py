@@ -104,6 +104,11 @@ class Kind(StrEnum):
     PRICE = auto()
     PRICE_WITH_FEED = auto()
     PRICE_WITH_CLASH = auto()
+    # How a provider last failed
+    WENT_MISSING = auto()
+    THREW = auto()
+    HAD_OUTAGE = auto()
+    FELL_SILENT = auto()
     # Where a task stands
     WANTS = auto()
     NEEDS = auto()
@@ -245,6 +250,10 @@ _SENTENCES = {
     Kind.PRICE: "it costs {cost:g}",
     Kind.PRICE_WITH_FEED: "it costs {cost:g}, and {more:g} more for {names}",
     Kind.PRICE_WITH_CLASH: "it costs {cost:g}, and what would feed it clashes",
+    Kind.WENT_MISSING: "it was lost",
+    Kind.THREW: "it raised an exception",
+    Kind.HAD_OUTAGE: "it was out of reach",
+    Kind.FELL_SILENT: "its value was overdue",
     Kind.WANTS: "it wants {need}",
     Kind.NEEDS: "{name} needs {need}",
     Kind.NOTHING_PROVIDES: "{cause}, which nothing provides",

@@ -24,6 +24,7 @@ from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Request, Step, Task
 from peis.configurator.observe.observer import Observer
 from peis.configurator.observe.obstacles import steadfast_rounds
+from peis.configurator.record_book import RecordBook
 from peis.configurator.requests import Requests
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.decision import Question
@@ -154,7 +155,8 @@ class Configurator(Component):
         if not self._last:
             raise Refused("it is standing by; ask the first configurator by name")
         requests, unheld = dict(self._requests.current), set(self._agenda.unheld)
-        return await asyncio.to_thread(forecast, draft, self._last.observation, self._last.decision, requests, unheld)
+        observation = self._last.observation.risking(self._records.risks(draft.settings))
+        return await asyncio.to_thread(forecast, draft, observation, self._last.decision, requests, unheld)
 
     def _known(self, name: str) -> Request:
         if name not in self._requests.current:
@@ -189,6 +191,7 @@ class Configurator(Component):
         with ExitStack() as stack:
             self._requests = stack.enter_context(closing(Requests(me, changed)))
             self._observer = stack.enter_context(closing(Observer(me, changed)))
+            self._records = stack.enter_context(closing(RecordBook(me)))
             self._courier = stack.enter_context(closing(Courier(me, changed)))
             self._rivals = stack.enter_context(closing(me.view(f"*/{system.TYPES}").open(changed)))
             self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, changed)))
@@ -317,7 +320,8 @@ class Configurator(Component):
         # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
         wants = {Need.of(port) for port in ports if port.properties}
         watched = {request.task.caller for request in active if request.task.caller}
-        self._observation = observation = await self._observer.look(wants, tested, watched, self._reliance)
+        observation = await self._observer.look(wants, tested, watched, self._reliance)
+        self._observation = observation = self._records.review(observation, self._reliance, self.settings)
         if observation.in_force is not self._in_force:
             self._in_force = observation.in_force
             self.me.put(system.IN_FORCE, observation.in_force)
@@ -339,6 +343,7 @@ class Configurator(Component):
     def _catch_up(self) -> float:
         """After a pause, what we know is old, and another may have acted meanwhile."""
         self._ready.clear()
+        self._records.pause()
         self._forget_decisions()
         return self.me.node.caught_up_at
 

@@ -50,6 +50,21 @@ class Change(Struct, frozen=True):
         force_setattr(self, "cause", sentence(self.why))
 
 
+class Risk(Struct, frozen=True):
+    """A provider's record of failures, and the `cost` that this adds to its own."""
+
+    name: str
+    cost: float
+    counted: float  # its failures, less what has faded
+    failures: int
+    last: float  # in seconds since the epoch
+    why: Reason  # how it last failed
+    reason: str = ""
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "reason", str(self.why))
+
+
 class Report(Struct, frozen=True):
     """Where a task stands: its `state`, the `components` that it uses, and `why` it waits or has failed."""
 
@@ -79,6 +94,7 @@ class Report(Struct, frozen=True):
     lacks: list[Lack] = []  # one for each want that cannot be met; `why` and `alternatives` are the first one's
     made_at_run_time: bool = False  # no file declares it, so it can be removed
     commands: list[str] = []  # the addresses that its steps set or call
+    risks: list[Risk] = []  # of its components and their alternatives, if the file has a `failure_cost`
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))

@@ -40,6 +40,7 @@ RULES = "@rules"
 IN_FORCE = "@in-force"
 TASK = "@task"  # then /NAME
 REQUEST = "@request"  # then /NAME
+FAILURES = "@failures"  # then /NAME
 DECISION = "@decision"
 CALLS = "@calls"  # then /ID
 UNSAVED = "@unsaved"

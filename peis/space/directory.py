@@ -26,6 +26,7 @@ def _subscription(reader: Reader) -> Subscribe:
 class Directory:
     def __init__(self, peers: dict[str, Peer], counters: Counters) -> None:
         self.holders: dict[str, Holder] = {}
+        self.dropped: dict[str, None] = {}  # the names whose holders were lost, and did not leave
         self.readers: dict[int, Reader] = {}
         self.patterns: Trie[Reader] = Trie()
         self.overdue_since = -math.inf  # a reader that is this old waits for no granted key
@@ -44,6 +45,7 @@ class Directory:
     def claim(self, name: str, holder: Holder) -> None:
         """Record a claim. Of two, everyone picks the lower incarnation."""
         self._claims.setdefault(name, []).append(holder)
+        self.dropped.pop(name, None)
         present = self.holders.get(name)
         if present is None or holder.incarnation < present.incarnation:
             self.holders[name] = holder
@@ -59,6 +61,8 @@ class Directory:
         self._withdraw(name, may_return)
         if not claims:
             del self._claims[name], self.holders[name]
+            if may_return:
+                remember(self.dropped, name)
             return None
         self.holders[name] = min(claims, key=lambda claim: claim.incarnation)
         return self.holders[name].peer

@@ -114,4 +114,5 @@ def _situation(draft: Draft, observation: Observation, catalogue: Catalogue) -> 
         barred | objections(catalogue, rules),
         {address: each for address, each in now.silent.items() if address.partition("/")[0] not in draft.offers},
         {name: cost for name, cost in now.costs.items() if name not in draft.offers},
+        now.risks,
     )

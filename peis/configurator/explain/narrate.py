@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from peis.configurator.model import schedule
 from peis.reasons import Kind, duration
-from peis.runtime.reports import Alternative, Change, Report
+from peis.runtime.reports import Alternative, Change, Report, Risk
 
 
 def why(report: Report) -> list[str]:
@@ -19,10 +19,18 @@ def why(report: Report) -> list[str]:
         lines.append("It runs again when its condition has ceased to hold, and then holds anew.")
     if report.verdict:
         lines.append(f"{report.verdict[0].upper()}{report.verdict[1:]}.")
+    if report.risks:
+        width = max(len(each.name) for each in report.risks)
+        lines += ["The costs include past failures:", *(f"  {r.name:<{width}}   {record(r)}" for r in report.risks)]
     for change in report.changes:
         lines.append(f"{duration(change.ago)} ago: {what(change)}" + (f", because {change.why}" if change.why else ""))
         lines += links(change.links)
     return lines
+
+
+def record(risk: Risk) -> str:
+    failures = "1 failure," if risk.failures == 1 else f"{risk.failures} failures, the last"
+    return f"{risk.cost:g} for {failures} on {schedule.spell(risk.last)}, when {risk.why}"
 
 
 def links(sources: Mapping[str, str]) -> list[str]:

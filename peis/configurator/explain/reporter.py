@@ -79,7 +79,11 @@ class Reporter:
             lost_at = observation.census.lost_at
             considered = [*report.alternatives, *(each for lack in report.lacks for each in lack.alternatives)]
             lost = {each.name: -lost_at[each.name] for each in considered if each.name in lost_at}
-            standings[name] = Standing(replace(report, lost=lost, changes=run.history.changes(0)), has_ended)
+            report = replace(report, lost=lost, changes=run.history.changes(0))
+            if observation.risks or report.risks:
+                names = {*report.components, *(each.name for each in considered)}
+                report = replace(report, risks=[each for each in observation.risks if each.name in names])
+            standings[name] = Standing(report, has_ended)
         return standings
 
 

@@ -1,8 +1,8 @@
 """What one look at the ecology found, and what the last decision relies on."""
 
 import math
-from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue, Offer
@@ -10,6 +10,7 @@ from peis.configurator.model.situation import Situation
 from peis.ontology import conditions
 from peis.ontology.rules import Rule
 from peis.reasons import Reason
+from peis.runtime.reports import Risk
 from peis.runtime.system import Advert, Status
 
 
@@ -75,3 +76,8 @@ class Observation:
     stuck: Set[str] = frozenset()  # components that have been unready for too long
     suspected: Set[str] = frozenset()  # outputs that have let a consumer down
     next_look: float = math.inf  # when time alone will have changed any of this
+    risks: Sequence[Risk] = ()  # the records behind those of the situation
+
+    def risking(self, risks: Sequence[Risk]) -> "Observation":
+        situation = replace(self.situation, risks={each.name: each.cost for each in risks})
+        return replace(self, situation=situation, risks=risks)

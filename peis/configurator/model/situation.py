@@ -39,9 +39,13 @@ class Situation:
     barred: Mapping[Option, Reason] = field(default_factory=dict)
     silent: Mapping[str, Silence] = field(default_factory=dict)  # by address; these are a last resort
     costs: Mapping[str, float] = field(default_factory=dict)  # that were set at run time
+    risks: Mapping[str, float] = field(default_factory=dict)  # what a record of failures adds to a cost
 
     def cost(self, option: Option) -> float:
-        return 0 if option.route else self.costs.get(option.name, option.functionality.cost)
+        if option.route:
+            return 0
+        cost = self.costs.get(option.name, option.functionality.cost)
+        return cost + self.risks[option.name] if option.name in self.risks else cost
 
     def silence(self, address: str, need: Need) -> Silence | None:
         silence = self.silent.get(address)

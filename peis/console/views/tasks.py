@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from nicegui import ui
 
-from peis.configurator.explain.narrate import port_of
+from peis.configurator.explain.narrate import port_of, record
 from peis.configurator.model import schedule
 from peis.console.commands.controls import Control, Offer, choice, for_task
 from peis.console.commands.forms import Field
@@ -140,6 +140,12 @@ class TasksView:
                     named(f"→ {port_of(port, source)}", "code")
         if not report.lacks:
             _alternatives("Not chosen" if report.chosen else "What was considered", report.alternatives)
+        if report.risks:
+            text("The costs include past failures", "heading")
+            with box("pairs"):
+                for risk in report.risks:
+                    named(risk.name, "strong")
+                    text(record(risk))
 
 
 def _wants(written: str) -> Field:

@@ -144,6 +144,9 @@ class _Loader:
                 self._source.complain(slip.place, slip.text)
         settings = self._entries.read(("configurator",), "configurator: ", sections["configurator"], Settings)
         self.ecology.configurator = settings or Settings()
+        if not 1 <= self.ecology.configurator.failure_half_life <= 3650 * 86400:
+            text = 'configurator: "failure_half_life" must be from 1s to 3650d'
+            self._source.complain(("configurator", "failure_half_life"), text)
         if "history" in sections:
             self.ecology.history = read_history(self._entries, sections["history"], self.ecology)
         self.ecology.journal = read_bounds(self._entries, "journal", sections["journal"], Bounds)
