@@ -112,12 +112,16 @@ class Source:
 
 @dataclass(frozen=True)
 class Button:
-    """A button that calls an action of the component. It is left out for whoever may not call that."""
+    """A button that calls an action of the component. It is left out for whoever may not call that.
+
+    `typed` names arguments that the user types, each with the caption of its field. Such a button needs its own row.
+    """
 
     label: str
     action: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
     primary: bool = False
+    typed: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ _MODULES = {
     "replay": "replay",
     **dict.fromkeys(("backup", "restore"), "backup"),
     **dict.fromkeys(("affords", "task"), "tasks"),
+    "say": "say",
     "doctor": "doctor",
     "key": "keys",
     "token": "tokens",

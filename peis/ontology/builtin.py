@@ -77,6 +77,7 @@ _CORE = {
     "Tag": Type(about="the id of a tag that a reader sees, or a list of them"),
     "Thing": Type(about="what is known of a tagged thing"),
     "Button": Type(None, "text", None, "a press, such as `single` or `double`; an event"),
+    "Phrases": Type(None, "list", None, "examples of the commands in words that its owner's action `say` takes"),
     # Robots
     "Position": Type(None, _XY | _TIME | _FRAME, "m", "a place on the floor"),
     "Pose": Type("Position", _XY | {"heading": "number"} | _TIME | _FRAME, "m, rad", "a place and a heading"),

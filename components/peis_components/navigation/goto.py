@@ -29,7 +29,7 @@ _PERSON = 300.0  # seconds that it waits for someone who has accepted
 _BEYOND = 0.45  # metres past a thing to which a helper is sent
 
 
-def _coordinates(place: str) -> Point | None:
+def coordinates(place: str) -> Point | None:
     try:
         x, y = map(float, place.replace(",", " ").split())
     except ValueError:
@@ -61,7 +61,7 @@ class Goto(peis.Component):
     async def run(self) -> None:
         to = self.bound["to"]
         self._areas = ClosedAreas(self.rooms, self.robot, "Going", self.places)
-        await self._areas.await_rooms(*([] if _coordinates(to) else [to]))
+        await self._areas.await_rooms(*([] if coordinates(to) else [to]))
         goal = self._goal(to)
         senses = Senses(self, self.pose, self.map)
         self._pilot = pilot = Pilot(self, senses, self.command, self._areas, self.speed, self._interject)
@@ -95,7 +95,7 @@ class Goto(peis.Component):
     def _goal(self, to: str) -> Point:
         if to in self.places or to in self._areas.rooms:
             return self.places.get(to) or point_in(self._areas.rooms[to])
-        if not (point := _coordinates(to)):
+        if not (point := coordinates(to)):
             choices = ", ".join([*self.places, *self._areas.rooms, "x y"])
             raise peis.Error(f'there is no place "{to}", only {choices}')
         if not math.isfinite(sum(point)):

@@ -12,7 +12,7 @@ from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.routes import Floor, Route, footprint
 
 NEAR = 1.1  # metres from where it has a good look at an obstacle
-_RUN_UP, _SHOVE = 0.75, 0.9
+RUN_UP, SHOVE = 0.75, 0.9
 _THERE = 0.06
 _PATIENCE = 10.0  # seconds without getting anywhere
 _BACKING = 1.5  # seconds, to get clear of the thing afterwards
@@ -26,7 +26,7 @@ def through(pilot: Pilot, thing: dict[str, Any], route: Route) -> Array:
     floor = Floor(pilot.map, centre).without([footprint(thing, 0.1)])
     nearest = int(np.linalg.norm(route.points - centre, axis=1).argmin())
     x, y = route.points[min(nearest + 8, len(route.points) - 1)] - route.points[max(0, nearest - 8)]
-    along = np.linspace(-_RUN_UP, _SHOVE, 30)[:, None]
+    along = np.linspace(-RUN_UP, SHOVE, 30)[:, None]
 
     def merit(bearing: float) -> float:
         # A box goes straightest when it is pushed square on.
@@ -51,14 +51,14 @@ async def approach(pilot: Pilot, place: Any, shown: peis.Output) -> None:
 
 async def push(pilot: Pilot, thing: dict[str, Any], direction: Array, shown: peis.Output) -> None:
     centre = np.array(thing["place"])
-    await approach(pilot, centre - _RUN_UP * direction, shown)
-    line = centre + np.linspace(-_RUN_UP, _SHOVE, 40)[:, None] * direction
+    await approach(pilot, centre - RUN_UP * direction, shown)
+    line = centre + np.linspace(-RUN_UP, SHOVE, 40)[:, None] * direction
     shown.put({"points": line})
     farthest = -math.inf
     gained_at = pilot.now
     while pilot.now - gained_at < _PATIENCE:
         done = float((pilot.here[:2] - centre) @ direction)
-        if done >= _SHOVE - 2 * _THERE:
+        if done >= SHOVE - 2 * _THERE:
             break
         if done > farthest + 0.02:
             farthest = done

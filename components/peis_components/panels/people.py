@@ -1,6 +1,7 @@
-"""A card for each person, with the tasks that fit their context and what they were told, and one for their requests."""
+"""A card for each person, with their tasks, their words and what they were told, and one for their requests."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from peis.panels import EVERYWHERE, FLOOR_PLAN, HOME, TASKS, Button, Card, Item, Panel, Row, Source
 
@@ -10,6 +11,8 @@ def _person(source: Source) -> Iterator[Item]:
     rows = []
     if offers["tasks"]:
         rows.append(Row(buttons=[Button(task, "choose", {"task": task}) for task in offers["tasks"]]))
+    if conversation := source.output("Conversation"):
+        rows += _conversation(conversation)
     messages = source.output("Messages") or []
     for message in messages:
         if message["state"] == "failed" or message["problem"]:
@@ -19,6 +22,19 @@ def _person(source: Source) -> Iterator[Item]:
             rows.append(Row(message["text"], message["state"]))
     if rows:
         yield Card(source.owner, offers["context"], rows)
+
+
+def _conversation(turn: dict[str, Any]) -> Iterator[Row]:
+    yield Row(buttons=[Button("Say", "say", primary=True, typed={"text": "A command in words"})])
+    if turn["options"]:
+        answers = [
+            Button(option, "say", {"text": str(number), "question": turn["question"]})
+            for number, option in enumerate(turn["options"], 1)
+        ]
+        yield Row(turn["reply"], title=f"“{turn['said']}”")
+        yield Row(buttons=answers)
+    elif turn["reply"]:
+        yield Row(turn["reply"], title=f"“{turn['said']}”")
 
 
 def _requests(source: Source) -> Iterator[Item]:

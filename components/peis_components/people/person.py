@@ -18,6 +18,7 @@ _FADING = 0.8  # of earlier answers at each new one, since people change
 _LONGEST = 7 * 86400.0
 _PENDING = 20
 _RETRY = 5.0
+_HEARING = 40.0
 _START_UP = 30  # seconds for which a configurator may still be on its way
 
 
@@ -35,6 +36,8 @@ class Person(peis.Component):
     notify: list[str] | str = []
     answer_at: str = ""
 
+    interpreter = peis.Input("Phrases", optional=True)
+    conversation = peis.Output("Conversation")
     abilities = peis.Output("Abilities", of="<self>")
     offers = peis.Output("Offers")
     requests = peis.Output("Requests")
@@ -62,9 +65,18 @@ class Person(peis.Component):
             self._show_messages()
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._outbox.deliver())
+                group.create_task(self._follow_interpreter())
                 await self._follow_contexts()
         finally:
             self._is_open.clear()
+
+    async def _follow_interpreter(self) -> None:
+        """The card takes words only once something understands them."""
+        async for _ in self.interpreter:
+            self._show_conversation()
+
+    def _show_conversation(self, said: str = "", reply: str = "", question: str = "", options: Any = ()) -> None:
+        self.conversation.put({"said": said, "reply": reply, "question": question, "options": list(options)})
 
     async def _follow_contexts(self) -> None:
         saved = await self.me.find(f"{self.name}/{_SAVED}")
@@ -127,6 +139,20 @@ class Person(peis.Component):
         if task not in self.contexts.get(self._context, Context()).offer:
             raise peis.Refused(f'"{task}" is not on offer now')
         await self.me.tasks.start(task)
+
+    @peis.action
+    async def say(self, text: str, question: str = "") -> None:
+        """Give a command in words, or answer a question. It is done with the caller's rights."""
+        if not (self.interpreter.source and self._is_open.is_set()):
+            raise peis.Refused("no interpreter is running" if self._is_open.is_set() else "it is stopped")
+        arguments = {"text": text, "speaker": self.name, "question": question}
+        try:
+            with peis.on_behalf_of(peis.caller() or peis.Caller(self.name, None)):
+                reply = await self.interpreter.call("say", arguments, timeout=_HEARING)
+        except peis.Refused as error:
+            self._show_conversation()
+            raise peis.Refused(error.detail or str(error)) from None
+        self._show_conversation(text, reply["text"], reply["question"], reply["options"])
 
     @peis.action
     async def ask(self, act: str, text: Annotated[str, Meta(max_length=500)]) -> bool | None:

@@ -10,5 +10,6 @@ TYPES = {
     "Placing": {"parent": "Act", "about": "what a robot holds is put down `at` a place"},
     "Rolling": {"parent": "Act", "about": "a thing is set rolling"},
     "Manipulator": {"about": "an arm or a gripper, whose component has the action `perform`"},
+    "Bringing": {"parent": "Act", "about": "a thing is brought `to` a room, a named place or `x y`"},
     "Holding": {"parent": "Manipulator", "shape": "boolean", "about": "a gripper holds something"},
 }

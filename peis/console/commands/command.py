@@ -39,7 +39,7 @@ class Command(Struct, forbid_unknown_fields=True):
     verb: Verb
     subject: str  # an address, or the name of a component, a task, a supervisor or a lost process
     value: str = "null"  # as JSON, since a browser would round a large integer
-    entries: list[Entry] = []  # of a form, in place of the value
+    entries: list[Entry] = []  # of a form, in place of the value or added to its fields
     force: bool = False
 
 
@@ -111,7 +111,9 @@ def _convert(value: Any, type: type[_Task]) -> _Task:
 
 def _value_of(command: Command) -> Any:
     try:
-        return read(command.entries) if command.entries else msgspec.json.decode(command.value)
+        given = msgspec.json.decode(command.value)
+        typed = read(command.entries) if command.entries else given
+        return given | typed if isinstance(given, dict) and isinstance(typed, dict) else typed
     except (msgspec.DecodeError, RecursionError) as error:
         raise Invalid(f"the value is wrong: {error}") from None
 

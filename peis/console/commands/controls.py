@@ -38,6 +38,7 @@ class Offer(Struct):
     state: str | None = None  # the device's, in words; empty if it is unknown
     is_on: bool | None = None  # makes it a switch
     is_slider: bool = False
+    is_message: bool = False  # its fields are emptied once it is taken
 
 
 class Control(Drawing, component=STATIC / "control.js"):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from peis.console.commands.controls import Offer, calling
+from peis.console.commands.forms import Field
 from peis.console.last_seen import LastSeen
 from peis.console.panels import registered
 from peis.console.panels.sheet import Facts, Sheet, sheet_of
@@ -56,15 +57,16 @@ class Board:
 
     def _with_offer(self, card: Facts, row: Facts, sheet: Sheet) -> Facts:
         """Make one control of a row's buttons. Its key changes with what they do, so no outcome carries over."""
-        choices = []
+        choices, fields = [], []
         for button in row["buttons"]:
             address, arguments = sheet.calls[button["id"]]
             if self._tab.desk.may_call(address):
+                fields += [Field([name], caption, "text", "") for name, caption in button["typed"].items()]
                 title = f"{button['label']}: {row['text'] or card['title']}"
                 choices.append(
                     replace(calling(button["label"], address, arguments, (), title), is_primary=button["primary"])
                 )
-        offer = Offer("".join(button["id"] for button in row["buttons"]), choices)
+        offer = Offer("".join(button["id"] for button in row["buttons"]), choices, fields, is_message=bool(fields))
         return row | {"offer": msgspec.to_builtins(offer) if choices else None}
 
     def _draw_all(self) -> Sheet:

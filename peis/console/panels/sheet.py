@@ -113,7 +113,8 @@ def _button(owner: str, button: Button, sheet: Sheet) -> Facts:
     call = f"{owner}/{button.action}", dict(button.arguments)
     identity = as_json(call).decode()
     sheet.calls[identity] = call
-    return {"id": identity, "label": _text(button.label), "primary": bool(button.primary)}
+    typed = {_text(name): _text(caption) for name, caption in itertools.islice(button.typed.items(), _ROWS)}
+    return {"id": identity, "label": _text(button.label), "primary": bool(button.primary), "typed": typed}
 
 
 def _figure(figure: Figure) -> Facts:

@@ -67,7 +67,7 @@ export default {
       const title = typed ? `${choice.title} to ${entries[0].text ?? "None"}` : choice.title;
       const sent = { ...this.drafts };
       const outcome = await send(key, { ...choice, title }, entries);
-      const follows = outcome?.state === "confirmed" && choice.command.verb !== "call";
+      const follows = outcome?.state === "confirmed" && (choice.command.verb !== "call" || this.offer?.is_message);
       fields.forEach((field, index) => {
         const isSpent = follows || this.offer?.is_slider && (outcome || choice.asks) || (outcome && field.is_secret);
         if (isSpent && this.drafts[index] === sent[index]) delete this.drafts[index];
