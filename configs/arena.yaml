@@ -45,7 +45,6 @@ components:
 
 links:  # so that the map is kept between tasks too
   affordances/anchors: anchoring/anchors
-  affordances/repository: experience/repository
   affordances/rooms: rooms/plan
 
 tasks:

@@ -12,7 +12,11 @@ components:
   shape:    {use: object-features, device: vision}
   motion:   {use: effect-features, device: vision}
   explorer: {use: explorer}
-  learner:  {use: learner, with: {methods: [default, paper], steps: 60}}
+  learner:
+    use: learner
+    with: {methods: [default, paper], steps: 60, acts: {Rolling: {distance: {above: 60}}}}  # in pixels
+  chooser:  {use: chooser, with: {act: Rolling, otherwise: wave}}
 
 tasks:
   learn: {want: [{type: Affordances, at: table}], start: true}
+  roll:  {want: [{type: Rolling, at: table}], priority: 1}  # it waves things away until one will roll

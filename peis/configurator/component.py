@@ -305,8 +305,9 @@ class Configurator(Component):
     def _demands(self, requests: Mapping[str, Request], observation: Observation) -> list[Demand]:
         holding = steadfast_rounds(self.steadfast, observation.census)
         by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
+        needs = observation.catalogue.with_implied
         return [
-            Demand(name, tuple(map(Need.of, each.wants)), each.task.priority, each.round, (name, each.round) in holding)
+            Demand(name, needs(map(Need.of, each.wants)), each.task.priority, each.round, (name, each.round) in holding)
             for name, each in by_urgency
             if each.is_running and each.wants and not (each.awaits_choice or name in self._agenda.unheld)
         ]

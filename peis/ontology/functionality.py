@@ -77,6 +77,7 @@ class Port(Struct, frozen=True, omit_defaults=True):
     safe: Any = None
     writable: bool = False
     or_frame: str = ""  # that it makes do with, if nothing could give it its own
+    wanted_with: str = ""  # an output. A task that wants that wants this optional input too.
     source: str = ""  # of a want that only one output can meet: its address
 
     def __str__(self) -> str:
@@ -143,7 +144,8 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
 
     def runs_unasked(self, pinned: Mapping[str, str]) -> bool:
         """Tell whether it runs with no task, given the links that were made by hand."""
-        if self.on_demand or (self.variables and not self.required):
+        is_fed = any(port.wanted_with and port.linked(pinned) for port in self.inputs)
+        if self.on_demand or (self.variables and not (self.required or is_fed)):
             return False
         return all(port.linked(pinned) for port in self.required)
 
@@ -167,6 +169,9 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
                     _check_port(port, field == "needs", ontology)
                 except Error as error:
                     yield field, str(error)
+        for port in self.inputs:
+            if port.wanted_with and not (port.optional and any(port.wanted_with == each.key for each in self.outputs)):
+                yield "needs", f'"{port.key}" has `wanted_with`, so it must be optional, and name one of the outputs'
         for address, test in self.when.items():
             try:
                 conditions.check_condition(address, test, ontology)

@@ -1,4 +1,4 @@
-"""Which affordance was seen in which room: anchors, and what a close look showed, read through a body's triples."""
+"""Which affordance was seen in which room: anchors, and what a close look showed, as the predictors judge them."""
 
 import asyncio
 import math
@@ -13,7 +13,7 @@ from msgspec import Meta
 
 import peis
 from peis_components.affordances.episodes import Channels
-from peis_components.affordances.triples import LIKELY, Repository, best, fits
+from peis_components.affordances.predictor import Forecast, Predictors, Question, best, by_limits
 from peis_components.home.rooms import room_at
 from peis_components.people.relations import actors
 
@@ -25,7 +25,6 @@ _SAME_HEIGHT = 0.15  # as a share
 _PERIOD = 0.2
 _PATIENCE = 8.0
 _GLANCE = 0.05
-_LEARNING = 60.0
 
 
 @dataclass
@@ -51,13 +50,14 @@ class AffordanceMap(peis.Component):
     memory: Annotated[float, Meta(gt=0)] = 600
 
     anchors = peis.Input("Anchors")
-    repository = peis.Input("Triples")
+    repository = peis.Inputs("Predictor", at_least=0)
     rooms = peis.Input("Rooms")
     agent = peis.Inputs("Abilities", at_least=0, of="<robot>")  # so that a map that is wired by hand finds it too
     map = peis.Output("AffordanceMap", of="<robot>")
 
     def setup(self) -> None:
         self._notes: list[_Note] = []
+        self._predictors = Predictors(self.repository)
 
     async def run(self) -> None:
         while True:
@@ -110,14 +110,10 @@ class AffordanceMap(peis.Component):
         if not (agent := next(iter(actors(self.agent).values()), None)):
             raise peis.Refused(f'there is no `agent` named "{self.robot}"')
         body = agent.body or self.robot
-        known, plan = self.repository.latest, self.rooms.latest
-        if not (known and plan):
-            raise peis.Refused("it has no triples or no rooms yet")
-        repository = msgspec.convert(known.value, Repository)
+        if not (plan := self.rooms.latest):
+            raise peis.Refused("it has no rooms yet")
         self._forget()
-        acts = sorted({each.act for each in repository.triples if each.act and each.body == body})
-        things = []
-        rooms: dict[str, dict[str, int]] = {room["name"]: {} for room in plan.value["rooms"]}
+        things, notes = [], []
         for anchor in self._anchors():
             note = self._note_of(anchor)
             room = room_at(plan.value, anchor["place"])
@@ -125,25 +121,21 @@ class AffordanceMap(peis.Component):
                 continue
             afar = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
             afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
-            affords = {act: _affordance(repository, body, act, afar, note) for act in acts}
-            for act, each in affords.items():
-                rooms[room].setdefault(act, 0)
+            things.append({"place": anchor["place"], "room": room, "afar": afar, "close": note and note.features})
+            notes.append(note)
+        seen = [each["afar"] | (each["close"] or {}) for each in things]
+        answers = await self._predictors.ask(seen, Question(body))
+        rooms: dict[str, dict[str, int]] = {room["name"]: {} for room in plan.value["rooms"]}
+        for thing, note, features, forecasts in zip(things, notes, seen, answers, strict=True):
+            # A limit on what no look shows, such as a weight, says nothing here.
+            forecasts += [each for each in by_limits(agent.can, features) if each.probability is not None]
+            acts = sorted({each.act for each in forecasts})
+            thing["acts"] = {act: _affordance(each, note) for act in acts if (each := best(forecasts, act))}
+            for act, each in thing["acts"].items():
+                rooms[thing["room"]].setdefault(act, 0)
                 if each["state"] == "affords":
-                    rooms[room][act] += 1
-            close = note.features if note else None
-            things.append({"place": anchor["place"], "room": room, "afar": afar, "close": close, "acts": affords})
-        return {"rooms": rooms, "things": things, "body": body, "experience": known.owner}
-
-    @peis.action
-    async def record(self, episode: dict[str, Any]) -> None:
-        """Hand an episode to the experience whose triples this map shows."""
-        await self.repository.call("record", {"episode": episode}, timeout=_LEARNING)
-
-    @peis.action
-    async def doubt(self, body: str, behaviour: str, features: Channels) -> Any:
-        """Ask that experience why a behaviour is worth trying on a thing, if it is."""
-        question = {"body": body, "behaviour": behaviour, "features": features}
-        return await self.repository.call("doubt", question, timeout=_LEARNING)
+                    rooms[thing["room"]][act] += 1
+        return {"rooms": rooms, "things": things, "body": body}
 
     @peis.action
     async def note(
@@ -178,18 +170,14 @@ async def _patiently(condition: Callable[[], object]) -> None:
                 await asyncio.sleep(_GLANCE)
 
 
-def _affordance(repository: Repository, body: str, act: str, afar: Channels, note: _Note | None) -> dict[str, Any]:
+def _affordance(forecast: Forecast, note: _Note | None) -> dict[str, Any]:
     """`hope` ranks the things to go to. For one that needs a close look, it is the value of its perceptual state."""
-    features = afar | (note.features if note else {})
-    if note and act in note.failed:
+    if note and forecast.act in note.failed:
         return {"state": "failed", "hope": 0}
-    triple = best(repository.triples, body, act, features)
-    if triple and (triple.probability or 0) > LIKELY:
-        return {"state": "affords", "hope": triple.probability, "triple": msgspec.to_builtins(triple)}
-    if triple and triple.probability is None:
-        return {"state": "unsure", "hope": 0, "triple": msgspec.to_builtins(triple)}
-    own = [each for each in repository.triples if (each.body, each.act) == (body, act)]
-    if not note and any(fits(each.cue, afar) is None and (each.probability or 1) > LIKELY for each in own):
-        first = [each for each in repository.cues if (each.body, each.act, each.stage) == (body, act, 0)]
-        return {"state": "unseen", "hope": max((each.value for each in first if fits(each.cue, afar)), default=0)}
-    return {"state": "lacks", "hope": 0}
+    if forecast.is_likely:
+        return {"state": "affords", "hope": forecast.probability, "triple": msgspec.to_builtins(forecast)}
+    if forecast.probability is None and forecast.needs and not note:
+        return {"state": "unseen", "hope": forecast.hope}
+    if forecast.probability is None and forecast.behaviour and not forecast.needs:
+        return {"state": "unsure", "hope": 0, "triple": msgspec.to_builtins(forecast)}
+    return {"state": "lacks", "hope": 0, "why": forecast.why}

@@ -2,29 +2,23 @@
 
 import math
 from collections import Counter
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from peis_components.affordances.episodes import Name, as_row
+from peis_components.affordances.episodes import Episode, Term, channel_of, read_terms
 from peis_components.learning.clustering import Array
+from peis_components.learning.features import Encoding
 from peis_components.learning.learner import OnlineLearner, inverse_scale
+from peis_components.learning.model import NamedLearner
 
 _CASES = 12  # of each class
 _TRIALS = 4
 _TRAITS = 2
 _APART = 1.5  # standard deviations by which a feature must set a class apart, to be worth a word
 _PICTURE = 64 * 64 * 3  # bytes
-
-
-class Term(Struct):
-    """What a feature is called, and perhaps how to say that it is low or high."""
-
-    name: Name
-    low: Name = ""
-    high: Name = ""
 
 
 class Case(Struct):
@@ -62,14 +56,17 @@ class Casebook(Struct):
     effect_terms: list[Term] = []
     trials: dict[str, list[dict[str, Any]]] = {}  # by method, the latest last
 
-    def add(self, episode: dict[str, Any], model: OnlineLearner) -> None:
+    def add(self, episode: Episode, named: NamedLearner) -> None:
         """Take an episode that the model has learned, and keep the latest of each class, however rare."""
-        looks, does = (np.ravel(as_row(episode[part])).astype(float).tolist() for part in ("object", "effect"))
-        self.object_terms = _terms(episode["object"], episode.get("object_terms"), len(looks), "feature")
-        self.effect_terms = _terms(episode["effect"], episode.get("effect_terms"), len(does), "effect")
-        picture = episode.get("picture")
+        model, picture = named.learner, episode.picture
+        looks, does = named.object_row(episode.object).tolist(), named.effect_row(episode.effect).tolist()
+        self.object_terms = _terms(named.objects, episode.object, episode.object_terms, "feature")
+        self.effect_terms = _terms(named.effects, episode.effect, episode.effect_terms, "effect")
         is_small = isinstance(picture, np.ndarray) and picture.nbytes <= _PICTURE
-        alike = [each for each in self.cases if (len(each.object), len(each.effect)) == (len(looks), len(does))]
+        alike = [each for each in self.cases if len(each.object) <= len(looks) and len(each.effect) <= len(does)]
+        for each in alike:  # a new category is a new column at the end
+            each.object += [0.0] * (len(looks) - len(each.object))
+            each.effect += [0.0] * (len(does) - len(each.effect))
         cases = [*alike, Case(model.n_samples_seen_, looks, does, picture if is_small else None)]
         kinds = model.classify_effect([each.effect for each in cases]).tolist()
         later, self.cases = Counter(kinds), []
@@ -78,20 +75,31 @@ class Casebook(Struct):
                 self.cases.append(case)
             later[kind] -= 1
 
-    def forecast(self, model: OnlineLearner, features: Any) -> dict[str, Any]:
+    def forecast(self, named: NamedLearner, features: Any) -> dict[str, Any]:
         """Say what a model expects, in the words that it has before it learns what happened."""
-        chances = model.predict_proba([features])[0]
-        meaning = self.meanings(model).get(kind := int(chances.argmax()))
-        return {"class": kind, "confidence": float(chances.max()), "words": meaning.words if meaning else ""}
+        prediction = named.predict(features)
+        meaning = self.meanings(named.learner).get(prediction.kind)
+        return {
+            "class": prediction.kind,
+            "confidence": prediction.confidence,
+            "words": meaning.words if meaning else "",
+        }
 
-    def note_trial(self, method: str, model: OnlineLearner, expected: dict[str, Any] | None) -> bool:
-        """Set what was expected of the latest case beside what happened, and tell whether they agree."""
-        case = self.cases[-1]
-        meaning = self.meanings(model)[int(model.classify_effect([case.effect])[0])]
-        happened = {"class": meaning.kind, "words": meaning.words}
-        trial = self._shown(case, meaning.does) | {"expected": expected, "happened": happened}
+    def effects(self, named: NamedLearner) -> dict[int, list[Any]]:
+        """Return the effects of its cases, by their class."""
+        rows = [each.effect for each in self.cases if len(each.effect) == named.learner.n_effects_]
+        by_class: dict[int, list[Any]] = {}
+        for row, kind in zip(rows, named.learner.classify_effect(rows).tolist() if rows else [], strict=True):
+            by_class.setdefault(kind, []).append(named.effects.decode(np.array(row)))
+        return by_class
+
+    def note_trial(self, method: str, model: OnlineLearner, kind: int, expected: dict[str, Any] | None) -> bool:
+        """Set what was expected of the latest case beside the class that happened, and tell whether they agree."""
+        meaning = self.meanings(model).get(kind) or Meaning(kind, [], [], {})
+        happened = {"class": kind, "words": meaning.words}
+        trial = self._shown(self.cases[-1], meaning.does) | {"expected": expected, "happened": happened}
         self.trials[method] = [*self.trials.get(method, [])[1 - _TRIALS :], trial]
-        return expected is not None and expected["class"] == meaning.kind
+        return expected is not None and expected["class"] == kind
 
     def meanings(self, model: OnlineLearner) -> dict[int, Meaning]:
         if not self.cases or len(self.cases[0].effect) != model.n_effects_:
@@ -113,16 +121,19 @@ class Casebook(Struct):
         return {"number": case.number, "picture": case.picture, "measured": {name: values[name] for name in names}}
 
 
-def _terms(features: Any, given: Any, count: int, noun: str) -> list[Term]:
-    """Named features bring their own names, and a row may come with terms. Those of a bare row are numbered."""
-    if isinstance(features, dict):
-        named = [(str(name), isinstance(features[name], bool)) for name in sorted(features)]
-        return [Term(name, f"not {name}", name) if is_flag else Term(name) for name, is_flag in named]
-    try:
-        terms: list[Term] = msgspec.convert(given, Annotated[list[Term], Meta(min_length=count, max_length=count)])
-    except msgspec.ValidationError:
-        return [Term(f"{noun} {number + 1}") for number in range(count)]
-    return terms
+def _terms(encoding: Encoding, features: Any, given: Any, noun: str) -> list[Term]:
+    """Return a term for each of a model's columns. Those of a bare row are numbered."""
+    if not encoding.columns:
+        return [Term(f"{noun} {number + 1}") for number in range(len(features))]
+    told = {channel_of(each): each for each in read_terms(given)}
+
+    def term(name: str, category: str | None) -> Term:
+        if category is not None:
+            return Term(f"{name} {category}", f"{name} is not {category}", f"{name} is {category}")
+        is_flag = isinstance(features, dict) and isinstance(features.get(name), bool)
+        return told.get(name) or (Term(name, f"not {name}", name) if is_flag else Term(name))
+
+    return [term(*each) for each in encoding.columns]
 
 
 def _traits(rows: Array, kinds: Array, kind: int, terms: list[Term], or_the_best: bool) -> list[Trait]:

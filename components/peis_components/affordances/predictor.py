@@ -2,17 +2,22 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 import peis
+from peis_components.affordances import triples
 from peis_components.affordances.episodes import Channels, Episode
-from peis_components.affordances.triples import LIKELY, Conditions
+from peis_components.affordances.triples import LIKELY, Conditions, Repository, Triple, fits
 
 _PATIENCE = 60.0  # seconds, as a predictor may be learning
+_TO_START = 8.0
+_GLANCE = 0.05
 
 
 class Question(Struct):
@@ -67,6 +72,8 @@ class Predictor(peis.Component):
         with_doubt: bool = False,
     ) -> list[list[Forecast]]:
         """Say for each thing, given by its features, how likely each act is to work on it."""
+        for outcome in (goals or {}).values():
+            peis.unmet(outcome, {})
         return await self.answer(things, Question(body, goals or {}, with_doubt))
 
     async def answer(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
@@ -74,46 +81,98 @@ class Predictor(peis.Component):
 
 
 class Predictors:
-    """All the predictors at an input, asked as one. With `at`, those of another workplace are left out."""
+    """All the predictors at an input, asked as one."""
 
-    def __init__(self, port: peis.Inputs, at: str | None = None) -> None:
-        self._port, self._at = port, at
+    def __init__(self, port: peis.Inputs) -> None:
+        self._port = port
+        self._awaited: set[str] = set()
         self._troubles: dict[str, str] = {}
 
     async def ask(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
         """Return the forecasts for each thing. A predictor that fails knows nothing, and the others still count."""
-        answers = await asyncio.gather(*(self._ask(source, things, question) for source in self._sources()))
+        sources = await self._sources() if things else {}
+        answers = await asyncio.gather(*(self._ask(*each, things, question) for each in sources.items()))
         return [[each for answer in answers for each in answer[index]] for index in range(len(things))]
 
     async def teach(self, episode: Episode) -> None:
-        """Hand an episode to each that learns, and wait until it has."""
-        for source, value in self._sources().items():
-            if value.get("learns", "triples" in value):
-                await self._port.call("record", {"episode": episode}, source=source, timeout=_PATIENCE)
+        """Hand an episode to each that learns, and wait until it has. One that turns it down does not stop the rest."""
+        for source, value in (await self._sources()).items():
+            if value.get("learns"):
+                try:
+                    await self._port.call("record", {"episode": episode}, source=source, timeout=_PATIENCE)
+                except peis.Refused as error:
+                    self._complain(source, f"did not learn from the try: {error}")
 
-    def _sources(self) -> dict[str, dict[str, Any]]:
-        """One for each owner, which may have several outputs of this type."""
-        by_owner = {t.owner: (source, t.value) for source, t in self._port.latest.items() if isinstance(t.value, dict)}
-        return {
-            source: value
-            for source, value in by_owner.values()
-            if self._at is None or value.get("at", self._at) == self._at
-        }
+    async def _sources(self) -> dict[str, dict[str, Any]]:
+        """Return one for each owner. One that has only just been linked is given time to start."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TO_START):
+                while {*self._port.missing} - self._awaited:
+                    await asyncio.sleep(_GLANCE)
+        self._awaited = {*self._port.sources}
+        latest = [t for t in self._port.latest.values() if isinstance(t.value, dict)]
+        latest.sort(key=lambda t: "triples" not in t.value)  # an owner's own answer beats our reading of its triples
+        return {t.address: t.value for t in {t.owner: t for t in latest}.values()}
 
-    async def _ask(self, source: str, things: list[Channels], question: Question) -> list[list[Forecast]]:
-        arguments = {"things": things, **msgspec.structs.asdict(question)}
+    def _complain(self, source: str, trouble: str) -> None:
+        if self._troubles.get(source) != trouble:
+            logging.getLogger(self._port.me.name).warning("%s %s", source.partition("/")[0], trouble)
+        self._troubles[source] = trouble
+
+    async def _ask(
+        self, source: str, value: dict[str, Any], things: list[Channels], question: Question
+    ) -> list[list[Forecast]]:
         try:
+            if "learns" not in value and "triples" in value:
+                repository = msgspec.convert(value, Repository)
+                return [by_triples(repository, question.body or "", each) for each in things]
+            arguments = {"things": things, **msgspec.structs.asdict(question)}
             reply = await self._port.call("forecast", arguments, source=source, timeout=_PATIENCE)
             answer = msgspec.convert(reply, list[list[Forecast]])
             if len(answer) != len(things):
                 raise peis.Error(f"it was asked about {len(things)} things, and answered for {len(answer)}")
         except (peis.Error, msgspec.ValidationError) as error:
-            if self._troubles.get(source) != str(error):
-                logging.getLogger(self._port.me.name).warning("%s gives no forecast: %s", source, error)
-            self._troubles[source] = str(error)
+            self._complain(source, f"gives no forecast: {error}")
             return [[] for _ in things]
-        self._troubles.pop(source, None)
         return answer
+
+
+def by_triples(repository: Repository, body: str, thing: Channels) -> list[Forecast]:
+    """Return what a body's triples say, whether they were mined or written."""
+    spaces = defaultdict(list)
+    for each in repository.triples:
+        if each.act and each.body == body:
+            spaces[each.act, each.behaviour].append(each)
+    forecasts = []
+    for (act, behaviour), own in spaces.items():
+        triple = triples.best(own, body, act, thing)
+        hopeful = [each for each in own if fits(each.cue, thing) is None and (each.probability or 1) > LIKELY]
+        if hopeful and not (triple and (triple.probability is None or triple.probability > LIKELY)):
+            needs = sorted({name for each in hopeful for name in each.cue} - thing.keys())
+            first = [each for each in repository.cues if (each.body, each.act, each.stage) == (body, act, 0)]
+            hope = max((each.value for each in first if fits(each.cue, thing)), default=0)
+            forecasts.append(Forecast(act=act, behaviour=behaviour, needs=needs, hope=hope))
+        elif triple:
+            forecasts.append(_by_triple(triple, act))
+        else:
+            forecasts.append(Forecast(act=act, why="no rule is about such a thing"))
+    return forecasts
+
+
+def _by_triple(triple: Triple, act: str) -> Forecast:
+    verdict = "may work" if triple.probability is None else "mostly works"
+    if triple.probability is not None and triple.probability <= LIKELY:
+        verdict = "mostly fails"
+    return Forecast(
+        act=act,
+        behaviour=triple.behaviour,
+        probability=triple.probability,
+        why=f"that {verdict} for {peis.spelled(triple.cue)}",
+        cue=triple.cue,
+        outcome=triple.outcome,
+        episodes=triple.episodes,
+        is_learned=triple.is_learned,
+    )
 
 
 def by_limits(can: Mapping[str, Conditions], thing: Channels) -> list[Forecast]:

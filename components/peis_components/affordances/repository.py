@@ -21,6 +21,13 @@ def made(episode: Episode, outcome: Conditions) -> bool | None:
     return fits(outcome, episode.effect)
 
 
+def as_row(episode: Episode, acts: Acts) -> Channels:
+    """Return its channels, its `action`, `agent` and `body`, and whether it made each act."""
+    row: Channels = episode.object | episode.effect
+    row |= {"action": episode.action, "agent": episode.agent, "body": episode.body}
+    return row | {act: has for act, outcome in acts.items() if (has := made(episode, outcome)) is not None}
+
+
 def learn(episodes: Sequence[Episode], acts: Acts, written: Sequence[Triple] = ()) -> Repository:
     """The episodes' objects and effects are named channels."""
     spaces = defaultdict(list)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 import peis
 from peis_components.affordances.episodes import Episode
 
 FORMAT = 1
 MOST = 10_000
+WIDEST = 200  # channels of an object, or of an effect, that are worth keeping
 _SAVED = "@experience"
 _PAGE = 50  # episodes in one saved tuple, so that saving one costs the same however many there are
 
@@ -32,6 +34,7 @@ class EpisodeStore:
     async def add(self, episodes: Iterable[Episode]) -> None:
         """Save those that it lacks. Raise `Refused` if there was no room for them all."""
         kept, new = await self._recall(), await self.unknown(episodes)
+        new = [replace(each, object_terms=None, effect_terms=None, picture=None) for each in new]
         room = MOST - len(kept)
         if new[:room]:
             await self._save(kept | _by_key(new[:room]), start=len(kept))

@@ -12,7 +12,9 @@ from msgspec import Meta
 import peis
 from peis_components.affordances.affordance_map import SAME_PLACE
 from peis_components.affordances.curiosity import salience
-from peis_components.affordances.episodes import Channels
+from peis_components.affordances.episodes import Channels, Episode, Stage, as_channels, named
+from peis_components.affordances.manipulator import perform
+from peis_components.affordances.predictor import Predictors, Question, doubt_about
 from peis_components.home.rooms import middle_of, room_at
 from peis_components.localisation.pose import Pose
 from peis_components.missions.errands import Setback, run_errand
@@ -67,9 +69,12 @@ class _Trier(_Handler):
 
     map = peis.Input("AffordanceMap", of="<robot>")
     agent = peis.Input("Abilities", of="<robot>")
+    gripper = peis.Input("Manipulator", of="<robot>")
+    predictors = peis.Inputs("Predictor", at_least=0)
 
     def setup(self) -> None:
         self.ontology.check(self.act)
+        self._predictors = Predictors(self.predictors)
 
     @property
     def _body(self) -> str:
@@ -115,23 +120,24 @@ class _Trier(_Handler):
 
     async def _try(self, thing: MappedThing, behaviour: str) -> Channels:
         """Return the effect, once the episode is saved and learned."""
-        done = await self._call(self.gripper, "perform", action=behaviour, place=thing["grip"])
-        first, *rest = done.get("stages") or [{"action": behaviour, "seen": {}}]
-        stages = [
-            {"action": "approach", "seen": thing["afar"]},
-            first | {"seen": first["seen"] | thing["close"]},
-            *rest,
-        ]
-        episode = {"stream": secrets.token_hex(8), "number": 1, "agent": self.robot, "body": self._body}
-        episode |= {"action": behaviour, "object": thing["afar"] | thing["close"], "effect": done["effect"]}
-        await self._call(self.map, "record", episode=episode | {"stages": stages})
-        return dict(done["effect"])
+        done = await perform(self.gripper, behaviour, place=thing["grip"])
+        try:
+            effect = as_channels(named(done.effect, done.terms), "out_")
+        except ValueError as error:
+            raise peis.Error(f"`perform` must return an `effect`: {error}") from None
+        first, *rest = done.stages or [Stage(behaviour)]
+        stages = [Stage("approach", thing["afar"]), Stage(first.action, first.seen | thing["close"]), *rest]
+        seen = thing["afar"] | thing["close"]
+        stream = secrets.token_hex(8)
+        await self._predictors.teach(Episode(stream, 1, behaviour, seen, effect, self.robot, self._body, stages))
+        return effect
 
 
 class Curiosity(_Trier):
     """It goes to each thing in a room, the most salient first, and tries a behaviour only where it is unsure."""
 
     behaviours: Annotated[list[str], Meta(min_length=1)]
+    predictors = peis.Inputs("Predictor")
     progress = peis.Output("Exploring", of="<robot>", room="<room>")
 
     async def run(self) -> None:
@@ -149,9 +155,9 @@ class Curiosity(_Trier):
             if not thing:
                 continue
             for behaviour in self.behaviours:
-                question = {"body": self._body, "behaviour": behaviour}
-                question["features"] = thing["afar"] | thing["close"]
-                if doubt := await self._call(self.map, "doubt", **question):
+                question = Question(self._body, with_doubt=True)
+                [forecasts] = await self._predictors.ask([thing["afar"] | thing["close"]], question)
+                if doubt := doubt_about(forecasts, self.act, behaviour):
                     rules = await self.me.rules.current()
                     if rule := rules.forbidding(self.act, of=self.robot, room=room):
                         raise peis.Error(f'the rule "{rule}" forbids {self.act}')
@@ -169,9 +175,13 @@ class Curiosity(_Trier):
         return new[int(np.argmax(np.divide(scores, [self._away(each["place"]) for each in new])))]
 
     async def _experiment(self, thing: MappedThing, behaviour: str, doubt: str) -> None:
-        if self._now(self.gripper):
+        is_holding = self.gripper.latest.value if self.gripper.latest else None
+        if is_holding is True:
             raise peis.Error("its gripper is not free")
         self.log.info("trying %s at %s, because %s", behaviour, _where(thing), doubt)
+        if is_holding is not False:  # it is no gripper, so there is nothing to put down
+            await self._try(thing, behaviour)
+            return
         gripper = (self.gripper.source or "").partition("/")[0]  # now, as a stop takes our links away
         try:
             await self._try(thing, behaviour)
@@ -183,7 +193,9 @@ class Curiosity(_Trier):
 
 
 class Performer(_Trier):
-    """It does an act to whichever thing in a room affords it, and checks the outcome against the triple."""
+    """It does an act to whichever thing in a room affords it, and checks the outcome against the forecast."""
+
+    behaviour: str | None = None  # for a forecast that names none
 
     def setup(self) -> None:
         super().setup()
@@ -198,9 +210,10 @@ class Performer(_Trier):
             triple = thing["acts"].get(self.act, {}).get("triple") if thing else None
             if not (thing and triple):
                 continue
-            cue = peis.spelled(triple["cue"])
-            self.log.info("trying %s at %s, whose cue is %s", triple["behaviour"], _where(thing), cue)
-            if surprise := peis.unmet(triple["outcome"], await self._try(thing, triple["behaviour"])):
+            if not (behaviour := triple["behaviour"] or self.behaviour):
+                raise peis.Error(f"no predictor says how {self.act} is done. Give it a `behaviour`.")
+            self.log.info("trying %s at %s, as %s", behaviour, _where(thing), triple.get("why") or "it may work")
+            if surprise := peis.unmet(triple["outcome"], await self._try(thing, behaviour)):
                 self.log.warning("the outcome is not as expected: %s", surprise)
                 await self._call(self.map, "note", place=thing["place"], failed=self.act)
             else:

@@ -62,7 +62,11 @@ def _details(thing: dict[str, Any]) -> dict[str, str]:
     details, measured = {}, thing.get("afar", {}) | (thing.get("close") or {})
     for name, act in thing["acts"].items():
         details[name] = _VERDICTS.get(act["state"], act["state"])
-        if triple := act.get("triple"):
+        triple = act.get("triple")
+        if triple and not triple["cue"] and triple.get("why"):
+            chance = "" if triple["probability"] is None else f", {triple['probability']:.0%}"
+            details[f"Why {name}"] = triple["why"] + chance
+        elif triple:
             rule = _rule(triple)
             chance = "" if triple["probability"] is None else f", {rule.label}"
             details[f"Rule for {name}"] = rule.text + chance
@@ -91,7 +95,7 @@ def _rule(triple: dict[str, Any]) -> Row:
     outcome = triple["act"] or (peis.spelled(triple["outcome"]) if triple["outcome"] else "the same each time")
     origin = f"{triple['episodes']} episodes" if triple["is_learned"] else f"written; {triple['episodes']} episodes"
     words = f"{triple['behaviour']} on {peis.spelled(triple['cue'])} → {outcome} ({origin})"
-    if triple["same_as"]:
+    if triple.get("same_as"):
         words += f", as with {', '.join(triple['same_as'])}"
     chance = "unknown" if triple["probability"] is None else f"{triple['probability']:.0%}"
     return Row(words, chance, "ink" if triple["act"] else "muted")

@@ -1,4 +1,4 @@
-"""Affordances as relations between an agent and a thing: physical by limits and triples, social by the file's rules."""
+"""Affordances as relations between an agent and a thing: physical by predictors, and social by the file's rules."""
 
 from contextlib import suppress
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 import peis
-from peis_components.affordances.triples import LIKELY, Repository, Triple, best
+from peis_components.affordances.predictor import Forecast, Predictors, Question, best, by_limits
 
 Abilities = dict[str, dict[str, Any]]  # for each type of act, conditions on the thing's tuples
 
@@ -58,11 +58,12 @@ class Agent(peis.Component):
 
 class Relations(peis.Component):
     abilities = peis.Inputs("Abilities", at_least=0)
-    repositories = peis.Inputs("Triples", at_least=0)
+    predictors = peis.Inputs("Predictor", at_least=0)
     agents = peis.Output("Relations")
 
     def setup(self) -> None:
         self._is_running = False
+        self._predictors = Predictors(self.predictors)
 
     async def run(self) -> None:
         await self.me.rules.current()  # from now on they are followed, and outlast their configurator
@@ -87,10 +88,7 @@ class Relations(peis.Component):
             raise peis.Refused(f'nothing is known of "{thing}"')
         room = facts["room"] if isinstance(facts.get("room"), str) else None
 
-        triples: list[Triple] = []
-        for t in self.repositories.latest.values():
-            with suppress(msgspec.ValidationError):
-                triples += msgspec.convert(t.value, Repository).triples
+        forecasts = {who: await self._forecasts(who, each, facts) for who, each in agents.items()}
 
         def forbidden(who: str, act: str) -> str | None:
             rule = rules.forbidding(act, of=who, thing=thing, room=room)
@@ -99,20 +97,10 @@ class Relations(peis.Component):
             return f'the rule "{rule}" forbids it' if rule else None
 
         def unable(who: str, act: str) -> str | None:
-            if (limits := agents[who].can.get(act)) is None:
-                return _unlikely(triples, agents[who].body or who, act, facts, who)
-            try:
-                failure = peis.unmet(limits, facts)
-            except peis.Invalid:
-                return f"{who}'s limits make no sense"
-            if not failure:
-                return None
-            missing = [key for key in limits if key not in facts]
-            return f"it has no `{missing[0]}`" if missing else f"its {failure}"
+            return _unlikely(best(forecasts[who], act), who)
 
         answers = {}
-        stated = {act for each in agents.values() for act in each.can}
-        for act in sorted(stated | {each.act for each in triples if each.act}):
+        for act in sorted({each.act for own in forecasts.values() for each in own}):
             ban = forbidden(agent, act)
             why = ban or unable(agent, act)
             others = [] if ban else [who for who in agents if who != agent]  # nor may it have another do it
@@ -121,12 +109,17 @@ class Relations(peis.Component):
             answers[act] = {"can": why is None, "why": why, "others": able, "is_forbidden": bool(ban)}
         return answers
 
+    async def _forecasts(self, who: str, agent: Actor, facts: dict[str, Any]) -> list[Forecast]:
+        """Where an agent states no limits for an act, the other predictors decide."""
+        [others] = await self._predictors.ask([facts], Question(agent.body or who))
+        return by_limits(agent.can, facts) + [each for each in others if each.act not in agent.can]
 
-def _unlikely(triples: list[Triple], body: str, act: str, facts: dict[str, Any], who: str) -> str | None:
-    """Where an agent states no limits for an act, its body's triples decide."""
-    if not any((each.body, each.act) == (body, act) for each in triples):
+
+def _unlikely(forecast: Forecast | None, who: str) -> str | None:
+    if not forecast:
         return f"{who} has no such ability"
-    triple = best(triples, body, act, facts)
-    if not triple or triple.probability is None:
+    if forecast.is_likely:
+        return None
+    if forecast.probability is None and not forecast.is_limit:
         return f"{who} has not learned whether it can"
-    return None if triple.probability > LIKELY else f"that mostly fails for {peis.spelled(triple.cue)}"
+    return forecast.why or "that mostly fails"

@@ -2,12 +2,12 @@
 
 TYPES = {
     "Predictor": {
-        "shape": {"learns?": "boolean", "at?": "text"},
+        "shape": {"learns?": "boolean"},
         "about": "its component has the action `forecast`, and `record` too if it `learns`",
     },
     "Triples": {
         "parent": "Predictor",
-        "shape": {"triples": "list"},
+        "shape": {"triples": "list", "learns?": "boolean"},
         "about": "affordances, each a cue, a behaviour and an outcome",
     },
     "AffordanceMap": {

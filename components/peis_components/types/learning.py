@@ -23,5 +23,9 @@ TYPES = {
         "about": "an episode is learned and saved, or has a `problem`",
     },
     "Prediction": {"shape": {"actions": "any"}, "about": "each action's `class`, `confidence` and `effect`"},
+    "Choice": {
+        "shape": {"action?": "text", "probability?": "number", "why": "text", "met?": "boolean"},
+        "about": "what a chooser did with the last thing, and whether that met its goal",
+    },
     "Affordances": {"shape": {"models": "list"}, "about": "what a learner knows of each action"},
 }

@@ -90,13 +90,14 @@ class TableWorld(LockStep):
                     await self._shine(empty, (_EMPTY, frame), "colour", "depth")
             name, placed = self._next_thing(), self.time
             table = Tabletop(THINGS[name], np.random.default_rng([self.seed, 1 + self._count]))
-            if await self._is_pushed(table):
+            self._is_waved_away = False
+            if not await self._is_answered(table):
+                self._queue.appendleft(name)
+            elif not self._is_waved_away:
                 pushed = self.time
                 await self._film(table)
                 self._pushes.append({"thing": name, "placed": placed, "time": pushed, "behaviour": table.behaviour})
                 self._count += 1
-            else:
-                self._queue.appendleft(name)
 
     def _next_thing(self) -> str:
         self._queue.extendleft(reversed(self._offers.pop(self._count, [])))
@@ -104,7 +105,7 @@ class TableWorld(LockStep):
             self._queue.extend(self._order.permutation(self.things).tolist())
         return self._queue.popleft()
 
-    async def _is_pushed(self, table: Tabletop) -> bool:
+    async def _is_answered(self, table: Tabletop) -> bool:
         async with self.step(_IDLE):
             await self._shine(table, (_LYING, 0), "colour", "depth")
         self._waiting = table
@@ -146,6 +147,14 @@ class TableWorld(LockStep):
         self._waiting = None
         self.answer(PUSHER)
         return self.next_time
+
+    @peis.action
+    async def take_away(self) -> None:
+        """Have the helper bring the next thing, though this one was not pushed."""
+        if self._waiting is None:
+            raise peis.Refused("the helper's hand is on the table")
+        self._waiting, self._is_waved_away = None, True
+        self.answer(PUSHER)
 
     @peis.action
     async def offer(self, things: list[str], after: int) -> None:

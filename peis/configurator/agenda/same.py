@@ -25,7 +25,7 @@ def choose(name: str, task: Task, allocation: Allocation, settings: Settings) ->
         total = 0.0
         for wants in steps:
             planner.restore(others)
-            if not planner.add(Demand(name, tuple(map(Need.of, wants)), task.priority), strategy):
+            if not planner.add(Demand(name, catalogue.with_implied(map(Need.of, wants)), task.priority), strategy):
                 return None
             total += planner.cost(planner.configurations[name])
         return total

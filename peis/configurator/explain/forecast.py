@@ -51,7 +51,9 @@ def forecast(
     last = max((each.turn for each in requests.values()), default=0) + 1
     turns = {name: each.turn if each is requests.get(name) else last for name, each in active.items()}
     demands = [
-        Demand(name, tuple(map(Need.of, each.wants)), each.task.priority, each.round, name in steadfast)
+        Demand(
+            name, catalogue.with_implied(map(Need.of, each.wants)), each.task.priority, each.round, name in steadfast
+        )
         for name, each in sorted(active.items(), key=lambda item: (-item[1].task.priority, turns[item[0]]))
         if each.wants
     ]

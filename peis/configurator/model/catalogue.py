@@ -206,6 +206,24 @@ class Catalogue:
                 self._sources[need] = next((each for each in choices if any(map(_is_whole, each))), choices[0])
         return self._sources[need]
 
+    def with_implied(self, wants: Iterable[Need]) -> tuple[Need, ...]:
+        """Add to a task's wants the optional inputs that are `wanted_with` them, whichever provider is chosen."""
+        wants = tuple(wants)
+        implied: set[Need] = set()
+        for want in wants:
+            if each := [self._wanted_with(source, want) for source in self.sources(want)]:
+                implied |= set.intersection(*each)
+        return (*wants, *sorted(implied - {*wants}, key=str))
+
+    def _wanted_with(self, source: Source, want: Need) -> set[Need]:
+        name = source.option.name
+        return {
+            Need(port.type, tuple(each for each in want.properties if each[0] in port.properties))
+            for port in source.option.functionality.inputs
+            if port.wanted_with and source.address == f"{name}/{port.wanted_with}"
+            if not port.linked(self.offers[name].pinned)
+        }
+
     def routes(self, needs: Iterable[Need]) -> list[Option]:
         """Return the routes that may meet these needs, leaving out those for which a transform is missing."""
         sources = (source for need in needs for source in self.sources(need)) if self._router.edges else ()

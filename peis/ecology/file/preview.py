@@ -64,7 +64,7 @@ class Preview:
         self._objections: dict[Catalogue, dict[Option, Reason]] = {}
         self._same: dict[str, list[list[Port]] | None] = {}
         started = time.perf_counter()
-        self._wants = [need for task in ecology.tasks for demand in self.demands(task) for need in demand.wants]
+        self._wants = [need for task in ecology.tasks for needs in self._needs(task) for need in needs]
         self.hosts = {guest: each.name for each in ecology.components.values() for guest in each.guests}
         guests = {name: Offer(guest) for each in ecology.components.values() for name, guest in each.guests.items()}
         self.catalogue = Catalogue(
@@ -94,12 +94,15 @@ class Preview:
         return (declared.bind(declared.values[0]) if declared.values else declared).steps
 
     def demands(self, task: str) -> list[Demand]:
+        return [Demand(task, self.catalogue.with_implied(needs)) for needs in self._needs(task)]
+
+    def _needs(self, task: str) -> list[list[Need]]:
         steps = self._steps(task)
 
         def need(want: Port) -> Need:
             return Need.of(replace(want, properties={k: v for k, v in want.properties.items() if not variable(v)}))
 
-        return [Demand(task, tuple(map(need, wants))) for wants in self._same.get(task) or [s.want for s in steps]]
+        return [list(map(need, wants)) for wants in self._same.get(task) or [s.want for s in steps]]
 
     def plan(self, task: str) -> list[StepPlan]:
         """The first step's time includes grounding."""

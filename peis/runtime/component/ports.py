@@ -204,7 +204,8 @@ class Input(Inlet):
     """Something that a component needs. `async for` yields its fresh values, and carries on when it is relinked.
 
     A value older than `max_age` seconds counts as missing. An `optional` input is linked only if something that runs
-    anyway fits it. A `feedback` input may depend on the component's own outputs, so the start does not wait for it.
+    anyway fits it, or if a task wants the output that its `wanted_with` names.
+    A `feedback` input may depend on the component's own outputs, so the start does not wait for it.
     A spatial input makes do with `or_frame` if nothing in the ecology could give its own frame. Each value's `frame`
     then says so. Other keywords are properties that its source must have. If its type is a dataclass or a
     `msgspec.Struct`, values arrive as instances, and one that does not fit counts as missing.
@@ -219,10 +220,11 @@ class Input(Inlet):
         optional: bool = False,
         feedback: bool = False,
         or_frame: str = "",
+        wanted_with: str = "",
         **properties: Any,
     ) -> None:
         options = {"optional": optional, "feedback": feedback, "max_age": max_age, "or_frame": or_frame}
-        self.port = self._describe(type, properties, **options)
+        self.port = self._describe(type, properties, wanted_with=wanted_with, **options)
         self.source: str | None = None
         """The address that it is linked to."""
         self._values: Subscription | Converter | None = None
