@@ -23,6 +23,7 @@ _EXTRAS = {
     "serial_asyncio_fast": "serial",
     **dict.fromkeys(("cv2", "pyapriltags"), "camera"),
     "rosbags": "rosbag",
+    **dict.fromkeys(("textblob", "lemminflect"), "language"),
     **dict.fromkeys(("mcap", "foxglove_schemas_protobuf", "google", "google.protobuf"), "record"),
 }
 
