@@ -65,6 +65,7 @@ nav:
           - how-to/run-on-several-machines.md
           - how-to/give-out-keys.md
           - how-to/give-out-tokens.md
+          - how-to/connect-an-assistant.md
           - how-to/operate/join-sites.md
           - how-to/record-and-replay.md
           - how-to/operate/try-a-change.md

@@ -137,6 +137,7 @@ class Kind(StrEnum):
     NOT_WORTH_IT = auto()
     CHEAPEST = auto()
     CHEAPEST_TOGETHER = auto()
+    WITHHELD = auto()
     # Why a task's configuration changed
     NEXT_STEP = auto()
     CHEAPER = auto()
@@ -281,6 +282,7 @@ _SENTENCES = {
     Kind.NOT_WORTH_IT: "a cheaper way saves too little to be worth the change",
     Kind.CHEAPEST: "proved to be the cheapest",
     Kind.CHEAPEST_TOGETHER: "proved to be the cheapest, given the other tasks",
+    Kind.WITHHELD: "the role may not read why",
     Kind.NEXT_STEP: "the step had ended",
     Kind.CHEAPER: "that is cheaper",
     Kind.SUITS_ALL: "that suits the tasks together",

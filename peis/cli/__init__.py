@@ -30,6 +30,7 @@ _MODULES = {
     **dict.fromkeys(("backup", "restore"), "backup"),
     **dict.fromkeys(("affords", "task"), "tasks"),
     "say": "say",
+    "mcp": "assistant",
     "doctor": "doctor",
     "key": "keys",
     "token": "tokens",

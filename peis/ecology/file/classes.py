@@ -19,6 +19,7 @@ _EXTRAS = {
     **dict.fromkeys(("nats", "nkeys"), "site"),
     **dict.fromkeys(("sklearn", "skimage", "scipy", "joblib", "threadpoolctl", "matplotlib"), "learning"),
     "websockets": "home-assistant",
+    **dict.fromkeys(("mcp", "pydantic"), "mcp"),
     "mujoco": "sim",
     "serial_asyncio_fast": "serial",
     **dict.fromkeys(("cv2", "pyapriltags"), "camera"),
