@@ -1,10 +1,12 @@
 """A task's reasons quote values, conditions and exceptions. This leaves out those that an assistant may not read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from msgspec.structs import replace
 
 from peis.console.access.sight import CONFIGURATOR
+from peis.ontology import conditions
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.redaction import HIDDEN, shown
@@ -31,6 +33,17 @@ class Discretion:
             changes=[replace(each, why=each.why and self._reason(each.why)) for each in report.changes],
             unmet={address: self._reason(why) for address, why in report.unmet.items()},
         )
+
+    def may_quote(self, refusal: str, when: Mapping[str, Any]) -> bool:
+        """A component with conditions refuses a command with the one that fails, and that comes only as text."""
+        addresses = {each for each in conditions.addresses(when) if "<" not in each}
+        for subject, test in when.items():
+            is_readable = self._may_read(subject) if subject in addresses else not self._has_role
+            is_threshold = isinstance(test, dict) and test.keys() <= {"above", "below", "for"}
+            may_be_quoted = subject in refusal or subject not in addresses
+            if may_be_quoted and not (is_readable and (is_threshold or isinstance(test, bool))):
+                return False
+        return True
 
     def _alternatives(self, alternatives: list[Alternative]) -> list[Alternative]:
         return [replace(each, why=self._reason(each.why)) for each in alternatives]

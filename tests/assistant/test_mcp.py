@@ -26,6 +26,7 @@ components:
   lamp:    {use: guarded:Lamp, device: hall}
   door:    {use: guarded:Door, device: hall}
   bedroom: {use: guarded:Bedroom, device: hall}
+  guard:   {use: guarded:Latch, device: hall, when: {bedroom/occupancy: false}}
   cloud:   {use: cloud:Cloud, device: hall, with: {login: "${LOGIN}"}}
 tasks:
   warmth: {want: [Temperature]}
@@ -33,7 +34,7 @@ tasks:
   sweep:  {while: {bedroom/occupancy: false}, set: {lamp/state: true}}
   sync:   {want: [Mass], start: true}
 roles:
-  butler: {read: [lamp/**, Temperature, "*/@status"], command: [%s cloud/**], tasks: [warmth, sweep, "l*"]}
+  butler: {read: [lamp/**, Temperature, "*/@status"], command: [%s cloud/**, guard/**], tasks: [warmth, sweep, "l*"]}
 """
 CLOUD = """
 import peis
@@ -158,6 +159,7 @@ async def test_a_role_does_what_it_lists_and_finds_no_way_round(lab, me):
             "sweep": "stop_task",
             "warmth": "stop_task",
             "bedroom/temperature": "read",
+            "guard/state": "set",
             "lamp/by": "read",
             "lamp/state": "set",
         }
@@ -174,6 +176,7 @@ async def test_a_role_does_what_it_lists_and_finds_no_way_round(lab, me):
         assert "the role may not read why" in (await helper.ask("why", task="sweep"))["rows"][0]
         assert await helper.values("*/occupancy") == {}
         assert (await helper.ask("describe", component="door"))["rows"] == []
+        assert "conditions that you may not read" in await helper.refusal("set", address="Guard/state", value=False)
         assert "occupancy" not in helper.heard
         assert "door" not in helper.heard
 
