@@ -36,7 +36,7 @@ components:
         away: {offer: [clean]}
 
   vacuum:        {use: agent, device: vacuum, with: {can: {}}}
-  vacuum-senses: {use: sim-senses, device: vacuum, with: {robot: vacuum, seed: *seed}}
+  vacuum-senses: {use: sim-senses, device: vacuum, with: {robot: vacuum, seed: *seed, detector: false}}
   vacuum-wheels: {use: sim-wheels, device: vacuum, with: {robot: vacuum}}
   vacuum-map:    {use: scan-navigability, device: vacuum, with: {robot: vacuum, radius: 0.16}}
   vacuum-goto:   {use: goto, device: vacuum, with: {robot: vacuum}}

@@ -30,7 +30,7 @@ components:
         ham: {kind: ham}
         sausage: {kind: sausage}
 
-  sniffer-senses: {use: sim-senses, device: sniffer, with: {robot: sniffer, seed: *seed}}
+  sniffer-senses: {use: sim-senses, device: sniffer, with: {robot: sniffer, seed: *seed, detector: false}}
   sniffer-wheels: {use: sim-wheels, device: sniffer, with: {robot: sniffer}}
   sniffer-nose:   {use: sim-nose, device: sniffer, with: {robot: sniffer, seed: *seed, teaches: odour}}
   sniffer-map:    {use: scan-navigability, device: sniffer, with: {robot: sniffer, radius: 0.2}}

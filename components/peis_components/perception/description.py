@@ -1,92 +1,111 @@
-"""The shape, colour, size and place of each object that a depth camera sees."""
+"""The shape, colour, size and place of each object that a depth camera sees, and the floor that it has in view."""
 
 import math
 from typing import Any
 
 import cv2
 import numpy as np
-from scipy.linalg import rq
+from scipy import ndimage
 from scipy.spatial import KDTree
 
-from peis_components.perception.cloud import Array, back_project
-from peis_components.perception.segmentation import objects
+from peis_components.perception.cloud import Array, back_project, intrinsics, project, quantile
+from peis_components.perception.segmentation import segment
+from peis_components.perception.solids import solid
+from peis_components.perception.view import Colours, Sightlines, doors
 
-_FEWEST = 20  # points
+_FEWEST = 8  # points
 _SAMPLE = 3000  # points
 _NEIGHBOURS = 12
-_AROUND = np.ones((15, 15), np.uint8)
+_MARGIN = 7  # pixels around an object that show what it stands on
+_SQUARE = np.ones((3, 3), np.uint8)
 _LEVEL = 0.005  # metres within which two heights are the same
-_SPHERICAL = 0.05  # the scatter of a ball about a sphere, as a share of the radius
-_SQUARE = 0.88  # the share of its bounding rectangle that a box fills from above; a circle fills 0.79
+_BARE = 0.015  # metres from the plane within which a point is of it, if the noise allows
+_BLURRED = 0.004  # metres across a pixel, below which an outline is blurred over more than one
+_SAME = 0.01  # metres within which a point is of an object
+_SLIVER = 0.1  # metres; what is thinner, and runs on into a wall, is of the wall
+_BEFORE = 0.03  # metres by which something must be nearer than an object to hide it
+_HIDDEN = 0.1  # the share of an outline along which it is hidden, if it is not seen whole
 
 
-def describe(depth: Array, projection: Array, pixels: Array, colour_projection: Array) -> list[dict[str, Any]]:
-    """Describe the objects that both cameras see. The two 3 by 4 projections are from one frame, in which z is up."""
+def describe(
+    depth: Array, projection: Array, pixels: Array, colour_projection: Array, reach: float = 3
+) -> dict[str, Any]:
+    """Return `Percepts` of what both cameras see. The two 3 by 4 projections are from one frame, in which z is up."""
     if np.shape(projection) != (3, 4) or np.shape(colour_projection) != (3, 4):
         raise ValueError("a frame's projection is a 3 by 4 matrix")
     if pixels.ndim != 3 or pixels.shape[2] < 3:
         raise ValueError("the colour camera gives a grey image")
-    labels = objects(depth, _intrinsics(projection))
-    points, seen = back_project(np.where(np.isfinite(depth) & (depth > 0), depth, np.nan), projection), []
-    for number in range(1, labels.max() + 1):
-        mask = (labels == number).astype(np.uint8)
-        inner = points[cv2.erode(mask, np.ones((3, 3), np.uint8)) > 0]
-        if len(inner) < _FEWEST:
-            continue
-        inner = _without_strays(inner)
-        colours = _colours(inner, pixels, colour_projection)
-        if len(colours) >= _FEWEST:
-            seen.append({"colour": np.median(colours, axis=0).tolist(), **_solid(inner, _foot(mask, points[..., 2]))})
-    return seen
+    camera, rotation = intrinsics(projection)
+    labels, plane, is_wall = segment(depth, camera, up=rotation[:, 2])
+    depth = np.where(np.isfinite(depth) & (depth > 0), depth, np.nan)
+    points, eye = back_project(depth, projection), -np.linalg.solve(projection[:, :3], projection[:, 3])
+    up = plane.up @ rotation
+    heights = points @ up + (plane.distance - eye @ up)
+    is_floor = np.abs(heights) < np.maximum(_BARE, 4 * plane.noise * plane.distance * depth)
+
+    def colours(of: Array) -> Array:
+        rows, columns, is_inside = project(of, colour_projection, pixels.shape)
+        return np.where(is_inside[..., None], pixels[rows, columns, :3], np.nan)
+
+    seen = []
+    for number, box in enumerate(ndimage.find_objects(labels), 1):
+        around = tuple(slice(max(0, each.start - _MARGIN), each.stop + _MARGIN) for each in box)
+        mask = (labels[around] == number).astype(np.uint8)
+        percept = _percept(mask, *(each[around] for each in (points, depth, is_floor, is_wall)), camera[0, 0], colours)
+        if percept and math.dist(percept["place"], eye[:2]) <= reach:
+            percept["partial"] |= _is_hidden(mask, points[around], is_floor[around], eye)
+            seen.append(percept)
+    lines = Sightlines(is_floor, projection, eye - [0, 0, plane.distance / up[2]], -up[:2] / up[2], reach)
+    others = np.where((is_floor | (labels > 0))[..., None], np.nan, points)
+    return {"seen": seen + doors(lines, others, projection, colours), "view": lines.outline()}
+
+
+def _percept(
+    mask: Array, points: Array, depth: Array, is_floor: Array, is_wall: Array, focal: float, colours: Colours
+) -> dict[str, Any] | None:
+    pixel = float(depth[mask > 0].mean() / focal)  # metres across one
+    is_blurred = pixel < _BLURRED
+    cloud = points[((cv2.erode(mask, _SQUARE) if is_blurred else mask) > 0) & ~is_floor]
+    if len(cloud) < _FEWEST:
+        return None
+    tree = KDTree(cloud := _without_strays(cloud))
+    beside = (cv2.dilate(mask, _SQUARE) > 0) & np.isfinite(depth) & ~is_floor
+    beside[beside] = np.isfinite(tree.query(points[beside], distance_upper_bound=max(_SAME, 2.5 * pixel))[0])
+    tints = colours(cloud)
+    tints = tints[np.isfinite(tints[:, 0])]
+    if len(tints) < len(cloud) / 2:
+        return None
+    # Where pixels are coarse, those at the outline are a good part of the object.
+    percept = solid(cloud if is_blurred else points[beside], _foot(mask, points[..., 2]), pixel / 2)
+    runs_on = bool((beside & is_wall).any())
+    if runs_on and min(percept["size"][:2]) < _SLIVER:
+        return None
+    return percept | {"colour": np.median(tints, axis=0).tolist(), "partial": runs_on}
 
 
 def _without_strays(points: Array) -> Array:
     """At an outline, some depths belong to what lies behind, or fall in between. They have few neighbours."""
     sample = points[:: 1 + len(points) // _SAMPLE]
-    distances = KDTree(sample).query(sample, k=[_NEIGHBOURS])[0][:, 0]
-    sample = sample[distances <= 2 * np.median(distances)]
-    from_middle = np.linalg.norm(sample - np.median(sample, axis=0), axis=1)
-    return np.asarray(sample[from_middle <= 1.3 * np.percentile(from_middle, 90)])
-
-
-def _intrinsics(projection: Array) -> Array:
-    upper, _ = rq(projection[:, :3])
-    return np.asarray(upper * np.sign(np.diag(upper)) / abs(upper[2, 2]))
-
-
-def _colours(points: Array, pixels: Array, projection: Array) -> Array:
-    scaled = points @ projection[:, :3].T + projection[:, 3]
-    scaled = scaled[scaled[:, 2] > 0]
-    columns, rows = np.round(scaled[:, :2] / scaled[:, 2:]).astype(int).T
-    is_inside = (rows >= 0) & (rows < pixels.shape[0]) & (columns >= 0) & (columns < pixels.shape[1])
-    return np.asarray(pixels[rows[is_inside], columns[is_inside], :3])
+    distances = KDTree(sample).query(sample, k=[min(_NEIGHBOURS, len(sample) // 4 + 1)])[0][:, 0]
+    sample = sample[distances <= 2 * quantile(distances, 0.5)]
+    from_middle = np.linalg.norm(sample - sample.mean(axis=0), axis=1)
+    return np.asarray(sample[from_middle <= 1.3 * quantile(from_middle, 0.9)])
 
 
 def _foot(mask: Array, heights: Array) -> float:
     """Return the height of what an object stands on, from the surfaces beside it that are under all of it."""
-    lowest = float(np.percentile(heights[mask > 0], 1))
-    beside = heights[cv2.dilate(mask, _AROUND) > mask]
+    lowest = quantile(heights[mask > 0], 0.01)
+    beside = heights[cv2.dilate(mask, _SQUARE, iterations=_MARGIN) > mask]
     under = beside[beside < lowest + _LEVEL]
-    return float(np.percentile(under, 75)) if len(under) else lowest
+    return quantile(under, 0.75) if len(under) else lowest
 
 
-def _solid(points: Array, foot: float) -> dict[str, Any]:
-    """Fit a sphere, an upright cylinder or a box."""
-    middle = points.mean(axis=0)
-    near = points - middle
-    centre = np.linalg.lstsq(np.column_stack([2 * near, np.ones(len(near))]), (near**2).sum(axis=1), rcond=None)[0][:3]
-    radii = np.linalg.norm(near - centre, axis=1)
-    diameter = 2 * float(radii.mean())
-    if radii.std() < _SPHERICAL * radii.mean() and diameter < 1.25 * np.ptp(near, axis=0).max():
-        return {"shape": "sphere", "size": [diameter] * 3, "place": (middle + centre)[:2].tolist()}
-    outline = cv2.convexHull(near[:, :2].astype(np.float32))
-    place, (length, breadth), degrees = cv2.minAreaRect(outline)
-    if length < breadth:
-        length, breadth, degrees = breadth, length, degrees + 90
-    is_round = cv2.contourArea(outline) < _SQUARE * length * breadth and length < 1.25 * breadth
-    return {
-        "shape": "cylinder" if is_round else "box",
-        "size": [max(float(each), 0.001) for each in (length, breadth, np.percentile(points[:, 2], 95) - foot)],
-        "place": (middle[:2] + place).tolist(),
-        "heading": math.radians(degrees % 180),
-    }
+def _is_hidden(mask: Array, points: Array, is_floor: Array, eye: Array) -> bool:
+    """Tell whether something lies along a good part of an object's outline that is nearer, and is not under it."""
+    rim = (cv2.dilate(mask, _SQUARE, iterations=2) > cv2.dilate(mask, _SQUARE)) & np.isfinite(points[..., 2])
+    away, heights = np.hypot(points[..., 0] - eye[0], points[..., 1] - eye[1]), points[..., 2]
+    nearest, lowest = (
+        cv2.erode(np.where(mask > 0, each, np.inf).astype(np.float32), _SQUARE, iterations=2)
+        for each in (away, heights)
+    )
+    return bool((rim & ~is_floor & (away < nearest - _BEFORE) & (heights > lowest)).sum() > _HIDDEN * rim.sum())

@@ -20,7 +20,7 @@ def edge_strength(points: Array, noise: Array, focal: float) -> Array:
 
 def _shifted(image: Array, rows: int, columns: int) -> Array:
     reach = max(abs(rows), abs(columns))
-    padded = np.pad(image, [(reach, reach)] * 2 + [(0, 0)] * (image.ndim - 2), constant_values=np.nan)
+    padded = cv2.copyMakeBorder(image, *[reach] * 4, cv2.BORDER_CONSTANT, value=[math.nan])
     return padded[reach + rows :, reach + columns :][: image.shape[0], : image.shape[1]]
 
 
@@ -34,20 +34,17 @@ def _jumps(depth: Array, noise: Array, focal: float) -> Array:
 def _creases(points: Array, noise: Array, focal: float) -> Array:
     """Rate each pixel by how far the surface bends towards the camera on both sides of it."""
     span = np.nanmedian(np.maximum(_SPAN, 5 * noise) * focal / points[..., 2])
-    points = points.astype(np.float32)
-    bend = np.zeros(noise.shape, np.float32)
+    axes = np.ascontiguousarray(np.moveaxis(points, -1, 0), np.float32)
+    cosine = np.full(noise.shape, -1, np.float32)  # of the angle between the ways to the two sides
     for rows, columns in _DIRECTIONS:
         reach = max(2, round(span / math.hypot(rows, columns)))
-        before = _unit(_shifted(points, -rows * reach, -columns * reach) - points)
-        after = _unit(_shifted(points, rows * reach, columns * reach) - points)
-        angle = np.arccos(np.clip(-_dot(before, after), -1, 1))
-        bend = np.fmax(bend, np.where(_dot(before + after, points) < 0, angle, 0))
+        after = np.array([_shifted(each, rows * reach, columns * reach) - each for each in axes])
+        after /= np.sqrt(_dot(after, after))
+        before = np.array([-_shifted(each, -rows * reach, -columns * reach) for each in after])
+        cosine = np.fmax(cosine, np.where(_dot(before + after, axes) < 0, _dot(before, after), -1))
+    bend = np.arccos(np.clip(-cosine, -1, 1))
     return np.asarray(np.clip(cv2.GaussianBlur(bend, (3, 3), 0) / _CREASE, 0, 2))
 
 
 def _dot(first: Array, second: Array) -> Array:
-    return np.asarray(np.einsum("...i,...i", first, second))
-
-
-def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.sqrt(_dot(vectors, vectors))[..., None])
+    return np.asarray(first[0] * second[0] + first[1] * second[1] + first[2] * second[2])

@@ -13,6 +13,7 @@ class ObjectDetector(peis.Component):
     """Finds the things on a table or a floor, with a depth camera and a colour camera beside it."""
 
     period: Annotated[float, Meta(ge=0)] = 0.5
+    range: Annotated[float, Meta(gt=0, le=20)] = 3
 
     depth = peis.Input("DepthFrame", max_age=3)
     colour = peis.Input("CameraFrame", max_age=3)
@@ -36,10 +37,10 @@ class ObjectDetector(peis.Component):
             try:
                 depth = source.value
                 frames = depth["depth"], depth["projection"], colour["pixels"], colour["projection"]
-                seen = await self.blocking(describe, *frames)
+                percepts = await self.blocking(describe, *frames, self.range)
             except (ValueError, LookupError, TypeError, AttributeError) as error:
                 self.waiting_for = f"frames that it can use: {error}"
             else:
                 self.waiting_for = ""
-                self.percepts.put({"seen": seen, "time": depth.get("time")}, cause=source)
+                self.percepts.put(percepts | {"time": depth.get("time")}, cause=source)
             await asyncio.sleep(self.period)

@@ -5,24 +5,27 @@ plane is cut along such edges, and pieces that belong together are then grouped.
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from peis_components.perception.cloud import Array, back_project
+from peis_components.perception.cloud import Array, axes_about, back_project
 from peis_components.perception.edges import edge_strength
 from peis_components.perception.grouping import grouped
 from peis_components.perception.patches import pieces
 from peis_components.perception.shape import BlindCamera
 from peis_components.perception.support import Plane, support_plane
+from peis_components.perception.walls import walls
 
 _PIXELS = 320 * 240  # a depth camera matches windows of several pixels, so more pixels add little but time
 _FARTHEST = 50.0  # metres; a median depth beyond it is in another unit
 _LOWEST = 0.008  # metres above the plane at which an object starts, if the noise allows
 _SMALLEST = 0.025**2  # square metres that face the camera
-_FEWEST = 20  # pixels
+_SAME = 0.03  # the share by which two depths of one surface may differ
+_FEWEST = 10  # pixels
 _WIDEST = 1.2  # metres; anything wider is a wall or furniture
 
 
@@ -32,6 +35,20 @@ def objects(depth: ArrayLike, camera: ArrayLike, *, colour: ArrayLike | None = N
     `depth` is in metres along the optical axis, and NaN where unknown. `camera` is the 3 by 3 intrinsic matrix.
     `colour` is an 8-bit image that is registered to the depths. Raises `BlindCamera` if no plane is in view.
     """
+    return segment(depth, camera, colour).labels
+
+
+class Segments(NamedTuple):
+    labels: Array
+    plane: Plane  # in the camera's frame
+    walls: Array
+
+
+def segment(depth: ArrayLike, camera: ArrayLike, colour: ArrayLike | None = None, up: Array | None = None) -> Segments:
+    """Return what `objects` does, and more.
+
+    `up` is a unit vector in the camera's frame. With it, the plane is a level one, and walls are cut away first.
+    """
     depth, camera = _checked_depth(depth), _checked_camera(camera, np.shape(depth))
     step = max(1, round(math.sqrt(depth.size / _PIXELS)))
     lab = None if colour is None else _lab(colour, depth.shape, step)
@@ -40,15 +57,20 @@ def objects(depth: ArrayLike, camera: ArrayLike, *, colour: ArrayLike | None = N
     focal = math.sqrt(projection[0, 0] * projection[1, 1])
     coarse = _shrunk(depth, step)
     points = back_project(coarse, projection)
-    plane = support_plane(points)
+    plane = support_plane(points, up)
     if plane is None:
         raise BlindCamera("the camera sees no plane on which objects could stand")
     raised = plane.height(points) > np.maximum(_LOWEST, 4 * plane.noise * plane.distance * coarse)
     edges = edge_strength(points, plane.noise * coarse**2, focal)
-    parts = pieces(edges, raised, (coarse / focal) ** 2, lab)
-    labels = _numbered(grouped(parts, points, plane), points, plane, focal)
-    labels = labels.repeat(step, 0).repeat(step, 1)[: depth.shape[0], : depth.shape[1]]
-    return np.where(np.isfinite(depth), labels, 0)
+    is_wall = np.zeros_like(raised) if up is None else walls(points @ axes_about(plane.up)[:2].T, raised)
+    parts = pieces(edges, raised & ~is_wall, (coarse / focal) ** 2, lab)
+    labels = _numbered(grouped(parts, points, plane, focal), points, plane, focal)
+
+    def enlarged(image: Array) -> Array:
+        return image.repeat(step, 0).repeat(step, 1)[: len(depth), : depth.shape[1]]
+
+    is_wall = enlarged(is_wall) & (np.abs(enlarged(coarse) / depth - 1) < _SAME)  # smoothing clips what is before it
+    return Segments(np.where(np.isfinite(depth), enlarged(labels), 0), plane, is_wall)
 
 
 def _checked_depth(given: ArrayLike) -> Array:
@@ -58,7 +80,7 @@ def _checked_depth(given: ArrayLike) -> Array:
     is_known = np.isfinite(depth) & (depth > 0)
     if not is_known.any():
         raise BlindCamera("the camera sees no surface: every depth is NaN, infinite, zero or negative")
-    median = float(np.median(depth[is_known]))
+    median = float(np.median(depth[is_known][:: 1 + is_known.sum() // 1000]))
     if median > _FARTHEST or depth.dtype.kind != "f":
         raise ValueError(
             f"depth must be floats in metres, but it is {depth.dtype} with a median of {median:g}. "
@@ -103,16 +125,18 @@ def _numbered(parts: Array, points: Array, plane: Plane, focal: float) -> Array:
     """Keep the pieces that have the size of an object and lie over the plane."""
     labels, number = np.zeros(parts.shape, np.int32), 0
     pixels = np.bincount(parts.ravel())
+    boxes = ndimage.find_objects(parts)
+    at_the_edge = {*parts[0].tolist(), *parts[:, 0].tolist(), *parts[:, -1].tolist()}
     for piece in np.argsort(-pixels):
         if piece == 0 or pixels[piece] < _FEWEST:
             continue
-        mask = parts == piece
-        cloud = points[mask]
-        low, middle, high = np.percentile(cloud, (2, 50, 98), axis=0)
-        leaves_image = mask[0].any() or mask[:, 0].any() or mask[:, -1].any()
-        widest = _WIDEST / 2 if leaves_image else _WIDEST
+        box = boxes[piece - 1]
+        mask = parts[box] == piece
+        cloud = points[box][mask]
+        low, middle, high = np.sort(cloud, axis=0)[[len(cloud) * each // 100 for each in (2, 50, 98)]]
+        widest = _WIDEST / 2 if piece in at_the_edge else _WIDEST
         is_sized = ((cloud[:, 2] / focal) ** 2).sum() >= _SMALLEST and math.dist(low, high) <= widest
         if is_sized and plane.is_under(middle):
             number += 1
-            labels[mask] = number
+            labels[box][mask] = number
     return labels

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from skimage.measure import label, regionprops
-from sklearn.cluster import MeanShift
-from sklearn.linear_model import RANSACRegressor
 
 from peis_components.perception.cloud import SAMPLE, Array, axes_about, back_project, thinned
+from peis_components.perception.support import consensus
 
 _REGION = (
     *("area", "area_convex", "eccentricity", "equivalent_diameter_area", "euler_number", "extent", "area_filled"),
@@ -65,15 +64,15 @@ def sight(depth: Array, intensity: Array, projection: Array) -> Sighting:
 def _table_frame(points: Array, is_known: Array, projection: Array) -> Array:
     """Fit the table by RANSAC, and return the points with z as their height above it."""
     camera = -np.linalg.solve(projection[:, :3], projection[:, 3])
-    axes = axes_about(-projection[2, :3])  # no table is edge-on to the camera, so here it is a function of x and y
+    axes = axes_about(projection[2, :3])
     sample = thinned(points[is_known] - camera) @ axes.T
-    ransac = RANSACRegressor(residual_threshold=_ABOVE / 1.5, random_state=0)
-    try:
-        plane = ransac.fit(sample[:, :2], sample[:, 2]).estimator_
-    except ValueError:
-        raise BlindCamera("the camera sees no table") from None
-    origin = camera + plane.intercept_ * axes[2]
-    return np.asarray((points - origin) @ axes_about(np.array([*-plane.coef_, 1]) @ axes).T)
+    tolerance = _ABOVE / 1.5 / float(np.median(sample[:, 2])) ** 2
+    plane, share = consensus(sample, tolerance)
+    if not share:
+        raise BlindCamera("the camera sees no table")
+    on = sample[np.abs(sample @ plane - 1) < tolerance * sample[:, 2]]
+    plane = np.linalg.lstsq(on / on[:, 2:], 1 / on[:, 2], rcond=None)[0] @ axes
+    return np.asarray((points - camera - plane / (plane @ plane)) @ axes_about(-plane).T)
 
 
 def _despeckled(mask: Array) -> Array:
@@ -89,6 +88,8 @@ def _has_blind_spot(depth: Array) -> bool:
 
 
 def _largest_cluster(points: Array, solid: Array) -> Array:
+    from sklearn.cluster import MeanShift  # it takes a second to import, and anchoring has no need of it
+
     sample = thinned(points[solid][:, :2])
     clusters = MeanShift(bandwidth=_WIDEST, seeds=sample[:8]).fit(sample)
     middle = clusters.cluster_centers_[np.bincount(clusters.labels_).argmax()]

@@ -1,13 +1,19 @@
-"""Simulated cameras: on a room's ceiling, and over the table."""
+"""Simulated cameras: on a room's ceiling, on a robot's mast, and over the table."""
 
-from typing import ClassVar
+import asyncio
+import math
+from typing import Annotated, ClassVar
 
 import numpy as np
+from msgspec import Meta
 
 import peis
-from peis_sim.drivers.driver import Driver
+from peis_sim.drivers.driver import Driver, RobotDriver
 from peis_sim.drivers.noise import noisy
 from peis_sim.engine.world import one_of
+
+_LONGEST_GAP = 2.0  # simulated seconds between two pictures from a mast
+_SCATTER = 0.002  # metres in a depth of 1 m. As with any stereo camera, it grows with the square of the depth.
 
 
 class CeilingCamera(Driver):
@@ -23,6 +29,28 @@ class CeilingCamera(Driver):
             taken_at = frame["time"]
             grainy = frame["pixels"] + self.random.integers(-20, 21, frame["pixels"].shape, np.int16)
             self.frames.put(frame | {"pixels": grainy.clip(0, 255).astype(np.uint8)})
+
+
+class MastCamera(RobotDriver):
+    """Its `rate` is in real time, as pictures are dear. In a world that runs fast it takes more, to keep up."""
+
+    side: Annotated[int, Meta(ge=64, le=640)] = 256
+    rate: Annotated[float, Meta(ge=0.5, le=10)] = 2
+
+    depth = peis.Output("DepthFrame", of="<robot>")
+    colour = peis.Output("CameraFrame", of="<robot>")
+
+    async def run(self) -> None:
+        now = asyncio.get_running_loop().time
+        due_at, last_time = now(), -math.inf
+        async for signals in self.signals(lossy=True):
+            if now() < due_at and signals["time"] < last_time + _LONGEST_GAP:
+                continue
+            due_at, last_time = now() + 1 / self.rate, signals["time"]
+            frame = await self.me.call(f"{self.world}/look_from_mast", {"robot": self.robot, "side": self.side})
+            self.depth.put(noisy(frame, self.random, _SCATTER * frame["depth"] ** 2))
+            del frame["depth"]
+            self.colour.put(noisy(frame, self.random))
 
 
 class _TableCamera(Driver):

@@ -53,11 +53,16 @@ class VacuumBase(_Base):
 
 
 class Senses(_Base):
-    """A laser, a localiser, an object detector and a tag reader."""
+    """A laser, a localiser, a tag reader, and a stand-in for an object detector that needs no images."""
+
+    detector: bool = True
 
     pose = peis.Output("PoseFix", of="<robot>")
-    percepts = peis.Output("Percepts", of="<robot>")
     tags = peis.Output("Tag", of="<robot>")
+
+    def setup(self) -> None:
+        if self.detector:
+            self._percepts = self.add("percepts", peis.Output("Percepts", of=self.robot))
 
     async def run(self) -> None:
         self._tint = self.random.normal(0, 5, 3)  # this camera's own errors, which no number of looks averages out
@@ -69,6 +74,8 @@ class Senses(_Base):
                 reckoning = Reckoning(await self.me.call(f"{self.world}/recall", self.robot))
                 remembered_at = -math.inf
                 looks.clear()
+                if self.detector:
+                    await self.me.call(f"{self.world}/detect", self.robot)
             last_time = signals["time"]
             time = self._localise(reckoning, signals)
             looks.extend(signals["detector"])
@@ -97,7 +104,7 @@ class Senses(_Base):
 
     def _report(self, look: dict[str, Any], pose: Pose) -> None:
         seen = [self._percept(each, pose) for each in look["seen"] if self.random.random() > _MISSED]
-        self.percepts.put({"seen": seen, "view": pose.placed(look["view"]), "time": look["time"]})
+        self._percepts.put({"seen": seen, "view": pose.placed(look["view"]), "time": look["time"]})
 
     def _percept(self, true: dict[str, Any], pose: Pose) -> dict[str, Any]:
         random = self.random

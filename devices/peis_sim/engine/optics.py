@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+from peis_components.localisation.pose import Pose
 
 from peis_sim.engine.builder import MOVING, STILL
 from peis_sim.engine.physics import Physics
@@ -11,7 +12,7 @@ from peis_sim.engine.scene import Array, Corners
 
 _CEILING = 2.45
 _SUN = np.array([-0.3, -0.5, 0.81])
-_SIGNS = np.array(list(itertools.product((-1, 1), repeat=3))).T  # of a box's corners
+SIGNS = np.array(list(itertools.product((-1, 1), repeat=3))).T  # of a box's corners
 
 Window = tuple[slice, slice]  # rows and columns
 _WHOLE = slice(None), slice(None)
@@ -43,6 +44,13 @@ def close_lens(x: float, y: float, behind: float) -> Lens:
     return Lens([x, y - behind, 0.6], [x, y, 0], 190, 96, 96)
 
 
+def as_believed(projection: Array, error: Pose | None) -> Array:
+    """Return a projection from the frame that a robot believes in. `error` is the true frame in that one."""
+    x, y, heading = error.inverse() if error else (0, 0, 0)
+    cos, sin = math.cos(heading), math.sin(heading)
+    return np.asarray(projection @ [[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
+
+
 class Viewpoint:
     """A lens in a scene. What never moves is drawn once, and then only the rays near each body are cast again."""
 
@@ -71,7 +79,7 @@ class Viewpoint:
     def _window(self, geom: int) -> Window | None:
         """Return the part of the image in which a geom may show."""
         model, data = self._physics.model, self._physics.data
-        corners = data.geom_xmat[geom].reshape(3, 3) @ (_SIGNS * model.geom_aabb[geom, 3:, None])
+        corners = data.geom_xmat[geom].reshape(3, 3) @ (SIGNS * model.geom_aabb[geom, 3:, None])
         column, row, depth = self._lens.projection @ np.vstack([corners + data.geom_xpos[geom, :, None], np.ones(8)])
         if depth.min() <= 0:  # part of it is behind the lens, and has no place in the image
             return _WHOLE if depth.max() > 0 else None

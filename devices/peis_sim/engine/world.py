@@ -14,7 +14,8 @@ import peis
 from peis_sim.engine import ranging
 from peis_sim.engine.chassis import Chassis
 from peis_sim.engine.lockstep import LockStep
-from peis_sim.engine.optics import Viewpoint, ceiling_lens
+from peis_sim.engine.mast import from_mast
+from peis_sim.engine.optics import Viewpoint, as_believed, ceiling_lens
 from peis_sim.engine.past import KEPT, Past
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import Array, Scene
@@ -73,6 +74,7 @@ class World(LockStep):
         self._chassis: dict[str, Chassis] = {}
         self._sensors: dict[str, dict[Sensor, Timetable]] = {}
         self._memories: dict[str, dict[str, Any]] = {}
+        self._detecting: set[str] = set()
         self.errors: dict[str, Pose] = {}  # for each robot, the true frame in the one that it believes in
         for name, robot in self.scene.robots.items():
             difference = random.uniform(*_WHEELS_DIFFER) if self.wheels_differ is None else self.wheels_differ
@@ -156,12 +158,11 @@ class World(LockStep):
         physics, sensors = self.physics, self._sensors[robot]
         near = (name for name in physics.open if math.dist(physics.place(robot), physics.place(name)) < _NOSE_REACH)
         foods = [food for name in near for food in self.scene.things[name].foods]
-        has_detector = robot in self.errors  # it comes with the localiser, and its rays are dear
         return {
             "time": self.time,
             "encoders": [self._count(robot, time) for time in sensors["encoders"].arrived],
             "laser": [self._scan(robot, time) for time in sensors["laser"].arrived],
-            "detector": [self._look(robot, time) for time in sensors["detector"].arrived if has_detector],
+            "detector": [self._look(robot, time) for time in sensors["detector"].arrived if robot in self._detecting],
             "lidar": sensors["lidar"].newest,
             "air": foods[0] if foods else None,
             "tags": sorted(foods),
@@ -203,6 +204,18 @@ class World(LockStep):
         if room not in self._viewpoints:
             self._viewpoints[room] = Viewpoint(then, ceiling_lens(self.scene.rooms[room]))
         return {**self._viewpoints[room].photograph(), "time": time}
+
+    @peis.action
+    async def look_from_mast(self, robot: str, side: Annotated[int, Meta(ge=1, le=640)]) -> dict[str, Any]:
+        """Return the newest picture from a robot's mast. Its projection is as wrong as the robot is about its pose."""
+        time = self._sensors[one_of(robot, self.scene.robots, "robot")]["detector"].newest or 0
+        frame = from_mast(self._past.at(time), robot, side)
+        return frame | {"projection": as_believed(frame["projection"], self.errors.get(robot)), "time": time}
+
+    @peis.action
+    async def detect(self, robot: str) -> None:
+        """Put the things that a robot has in sight among its signals from now on."""
+        self._detecting.add(one_of(robot, self.scene.robots, "robot"))
 
     @peis.action
     async def cloud(self, robot: str) -> dict[str, Any]:

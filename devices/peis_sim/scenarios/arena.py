@@ -9,7 +9,7 @@ import numpy as np
 from peis_components.localisation.pose import Pose
 
 import peis
-from peis_sim.engine.optics import Viewpoint, close_lens
+from peis_sim.engine.optics import Viewpoint, as_believed, close_lens
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import AWAY, Array, Point, Robot, Scene, Thing, door, wall
 from peis_sim.engine.world import World
@@ -114,10 +114,7 @@ class ArenaWorld(World):
     @peis.action
     async def look_down(self, place: Point) -> dict[str, Any]:
         frame = from_above(self.physics, await self._reach(place, _STROKE / 2), self.robot)
-        x, y, heading = self._error.inverse()
-        cos, sin = math.cos(heading), math.sin(heading)
-        to_true = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
-        return frame | {"projection": frame["projection"] @ to_true}
+        return frame | {"projection": as_believed(frame["projection"], self._error)}
 
     @peis.action
     async def hoist(self, place: Point) -> dict[str, float]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import linear_sum_assignment
 from skimage.measure import points_in_poly
 
@@ -24,6 +25,7 @@ _RECENT = 5  # looks that together can show that an object was swapped for a sim
 _SWAPPED = 60  # the sum of their squared standard errors at which they do
 _MISSES = 5  # in a row. A detector that misses one look in ten does that once in 100,000.
 _PLACE_NOISE = 0.1  # metres by which two looks at one object may differ
+_EDGE = 0.03  # metres by which an outline may be off
 _AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place is in view if all this is
 
 
@@ -31,6 +33,14 @@ _AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place
 class _Absence:
     since: float
     misses: int = 0
+
+
+def _difference(look: Look, is_part: Any, other: Look, is_other_part: Any) -> Look:
+    """Subtract looks, or arrays of them. That a part is smaller than something else is no difference."""
+    difference = look - other
+    sizes = difference[..., 3:]
+    sizes[np.where(sizes < 0, np.expand_dims(is_part, -1), np.expand_dims(is_other_part, -1))] = 0
+    return difference
 
 
 class Anchor:
@@ -48,10 +58,16 @@ class Anchor:
         self._shapes: Counter[str] = Counter()
 
     def update(self, percept: Percept, observer: str, now: float) -> None:
-        self._history.append(percept.look())
-        self._shapes[percept.shape] += 1
-        self.latest = percept
-        self.look = np.mean(self._history, axis=0)
+        if self.latest.partial and not percept.partial:  # the first look at all of it
+            self._history.clear()
+            self._shapes.clear()
+        if self.latest.partial or not percept.partial:
+            self._history.append(percept.look())
+            self._shapes[percept.shape] += 1
+            self.latest = percept
+            self.look = np.mean(self._history, axis=0)
+        elif math.dist(percept.place, self.latest.place) > max(self.latest.size[:2]) / 2:  # the part has moved off it
+            self.latest = replace(self.latest, place=percept.place)
         self.looks += 1
         self.seen_at = now
         self.observers.add(observer)
@@ -66,7 +82,7 @@ class Anchor:
     @property
     def is_swapped(self) -> bool:
         """One look cannot tell a similar object in the same place from this one, but several can."""
-        if len(self._history) < 2 * _RECENT:
+        if len(self._history) < 2 * _RECENT or self.latest.partial:
             return False
         looks = np.array(self._history)
         earlier, recent = looks[:-_RECENT], looks[-_RECENT:]
@@ -79,12 +95,20 @@ class Anchor:
         own, other = min(self.latest.size[:2]), min(percept.size[:2])
         return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2 + slack
 
+    def includes(self, part: "Anchor") -> bool:
+        """Tell whether what was seen in part is a smaller piece of this object: of its colour, and where it stands."""
+        whole, (x, y) = self.latest, np.subtract(part.latest.place, self.latest.place)
+        cos, sin = math.cos(whole.heading), math.sin(whole.heading)
+        is_inside = (np.abs([x * cos + y * sin, y * cos - x * sin]) < np.divide(whole.size[:2], 2) + _EDGE).all()
+        is_alike = math.dist(self.look[:3], part.look[:3]) < _UNLIKE * self._tolerances.colour_noise
+        return bool(is_inside and is_alike and part.look[3:].sum() < self.look[3:].sum())
+
     def likelihood(self, thing: Representation) -> float:
         tolerances = self._tolerances
         variance = tolerances.bias**2 + tolerances.noise**2 / len(self._history)
-        total = -((self.look - thing.look()) ** 2 / variance).sum() / 2
-        other_shape = 1 - self._shapes[thing.shape] / self.looks
-        total += math.log(tolerances.wrong_shape) * min(self.looks, 4) * max(0, 2 * other_shape - 1)
+        total = -(_difference(self.look, self.latest.partial, thing.look(), False) ** 2 / variance).sum() / 2
+        other_shape = 1 - self._shapes[thing.shape] / self._shapes.total()
+        total += math.log(tolerances.wrong_shape) * min(self._shapes.total(), 4) * max(0, 2 * other_shape - 1)
         if thing.place:
             away = min(math.dist(thing.place, each) for each in (self._first_place, self.latest.place))
             total += max(_MOVED, -((away / tolerances.place) ** 2) / 2)
@@ -153,6 +177,10 @@ class Anchors:
             if anchor.is_swapped:
                 self._drop(anchor)
                 self._add(percept).update(percept, observer, now)
+        in_sight = [each for each in self.anchors if each.seen_at == now]
+        for part in [each for each in self.anchors if each.latest.partial]:
+            if any(each.includes(part) for each in in_sight):
+                self.anchors.remove(part)
 
     def _forget(self, now: float) -> None:
         kept = [each for each in self.anchors if now - each.seen_at < self._memory]
@@ -174,7 +202,9 @@ class Anchors:
         places = np.array([each.place for each in percepts])
         looks = np.array([each.look() for each in percepts])
         away = np.linalg.norm(places[:, None] - [each.latest.place for each in self.anchors], axis=2) / self._gate
-        errors = (looks[:, None] - [each.look for each in self.anchors]) / self._tolerances.noise
+        are_parts = np.array([each.partial for each in percepts])[:, None]
+        known = np.array([each.look for each in self.anchors]), [each.latest.partial for each in self.anchors]
+        errors = _difference(looks[:, None], are_parts, *known) / self._tolerances.noise
         unlike = (errors**2).mean(axis=2) / _UNLIKE**2
         costs = np.where((away < 1) & (unlike < 1), away**2 + unlike, _UNPAIRED)
         pairs = zip(*linear_sum_assignment(costs), strict=True)

@@ -32,6 +32,7 @@ class Percept(Struct, frozen=True):
     size: tuple[Length, Length, Length]
     place: Place
     heading: Metres = 0  # of its length
+    partial: bool = False  # part of it is hidden, so it may be larger
 
     def look(self) -> Look:
         return Representation(self.shape, self.colour, self.size).look()
