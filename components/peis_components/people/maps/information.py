@@ -1,0 +1,71 @@
+"""Crutchfield's distance between signals, and a map in which distances are kept as well as two dimensions allow."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+_STEPS = 500
+_SETTLED = 1e-5
+
+
+def binned(samples: Array, bins: int) -> Array:
+    """Return samples by signals by bins, with a 1 in the bin of each known value.
+
+    A signal's bins are about equally full, which gives it the most entropy. Equal values always share a bin.
+    """
+    symbols = np.zeros((*samples.shape, bins), np.float32)
+    for signal, values in enumerate(samples.T):
+        known = np.flatnonzero(np.isfinite(values))
+        _, which, counts = np.unique(values[known], return_inverse=True, return_counts=True)
+        middles = (np.cumsum(counts) - counts / 2) / max(len(known), 1)
+        symbols[known, signal, which if len(counts) <= bins else (middles * bins).astype(int)[which]] = 1
+    return symbols
+
+
+def distances(first: Array, second: Array) -> Array:
+    """Return (H(X|Y) + H(Y|X)) / H(X, Y) for each X of `first` and Y of `second`, over the samples that both have.
+
+    It is 0 if either tells all about the other, and 1 if they are independent, or if there is nothing to tell.
+    """
+    count, _, bins = first.shape
+    joint = (first.reshape(count, -1).T @ second.reshape(count, -1)).reshape(-1, bins, second.shape[1], bins)
+    joint = joint.transpose(0, 2, 1, 3).astype(float)
+    both = _entropy(joint.reshape(*joint.shape[:2], -1))
+    shared = _entropy(joint.sum(axis=2)) + _entropy(joint.sum(axis=3)) - both
+    return np.asarray(np.clip(1 - shared / np.maximum(both, 1e-9), 0, 1))
+
+
+def delayed(symbols: Array, delay: int) -> Array:
+    """Return the distances from each signal, by row, to each signal as it was `delay` samples later."""
+    if delay < 0:
+        return delayed(symbols, -delay).T
+    return distances(symbols[: len(symbols) - delay], symbols[delay:])
+
+
+def _entropy(counts: Array) -> Array:
+    shares = counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    return np.asarray(-(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))
+
+
+def relaxed(wanted: Array) -> Array:
+    """Place points in the plane by Pierce's relaxation, in which each pair is a spring of the wanted length.
+
+    It starts from classical scaling and not at random, so the same signals always give the same map.
+    """
+    count = len(wanted)
+    centring = np.eye(count) - 1 / count
+    values, vectors = np.linalg.eigh(-centring @ wanted**2 @ centring / 2)
+    points = np.random.default_rng(0).normal(0, 1e-3, (count, 2))  # no two may start in one place
+    axes = (vectors * np.sqrt(values.clip(0)))[:, ::-1][:, :2]
+    points[:, : axes.shape[1]] += axes * np.where(axes[0] > 0, -1, 1)
+    for _ in range(_STEPS):
+        ways = points[None] - points[:, None]
+        lengths = np.linalg.norm(ways, axis=2)
+        steps = (((lengths - wanted) / np.maximum(lengths, 1e-9))[..., None] * ways).sum(axis=1) / count
+        points += steps
+        if np.abs(steps).max() < _SETTLED:
+            break
+    return points
