@@ -86,13 +86,14 @@ def sides(fitted):
 
 
 def parting(fitted):
-    """Return the clustering factor, the share whose nearest is of their own side, and the links within and across."""
+    """Return the clustering factor by recording and across them, and the other columns of the table."""
     side = np.array([name[0] for name in fitted.names_])
     nearest = (fitted.distances_ + np.eye(len(side))).argmin(axis=1)
     across = sum(link.leader[0] != link.follower[0] for link in fitted.links_)
     is_mixed = any(len({name[0] for name in group}) > 1 for group in fitted.groups_)
     factor = fitted.clustering_factor(*sides(fitted))
-    return factor, (side[nearest] == side).mean(), len(fitted.links_) - across, across, not is_mixed
+    control = fitted.clustering_factor(fitted.names_[::2], fitted.names_[1::2])  # half of each recording
+    return factor, control, (side[nearest] == side).mean(), len(fitted.links_) - across, across, not is_mixed
 
 
 def paired(fitted, delay):
@@ -138,12 +139,12 @@ def real(name, recordings, most=60):
     pairs = list(itertools.combinations(recordings.values(), 2))
     chosen = np.random.default_rng(0).permutation(len(pairs))[:most]
     rows = np.array([parting(SignalMap().fit(side_by_side(*pairs[index]))) for index in chosen])
-    factor, nearest, within, across, _ = rows.mean(axis=0)
+    factor, control, nearest, within, across, _ = rows.mean(axis=0)
     print(
-        f"| {name} | {len(rows)} | {factor:.2f}, at most {rows[:, 0].max():.2f} | {nearest:.0%} | {within:.1f} "
-        f"| {across:.2f} | {rows[:, 4].sum():.0f} |"
+        f"| {name} | {len(rows)} | {factor:.2f} | {control:.2f} | {nearest:.0%} | {within:.1f} "
+        f"| {across:.2f} | {rows[:, 5].sum():.0f} |"
     )
-    return rows[:, 0].max() < 1
+    return factor < control and rows[:, 5].mean() >= 0.9
 
 
 def draw(path):
@@ -188,7 +189,9 @@ def main():
     if not (DATA / "hands").exists():
         print("Leaving the real signals out: there is no hands in $PEIS_DATA.")
         return int(not is_met)
-    print("| Signals | Pairs | Clustering factor | Nearest is own | Links within | Links across | Parted |")
+    print(
+        "| Signals | Pairs | Factor | Factor of a mixed split | Nearest is own | Links within | Links across | Parted |"
+    )
     is_met &= real("Nose channels", noses()) & real("Hand tracks", hands())
     if picture:
         draw(picture)

@@ -67,16 +67,16 @@ async def test_a_rover_that_cannot_notice_that_cans_have_gone_fails(lab):
     lab.write(
         "senses.py",
         """
-        from peis_sim.drivers.senses import Senses
+        from peis_components.perception.object_detector import ObjectDetector
 
-        class WithNoView(Senses):
+        class WithNoView(ObjectDetector):
             async def run(self):
                 put = self.percepts.put
-                self.percepts.put = lambda percepts: put({"seen": percepts["seen"]})
+                self.percepts.put = lambda percepts, cause: put({"seen": percepts["seen"]}, cause=cause)
                 await super().run()
         """,
     )
-    text = changed("arena", ("use: sim-senses", "use: 'senses:WithNoView'"))
+    text = changed("arena", ("use: object-detector", "use: 'senses:WithNoView'"))
     verdict = await judged(lab, "arena", text, seed=2)
     assert verdict["gone_but_on_the_map"] > 0
     assert any(each.startswith("its map still has cans that have gone") for each in verdict["faults"])

@@ -51,7 +51,8 @@ def describe(
     for number, box in enumerate(ndimage.find_objects(labels), 1):
         around = tuple(slice(max(0, each.start - _MARGIN), each.stop + _MARGIN) for each in box)
         mask = (labels[around] == number).astype(np.uint8)
-        percept = _percept(mask, *(each[around] for each in (points, depth, is_floor, is_wall)), camera[0, 0], colours)
+        pixel = float(depth[around][mask > 0].mean() / camera[0, 0])
+        percept = _percept(mask, points[around], is_floor[around], is_wall[around], pixel, colours)
         if percept and math.dist(percept["place"], eye[:2]) <= reach:
             percept["partial"] |= _is_hidden(mask, points[around], is_floor[around], eye)
             seen.append(percept)
@@ -61,15 +62,15 @@ def describe(
 
 
 def _percept(
-    mask: Array, points: Array, depth: Array, is_floor: Array, is_wall: Array, focal: float, colours: Colours
+    mask: Array, points: Array, is_floor: Array, is_wall: Array, pixel: float, colours: Colours
 ) -> dict[str, Any] | None:
-    pixel = float(depth[mask > 0].mean() / focal)  # metres across one
+    """The images are of the object's surroundings, in which a pixel is `pixel` metres across."""
     is_blurred = pixel < _BLURRED
     cloud = points[((cv2.erode(mask, _SQUARE) if is_blurred else mask) > 0) & ~is_floor]
     if len(cloud) < _FEWEST:
         return None
     tree = KDTree(cloud := _without_strays(cloud))
-    beside = (cv2.dilate(mask, _SQUARE) > 0) & np.isfinite(depth) & ~is_floor
+    beside = (cv2.dilate(mask, _SQUARE) > 0) & np.isfinite(points[..., 2]) & ~is_floor
     beside[beside] = np.isfinite(tree.query(points[beside], distance_upper_bound=max(_SAME, 2.5 * pixel))[0])
     tints = colours(cloud)
     tints = tints[np.isfinite(tints[:, 0])]

@@ -20,8 +20,8 @@ def edge_strength(points: Array, noise: Array, focal: float) -> Array:
 
 def _shifted(image: Array, rows: int, columns: int) -> Array:
     reach = max(abs(rows), abs(columns))
-    padded = cv2.copyMakeBorder(image, *[reach] * 4, cv2.BORDER_CONSTANT, value=[math.nan])
-    return padded[reach + rows :, reach + columns :][: image.shape[0], : image.shape[1]]
+    padded = cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_CONSTANT, value=[math.nan])
+    return np.asarray(padded[reach + rows :, reach + columns :][: image.shape[0], : image.shape[1]])
 
 
 def _jumps(depth: Array, noise: Array, focal: float) -> Array:

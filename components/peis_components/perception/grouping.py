@@ -92,7 +92,9 @@ def _goes_on(inverse: Array, left: int, right: int, noise: float) -> bool:
     first, last = left - _RUN, right + _RUN
     start = inverse.item(first)
     slope, tolerance = (inverse.item(last) - start) / (last - first), _FLAT * start**2 + noise
-    if any(abs(inverse.item(at) - start - slope * (at - first)) > tolerance for at in (left - _BLURRED, right + _BLURRED)):
+    if any(
+        abs(inverse.item(at) - start - slope * (at - first)) > tolerance for at in (left - _BLURRED, right + _BLURRED)
+    ):
         return False
     nearer = inverse[first : last + 1] - start - slope * np.arange(last - first + 1)
     between = nearer[_RUN + 1 : -_RUN - 1]

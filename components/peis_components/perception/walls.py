@@ -18,6 +18,6 @@ def walls(places: Array, raised: Array) -> Array:
     at_the_edge = raised.copy()
     at_the_edge[1:-1, 1:-1] = False
     is_taken = np.zeros((_CELLS, _CELLS), np.uint8)
-    is_taken[*cells[at_the_edge].T] = 1
-    is_taken = cv2.morphologyEx(is_taken, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # a far wall has few pixels
-    return np.asarray(raised & (cv2.dilate(is_taken, np.ones((3, 3), np.uint8))[cells[..., 0], cells[..., 1]] > 0))
+    is_taken[tuple(cells[at_the_edge].T)] = 1
+    lines = cv2.morphologyEx(is_taken, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))  # a far wall has few pixels
+    return np.asarray(raised & (cv2.dilate(lines, np.ones((3, 3), np.uint8))[cells[..., 0], cells[..., 1]] > 0))

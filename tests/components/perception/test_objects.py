@@ -12,6 +12,7 @@ from peis_components.perception import BlindCamera, objects
 from peis_components.perception.cloud import axes_about, back_project
 from peis_components.perception.description import describe
 from peis_components.perception.support import support_plane
+from skimage.measure import points_in_poly
 
 import peis
 from peis.testing import in_memory
@@ -124,7 +125,7 @@ PAINTS = np.array([[128, 128, 128], [200, 30, 30], [30, 30, 200]], np.uint8)
 
 def test_things_are_measured_from_what_they_stand_on():
     depth, truth = drawn(SCENES["stacked"][0])
-    lower, upper = describe(depth, PROJECTION, PAINTS[truth], PROJECTION)
+    lower, upper = describe(depth, PROJECTION, PAINTS[truth], PROJECTION)["seen"]
     assert [lower["shape"], upper["shape"]] == ["box", "box"]
     assert lower["size"] == pytest.approx([0.2, 0.2, 0.06], abs=0.012)
     assert upper["size"] == pytest.approx([0.08, 0.08, 0.1], abs=0.012)
@@ -137,18 +138,37 @@ def test_a_mug_is_a_cylinder_and_a_ball_a_sphere():
     centre = ROTATION @ ([2.2, 1, 0.8] - EYE)
     a, b, c = (rays**2).sum(axis=-1), rays @ centre, centre @ centre - 0.05**2
     depth = np.fmin(depth, (b - np.sqrt(np.where(b * b > a * c, b * b - a * c, np.nan))) / a)
-    seen = {each["shape"]: each for each in describe(depth, PROJECTION, PAINTS[truth], PROJECTION)}
+    seen = {each["shape"]: each for each in describe(depth, PROJECTION, PAINTS[truth], PROJECTION)["seen"]}
     assert seen["cylinder"]["size"] == pytest.approx([0.1] * 3, abs=0.012)
     assert seen["sphere"]["size"] == pytest.approx([0.1] * 3, abs=0.005)
     assert seen["sphere"]["place"] == pytest.approx([2.2, 1], abs=0.005)
 
 
+def real_percepts(number):
+    scene = next(itertools.islice(clutter.scenes(data_file("rgbd")), number, None))
+    up = support_plane(back_project(scene.depth, np.column_stack([scene.camera, np.zeros(3)]))[::4, ::4]).up
+    projection = np.column_stack([scene.camera @ axes_about(up).T, np.zeros(3)])
+    return describe(scene.depth, projection, scene.colour, projection)["seen"]
+
+
 def test_stray_depths_do_not_stretch_real_tins():
-    tins = next(itertools.islice(clutter.scenes(data_file("rgbd")), 3, None))
-    up = support_plane(back_project(tins.depth, np.column_stack([tins.camera, np.zeros(3)]))[::4, ::4]).up
-    projection = np.column_stack([tins.camera @ axes_about(up).T, np.zeros(3)])
-    seen = describe(tins.depth, projection, tins.colour, projection)
-    assert [each["shape"] for each in seen] == ["cylinder"] * 3
+    assert [each["shape"] for each in real_percepts(3)] == ["cylinder"] * 3
+
+
+def test_real_tins_that_lie_are_cylinders_and_real_boxes_are_not():
+    *_, first, second = sorted(real_percepts(4), key=lambda each: -each["size"][2])  # the highest leans on its edge
+    assert [first["shape"], second["shape"]] == ["cylinder"] * 2
+    assert all(each["size"][0] > 1.2 * each["size"][1] for each in (first, second))
+    assert {each["shape"] for number in (0, 1, 2) for each in real_percepts(number)} == {"box"}
+
+
+def test_the_view_is_the_bare_table_and_a_half_hidden_thing_is_partial():
+    depth, truth = drawn([((-0.1, 0.05, 0), (0.1, 0.15, 0.06)), ((-0.05, -0.1, 0), (0.15, -0.05, 0.2))])
+    percepts = describe(depth, PROJECTION, PAINTS[truth], PROJECTION)
+    assert [each["partial"] for each in sorted(percepts["seen"], key=lambda each: each["place"][1])] == [False, True]
+    places = {"bare": (1.8, 1), "beyond them": (1.8, 1.4), "hidden": (2.05, 1), "out of the image": (2, 0.62)}
+    in_view = points_in_poly([*places.values(), (2, 1.6)], percepts["view"])  # the last is past the table's edge
+    assert in_view.tolist() == [True, True, False, False, False]
 
 
 class Camera(peis.Component):

@@ -4,11 +4,29 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import convolve1d
 
 Array = NDArray[Any]
 
+_DRIFTING = 0.3  # the mean autocorrelation over an eighth of its length at which a signal drifts
 _STEPS = 500
 _SETTLED = 1e-5
+
+
+def without_drift(values: Array) -> Array:
+    """Take the running mean from a signal that wanders only slowly. Any two ramps tell all about each other."""
+    is_known = np.isfinite(values)
+    if len(np.unique(values[is_known])) < 3:
+        return values
+    centred = np.where(is_known, values - values[is_known].mean(), 0)
+    lags = np.linspace(1, len(values) / 8, 20).astype(int)
+    if np.mean([centred[lag:] @ centred[:-lag] for lag in lags]) < _DRIFTING * (centred @ centred):
+        return values
+    window = np.ones(2 * (len(values) // 40) + 3)
+    totals, counts = (convolve1d(each, window, mode="constant") for each in (centred, is_known * 1.0))
+    # At the two ends the window is lopsided, so that a ramp would show.
+    is_known[: len(window) // 2] = is_known[-(len(window) // 2) :] = False
+    return np.where(is_known, np.round((centred - totals / np.maximum(counts, 1)) / centred.std(), 9), np.nan)
 
 
 def binned(samples: Array, bins: int) -> Array:

@@ -10,13 +10,14 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammainccinv
 
-from peis_components.people.maps.information import Array, binned, delayed, distances, relaxed
+from peis_components.people.maps.information import Array, binned, delayed, distances, relaxed, without_drift
 
 FEWEST = 50  # samples
 MOST = 200  # signals
 _SHUFFLES = 40
-_BLOCKS = 16  # into which a signal is cut, to be shuffled
+_BLOCKS = 25  # into which a signal is cut, to be shuffled
 _FALSE_LINKS = 1e-3  # that chance may be expected to give in one map
+_REPEATS = 0.1  # what two signals share at any time, if they repeat themselves
 _WEAKEST = 0.02  # strength
 _CHANGES = 6  # the fewest that a signal must make
 _LINKED = 0.2  # the share of their pairs that must be linked for two groups to be one
@@ -45,12 +46,11 @@ class SignalMap:
     def fit(self, signals: Mapping[str, ArrayLike]) -> Self:
         """Take each signal's samples, all of the same evenly spaced times. They are numbers or booleans, or NaN."""
         samples = _table(signals)
-        steps = np.diff(samples, axis=0)
-        is_lively = (np.abs(steps) > 0).sum(axis=0) >= _CHANGES
+        is_lively = np.array([np.count_nonzero(np.diff(each[np.isfinite(each)])) >= _CHANGES for each in samples.T])
         self.names_ = [name for name, each in zip(signals, is_lively, strict=True) if each]
         self.still_ = [name for name, each in zip(signals, is_lively, strict=True) if not each]
         bins = self.bins or int(np.clip(np.sqrt(len(samples) / 25), 3, 8))
-        self._levels = binned(samples[:, is_lively], bins)
+        self._levels = binned(np.apply_along_axis(without_drift, 0, samples)[:, is_lively], bins)
         self.links_: list[Link] = []
         if len(self.names_) < 2:
             self.distances_, self.places_ = np.zeros((len(self.names_),) * 2), np.zeros((len(self.names_), 2))
@@ -58,23 +58,24 @@ class SignalMap:
             return self
         self.distances_ = delayed(self._levels, 0)
         self.places_ = relaxed(self.distances_)
-        self._link(binned(steps[:, is_lively], 3))
+        self._link()
         return self
 
-    def _link(self, steps: Array) -> None:
-        """Two signals that drift look alike by chance. So levels must match better than at any other time.
+    def _link(self) -> None:
+        """Slow signals look alike by chance, so two are linked only if they match far better than at any other time.
 
-        That hides what repeats itself exactly, so it is also enough that their steps match better than shuffled ones.
+        That would hide what repeats itself exactly. Such a pair need only match far better than when it is shuffled.
         """
-        count, random = len(steps), np.random.default_rng(0)
-        reach = min(self.max_delay, count // 8)
-        shifts = np.linspace(count / 6, count * 5 / 6, _SHUFFLES).astype(int)
-        shifted = (np.roll(self._levels, shift, axis=0) for shift in shifts)
-        blocks = (np.array_split(np.roll(steps, shift, axis=0), _BLOCKS) for shift in shifts)
-        shuffled = (np.vstack([each[index] for index in random.permutation(_BLOCKS)]) for each in blocks)
-        by_level = _beyond_chance(self._levels, reach, [1 - distances(self._levels, each) for each in shifted])
-        by_step = _beyond_chance(steps, reach, [1 - distances(steps, each) for each in shuffled])
-        strengths, delays = np.where(by_level[0] >= by_step[0], by_level, by_step)
+        levels, random = self._levels, np.random.default_rng(0)
+        shifted, shuffled = [], []
+        for shift in np.linspace(len(levels) / 6, len(levels) * 5 / 6, _SHUFFLES).astype(int):
+            rolled = np.roll(levels, shift, axis=0)
+            shifted.append(1 - distances(levels, rolled))
+            blocks = np.array_split(rolled, _BLOCKS)
+            shuffled.append(1 - distances(levels, np.vstack([blocks[each] for each in random.permutation(_BLOCKS)])))
+        repeats = np.mean(shifted, axis=0) > np.maximum(_REPEATS, 3 * np.mean(shuffled, axis=0))
+        reach = min(self.max_delay, len(levels) // 8)
+        strengths, delays = _beyond_chance(levels, reach, np.where(repeats, shuffled, shifted))
         is_linked = np.triu(strengths >= _WEAKEST, 1)
         for a, b in np.argwhere(is_linked):
             leader, follower = (a, b) if delays[a, b] >= 0 else (b, a)
@@ -121,7 +122,7 @@ class SignalMap:
 def _table(signals: Mapping[str, ArrayLike]) -> Array:
     if not 1 <= len(signals) <= MOST:
         raise ValueError(f"a map takes from 1 to {MOST} signals, not {len(signals)}")
-    columns = []
+    columns: list[Array] = []
     for name, given in signals.items():
         try:
             column = np.asarray(given, float)
@@ -135,7 +136,7 @@ def _table(signals: Mapping[str, ArrayLike]) -> Array:
     return np.column_stack(columns)
 
 
-def _beyond_chance(symbols: Array, reach: int, chances: list[Array]) -> Array:
+def _beyond_chance(symbols: Array, reach: int, chances: Array) -> Array:
     """Return for each pair what it shares beyond chance at its best delay, or 0 if that may be luck, and the delay."""
     onwards = [1 - delayed(symbols, delay) for delay in range(reach + 1)]
     shared = np.array([*(each.T for each in onwards[:0:-1]), *onwards])
@@ -143,4 +144,6 @@ def _beyond_chance(symbols: Array, reach: int, chances: list[Array]) -> Array:
     # What independent signals share is about gamma distributed.
     luck = gammainccinv(mean**2 / variance, _FALSE_LINKS / shared.size) * variance / mean
     best = shared.max(axis=0)
-    return np.array([np.where(best > luck, best - mean, 0), shared.argmax(axis=0) - reach])
+    return np.array(
+        [np.where(best > np.maximum(luck, 2 * np.max(chances, axis=0)), best - mean, 0), shared.argmax(axis=0) - reach]
+    )
