@@ -1,6 +1,6 @@
 """`perception.objects` on real table scenes, and on altered copies of them. Exits 1 if a target is missed.
 
-`--picture FILE` draws what it finds in the real scenes.
+`--picture FILE` draws what it finds in the real scenes. `--constants` moves each of the method's constants instead.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from peis_components.perception import objects
+from peis_components.perception import edges, grouping, objects, patches, segmentation, support
 
 DATA = Path(os.environ.get("PEIS_DATA", Path(__file__).parents[2] / "shared" / "data"), "rgbd")
 KINECT = np.array([[525, 0, 319.5], [0, 525, 239.5], [0, 0, 1]])
@@ -67,22 +67,38 @@ def holed(scene):
     return scene._replace(depth=np.where(squares | (random.random((rows, columns)) < 0.1), np.nan, scene.depth))
 
 
+def cropped(scene, top, left, bottom, right):
+    camera = scene.camera - [[0, 0, left], [0, 0, top], [0, 0, 0]]
+    depth, colour, truth = (image[top:bottom, left:right] for image in scene[:3])
+    return Scene(depth, colour, truth, camera)
+
+
+def farther(scene, scale):
+    """The same picture, of things that are larger and farther away."""
+    return scene._replace(depth=scale * scene.depth)
+
+
 VARIATIONS = {
     "As recorded": lambda scene: scene,
     "Mirrored": mirrored,
+    "Cropped to 400 by 300": lambda scene: cropped(scene, 130, 130, 430, 530),
+    "Cropped to the left 360 columns": lambda scene: cropped(scene, 0, 0, 480, 360),
     "320 by 240": lambda scene: resized(scene, 0.5),
     "1280 by 960": lambda scene: resized(scene, 2),
     "Pitched by 8° and rolled by 25°": lambda scene: turned(scene, 8, 25),
     "3 mm more noise at 1 m": lambda scene: noisy(scene, 0.003),
     "6 mm more noise at 1 m": lambda scene: noisy(scene, 0.006),
     "15% more holes": holed,
+    "Things 0.7 times as large and as far": lambda scene: farther(scene, 0.7),
+    "Things 1.5 times as large and as far": lambda scene: farther(scene, 1.5),
+    "Mirrored, 320 by 240, 3 mm more noise": lambda scene: noisy(resized(mirrored(scene), 0.5), 0.003),
 }
 
 
 def score(found, truth):
     """Count the objects that are matched with an IoU of a half or more, those labelled, and those reported."""
     both = np.zeros((int(found.max()) + 1, int(truth.max()) + 1))
-    np.add.at(both, (found, truth), 1)
+    both.flat = np.bincount((found * both.shape[1] + truth).ravel(), minlength=both.size)
     either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
     matched = (both / np.maximum(either, 1))[1:, 1:] >= 0.5
     return np.array([matched.any(axis=0).sum(), both[:, 1:].any(axis=0).sum(), both[1:].any(axis=1).sum()])
@@ -96,6 +112,22 @@ def measure(some, with_colour):
         seconds.append(time.process_time() - start)
         counts += score(found, scene.truth)
     return *counts, max(seconds)
+
+
+def sensitivity(some):
+    """Move each constant of the method by a quarter either way, and print the worst figures."""
+    worst = []
+    for module in (edges, patches, grouping, segmentation, support):
+        for name, usual in list(vars(module).items()):
+            for factor in (0.75, 1.25) if name.isupper() and name[0] == "_" and isinstance(usual, int | float) else ():
+                setattr(module, name, round(usual * factor) if isinstance(usual, int) else usual * factor)
+                matched, labelled, reported, _ = measure(some, False)
+                worst.append((matched / labelled, matched / reported, f"{module.__name__}.{name} times {factor}"))
+                setattr(module, name, usual)
+    print(f"Of {len(worst)} changes of one constant by a quarter, the worst are:")
+    for found, right, change in sorted(worst, key=lambda each: min(each[:2]))[:5]:
+        print(f"  {change}: {found:.0%} found, {right:.0%} right")
+    return min(min(each[:2]) for each in worst)
 
 
 def draw(some, path):
@@ -112,12 +144,16 @@ def draw(some, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--picture")
-    picture, real = parser.parse_args().picture, list(scenes(DATA))
+    parser.add_argument("--constants", action="store_true")
+    given = parser.parse_args()
+    picture, real = given.picture, list(scenes(DATA))
     if not real:
         print("Leaving the objects out: there is no rgbd in $PEIS_DATA.")
         return 0
     if picture:
         draw(real, picture)
+    if given.constants:
+        return int(sensitivity(real) < 0.8)
     print("| Scenes | Found | Right | Found, with colour | Right, with colour | Slowest frame |")
     print("| --- |" + " ---: |" * 5)
     is_missed = False
@@ -127,7 +163,7 @@ def main():
             matched, labelled, reported, seconds = measure(map(vary, real), with_colour)
             cells += [f"{matched / max(total, 1):.0%} of {total}" for total in (labelled, reported)]
             slowest = max(slowest, seconds)
-            is_missed |= name == "As recorded" and (matched < 0.8 * max(labelled, reported) or seconds >= 0.5)
+            is_missed |= matched < 0.8 * max(labelled, reported) or seconds >= 0.5
         print(f"| {name} | {' | '.join(cells)} | {slowest:.2f} s |", flush=True)
     return int(is_missed)
 

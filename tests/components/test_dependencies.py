@@ -19,7 +19,7 @@ def weak_points(lab, demo, task):
 def test_weak_points_see_abilities_rooms_and_observers(lab):
     assert "rover" in weak_points(lab, "arena", "explore")["weak_points"]
     plan = weak_points(lab, "parcel", "visit")
-    assert {"rooms", "anchoring", "relations", "porter", "resident", "porter-senses"} <= set(plan["optional_sources"])
+    assert {"rooms", "anchoring", "relations", "porter", "resident", "porter-sight"} <= set(plan["optional_sources"])
     assert set(plan["weak_points"]).isdisjoint(plan["optional_sources"])
 
 

@@ -77,7 +77,7 @@ def _percept(
     if len(tints) < len(cloud) / 2:
         return None
     # Where pixels are coarse, those at the outline are a good part of the object.
-    percept = solid(cloud if is_blurred else points[beside], _foot(mask, points[..., 2]), pixel / 2)
+    percept = solid(cloud if is_blurred else points[beside], _foot(mask, points[..., 2], cloud[:, 2].min()), pixel / 2)
     runs_on = bool((beside & is_wall).any())
     if runs_on and min(percept["size"][:2]) < _SLIVER:
         return None
@@ -93,9 +93,10 @@ def _without_strays(points: Array) -> Array:
     return np.asarray(sample[from_middle <= 1.3 * quantile(from_middle, 0.9)])
 
 
-def _foot(mask: Array, heights: Array) -> float:
+def _foot(mask: Array, heights: Array, bottom: float) -> float:
     """Return the height of what an object stands on, from the surfaces beside it that are under all of it."""
-    lowest = quantile(heights[mask > 0], 0.01)
+    own = heights[mask > 0]
+    lowest = quantile(own[own > bottom - _BEFORE], 0.01)  # anything far below its sure points is a stray
     beside = heights[cv2.dilate(mask, _SQUARE, iterations=_MARGIN) > mask]
     under = beside[beside < lowest + _LEVEL]
     return quantile(under, 0.75) if len(under) else lowest

@@ -50,6 +50,13 @@ def _round(points: Array) -> tuple[Array, float, float]:
     return centre, float(radii.mean()), float(radii.std() / radii.mean())
 
 
+def _off_a_box(section: Array) -> float:
+    """Return the scatter of a cross-section about a level top and two upright sides."""
+    across, up = section.T
+    faces = across - quantile(across, 0.1), across - quantile(across, 0.9), up - quantile(up, 0.9)
+    return float(np.sqrt((np.square(faces).min(axis=0)).mean()))
+
+
 def _lying(points: Array, foot: float, height: float) -> dict[str, Any] | None:
     """Look for the level axis along which the object, without its two ends, is an arc as high as the object."""
     sample = points[:: 1 + len(points) // 300]
@@ -63,8 +70,10 @@ def _lying(points: Array, foot: float, height: float) -> dict[str, Any] | None:
         turned = sample @ axes.T
         low, high = turned[:, 0].min(), turned[:, 0].max()
         body = turned[np.abs(turned[:, 0] - (low + high) / 2) < 0.35 * (high - low), 1:]
-        if len(body) >= _CURVED / 2:
-            centre, radius, scatter = _round(body)
+        if len(body) < _CURVED / 2:
+            continue
+        centre, radius, scatter = _round(body)
+        if scatter * radius < _off_a_box(body):
             fits.append((scatter, radius, high - low, np.array([(low + high) / 2, *centre]) @ axes, axes[0]))
     if not fits:
         return None

@@ -70,8 +70,11 @@ def doors(lines: Sightlines, points: Array, projection: Array, colours: Colours)
     is_known = is_inside & np.isfinite(places[..., 0] + tints[..., 0])
     kept = is_known.sum(axis=1) > len(_RISES) / 2
     places, tints = (_median(each[kept], is_known[kept]) for each in (places, tints))
-    tints = ndimage.median_filter(tints, (_FLANK, 1), mode="wrap")
-    is_step = np.linalg.norm(tints - np.roll(tints, 1, axis=0), axis=1) > _OTHER_COLOUR
+    if len(places) < 3 * _FLANK:
+        return []
+    change = sum(np.roll(tints, -each, axis=0) - np.roll(tints, each + 1, axis=0) for each in range(3)) / 3
+    contrast = np.linalg.norm(change, axis=1)
+    is_step = (contrast > _OTHER_COLOUR) & (contrast == ndimage.maximum_filter1d(contrast, _FLANK, mode="wrap"))
     steps, found = np.flatnonzero(is_step).tolist(), []
     for start, end in itertools.pairwise([*steps, *(each + len(places) for each in steps[:1])]):
         stretch = np.arange(start, end) % len(places)

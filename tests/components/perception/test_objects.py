@@ -156,9 +156,9 @@ def test_stray_depths_do_not_stretch_real_tins():
 
 
 def test_real_tins_that_lie_are_cylinders_and_real_boxes_are_not():
-    *_, first, second = sorted(real_percepts(4), key=lambda each: -each["size"][2])  # the highest leans on its edge
+    *_, first, second = sorted(real_percepts(4), key=lambda each: -each["size"][2])  # the highest leans on another
     assert [first["shape"], second["shape"]] == ["cylinder"] * 2
-    assert all(each["size"][0] > 1.2 * each["size"][1] for each in (first, second))
+    assert all(each["size"][0] > each["size"][1] == each["size"][2] for each in (first, second))
     assert {each["shape"] for number in (0, 1, 2) for each in real_percepts(number)} == {"box"}
 
 
