@@ -5,22 +5,43 @@ import os
 import signal
 
 import pytest
-from demos import run
-from lab import ROOT, SOAK, pid_of, until
+from demos import changed, judged, run
+from lab import pid_of, until
 
 import peis
 
-SEEDS = range(1, 21 if SOAK else 2)
+SEEDS = range(1, 21)
+
+
+@pytest.mark.timeout(600)
+async def test_with_new_cans_it_reaches_the_other_room_and_after_a_restart_a_twin_needs_no_exploring(lab, monkeypatch):
+    """On odd seeds one can looks liftable, and is not."""
+    verdict = await judged(lab, "arena", changed("arena"), seed=1)
+    assert verdict["faults"] == [] and verdict["lifts_for_the_door"] == 2
+    assert '"holding" was expected' in verdict["surprises"][0]
+
+    monkeypatch.setenv("PEIS_DEMO_SPEED", "20")
+    twin = changed("arena", ("rover", "twin"), ("cans:", "restocked: true, cans:"))
+    async with peis.join("probe", ecology="arena") as me:
+        os.kill(await pid_of(me, "experience"), signal.SIGKILL)
+        await asyncio.to_thread(lab.close)
+        lab.spawn("up", lab.write("arena.yaml", twin))
+        await until(me, "twin/abilities")
+        await until(me, "configurator/@types")
+        await me.tasks.start("cross")
+        await me.tasks.wait("cross", "done", timeout=300)
+        agents = [each["agent"] for each in await me.call("experience/episodes")]
+        truth = await me.call("world/truth")
+    assert truth["poses"]["twin"][0] > 3.5 and agents.count("twin") == 1 and agents.count("rover") >= 10
 
 
 @pytest.mark.long
+@pytest.mark.soak
 @pytest.mark.timeout(3000)
-def test_with_new_cans_it_reaches_the_other_room(lab):
-    """On odd seeds one can looks liftable, and is not."""
+def test_with_new_cans_it_reaches_the_other_room_on_most_seeds(lab):
     verdicts = [run(lab, "arena", "--seed", seed) for seed in SEEDS]
     print("learned rules:", tally(verdicts))
     assert sum(not each["faults"] for each in verdicts) >= 0.9 * len(SEEDS), verdicts
-    assert verdicts[0]["lifts_for_the_door"] == 2 and '"holding" was expected' in verdicts[0]["surprises"][0]
 
 
 @pytest.mark.timeout(3000)
@@ -48,24 +69,3 @@ def test_in_another_world(lab, monkeypatch, cans, cue, reached):
     verdict = run(lab, "arena", "--seed", 2)
     assert (verdict["faults"], verdict["reached"]) == ([], reached) and verdict["cue"][0].startswith(cue)
     assert reached or "nothing in yard is known to afford Lifting" in verdict["problem"]
-
-
-@pytest.mark.timeout(400)
-async def test_after_a_restart_a_second_robot_with_the_same_body_needs_no_exploring(lab, monkeypatch):
-    monkeypatch.setenv("PEIS_DEMO_SPEED", "20")
-    file = (ROOT / "configs" / "arena.yaml").read_text()
-    twin = file.replace("rover", "twin").replace("cans:", "restocked: true, cans:")
-    async with peis.join("probe", ecology="arena") as me:
-        for text, task in ((file, "explore"), (twin, "cross")):
-            up = lab.spawn("up", lab.write("arena.yaml", text))
-            await until(me, "configurator/@types")
-            await me.call("configurator/start", task)
-            async with me.subscribe(f"configurator/@task/{task}") as reports:
-                while (await anext(reports)).value["state"] != "done":
-                    pass
-            agents = [each["agent"] for each in await me.call("experience/episodes")]
-            truth = await me.call("world/truth")
-            os.kill(await pid_of(me, "experience"), signal.SIGKILL)
-            up.terminate()
-            await asyncio.to_thread(up.wait)
-    assert truth["poses"]["twin"][0] > 3.5 and agents.count("twin") == 1 and agents.count("rover") >= 10

@@ -53,6 +53,11 @@ class Tabletop:
             return "slides"
         return "topples" if self._thing and self._thing.form == "box" else "rolls"
 
+    @property
+    def travel(self) -> float:
+        """How far the thing has gone the way that it was pushed."""
+        return float(self._physics.place("thing")[0])
+
     def push(self, speed: float) -> None:
         """Start a stroke out and back, at about this speed."""
         self._speed = speed * self._random.normal(1, 0.03)

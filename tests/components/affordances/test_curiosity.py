@@ -22,12 +22,10 @@ def seen(random, lifts, is_new):
     return afar, afar | dict(zip(OBJECT_FEATURES, close, strict=True)), lifts
 
 
-def accuracy(tried, tests):
+def is_right(tried, tests):
     """Where it has tried too few, it does not know, which counts as wrong."""
     rules = mine([row for _, row, _ in tried], [lifts for *_, lifts in tried])
-    return np.mean(
-        [bool((rule := rule_for(rules, row)) and (rule.chance(lifts) or 0) > 0.5) for _, row, lifts in tests]
-    )
+    return all((rule := rule_for(rules, row)) and (rule.chance(lifts) or 0) > 0.5 for _, row, lifts in tests)
 
 
 def curious(pool):
@@ -39,15 +37,10 @@ def curious(pool):
     return tried
 
 
-def learning_curve(tried, tests):
-    """The accuracy after each try. An explorer that has stopped keeps what it has."""
-    return [accuracy(tried[:count], tests) for count in range(1, POOL + 1)]
-
-
-def tries_needed(curve):
-    """After which it never again misjudges a new can."""
-    assert curve[-1] == 1
-    return 2 + np.flatnonzero(np.less(curve, 1)).max()
+def tries_needed(tried, tests):
+    """After which it never again misjudges a new can. An explorer that has stopped keeps what it has."""
+    assert is_right(tried, tests)
+    return 1 + next(count for count in reversed(range(len(tried))) if not is_right(tried[:count], tests))
 
 
 @pytest.mark.long
@@ -58,10 +51,10 @@ def test_curiosity_needs_fewer_tries_than_exploring_at_random():
         random = np.random.default_rng(seed)
         pool = [seen(random, number < LIFTING, False) for number in random.permutation(POOL)]
         tests = [seen(random, bool(number % 2), True) for number in range(20)]
-        by_curiosity.append(tries_needed(learning_curve(curious(list(pool)), tests)))
+        by_curiosity.append(tries_needed(curious(list(pool)), tests))
         # The pool is in a random order already. More orders steady the mean.
         orders = [pool, *([pool[index] for index in random.permutation(POOL)] for _ in range(9))]
-        at_random.append([tries_needed(learning_curve(order, tests)) for order in orders])
+        at_random.append([tries_needed(order, tests) for order in orders])
     worst_at_random = max(first for first, *_ in at_random)  # of as many runs as curiosity had
     print(f"mean tries: {np.mean(by_curiosity):.1f} with curiosity, {np.mean(at_random):.1f} at random")
     print(f"most tries: {max(by_curiosity)} with curiosity, {worst_at_random} at random")

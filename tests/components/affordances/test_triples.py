@@ -105,27 +105,29 @@ PLANTED = [
 
 
 def planted(count, seed):
-    random, rows, outcomes = np.random.default_rng(seed), [], []
-    for _ in range(count):
-        row = {"top": random.uniform(0, 11), "weight": random.uniform(0, 6), "red": random.uniform(0, 255)}
-        rows.append(row := row | {"metal": str(random.choice(["steel", "tin", "zinc"])), "wet": random.random() < 0.5})
-        outcomes.append(random.random() < next(chance for cue, chance in PLANTED if not peis.unmet(cue, row)))
-    return rows, outcomes
+    """Return rows, their outcomes, and which of the planted rules each is under."""
+    random = np.random.default_rng(seed)
+    top, weight, red = random.uniform(0, [11, 6, 255], (count, 3)).T
+    metal, wet = random.choice(["steel", "tin", "zinc"], count), random.random(count) < 0.5
+    under = np.select([top > 8, weight < 2, metal == "steel"], [3, 0, 1], 2)
+    columns = {"top": top, "weight": weight, "red": red, "metal": metal, "wet": wet}
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*(x.tolist() for x in columns.values()), strict=True)]
+    return rows, random.random(count) < np.array([chance for _, chance in PLANTED])[under], under
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_planted_rules_are_recovered(seed):
-    rules, (rows, outcomes) = mine(*planted(6000, seed)), planted(12_000, seed + 100)
+    rows, outcomes, _ = planted(6000, seed)
+    rules = mine(rows, outcomes.tolist())
     assert {name for each in rules for name in each.cue} == {"top", "weight", "metal"} and len(rules) == len(PLANTED)
-    for cue, chance in PLANTED:
-        own = [
-            (rule_for(rules, row), outcome)
-            for row, outcome in zip(rows, outcomes, strict=True)
-            if not peis.unmet(cue, row)
-        ]
-        rule = max(rules, key=[rule for rule, _ in own].count)
-        assert np.mean([each is rule for each, _ in own]) > 0.95
-        assert rule.chance(True) == pytest.approx(np.mean([outcome for _, outcome in own]), abs=0.05)
+    rows, outcomes, under = planted(12_000, seed + 100)
+    for number, (cue, chance) in enumerate(PLANTED):
+        own = [rows[index] for index in np.flatnonzero(under == number)]
+        assert not peis.unmet(cue, own[0])
+        found = [rule_for(rules, row) for row in own]
+        rule = max(rules, key=found.count)
+        assert np.mean([each is rule for each in found]) > 0.95
+        assert rule.chance(True) == pytest.approx(outcomes[under == number].mean(), abs=0.05)
         assert rule.chance(True) == pytest.approx(chance, abs=0.05)
 
 

@@ -1,15 +1,44 @@
-"""A simulated magnet crane, which has a depth camera beside its hook."""
+"""A simulated rover's arms, a magnet crane and a pusher. Each has a depth camera at its end."""
 
 from typing import Any
 
+from peis_components.perception import EFFECT_FEATURES, effect_features
+
 import peis
-from peis_sim.drivers.driver import RobotDriver
+from peis_sim.drivers.driver import START_UP, RobotDriver
 from peis_sim.drivers.noise import noisy
 
 _TRAVEL = 0.25  # metres that the hook rises
 
 
-class Crane(RobotDriver):
+class _Arm(RobotDriver):
+    @peis.action
+    async def look(self, place: tuple[float, float]) -> dict[str, Any]:
+        """Return a DepthFrame from above a place."""
+        return noisy(await self.me.call(f"{self.world}/look_down", {"place": place}), self.random)
+
+
+class RoverPusher(_Arm):
+    """It has the table's pusher and colour camera, and measures an effect as `effect-features` does."""
+
+    arm = peis.Output("Manipulator", of="<robot>")
+
+    async def run(self) -> None:
+        self.arm.put({"actions": ["push"]})
+        await super().run()
+
+    @peis.action
+    async def perform(self, action: str, place: tuple[float, float]) -> dict[str, Any]:
+        """Return the effect."""
+        if action != "push":
+            raise peis.Refused("its only action is push")
+        film = await self.me.call(f"{self.world}/shove", {"place": place}, timeout=START_UP)
+        background, *frames = (noisy(each, self.random)["pixels"] for each in (film["background"], *film["frames"]))
+        effect = await self.blocking(effect_features, frames, [each["time"] for each in film["frames"]], background)
+        return {"effect": dict(zip(EFFECT_FEATURES, effect.tolist(), strict=True))}
+
+
+class Crane(_Arm):
     holding = peis.Output("Holding", of="<robot>")
 
     def setup(self) -> None:
@@ -22,11 +51,6 @@ class Crane(RobotDriver):
     def _hold(self, is_holding: bool) -> None:
         self._is_holding = is_holding
         self.holding.put(is_holding)
-
-    @peis.action
-    async def look(self, place: tuple[float, float]) -> dict[str, Any]:
-        """Return a DepthFrame from above a place."""
-        return noisy(await self.me.call(f"{self.world}/look_down", {"place": place}), self.random)
 
     @peis.action
     async def perform(self, action: str, place: tuple[float, float]) -> dict[str, Any]:
