@@ -1,8 +1,6 @@
 """A stream of pairs, summed up in a fixed number of prototypes."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from peis_components.learning.clustering import Array, squared_distances
 from peis_components.learning.learner import inverse_scale
@@ -21,6 +19,35 @@ def _fenced(means: Array, counts: Array) -> Array:
     low = ranked[(below > strays).argmax(axis=0), features]
     high = ranked[(below > counts.sum() - strays - 1).argmax(axis=0), features]
     return np.asarray(means.clip(2 * low - high, 2 * high - low))
+
+
+def _ward(points: Array, counts: Array, wanted: int) -> Array:
+    """Group weighted points so as to add the least variance, and return the group of each.
+
+    Only points that are each other's nearest join. Among many noisy features, one point is the nearest to many of
+    different classes, and joining them all to it would mix those.
+    """
+    points, counts, groups = points.copy(), counts.copy(), np.arange(len(counts))
+    own, is_gone = np.arange(len(counts)), np.zeros(len(counts), bool)
+    costs, changed = np.empty((len(counts), len(counts))), own
+    while (excess := len(counts) - wanted - int(is_gone.sum())) > 0:
+        rows = squared_distances(points[changed], points) / (1 / counts[changed, None] + 1 / counts)
+        rows[:, changed] = np.maximum(rows[:, changed], rows[:, changed].T)  # or rounding could leave no pair mutual
+        rows[:, is_gone] = np.inf
+        costs[changed], costs[:, changed] = rows, rows.T
+        costs[changed, changed] = np.inf
+        nearest = costs.argmin(axis=1)
+        cheapest = np.argsort(costs[own, nearest], kind="stable")[:excess]
+        changed = cheapest[(nearest[nearest[cheapest]] == cheapest) & (cheapest < nearest[cheapest])]
+        gone = nearest[changed]
+        counts[changed] += counts[gone]
+        points[changed] += (points[gone] - points[changed]) * (counts[gone] / counts[changed])[:, None]
+        is_gone[gone] = True
+        costs[gone], costs[:, gone] = np.inf, np.inf
+        joined = own.copy()
+        joined[gone] = changed
+        groups = joined[groups]
+    return np.asarray(np.unique(groups, return_inverse=True)[1])
 
 
 class Prototypes:
@@ -52,9 +79,7 @@ class Prototypes:
         rows = np.hstack([objects, effects])
         while len(rows):
             if state["used"] == room:
-                while state["used"] > room // 2:
-                    excess = int(state["used"]) - room // 2
-                    Prototypes(state)._merge(min(excess, room // 4 + 1))
+                Prototypes(state)._merge(room // 2)
             start = int(state["used"])
             end = min(room, start + len(rows))
             state["means"][start:end] = rows[: end - start]
@@ -69,19 +94,13 @@ class Prototypes:
         within = np.concatenate([self._state[each].diagonal() for each in ("object_scatter", "effect_scatter")])
         return mean, inverse_scale((within + self.counts @ (self._means - mean) ** 2) / total, mean)
 
-    def _merge(self, most: int) -> None:
-        """Join up to this many prototypes to their neighbours, where that adds the least variance, as Ward does."""
+    def _merge(self, used: int) -> None:
+        """Join the most alike until this many are left."""
         state, counts, width = self._state, self.counts, self._width
         mean, scale = self.scale()
         for part, say in ((scale[:width], _OBJECTS_SAY), (scale[width:], 1)):
             part *= say / max(1, int(np.count_nonzero(part))) ** 0.5
-        points = (self._means - mean) * scale
-        costs = squared_distances(points, points) / (1 / counts[:, None] + 1 / counts)
-        np.fill_diagonal(costs, np.inf)
-        own, nearest = np.arange(len(counts)), costs.argmin(axis=1)
-        edges = own[(nearest[nearest] != own) | (own < nearest)]  # a mutual pair counts once
-        edges = edges[np.argsort(costs[edges, nearest[edges]], kind="stable")[:most]]
-        used, groups = connected_components(coo_array((np.ones(len(edges)), (edges, nearest[edges])), costs.shape))
+        groups = _ward((self._means - mean) * scale, counts, used)
         members = (groups == np.arange(used)[:, None]) * counts
         merged_counts = members.sum(axis=1)
         merged = mean + members @ (self._means - mean) / merged_counts[:, None]
