@@ -9,7 +9,7 @@ from peis_components.language.mining.words import CONDITIONS, Kind, Word, listed
 
 _VAGUE = listed("other same such own more most less many much few several certain particular various following enough")
 _MAIN = ("", "but", "then", "so")  # what a main clause opens with
-_PARTICLES = listed("up down off out")
+_PARTICLES = listed("up down off out round")
 _IN_PHRASE = (Kind.DETERMINER, Kind.ADJECTIVE, Kind.NUMBER, Kind.NOUN)
 
 
@@ -76,7 +76,7 @@ def parse(sentence: str) -> Parse:
 
 
 def spelt(texts: list[str]) -> str:
-    return " ".join(texts).replace(" ,", ",").strip(" ,")
+    return " ".join(texts).replace(" ,", ",").replace(",,", ",").strip(" ,")
 
 
 def _segments(words: list[Word]) -> list[tuple[str, list[Word]]]:

@@ -23,7 +23,8 @@ _REWORDINGS = [
         (r"n't\b|(?<=\bdo)nt\b", " not"),
         (r"'re\b", " are"),
         (r",? \betc\b\.?", ""),
-        (r", including ([^,;]{1,80}),", r" or \1"),
+        (r", including (\w+ing\b[^,;]{0,80}),", r" or \1"),
+        (r", including (?:the )?([^,;]{1,80}),", r" or the \1"),
         (r"\bin case\b(?! of)", "because"),
         (r"\bin order to\b|\bso as to\b", "to"),
         (r"\bit's\b", "it is"),
@@ -81,7 +82,7 @@ _REWORDINGS = [
     )
 ]
 _VERDICT = re.compile(_START + r"([^:;]{1,200}?) (?:is|are) (not |only )?allowed\b")
-_NO = re.compile(_START + r"(?:there is |there must be |there should be )?no (?=(\w+))")
+_NO = re.compile(_START + r"(?:there (?:is|must be|should be) (?=no \w+ (?:in|on|at) ))?no (?=(\w+))")
 _NO_THINGS = re.compile(_START + rf"no ((?:\w+ ){{1,3}}?){_IN} ")
 
 

@@ -33,7 +33,7 @@ class Kind(Enum):
 PLACING = listed("in on at into onto inside within through across along over under upon")
 PREPOSITIONS = PLACING | listed(
     "to of for with without by from near beside behind between against above below around outside towards toward "
-    "during beyond past off out up down opposite like than as per via about underneath beneath"
+    "during beyond past off out up down opposite like than as per via about underneath beneath round"
 )
 CONDITIONS = listed("if when whenever while whilst unless until till where except before after once")
 _BREAKS = CONDITIONS | listed(
@@ -214,7 +214,9 @@ def _settle(word: Word, before: Word, earlier: Word, after: list[Word], has_verb
         is_compound = word.kind is Kind.NOUN and (is_modifier or before.kind is Kind.NOUN)
         is_coordinated = before.kind is Kind.AND and earlier.kind is Kind.VERB
         word.kind = Kind.NOUN if is_compound and not is_coordinated else Kind.VERB
-        if before.text in PLACING and following.kind is Kind.NOUN:
+        if before.kind is Kind.NOUN and earlier.kind is Kind.AND and following.kind is Kind.BREAK:
+            word.kind = Kind.NOUN  # as in "or water heating"
+        elif before.text in PLACING and following.kind is Kind.NOUN:
             word.kind = Kind.ADJECTIVE
     elif word.is_participle:
         if before.verb in ("be", "have") or (before.kind is Kind.AND and earlier.kind is Kind.VERB):
