@@ -25,13 +25,15 @@ components:
   rooms: {use: rooms, device: rover, with: {outlines: {yard: [[0, 0], [3.4, 4.4]], store: [[3.5, 0], [5.4, 4.4]]}}}
 
   rover:        {use: agent, device: rover, with: {body: pusher}}
-  rover-senses: {use: sim-senses, device: rover, with: {robot: rover, seed: *seed}}
+  rover-senses: {use: sim-senses, device: rover, with: {robot: rover, seed: *seed, detector: false}}
+  rover-camera: {use: sim-mast-camera, device: rover, with: {robot: rover, seed: *seed, side: 288}}
   rover-wheels: {use: sim-wheels, device: rover, with: {robot: rover}}
   rover-pusher: {use: sim-rover-pusher, device: rover, with: {robot: rover, seed: *seed}}
   rover-map:    {use: scan-navigability, device: rover, with: {robot: rover, radius: 0.16}}
   rover-goto:   {use: goto, device: rover, with: {robot: rover, speed: 0.5}}
 
-  anchoring:   {use: anchoring, device: mind, with: {gate: 0.2}}
+  objects:     {use: object-detector, device: mind, with: {period: 0}}
+  anchoring:   {use: anchoring, device: mind, with: {gate: 0.2, tolerances: {colour_noise: 5, size_noise: 0.2}}}
   affordances: {use: affordance-map, device: mind, with: {robot: rover}}
   roller:      {use: performer, device: mind, with: {robot: rover, act: Rolling}}
   planner:
@@ -46,6 +48,8 @@ components:
         roll something against the bar: {affordance: Rolling, room: yard, adds: [door open]}
 
 links:  # so that the map is kept between tasks too
+  objects/depth: rover-camera/depth
+  objects/colour: rover-camera/colour
   affordances/anchors: anchoring/anchors
   affordances/rooms: rooms/plan
 

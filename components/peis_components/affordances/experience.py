@@ -52,6 +52,7 @@ class Experience(Predictor):
         self._online: Online | None = None
         self._is_running = False
         self._is_full = False
+        self._strangers: set[str] = set()
 
     def _check_settings(self) -> None:
         for act, outcome in self.acts.items():
@@ -227,6 +228,9 @@ class Experience(Predictor):
 
     async def answer(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
         """For each behaviour, the first of its methods that knows answers."""
+        if self._repository and not self._rules:  # it has not run yet
+            async with self._one_at_a_time:
+                await self._share()
         body, rules = question.body or self.body, self._rules
         by_rules: list[list[Forecast]] = [[] for _ in things]
         by_models: list[list[Forecast]] = [[] for _ in things]
@@ -235,10 +239,16 @@ class Experience(Predictor):
         if self._online_methods:
             async with self._one_at_a_time:
                 if models := await self._recall():
+                    self._mention_a_stranger(models, body)
                     outcomes = self.acts | question.goals
                     by_models = await self.blocking(lambda: [models.foresee(each, body, outcomes) for each in things])
         in_order = (by_rules, by_models) if self.methods[0] == "rules" else (by_models, by_rules)
         return [_first_that_knows([*first, *second]) for first, second in zip(*in_order, strict=True)]
+
+    def _mention_a_stranger(self, models: Online, body: str) -> None:
+        if models.model and body not in self._strangers and not any(models.is_for(each, body) for each in models.model):
+            self.log.info('it has no model for the body "%s". If that is its own, say so with `body`.', body)
+            self._strangers.add(body)
 
     @peis.action
     async def record(self, episode: Episode) -> None:

@@ -79,6 +79,7 @@ class Online:
                 if self.model.n_classes:
                     named.learner.set_params(n_classes=self.model.n_classes)
                 self.model.actions[action] = named
+                self.learned.bodies[action] = self._body
                 self._keep(action, self._first)
         self.learned.origin = digest(data)
         return replaced
@@ -131,8 +132,9 @@ class Online:
     def _fit(self, episode: Episode) -> Episode:
         """Return the episode as the first method took it."""
         action, has_names = episode.action, not (is_numbered(episode.object) or is_numbered(episode.effect))
-        if episode.body and not self._is_for(action, episode.body):
-            raise ValueError(f'its model of {action} is of the body "{self.learned.bodies[action]}"')
+        owner = self.learned.bodies.get(action)
+        if owner and episode.body not in ("", owner, self._body):
+            raise ValueError(f'its model of {action} is of the body "{owner}"')
         for model in self._models.values():
             if action in model and has_names and not model[action].objects.columns + model[action].effects.columns:
                 model[action].name_features(list(episode.object), list(episode.effect))
@@ -154,8 +156,8 @@ class Online:
         self.learned.models.setdefault(action, {})[method] = learning.dumps(named.learner)
         self.learned.columns.setdefault(action, {})[method] = named.objects.columns, named.effects.columns
 
-    def _is_for(self, action: str, body: str) -> bool:
-        return body in (self._body, self.learned.bodies.get(action, self._body if action in self.model else body))
+    def is_for(self, action: str, body: str) -> bool:
+        return body in (self._body, self.learned.bodies.get(action))
 
     def forget(self, action: str | None) -> None:
         learned = self.learned
@@ -191,7 +193,7 @@ class Online:
         for action, named in self.model.items():
             measured = named.effects.names or [f"out_{index}" for index in range(named.learner.n_effects_)]
             own = {act: outcome for act, outcome in outcomes.items() if outcome.keys() <= {*measured}}
-            if not (own and self._is_for(action, body) and (named.objects.columns or is_numbered(thing))):
+            if not (own and self.is_for(action, body) and (named.objects.columns or is_numbered(thing))):
                 continue
             try:
                 seen = named.predict(_as_taken(named.objects, thing))
