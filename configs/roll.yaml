@@ -54,6 +54,6 @@ links:  # so that the map is kept between tasks too
   affordances/rooms: rooms/plan
 
 tasks:
-  learn: {want: [{type: Affordances, at: table}], until: {learner/tries: {above: 11}}}
+  learn: {want: [{type: Affordances, at: table}], until: {learner/tries: {above: 15}}}
   cross: {want: [{type: Mission, of: rover, goal: store}]}
   pick:  {want: [{type: Rolling, at: table}]}  # the arm waves things away until one will roll
