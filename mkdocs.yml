@@ -83,6 +83,7 @@ nav:
           - how-to/find-objects.md
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md
+          - how-to/read-rules-from-a-text.md
           - how-to/simulate-your-flat.md
   - Concepts:
       - concepts/overview.md
@@ -129,5 +130,6 @@ nav:
           - reference/results/how-far-it-goes.md
           - reference/results/history.md
           - reference/results/learning.md
+          - reference/results/text.md
           - reference/results/homes-and-robots.md
           - reference/results/mapping.md

@@ -15,6 +15,7 @@ from peis_components.tables.rows import Row, read_rows
 
 _SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")  # which would make a second category of the same word
 _NUMERIC = re.compile(r"\W*\d")  # meant as a number, even if it is no good one
 
 
@@ -77,7 +78,11 @@ def _spelt(column: str) -> str:
 
 
 def _name(cell: Any) -> str:
-    return "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split()).casefold().rstrip(".")
+    return "" if cell is None else _plain(cell).casefold().rstrip(".")
+
+
+def _plain(cell: Any) -> str:
+    return " ".join(_UNSEEN.sub("", unicodedata.normalize("NFKC", str(cell))).split())
 
 
 def _word(cell: Any) -> str:
@@ -98,7 +103,7 @@ def _actions(path: Path, rows: list[Row]) -> dict[int, str]:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for _, row in rows:
         if word := _word(row.get("action")):
-            spellings[word][" ".join(str(row["action"]).split())] += 1
+            spellings[word][_plain(row["action"])] += 1
     if len(spellings) > MOST_ACTIONS:
         raise peis.Invalid(
             f"{path} has {len(spellings)} actions, and a model takes {MOST_ACTIONS}. "

@@ -109,6 +109,7 @@ def test_a_ban_becomes_a_rule(text, rule, period):
         "Do not vacuum before 9 a.m. on Sundays.",
         "Do not vacuum except between 10:00 and 12:00.",
         "Do not vacuum after 9.",
+        "Do not drive when tired.",
         "Robots must not exceed 0.2 m/s near children.",
     ],
 )

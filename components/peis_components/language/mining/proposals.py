@@ -185,7 +185,7 @@ def _forbidden(clause: Clause, doers: list[Phrase], robots: dict[str, str]) -> t
         ports, places = [{"type": "Going", "to": each.text} for each in objects], []
     elif (action in _GOING or run) and not objects and (doers or action in ("go", "drive", "come")):
         ports = [{"type": "Going", "to": each.text} for each in places]
-        if not ports and action not in ("be", "go", "come", "enter"):
+        if not ports and doers and action not in ("be", "go", "come", "enter"):
             ports = [{"type": "Going"}, {"type": "Cleaning"}]
     ports = [port | each for port in ports for each in whose]
     return [port if len(port) > 1 else port["type"] for port in ports], objects + places + run

@@ -249,7 +249,8 @@ def _is_verb(word: Word, before: Word, earlier: Word, after: list[Word], has_ver
         is_placed = following.kind is Kind.PREPOSITION and following.text != "at" and _is_often_a_verb(word.text)
         is_first = before.text == "," and word.kind is Kind.VERB
         is_verbal = word.kind is Kind.VERB and following.kind not in (Kind.BREAK, Kind.AND)
-        return has_verb and (is_listed or takes_object or is_placed or is_first or is_verbal or not word.noun)
+        is_nothing_else = not word.noun and word.kind is not Kind.ADJECTIVE
+        return has_verb and (is_listed or takes_object or is_placed or is_first or is_verbal or is_nothing_else)
     is_alone = following.kind is Kind.BREAK
     return takes_object or (
         not _has_finite_verb(after) and _is_often_a_verb(word.text) and (word.kind is Kind.VERB or not is_alone)
