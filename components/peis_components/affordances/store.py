@@ -43,7 +43,10 @@ class EpisodeStore:
 
     async def forget(self, action: str | None = None) -> None:
         """Discard the episodes of one action, or all."""
-        rest = [] if action is None else [each for each in await self.episodes() if each.action != action]
+        await self.keep([] if action is None else [each for each in await self.episodes() if each.action != action])
+
+    async def keep(self, rest: list[Episode]) -> None:
+        """Discard all but these."""
         await self._save(_by_key(rest), start=0)
         for t in reversed(await self._pages()):
             if _number(t) * _PAGE >= len(rest):

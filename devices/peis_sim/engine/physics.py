@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
@@ -26,9 +26,9 @@ class Hits(NamedTuple):
 
 
 class Physics:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, model: Any = None) -> None:
         self.scene = scene
-        self.model = build(scene)
+        self.model = model or build(scene)
         self.data = mujoco.MjData(self.model)
         mujoco.mj_forward(self.model, self.data)
         bodies = [self.model.body(self.model.body_rootid[each]).name for each in self.model.geom_bodyid if each]

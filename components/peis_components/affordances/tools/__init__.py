@@ -1,0 +1,1 @@
+"""Learns what tools afford by trying them, after Stoytchev (2008), and uses them to move a puck."""

@@ -1,0 +1,166 @@
+"""The affordance table as a predictor, and how its tries and rows pass as episodes and forecasts."""
+
+import asyncio
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+
+import peis
+from peis_components.affordances.episodes import Channels, Episode
+from peis_components.affordances.predictor import Forecast, Predictor, Question
+from peis_components.affordances.store import EpisodeStore
+from peis_components.affordances.tools.behaviours import STROKES
+from peis_components.affordances.tools.table import Affordance, AffordanceTable, Try
+from peis_components.affordances.triples import fits
+
+ACT = "Moving"
+_NEAR = 0.03  # metres from a row's place, within which it tells what a stroke will do
+_REDRAWN = 1.0  # seconds between two copies of the rows for people
+
+
+class _Setting(Struct):
+    tool: str
+    x: float
+    y: float
+
+
+class _Movement(Struct):
+    dx: float
+    dy: float
+
+
+def as_episode(tried: Try, stream: str, number: int) -> Episode:
+    setting, movement = _Setting(tried.tool, *tried.offset), _Movement(*tried.movement)
+    return Episode(stream, number, tried.stroke, msgspec.to_builtins(setting), msgspec.to_builtins(movement))
+
+
+def as_rows(forecasts: Iterable[Forecast]) -> list[Affordance]:
+    return [
+        Affordance(
+            each.behaviour,
+            (each.cue["x"], each.cue["y"]),
+            (each.effect["dx"], each.effect["dy"]),
+            used=each.episodes,
+            succeeded=round(each.probability * each.episodes),
+        )
+        for each in forecasts
+        if each.act == ACT and each.probability is not None
+    ]
+
+
+def _as_try(episode: Episode) -> Try:
+    if episode.action not in STROKES:
+        raise peis.Refused(f'there is no stroke "{episode.action}", only {", ".join(STROKES)}')
+    try:
+        setting, movement = msgspec.convert(episode.object, _Setting), msgspec.convert(episode.effect, _Movement)
+    except msgspec.ValidationError as error:
+        raise peis.Refused(f"an episode's object must have tool, x and y, and its effect dx and dy: {error}") from None
+    if not all(abs(each) <= 3 for each in (setting.x, setting.y, movement.dx, movement.dy)):
+        raise peis.Refused("x, y, dx and dy must be in metres, and at most 3")
+    return Try(setting.tool, episode.action, (setting.x, setting.y), (movement.dx, movement.dy))
+
+
+def _forecasts(row: Affordance, question: Question) -> list[Forecast]:
+    (x, y), (dx, dy) = row.offset, row.movement
+    effect = {"dx": dx, "dy": dy, "distance": math.hypot(dx, dy)}
+    moving = Forecast(
+        act=ACT,
+        behaviour=row.stroke,
+        probability=row.probability,
+        why=f"it moved the puck that way in {row.succeeded} of {row.used} tries",
+        cue={"x": x, "y": y},
+        effect=effect,
+        episodes=row.used,
+        is_learned=True,
+    )
+    met = {name: fits(outcome, effect) for name, outcome in question.goals.items()}
+    goals = [
+        msgspec.structs.replace(moving, act=name, outcome=question.goals[name], probability=row.probability * is_met)
+        for name, is_met in met.items()
+        if is_met is not None
+    ]
+    return [moving, *goals]
+
+
+class ToolTable(Predictor):
+    """The table is made anew from the stored episodes at each start."""
+
+    at: str = "table"
+
+    predictor = peis.Output("ToolTable", at="<at>")
+
+    def setup(self) -> None:
+        self._store: EpisodeStore | None = None
+        self._table = AffordanceTable()
+        self._tries: Counter[str] = Counter()
+        self._lock = asyncio.Lock()
+        self._changed = asyncio.Event()
+        self._is_full = False
+
+    async def run(self) -> None:
+        async with self._lock:
+            await self._recalled()
+            self._publish()
+        while await self._changed.wait():
+            self._changed.clear()
+            self.me.put("rows", {tool: msgspec.to_builtins(rows) for tool, rows in self._table.rows.items()})
+            await asyncio.sleep(_REDRAWN)
+
+    def foresee(self, thing: Channels, question: Question) -> list[Forecast]:
+        """With the puck's `x` and `y`, go by each stroke's nearest row. With only a `tool`, give all of its rows."""
+        rows = list(self._table.rows.get(str(thing.get("tool")), ()))
+        if "x" in thing and "y" in thing:
+            gaps = [(math.dist(row.offset, (thing["x"], thing["y"])), row) for row in rows]
+            farthest_first = sorted(gaps, key=lambda each: -each[0])
+            rows = list({row.stroke: row for gap, row in farthest_first if gap <= _NEAR}.values())
+        return [each for row in rows for each in _forecasts(row, question)]
+
+    @peis.action
+    async def record(self, episode: Episode) -> None:
+        """Learn from one stroke."""
+        tried = _as_try(episode)
+        async with self._lock:
+            store = await self._recalled()
+            if not await store.unknown([episode]):
+                return
+            try:
+                await store.add([episode])
+            except peis.Refused as error:  # a robot that stopped adapting would repeat its mistakes
+                if not self._is_full:
+                    self.log.warning("what it learns from now on is lost at its next start: %s", error)
+                self._is_full = True
+            self._learn(tried)
+            self._publish()
+
+    @peis.action
+    async def forget(self, tool: str | None = None) -> None:
+        """Discard what was learned of one tool, or of all."""
+        async with self._lock:
+            store = await self._recalled()
+            if tool is not None and tool not in self._tries:
+                raise peis.Refused(f'it knows no tool "{tool}", only {", ".join(self._tries) or "none"}')
+            await store.keep([each for each in await store.episodes() if tool not in (None, each.object["tool"])])
+            self._store, self._is_full = None, False
+            await self._recalled()
+            self._publish()
+
+    async def _recalled(self) -> EpisodeStore:
+        if self._store is None:
+            store = EpisodeStore(self.me)
+            episodes = await store.episodes()
+            self._table, self._tries = AffordanceTable(), Counter()
+            await self.blocking(self._learn, *map(_as_try, episodes))
+            self._store = store
+        return self._store
+
+    def _learn(self, *tries: Try) -> None:
+        for tried in tries:
+            self._table.learn(tried)
+            self._tries[tried.tool] += 1
+
+    def _publish(self) -> None:
+        self.predictor.put({"learns": True, "at": self.at, "tries": dict(self._tries)})
+        self._changed.set()

@@ -1,0 +1,71 @@
+"""The affordance table: what each stroke of a tool did to the puck, and how often that could be repeated."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from peis_components.affordances.tools.behaviours import Move
+from peis_components.affordances.tools.sight import Point, ToolScene
+
+MOVED = 0.0127  # metres from which the puck counts as having moved
+_ALIKE = math.radians(40)  # between two movements that count as the same
+_SAME_PLACE = 0.001
+
+
+class Try(NamedTuple):
+    """One stroke. `offset` is where the puck lay before it, seen from the wrist."""
+
+    tool: str
+    stroke: str
+    offset: Point
+    movement: Point
+
+    @classmethod
+    def seen(cls, before: ToolScene, move: Move, after: ToolScene) -> "Try | None":
+        """Return None if there was no stroke, or if something was hidden, as that is not the same as lying still."""
+        wrist = move.wrist or before.wrist
+        if not (move.stroke and wrist and before.tool and before.puck and after.puck):
+            return None
+        return cls(before.tool, move.stroke, _less(before.puck, wrist), _less(after.puck, before.puck))
+
+
+@dataclass
+class Affordance:
+    """A row of the table."""
+
+    stroke: str
+    offset: Point
+    movement: Point
+    used: int = 1
+    succeeded: int = 1
+
+    @property
+    def probability(self) -> float:
+        """The replication probability."""
+        return self.succeeded / self.used
+
+
+class AffordanceTable:
+    """`rows` has the affordances of each tool that was tried."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, list[Affordance]] = {}
+
+    def learn(self, tried: Try) -> None:
+        """A stroke from the place of a row tests that row. Any other makes a new one, if it moved the puck."""
+        rows = self.rows.setdefault(tried.tool, [])
+        has_moved = math.hypot(*tried.movement) >= MOVED
+        tested = [r for r in rows if r.stroke == tried.stroke and math.dist(r.offset, tried.offset) <= _SAME_PLACE]
+        for row in tested:
+            row.used += 1
+            row.succeeded += has_moved and _angle(row.movement, tried.movement) <= _ALIKE
+        if has_moved and not tested:
+            rows.append(Affordance(tried.stroke, tried.offset, tried.movement))
+
+
+def _less(one: Point, other: Point) -> Point:
+    return one[0] - other[0], one[1] - other[1]
+
+
+def _angle(one: Point, other: Point) -> float:
+    return abs(math.remainder(math.atan2(*one) - math.atan2(*other), math.tau))

@@ -1,0 +1,128 @@
+"""The ecology that uses tools, and the paper's protocol on its workbench."""
+
+import asyncio
+import json
+
+import numpy as np
+import pytest
+from lab import ROOT, SOAK
+from peis_components.affordances.tools.handling import Babbler
+from peis_components.affordances.tools.predictor import ToolTable, as_episode
+from peis_components.affordances.tools.table import Try
+from peis_components.panels.tools import PANELS
+from peis_sim.engine.workbench import GOALS, STARTS, TOOLS
+from tools import babbled, sixteen
+
+import peis
+from peis.panels import Polyline, Source
+from peis.testing import in_memory
+
+DEMO = ROOT / "configs" / "tools.yaml"
+PULLS = [Try("T-hook", "contract-5", (x, 0.33), (0, -0.105)) for x in (0.075, 0.08, -0.075)]
+PUSH = Try("stick", "extend-5", (0, 0.47), (0, 0.11))
+
+
+async def teach(ecology, *tries):
+    for number, tried in enumerate(tries, 1):
+        await ecology.me.call("table/record", {"episode": as_episode(tried, "test", number)})
+
+
+async def is_waiting(ecology, name, words):
+    await ecology.until(f"{name}/@status", lambda status: words in status["reason"])
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+def test_the_papers_protocol():
+    tools, whole, broken = list(TOOLS) if SOAK else ["T-hook"], [], []
+    for seed in range(5 if SOAK else 1):
+        table, _ = babbled(seed, tools)
+        whole += [each.is_solved for tool in tools for each in sixteen(seed, table, "look-ahead", tool)]
+        broken += [each.is_solved for each in sixteen(seed, table, "look-ahead", "T-hook", is_broken=True)]
+    assert np.mean(whole) >= 74 / 80
+    assert np.mean(broken) >= 15 / 16
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_demo_learns_five_tools_and_uses_them(lab, seed):
+    assert json.loads(lab.peis("demo", "tools", "--check", "--seed", seed, "--json"))["faults"] == []
+
+
+@in_memory
+async def test_it_waits_for_a_tool_that_affords_the_goal_takes_it_and_adapts_when_it_has_broken(ecology):
+    await ecology.load(DEMO)
+    await ecology.me.call("world/offer", {"tools": list(TOOLS), "broken": ["T-hook"]})
+    await ecology.me.call("world/grasp", "stick", timeout=60)
+    await ecology.me.tasks.start("fetch")
+    await is_waiting(ecology, "user", "a sight of the puck and the goal")
+    await ecology.me.call("world/lay_out", {"puck": (0.02, 0.7), "goal": GOALS["near"]})
+    await is_waiting(ecology, "user", "Babbling")
+    await ecology.me.tasks.stop("fetch")
+    await teach(ecology, PUSH, *PULLS)
+    await ecology.me.tasks.start("fetch")
+    await ecology.task("fetch", "done")
+    truth = await ecology.me.call("world/truth")
+    assert truth["is_solved"] and truth["moves"] == ["T-hook"] * 3
+    (forecasts,) = await ecology.me.call("table/forecast", {"things": [{"tool": "T-hook"}]})
+    assert [(each["probability"], each["episodes"]) for each in forecasts] == [(0.5, 2), (1, 1), (1, 3)]
+
+    await ecology.me.call("world/lay_out", {"puck": STARTS[0], "goal": GOALS["right"]})
+    await ecology.me.tasks.start("fetch")
+    await is_waiting(ecology, "user", "a tool that affords the goal")
+    assert (await ecology.me.call("world/truth"))["moves"] == []
+
+
+@in_memory
+async def test_babbling_goes_on_where_it_was_cut_short_and_books_the_arm(ecology):
+    await ecology.load(DEMO)
+    await ecology.remove("babbler")
+    await ecology.add("babbler", Babbler(tries=30))
+    await ecology.me.call("world/offer", {"tools": ["stick", "T-hook"]})
+    await ecology.me.tasks.start("babble")
+    await ecology.until("table/predictor", lambda table: table["tries"].get("stick", 0) >= 10)
+    await ecology.start("urgent", {"type": "Fetching", "at": "table"}, priority=10)
+    await ecology.task("babble", "waiting")
+    tries = (await ecology.me.get("table/predictor")).value["tries"]
+    await asyncio.sleep(2)
+    assert (await ecology.me.get("table/predictor")).value["tries"] == tries
+    await ecology.stop("urgent")
+    await ecology.task("babble", "done")
+    assert (await ecology.me.get("table/predictor")).value["tries"] == {"stick": 30, "T-hook": 30}
+    await ecology.until("table/rows", lambda rows: rows.get("T-hook"))
+
+
+@in_memory
+async def test_the_table_answers_any_question_outlasts_a_restart_and_forgets_one_tool(ecology):
+    await ecology.add("table", ToolTable())
+    for _ in range(2):
+        await teach(ecology, PUSH, *PULLS, PULLS[0]._replace(movement=(0, 0)))
+    await ecology.remove("table")
+    await ecology.add("table", ToolTable())
+
+    things = [{"tool": "T-hook", "x": x, "y": 0.33} for x in (0.07, 0.3)] + [{"weight": 2}]
+    goals = {"nearer": {"dy": {"below": -0.05}}, "farther": {"dy": {"above": 0}}, "lifted": {"rise": {"above": 0}}}
+    near, far, other = await ecology.me.call("table/forecast", {"things": things, "goals": goals})
+    assert {each["act"]: each["probability"] for each in near} == {"Moving": 0.5, "nearer": 0.5, "farther": 0}
+    assert far == other == []
+
+    values = {"predictor": (await ecology.me.get("table/predictor")).value}
+    values["rows"] = await ecology.until("table/rows", bool)
+    _, card = PANELS[1].draw(Source("table", "predictor", values.get))
+    arrows = [each for each in card.figures[0].marks if isinstance(each, Polyline) and each.colour != "faint"]
+    assert [each.colour for each in arrows] == ["bad", "accent", "accent"]
+    assert all(each.points[1][1] > each.points[0][1] for each in arrows)  # down the page, to the robot
+
+    await ecology.me.call("table/forget", "T-hook")
+    await ecology.until("table/predictor", lambda table: table["tries"] == {"stick": 1})
+    with pytest.raises(peis.Refused, match="only stick"):
+        await ecology.me.call("table/forget", "rake")
+    for bad, complaint in (
+        (PUSH._replace(stroke="lift"), 'no stroke "lift"'),
+        (PUSH._replace(offset=(0, 470)), "metres"),
+        (PUSH._replace(movement=(0, np.nan)), "metres"),
+        (PUSH._replace(tool=None), "must have tool"),
+    ):
+        with pytest.raises(peis.Refused, match=complaint):
+            await teach(ecology, bad)
