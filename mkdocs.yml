@@ -84,6 +84,7 @@ nav:
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md
           - how-to/read-rules-from-a-text.md
+          - how-to/use-tools.md
           - how-to/simulate-your-flat.md
   - Concepts:
       - concepts/overview.md
@@ -133,3 +134,4 @@ nav:
           - reference/results/text.md
           - reference/results/homes-and-robots.md
           - reference/results/mapping.md
+          - reference/results/tools.md

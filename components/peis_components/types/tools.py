@@ -8,7 +8,7 @@ TYPES = {
     },
     "ToolTable": {
         "parent": "Predictor",
-        "shape": {"tries": "any", "learns?": "boolean", "at?": "text"},
+        "shape": {"tries": "any", "learns?": "boolean"},
         "about": "what each stroke of each tool does to a puck",
     },
     "Babbling": {"shape": "boolean", "about": "an arm tries its tools at random; true once it has tried them all"},

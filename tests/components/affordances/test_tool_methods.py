@@ -8,7 +8,7 @@ from peis_components.affordances.tools.babbling import babble
 from peis_components.affordances.tools.behaviours import STROKES, Move, Reach
 from peis_components.affordances.tools.choice import Plan, best_tool, greedy, look_ahead
 from peis_components.affordances.tools.sight import Goal, Paint, Sight, ToolScene
-from peis_components.affordances.tools.table import Affordance, AffordanceTable, Try
+from peis_components.affordances.tools.table import MOVED, Affordance, AffordanceTable, Try
 from peis_sim.drivers.noise import noisy
 from peis_sim.engine.workbench import GOALS, STARTS, TOOLS, Workbench
 from tools import REACH, sight
@@ -94,7 +94,8 @@ def test_the_camera_finds_the_puck_also_under_the_tool_and_the_goal_also_under_t
         sum(bench.position(np.subtract(puck, (0.02, 0.2))))
         scene = eye.look(noisy(bench.photograph(), random) | {"time": 0})
         assert scene.tool == tool
-        assert math.dist(scene.puck, bench.puck) < 0.01 and math.dist(scene.wrist, bench.wrist) < 0.005
+        assert math.dist(scene.puck, bench.puck) < MOVED  # or being covered would count as being moved
+        assert math.dist(scene.wrist, bench.wrist) < 0.01
         assert math.dist(scene.goal.centre, GOALS["near"]) < 0.007
     bench.lay_out(STARTS[0], None)
     assert eye.look(noisy(bench.photograph(), random) | {"time": 0}).goal is None

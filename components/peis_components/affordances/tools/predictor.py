@@ -162,5 +162,5 @@ class ToolTable(Predictor):
             self._tries[tried.tool] += 1
 
     def _publish(self) -> None:
-        self.predictor.put({"learns": True, "at": self.at, "tries": dict(self._tries)})
+        self.predictor.put({"learns": True, "tries": dict(self._tries)})
         self._changed.set()
