@@ -12,9 +12,12 @@ from peis_components.perception.function_from_shape.surfaces import Surface
 
 _DIRECTIONS = np.linspace(0, math.tau, 48, endpoint=False)
 _LANES = np.linspace(-0.14, 0.14, 7)  # metres from the spine
-_STEP = 0.12  # metres above the seat from which something is a back, and below it from which knees can bend
+_STEP = 0.12  # metres above the seat from which something is a back
+_KNEES = 0.2  # metres below the seat from which the legs hang free
 _SHOULDERS = 0.9  # metres above the seat; anything higher is a roof
-_BEHIND = 0.45  # metres behind the seat's edge, to which a back may recline
+_SKEW = 20  # degrees by which one shoulder may touch before the other
+_INSET = 0.2  # metres from the edge; what is farther in stands on the surface, as a vase does
+_BEHIND = 0.6  # metres behind the seat's edge, to which a back may recline
 
 
 def backs(space: Space, seat: Surface) -> list[Part]:
@@ -27,11 +30,14 @@ def backs(space: Space, seat: Surface) -> list[Part]:
     found = []
     for spot in seat.spots:
         tried = _sit(relief, seat.mask, spot, space.pitch)
-        promise = np.maximum(tried["height"] - tried["obstacle"], 0) ** 2 / np.maximum(tried["depth"], 0.3)
+        is_back = (tried.pop("skew") < _SKEW) & (tried.pop("inset") < _INSET)
+        promise = np.maximum(tried["height"] - tried["obstacle"], 0) ** 2 / np.clip(tried["depth"], 0.3, 1.2)
         promise = ndimage.gaussian_filter1d(promise, 3, mode="wrap")  # the middle of a curved back is best
         is_peak = (promise == ndimage.maximum_filter1d(promise, 7, mode="wrap")) & (tried["height"] >= _STEP)
-        for index in sorted(np.flatnonzero(is_peak), key=lambda each: -promise[each])[:3]:
+        for index in sorted(np.flatnonzero(is_peak & is_back), key=lambda each: -promise[each])[:3]:
             measurements: dict[str, float | None] = {name: float(values[index]) for name, values in tried.items()}
+            if space.viewing:  # from behind, the back hides the seat next to it
+                measurements["gap"] = None
             points = _points(space, seat, spot, _DIRECTIONS[index], tried["depth"][index])
             front = space.heading + _DIRECTIONS[index] + math.pi
             if len(points):
@@ -52,14 +58,18 @@ def _sit(relief: Array, seat: Array, spot: Array, pitch: float) -> dict[str, Arr
     behind = np.where(steps * pitch <= edge[:, None, None] + _BEHIND, np.maximum(profile, 0), 0)
     tops = behind.max(axis=2)
     height = np.median(tops, axis=1)
-    contact = np.median(np.argmax(behind >= _STEP, axis=2), axis=1) * pitch
-    crest = np.median(np.argmax(behind >= 0.9 * tops[..., None], axis=2), axis=1) * pitch
+    contacts = np.argmax(behind >= _STEP, axis=2) * pitch
+    crests = np.argmax(behind >= 0.9 * tops[..., None], axis=2) * pitch
+    contact, crest = np.median(contacts, axis=1), np.median(crests, axis=1)
+    slants = [np.abs(each[:, 4] - each[:, 2]) + np.abs(each[:, 5] - each[:, 1]) for each in (contacts, crests)]
 
-    drop = np.argmax(profile < -_STEP, axis=2)
+    drop = np.argmax(profile < -_KNEES, axis=2)
     reach = np.median(drop, axis=1) * pitch
     obstacle = np.median(np.where(steps <= drop[..., None], np.maximum(profile, 0), 0).max(axis=2), axis=1)
     quarter = len(_DIRECTIONS) // 4
     return {
+        "skew": np.degrees(np.arctan2(np.minimum(*slants) - 2 * pitch, 2 * _LANES[-1])),
+        "inset": edge - contact,
         "height": height,
         "lean": np.degrees(np.arctan2(crest - contact, np.maximum(0.9 * height - _STEP, pitch))),
         "gap": np.maximum(contact - edge, 0),

@@ -53,7 +53,8 @@ class Category:
 
 def categories(own: Mapping[str, Any] | None = None) -> dict[str, Category]:
     """Return those that ship, and a user's. One of the same name replaces ours. Raises `ValueError` for a wrong one."""
-    written = _shipped() | _mapping({} if own is None else own, "categories")
+    own = _mapping({} if own is None else own, "categories")
+    written = own | _shipped() | own  # among equal measures the first names a thing, so a user's come first
     return {name: _category(name, written, ()) for name in written}
 
 

@@ -53,8 +53,8 @@ def centre_of_mass(triangles: Array) -> Array:
 def covering(triangles: Array, spacing: float) -> Iterator[Array]:
     """Yield batches of points, in rows along each face's longest side, with no gap wider than `spacing`."""
     lengths = np.linalg.norm(np.roll(triangles, -1, axis=1) - triangles, axis=2)
-    rows = np.ceil(lengths.min(axis=1) / spacing).astype(int) + 1
-    columns = np.ceil(lengths.max(axis=1) / spacing).astype(int) + 1
+    rows = (lengths.min(axis=1) / spacing).astype(int) + 2
+    columns = (lengths.max(axis=1) / spacing).astype(int) + 2
     order = (lengths.argmax(axis=1)[:, None] + np.arange(3)) % 3
     turned = np.take_along_axis(triangles, order[..., None], axis=1)
     counts = rows * columns

@@ -12,15 +12,27 @@ PRIMITIVES = {
         "breadth": "m",
         "area": "m²",
         "share": "",
+        "extent": "m",
         "tilt": "degrees",
         "flatness": "",
         "clearance": "m",
         "underneath": "",
+        "legroom": "m",
         "enclosure": "",
         "stability": "degrees",
     },
     "back": {"height": "m", "lean": "degrees", "gap": "m", "depth": "m", "obstacle": "m", "room": "m"},
-    "hollow": {"depth": "m", "opening": "m", "volume": "litres", "share": "", "aspect": "", "stability": "degrees"},
+    "hollow": {
+        "depth": "m",
+        "opening": "m",
+        "volume": "litres",
+        "share": "",
+        "aspect": "",
+        "enclosure": "",
+        "roundness": "",
+        "handle": "m",
+        "stability": "degrees",
+    },
 }
 
 

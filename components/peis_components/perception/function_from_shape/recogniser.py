@@ -10,6 +10,7 @@ from peis_components.perception.cloud import Array
 from peis_components.perception.function_from_shape import categories as definitions
 from peis_components.perception.function_from_shape.mesh import other_poses, triangles_of
 from peis_components.perception.function_from_shape.parts import SEGMENTATIONS
+from peis_components.perception.function_from_shape.scene import Scene
 from peis_components.perception.function_from_shape.space import Space
 from peis_components.perception.function_from_shape.verdicts import Segmented, Verdict
 
@@ -65,6 +66,17 @@ class FunctionRecogniser:
                 if turned[name].serves and turned[name].measure > assessment[name].measure:
                     assessment.verdicts[name] = replace(turned[name], turn=rotation)
         return assessment
+
+    def in_view(self, depth: ArrayLike, camera: ArrayLike) -> list[Assessment]:
+        """Assess each thing in a depth image, the largest in the image first. Depths are in metres, or NaN.
+
+        `camera` is the 3 by 4 projection from a frame in which the floor is at a z of 0. Given only the 3 by 3
+        intrinsics, it takes the support plane for the floor, with x to the right and y ahead of the camera.
+        """
+        return [
+            replace(self._assess(Space(seen.triangles, seen.viewing)), is_whole=seen.is_whole, mask=seen.mask)
+            for seen in Scene(depth, camera).things()
+        ]
 
     def _assess(self, space: Space) -> Assessment:
         finest, *coarser = (Segmented(space, each) for each in SEGMENTATIONS)

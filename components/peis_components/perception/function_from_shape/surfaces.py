@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import convex_hull_image
 
 from peis_components.perception.cloud import Array
 from peis_components.perception.function_from_shape.parts import Part, Segmentation
@@ -16,6 +17,7 @@ _HEADROOM = 0.05  # metres; with less, nothing can be put there
 _RAIL = 0.07  # metres; anything narrower is a rail or a rim
 _FLAT = 0.003  # metres from a plane
 _BORDER = 0.09  # metres beside and above a surface, from which something fences it in
+_RECLINED = 0.22  # metres beyond its edge, for what leans away
 _SPOTS, _APART = 5, 0.5  # places to sit on one surface, and the metres between them
 
 
@@ -88,10 +90,12 @@ def _surface(space: Space, mask: Array, treads: Array, clearances: Array) -> Sur
         "breadth": (2 * float(inset.max()) - 1) * pitch,
         "area": area,
         "share": min(1.0, area / space.footprint),
+        "extent": float(space.size[:2].max()),
         "tilt": tilt,
         "flatness": float(np.mean(errors < _FLAT + (space.viewing.noise if space.viewing else 0))),
         "clearance": clearance,
         "underneath": float(space.open[mask, : max(1, space.layer(level))].mean()),
+        "legroom": _legroom(space.solid[mask, : max(1, space.layer(level))]) * pitch,
         "enclosure": enclosure,
         "stability": space.stability(spot),
     }
@@ -109,6 +113,12 @@ def _plane(places: Array, heights: Array) -> tuple[float, Array]:
     return math.degrees(math.atan(math.hypot(*plane[:2]))), errors
 
 
+def _legroom(columns: Array) -> float:
+    """Return the unbroken height, in voxels, that is empty under a quarter of the surface."""
+    layers = np.arange(1, columns.shape[1] + 1)
+    return float(np.percentile((layers - np.maximum.accumulate(columns * layers, axis=1)).max(axis=1), 75))
+
+
 def _spots(inset: Array, pitch: float) -> list[Array]:
     free = np.argwhere(inset >= min(0.8 * inset.max(), 0.2 / pitch))
     free = free[np.argsort(np.linalg.norm(free - np.argwhere(inset).mean(axis=0), axis=1))]
@@ -124,8 +134,11 @@ def _fence(space: Space, mask: Array, level: float, clearance: float) -> tuple[f
     above = space.solid[..., space.layer(level + _BORDER) : space.layer(level + min(0.45, 0.7 * clearance))].any(axis=2)
     if not above.any():
         return 0, None
+    mask = convex_hull_image(mask)  # so that the shadow of a vase is no edge
     edge = mask & ~ndimage.binary_erosion(mask)
     is_fenced = ndimage.distance_transform_edt(~above)[edge] * space.pitch <= _BORDER
     inward = np.array([ndimage.sobel(mask.astype(float), axis)[edge] for axis in (0, 1)]) / 4
     x, y = inward @ is_fenced / edge.sum()
+    if (above & ~mask).any():
+        is_fenced |= ndimage.distance_transform_edt(~above | mask)[edge] * space.pitch <= _RECLINED
     return float(is_fenced.mean()), math.atan2(y, x) + space.heading if math.hypot(x, y) > 0.1 else None
