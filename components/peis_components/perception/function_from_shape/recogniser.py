@@ -25,6 +25,7 @@ class Assessment:
     place: tuple[float, float, float]  # the middle of its underside
     size: tuple[float, float, float]  # along its heading, across it, and up
     heading: float
+    points: Array = field(repr=False)  # on its surface
     is_whole: bool = True  # False if it runs out of the image
     mask: Array | None = field(default=None, repr=False)  # its pixels
 
@@ -73,9 +74,12 @@ class FunctionRecogniser:
         `camera` is the 3 by 4 projection from a frame in which the floor is at a z of 0. Given only the 3 by 3
         intrinsics, it takes the support plane for the floor, with x to the right and y ahead of the camera.
         """
+        return self.in_scene(Scene(depth, camera))
+
+    def in_scene(self, scene: Scene) -> list[Assessment]:
         return [
             replace(self._assess(Space(seen.triangles, seen.viewing)), is_whole=seen.is_whole, mask=seen.mask)
-            for seen in Scene(depth, camera).things()
+            for seen in scene.things()
         ]
 
     def _assess(self, space: Space) -> Assessment:
@@ -88,7 +92,8 @@ class FunctionRecogniser:
                     break
                 tried.append(segmented.verdict(category))
             verdicts[name] = max(tried, key=lambda each: (each.measure, len(each.parts)))
-        return Assessment(verdicts, tuple(space.foot.tolist()), tuple(space.size.tolist()), space.heading)
+        points = space.placed(np.argwhere(space.solid))
+        return Assessment(verdicts, tuple(space.foot.tolist()), tuple(space.size.tolist()), space.heading, points)
 
 
 def functions(vertices: ArrayLike, faces: ArrayLike) -> dict[str, float]:

@@ -18,10 +18,13 @@ from peis_components.perception.function_from_shape.ground import levelled, on_s
 from peis_components.perception.function_from_shape.space import Viewing
 from peis_components.perception.segmentation import _checked_depth, _shrunk, objects
 from peis_components.perception.shape import BlindCamera
+from peis_components.perception.view import Sightlines
 
 _PIXELS = 320 * 240
 _REACH = 5.0  # metres from the camera, beyond which a seat is lost in the noise
 _CEILING = 2.2
+_TABLE = 0.75  # metres high
+_BARE = 0.015  # metres from the floor within which a point is of it, besides the noise
 _CELL = 0.035  # metres across a cell of the floor. Things with three empty ones between them are apart.
 _FEWEST = 60  # pixels
 _MOST = 30  # things, the largest in the image first
@@ -54,15 +57,18 @@ class Scene:
         self._points = back_project(self._depth, self._projection)
         self._focal = self._camera[0, 0] / step
         self._nearest = ndimage.minimum_filter(np.nan_to_num(self._depth), 2)  # nothing is seen through a hole
+        self._eye = -np.linalg.solve(self._projection[:, :3], self._projection[:, 3])
+
+        rays, heights = self._points - self._eye, self._points[..., 2]
+        errors = self._noise * self._depth[..., None] * np.abs(rays)  # along each axis
+        self._is_floor = np.abs(heights) <= _BARE + 3 * errors[..., 2]
+        raised = (heights > 0) & ~self._is_floor & (np.linalg.norm(rays, axis=2) < _REACH)
+        is_wall = wall_pixels(self._points, raised, np.linalg.norm(errors[..., :2], axis=2))
+        self._heaps = list(self._grouped(raised & ~is_wall & (heights < _CEILING)))
 
     def things(self) -> list[Seen]:
-        points = self._points
-        eye = -np.linalg.solve(self._projection[:, :3], self._projection[:, 3])
-        errors = self._noise * self._depth[..., None] * np.abs(points - eye)  # along each axis
-        raised = (points[..., 2] > 0.015 + 3 * errors[..., 2]) & (np.linalg.norm(points - eye, axis=2) < _REACH)
-        raised &= ~wall_pixels(points, raised, np.linalg.norm(errors[..., :2], axis=2)) & (points[..., 2] < _CEILING)
-        pieces, found = self._pieces(), []
-        for heap in self._heaps(raised):
+        points, pieces, found = self._points, self._pieces(), []
+        for heap in self._heaps:
             inside = [each for each in pieces if (each & heap).sum() > each.sum() / 2]
             is_low = np.percentile(points[heap, 2], 98) < _LOW
             if is_low and len(inside) > 1 and sum(each.sum() for each in inside) > 0.6 * heap.sum():
@@ -73,7 +79,18 @@ class Scene:
         found.sort(key=lambda each: -each[0].sum())
         return [seen for mask, foot in found[:_MOST] if (seen := self._seen(mask, foot))]
 
-    def _heaps(self, raised: Array) -> Iterator[Array]:
+    def bare_floor(self) -> Array:
+        """Return the outline of the floor on which furniture would show, and none does."""
+        side = round(2 * _REACH / _CELL)
+        cells = np.nan_to_num((self._points[..., :2] - self._eye[:2] + _REACH) / _CELL).clip(0, side - 1).astype(np.int32)
+        is_covered = np.zeros((side, side), np.uint8)
+        for heap in self._heaps:
+            cv2.fillConvexPoly(is_covered, cv2.convexHull(cells[heap]), [1])
+        is_bare = self._is_floor & (ndimage.maximum_filter(is_covered, 5)[cells[..., 1], cells[..., 0]] == 0)
+        is_bare &= project(self._points + np.array([0, 0, _TABLE]), self._projection, is_bare.shape)[2]
+        return Sightlines(is_bare, self._projection, self._eye * (1, 1, 0), np.zeros(2), _REACH).outline()
+
+    def _grouped(self, raised: Array) -> Iterator[Array]:
         """Group the pixels by the cells of the floor under them. A speck that floats at an edge joins nothing."""
         corners = self._faces(raised)
         if not len(corners):
