@@ -63,7 +63,10 @@ def chair(r):
     height = r.uniform(0.62, 0.8) if r.random() < 0.15 else height
     parts = legs(r, depth, width, height - 0.03)
     parts += board(r, depth, width, height) if r.random() < 0.6 else [cushion(depth, width, 0.08, z=height - 0.06)]
-    top, style = (-depth / 2 - back * math.sin(math.radians(lean)), height + back * math.cos(math.radians(lean))), r.integers(4)
+    top, style = (
+        (-depth / 2 - back * math.sin(math.radians(lean)), height + back * math.cos(math.radians(lean))),
+        r.integers(4),
+    )
     if style == 0:
         parts.append(box(0.03, width, back, -depth / 2, z=height, lean=lean))
     elif style == 1:
@@ -78,11 +81,17 @@ def chair(r):
 
 
 def sofa(r):
-    seats, (depth, each, height, back, arm) = r.integers(1, 4), r.uniform((0.5, 0.5, 0.36, 0.3, 0.1), (0.7, 0.7, 0.48, 0.55, 0.3))
+    seats, (depth, each, height, back, arm) = (
+        r.integers(1, 4),
+        r.uniform((0.5, 0.5, 0.36, 0.3, 0.1), (0.7, 0.7, 0.48, 0.55, 0.3)),
+    )
     width, lean = seats * each, r.uniform(0, 20)
     parts = [box(depth + 0.2, width, height - 0.2, -0.1, z=0.06), *legs(r, depth, width, 0.06)]
     for y in (np.arange(seats) - (seats - 1) / 2) * each:
-        parts += [cushion(depth, each, 0.16, y=y, z=height - 0.16), cushion(0.2, each, back + 0.1, -depth / 2 - 0.08, y, height - 0.1, lean)]
+        parts += [
+            cushion(depth, each, 0.16, y=y, z=height - 0.16),
+            cushion(0.2, each, back + 0.1, -depth / 2 - 0.08, y, height - 0.1, lean),
+        ]
         if r.random() < 0.3:
             parts.append(cushion(0.14, 0.4, 0.4, 0.16 - depth / 2, y, height, 25, plump=0.7))
     return parts + [cushion(depth + 0.2, 0.18, height + arm, -0.1, side * (width / 2 + 0.08)) for side in (-1, 1)]
@@ -90,17 +99,28 @@ def sofa(r):
 
 def lounger(r):
     length, width, height, lean = r.uniform((0.5, 0.5, 0.25, 25), (1.3, 0.68, 0.38, 55))
-    return [*legs(r, length, width, height - 0.02), *board(r, length, width, height), box(0.03, width, 0.75, -length / 2, z=height - 0.02, lean=lean)]
+    return [
+        *legs(r, length, width, height - 0.02),
+        *board(r, length, width, height),
+        box(0.03, width, 0.75, -length / 2, z=height - 0.02, lean=lean),
+    ]
 
 
 def stool(r):
     width, height = r.uniform((0.26, 0.35), (0.37, 0.8))
     top = lathe([(0, height - 0.04), (width / 2, height - 0.04), (width / 2, height), (0, height)])
-    return [*legs(r, 0.8 * width, 0.8 * width, height - 0.04), top if r.random() < 0.6 else cushion(width, width, 0.08, z=height - 0.06)]
+    return [
+        *legs(r, 0.8 * width, 0.8 * width, height - 0.04),
+        top if r.random() < 0.6 else cushion(width, width, 0.08, z=height - 0.06),
+    ]
 
 
 def table(r):
-    low, high = [((0.6, 0.7, 0.7), (1.1, 2.4, 0.78)), ((0.45, 0.5, 0.3), (0.8, 1.4, 0.55)), ((0.55, 0.55, 0.95), (0.8, 1.2, 1.1))][r.integers(3)]
+    low, high = [
+        ((0.6, 0.7, 0.7), (1.1, 2.4, 0.78)),
+        ((0.45, 0.5, 0.3), (0.8, 1.4, 0.55)),
+        ((0.55, 0.55, 0.95), (0.8, 1.2, 1.1)),
+    ][r.integers(3)]
     length, breadth, height = r.uniform(low, high)
     top = board(r, length, breadth, height)
     if r.random() < 0.3:
@@ -112,7 +132,11 @@ def table(r):
 
 def desk(r):
     depth, width, height = r.uniform((0.5, 1, 0.72), (0.8, 1.8, 0.78))
-    parts = [box(depth, width, 0.03, z=height - 0.03), box(depth, 0.03, height, y=0.02 - width / 2), box(depth, 0.4, height - 0.03, y=width / 2 - 0.2)]
+    parts = [
+        box(depth, width, 0.03, z=height - 0.03),
+        box(depth, 0.03, height, y=0.02 - width / 2),
+        box(depth, 0.4, height - 0.03, y=width / 2 - 0.2),
+    ]
     if r.random() < 0.5:
         parts += [box(0.02, width, 0.5, -depth / 2, z=height), box(0.22, width, 0.02, 0.11 - depth / 2, z=height + 0.4)]
     return parts
@@ -120,7 +144,10 @@ def desk(r):
 
 def bed(r):
     length, width, height = r.uniform((1.9, 0.85, 0.3), (2.15, 1.9, 0.62))
-    parts = [*legs(r, length, width, height - 0.2), cushion(length, width, 0.22, z=height - 0.22, plump=r.uniform(0.1, 0.3))]
+    parts = [
+        *legs(r, length, width, height - 0.2),
+        cushion(length, width, 0.22, z=height - 0.22, plump=r.uniform(0.1, 0.3)),
+    ]
     for y in (0,) if width < 1.3 else (-width / 4, width / 4):
         parts.append(cushion(0.45, 0.65, r.uniform(0.08, 0.18), 0.26 - length / 2, y, height - 0.01, plump=0.6))
     return parts + ([box(0.05, width, height + r.uniform(0.2, 0.6), -length / 2)] if r.random() < 0.7 else [])
@@ -129,13 +156,17 @@ def bed(r):
 def shelf(r):
     depth, width, spacing = r.uniform((0.22, 0.4, 0.25), (0.45, 1.2, 0.4))
     levels = 0.05 + spacing * np.arange(r.integers(3, 6))
-    parts = [box(depth, width, 0.02, z=z) for z in levels] + [box(depth, 0.02, levels[-1], y=y) for y in (-width / 2, width / 2)]
+    parts = [box(depth, width, 0.02, z=z) for z in levels] + [
+        box(depth, 0.02, levels[-1], y=y) for y in (-width / 2, width / 2)
+    ]
     return parts + ([box(0.01, width, levels[-1], -depth / 2)] if r.random() < 0.7 else [])
 
 
 def container(r):
     foot, belly, mouth, height = r.uniform(0.8, 1.3) * np.array(
-        [(0.03, 0.038, 0.04, 0.09), (0.04, 0.085, 0.1, 0.07), (0.05, 0.09, 0.03, 0.28), (0.11, 0.125, 0.14, 0.32)][r.integers(4)]
+        [(0.03, 0.038, 0.04, 0.09), (0.04, 0.085, 0.1, 0.07), (0.05, 0.09, 0.03, 0.28), (0.11, 0.125, 0.14, 0.32)][
+            r.integers(4)
+        ]
     )
     outside = [(0, 0), (foot, 0), (belly, height / 2), (mouth, height)]
     inside = [(mouth - 0.003, height), (belly - 0.003, height / 2), (foot - 0.003, 0.006), (0, 0.006)]
@@ -149,7 +180,10 @@ def cabinet(r):
 
 def lamp(r):
     height, shade = r.uniform((0.4, 0.1), (1.7, 0.25))
-    return [lathe([(0, 0), (shade, 0), (shade, 0.02), (0.015, 0.03), (0.015, height)]), lathe([(shade, height - 0.2), (shade / 2, height)])]
+    return [
+        lathe([(0, 0), (shade, 0), (shade, 0.02), (0.015, 0.03), (0.015, height)]),
+        lathe([(shade, height - 0.2), (shade / 2, height)]),
+    ]
 
 
 def screen(r):

@@ -113,7 +113,7 @@ class AffordanceMap(peis.Component):
         if not (plan := self.rooms.latest):
             raise peis.Refused("it has no rooms yet")
         self._forget()
-        things, notes = [], []
+        things, notes, uses = [], [], []
         for anchor in self._anchors():
             note = self._note_of(anchor)
             room = room_at(plan.value, anchor["place"])
@@ -123,7 +123,8 @@ class AffordanceMap(peis.Component):
             afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
             things.append({"place": anchor["place"], "room": room, "afar": afar, "close": note and note.features})
             notes.append(note)
-        seen = [each["afar"] | (each["close"] or {}) for each in things]
+            uses.append({"serves": anchor["serves"]} if anchor.get("serves") else {})
+        seen = [each["afar"] | (each["close"] or {}) | use for each, use in zip(things, uses, strict=True)]
         answers = await self._predictors.ask(seen, Question(body))
         rooms: dict[str, dict[str, int]] = {room["name"]: {} for room in plan.value["rooms"]}
         for thing, note, features, forecasts in zip(things, notes, seen, answers, strict=True):

@@ -49,13 +49,13 @@ def segment(depth: ArrayLike, camera: ArrayLike, colour: ArrayLike | None = None
 
     `up` is a unit vector in the camera's frame. With it, the plane is a level one, and walls are cut away first.
     """
-    depth, camera = _checked_depth(depth), _checked_camera(camera, np.shape(depth))
+    depth, camera = checked_depth(depth), _checked_camera(camera, np.shape(depth))
     step = max(1, round(math.sqrt(depth.size / _PIXELS)))
     lab = None if colour is None else _lab(colour, depth.shape, step)
     shrink = np.array([[1, 0, (1 - step) / 2], [0, 1, (1 - step) / 2], [0, 0, step]]) / step
     projection = np.column_stack([shrink @ camera, np.zeros(3)])
     focal = math.sqrt(projection[0, 0] * projection[1, 1])
-    coarse = _shrunk(depth, step)
+    coarse = shrunk(depth, step)
     points = back_project(coarse, projection)
     plane = support_plane(points, up)
     if plane is None:
@@ -73,7 +73,7 @@ def segment(depth: ArrayLike, camera: ArrayLike, colour: ArrayLike | None = None
     return Segments(np.where(np.isfinite(depth), enlarged(labels), 0), plane, is_wall)
 
 
-def _checked_depth(given: ArrayLike) -> Array:
+def checked_depth(given: ArrayLike) -> Array:
     depth = np.asarray(given)
     if depth.ndim != 2 or depth.dtype.kind not in "fiu":
         raise ValueError(f"depth must be an image of rows by columns of numbers, not {depth.shape} of {depth.dtype}")
@@ -109,7 +109,7 @@ def _lab(given: ArrayLike, shape: tuple[int, ...], step: int) -> Array:
     return cv2.cvtColor(colour[::step, ::step].astype(np.float32) / 255, cv2.COLOR_RGB2Lab)
 
 
-def _shrunk(depth: Array, step: int) -> Array:
+def shrunk(depth: Array, step: int) -> Array:
     """Take the median of each block, which blurs no jump, then close pinholes and remove false matches."""
     padded = np.pad(depth, [(0, -size % step) for size in depth.shape], mode="edge")
     blocks = np.sort([padded[row::step, column::step] for row in range(step) for column in range(step)], axis=0)

@@ -33,11 +33,16 @@ class Confirmation:
 
 
 def confirm(
-    vertices: ArrayLike, faces: ArrayLike, verdict: Verdict, *, mass: float | None = None, stiffness: float | None = None
+    vertices: ArrayLike,
+    faces: ArrayLike,
+    verdict: Verdict,
+    *,
+    mass: float | None = None,
+    stiffness: float | None = None,
 ) -> Confirmation:
     """Try a verdict on the mesh that it is of.
 
-    `mass` in kilograms and `stiffness` in newtons per metre are what no shape shows. Without them it is rigid and light.
+    `mass` in kilograms and `stiffness` in newtons per metre are what no shape shows. By default it is rigid.
     """
     for name, value in (("mass", mass), ("stiffness", stiffness)):
         if value is not None and not 0 < value < math.inf:
@@ -67,7 +72,9 @@ class _Bench:
         spec.option.timestep, spec.option.integrator = _STEP, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         spec.memory = 2**26
         spec.default.geom.solref, spec.default.geom.solimp = [4 * _STEP, 1], [0.99, 0.999, 0.001, 0.5, 2]
-        spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=_FLOOR | _PROBE)
+        spec.worldbody.add_geom(
+            type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], contype=0, conaffinity=_FLOOR | _PROBE
+        )
         feet = spec.worldbody.add_body(name="thing")
         feet.add_freejoint()
         rest = feet.add_body()

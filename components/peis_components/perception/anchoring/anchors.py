@@ -56,6 +56,7 @@ class Anchor:
         self._tolerances = tolerances
         self._history: deque[Look] = deque(maxlen=_LOOKS)
         self._shapes: Counter[str] = Counter()
+        self._uses: deque[Percept] = deque(maxlen=_LOOKS)  # the looks that said what it serves as
 
     def update(self, percept: Percept, observer: str, now: float) -> None:
         if self.latest.partial and not percept.partial:  # the first look at all of it
@@ -63,7 +64,10 @@ class Anchor:
             self._shapes.clear()
         if self.latest.partial or not percept.partial:
             self._history.append(percept.look())
-            self._shapes[percept.shape] += 1
+            if percept.serves:
+                self._uses.append(percept)
+            else:
+                self._shapes[percept.shape] += 1
             self.latest = percept
             self.look = np.mean(self._history, axis=0)
         elif math.dist(percept.place, self.latest.place) > max(self.latest.size[:2]) / 2:  # the part has moved off it
@@ -107,19 +111,31 @@ class Anchor:
         tolerances = self._tolerances
         variance = tolerances.bias**2 + tolerances.noise**2 / len(self._history)
         total = -(_difference(self.look, self.latest.partial, thing.look(), False) ** 2 / variance).sum() / 2
-        other_shape = 1 - self._shapes[thing.shape] / self._shapes.total()
+        other_shape = 1 - self._shapes[thing.shape] / max(1, self._shapes.total())
         total += math.log(tolerances.wrong_shape) * min(self._shapes.total(), 4) * max(0, 2 * other_shape - 1)
         if thing.place:
             away = min(math.dist(thing.place, each) for each in (self._first_place, self.latest.place))
             total += max(_MOVED, -((away / tolerances.place) ** 2) / 2)
         return float(total)
 
+    def _use(self) -> dict[str, Any]:
+        """Return what it is most often taken for, with the measures and the last front of those looks."""
+        if not self._uses:
+            return {"category": None, "serves": {}, "front": None}
+        category = Counter(each.shape for each in self._uses).most_common(1)[0][0]
+        looks = [each for each in reversed(self._uses) if each.shape == category]
+        serves = {name: float(np.median([each.serves.get(name, 0) for each in looks])) for name in looks[0].serves}
+        front = next((each.front for each in looks if each.front is not None), None)
+        return {"category": category, "serves": serves, "front": front}
+
     def described(self, now: float) -> dict[str, Any]:
+        use = self._use()
         shorter, longer, height = np.exp(self.look[3:]).round(3).tolist()
         is_lengthwise = self.latest.size[0] >= self.latest.size[1]
         return {
             "id": self.id,
-            "shape": self._shapes.most_common(1)[0][0],
+            "shape": self._shapes.most_common(1)[0][0] if self._shapes else use["category"],
+            **use,
             "colour": self.look[:3].round().tolist(),
             "size": [longer, shorter, height] if is_lengthwise else [shorter, longer, height],
             "place": self.latest.place,

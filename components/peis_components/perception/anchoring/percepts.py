@@ -33,6 +33,8 @@ class Percept(Struct, frozen=True):
     place: Place
     heading: Metres = 0  # of its length
     partial: bool = False  # part of it is hidden, so it may be larger
+    serves: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}  # if given, `shape` is the category that names it
+    front: Metres | None = None  # the direction in which it faces
 
     def look(self) -> Look:
         return Representation(self.shape, self.colour, self.size).look()

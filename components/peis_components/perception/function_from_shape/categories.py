@@ -109,7 +109,7 @@ def _limits(given: Any, part: str, where: str, depth: int) -> tuple[Limit | Eith
     limits: list[Limit | Either] = []
     for key, value in _mapping(given, where, ("either", *PRIMITIVES[part])).items():
         if key != "either":
-            limits.append(_limit(key, value, f"{where}, {key}"))
+            limits.append(_limit(key, value, part, f"{where}, {key}"))
             continue
         ways = _mapping(value, f"{where}, either")
         if len(ways) < 2 or depth == _DEEPEST:
@@ -118,12 +118,14 @@ def _limits(given: Any, part: str, where: str, depth: int) -> tuple[Limit | Eith
     return tuple(limits)
 
 
-def _limit(primitive: str, given: Any, where: str) -> Limit:
+def _limit(primitive: str, given: Any, part: str, where: str) -> Limit:
     if not given or not isinstance(given, Mapping):
         raise ValueError(f"{where} must be a range, such as {{min: 0.3, max: 0.5}}, not {given!r}")
     ends = {key: _positive(end, f"{where}, {key}") for key, end in _mapping(given, where, ("min", "max")).items()}
     if ends.get("min", 0) >= ends.get("max", math.inf):
         raise ValueError(f"{where}: min must be less than max")
+    if not PRIMITIVES[part][primitive] and max(ends.values()) > 1:
+        raise ValueError(f"{where} is a share, from 0 to 1, not {max(ends.values()):g}")
     return Limit(primitive, ends.get("min"), ends.get("max"))
 
 

@@ -68,15 +68,16 @@ class FunctionDetector(FunctionPredictor):
         async with asyncio.TaskGroup() as group:
             group.create_task(super().run())
             group.create_task(self._look(has_frame))
-            async for self._newest in self.depth:  # cameras are faster than a look, so only the newest frame is kept
+            async for t in self.depth:
+                self._newest = t  # cameras are faster than a look, so only the newest frame is kept
                 has_frame.set()
 
     async def _look(self, has_frame: asyncio.Event) -> None:
         while await has_frame.wait():
             has_frame.clear()
-            source, colour = self._newest, self.colour.latest
+            source, colour = self._newest, self.colour.latest.value if self.colour.latest else None
             try:
-                things, percepts = await self.blocking(self._described, source.value, colour and colour.value)
+                things, percepts = await self.blocking(self._described, source.value, colour)
             except _UNUSABLE as error:
                 self.waiting_for = f"frames that it can use: {error}"
             else:

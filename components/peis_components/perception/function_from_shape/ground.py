@@ -24,7 +24,9 @@ def on_support(depth: Array, camera: Array) -> Array:
         raise BlindCamera("the camera sees no plane on which things could stand")
     ahead = np.cross(plane.up, [1, 0, 0])
     ahead /= np.linalg.norm(ahead)
-    return np.asarray(camera @ np.column_stack([np.cross(ahead, plane.up), ahead, plane.up, -plane.up * plane.distance]))
+    return np.asarray(
+        camera @ np.column_stack([np.cross(ahead, plane.up), ahead, plane.up, -plane.up * plane.distance])
+    )
 
 
 def levelled(depth: Array, projection: Array) -> tuple[Array, float]:
@@ -64,10 +66,11 @@ def wall_pixels(points: Array, raised: Array, errors: Array) -> Array:
         # A wall that leaves by the side of the image has many pixels over one spot, so spots are counted.
         _, spot, crowd = np.unique((seeds / 0.1).round(), axis=0, return_inverse=True, return_counts=True)
         chosen = seeds[votes[(votes / crowd[spot.ravel()]).sum(axis=1).argmax()]]
-        normal = np.linalg.svd(chosen - chosen.mean(axis=0), full_matrices=False)[2][1]
+        way, normal = np.linalg.svd(chosen - chosen.mean(axis=0), full_matrices=False)[2]
         is_near = raised & (np.abs((points[..., :2] - chosen.mean(axis=0)) @ normal) < _THICK + 3.5 * errors)
         wall = ndimage.binary_propagation(is_near & left, mask=is_near)
         if wall.any() and np.ptp(np.percentile(points[wall, 2], (25, 75))) > _UPRIGHT:
-            found |= wall
+            along = points[..., :2] @ way  # what shows of it under a table is cut off from the rest
+            found |= is_near & (along >= along[wall].min()) & (along <= along[wall].max())
         left &= ~is_near
     return found

@@ -27,7 +27,7 @@ PRIMITIVES = {
         "opening": "m",
         "volume": "litres",
         "share": "",
-        "aspect": "",
+        "aspect": "times its opening",
         "enclosure": "",
         "roundness": "",
         "handle": "m",

@@ -16,7 +16,7 @@ from scipy import ndimage
 from peis_components.perception.cloud import Array, back_project, intrinsics, project
 from peis_components.perception.function_from_shape.ground import levelled, on_support, wall_pixels
 from peis_components.perception.function_from_shape.space import Viewing
-from peis_components.perception.segmentation import _checked_depth, _shrunk, objects
+from peis_components.perception.segmentation import checked_depth, segment, shrunk
 from peis_components.perception.shape import BlindCamera
 from peis_components.perception.view import Sightlines
 
@@ -43,14 +43,14 @@ class Seen:
 
 class Scene:
     def __init__(self, depth: ArrayLike, camera: ArrayLike) -> None:
-        self._full = _checked_depth(depth)
+        self._full = checked_depth(depth)
         self._step = step = max(1, round(math.sqrt(self._full.size / _PIXELS)))
         matrix = np.asarray(camera, float)
         is_shaped = matrix.shape in ((3, 3), (3, 4)) and np.isfinite(matrix).all()
         if not is_shaped or np.linalg.matrix_rank(matrix[:, :3]) < 3:
             raise ValueError(f"camera must be a 3 by 4 projection, or 3 by 3 intrinsics, not {matrix.tolist()}")
         self._camera = intrinsics(matrix)[0]
-        self._depth = _shrunk(self._full, step)
+        self._depth = shrunk(self._full, step)
         coarse = np.array([[1, 0, (1 - step) / 2], [0, 1, (1 - step) / 2], [0, 0, step]]) / step @ matrix
         coarse = on_support(self._depth, coarse) if matrix.shape == (3, 3) else coarse
         self._projection, self._noise = levelled(self._depth, coarse / np.linalg.norm(coarse[2, :3]))
@@ -75,14 +75,16 @@ class Scene:
                 found += [(each, min(0.0, self._footing(each) or 0)) for each in inside]
             else:
                 found.append((heap, 0))
-                found += [(each, foot) for each in inside if (foot := self._footing(each) or 0) > _LOW / 2]
+                found += self._on_top(heap, inside)
         found.sort(key=lambda each: -each[0].sum())
         return [seen for mask, foot in found[:_MOST] if (seen := self._seen(mask, foot))]
 
     def bare_floor(self) -> Array:
         """Return the outline of the floor on which furniture would show, and none does."""
         side = round(2 * _REACH / _CELL)
-        cells = np.nan_to_num((self._points[..., :2] - self._eye[:2] + _REACH) / _CELL).clip(0, side - 1).astype(np.int32)
+        cells = (
+            np.nan_to_num((self._points[..., :2] - self._eye[:2] + _REACH) / _CELL).clip(0, side - 1).astype(np.int32)
+        )
         is_covered = np.zeros((side, side), np.uint8)
         for heap in self._heaps:
             cv2.fillConvexPoly(is_covered, cv2.convexHull(cells[heap]), [1])
@@ -105,9 +107,22 @@ class Scene:
         for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= _FEWEST):
             yield labels == label + 1
 
+    def _on_top(self, heap: Array, pieces: list[Array]) -> list[tuple[Array, float]]:
+        """Return the small things that stand on furniture, each whole, with the height of its foot."""
+        found: list[tuple[Array, float]] = []
+        for piece in pieces:
+            foot = self._footing(piece) or 0
+            if foot < _LOW / 2 or any((piece & mask).any() for mask, _ in found):
+                continue
+            above = self._grouped(heap & (self._points[..., 2] > foot + _BARE))
+            whole = max(above, key=lambda each: (each & piece).sum(), default=piece)
+            is_small = (whole & piece).any() and np.ptp(self._points[whole, :2], axis=0).max() < _SMALL
+            found.append((whole if is_small else piece, foot))
+        return found
+
     def _pieces(self) -> list[Array]:
         try:
-            labels = objects(self._full, self._camera)[:: self._step, :: self._step]
+            labels = segment(self._full, self._camera, up=intrinsics(self._projection)[1][:, 2]).labels[:: self._step, :: self._step]
         except BlindCamera:  # furniture may fill the image
             return []
         masks = [(labels == each) & np.isfinite(self._depth) for each in range(1, labels.max() + 1)]

@@ -39,13 +39,13 @@ def surfaces(space: Space, segmentation: Segmentation) -> list[Surface]:
         is_near = np.abs(heights - level) <= band
         mask = np.zeros(top.shape, bool)
         mask[tuple(voxels[is_near, :2].T)] = True
-        mask = _morphed(mask, cv2.MORPH_CLOSE, scale * segmentation.gap / space.pitch)
-        mask |= ndimage.binary_fill_holes(mask) & (top > level + band)  # where something stands on it
+        clear = _morphed(mask, cv2.MORPH_CLOSE, scale * segmentation.gap / space.pitch)
+        mask = clear | (ndimage.binary_fill_holes(clear) & (top > level + band))  # where something stands on it
         labels, count = ndimage.label(_morphed(mask, cv2.MORPH_OPEN, scale * _RAIL / space.pitch))
         for label in range(1, count + 1):
             is_own = is_near & (labels[tuple(voxels[:, :2].T)] == label)
             if is_own.sum() >= max(6, (labels == label).sum() / 4):
-                found.append(_surface(space, labels == label, voxels[is_own], clearances[is_own]))
+                found.append(_surface(space, labels == label, clear, voxels[is_own], clearances[is_own]))
     return sorted(found, key=lambda each: -each.mask.sum())
 
 
@@ -75,12 +75,12 @@ def _morphed(mask: Array, operation: int, width: float) -> Array:
     return np.asarray(cv2.morphologyEx(padded, operation, disc.astype(np.uint8))[reach:-reach, reach:-reach] > 0)
 
 
-def _surface(space: Space, mask: Array, treads: Array, clearances: Array) -> Surface:
+def _surface(space: Space, mask: Array, clear: Array, treads: Array, clearances: Array) -> Surface:
     pitch, heights = space.pitch, space.heights[tuple(treads.T)]
     level, clearance = float(np.median(heights)), float(np.median(clearances))
     tilt, errors = _plane(treads[:, :2] * pitch, heights)
     inset = ndimage.distance_transform_edt(mask)
-    spots = _spots(inset, pitch)
+    spots = _spots(ndimage.distance_transform_edt(mask & clear), pitch)
     spot = np.append(spots[0], level / pitch - 0.5)
     enclosure, front = _fence(space, mask, level, clearance)
     area = float(mask.sum()) * pitch**2

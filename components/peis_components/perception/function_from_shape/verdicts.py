@@ -50,7 +50,7 @@ class Verdict:
 
     @property
     def measure(self) -> float:
-        return min(each.measure for each in self.checks)
+        return float(min(each.measure for each in self.checks))
 
     @property
     def serves(self) -> bool:
