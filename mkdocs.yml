@@ -81,6 +81,7 @@ nav:
           - how-to/foresee-what-a-person-will-do.md
           - how-to/recognise-smells.md
           - how-to/find-objects.md
+          - how-to/find-what-things-are-for.md
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md
           - how-to/read-rules-from-a-text.md
@@ -122,6 +123,7 @@ nav:
       - reference/api.md
       - reference/panels.md
       - reference/learners.md
+      - reference/categories.md
       - reference/limits.md
       - reference/system-tuples.md
       - reference/protocol.md
@@ -134,4 +136,5 @@ nav:
           - reference/results/text.md
           - reference/results/homes-and-robots.md
           - reference/results/mapping.md
+          - reference/results/shapes.md
           - reference/results/tools.md

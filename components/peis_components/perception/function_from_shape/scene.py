@@ -122,7 +122,9 @@ class Scene:
 
     def _pieces(self) -> list[Array]:
         try:
-            labels = segment(self._full, self._camera, up=intrinsics(self._projection)[1][:, 2]).labels[:: self._step, :: self._step]
+            labels = segment(self._full, self._camera, up=intrinsics(self._projection)[1][:, 2]).labels[
+                :: self._step, :: self._step
+            ]
         except BlindCamera:  # furniture may fill the image
             return []
         masks = [(labels == each) & np.isfinite(self._depth) for each in range(1, labels.max() + 1)]

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from peis_components.perception.cloud import Array
 from peis_components.perception.function_from_shape.backs import backs
 from peis_components.perception.function_from_shape.categories import Category, Either, Limit, Requirement
@@ -15,6 +13,7 @@ from peis_components.perception.function_from_shape.space import Space
 from peis_components.perception.function_from_shape.surfaces import Surface, surfaces
 
 SERVES = 0.5  # the measure from which a thing serves
+_WORST = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,16 @@ class Check:
     measure: float
     limit: Limit | None = None
     value: float | None = None  # None is unknown, which fails nothing
+
+    @property
+    def miss(self) -> float:
+        """How badly it fails, as the logarithm of a ratio. Measures of 0 are all alike, and these are not."""
+        if self.measure >= SERVES:
+            return 0
+        if self.limit is None or not self.value or self.value < 0:
+            return _WORST
+        ends = (each for each in (self.limit.low, self.limit.high) if each)
+        return min(_WORST, *(abs(math.log(self.value / each)) for each in ends))
 
     def __str__(self) -> str:
         need, limit = self.requirement, self.limit
@@ -61,7 +70,7 @@ class Verdict:
         """The first requirement that it fails, by its worst check."""
         failures = [each for each in self.checks if each.measure < SERVES]
         first = [each for each in failures if each.requirement is failures[0].requirement]
-        return min(first, key=lambda each: each.measure, default=None)
+        return max(first, key=lambda each: each.miss, default=None)
 
     @property
     def unknown(self) -> list[Check]:
@@ -133,5 +142,4 @@ def _checked(need: Requirement, limits: Iterable[Limit | Either], part: Part) ->
 
 def _merit(checks: list[Check]) -> tuple[float, float]:
     """Among equals, and so among failures, the nearest miss is the one to explain."""
-    measures = np.array([each.measure for each in checks])
-    return float(measures.min(initial=1)), -float(np.maximum(SERVES - measures, 0).sum())
+    return min((each.measure for each in checks), default=1), -sum(each.miss for each in checks)
