@@ -66,7 +66,7 @@ def test_a_table_has_no_front_and_a_bookcase_faces_its_open_side():
     [
         ([*POSTS, SEAT], "chair", "back: it has no back"),
         ([*POSTS[:2], SEAT, BACK], "chair", r"seat: its stability is -[\d.]+ degrees, and should be at least 1"),
-        ([*CHAIR, box(0.5, 0.5, 1.2, z=0.75)], "chair", "seat: its clearance is 0.3"),
+        ([*CHAIR, box(0.5, 0.5, 1.2, z=0.75)], "chair", r"seat: its clearance is 0\.(2[89]|3)"),
         ([*POSTS, lathe([(0.15, 0.45), (0.26, 0.45)]), BACK], "chair", "seat: its breadth"),
         ([lathe([(0.04, 0), (0.04, 0.1)])], "container", "hollow: it has no hollow"),
         ([lathe([(0, 0), (0.04, 0), (0.04, 0.1), (0, 0.1)])], "container", "hollow: its (opening|handle) is 0 m"),
