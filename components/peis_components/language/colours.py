@@ -2,8 +2,6 @@
 
 import colorsys
 
-import numpy as np
-
 from peis_components.language.scene import Point
 
 Band = tuple[float, float, float, float]  # it begins to fit, fits from here to here, and has ceased to
@@ -62,4 +60,5 @@ def name_of(colour: Point | None) -> str:
 
 
 def _within(band: Band, value: float) -> float:
-    return float(np.interp(value, band, (0, 1, 1, 0)))
+    begins, low, high, ceases = band
+    return max(0, min(1, (value - begins) / (low - begins), (ceases - value) / (ceases - high)))

@@ -34,6 +34,7 @@ class Deputy:
         self._outputs = {f"{name}/{port.key}": port for name, each in outlines.items() for port in each.outputs}
         ports = {address: self._outputs[address] for address in lamps.sources if address in self._outputs}
         self._lamps = {address: port for address, port in ports.items() if port.writable and "room" in port.properties}
+        self._members = list(outlines)
         self._reports: dict[str, peis.Report] = {}
 
     def readable(self, port: peis.Inputs) -> list[peis.Tuple]:
@@ -49,7 +50,7 @@ class Deputy:
             raise peis.Refused(str(error)) from None
         families = {name.partition(".")[0] for name in self._reports}
         rooms = {port.properties["room"] for port in self._lamps.values()}
-        return Names(robots, sorted({*self._reports, *families}), places, sorted(rooms))
+        return Names(robots, sorted({*self._reports, *families}), places, sorted(rooms), self._members)
 
     async def carry_out(self, order: Order, dialogue: Dialogue, robot: str, stand_off: float) -> Reply:
         rules = await self._me.rules.current()

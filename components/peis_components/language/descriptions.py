@@ -21,6 +21,7 @@ class Relation:
     term: str
     relata: tuple["Description", ...] = ()
     is_intrinsic: bool = False  # "on the chair's left"
+    is_exact: bool = False  # "straight ahead"
     is_inverse: bool = False  # "the chair with a box behind it"
 
 

@@ -1,11 +1,14 @@
 """Turns what a person says into an order, and asks which thing they mean if it must. It needs no ecology."""
 
+import itertools
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from peis_components.language.descriptions import NotUnderstood
+from peis_components.language.descriptions import NothingFits, NotUnderstood
+from peis_components.language.nouns import words
 from peis_components.language.reference import Reference
 from peis_components.language.scene import Scene, Thing
 from peis_components.language.sentences import Names, Reading, Sentence, Verb, spoken
@@ -94,6 +97,7 @@ class Dialogue:
         for part in parts:
             described = [(getattr(each, part), each.viewer) for each in readings if getattr(each, part)]
             if described and not getattr(order, part):
+                self._check_seen(each.text for each, _ in described)
                 candidates = self.reference.candidates(described)
                 if part == "goal" and order.thing and len(candidates) > 1:
                     candidates = [each for each in candidates if each.id != order.thing.id]
@@ -104,6 +108,13 @@ class Dialogue:
         if order.thing and order.goal and order.thing.id == order.goal.id:
             raise NotUnderstood("a thing cannot be brought to itself")
         return self._question(order, readings, *questions[0]) if questions else order
+
+    def _check_seen(self, texts: Iterable[str]) -> None:
+        """While `tall-parcel` is out of sight, "the tall parcel" must not be taken for the only parcel that is seen."""
+        unseen = {*map(words, self._names.members)} - {words(each.name) for each in self._scene.things}
+        for text, name in itertools.product(texts, sorted(each for each in unseen if " " in each)):
+            if f" {name} " in f" {text} ":
+                raise NothingFits(f"I don't know where the {name} is")
 
     def _question(
         self, order: Order, readings: list[Reading], part: Literal["thing", "goal"], candidates: list[Thing]

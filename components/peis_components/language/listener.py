@@ -23,14 +23,15 @@ from peis_components.language.descriptions import (
     Relation,
 )
 from peis_components.language.regions import Array, Layout, bearing, ramp
-from peis_components.language.scene import Scene, Thing
+from peis_components.language.scene import Point, Scene, Thing
 
 FITS = 0.25  # the least measure at which a description is true of a thing
 RIVAL = 0.5  # a thing that fits this share as well as the best may be the one that was meant
 _RELATA = 30  # things that one relatum may stand for
 _OTHER_FRAME = 0.7  # people mostly take front and back from the thing, and left and right from the viewer
 _OTHER_ROOM = 0.2
-_REACH = {"beside": 0.9, "near": 1.4}  # metres at which the word fits half
+_REACH = {"beside": 0.8, "near": 1.1}  # metres at which the word fits half
+_NEAR_REACH, _FAR_REACH = 2.5, 6.0  # the same for a direction from a thing, and from someone
 _TURNS = {"front": 0, "front left": 1, "left": 2, "back left": 3, "back": 4}  # eighths of a turn from the front
 _TURNS |= {term.replace("left", "right"): -turn for term, turn in _TURNS.items() if "left" in term}
 _NOTICED = {"size": 0.1, "height": 0.1, "length": 0.1, "lightness": 0.08, "left": 0.15, "depth": 0.2, "distance": 0.2}
@@ -44,13 +45,12 @@ class Listener:
         self._named_viewer = viewer
         self._agents = {ROBOT: scene.robot, SPEAKER: scene.speaker}
         self._all = [*scene.things, *filter(None, self._agents.values())]
-        self._nouns = [
-            nouns.nouns_of(each) if index < len(scene.things) else set() for index, each in enumerate(self._all)
-        ]
+        self._nouns = [each.nouns if index < len(scene.things) else set() for index, each in enumerate(self._all)]
         self.layout = Layout(self._all)
         plan = {"rooms": [{"name": name, "outline": outline} for name, outline in scene.rooms.items()]}
         self.rooms = {each: room_at(plan, each.place) for each in self._all}
         self._room_names = np.array([room or "" for room in self.rooms.values()], str)
+        self._colours: dict[str, Array] = {}
         self._known: dict[Description, Array] = {}
 
     def candidates(self, readings: Iterable[Description], among: Iterable[Thing] = ()) -> list[Thing]:
@@ -83,9 +83,7 @@ class Listener:
         peers = start * nouns.fitting(description.noun, self._nouns)
         fits = peers
         for colour in description.colours:
-            fits = fits * [
-                peer and colours.fit(colour, each.colour) for peer, each in zip(peers, self._all, strict=True)
-            ]
+            fits = fits * self._coloured(colour)
         for room in description.rooms:
             fits = fits * (self._room_names == room)
         for relation in description.relations:
@@ -98,6 +96,11 @@ class Listener:
         if fits.max(initial=0) < FITS:
             raise NothingFits(f'I know of nothing that fits "{description.text}"')
         return fits
+
+    def _coloured(self, name: str) -> Array:
+        if name not in self._colours:
+            self._colours[name] = ramp([colours.fit(name, each.colour) for each in self._all], 0.2, 0.7)
+        return self._colours[name]
 
     def _agent(self, who: Description) -> Thing:
         if not (agent := self._agents[who]):
@@ -137,7 +140,7 @@ class Listener:
             for relatum, fit in relata[0]:
                 found.append(fit * self._region(relation, relatum))
                 if relation.term in _REACH and (possible := members * found[-1] >= FITS).any():
-                    gaps = self.layout.gaps(relatum) + 0.3  # of two that are near, a much nearer one is meant
+                    gaps = self.layout.gaps(relatum) + 0.8  # of two that are near, a much nearer one is meant
                     found[-1] *= np.minimum(gaps[possible].min() / gaps, 1)
         return np.asarray(np.max(found, axis=0))
 
@@ -155,11 +158,10 @@ class Listener:
             ]
             fits = ramp(np.cos(turns), 0.5, 0.9)
         else:
-            is_far_reaching = term == "opposite" or relatum in self._agents.values()
-            reach = {"reach": 6.0} if is_far_reaching else {}
+            reach = _FAR_REACH if term == "opposite" or relatum in self._agents.values() else _NEAR_REACH
+            ways = self._ways(relation, relatum)
             fits = np.max(
-                [weight * layout.towards(relatum, way, **reach) for way, weight in self._ways(relation, relatum)],
-                axis=0,
+                [share * layout.towards(relatum, way, reach, relation.is_exact) for way, share in ways], axis=0
             )
         is_apart = (self._room_names != room) & (self._room_names != "") & bool(room)
         return np.asarray(fits * self._is_other(relatum) * np.where(is_apart, _OTHER_ROOM, 1))
@@ -181,10 +183,13 @@ class Listener:
         is_lateral = term in ("left", "right")
         has_own = relatum.front is not None and not self._named_viewer and relation.term != "beyond"
         if has_own and relatum.front is not None:
-            yield relatum.front + (turn if nouns.is_occupied(relatum) else -turn), _OTHER_FRAME if is_lateral else 1
+            yield relatum.front + (turn if relatum.nouns & nouns.OCCUPIED else -turn), _OTHER_FRAME if is_lateral else 1
         if self.scene.robot or is_lateral or not has_own:
             # Its front is then the side towards the viewer, and its left the viewer's left.
-            yield bearing(relatum.place, self._viewer().place) - turn, _OTHER_FRAME if has_own and not is_lateral else 1
+            yield (
+                _sight(self._viewer(), relatum.place) + math.pi - turn,
+                _OTHER_FRAME if has_own and not is_lateral else 1,
+            )
 
     def _viewer(self) -> Thing:
         return self._named_viewer or self._agent(ROBOT)
@@ -213,19 +218,7 @@ class Listener:
             for relatum, fit in relata:
                 yield (layout.distances(relatum.place) + layout.gaps(relatum)) / 2, fit * self._is_other(relatum)
         elif grade.scale in ("left", "depth"):
-            viewer, turn = self._viewer(), math.pi / 2 if grade.scale == "left" else 0
-            group = layout.places[members >= members.max() / 2]
-            centre = group.mean(axis=0)
-            is_outside = math.dist(centre, viewer.place) > np.hypot(*(group - centre).T).max()
-            # One who stands outside a group may be taken to look at it, or to look straight ahead.
-            axes = [bearing(viewer.place, centre)] if is_outside and len(group) > 1 else []
-            axes += [] if viewer.front is None else [viewer.front]
-            if not axes:
-                raise NotUnderstood(f"I don't know which way {_called(viewer)} faces")
-            for axis in axes:
-                values = layout.along(viewer.place, axis + turn)
-                is_alone = len(group) == 1 and grade == Grade("left", grade.sign)
-                yield values, ramp(grade.sign * values, -0.5, 0) if is_alone else everything
+            yield from self._across(grade, layout.places[members >= members.max() / 2])
         elif grade.scale == "lightness":
             yield (
                 np.array([np.dot(each.colour or (128,) * 3, (0.3, 0.59, 0.11)) / 255 for each in self._all]),
@@ -237,6 +230,29 @@ class Listener:
                 {"size": sizes.mean(axis=1), "height": sizes[:, 2], "length": sizes[:, :2].max(axis=1)}[grade.scale],
                 everything,
             )
+
+    def _across(self, grade: Grade, group: Array) -> Iterator[tuple[Array, Array]]:
+        """One who stands outside a group may be taken to look at it, or to look straight ahead."""
+        layout, viewer, centre = self.layout, self._viewer(), group.mean(axis=0)
+        away, sight = math.dist(centre, viewer.place), bearing(viewer.place, centre)
+        scales = []
+        if len(group) > 1 and away > np.hypot(*(group - centre).T).max():
+            ahead, left = layout.along(viewer.place, sight), layout.along(viewer.place, sight + math.pi / 2)
+            scales.append(away * np.arctan2(left, ahead) if grade.scale == "left" else ahead)
+        if viewer.front is not None:
+            scales.append(layout.along(viewer.place, viewer.front + (math.pi / 2 if grade.scale == "left" else 0)))
+        if not scales:
+            raise NotUnderstood(f"I don't know which way {_called(viewer)} faces")
+        is_alone = len(group) == 1 and grade == Grade("left", grade.sign)  # so it must not be on the other side
+        for values in scales:
+            yield values, ramp(grade.sign * values, -0.5, 0) if is_alone else np.ones(len(values))
+
+
+def _sight(viewer: Thing, place: Point) -> float:
+    """Some people look at a relatum, and some keep to the axes of a viewer who has it in sight. This lies between."""
+    direct = bearing(viewer.place, place)
+    aside = 0 if viewer.front is None else viewer.front - direct
+    return direct + 0.5 * math.sin(aside) * max(0, math.cos(aside))
 
 
 def _called(thing: Thing) -> str:

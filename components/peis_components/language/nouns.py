@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from peis_components.language.scene import Thing
-
 ANYTHING = ("thing", "object", "item", "one")
 
 _SYNONYMS = [
@@ -36,7 +34,7 @@ _OTHERS = "bed book bottle can cube cylinder laptop piano pillow cushion suitcas
 COMMON = {*ANYTHING, *_OTHERS.split(), *_KINDS_OF, *(noun for row in (*_SYNONYMS, *_KINDS_OF.values()) for noun in row)}
 
 # The left of these is that of someone on them. The left of any other thing is that of someone who faces it.
-_OCCUPIED = {"seat", "bed", *_KINDS_OF["seat"]}
+OCCUPIED = {"seat", "bed", *_KINDS_OF["seat"]}
 
 
 def words(text: str) -> str:
@@ -45,13 +43,22 @@ def words(text: str) -> str:
     return " ".join(re.findall(r"'s\b|[^\W_]+(?:'(?!s\b)[^\W_]+)?|[^\w\s,\"\u201c\u201d-]", plain))
 
 
-def plural(noun: str) -> str:
-    return re.sub(r"(?<=[sxh])$", "e", re.sub(r"(?<=l)f$", "ve", re.sub(r"(?<=[^aeiou])y$", "ie", noun))) + "s"
+def forms(nouns: Iterable[str]) -> dict[str, tuple[str, bool]]:
+    """Return the noun of each form, and whether that form is its plural."""
+    known = sorted(COMMON.union(nouns))
+    return {_plural(each): (each, True) for each in known} | {each: (each, False) for each in known}
 
 
-def nouns_of(thing: Thing) -> set[str]:
+def _plural(noun: str) -> str:
+    return (
+        re.sub(r"(?:(?<=[sx])|(?<=[cs]h))$", "e", re.sub(r"(?<=l)f$", "ve", re.sub(r"(?<=[^aeiou])y$", "ie", noun)))
+        + "s"
+    )
+
+
+def nouns_in(names: Iterable[str]) -> set[str]:
     """A `tall-parcel` is also a parcel, and a `coffee table` a table."""
-    whole = {words(each) for each in (*thing.kinds, thing.name)} - {""}
+    whole = set(map(words, names)) - {""}
     last = {noun for each in whole for noun in re.findall(r"([^\W\d]+)[\d ]*$", each)}
     return whole | last
 
@@ -64,10 +71,6 @@ def fitting(noun: str, nouns: Sequence[set[str]]) -> list[bool]:
     if not any(noun in each for each in nouns):
         meant |= _synonyms(_synonyms([noun]))
     return [not meant.isdisjoint(each) for each in nouns]
-
-
-def is_occupied(thing: Thing) -> bool:
-    return not _OCCUPIED.isdisjoint(nouns_of(thing))
 
 
 def _synonyms(nouns: Iterable[str]) -> set[str]:

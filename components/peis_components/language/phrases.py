@@ -15,11 +15,12 @@ from peis_components.language.scene import Scene
 T = TypeVar("T")
 Readings = Iterator[tuple[T, int]]
 
+_ADJECTIVES_AT_MOST = 6
 _READINGS = 300  # of one phrase
 
-ARTICLE = "(the|that|this|a|an|my|our) "
+ARTICLE = "(the|that|this|a|an|my|our|whichever) "
 _PLURAL_ARTICLE = "((the|those|these|both|all the) )?((two|three|four|five|2|3|4|5) )?"
-_THAT_IS = "((that|which) (is|'s|stands|sits|lies) )?((standing|sitting|lying|located|placed|parked) )?"
+_THAT_IS = "((that |which )?(is|'s|stands|sits|lies) )?((standing|sitting|lying|located|placed|parked) )?"
 _HEDGE = "((just|directly|immediately|straight|slightly|a bit|a little|somewhere|over|off) )?"
 _YOU = "(you|yourself|the robot|where you are( standing)?) "
 _ME = "(me|myself|here|where i am( standing)?) "
@@ -103,10 +104,22 @@ _WHEREABOUTS = {
 }
 _BETWEEN = "(right |halfway |midway )?(in )?between "
 _HAVING = "(with|(that|which) has) "
+_YONDER = "(over )?there "
 _SUCH = "(colou?red )?"
 
 PATTERNS = [
-    *(ARTICLE, _PLURAL_ARTICLE, _THAT_IS, _HEDGE, _YOU, _ME, _BETWEEN, _HAVING, "colored coloured it its your and of"),
+    *(
+        ARTICLE,
+        _PLURAL_ARTICLE,
+        _THAT_IS,
+        _HEDGE,
+        _YOU,
+        _ME,
+        _BETWEEN,
+        _HAVING,
+        _YONDER,
+        "colored coloured it its your and of",
+    ),
     *(*_ORDINALS, *_ADJECTIVES, *_SUPERLATIVES, *_ENDS, *_COUNTED_FROM, *_SIDES, *_PREPOSITIONS, *_WHEREABOUTS),
     *("farthest furthest farther further", *colours.NAMES),
 ]
@@ -117,8 +130,7 @@ class Phrases:
 
     def __init__(self, sentence: str, scene: Scene) -> None:
         self.text = f"{sentence} "
-        known = nouns.COMMON.union(*map(nouns.nouns_of, scene.things))
-        self.nouns = {nouns.plural(each): (each, True) for each in known} | {each: (each, False) for each in known}
+        self.nouns = scene.vocabulary
         self.rooms = {
             f"{nouns.words(name).removesuffix(' room')}{tail}": name for name in scene.rooms for tail in ("", " room")
         }
@@ -181,6 +193,8 @@ class Phrases:
 
     def _heads(self, so_far: Description, at: int) -> Readings[Description]:
         """Read adjectives and a noun."""
+        if len(so_far.grades) + len(so_far.colours) + len(so_far.rooms) > _ADJECTIVES_AT_MOST:
+            raise NotUnderstood("there are too many words before a noun. Say it more simply.")
         for (noun, is_plural), end in self._spelt(self.nouns, at):
             yield replace(so_far, noun=noun, is_plural=is_plural), end
         for colour, middle in self._spelt(colours.NAMES, at):
@@ -223,12 +237,20 @@ class Phrases:
                     yield from self._tails(longer, end, is_first=False)
 
     def _tail(self, so_far: Description, at: int) -> Readings[Description]:
+        is_exact = self.text.endswith((" directly ", " straight "), 0, at)
         for relation, end in self._relations(at):
-            yield replace(so_far, relations=(*so_far.relations, relation)), end
+            yield replace(so_far, relations=(*so_far.relations, replace(relation, is_exact=is_exact))), end
         for middle in self.after("in ", at):
             yield from (
                 (replace(so_far, rooms=(*so_far.rooms, room)), end) for room, end in self.named(self.rooms, middle)
             )
+        yield from ((so_far, end) for end in self.after(_YONDER, at))
+        for start in self.after("the ", at):  # "the box, the red one"
+            for head, end in self._heads(so_far, start):
+                if head.noun == "one" and not head.is_plural:
+                    yield replace(head, noun=so_far.noun, is_plural=so_far.is_plural), end
+        for colour, end in self._spelt(colours.NAMES, at) if self.text.endswith((" is ", " 's "), 0, at) else ():
+            yield replace(so_far, colours=(*so_far.colours, colour)), end
         for grade, end in self.among(_ENDS, at):
             yield _graded(so_far, grade), end
         for rank, start in [(1, at), *self.among(_ORDINALS, at)]:
@@ -267,7 +289,7 @@ class Phrases:
         yield from self.among(_PREPOSITIONS, at)
         for start in self.perhaps("(to|on|at) the ", at):
             for side, middle in self.among(_SIDES, start):
-                yield from ((side, end) for end in self.after("of ", middle))
+                yield from ((side, end) for end in self.after("(of|from) ", middle))
 
     def _by_it(self, at: int) -> Readings[str]:
         for term, middle in self._prepositions(at):

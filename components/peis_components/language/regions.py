@@ -11,7 +11,6 @@ from peis_components.language.scene import Point, Thing
 Array = NDArray[np.float64]
 
 _SQUARE_ON, _ASKEW = math.radians(30), math.radians(75)  # a direction fits wholly up to the one, and not past the other
-_REACH = 2.5  # metres between two things at which a direction fits half as well
 
 
 def ramp(values: ArrayLike, none: float, full: float) -> Array:
@@ -43,11 +42,14 @@ class Layout:
         reach = (np.abs(np.cos(turns)) * self.sizes[:, 0] + np.abs(np.sin(turns)) * self.sizes[:, 1]) / 2
         return np.asarray(np.maximum(np.hypot(*offsets.T) - reach, 0))
 
-    def towards(self, relatum: Thing, direction: float, reach: float = _REACH) -> Array:
+    def towards(self, relatum: Thing, direction: float, reach: float, is_exact: bool) -> Array:
         """People judge a direction both from a relatum's centre and from its nearest edge."""
         offsets = (self.places - relatum.place + self._from_outline(relatum)) / 2
         astray = np.arccos(np.cos(np.arctan2(*offsets.T[::-1]) - direction))
-        return ramp(astray, _ASKEW, _SQUARE_ON) * (1 - self.upon(relatum)) / (1 + (self.gaps(relatum) / reach) ** 2)
+        fits = ramp(astray, _ASKEW, _SQUARE_ON) * (
+            1 - 0.65 * is_exact * ramp(astray, _SQUARE_ON / 4, _SQUARE_ON * 3 / 4)
+        )
+        return np.asarray(fits * (1 - self.upon(relatum)) / (1 + (self.gaps(relatum) / reach) ** 4))
 
     def near(self, relatum: Thing, reach: float) -> Array:
         return np.asarray(1 / (1 + (self.gaps(relatum) / reach) ** 3))
@@ -61,7 +63,7 @@ class Layout:
         span, direction = max(math.dist(first.place, second.place), 1e-6), bearing(first.place, second.place)
         share = self.along(first.place, direction) / span
         aside = np.abs(self.along(first.place, direction + math.pi / 2))
-        width = 0.15 + 0.1 * span + (min(first.size[:2]) + min(second.size[:2])) / 8
+        width = 0.1 + 0.08 * span + (min(first.size[:2]) + min(second.size[:2])) / 8
         return ramp(np.minimum(share, 1 - share), 0.03, 0.15) * ramp(aside, 2.5 * width, width)
 
     def _from_outline(self, relatum: Thing) -> Array:

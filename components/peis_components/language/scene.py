@@ -3,6 +3,9 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from peis_components.language import nouns
 
 Point = Sequence[float]
 
@@ -31,6 +34,10 @@ class Thing:
         if not all(map(math.isfinite, numbers)):
             raise ValueError(f"the thing {self.id} has a number that is not finite")
 
+    @cached_property
+    def nouns(self) -> set[str]:
+        return nouns.nouns_in([*self.kinds, self.name])
+
     @classmethod
     def agent(cls, name: str, x: float, y: float, heading: float | None = None) -> "Thing":
         """Return a robot or a person."""
@@ -45,3 +52,7 @@ class Scene:
     robot: Thing | None = None
     speaker: Thing | None = None
     rooms: Mapping[str, Sequence[Point]] = field(default_factory=dict)
+
+    @cached_property
+    def vocabulary(self) -> dict[str, tuple[str, bool]]:
+        return nouns.forms(noun for thing in self.things for noun in thing.nouns)

@@ -20,14 +20,15 @@ _OPENING = (
     "|i (want|need|would like) you to|i'd like you to) )*"
 )
 _CLOSING = "((please|now|right now|for me|thanks|thank you|robot|will you|would you|[.!?]) )*$"
-_GO = "(go|drive|move|head|navigate|roll|walk|come|get|proceed|travel|return|make your way|take me)"
+_GO = "(go|drive|move|head|navigate|roll|walk|come|get|proceed|travel|return|make your way)"
 _THERE = (
-    f"({_GO}( (over|back|up|straight|on|across))* (to|towards|toward|into|for)|approach|visit|enter|find"
-    f"|({_GO}( and)? )?(stand|wait|park|stop)( yourself)? (at|by|beside|next to|near)"
+    f"({_GO}( (over|back|up|straight|on|across|directly|all the way))* (to|towards|toward|into|for)"
+    "|approach|visit|enter|find"
+    f"|({_GO}( and)? )?(stand|wait|park)( yourself)? (at|by|beside|next to|near)"
     f"|{_GO}( over)? (by|beside|next to|near)) "
 )
 _COME = "come( over| back)? (here|to me) "
-_PUSH = "(move|push|shift|shove|nudge|clear) "
+_PUSH = "(move|push|shift|shove|nudge) "
 _ASIDE = "(aside|away|out of the way|out of my way|to the side|to one side) "
 _FETCH = "(fetch|bring|get)( me)? "
 _GO_AND = "go( and)? (?=(fetch|get|bring|find|push|move|open|close|pick) )"
@@ -43,7 +44,7 @@ _ALL = "(all )?(the )?"
 _LIGHTS = "(lights?|lamps?) "
 _VIEW = "(point of view|perspective|viewpoint|view|side|position) "
 _SEEN_FROM = "((as )?(seen|viewed|looking) )?from "
-_AS_SEEN = {"as i (see|look at) it ": SPEAKER, "as you (see|look at) it ": ROBOT}
+_AS_SEEN = {"as i (see|look at) it ": SPEAKER, "as you (see|look at|face|are facing) it ": ROBOT}
 
 _NEGATION = re.compile(r"\b(not|no|never|\w+n't|dont|cannot|except|without|neither|nor|avoid|instead|other than)\b")
 _VERBS = f"({_THERE}|{_PUSH}|{_FETCH}|{_CARRY}|{_SWITCH}|{_GO} |{'|'.join([*_ACTS, *_TASKS])})"
@@ -60,6 +61,7 @@ class Names:
     tasks: Sequence[str] = ()
     places: Sequence[str] = ()
     lit_rooms: Sequence[str] = ()
+    members: Sequence[str] = ()  # which may be things that are out of sight
 
 
 @dataclass(frozen=True)
