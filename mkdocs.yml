@@ -77,6 +77,7 @@ nav:
           - how-to/map-a-floor.md
           - how-to/track-robots-with-apriltags.md
           - how-to/ask-a-person.md
+          - how-to/give-commands-in-words.md
           - how-to/tell-a-person.md
           - how-to/foresee-what-a-person-will-do.md
           - how-to/recognise-smells.md
@@ -124,6 +125,7 @@ nav:
       - reference/panels.md
       - reference/learners.md
       - reference/categories.md
+      - reference/words.md
       - reference/limits.md
       - reference/system-tuples.md
       - reference/protocol.md
@@ -138,3 +140,4 @@ nav:
           - reference/results/mapping.md
           - reference/results/shapes.md
           - reference/results/tools.md
+          - reference/results/words.md

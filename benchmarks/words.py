@@ -1,6 +1,7 @@
 """Reference in words, on a model of speakers and on model-written sentences. Exits 1 if a target is missed."""
 
 import argparse
+import json
 import random
 import sys
 import time
@@ -9,7 +10,9 @@ from pathlib import Path
 
 import speakers
 from peis_components.language import Dialogue, NotUnderstood, Order, Reference, Scene, Thing
+from PIL import ImageColor
 
+WEB = {"brown": "saddlebrown"}  # the web's own brown is a red
 OUTCOMES = ("right", "asked", "refused", "wrong")
 SENTENCES = Path(__file__).with_name("sentences.json")
 
@@ -21,15 +24,17 @@ def scene_of(room, seed, noise):
 
 
 def outcome(scene, text, meant):
-    """`meant` is the id of the thing. A question that leaves that out is wrong."""
+    """`meant` is the id of the thing, or "ask" or "refuse". A question that leaves the thing out is wrong."""
     try:
         heard = Dialogue(scene).hear(text)
     except NotUnderstood:
-        return "refused"
+        return "right" if meant == "refuse" else "refused"
     if isinstance(heard, Order):
         thing = heard.thing or heard.goal
         return "right" if thing and thing.id == meant else "wrong"
-    return "asked" if meant in [each.id for each in heard.candidates] else "wrong"
+    if meant == "ask":
+        return "right"
+    return "asked" if meant in ["refuse", *(each.id for each in heard.candidates)] else "wrong"
 
 
 def spoken(seeds, noise=0.05, is_careful=True):
@@ -65,6 +70,31 @@ def round_trips(seeds):
     return counts
 
 
+def written():
+    """Yield each model-written sentence, what its writer meant, and what came of it.
+
+    A question or a refusal is right where the writer meant one. Any action in their place is wrong.
+    """
+    agents = Thing.agent("robot", 0, 0, 0), Thing.agent("speaker", 0, 0, 0)
+    for each in json.loads(SENTENCES.read_text("utf-8"))["scenes"]:
+        things = [
+            Thing(
+                id,
+                [t["kind"]],
+                (t["x"], t["y"]),
+                (t["size"],) * 3,
+                ImageColor.getrgb(WEB.get(t["colour"], t["colour"])),
+                front=t["front"],
+            )
+            for id, t in each["things"].items()
+        ]
+        for sentence in each["sentences"]:
+            text, meant = sentence["text"], sentence["meant"]
+            results = {outcome(Scene(things, *agents), text, id) for id in meant.split("|")}
+            is_right = "right" in results or ("|" in meant and results == {"asked"})
+            yield text, meant, "right" if is_right else min(results)
+
+
 def slowest(count):
     """Return the processor time of the slowest of some sentences among many things, with its question."""
     chance = random.Random(0)
@@ -98,6 +128,7 @@ def main():
         row(f"A careful speaker, with {noise} m of noise", sum(spoken(seeds, noise).values(), Counter()))
     row("A hasty speaker", sum(spoken(seeds, is_careful=False).values(), Counter()))
     row("Round trip", round_trips(seeds))
+    row("Model-written sentences", Counter(result for *_, result in written()))
     print("\n| A description that fits | Count | Asked | Refused | Chose one |\n| --- |" + " ---: |" * 4)
     for title, count in (("Two things", 2), ("Nothing", 0)):
         row(title, misspoken(seeds, count), ("asked", "refused", "chose"))

@@ -32,7 +32,7 @@ def say(
         except Refused as error:
             if json:
                 show_json({"outcome": "refused", "text": error.detail or str(error)})
-            raise Error(f"Refused: {error.detail or error}") from None
+            raise Error(f"refused: {error.detail or error}") from None
         if json:
             show_json(reply)
         else:

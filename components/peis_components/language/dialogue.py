@@ -131,7 +131,8 @@ class Dialogue:
     def _chosen(self, text: str, asked: Question) -> list[Thing]:
         answer = re.sub(r"( (please|thanks|[.!]))+$", "", spoken(text))
         for thing, option, number in zip(asked.candidates, asked.options, _NUMBERS, strict=False):
-            if answer == spoken(option) or re.fullmatch(rf"(the |number |option |\( )?({number})( one| \))?", answer):
+            is_quoted = text.strip() == option and asked.options.count(option) == 1
+            if is_quoted or re.fullmatch(rf"(the |number |option |\( )?({number})( one| \))?", answer):
                 return [thing]
         if answer.isdigit():
             raise NotUnderstood(f"answer with a number from 1 to {len(asked.options)}, or describe the thing")

@@ -14,6 +14,7 @@ _SYNONYMS = [
     ("shelf", "bookshelf", "bookcase", "shelving unit"),
     ("cupboard", "cabinet"),
     ("cup", "mug"),
+    ("can", "tin"),
     ("fridge", "refrigerator"),
     ("television", "tv"),
     ("plant", "pot plant", "potted plant", "houseplant"),
@@ -29,7 +30,7 @@ _KINDS_OF = {
     "container": ("box", "bin", "basket", "bucket", "crate", "bowl", "cup", "mug"),
     "bag": ("backpack", "handbag", "briefcase"),
 }
-_OTHERS = "bed book bottle can cube cylinder laptop piano pillow cushion suitcase toy vase wardrobe window"
+_OTHERS = "bed book bottle cube cylinder laptop piano pillow cushion suitcase toy vase wardrobe window"
 
 COMMON = {*ANYTHING, *_OTHERS.split(), *_KINDS_OF, *(noun for row in (*_SYNONYMS, *_KINDS_OF.values()) for noun in row)}
 

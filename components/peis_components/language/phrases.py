@@ -16,7 +16,7 @@ T = TypeVar("T")
 Readings = Iterator[tuple[T, int]]
 
 _ADJECTIVES_AT_MOST = 6
-_READINGS = 300  # of one phrase
+_READINGS = 1000  # of all the phrases in a sentence
 
 ARTICLE = "(the|that|this|a|an|my|our|whichever) "
 _PLURAL_ARTICLE = "((the|those|these|both|all the) )?((two|three|four|five|2|3|4|5) )?"
@@ -104,24 +104,14 @@ _WHEREABOUTS = {
 }
 _BETWEEN = "(right |halfway |midway )?(in )?between "
 _HAVING = "(with|(that|which) has) "
-_YONDER = "(over )?there "
+_YONDER = "there "
+_FACES = "(is facing|faces) "
 _SUCH = "(colou?red )?"
 
-PATTERNS = [
-    *(
-        ARTICLE,
-        _PLURAL_ARTICLE,
-        _THAT_IS,
-        _HEDGE,
-        _YOU,
-        _ME,
-        _BETWEEN,
-        _HAVING,
-        _YONDER,
-        "colored coloured it its your and of",
-    ),
+PATTERNS = [  # all the words that it knows are in these
+    *(ARTICLE, _PLURAL_ARTICLE, _THAT_IS, _HEDGE, _YOU, _ME, _BETWEEN, _HAVING, _YONDER, _FACES, *colours.NAMES),
     *(*_ORDINALS, *_ADJECTIVES, *_SUPERLATIVES, *_ENDS, *_COUNTED_FROM, *_SIDES, *_PREPOSITIONS, *_WHEREABOUTS),
-    *("farthest furthest farther further", *colours.NAMES),
+    "colored coloured it its your and of other farthest furthest farther further",
 ]
 
 
@@ -136,6 +126,7 @@ class Phrases:
         }
         self.rooms |= {nouns.words(name): name for name in scene.rooms}
         self._robot = {nouns.words(scene.robot.name): ROBOT} if scene.robot and scene.robot.name else {}
+        self._readings = 0
         self._read: dict[int, list[tuple[Description, int]]] = {}
 
     # Words
@@ -169,7 +160,8 @@ class Phrases:
     def relata(self, at: int) -> Readings[Description]:
         yield from self.among({_YOU: ROBOT, _ME: SPEAKER}, at)
         yield from self.named(self._robot, at)
-        yield from self._descriptions(at)
+        for start in self.perhaps("the other ", at):  # no thing is its own relatum anyway
+            yield from self._descriptions(start)
 
     def owners(self, at: int) -> Readings[Description]:
         yield from self.among({"your ": ROBOT, "my ": SPEAKER}, at)
@@ -186,7 +178,8 @@ class Phrases:
                         r"^(the )?(two|three|four|five|\d|both|all|those|these) ", self.text[at:]
                     ):
                         found[replace(whole, text=self.text[at : end - 1]), end] = None
-                    if len(found) > _READINGS:
+                    self._readings += 1
+                    if self._readings > _READINGS:
                         raise NotUnderstood("that can be read in too many ways. Say it more simply.")
             self._read[at] = list(found)
         return self._read[at]
@@ -281,6 +274,8 @@ class Phrases:
                     yield Relation("between", (first, first)), middle
                 for second, end in (each for joined in self.after("and ", middle) for each in self.relata(joined)):
                     yield Relation("between", (first, second)), end
+        for other, middle in (each for start in self.perhaps("(that|which) ", at) for each in self.things(start)):
+            yield from ((Relation("facing", (other,), is_inverse=True), end) for end in self.after(_FACES, middle))
         for start in self.after(_HAVING, at):
             for other, middle in self._descriptions(start):
                 yield from ((Relation(term, (other,), is_inverse=True), end) for term, end in self._by_it(middle))

@@ -19,6 +19,8 @@ _OPENING = (
     "((please|kindly|now|just|ok|okay|hey|hi|hello|robot|(can|could|would|will) you"
     "|i (want|need|would like) you to|i'd like you to) )*"
 )
+_MIND = re.compile(r"^(please )?(would|do) you mind (\w+?)ing ")
+_STEMS = {"mov": "move", "driv": "drive", "tak": "take", "clos": "close", "gett": "get", "putt": "put", "stopp": "stop"}
 _CLOSING = "((please|now|right now|for me|thanks|thank you|robot|will you|would you|[.!?]) )*$"
 _GO = "(go|drive|move|head|navigate|roll|walk|come|get|proceed|travel|return|make your way)"
 _THERE = (
@@ -30,7 +32,7 @@ _THERE = (
 _COME = "come( over| back)? (here|to me) "
 _PUSH = "(move|push|shift|shove|nudge) "
 _ASIDE = "(aside|away|out of the way|out of my way|to the side|to one side) "
-_FETCH = "(fetch|bring|get)( me)? "
+_FETCH = "((fetch|bring|get)( me)?|i want|i need|i would like|i'd like) "
 _GO_AND = "go( and)? (?=(fetch|get|bring|find|push|move|open|close|pick) )"
 _CARRY = "(move|push|bring|take|carry|fetch|deliver|put) "
 _TO = f"(over |back )?(to|into|{phrases.NEXT_TO[:-1]}|{phrases.NEAR[:-1]}) "
@@ -86,7 +88,7 @@ def spoken(text: str) -> str:
 
 class Sentence(Phrases):
     def __init__(self, text: str, scene: Scene, names: Names) -> None:
-        super().__init__(spoken(text), scene)
+        super().__init__(_MIND.sub(lambda asked: f"{_STEMS.get(asked[3], asked[3])} ", spoken(text)), scene)
         self._names = names
         self._robots, self._places = _spellings(names.robots), self.rooms | _spellings(names.places)
         self._lit_rooms = Phrases("", Scene(rooms=dict.fromkeys([*scene.rooms, *names.lit_rooms], ()))).rooms

@@ -27,10 +27,7 @@ def _person(source: Source) -> Iterator[Item]:
 def _conversation(turn: dict[str, Any]) -> Iterator[Row]:
     yield Row(buttons=[Button("Say", "say", primary=True, typed={"text": "A command in words"})])
     if turn["options"]:
-        answers = [
-            Button(option, "say", {"text": str(number), "question": turn["question"]})
-            for number, option in enumerate(turn["options"], 1)
-        ]
+        answers = [Button(option, "say", {"text": option, "question": turn["question"]}) for option in turn["options"]]
         yield Row(turn["reply"], title=f"“{turn['said']}”")
         yield Row(buttons=answers)
     elif turn["reply"]:

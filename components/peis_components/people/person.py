@@ -52,6 +52,7 @@ class Person(peis.Component):
                 if "/" not in address:
                     raise peis.Invalid(f'"{address}" is no address. Write it as owner/key.')
         self._context = ""
+        self._is_asked = False
         self._pending: dict[str, tuple[dict[str, str], asyncio.Future[bool]]] = {}
         self._history: dict[str, dict[str, float]] | None = None  # by act; None while it is not running
         urls = [self.notify] if isinstance(self.notify, str) else self.notify
@@ -76,6 +77,7 @@ class Person(peis.Component):
             self._show_conversation()
 
     def _show_conversation(self, said: str = "", reply: str = "", question: str = "", options: Any = ()) -> None:
+        self._is_asked = bool(question)
         self.conversation.put({"said": said, "reply": reply, "question": question, "options": list(options)})
 
     async def _follow_contexts(self) -> None:
@@ -150,7 +152,8 @@ class Person(peis.Component):
             with peis.on_behalf_of(peis.caller() or peis.Caller(self.name, None)):
                 reply = await self.interpreter.call("say", arguments, timeout=_HEARING)
         except peis.Refused as error:
-            self._show_conversation()
+            if question or not self._is_asked:  # after a muddled answer, the question is still open
+                self._show_conversation()
             raise peis.Refused(error.detail or str(error)) from None
         self._show_conversation(text, reply["text"], reply["question"], reply["options"])
 

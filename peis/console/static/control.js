@@ -12,6 +12,7 @@ export default {
     outcome() {
       const outcome = outcomes.get(this.offer.key);
       if (outcome?.state !== "confirmed") return outcome;
+      if (this.offer.is_message && !outcome.words) return null; // its card shows what came of it
       const isOutdated = this.confirmed.id === outcome.id && this.confirmed.isOutdated;
       return !isOutdated && (isRecent(outcome) || outcome.verb === "call" && outcome.words && !this.brief) ? outcome : null;
     },

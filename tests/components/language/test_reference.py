@@ -63,6 +63,7 @@ MEANINGS = {
         "the thing in front of the chair in the dining room",
         "the dining room trash can",
         "the bin in front of the seat",
+        "the bin that the chair is facing",
     ],
     "cup": ["the mug on the table", "the thing on top of the table"],
     "table": ["the table with a box on its right"],
@@ -108,6 +109,8 @@ def test_a_relatum_may_be_one_of_several_and_a_close_race_is_no_answer():
     [
         ("Rosie, could you please drive over to the plant?", Order("go", goal=THINGS[4], robot="rosie")),
         ("\ufeffGO TO THE LIVING ROOM\r\n", Order("go", name="living")),
+        ("Would you mind moving the cup?", Order("push", THINGS[7])),
+        ("I'd like the cup", Order("bring", THINGS[7], SCENE.speaker)),
         ("return to the dock", Order("go", name="dock")),
         ("push the blue box out of the way", Order("push", THINGS[2])),
         ("move the box next to the plant", Order("push", THINGS[2])),
@@ -143,6 +146,7 @@ def test_commands(text, order):
         ("go to the box on the table's left", "which way the table faces"),
         ("go to the tall box", "where the tall box is"),
         ("go to the left of the boxes", "not in that order"),
+        ("go to the other plant", "not in that order"),
         ("go to the boxes", "not in that order"),
         ("move the cup to the cup", "itself"),
         ("start night", "more than one way"),
@@ -150,6 +154,7 @@ def test_commands(text, order):
         (" ", "nothing was said"),
         ("go " * 101, "longer than"),
         ("go to the box" + " by the box" * 20, "too many ways"),
+        ("go to the box" + " over there" * 25 + " and", "not in that order"),
         ("go to the " + "left " * 50 + "box", "too many words"),
     ],
 )
@@ -200,9 +205,18 @@ def test_it_describes_by_the_simplest_means_and_says_when_it_cannot():
     twins = [Thing(side, ["box"], (3, y)) for side, y in (("left", 1.2), ("right", -1.2))]
     assert Reference(replace(SCENE, things=[THINGS[0], *twins])).describe(twins[0]) == "the box left of the table"
     assert Reference(Scene(twins)).describe(twins[0]) is None
-    assert hear("go to the box", scene=Scene(twins)).options == ["the box at 3.0, 1.2", "the box at 3.0, -1.2"]
+    asked = hear("go to the box", scene=Scene(twins))
+    assert asked.options == ["the box at 3.0, 1.2", "the box at 3.0, -1.2"]
+    assert hear(asked.options[1], asked, Scene(twins)).goal is twins[1]
 
 
+def test_no_model_written_sentence_leads_to_a_wrong_action():
+    counts = Counter(result for *_, result in words.written())
+    assert counts["wrong"] == 0
+    assert counts["right"] >= 95
+
+
+@pytest.mark.soak
 def test_an_independent_speaker_is_understood():
     counts = sum(words.spoken(range(500)).values(), Counter())
     assert counts["right"] >= 0.95 * counts.total()
