@@ -18,6 +18,7 @@ class _Anchor(Struct):
     place: tuple[float, float]
     heading: float = 0
     thing: str | None = None
+    category: str | None = None
     front: float | None = None
 
 
@@ -32,9 +33,8 @@ def things_in(anchors: Iterable[peis.Tuple]) -> Iterator[Thing]:
             with suppress(ValueError):
                 each = convert(value, _Anchor)
                 id = t.owner, t.incarnation, each.id
-                yield Thing(
-                    id, [each.shape], each.place, each.size, each.colour, each.heading, each.front, each.thing or ""
-                )
+                kinds = [each.category, each.shape] if each.category else [each.shape]
+                yield Thing(id, kinds, each.place, each.size, each.colour, each.heading, each.front, each.thing or "")
 
 
 def rooms_in(plans: Iterable[peis.Tuple]) -> dict[str, list[Point]]:

@@ -221,3 +221,20 @@ async def test_a_person_speaks_and_answers_through_their_own_component(ecology, 
     await ecology.until("resident/conversation", lambda now: "goes to the blue box" in now["reply"])
     await ecology.me.call("resident/say", "come here")
     assert await goal(ecology) == pytest.approx([-1.4, 0], abs=0.1)
+
+
+class Anchored(peis.Component):
+    anchors = peis.Output("Anchors")
+
+
+@in_memory
+async def test_an_anchors_category_and_front_count_and_a_misshapen_one_costs_only_itself(ecology, lab):
+    say = await home(ecology, lab)
+    await ecology.remove("anchoring")
+    other = await ecology.add("other", Anchored())
+    seat = percept("box", [120, 80, 40], 3, 0) | {"category": "chair", "front": 1.57}
+    balls = [percept("ball", [200, 30, 30], 3, 1), percept("ball", [30, 60, 200], 3, -1)]
+    broken = [percept("ball", [0, 0, 0], float("nan"), 0), percept("ball", "red", 1, 1)]
+    other.anchors.put({"anchors": [each | {"id": id} for id, each in enumerate([seat, *balls, *broken])] + [7]})
+    await asyncio.sleep(1)
+    assert "the blue ball" in (await say("go to the ball behind the chair"))["text"]
