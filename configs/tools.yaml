@@ -6,7 +6,7 @@ components:
     use: sim-workbench
     with: {seed: &seed "${PEIS_DEMO_SEED:-0}", speed: "${PEIS_DEMO_SPEED:-2}"}
   arm:    {use: sim-tool-arm, device: world}
-  camera: {use: sim-colour-camera, device: vision, with: {seed: *seed}}
+  camera: {use: sim-colour-camera, device: vision, on_demand: false, with: {seed: *seed}}
 
   tracker:
     use: tool-tracker

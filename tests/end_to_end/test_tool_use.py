@@ -6,8 +6,9 @@ import json
 import numpy as np
 import pytest
 from lab import ROOT, SOAK
-from peis_components.affordances.tools.handling import Babbler
+from peis_components.affordances.tools.handling import Babbler, ToolUser
 from peis_components.affordances.tools.predictor import ToolTable, as_episode
+from peis_components.affordances.tools.sight import Goal, ToolScene
 from peis_components.affordances.tools.table import Try
 from peis_components.panels.tools import PANELS
 from peis_sim.engine.workbench import GOALS, STARTS, TOOLS
@@ -91,6 +92,42 @@ async def test_babbling_goes_on_where_it_was_cut_short_and_books_the_arm(ecology
     await ecology.task("babble", "done")
     assert (await ecology.me.get("table/predictor")).value["tries"] == {"stick": 30, "T-hook": 30}
     await ecology.until("table/rows", lambda rows: rows.get("T-hook"))
+
+
+class ClumsyArm(peis.Component):
+    """It has no clock, moves nothing, and hides the puck after each stroke."""
+
+    arm = peis.Output("ToolArm", at="table")
+    scene = peis.Output(ToolScene, at="table")
+
+    def setup(self):
+        self.actions = [None]
+
+    async def run(self):
+        self.arm.put({"reach": {"least": 0.1, "most": 0.6}, "tools": ["T-hook"]})
+        while True:
+            puck = None if self.actions[-1] == "slide" else (0, 0.7)
+            self.scene.put(ToolScene(0, puck, (0, 0.3), Goal((0, 0.5), (0.1, 0.1)), "T-hook"))
+            await asyncio.sleep(0.1)
+
+    @peis.action
+    async def perform(self, action: str, place: list[float] | None = None, by: list[float] | None = None):
+        await asyncio.sleep(1)
+        self.actions.append(action)
+
+
+@pytest.mark.parametrize("method", ["look-ahead", "greedy"])
+@in_memory
+async def test_it_moves_an_arm_that_hides_the_puck_aside_and_stops_after_its_moves(ecology, method):
+    arm = await ecology.add("arm", ClumsyArm())
+    await ecology.add("table", ToolTable())
+    await ecology.add("user", ToolUser(method=method, moves=2))
+    await teach(ecology, *PULLS)
+    await ecology.start("fetch", {"type": "Fetching", "at": "table"})
+    await is_waiting(ecology, "user", "2 moves have not brought")
+    await asyncio.sleep(10)
+    assert arm.actions[1:] == ["position", "slide", "position"] * 2
+    assert (await ecology.me.get("table/predictor")).value["tries"] == {"T-hook": len(PULLS)}
 
 
 @in_memory

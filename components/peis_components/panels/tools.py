@@ -4,14 +4,8 @@ import cmath
 from collections.abc import Iterator
 from typing import Any
 
-from peis.panels import Card, Colour, Dot, Figure, Item, Label, Page, Panel, Polyline, Row, Source
-
-TOOLS = Page(
-    "Tools",
-    icon="handyman",
-    advice="What each tool affords appears here once a robot has tried it. Try “peis demo tools”.",
-    cameras=["CameraFrame"],
-)
+from peis.panels import Card, Colour, Dot, Figure, Item, Label, Panel, Polyline, Row, Source
+from peis_components.panels.learning import LEARNING
 
 _DIRECTIONS = "extend", "contract", "left", "right"
 _INCHES = 2, 5
@@ -19,14 +13,14 @@ _SIDE, _TITLE, _GAP = 132, 22, 8  # of one graph
 _HEAD = 3.5
 _CAPTION = (
     "An arrow starts where the puck lay, seen from the wrist, which is the dot. It shows how the puck then moved."
-    " A red one could not be repeated in more than half of its tries. Each graph is {:.2f} m across."
+    " A red one has failed in half of its tries or more. Each graph is {:.2f} m across."
 )
 
 
 def _tables(source: Source) -> Iterator[Item]:
     tries, tables = source.value["tries"], source.read("rows") or {}
     ends = [(x + dx, y + dy) for rows in tables.values() for (x, y), (dx, dy) in map(_way, rows)]
-    across = max([0.8, *(max(2.1 * abs(x), 1.15 * y) for x, y in ends)])
+    across = max([0.7, *(max(2.1 * abs(x), 1.15 * y) for x, y in ends)])
     for tool, rows in tables.items():
         doubted = sum(not _is_trusted(row) for row in rows)
         note = f"{tries.get(tool, 0):,} tries · {len(rows):,} affordances · {doubted:,} in doubt"
@@ -80,4 +74,4 @@ def _choice(source: Source) -> Iterator[Item]:
     yield Card("Which tool", "the puck is at the goal" if source.value else f"move {choice['moves'] + 1}", rows)
 
 
-PANELS = [Panel("Fetching", _choice, [TOOLS], lasts=True), Panel("ToolTable", _tables, [TOOLS], lasts=True)]
+PANELS = [Panel("Fetching", _choice, [LEARNING]), Panel("ToolTable", _tables, [LEARNING], lasts=True)]

@@ -11,7 +11,7 @@ from peis_sim.judges.harness import PATIENCE, Facts, Trial, judge
 
 @judge("an arm tries five tools on a puck at random, and then uses them. It is told nothing of their shapes")
 async def tools(trial: Trial) -> Facts:
-    trial.say("the console's Tools view shows what the camera sees, and what each tool affords")
+    trial.say("the console's Learning view shows what the camera sees, and what each tool affords")
     await _ask(trial, "offer", tools=list(TOOLS))
     await _ask(trial, "lay_out", puck=STARTS[0])
     if not await _babble(trial):

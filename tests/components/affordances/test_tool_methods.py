@@ -67,6 +67,7 @@ def test_looking_ahead_passes_over_the_nearest_place_if_nothing_reaches_it_there
     assert look_ahead([overshoot, short], PUCK, goal, REACH).move.wrist == pytest.approx((0, 0.29))
     assert look_ahead([overshoot, short], PUCK, goal, REACH, moves=1) is None
     assert look_ahead([overshoot, short], PUCK, NEAR, REACH) is None
+    assert look_ahead([short], (0, 700), Goal((380, 900), (100, 100)), REACH) is None  # calibrated in millimetres
 
 
 def test_one_failure_casts_doubt_on_the_rows_of_the_same_part():

@@ -20,6 +20,10 @@ def babble(scene: ToolScene, reach: Reach, random: np.random.Generator, span: fl
         places = scene.puck - random.uniform((-span / 2, 0), (span / 2, span), (_DRAWS, 2))
         for x, y in places[reach.allows(places)].tolist():
             return Move(wrist=(x, y))
-    # The puck is far away, or the arm hides it.
+    return aside(reach, random)
+
+
+def aside(reach: Reach, random: np.random.Generator) -> Move:
+    """Move the wrist anywhere, as the arm may be hiding the puck."""
     distance, angle = (reach.least + reach.most) / 2, random.uniform(-1, 1)
     return Move(wrist=(float(distance * np.sin(angle)), float(distance * np.cos(angle))))

@@ -19,9 +19,9 @@ _DETOUR = 0.24  # how far a plan may take the puck outside the rectangle between
 _SCATTER = 0.015  # of the puck round where it is expected
 _DISCOUNT = 0.93  # for each move
 _HARMLESS = 0.8  # the chance that a move which fails leaves the puck no worse off
-_SAME_PART = 0.04
-_CLEAR = 0.01
-_HOPELESS = 0.02
+_SAME_PART = 0.04  # metres between two places at one part of a tool
+_CLEAR = 0.01  # and between the tool and a puck on which it will not come down
+_HOPELESS = 0.02  # a plan's worth
 
 
 class Plan(NamedTuple):
@@ -55,6 +55,9 @@ def look_ahead(rows: Sequence[Affordance], puck: Point, goal: Goal, reach: Reach
     if not rows:
         return None
     offsets, movements, strokes = _columns(rows)
+    farthest = reach.most + np.linalg.norm(offsets + movements, axis=1).max() + _DETOUR
+    if max(math.hypot(*puck), math.hypot(*goal.centre)) > farthest:  # which also bounds the grid
+        return None
     chances = _chances(rows).astype(np.float32)[:, None, None]
 
     # The grid has the puck in the middle of a cell.

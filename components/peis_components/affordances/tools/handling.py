@@ -13,7 +13,7 @@ from msgspec import Meta, Struct
 import peis
 from peis_components.affordances.manipulator import perform
 from peis_components.affordances.predictor import Predictors, Question
-from peis_components.affordances.tools.babbling import SPAN, TRIES, babble
+from peis_components.affordances.tools.babbling import SPAN, TRIES, aside, babble
 from peis_components.affordances.tools.behaviours import STROKES, Move, Reach
 from peis_components.affordances.tools.choice import MOST_MOVES, best_tool, greedy, look_ahead
 from peis_components.affordances.tools.predictor import as_episode, as_rows
@@ -21,6 +21,7 @@ from peis_components.affordances.tools.sight import Goal, Point, ToolScene
 from peis_components.affordances.tools.table import MOVED, Try
 
 _TO_SEE = 15.0  # seconds for a frame from after a move
+_LATE = 0.3  # by which a camera's frames may be older than they say
 _BLIND_MOVES = 30  # in a row, after which babbling stops
 _AGAIN = 1.0  # seconds between two looks for a change
 
@@ -62,7 +63,7 @@ class _Handler(peis.Component):
                 while True:
                     t = await anext(self.scene)
                     scene: ToolScene = t.value
-                    if t.age <= now() - began if since is None else scene.time >= since:
+                    if now() - t.age >= began + _LATE if since is None else scene.time >= since:
                         return scene
         except TimeoutError:
             raise peis.Error(f"{self.scene.source} has shown nothing new for {_TO_SEE:g} s") from None
@@ -174,6 +175,8 @@ class ToolUser(_Handler):
         else:
             await self._make(move)
             self._made += 1
+            if not self._seen.puck:
+                await self._make(aside(arm.reach, np.random.default_rng(self._made)))
 
     async def _rest(self, what: str) -> None:
         """Wait until the puck or the goal is moved, or there is more to work with."""
