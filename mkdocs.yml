@@ -83,6 +83,7 @@ nav:
           - how-to/recognise-smells.md
           - how-to/find-objects.md
           - how-to/find-what-things-are-for.md
+          - how-to/see-which-signals-go-together.md
           - how-to/learn-affordances.md
           - how-to/plan-with-affordances.md
           - how-to/read-rules-from-a-text.md
@@ -141,3 +142,4 @@ nav:
           - reference/results/shapes.md
           - reference/results/tools.md
           - reference/results/words.md
+          - reference/results/signal-maps.md

@@ -13,11 +13,11 @@ from scipy.special import gammainccinv
 from peis_components.people.maps.information import Array, binned, delayed, distances, relaxed, without_drift
 
 FEWEST = 50  # samples
-MOST = 200  # signals
+MOST = 128  # signals
 _SHUFFLES = 40
-_BLOCKS = 25  # into which a signal is cut, to be shuffled
+_BLOCKS = 50  # into which a signal is cut, to be shuffled
 _FALSE_LINKS = 1e-3  # that chance may be expected to give in one map
-_REPEATS = 0.1  # what two signals share at any time, if they repeat themselves
+_REPEATS = 0.06  # what two signals share at any time, if they repeat themselves
 _WEAKEST = 0.02  # strength
 _CHANGES = 6  # the fewest that a signal must make
 _LINKED = 0.2  # the share of their pairs that must be linked for two groups to be one
@@ -71,7 +71,7 @@ class SignalMap:
         for shift in np.linspace(len(levels) / 6, len(levels) * 5 / 6, _SHUFFLES).astype(int):
             rolled = np.roll(levels, shift, axis=0)
             shifted.append(1 - distances(levels, rolled))
-            blocks = np.array_split(rolled, _BLOCKS)
+            blocks = np.split(rolled, np.sort(random.integers(len(levels), size=_BLOCKS - 1)))
             shuffled.append(1 - distances(levels, np.vstack([blocks[each] for each in random.permutation(_BLOCKS)])))
         repeats = np.mean(shifted, axis=0) > np.maximum(_REPEATS, 3 * np.mean(shuffled, axis=0))
         reach = min(self.max_delay, len(levels) // 8)
@@ -144,6 +144,5 @@ def _beyond_chance(symbols: Array, reach: int, chances: Array) -> Array:
     # What independent signals share is about gamma distributed.
     luck = gammainccinv(mean**2 / variance, _FALSE_LINKS / shared.size) * variance / mean
     best = shared.max(axis=0)
-    return np.array(
-        [np.where(best > np.maximum(luck, 2 * np.max(chances, axis=0)), best - mean, 0), shared.argmax(axis=0) - reach]
-    )
+    delays = np.where(best - shared[reach] > np.sqrt(variance), shared.argmax(axis=0) - reach, 0)  # on a flat top, none
+    return np.array([np.where(best > np.maximum(luck, 2 * np.max(chances, axis=0)), best - mean, 0), delays])
