@@ -147,6 +147,18 @@ def real(name, recordings, most=60):
     return factor < control and rows[:, 5].mean() >= 0.9
 
 
+def planted(people):
+    """Count the people whose real tracks are found again in a noisy copy, at the delay that it was given."""
+    random, found = np.random.default_rng(0), 0
+    for tracks in people.values():
+        delay = int(random.integers(1, 20))
+        copy = {name: np.array(each[:2000]) + random.normal(0, 2, 2000) for name, each in tracks.items()}
+        fitted = SignalMap().fit(side_by_side({name: each[delay:] for name, each in tracks.items()}, copy))
+        found += abs(fitted.delay(*sides(fitted)) - delay) <= 1
+    print(f"A delay that is planted in real hand tracks is found within one sample: {found} of {len(people)}")
+    return found == len(people)
+
+
 def draw(path):
     import matplotlib.pyplot as plt
 
@@ -173,6 +185,7 @@ def draw(path):
         fitted = SignalMap().fit(bodies(0, delay))
         axes[4].plot(delays, [fitted.clustering_factor(*sides(fitted), each) for each in delays], colour, label=label)
     axes[4].set(xlabel="Delay in samples", ylabel="Clustering factor", title="Two bodies (simulated)")
+    axes[4].set_ylim(top=1.005)
     axes[4].legend(loc="upper left")
     figure.savefig(path, metadata={"Date": None})
 
@@ -192,7 +205,7 @@ def main():
     print(
         "| Signals | Pairs | Factor | Factor of a mixed split | Nearest is own | Links within | Links across | Parted |"
     )
-    is_met &= real("Nose channels", noses()) & real("Hand tracks", hands())
+    is_met &= real("Nose channels", noses()) & real("Hand tracks", hands()) & planted(hands())
     if picture:
         draw(picture)
     return int(not is_met)
