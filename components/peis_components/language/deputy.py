@@ -24,11 +24,17 @@ class Reply:
 
 
 class Deputy:
-    """Use it within `peis.on_behalf_of(caller)`."""
+    """Use it within `peis.on_behalf_of(caller)`. `errands` has the file's task that last served for each doer."""
 
     def __init__(
-        self, component: peis.Component, caller: peis.Caller, outlines: peis.Outlines, lamps: peis.Inputs
+        self,
+        component: peis.Component,
+        caller: peis.Caller,
+        outlines: peis.Outlines,
+        lamps: peis.Inputs,
+        errands: dict[str, str],
     ) -> None:
+        self._errands = errands
         self.caller = caller
         self._component, self._me = component, component.me
         self._outputs = {f"{name}/{port.key}": port for name, each in outlines.items() for port in each.outputs}
@@ -72,11 +78,16 @@ class Deputy:
             raise _refusal(understood, f"nothing in this ecology provides {want['type']}")
         if rule := _forbidding(rules, order, want, dialogue):
             raise _refusal(understood, f'the rule "{rule}" forbids it')
-        if declared := self._declared(want, is_addressed=bool(order.robot)):
-            return await self._start(declared, understood)
-        return await self._start(
-            f"{self._me.name}-{peis.escape(want.get('of') or want['type'].lower())}", understood, want
-        )
+        doer = want.get("of") or want["type"].lower()
+        declared = self._declared(want, is_addressed=bool(order.robot))
+        if (declared or not self.caller.role) and (earlier := self._errands.get(doer)) not in (None, declared):
+            with suppress(peis.Refused):  # the new one then finds the robot busy
+                await self._me.tasks.stop(str(earlier))
+                self._errands.pop(doer, None)
+        if not declared:
+            return await self._start(f"{self._me.name}-{peis.escape(doer)}", understood, want)
+        self._errands[doer] = declared
+        return await self._start(declared, understood, is_errand=True)
 
     # Tasks
 
@@ -92,7 +103,7 @@ class Deputy:
                 return name
         return None
 
-    async def _start(self, name: str, understood: str, *want: dict[str, str]) -> Reply:
+    async def _start(self, name: str, understood: str, *want: dict[str, str], is_errand: bool = False) -> Reply:
         tasks = self._me.tasks
         if want and name in self._reports and not self._reports[name].made_at_run_time:
             raise _refusal(understood, f'the file has a task "{name}", and I need that name')
@@ -106,8 +117,8 @@ class Deputy:
             report = await tasks.wait(name, timeout=_SETTLING)
         except peis.Timeout:
             return Reply("started", f"Understood: {understood}. The task {name} is starting.", name)
-        if want and report.state in ("waiting", "failed"):
-            await tasks.remove(name)  # or the robot might set off hours later, when nobody expects it
+        if (want or is_errand) and report.state in ("waiting", "failed"):
+            await (tasks.remove if want else tasks.stop)(name)  # or the robot might set off when nobody expects it
             raise _refusal(understood, str(report.obstacle))
         why = f": {report.obstacle}" if report.state in ("waiting", "failed") and report.obstacle else ""
         return Reply("started", f"Understood: {understood}. The task {name} is {report.state}{why}.", name)
@@ -117,21 +128,24 @@ class Deputy:
         if not names:
             raise peis.Refused('nothing that was asked in words is under way. To stop a task, say "stop" and its name.')
         understood = f"stop the task {' and '.join(names)}"
-        try:
-            unsaved = [await self._me.tasks.stop(name) for name in names]
-        except peis.Refused as error:
-            raise _refusal(understood, error.detail or str(error)) from None
+        unsaved, refusals = [], []
+        for name in names:  # one refusal must not keep another robot going
+            try:
+                unsaved.append(await self._me.tasks.stop(name))
+            except peis.Refused as error:
+                refusals.append(error.detail or str(error))
+        if refusals:
+            raise _refusal(understood, "; ".join(refusals + (["the rest is stopped"] if unsaved else [])))
         warning = next((f" That may not outlast a restart: {each}." for each in unsaved if each), "")
         return Reply("done", f"Understood: {understood}.{warning}", names[0])
 
     def _under_way(self, robot: str) -> list[str]:
         prefix = f"{self._me.name}-"
-        return [
-            name
-            for name, report in self._reports.items()
-            if report.made_at_run_time and report.state not in ("stopped", "done")
-            if (name == prefix + peis.escape(robot) if robot else name.startswith(prefix))
-        ]
+        own = {name for name, each in self._reports.items() if each.made_at_run_time and name.startswith(prefix)}
+        asked = own | set(self._errands.values())
+        if robot:
+            asked &= {prefix + peis.escape(robot), self._errands.get(robot)}
+        return [name for name, each in self._reports.items() if name in asked and each.state not in ("stopped", "done")]
 
     # Lamps
 

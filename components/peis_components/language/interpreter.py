@@ -46,6 +46,7 @@ class Interpreter(peis.Component):
             for name in dict.fromkeys([*self.robots, *self.people])
         }
         self._asked: dict[tuple[str, str], _Asked] = {}
+        self._errands: dict[str, str] = {}
         self._is_ready = asyncio.Event()
 
     async def run(self) -> None:
@@ -66,7 +67,7 @@ class Interpreter(peis.Component):
         except TimeoutError:
             raise peis.Refused("it is stopped") from None
         caller = peis.caller() or peis.Caller(self.name, None)
-        deputy = Deputy(self, caller, self._outlines, self.lamps)
+        deputy = Deputy(self, caller, self._outlines, self.lamps, self._errands)
         try:
             with peis.on_behalf_of(caller):
                 return await self._take(text, speaker, question, deputy)

@@ -210,6 +210,15 @@ async def test_it_has_the_speakers_rights_and_never_its_own(ecology, lab, door):
     assert (await ecology.me.get("ceiling/state")).value is False
     await say("guest", "go to the hall")
     await ecology.task("meet-guests", "running")
+    await say("guest", "stop")
+    await ecology.task("meet-guests", "stopped")
+    await say("guest", "go to the hall")
+    await ecology.me.call("words/say", "go to the red box")
+    await ecology.task("meet-guests", "stopped")
+    with pytest.raises(peis.Refused, match="words-vacuum"):
+        await say("guest", "go to the hall")
+    await ecology.task("meet-guests", "stopped")
+    await ecology.task("words-vacuum", "running")
 
 
 @in_memory
