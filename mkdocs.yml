@@ -143,3 +143,4 @@ nav:
           - reference/results/tools.md
           - reference/results/words.md
           - reference/results/signal-maps.md
+          - reference/results/intentions.md

@@ -1,6 +1,7 @@
 """Simulated people who walk through random flats, for scoring `Walk`."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -56,20 +57,44 @@ class Outcome(NamedTuple):
     is_false: bool  # a room was announced that they never entered
 
 
-def trial(seed, rate=5, noise=0.05, knows_doorways=True):
+def announcing(rooms, doorways):
+    walk = Walk(rooms, doorways)
+
+    def announce(time, place):
+        walk.add(time, place)
+        heading = walk.heading()
+        return heading.approached(2) if heading else ()
+
+    return announce
+
+
+def unaware_of_doorways(rooms, doorways):
+    return announcing(rooms, ())
+
+
+def by_nearness(rooms, doorways):
+    """The baseline: a sensor at each doorway announces both its rooms when someone is within 1.5 m."""
+    names = [name for name in rooms if name != "hall"]
+    return lambda time, place: [
+        room
+        for name, door in zip(names, doorways, strict=True)
+        if math.dist(place, door) < 1.5
+        for room in (name, "hall")
+    ]
+
+
+def trial(seed, method=announcing, rate=5, noise=0.05):
     random = np.random.default_rng(seed)
     rooms, doorways = flat(random)
     start, end = random.choice(list(rooms), 2, replace=False).tolist()
     end = start if seed % 3 == 0 else end
     times, places = walked(route(rooms, doorways, start, end, random), random)
     is_there = ((places >= np.min(rooms[end], axis=0)) & (places <= np.max(rooms[end], axis=0))).all(axis=1)
-    walk, announced = Walk(rooms, list(doorways.values()) if knows_doorways else ()), {}
+    announce, announced = method(rooms, list(doorways.values())), {}
     moments = random.uniform(0.5, 1.5, int(times[-1] * rate)).cumsum() / rate
     for time in moments[random.random(len(moments)) > 0.1]:
-        walk.add(time, random.normal([np.interp(time, times, each) for each in places.T], noise))
-        if heading := walk.heading():
-            for room in heading.approached(2):
-                announced.setdefault(room, time)
+        for room in announce(time, random.normal([np.interp(time, times, each) for each in places.T], noise)):
+            announced.setdefault(room, time)
     passed = {start} if start == end else {start, "hall", end}
     lead = times[is_there.argmax()] - announced.get(end, np.inf)
     return Outcome(None if start == end else lead, bool(announced.keys() - passed))

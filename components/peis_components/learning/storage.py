@@ -5,8 +5,6 @@ Format 1 is one learner on bare rows. Format 2 is an `AffordanceModel`, with eac
 
 import io
 import json
-import os
-import secrets
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from peis_components.files import write_whole
 from peis_components.learning.affordance import AffordanceLearner
 from peis_components.learning.clustering import Array
 from peis_components.learning.cross_modal import CrossModalLVQ
@@ -122,16 +121,7 @@ def loads(data: bytes) -> Any:
 
 def save(model: OnlineLearner | AffordanceModel, path: str | Path) -> None:
     """A crash leaves the old file or the new."""
-    data = dumps(model)
-    draft = Path(f"{path}.{secrets.token_hex(4)}")
-    try:
-        with draft.open("xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_whole(dumps(model), path)
 
 
 def load(path: str | Path) -> Any:

@@ -29,6 +29,15 @@ class _RoomPlan(Struct):
     rooms: list[_OutlinedRoom]
 
 
+def rooms_in(plans: peis.Inputs) -> dict[str, Outline]:
+    """Return the outline of each room. A misshapen plan counts for nothing."""
+    rooms: dict[str, Outline] = {}
+    for t in plans.latest.values():
+        with suppress(ValidationError):
+            rooms |= {room.name: room.outline for room in convert(t.value, _RoomPlan).rooms}
+    return rooms
+
+
 class ClosedAreas:
     """The rooms and named places in which a robot may not be, or not do its work."""
 
@@ -41,10 +50,8 @@ class ClosedAreas:
 
     @property
     def rooms(self) -> dict[str, Outline]:
-        """Those that were last known stay so, if the plan's owner is lost. A misshapen plan counts for nothing."""
-        for t in self._plans.latest.values():
-            with suppress(ValidationError):
-                self._rooms |= {room.name: room.outline for room in convert(t.value, _RoomPlan).rooms}
+        """Those that were last known stay so, if the plan's owner is lost."""
+        self._rooms |= rooms_in(self._plans)
         return self._rooms
 
     async def await_rooms(self, *wanted: str) -> None:

@@ -4,10 +4,10 @@ import asyncio
 import math
 from typing import Annotated, Any
 
-import numpy as np
 from msgspec import Meta
 
 import peis
+from peis_components.navigation.closed_areas import rooms_in
 from peis_components.people.intentions.walking import HORIZON, Heading, Walk
 
 _PERIOD = 0.1  # seconds between two predictions, however fast the tracker is
@@ -26,7 +26,7 @@ class Destination(peis.Component):
     lead: Annotated[float, Meta(gt=0, le=HORIZON)] = 2
 
     position = peis.Input("Position", of="<person>", max_age=3)
-    rooms = peis.Input("Rooms")
+    rooms = peis.Inputs("Rooms")
     destination = peis.Output("Destination", of="<person>")
     ways = peis.Output("Ways", of="<person>")
 
@@ -39,9 +39,11 @@ class Destination(peis.Component):
         self._told: dict[str, bool] = {}
         sources, due = None, -math.inf
         async for t in self.position:
-            if not (plan := self.rooms.latest):
+            outlines = rooms_in(self.rooms)
+            self.waiting_for = "" if outlines else "a plan in which each room has three or more corners"
+            if not outlines:
+                self._tell(None, t)
                 continue
-            outlines = {room["name"]: np.asarray(room["outline"]).tolist() for room in plan.value["rooms"]}
             if (t.address, outlines) != sources:  # another tracker has another clock
                 walk = await self._start(outlines)
                 sources = t.address, outlines

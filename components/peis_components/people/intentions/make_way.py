@@ -32,6 +32,7 @@ class MakeWay(peis.Component):
     clearance: Annotated[float, Meta(gt=0, le=2)] = 0.45
     linger: peis.Duration = 1
     priority: int = 10
+    places: dict[str, tuple[float, float]] = {}
 
     ways = peis.Inputs("Ways", max_age=3, wait=False)
     pose = peis.Input("Pose", of="<robot>", max_age=3)
@@ -40,7 +41,7 @@ class MakeWay(peis.Component):
     aside = peis.Output("MakingWay", of="<robot>")
 
     async def run(self) -> None:
-        self._areas = ClosedAreas(self.rooms, self.robot, "Going", {})
+        self._areas = ClosedAreas(self.rooms, self.robot, "Going", self.places)
         await self._areas.await_rooms()
         self.aside.put(False)
         async for _ in self.ways.changes():
