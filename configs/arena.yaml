@@ -16,8 +16,8 @@ components:
   rover-map:    {use: scan-navigability, device: rover, with: {robot: rover, radius: 0.16}}
   rover-goto:   {use: goto, device: rover, with: {robot: rover, speed: 0.5}}
 
-  objects:     {use: object-detector, device: mind, with: {period: 0}}
-  anchoring:   {use: anchoring, device: mind, with: {gate: 0.2, tolerances: {colour_noise: 5, size_noise: 0.2}}}
+  objects:     {use: object-detector, device: mind, with: {period: 0, range: 3.2}}
+  anchoring:   {use: anchoring, device: mind, with: {gate: 0.2, misses: 2, tolerances: {colour_noise: 5, size_noise: 0.2}}}
   experience:  {use: experience, device: mind, with: {acts: {Lifting: {rise: {above: 0.1}}}}}
   affordances: {use: "${PEIS_ARENA_MAP:-affordance-map}", device: mind, with: {robot: rover}}
   curiosity:   {use: curiosity, device: mind, with: {robot: rover, act: Lifting, behaviours: [lift]}}

@@ -29,7 +29,7 @@ def look(physics, place, side, anchors, time):
 
 def test_each_can_is_found_once_and_no_wall_is_and_a_can_that_is_taken_away_goes():
     physics = Physics(arena(np.random.default_rng(7), "vacuum", "shape", 3))
-    anchors = Anchors(gate=0.2, tolerances=Tolerances(colour_noise=5, size_noise=0.2))
+    anchors = Anchors(gate=0.2, misses=2, tolerances=Tolerances(colour_noise=5, size_noise=0.2))
     for number in range(6):
         physics.carry(f"new {number}", AWAY)
     look(physics, (1.7, 2.2), 288, anchors, 0)
@@ -40,7 +40,7 @@ def test_each_can_is_found_once_and_no_wall_is_and_a_can_that_is_taken_away_goes
         assert seen.size[2] == pytest.approx(can.size[2], rel=0.12)
         assert seen.colour == pytest.approx(can.colour, abs=12)
     physics.carry("old 0", AWAY)
-    for time in range(1, 6):
+    for time in (1, 2):
         look(physics, (1.7, 2.2), 288, anchors, time)
     assert len(anchors.anchors) == len(cans)
     assert all(math.dist(each.latest.place, cans["old 0"].place) > 0.2 for each in anchors.anchors)

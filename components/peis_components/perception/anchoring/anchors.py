@@ -23,7 +23,6 @@ _UNLIKE = 5  # standard errors, on average over a look, beyond which it is of an
 _UNPAIRED = 1e3
 _RECENT = 5  # looks that together can show that an object was swapped for a similar one
 _SWAPPED = 60  # the sum of their squared standard errors at which they do
-_MISSES = 5  # in a row. A detector that misses one look in ten does that once in 100,000.
 _PLACE_NOISE = 0.1  # metres by which two looks at one object may differ
 _EDGE = 0.03  # metres by which an outline may be off
 _AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place is in view if all this is
@@ -160,13 +159,19 @@ class Match:
 
 class Anchors:
     def __init__(
-        self, memory: float = 600, gate: float = 0.6, gone_after: float = 1, tolerances: Tolerances | None = None
+        self,
+        memory: float = 600,
+        gate: float = 0.6,
+        gone_after: float = 1,
+        tolerances: Tolerances | None = None,
+        misses: int = 5,
     ) -> None:
         self.anchors: list[Anchor] = []
         self.gone: deque[int] = deque(maxlen=100)  # the ids of the last that were seen to have gone
         self._memory = memory
         self._gate = gate  # metres that an object may move between two looks
         self._gone_after = gone_after
+        self._misses = misses  # in a row. A detector that misses one look in ten misses five once in 100,000.
         self._tolerances = tolerances or Tolerances()
         self._ids = itertools.count(1)
 
@@ -239,7 +244,7 @@ class Anchors:
                     anchor.absences.pop(observer, None)
                 continue
             absence = anchor.miss(observer, time)
-            if absence.misses >= _MISSES and time - absence.since >= self._gone_after:
+            if absence.misses >= self._misses and time - absence.since >= self._gone_after:
                 self._drop(anchor)
 
     def match(self, things: Mapping[str, Representation]) -> dict[Anchor, Match]:

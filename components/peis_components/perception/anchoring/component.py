@@ -25,13 +25,14 @@ class Anchoring(peis.Component):
     memory: Annotated[float, Meta(gt=0)] = 600
     gate: Annotated[float, Meta(gt=0)] = 0.6
     gone_after: Annotated[float, Meta(ge=0)] = 1
+    misses: Annotated[int, Meta(ge=1)] = 5
     tolerances: Tolerances = Tolerances()
 
     percepts = peis.Inputs("Percepts", at_least=0)
     anchors = peis.Output("Anchors")
 
     async def run(self) -> None:
-        anchors = Anchors(self.memory, self.gate, self.gone_after, self.tolerances)
+        anchors = Anchors(self.memory, self.gate, self.gone_after, self.tolerances, self.misses)
         now = asyncio.get_running_loop().time
         self._complained: set[str] = set()
         self._looks: Counter[str] = Counter()  # by observer
