@@ -142,15 +142,18 @@ def main():
     def run(method, tools, **how):
         return [[o for tool in tools for o in sixteen(*each, method, tool, **how)] for each in tables.items()]
 
+    whole = {}
     for method in METHODS:
-        solved = report(method, run(method, TOOLS)).reshape(-1, len(TOOLS), len(GOALS), len(STARTS))
+        whole[method] = report(method, run(method, TOOLS))
+        solved = whole[method].reshape(-1, len(TOOLS), len(GOALS), len(STARTS))
         for tool, counts in zip(TOOLS, solved.sum(axis=3).mean(axis=0), strict=True):
             print(f"  {tool:8}", *(f"{goal} {count:.1f}" for goal, count in zip(GOALS, counts, strict=True)))
-    for method in METHODS:
-        report(f"{method}, broken T-hook", run(method, ["T-hook"], is_broken=True))
+    broken = {each: report(f"{each}, broken T-hook", run(each, ["T-hook"], is_broken=True)) for each in METHODS}
     report("look-ahead, broken T-hook, not adapting", run("look-ahead", ["T-hook"], is_broken=True, adapts=False))
     report("look-ahead, any tool, the stick in hand", run("look-ahead", ["stick"], may_change=True))
     print(f"{time.process_time():.0f} s of processor time")
+    if whole["look-ahead"].mean() < 74 / 80 or broken["look-ahead"].mean() < 15 / 16:
+        raise SystemExit("looking ahead has missed a target")
 
 
 if __name__ == "__main__":
