@@ -1,18 +1,18 @@
 """Function from shape: on the public meshes, on generated shapes, and on one noisy depth view of each.
 
-python benchmarks/shapes.py [public] [generated] [--views N] [--each N] [--seed N]
+python benchmarks/shapes.py [public] [generated] [kinect] [--views N] [--each N] [--seed N]
 """
 
 import argparse
 import csv
 import math
-import os
 import time
-from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import furniture
 import numpy as np
+from clutter import DATA
 from peis_components.perception import FunctionRecogniser
 
 # A mesh is what its maker called it: the last of these words in its name, up to any "with".
@@ -120,19 +120,24 @@ def report(title, results, kinds=SCORED):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["public", "generated"])
-    parser.add_argument("--views", type=int, default=3, help="of each public mesh; a generated shape gets one")
-    parser.add_argument("--each", type=int, default=20, help="shapes from each generator")
+    parser.add_argument("sets", nargs="*", default=["public", "generated", "kinect"])
+    parser.add_argument("--views", type=int, default=2, help="of each public mesh; a generated shape gets one")
+    parser.add_argument("--each", type=int, default=12, help="shapes from each generator")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     random, recogniser = np.random.default_rng(given.seed), FunctionRecogniser()
     if "public" in given.sets:
-        shapes = list(public(Path(os.environ.get("PEIS_DATA", "../shared/data")) / "meshes"))
+        shapes = list(public(DATA.parent / "meshes"))
         aside = {each.name for each in shapes[2::3]}
         for title, assess, times in (("Meshes", whole, 1), ("Views", viewed, given.views)):
             if results := [assess(each, random, recogniser) for each in shapes for _ in range(times)]:
                 report(title, results)
                 report(f"{title} that were set aside", [each for each in results if each.shape.name in aside])
+    if "kinect" in given.sets:
+        print("\nReal table scenes")
+        for path in sorted(DATA.glob("*-depth.png")):
+            things = recogniser.in_view(cv2.imread(str(path), cv2.IMREAD_UNCHANGED) / 1000, furniture.CAMERA)
+            print(f"  {path.name}: {len(things)} things, {[each.category for each in things if each.category]}")
     if "generated" in given.sets:
         shapes, kinds = list(generated(given.each, random)), (*SCORED, "stool", "bed", "shelf")
         report("Generated meshes", [whole(each, random, recogniser) for each in shapes], kinds)

@@ -15,6 +15,7 @@ _LANES = np.linspace(-0.14, 0.14, 7)  # metres from the spine
 _STEP = 0.12  # metres above the seat from which something is a back
 _KNEES = 0.2  # metres below the seat from which the legs hang free
 _SHOULDERS = 0.9  # metres above the seat; anything higher is a roof
+_HOOD = 0.6  # metres above the seat, from which the body fits under an overhang
 _SKEW = 20  # degrees by which one shoulder may touch before the other
 _INSET = 0.2  # metres from the edge; what is farther in stands on the surface, as a vase does
 _BEHIND = 0.6  # metres behind the seat's edge, to which a back may recline
@@ -23,6 +24,8 @@ _BEHIND = 0.6  # metres behind the seat's edge, to which a back may recline
 def backs(space: Space, seat: Surface) -> list[Part]:
     """Return the backs of the middle spot first, and of each spot the likeliest first."""
     relief = space.heights[..., : space.layer(seat.level + _SHOULDERS)].max(axis=2) - seat.level
+    is_free = ~space.solid[..., space.layer(seat.level + _STEP / 2) : space.layer(seat.level + _HOOD)].any(axis=2)
+    relief[seat.mask & is_free] = 0
     relief = ndimage.maximum_filter(relief, 3)  # so that no lane slips through a thin panel
     relief = np.where(seat.mask, np.maximum(relief, 0), relief)  # nor between two slats
     if relief.max() < _STEP:

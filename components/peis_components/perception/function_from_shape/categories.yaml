@@ -27,7 +27,7 @@ chair:  # any seat with a back
       obstacle: {max: 0.26}
       either:
         sitting: {depth: {min: 0.22, max: 1.05}}
-        with the legs up: {depth: {max: 1.9}, height: {min: 0.25}, lean: {min: 12}, room: {max: 0.8}}
+        with the legs up: {depth: {max: 1.9}, height: {min: 0.25}, lean: {min: 10}, room: {max: 0.8}}
 
 sofa:
   kind_of: chair
@@ -74,12 +74,17 @@ table:
           underneath: {min: 0.15}
           legroom: {min: 0.42}
           enclosure: {max: 0.18}
+        under a cloth:  # broader than a cupboard is deep
+          height: {min: 0.68, max: 0.95}
+          breadth: {min: 0.72}
+          enclosure: {max: 0.18}
         beside a seat or a bed:
           height: {min: 0.18, max: 0.72}
           extent: {max: 1.82}
           area: {min: 0.12}
           breadth: {min: 0.28, max: 1.4}
           enclosure: {max: 0.18}
+          either: {short: {length: {max: 0.9}}, broader than a bench: {breadth: {min: 0.4}}}
 
 stool:
   act: Sitting
@@ -121,5 +126,12 @@ container:
       enclosure: {min: 0.7}
       stability: {min: 1}
       either:
-        open: {opening: {min: 0.012}, aspect: {min: 0.1}, share: {min: 0.06}}
+        open:
+          opening: {min: 0.012}
+          aspect: {min: 0.1}
+          share: {min: 0.06}
+          either:  # unlike a cushion with a tear in it
+            wide: {mouth: {min: 0.4}}
+            round: {roundness: {min: 0.7}}
+            a flask: {share: {min: 0.25}, volume: {max: 15}}
         a jug with a lid: {handle: {min: 0.012}, roundness: {min: 0.75}, share: {min: 0.3}, depth: {max: 0.35}}

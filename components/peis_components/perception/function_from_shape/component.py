@@ -100,8 +100,9 @@ class FunctionDetector(FunctionPredictor):
                 "front": found.front,
             }
             things.append(thing | {"category": found.category, "whole": found.is_whole, "failed": _failures(found)})
-            if found.category and found.is_whole:  # the corner of a bed looks like a table
-                seen.append(thing | {"shape": found.category, "colour": _colour(found.points, colour, frame)})
+            if found.is_certain:
+                tint = _colour(found.points, colour, frame)
+                seen.append(thing | {"shape": found.category, "colour": tint, "partial": not found.is_whole})
         time = frame.get("time")
         return {"things": things, "time": time}, {"seen": seen, "view": scene.bare_floor(), "time": time}
 

@@ -14,7 +14,7 @@ _LEAST_FLOOR = 0.05  # of the pixels
 _WALLS, _TRIALS = 6, 200
 _SHORTEST = 0.5  # metres of a wall at the image's edge
 _THICK = 0.025  # metres, besides the noise
-_UPRIGHT = 0.12  # metres between the quartiles of a wall's heights
+_UPRIGHT = 0.05  # metres between the quartiles of a wall's heights
 
 
 def on_support(depth: Array, camera: Array) -> Array:

@@ -78,6 +78,7 @@ def _hollow(space: Space, water: Array, under_sky: Array, handle: float) -> Part
     measurements = {
         "depth": depth,
         "opening": opening,
+        "mouth": min(1.0, len(mouth) / len(widest)),
         "volume": 1000 * len(voxels) * pitch**3,
         "share": min(1.0, len(voxels) / bulk) if bulk else 0,
         "aspect": depth / max(opening, pitch),

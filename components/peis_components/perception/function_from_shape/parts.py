@@ -25,6 +25,7 @@ PRIMITIVES = {
     "hollow": {
         "depth": "m",
         "opening": "m",
+        "mouth": "",
         "volume": "litres",
         "share": "",
         "aspect": "times its opening",

@@ -15,6 +15,7 @@ from peis_components.perception.function_from_shape.scene import Scene
 from peis_components.perception.function_from_shape.space import Space
 from peis_components.perception.function_from_shape.verdicts import Segmented, Verdict
 
+_NEAR = -0.1, 0.22  # metres above a surface, between which a thing must be in the image
 _CONVINCING = 0.75  # a measure that needs no other segmentation
 
 
@@ -27,7 +28,7 @@ class Assessment:
     size: tuple[float, float, float]  # along its heading, across it, and up
     heading: float
     points: Array = field(repr=False)  # on its surface
-    is_whole: bool = True  # False if it runs out of the image
+    cut: Array = field(default_factory=lambda: np.zeros(0), repr=False)  # heights at which it runs out of the image
     mask: Array | None = field(default=None, repr=False)  # its pixels
 
     def __getitem__(self, category: str) -> Verdict:
@@ -44,6 +45,22 @@ class Assessment:
         parents = {each.category.kind_of for each in served}
         named = [each for each in served if each.category.name not in parents]
         return max(named, key=lambda each: each.measure).category.name if named else None
+
+    @property
+    def is_whole(self) -> bool:
+        return not len(self.cut)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether enough is in the image to go by its category. Legs may be cut off, or the top of a back.
+
+        But the corner of a bed looks like a table, and so does a seat whose back is out of the image.
+        """
+        if not self.category:
+            return False
+        [part, *_], *_ = self[self.category].parts.values()
+        rise = self.cut - part.spot[2]
+        return not ((rise > _NEAR[0]) & (rise < _NEAR[1])).any()
 
     @property
     def front(self) -> float | None:
@@ -79,7 +96,7 @@ class FunctionRecogniser:
 
     def in_scene(self, scene: Scene) -> list[Assessment]:
         return [
-            replace(self._assess(Space(seen.triangles, seen.viewing)), is_whole=seen.is_whole, mask=seen.mask)
+            replace(self._assess(Space(seen.triangles, seen.viewing)), cut=seen.cut, mask=seen.mask)
             for seen in scene.things()
         ]
 

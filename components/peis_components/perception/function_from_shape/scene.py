@@ -38,7 +38,7 @@ class Seen:
     triangles: Array
     viewing: Viewing
     mask: Array
-    is_whole: bool
+    cut: Array  # the heights at which it runs out of the image
 
 
 class Scene:
@@ -72,7 +72,7 @@ class Scene:
             inside = [each for each in pieces if (each & heap).sum() > each.sum() / 2]
             is_low = np.percentile(points[heap, 2], 98) < _LOW
             if is_low and len(inside) > 1 and sum(each.sum() for each in inside) > 0.6 * heap.sum():
-                found += [(each, min(0.0, self._footing(each) or 0)) for each in inside]
+                found += [(each, self._footing(each) or float(points[each, 2].min())) for each in inside]
             else:
                 found.append((heap, 0))
                 found += self._on_top(heap, inside)
@@ -155,11 +155,11 @@ class Scene:
             return None
         depth = float(np.median(self._depth[mask]))
         viewing = Viewing(foot, self._noise * depth**2, float(depth / self._focal), self._is_empty)
-        rim = cv2.dilate(mask.astype(np.uint8), np.ones((5, 5), np.uint8))
-        is_whole = not (rim[[0, -1]].any() or rim[:, [0, -1]].any())
+        at_the_edge = mask.copy()
+        at_the_edge[3:-3, 3:-3] = False
         rows, columns = self._full.shape
         pixels = mask.repeat(self._step, 0).repeat(self._step, 1)[:rows, :columns]
-        return Seen(self._points.reshape(-1, 3)[corners], viewing, pixels, is_whole)
+        return Seen(self._points.reshape(-1, 3)[corners], viewing, pixels, self._points[at_the_edge, 2])
 
     def _is_empty(self, points: Array) -> Array:
         rows, columns, is_inside = project(points, self._projection, self._depth.shape)

@@ -13,7 +13,7 @@ from peis_components.perception.function_from_shape.mesh import centre_of_mass, 
 _VOXELS = 96  # along the longest side
 _FINEST = 0.001  # metres
 _MARGIN = 4  # empty voxels beside and above the thing
-_CONTACT = 0.04  # the share of its height within which a thing touches the ground, as feet are seldom level
+_CONTACT = 5  # layers in which a thing touches the ground, as neither its feet nor a scan are ever quite level
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Space:
         """
         if self.viewing:
             return None
-        feet = np.argwhere(self.solid[..., : self.layer(_CONTACT * self.size[2]) + 1].any(axis=2))
+        feet = np.argwhere(self.solid[..., :_CONTACT].any(axis=2))
         base = cv2.convexHull(feet.astype(np.float32) + 0.5)
         weights = self.mass / self.pitch, load + 0.5
         return min(math.degrees(math.atan2(cv2.pointPolygonTest(base, (x, y), True), z)) for x, y, z in weights)

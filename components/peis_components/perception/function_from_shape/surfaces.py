@@ -83,6 +83,7 @@ def _surface(space: Space, mask: Array, clear: Array, treads: Array, clearances:
     spots = _spots(ndimage.distance_transform_edt(mask & clear), pitch)
     spot = np.append(spots[0], level / pitch - 0.5)
     enclosure, front = _fence(space, mask, level, clearance)
+    is_flat = errors < _FLAT + (space.viewing.noise if space.viewing else 0)
     area = float(mask.sum()) * pitch**2
     measurements = {
         "height": level,
@@ -92,7 +93,7 @@ def _surface(space: Space, mask: Array, clear: Array, treads: Array, clearances:
         "share": min(1.0, area / space.footprint),
         "extent": float(space.size[:2].max()),
         "tilt": tilt,
-        "flatness": float(np.mean(errors < _FLAT + (space.viewing.noise if space.viewing else 0))),
+        "flatness": float(is_flat.mean() * clear[mask].mean()),
         "clearance": clearance,
         "underneath": float(space.open[mask, : max(1, space.layer(level))].mean()),
         "legroom": _legroom(space.solid[mask, : max(1, space.layer(level))]) * pitch,
