@@ -72,3 +72,5 @@ async def test_a_thing_with_a_mesh_is_forecast_with_no_camera(ecology):
 async def test_a_category_with_an_unknown_act_is_refused(ecology):
     with pytest.raises(peis.Error, match="Sitting"):
         await ecology.add("shapes", FunctionPredictor(categories={"perch": {"kind_of": "stool", "act": "Siting"}}))
+    with pytest.raises(peis.Error, match="must descend from Act"):
+        await ecology.add("other", FunctionPredictor(categories={"perch": {"kind_of": "stool", "act": "Light"}}))

@@ -1,6 +1,7 @@
 import math
 import re
 
+import cv2
 import furniture
 import numpy as np
 import pytest
@@ -152,6 +153,7 @@ def test_a_wrong_mesh_is_refused_and_an_odd_one_is_not():
         ((vertices * 1000, faces), "in metres"),
         ((vertices, faces + 1), "which count from 0"),
         ((vertices[:, :2], faces), "rows of x, y and z"),
+        ((vertices, np.random.default_rng(0).integers(len(vertices), size=(50_000, 3))), "far more area"),
         ((vertices, faces[:0]), "no face with an area"),
     ]:
         with pytest.raises(ValueError, match=error):
@@ -159,6 +161,12 @@ def test_a_wrong_mesh_is_refused_and_an_odd_one_is_not():
     strays = np.vstack([vertices, [(900, 0, -50), (np.nan, 0, 0)]])
     assert functions(strays.tolist(), [*faces.tolist(), (0, 0, 0), (0, 1, len(strays) - 1)])["chair"] == 1
     assert RECOGNISER.of_mesh([(0, 0, 0), (1, 0, 0), (0, 0, 1)], [(0, 1, 2)], turn=True).category is None
+
+
+def test_of_a_heap_of_real_things_only_the_bowl_is_a_container():
+    depth = cv2.imread(str(data_file("rgbd/test60-depth.png")), cv2.IMREAD_UNCHANGED) / 1000
+    [bowl] = [each for each in RECOGNISER.in_view(depth, furniture.CAMERA) if each.category]
+    assert bowl.category == "container" and bowl.mask[160, 205]
 
 
 def test_one_noisy_view_shows_a_chair_at_a_wall_and_a_bowl_on_a_table():

@@ -130,8 +130,8 @@ container:
           opening: {min: 0.012}
           aspect: {min: 0.1}
           share: {min: 0.06}
-          either:  # unlike a cushion with a tear in it
-            wide: {mouth: {min: 0.4}}
-            round: {roundness: {min: 0.7}}
-            a flask: {share: {min: 0.25}, volume: {max: 15}}
+          either:  # unlike a cushion with a tear in it, or a tubular leg
+            wide: {mouth: {min: 0.4}, aspect: {max: 8}}
+            round: {roundness: {min: 0.7}, aspect: {max: 8}}
+            a flask: {share: {min: 0.18}, volume: {max: 15}}
         a jug with a lid: {handle: {min: 0.012}, roundness: {min: 0.75}, share: {min: 0.3}, depth: {max: 0.35}}

@@ -32,6 +32,8 @@ class FunctionPredictor(Predictor):
         for name, category in self._recogniser.categories.items():
             if category.act:
                 self.ontology.check(category.act)
+                if not self.ontology.is_a(category.act, "Act"):
+                    raise peis.Invalid(f'category "{name}": its act must descend from Act, and {category.act} does not')
                 self._acts.setdefault(category.act, []).append(name)
 
     def foresee(self, thing: Channels, question: Question) -> list[Forecast]:

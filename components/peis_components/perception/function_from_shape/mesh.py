@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 from peis_components.perception.cloud import Array
 
 LARGEST = 20.0  # metres
-MOST_FACES = 5_000_000
+MOST_FACES = 2_000_000
+_MOST_AREA = 1000  # times the square of its size
 _BATCH = 500_000  # points
 _POSES = 8
 
@@ -37,6 +38,8 @@ def triangles_of(vertices: ArrayLike, faces: ArrayLike) -> Array:
     size = np.ptp(triangles, axis=(0, 1)).max()
     if size > LARGEST:
         raise ValueError(f"the mesh is {size:g} across, and the limit is {LARGEST:g} m. Are its vertices in metres?")
+    if areas(triangles).sum() > _MOST_AREA * size**2:
+        raise ValueError("the mesh has far more area than a thing of its size can. Do its faces match its vertices?")
     return np.asarray(triangles)
 
 
