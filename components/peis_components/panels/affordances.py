@@ -66,6 +66,8 @@ def _details(thing: dict[str, Any]) -> dict[str, str]:
         if triple and not triple["cue"] and triple.get("why"):
             chance = "" if triple["probability"] is None else f", {triple['probability']:.0%}"
             details[f"Why {name}"] = triple["why"] + chance
+        elif act.get("why"):
+            details[f"Why not {name}"] = act["why"]
         elif triple:
             rule = _rule(triple)
             chance = "" if triple["probability"] is None else f", {rule.label}"

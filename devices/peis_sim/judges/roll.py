@@ -1,5 +1,6 @@
 """Judges `peis demo roll`."""
 
+import peis
 from peis_sim.judges.harness import PATIENCE, Facts, Trial, judge
 
 
@@ -11,12 +12,18 @@ async def roll(trial: Trial) -> Facts:
     trial.say(f"it has learned from {lessons} pushes. The arm on the table now rests.")
     on_the_table = await trial.me.call("table/truth")
 
-    report = await trial.run("cross")
+    turned_down = [0]  # how many things its map rules out, at each moment
+
+    def note(t: peis.Tuple) -> None:
+        things = t.value["things"] if t.is_state else []
+        turned_down.append(sum(each["acts"].get("Rolling", {}).get("state") == "lacks" for each in things))
+
+    async with trial.watching("affordances/map", note):
+        report = await trial.run("cross")
     truth = await trial.truth_at_rest()
     pushes = [each for each in truth["events"] if each["what"] == "push"]
     needless = [each["thing"] for each in pushes if each["behaviour"] != "rolls"]
-    mapped = (await trial.me.call("affordances/survey"))["things"]
-    passed_over = sum(each["acts"].get("Rolling", {}).get("state") == "lacks" for each in mapped)
+    passed_over = max(turned_down)
     familiar = {each["thing"] for each in pushes} & {each["thing"] for each in on_the_table}
     since = (await trial.me.call("table/truth"))[len(on_the_table) + 1 :]  # one push may have been under way
 
