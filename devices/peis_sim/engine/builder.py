@@ -5,7 +5,7 @@ from typing import Any
 
 import mujoco
 
-from peis_sim.engine.scene import Colour, Fixture, Robot, Scene, Thing
+from peis_sim.engine.scene import Colour, Fixture, Part, Robot, Scene, Thing
 
 WHEEL = 0.035  # the radius of every robot's wheels
 PUSHER = "pusher"
@@ -85,9 +85,18 @@ def _add_thing(spec: Any, name: str, thing: Thing) -> None:
         "priority": _GRIPS,
         "group": MOVING,
     }
-    body.add_geom(mass=thing.weight or 1, **forms[thing.form], **surface)
+    shapes = [_shape(part, -z) for part in thing.parts] or [forms[thing.form]]
+    for shape in shapes:
+        body.add_geom(mass=(thing.weight or 1) / len(shapes), **shape, **surface)
     if thing.dome:
         body.add_geom(type=_GEOM.mjGEOM_ELLIPSOID, size=[x, x, thing.dome], pos=[0, 0, z - thing.dome], **surface)
+
+
+def _shape(part: Part, floor: float) -> dict[str, Any]:
+    x, y, z = (each / 2 for each in part.size)
+    middle = [part.base[0] - z * math.sin(part.lean), part.base[1], floor + part.base[2] + z * math.cos(part.lean)]
+    kind, size = (_GEOM.mjGEOM_CYLINDER, [x, z, 0]) if part.is_round else (_GEOM.mjGEOM_BOX, [x, y, z])
+    return {"type": kind, "size": size, "pos": middle, "euler": [0, -part.lean, 0]}
 
 
 def _add_robot(spec: Any, name: str, robot: Robot) -> None:

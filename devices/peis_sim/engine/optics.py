@@ -6,11 +6,12 @@ import math
 import numpy as np
 from peis_components.localisation.pose import Pose
 
-from peis_sim.engine.builder import MOVING, STILL
+from peis_sim.engine.builder import FLOOR, MOVING, STILL
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import Array, Corners
 
 _CEILING = 2.45
+_NOD = math.radians(28)
 _SUN = np.array([-0.3, -0.5, 0.81])
 SIGNS = np.array(list(itertools.product((-1, 1), repeat=3))).T  # of a box's corners
 
@@ -19,11 +20,13 @@ _WHOLE = slice(None), slice(None)
 
 
 class Lens:
-    """It looks down on the floor, with x to the right. Its focal length is in pixels."""
+    """It is held level, and looks aslant or else straight down with x to the right. Its focal length is in pixels."""
 
     def __init__(self, position: list[float], target: list[float], focal: float, width: int, height: int) -> None:
         self.position = np.array(position)
-        ahead, right = (target - self.position) / math.dist(target, position), np.array([1.0, 0, 0])
+        ahead = (target - self.position) / math.dist(target, position)
+        right = np.array([ahead[1], -ahead[0], 0] if ahead[:2].any() else [1.0, 0, 0])
+        right /= np.linalg.norm(right)
         intrinsics = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
         to_pixels = intrinsics @ np.array([right, np.cross(ahead, right), ahead])
         self.projection = to_pixels @ np.column_stack([np.eye(3), -self.position])
@@ -42,6 +45,19 @@ def ceiling_lens(room: Corners) -> Lens:
 def close_lens(x: float, y: float, behind: float) -> Lens:
     """It looks at one thing from 0.6 m above."""
     return Lens([x, y - behind, 0.6], [x, y, 0], 190, 96, 96)
+
+
+def from_head(physics: Physics, robot: str, width: int) -> dict[str, Array]:
+    """Return depth and colour from the top of a robot. It looks ahead and down, and is 90 degrees wide."""
+    x, y, heading = physics.pose(robot)
+    eye = [x, y, physics.scene.robots[robot].height]
+    target = np.add(eye, [math.cos(heading), math.sin(heading), -math.tan(_NOD)]).tolist()
+    lens = Lens(eye, target, width / 2, width, width * 3 // 4)
+    geoms, along, _ = physics.cast(lens.position, lens.rays.reshape(-1, 3), (STILL, MOVING, FLOOR), robot)
+    colours = np.rint(physics.model.geom_rgba[:, :3] * 255).astype(np.uint8)
+    colours[0] = physics.scene.floor
+    depth = np.where(geoms < 0, np.nan, along).astype(np.float32).reshape(-1, width)
+    return {"depth": depth, "pixels": colours[geoms].reshape(-1, width, 3), "projection": lens.projection}
 
 
 def as_believed(projection: Array, error: Pose | None) -> Array:

@@ -37,6 +37,16 @@ def wall(x0: float, y0: float, x1: float, y1: float) -> Fixture:
 
 
 @dataclass(frozen=True)
+class Part:
+    """A board, a leg or a cushion. `base` is the middle of its underside, from that of its thing, which faces x."""
+
+    size: tuple[float, float, float]
+    base: tuple[float, float, float] = (0, 0, 0)
+    lean: float = 0  # backwards, about its base
+    is_round: bool = False  # an upright cylinder
+
+
+@dataclass(frozen=True)
 class Thing:
     """What a robot may see, push, open or lift."""
 
@@ -54,6 +64,7 @@ class Thing:
     is_door: bool = False  # it slides out of the way when it opens; anything else that opens stays put
     says_where: bool = False
     foods: tuple[str, ...] = ()  # that it holds, of which the first has gone off
+    parts: tuple[Part, ...] = ()  # that it is made of, in place of its form
 
     @property
     def looks(self) -> dict[str, Any]:
