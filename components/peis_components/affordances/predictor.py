@@ -137,6 +137,12 @@ class Predictors:
         return answer
 
 
+def from_afar(anchor: Mapping[str, Any]) -> Channels:
+    """Return the features of an anchor."""
+    features = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
+    return features | {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
+
+
 def by_triples(repository: Repository, body: str, thing: Channels) -> list[Forecast]:
     """Return what a body's triples say, whether they were mined or written."""
     spaces = defaultdict(list)

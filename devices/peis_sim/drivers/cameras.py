@@ -1,4 +1,4 @@
-"""Simulated cameras: on a room's ceiling, on a robot's mast, and over the table."""
+"""Simulated cameras: on a room's ceiling, on a robot's mast or head, and over the table."""
 
 import asyncio
 import math
@@ -36,6 +36,7 @@ class MastCamera(RobotDriver):
 
     side: Annotated[int, Meta(ge=64, le=640)] = 256
     rate: Annotated[float, Meta(ge=0.5, le=10)] = 2
+    wire: ClassVar[str] = "look_from_mast"
 
     depth = peis.Output("DepthFrame", of="<robot>")
     colour = peis.Output("CameraFrame", of="<robot>")
@@ -47,10 +48,16 @@ class MastCamera(RobotDriver):
             if now() < due_at and signals["time"] < last_time + _LONGEST_GAP:
                 continue
             due_at, last_time = now() + 1 / self.rate, signals["time"]
-            frame = await self.me.call(f"{self.world}/look_from_mast", {"robot": self.robot, "side": self.side})
+            frame = await self.me.call(f"{self.world}/{self.wire}", {"robot": self.robot, "side": self.side})
             self.depth.put(noisy(frame, self.random, _SCATTER * frame["depth"] ** 2))
             del frame["depth"]
             self.colour.put(noisy(frame, self.random))
+
+
+class HeadCamera(MastCamera):
+    """It looks ahead from the top of a tall robot. `side` is the width of its images."""
+
+    wire = "look_ahead"
 
 
 class _TableCamera(Driver):

@@ -107,6 +107,7 @@ class Story:
     sits_at: float | None = None  # the resident, on the sofa
     quiet_at: float | None = None  # the clock strikes 22
     bag_holds: float | None = None  # metres of driving
+    phrase: int = 0  # which of the resident's ways to name a thing
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from peis_sim.engine import ranging
 from peis_sim.engine.chassis import Chassis
 from peis_sim.engine.lockstep import LockStep
 from peis_sim.engine.mast import from_mast
-from peis_sim.engine.optics import Viewpoint, as_believed, ceiling_lens
+from peis_sim.engine.optics import Viewpoint, as_believed, ceiling_lens, from_head
 from peis_sim.engine.past import KEPT, Past
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import Array, Scene
@@ -174,6 +174,7 @@ class World(LockStep):
         return {
             "time": self.time,
             "robots": list(self.scene.robots),
+            "bodies": [(*self.physics.place(name), robot.radius) for name, robot in self.scene.robots.items()],
             "exposures": {room: camera.newest for room, camera in self._cameras.items()},
             "hour": 12.0 if story.quiet_at is None else 22 + (self._story_time - story.quiet_at) / 3600,
             "sofa": story.sits_at is not None and self._story_time > story.sits_at,
@@ -208,8 +209,16 @@ class World(LockStep):
     @peis.action
     async def look_from_mast(self, robot: str, side: Annotated[int, Meta(ge=1, le=640)]) -> dict[str, Any]:
         """Return the newest picture from a robot's mast. Its projection is as wrong as the robot is about its pose."""
+        return self._picture(from_mast, robot, side)
+
+    @peis.action
+    async def look_ahead(self, robot: str, side: Annotated[int, Meta(ge=4, le=640)]) -> dict[str, Any]:
+        """Return the newest picture from a robot's head, with a projection as for its mast."""
+        return self._picture(from_head, robot, side)
+
+    def _picture(self, camera: Callable[[Physics, str, int], dict[str, Array]], robot: str, side: int) -> dict[str, Any]:
         time = self._sensors[one_of(robot, self.scene.robots, "robot")]["detector"].newest or 0
-        frame = from_mast(self._past.at(time), robot, side)
+        frame = camera(self._past.at(time), robot, side)
         return frame | {"projection": as_believed(frame["projection"], self.errors.get(robot)), "time": time}
 
     @peis.action

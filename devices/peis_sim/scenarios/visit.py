@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
-from peis_sim.engine.scene import Colour, Robot, Scene, Thing, wall
+from peis_sim.engine.scene import Colour, Robot, Scene, Story, Thing, wall
 from peis_sim.engine.world import World
 from peis_sim.scenarios import furniture
 
 LIVING_DOORWAY, KITCHEN_DOORWAY = (4.65, 2.6), (8.0, 3.95)
+BOXES = "south box", "north box"
 _ROOMS = {"living": (0, 0, 4.6, 5.2), "hall": (4.7, 1.3, 11, 3.9), "kitchen": (4.7, 4, 11, 6.5)}
 _WALLS = [
     *(wall(-0.1, y, 4.7, y + 0.1) for y in (-0.1, 5.2)),
@@ -31,7 +32,7 @@ def _colour(random: np.random.Generator) -> Colour:
     return red, green, blue
 
 
-def visit(random: np.random.Generator) -> Scene:
+def visit(random: np.random.Generator, seed: int) -> Scene:
     """Of five pieces, one is a seat. On each side of the table stands a box, and the two are alike."""
     seat = str(random.choice(list(furniture.SEATS)))
     first, *others = random.permutation(list(furniture.NO_SEATS)).tolist()
@@ -45,14 +46,14 @@ def visit(random: np.random.Generator) -> Scene:
     x, y = (_TABLE + random.uniform(-0.08, 0.08, 2)).tolist()
     things["table"] = furniture.placed(furniture.table(random), _colour(random), (x, y), random.normal(0, 0.05))
     length, breadth, height = random.uniform((0.24, 0.26, 0.15), (0.3, 0.34, 0.19)).tolist()
-    for name, side in ("south box", -1), ("north box", 1):
+    for name, side in zip(BOXES, (-1, 1), strict=True):
         place = x + random.uniform(0, 0.2), y + side * random.uniform(1.0, 1.1)
         weight = random.uniform(0.5, 2)
         things[name] = Thing((length, breadth, height), _CARD, place, random.normal(0, 0.06), weight=weight)
     rover = Robot((5.4, 2.6, math.pi), radius=0.2, height=1.2, force=40)
-    return Scene(dict(_ROOMS), _WALLS, [LIVING_DOORWAY, KITCHEN_DOORWAY], things, {"rover": rover})
+    return Scene(dict(_ROOMS), _WALLS, [LIVING_DOORWAY, KITCHEN_DOORWAY], things, {"rover": rover}, Story(phrase=seed))
 
 
 class VisitWorld(World):
     def lay_out(self, random: np.random.Generator) -> Scene:
-        return visit(random)
+        return visit(random, self.seed)
