@@ -15,7 +15,7 @@ components:
 
   functions: {use: function-detector, device: sight, with: {period: 2}}
   objects:   {use: object-detector, device: sight, with: {period: 0}}
-  anchoring: {use: anchoring, device: sight, with: {gate: 1, memory: 86400, tolerances: {colour_noise: 5, size_noise: 0.1}}}
+  anchoring: {use: anchoring, device: sight, with: {gate: 1.3, misses: 3, memory: 86400, tolerances: {colour_noise: 5, size_noise: 0.1}}}
 
   rover-senses: {use: sim-senses, device: rover, with: {robot: rover, seed: *seed, detector: false}}
   rover-camera: {use: sim-head-camera, device: rover, with: {robot: rover, seed: *seed, side: 320, rate: 0.5}}

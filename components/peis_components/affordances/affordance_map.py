@@ -13,7 +13,7 @@ from msgspec import Meta
 
 import peis
 from peis_components.affordances.episodes import Channels
-from peis_components.affordances.predictor import Forecast, Predictors, Question, best, by_limits
+from peis_components.affordances.predictor import Forecast, Predictors, Question, best, by_limits, from_afar
 from peis_components.home.rooms import room_at
 from peis_components.people.relations import actors
 
@@ -119,8 +119,7 @@ class AffordanceMap(peis.Component):
             room = room_at(plan.value, anchor["place"])
             if not room or (note and note.is_gone):
                 continue
-            afar = dict(zip(("red", "green", "blue"), anchor["colour"], strict=True))
-            afar |= {"width": max(anchor["size"][:2]), "height": anchor["size"][2]}
+            afar = from_afar(anchor)
             things.append({"place": anchor["place"], "room": room, "afar": afar, "close": note and note.features})
             notes.append(note)
             uses.append({"serves": anchor["serves"]} if anchor.get("serves") else {})

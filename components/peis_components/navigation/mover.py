@@ -19,6 +19,8 @@ from peis_components.navigation.senses import Senses
 _SAME = 0.3  # metres from a given place within which a thing is the one that was meant
 _MOVED = 0.25
 _LOOK = 5.0  # seconds in which anchoring must show that the thing has moved
+_LOOKS = 6  # that its observers are given for that
+_SLOWEST = 20.0  # real seconds that it waits for those
 
 
 class Mover(peis.Component):
@@ -58,12 +60,23 @@ class Mover(peis.Component):
             if self._has_moved(thing):
                 raise peis.Error("the thing was moved while the robot was on its way")
             await push(pilot, thing, direction, self.route)
-            until = pilot.now + _LOOK
-            while not self._has_moved(thing):
-                if pilot.now > until:
-                    raise peis.Error("it pushed, but the thing is not seen to have moved")
-                await pilot.stand()
+            await self._confirm(pilot, thing)
         self.done.put(True)
+
+    async def _confirm(self, pilot: Pilot, thing: Anchor) -> None:
+        """An observer may be slow, so it is given some looks as well as some time."""
+        until, before = pilot.now + _LOOK, self._looks(thing)
+        last = self.me.now() + _SLOWEST
+        while not self._has_moved(thing):
+            has_looked = self._looks(thing) >= before + _LOOKS or self.me.now() > last
+            if pilot.now > until and has_looked:
+                raise peis.Error("it pushed, but the thing is not seen to have moved")
+            await pilot.stand()
+
+    def _looks(self, thing: Anchor) -> int:
+        """Count all the looks of those that have seen the thing."""
+        counts = self.anchors.latest.value.get("looks", {}) if self.anchors.latest else {}
+        return sum(counts.get(each, 0) for each in thing.get("observers", ()))
 
     def _anchors(self) -> list[Anchor]:
         if not self.anchors.latest:

@@ -11,7 +11,7 @@ from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import Array, Corners
 
 _CEILING = 2.45
-_NOD = math.radians(28)
+_NOD = math.radians(35)
 _SUN = np.array([-0.3, -0.5, 0.81])
 SIGNS = np.array(list(itertools.product((-1, 1), repeat=3))).T  # of a box's corners
 

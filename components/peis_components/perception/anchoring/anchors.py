@@ -83,6 +83,10 @@ class Anchor:
         return absence
 
     @property
+    def has_category(self) -> bool:
+        return bool(self._uses)
+
+    @property
     def is_swapped(self) -> bool:
         """One look cannot tell a similar object in the same place from this one, but several can."""
         if len(self._history) < 2 * _RECENT or self.latest.partial:
@@ -99,7 +103,7 @@ class Anchor:
         return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2 + slack
 
     def includes(self, part: "Anchor") -> bool:
-        """Tell whether what was seen in part is a smaller piece of this object: of its colour, and where it stands."""
+        """Tell whether another anchor is a smaller piece of this object: of its colour, and where it stands."""
         whole, (x, y) = self.latest, np.subtract(part.latest.place, self.latest.place)
         cos, sin = math.cos(whole.heading), math.sin(whole.heading)
         is_inside = (np.abs([x * cos + y * sin, y * cos - x * sin]) < np.divide(whole.size[:2], 2) + _EDGE).all()
@@ -264,10 +268,13 @@ class Anchors:
         return matches
 
     def described(self, things: Mapping[str, Representation], now: float) -> list[dict[str, Any]]:
+        """The legs and boards of furniture are left out, unless they may be a thing that describes itself."""
         self._forget(now)
+        furniture = [each for each in self.anchors if each.has_category]
         return [
             anchor.described(now) | {"state": match.state, "thing": match.thing, "candidates": match.candidates}
             for anchor, match in self.match(things).items()
+            if match.candidates or anchor.has_category or not any(each.includes(anchor) for each in furniture)
         ]
 
 
