@@ -19,6 +19,7 @@ from peis_components.navigation.senses import Senses
 _SAME = 0.3  # metres from a given place within which a thing is the one that was meant
 _MOVED = 0.25
 _LOOK = 5.0  # seconds in which anchoring must show that the thing has moved
+_STEP = 0.2  # seconds
 _LOOKS = 6  # that its observers are given for that
 _SLOWEST = 20.0  # real seconds that it waits for those
 
@@ -64,14 +65,14 @@ class Mover(peis.Component):
         self.done.put(True)
 
     async def _confirm(self, pilot: Pilot, thing: Anchor) -> None:
-        """An observer may be slow, so it is given some looks as well as some time."""
+        """A camera is blind just before the robot, so it backs away. A slow one is given looks as well as time."""
         until, before = pilot.now + _LOOK, self._looks(thing)
         last = self.me.now() + _SLOWEST
         while not self._has_moved(thing):
             has_looked = self._looks(thing) >= before + _LOOKS or self.me.now() > last
             if pilot.now > until and has_looked:
                 raise peis.Error("it pushed, but the thing is not seen to have moved")
-            await pilot.stand()
+            await (pilot.back(_STEP) if pilot.now < until else pilot.stand())
 
     def _looks(self, thing: Anchor) -> int:
         """Count all the looks of those that have seen the thing."""

@@ -24,6 +24,7 @@ _UNPAIRED = 1e3
 _RECENT = 5  # looks that together can show that an object was swapped for a similar one
 _SWAPPED = 60  # the sum of their squared standard errors at which they do
 _PLACE_NOISE = 0.1  # metres by which two looks at one object may differ
+_PIECE = 0.7  # the share of a piece of furniture's volume below which a look is of a part of it
 _EDGE = 0.03  # metres by which an outline may be off
 _AROUND = 0.05 * np.array([(0, 0), (1, 0), (0, 1), (-1, 0), (0, -1)])  # a place is in view if all this is
 
@@ -42,6 +43,10 @@ def _difference(look: Look, is_part: Any, other: Look, is_other_part: Any) -> Lo
     return difference
 
 
+def _is_much_smaller(look: Look, other: Look) -> bool:
+    return bool((look - other)[3:].sum() < math.log(_PIECE))
+
+
 class Anchor:
     def __init__(self, id: int, first: Percept, tolerances: Tolerances) -> None:
         self.id = id
@@ -58,7 +63,10 @@ class Anchor:
         self._uses: deque[Percept] = deque(maxlen=_LOOKS)  # the looks that said what it serves as
 
     def update(self, percept: Percept, observer: str, now: float) -> None:
-        if self.latest.partial and not percept.partial:  # the first look at all of it
+        if self.has_category and not percept.serves and _is_much_smaller(percept.look(), self.look):
+            percept = replace(percept, partial=True)  # a leg or a board
+        was_piece = self.latest.partial or (percept.serves and _is_much_smaller(self.look, percept.look()))
+        if was_piece and not percept.partial:  # the first look at all of it
             self._history.clear()
             self._shapes.clear()
         if self.latest.partial or not percept.partial:
@@ -109,6 +117,10 @@ class Anchor:
         is_inside = (np.abs([x * cos + y * sin, y * cos - x * sin]) < np.divide(whole.size[:2], 2) + _EDGE).all()
         is_alike = math.dist(self.look[:3], part.look[:3]) < _UNLIKE * self._tolerances.colour_noise
         return bool(is_inside and is_alike and part.look[3:].sum() < self.look[3:].sum())
+
+    def has_as_part(self, other: "Anchor") -> bool:
+        """What serves as something else, such as a bowl on a table, is no part."""
+        return self.includes(other) and other._use()["category"] in (None, self._use()["category"])
 
     def likelihood(self, thing: Representation) -> float:
         tolerances = self._tolerances
@@ -274,7 +286,7 @@ class Anchors:
         return [
             anchor.described(now) | {"state": match.state, "thing": match.thing, "candidates": match.candidates}
             for anchor, match in self.match(things).items()
-            if match.candidates or anchor.has_category or not any(each.includes(anchor) for each in furniture)
+            if match.candidates or not any(each.has_as_part(anchor) for each in furniture)
         ]
 
 
