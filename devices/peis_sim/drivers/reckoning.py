@@ -20,6 +20,7 @@ class Reckoning:
         self._raw = Pose(*memory["pose"])
         self._correction = Pose(0, 0, 0)
         self._trajectory = Trajectory()
+        self._trajectory.drifts = True  # or the localiser would take its own corrections for jumps of the wheels
         self._localiser = Localiser()
         self._localiser.follow(self._trajectory)
         self._scans: deque[dict[str, Any]] = deque(maxlen=_WAITING)

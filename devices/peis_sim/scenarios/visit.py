@@ -45,7 +45,7 @@ def visit(random: np.random.Generator, seed: int) -> Scene:
         things[name] = furniture.placed(parts, _colour(random), (x, y), heading)
     x, y = (_TABLE + random.uniform(-0.08, 0.08, 2)).tolist()
     things["table"] = furniture.placed(furniture.table(random), _colour(random), (x, y), random.normal(0, 0.05))
-    length, breadth, height = random.uniform((0.24, 0.26, 0.15), (0.3, 0.34, 0.19)).tolist()
+    length, breadth, height = random.uniform((0.24, 0.32, 0.15), (0.3, 0.4, 0.19)).tolist()
     for name, side in zip(BOXES, (-1, 1), strict=True):
         place = x + random.uniform(0, 0.2), y + side * random.uniform(1.0, 1.1)
         weight = random.uniform(0.5, 2)
