@@ -20,7 +20,7 @@ from peis.ecology.file.load import load
 from peis.testing import in_memory
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-DEMOS = ["flat", "push", "parcel", "odour", "evening", "aisles", "arena", "roll"]
+DEMOS = ["flat", "push", "parcel", "odour", "evening", "aisles", "arena", "roll", "visit"]
 
 
 @in_memory

@@ -19,9 +19,8 @@ components:
 
   rover-senses: {use: sim-senses, device: rover, with: {robot: rover, seed: *seed, detector: false}}
   rover-camera: {use: sim-head-camera, device: rover, with: {robot: rover, seed: *seed, side: 320, rate: 0.5}}
-  rover-lidar:  {use: sim-lidar, device: rover, with: {robot: rover, seed: *seed}}
   rover-wheels: {use: sim-wheels, device: rover, with: {robot: rover}}
-  rover-map:    {use: volume-navigability, device: rover, with: {robot: rover, radius: 0.2, height: 1.2}}
+  rover-map:    {use: scan-navigability, device: rover, with: {robot: rover, radius: 0.2}}
   rover-goto:   {use: goto, device: rover, with: {robot: rover, speed: 0.5, places: {door: [5.3, 2.6]}}}
   rover-mover:  {use: mover, device: rover, with: {robot: rover}}
   rover-finder: {use: finder, device: rover, with: {robot: rover, lookouts: [4.3 2.6, 3.6 3.3, 3.3 2]}}

@@ -1,9 +1,9 @@
-"""Each anchored object on the floor plan, under its thing's name."""
+"""Each anchored object on the floor plan, under its thing's name or its category, and what a robot was sent to find."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from peis.panels import FLOOR_PLAN, Box, Item, Panel, Source
+from peis.panels import FLOOR_PLAN, Box, Item, Panel, Ring, Source
 
 _SMALL = 0.25  # metres; unknown objects up to this size come in crowds, so they get no label
 _STALE = 5.0  # seconds
@@ -20,7 +20,7 @@ def _anchors(source: Source) -> Iterator[Item]:
             opens=anchor["thing"] or "",
             faded=anchor["unseen_for"] > _STALE,
             meaning="object, in its own colour",
-            title=anchor["thing"] or f"{anchor['shape']} {anchor['id']}",
+            title=anchor["thing"] or f"{anchor.get('category') or anchor['shape']} {anchor['id']}",
             details=_details(anchor),
         )
 
@@ -38,7 +38,12 @@ def _details(anchor: dict[str, Any]) -> dict[str, str]:
 def _label(anchor: dict[str, Any]) -> str:
     if anchor["state"] == "unknown" and max(anchor["size"][:2]) <= _SMALL:
         return ""
-    return str(anchor["thing"] or anchor["state"])
+    return str(anchor["thing"] or anchor.get("category") or anchor["state"])
 
 
-PANELS = [Panel("Anchors", _anchors, [FLOOR_PLAN])]
+def _find(source: Source) -> Iterator[Item]:
+    find = source.value
+    yield Ring(find["place"], meaning=f"found for {find['act']}", title=find["called"], details={"Why": find["why"]})
+
+
+PANELS = [Panel("Anchors", _anchors, [FLOOR_PLAN]), Panel("Find", _find, [FLOOR_PLAN], lasts=True)]

@@ -18,7 +18,7 @@ TYPES = {
     "Exploring": {"shape": {"looked": "number", "tried": "number"}, "about": "a robot tries the things in a `room`"},
     "Finding": {"shape": "boolean", "about": "a robot looks for a thing that affords an `act`; true once it has one"},
     "Find": {
-        "shape": {"act": "text", "place": "list", "probability": "number"},
+        "shape": {"act": "text", "called": "text", "place": "list", "why": "text", "probability": "number"},
         "unit": "m",
         "about": "the thing that a robot found for an act: what it is `called`, its `place`, and `why` it will do",
     },

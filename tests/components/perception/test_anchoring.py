@@ -165,3 +165,17 @@ def test_a_thing_whose_place_another_has_taken_goes_though_that_place_is_seen_wi
     for look in range(1, 20):
         anchors.observe([percept(new, (1, 0.12 if look % 3 == 0 else 0.07))], "eye", look / 5, short_of_it)
     assert [each.latest.colour for each in anchors.anchors] == [new.colour]
+
+
+def test_the_legs_of_furniture_are_no_objects_but_what_stands_under_it_is():
+    grey, red = (90, 90, 90), (200, 30, 30)
+    table = Percept("table", grey, (1, 0.6, 0.75), (0, 0), serves={"table": 0.9})
+    leg, box = Percept("box", grey, (0.05, 0.05, 0.7), (0.45, 0.25)), Percept("box", red, (0.2, 0.2, 0.2), (0, 0))
+    anchors = Anchors()
+    anchors.observe([leg, box], "objects", 0)
+    anchors.observe([table], "shapes", 1)
+    anchors.observe([Percept("box", grey, (0.9, 0.6, 0.5), (0, 0.02))], "objects", 2)
+    listed = {each["shape"]: each["size"] for each in anchors.described({}, 2)}
+    assert listed == {"table": [1, 0.6, 0.75], "box": [0.2, 0.2, 0.2]}
+    bat = Representation(leg.shape, leg.colour, leg.size)
+    assert "bat" in [each["thing"] for each in anchors.described({"bat": bat}, 2)]
