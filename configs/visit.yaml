@@ -13,9 +13,9 @@ components:
   words:    {use: interpreter, device: house, with: {robots: [rover], people: [guest], places: [door]}}
   resident: {use: person, device: house, with: {contexts: {at home: {offer: [seat, greet]}}}}
 
-  functions: {use: function-detector, device: sight, with: {period: 2}}
-  objects:   {use: object-detector, device: sight, with: {period: 0}}
-  anchoring: {use: anchoring, device: sight, with: {gate: 1.3, misses: 3, memory: 86400, tolerances: {colour_noise: 5, size_noise: 0.1}}}
+  functions: {use: function-detector, device: house, with: {period: 2.5}}
+  objects:   {use: object-detector, device: house, with: {period: 0}}
+  anchoring: {use: anchoring, device: house, with: {gate: 1.3, misses: 3, memory: 86400, tolerances: {colour_noise: 5, size_noise: 0.1}}}
 
   rover-senses: {use: sim-senses, device: rover, with: {robot: rover, seed: *seed, detector: false}}
   rover-camera: {use: sim-head-camera, device: rover, with: {robot: rover, seed: *seed, side: 320, rate: 0.5}}

@@ -21,6 +21,6 @@ def test_with_no_making_way_the_guest_has_to_wait(lab):
 @pytest.mark.soak
 @pytest.mark.timeout(400)
 async def test_offering_the_table_as_a_seat_fails(lab):
-    credulous = "period: 2, categories: {perch: {kind_of: table, act: Sitting}}"
-    text = changed("visit", ("period: 2", credulous))
+    credulous = "period: 2.5, categories: {perch: {kind_of: table, act: Sitting}}"
+    text = changed("visit", ("period: 2.5", credulous))
     assert (await judged(lab, "visit", text, seed=3))["faults"][0].startswith("it offers the table as a seat")

@@ -216,7 +216,9 @@ class World(LockStep):
         """Return the newest picture from a robot's head, with a projection as for its mast."""
         return self._picture(from_head, robot, side)
 
-    def _picture(self, camera: Callable[[Physics, str, int], dict[str, Array]], robot: str, side: int) -> dict[str, Any]:
+    def _picture(
+        self, camera: Callable[[Physics, str, int], dict[str, Array]], robot: str, side: int
+    ) -> dict[str, Any]:
         time = self._sensors[one_of(robot, self.scene.robots, "robot")]["detector"].newest or 0
         frame = camera(self._past.at(time), robot, side)
         return frame | {"projection": as_believed(frame["projection"], self.errors.get(robot)), "time": time}

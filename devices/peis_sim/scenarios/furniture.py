@@ -36,7 +36,9 @@ def chair(random: Random) -> list[Part]:
 
 
 def armchair(random: Random) -> list[Part]:
-    depth, width, height, back, arm = random.uniform((0.6, 0.48, 0.38, 0.35, 0.14), (0.7, 0.6, 0.46, 0.5, 0.22)).tolist()
+    depth, width, height, back, arm = random.uniform(
+        (0.6, 0.48, 0.38, 0.35, 0.14), (0.7, 0.6, 0.46, 0.5, 0.22)
+    ).tolist()
     arms = [Part((depth, 0.1, height + arm), (0, side * (width / 2 + 0.05), 0)) for side in (-1, 1)]
     rest = Part((0.12, width, back), (0.08 - depth / 2, 0, height - 0.02), random.uniform(0, 0.25))
     return [Part((depth, width, height)), *arms, rest]
