@@ -1,7 +1,5 @@
 """What an assistant can ask. Each method's docstring is what the assistant reads of it."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -12,7 +10,7 @@ from peis.configurator.explain import narrate
 from peis.console.access.desk import Desk
 from peis.console.access.sight import CONFIGURATOR
 from peis.console.access.visitor import Forbidden
-from peis.errors import NotFound, Refused, suggest
+from peis.errors import NotFound, suggest
 from peis.operate import commands
 from peis.runtime import system
 from peis.runtime.member.subscription import Tuple
@@ -117,28 +115,14 @@ class Tools:
 
     async def set(self, address: Address, value: Any) -> Any:
         """Ask a component to change a writable tuple, such as a lamp's state. Read it to see the effect."""
-        async with self._commanding("set", address):
-            await self._desk.set(address, value)
+        self._check_ordinary("set", address)
+        await self._desk.set(address, value)
         return {"accepted": address}
 
     async def call(self, address: Address, arguments: dict[str, Any] | None = None) -> Any:
         """Run an action that `describe` lists, and return its reply. It is cancelled after 30 s."""
-        async with self._commanding("call", address):
-            return {"reply": value_of(address, await self._desk.call(address, arguments, timeout=30))}
-
-    @asynccontextmanager
-    async def _commanding(self, verb: str, address: str) -> AsyncIterator[None]:
-        self._check_ordinary(verb, address)
-        try:
-            yield
-        except Refused as refusal:
-            meant = await commands.requestable(self._me, address, is_set=verb == "set")
-            advert = (await self._overview.settled(self._overview.adverts)).get(meant.partition("/")[0])
-            if advert and not self._discretion.may_quote(str(refusal), advert.functionality.when):
-                raise Refused(
-                    f"{meant} was refused. It has conditions that you may not read, and one may fail."
-                ) from None
-            raise
+        self._check_ordinary("call", address)
+        return {"reply": value_of(address, await self._desk.call(address, arguments, timeout=30))}
 
     def _standing(self, report: Report) -> dict[str, Any]:
         return {"state": report.state} | page(narrate.standing(self._discretion.report(report)), 0)

@@ -6,6 +6,8 @@ from typing import Any
 
 import msgspec
 
+from peis.reasons import Kind, Reason
+
 HIDDEN = "(hidden)"
 SHORTEST = 4  # of a secret that is looked for in any text. A shorter one would match all over it.
 
@@ -14,6 +16,7 @@ SECRET = re.compile(
 )
 # A URL's user and password, its query, and a password in its path.
 _LOGIN = re.compile(r"(?<=://)\S*@|^[^\s:/]+:(?!//)\S*@|(?<=\?)\S*=\S*|(?:passw|pwd|token)\w{0,9}=\S*", re.I)
+_NOT_THE_FILES = (Kind.IS, Kind.UNKNOWN, Kind.NOT_ABOVE, Kind.NOT_BELOW)  # their value is the tuple's, or a threshold
 
 
 def without_logins(text: str) -> str:
@@ -23,6 +26,15 @@ def without_logins(text: str) -> str:
 def shown(address: str, value: Any) -> Any:
     """Hide the value of a key that is named like a secret."""
     return HIDDEN if SECRET.search(address.rpartition("/")[2]) else value
+
+
+def may_be_secret(fact: str, reason: Reason) -> bool:
+    """Tell whether one of a reason's facts quotes a value that may be a secret."""
+    text = str(reason.facts[fact])
+    if fact == "value" and reason.kind in _NOT_THE_FILES:
+        return shown(str(reason.facts["address"]), text) != text or text.startswith(("{", "[")) or "://" in text
+    # What the file compares with or sets may be a code from the environment.
+    return fact in ("value", "condition") and not text.endswith(("true", "false"))
 
 
 def secrets_in(value: Any, is_secret: bool = False) -> Iterator[str]:

@@ -15,10 +15,11 @@ from mcp import Client, StdioServerParameters
 import peis
 from peis.assistant.answers import LONGEST, as_text, page, value_of
 from peis.assistant.discretion import Discretion
-from peis.assistant.server import serve
+from peis.assistant.server import open_server
 from peis.configurator.explain import narrate
 from peis.reasons import Kind, because
 from peis.runtime.reports import Report
+from peis.testing import in_memory
 
 HOME = """
 %s
@@ -83,11 +84,9 @@ class Assistant:
 
 
 @asynccontextmanager
-async def assistant(*options, **environment):
-    server = StdioServerParameters(
-        command=sys.executable, args=["-m", "peis", "mcp", *options], env=os.environ | environment
-    )
-    async with Client(server) as client:
+async def assistant(role=None, name="assistant"):
+    """The server runs in this process, as a new one takes seconds to import the SDK."""
+    async with open_server("default", name, role, read_only=False) as server, Client(server) as client:
         yield Assistant(client)
 
 
@@ -107,53 +106,57 @@ async def audit(lab, who, last):
     return await eventually(entries)
 
 
-async def test_with_no_role_it_reads_in_bounded_answers_and_changes_nothing(lab):
+async def test_an_ecology_that_is_down_does_not_pass_for_an_empty_one():
     async with assistant() as helper:
         assert "`peis up FILE` starts it" in await helper.refusal("read", pattern="**")
-        lab.spawn("up", "home.yaml")
-        async with peis.join("probe") as me:
-            await task_is(me, "sync", "failed")
-            await task_is(me, "sweep", "waiting")
-            me.put("frame", np.zeros((480, 640, 3), np.uint8))
-            me.put("wifi", {"password": "hunter2", "url": "mqtt://me:hunter2@broker"})
-            me.put("pin", "hunter2")
-            for number in range(3000):
-                me.put(f"many/{number:04}", number)
-            await me.node.settle()
 
-            assert await helper.tools() == {"affords", "prospects", "read", "why"}
-            provided = {row["output"]: row["components"] for row in (await helper.ask("prospects"))["rows"]}
-            assert provided["Temperature(room=bedroom)"] == ["bedroom"]
-            assert await helper.values("probe/*") == {
-                "probe/frame": "<480x640x3 uint8 array>",
-                "probe/pin": "(hidden)",
-                "probe/wifi": {"password": "(hidden)", "url": "mqtt://(hidden)broker"},
-            }
-            numbers = []
-            while len(numbers) < 3000:
-                answer = await helper.ask("read", pattern="probe/many/*", skip=len(numbers))
-                numbers += [row["value"] for row in answer["rows"]]
-                assert ("more" in answer) == (len(numbers) < answer["total"])
-            assert numbers == list(range(3000))
 
-            rows = (await helper.ask("affords", about="BEDROOM temperature"))["rows"]
-            assert [(row["address"], row["may"]) for row in rows] == [("bedroom/temperature", ["read"])]
-            assert "bedroom/occupancy is true" in (await helper.ask("why", task="sweep"))["rows"][0]
-            assert "cloud" in str(await helper.ask("why", task="sync"))
-            assert 'Did you mean "sweep"' in await helper.refusal("why", task="swep")
-            assert 'Did you mean "lamp/state"' in await helper.refusal("read", pattern="lamp/stat")
-            assert "no value now" in await helper.refusal("read", pattern="cloud/mass")
-            assert "system tuple" in await helper.refusal("read", pattern="*/@log/**")
-            await helper.refusal("set", address="lamp/state", value=True)
-            await helper.refusal("start_task", task="let-in")
-            assert [(await me.get(each)).value for each in ("lamp/state", "door/state")] == [False, True]
+@in_memory
+async def test_with_no_role_it_reads_in_bounded_answers_and_changes_nothing(ecology, lab):
+    await ecology.load(lab.folder / "home.yaml")
+    async with assistant() as helper, peis.join("probe") as me:
+        await task_is(me, "sync", "failed")
+        await task_is(me, "sweep", "waiting")
+        me.put("frame", np.zeros((480, 640, 3), np.uint8))
+        me.put("wifi", {"password": "hunter2", "url": "mqtt://me:hunter2@broker"})
+        me.put("pin", "hunter2")
+        for number in range(3000):
+            me.put(f"many/{number:04}", number)
+        await me.node.settle()
+
+        assert await helper.tools() == {"affords", "prospects", "read", "why"}
+        provided = {row["output"]: row["components"] for row in (await helper.ask("prospects"))["rows"]}
+        assert provided["Temperature(room=bedroom)"] == ["bedroom"]
+        assert await helper.values("probe/*") == {
+            "probe/frame": "<480x640x3 uint8 array>",
+            "probe/pin": "(hidden)",
+            "probe/wifi": {"password": "(hidden)", "url": "mqtt://(hidden)broker"},
+        }
+        numbers = []
+        while len(numbers) < 3000:
+            answer = await helper.ask("read", pattern="probe/many/*", skip=len(numbers))
+            numbers += [row["value"] for row in answer["rows"]]
+            assert ("more" in answer) == (len(numbers) < answer["total"])
+        assert numbers == list(range(3000))
+
+        rows = (await helper.ask("affords", about="BEDROOM temperature"))["rows"]
+        assert [(row["address"], row["may"]) for row in rows] == [("bedroom/temperature", ["read"])]
+        assert "bedroom/occupancy is true" in (await helper.ask("why", task="sweep"))["rows"][0]
+        assert "cloud" in str(await helper.ask("why", task="sync"))
+        assert 'Did you mean "sweep"' in await helper.refusal("why", task="swep")
+        assert 'Did you mean "lamp/state"' in await helper.refusal("read", pattern="lamp/stat")
+        assert "no value now" in await helper.refusal("read", pattern="cloud/mass")
+        assert "system tuple" in await helper.refusal("read", pattern="*/@log/**")
+        await helper.refusal("set", address="lamp/state", value=True)
+        await helper.refusal("start_task", task="let-in")
+        assert [(await me.get(each)).value for each in ("lamp/state", "door/state")] == [False, True]
 
 
 async def test_a_role_does_what_it_lists_and_finds_no_way_round(lab, me):
     lab.spawn("up", "home.yaml")
     await task_is(me, "sweep", "waiting")
     await until(me, "bedroom/occupancy")
-    async with assistant("--role", "butler", "--name", "jeeves") as helper:
+    async with assistant("butler", "jeeves") as helper:
         rows = (await helper.ask("affords"))["rows"]
         assert {row.get("task") or row["address"]: row["may"][-1] for row in rows} == {
             "sweep": "stop_task",
@@ -176,7 +179,7 @@ async def test_a_role_does_what_it_lists_and_finds_no_way_round(lab, me):
         assert "the role may not read why" in (await helper.ask("why", task="sweep"))["rows"][0]
         assert await helper.values("*/occupancy") == {}
         assert (await helper.ask("describe", component="door"))["rows"] == []
-        assert "conditions that you may not read" in await helper.refusal("set", address="Guard/state", value=False)
+        assert "the role may not read why" in await helper.refusal("set", address="Guard/state", value=False)
         assert "occupancy" not in helper.heard
         assert "door" not in helper.heard
 
@@ -221,11 +224,18 @@ async def test_a_granted_key_is_held_to_its_own_role_until_it_is_revoked(lab, mo
     for path, cause in ((key, 'has the role "butler", and so cannot act as "admin"'), (f"{key}.gone", "no such file")):
         with monkeypatch.context() as patch, pytest.raises(peis.Invalid, match=cause):
             patch.setenv("PEIS_KEY", path)
-            await serve("default", "assistant", "admin", read_only=False)
-    async with assistant(PEIS_KEY=key) as helper:
-        assert await helper.tools() == {"affords", "read", "why"}
-        assert await helper.values("**") == {"lamp/state": False, "bedroom/temperature": 18}
-    async with assistant("--role", "butler", "--name", "someone-else", PEIS_KEY=key) as helper:
+            async with assistant("admin"):
+                pass
+    with monkeypatch.context() as patch:
+        patch.setenv("PEIS_KEY", key)
+        async with assistant() as helper:
+            assert await helper.tools() == {"affords", "read", "why"}
+            assert await helper.values("**") == {"lamp/state": False, "bedroom/temperature": 18}
+    arguments = ["-m", "peis", "mcp", "--role", "butler", "--name", "someone-else"]
+    process = StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | {"PEIS_KEY": key})
+    async with Client(process) as client:
+        helper = Assistant(client)
+        assert "the role may not read why" in await helper.refusal("set", address="guard/state", value=False)
         await helper.ask("set", address="lamp/state", value=True)
         assert "lacks the right `command`" in await helper.refusal("call", address="door/unlock")
         assert ("set", "lamp/state", "done") in await audit(lab, "pad", ("call", "door/unlock", "refused"))

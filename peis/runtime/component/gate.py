@@ -16,6 +16,7 @@ from peis.runtime.component.lifecycle import Facts
 class _Request:
     task: asyncio.Task[object]
     is_command: bool
+    wording: Callable[[Reason], Reason]  # of a condition that fails
     verdict: asyncio.Future[None]
     is_admitted: bool = False
     cancelled_for: Reason | None = None
@@ -35,11 +36,11 @@ class Gate:
         return len(self._requests) - self.admitted
 
     @asynccontextmanager
-    async def passage(self, is_command: bool) -> AsyncIterator[None]:
+    async def passage(self, is_command: bool, wording: Callable[[Reason], Reason]) -> AsyncIterator[None]:
         """Wait for the leases, or raise why the request may not run. The body is cancelled if it may not go on."""
         task = asyncio.current_task()
         assert task
-        request = _Request(task, is_command, asyncio.get_running_loop().create_future())
+        request = _Request(task, is_command, wording, asyncio.get_running_loop().create_future())
         self._requests.append(request)
         try:
             self._changed()
@@ -58,6 +59,8 @@ class Gate:
         crowding = facts.claim if facts.admitted and not facts.insists else None
         for request in self._requests:
             refusal = lifecycle.refusal(facts, now, request.is_command)
+            if refusal and refusal is facts.interlock:
+                refusal = request.wording(refusal)
             if request.is_admitted:
                 if refusal and not request.cancelled_for:
                     request.cancelled_for = refusal

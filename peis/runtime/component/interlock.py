@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping
 
+from peis.ontology import conditions
 from peis.ontology.functionality import VARIABLE, Port, variable
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
 from peis.runtime.member.member import Member
+from peis.runtime.member.outputs import Outputs
 from peis.runtime.member.watch import Watch
+from peis.runtime.redaction import HIDDEN, may_be_secret
+from peis.runtime.rights.role import Role
 from peis.runtime.system import FUNCTIONALITY, PROXY, STATUS, Advert, Status
 
 
@@ -45,6 +49,29 @@ class Interlock:
         if self._unbound:
             return because(Kind.UNBOUND, variable=self._unbound[0])
         return self._watch.failure(self._tests)
+
+    async def wording(self, role: Role | None) -> Callable[[Reason], Reason]:
+        """Return what puts a failure as a caller may hear it.
+
+        A role must be able to read every condition, since to name one that fails tells that those before it hold.
+        """
+        if role is None or not self._tests:
+            return lambda failure: failure
+        outputs = self._me.node.shared(Outputs)
+        await outputs.synced()
+
+        def may_read(subject: str) -> bool:
+            if every := conditions.quantified(subject):
+                return role.has_type("read", Port("", every.type, every.properties))
+            return role.may_read(subject, outputs.at(subject))
+
+        def word(failure: Reason) -> Reason:
+            if not all(map(may_read, self._tests)):
+                return because(Kind.AWAITS, because(Kind.WITHHELD))
+            facts = {name: HIDDEN if may_be_secret(name, failure) else fact for name, fact in failure.facts.items()}
+            return Reason(failure.kind, facts)
+
+        return word
 
     def reads(self, key: str) -> bool:
         """Tell whether a condition is about one of the component's own keys."""

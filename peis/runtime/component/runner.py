@@ -30,6 +30,7 @@ from peis.runtime.component.wiring import Wiring
 from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Bell
+from peis.runtime.rights.caller import caller
 from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
 
 _SENIORITY = 5.0
@@ -239,8 +240,9 @@ class Runner:
             yield
             return
         await self._interlock.synced()
+        wording = await self._interlock.wording(asker.role if (asker := caller()) else None)
         try:
-            async with self._gate.passage(is_command):
+            async with self._gate.passage(is_command, wording):
                 try:
                     yield
                 finally:

@@ -54,6 +54,12 @@ class Outputs:
         self.read()
         return [each for own, outputs in self._by_type.items() if ontology.is_a(own, type) for each in outputs]
 
+    def at(self, address: str) -> Port | None:
+        self.read()
+        owner, _, key = address.partition("/")
+        outputs = self._known[owner].functionality.outputs if owner in self._known else ()
+        return next((port for port in outputs if port.key == key), None)
+
     def _arrived(self) -> None:
         if self._reading is None:
             self._reading = self._node.loop.call_soon(self._tell)

@@ -137,3 +137,46 @@ async def test_a_command_has_no_caller_even_if_an_action_set_it_off(ecology):
     await ecology.me.call("switcher/dim", force=True)
     await ecology.until("lamp/state", False)
     assert (await ecology.me.get("lamp/by")).value == "a component"
+
+
+class Shutter(peis.Component):
+    @peis.action
+    async def wind(self):
+        await asyncio.sleep(10)
+
+
+@pytest.mark.parametrize(
+    ("when", "read", "told"),
+    [
+        ({"bedroom/occupancy": False}, [], "the role may not read why"),
+        ({"no Occupancy": True}, ["Temperature"], "the role may not read why"),
+        ({"bedroom/occupancy": True, "bedroom/temperature": {"above": 20}}, ["Temperature"], "may not read why"),
+        ({"bedroom/occupancy": False}, ["Occupancy"], "bedroom/occupancy is true"),
+        ({"no Occupancy": True}, ["Occupancy"], "bedroom/occupancy is true"),
+        ({"bedroom/temperature": {"above": 20}}, ["bedroom/**"], "bedroom/temperature is not above 20"),
+        ({"bedroom/temperature": 1234}, ["bedroom/**"], "bedroom/temperature is not (hidden)"),
+    ],
+)
+@in_memory
+async def test_an_interlock_names_its_condition_only_to_a_role_that_may_read_them_all(ecology, lab, when, read, told):
+    await ecology.add("bedroom", guarded.Bedroom())
+    await ecology.add("shutter", Shutter(), when=when)
+    await asyncio.sleep(1)
+    with pytest.raises(peis.Refused, match="bedroom/"):
+        await ecology.me.call("shutter/wind")
+    guest = peis.Caller("guest", role(lab, command=["shutter/**"], read=read))
+    with peis.on_behalf_of(guest), pytest.raises(peis.Refused) as refusal:
+        await ecology.me.call("shutter/wind")
+    assert str(refusal.value).endswith(told)
+    assert ("bedroom" in str(refusal.value)) == ("bedroom" in told)
+
+
+@in_memory
+async def test_nor_does_it_name_one_that_cancels_an_action(ecology, lab):
+    ecology.me.put("asleep", False)
+    await ecology.add("shutter", Shutter(), when={"test/asleep": False})
+    asyncio.get_running_loop().call_later(2, ecology.me.put, "asleep", True)
+    guest = peis.Caller("guest", role(lab, command=["shutter/**"]))
+    with peis.on_behalf_of(guest), pytest.raises(peis.OutcomeUnknown, match="may not read why") as outcome:
+        await ecology.me.call("shutter/wind", timeout=20)
+    assert "asleep" not in str(outcome.value)
