@@ -45,6 +45,13 @@ class Description:
     is_plural: bool = False
     text: str = field(default="", compare=False)
 
+    @property
+    def turns_on_height(self) -> bool:
+        """Tell whether any part says "on", "in" or "under", which a plan of the floor cannot tell apart."""
+        relata = [*(each for relation in self.relations for each in relation.relata), *(g.relatum for g in self.grades)]
+        is_said = any(relation.term in ("on", "under") for relation in self.relations)
+        return is_said or any(each.turns_on_height for each in relata if each)
+
 
 ROBOT = Description("@robot", text="you")
 SPEAKER = Description("@speaker", text="me")

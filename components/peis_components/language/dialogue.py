@@ -10,12 +10,15 @@ from typing import Literal
 from peis_components.language.descriptions import NothingFits, NotUnderstood
 from peis_components.language.nouns import words
 from peis_components.language.reference import Reference
+from peis_components.language.regions import Layout
 from peis_components.language.scene import Scene, Thing
 from peis_components.language.sentences import Names, Reading, Sentence, Verb, spoken
 
 _OFFERED = 5  # things that a question lists
 _MOVED = 0.5  # metres, beyond which a thing is no longer where a question said it was
 _NUMBERS = ("1|first|1st", "2|two|second|2nd", "3|three|third|3rd", "4|four|fourth|4th", "5|five|fifth|5th")
+_BY = 0.4  # metres between two things, within which one need not be brought to the other
+_YES = re.compile(r"yes|yeah|yep|ok|okay|correct")
 _NEVER_MIND = re.compile(r"(cancel|never ?mind|forget it|neither|none|no)( of them| one)?( [.!])*")
 
 
@@ -32,7 +35,7 @@ class Order:
 
 @dataclass(frozen=True)
 class Question:
-    """`options` describe the first few of the `candidates` for one part of an order."""
+    """`options` describe the first few of the `candidates` for one part of an order. A sole one is to be confirmed."""
 
     order: Order
     readings: list[Reading]
@@ -41,6 +44,8 @@ class Question:
     options: list[str]
 
     def __str__(self) -> str:
+        if len(self.candidates) == 1:
+            return f"I can't tell what is on a thing from what is in or under it. Do you mean {self.options[0]}?"
         listed = [f"({number}) {option}" for number, option in enumerate(self.options, 1)]
         more = len(self.candidates) - len(listed)
         listed += [f"one of {more} more"] if more else []
@@ -89,7 +94,11 @@ class Dialogue:
         if len(found) > 1 and [each.verb for each in orders] != ["push", "bring"]:
             names = " or ".join(f'"{each.name}"' if each.name else "a thing" for each in orders)
             raise NotUnderstood(f"that can be read in more than one way: it may be about {names}")
-        return found[0]  # a thing that is by the chair already need not be brought there
+        if len(found) > 1 and not _is_there_already(found[1]):
+            raise NotUnderstood(
+                'that may say which thing or where it should go. End with "aside", or begin with "bring" and use "to".'
+            )
+        return found[0]
 
     def _complete(self, order: Order, readings: list[Reading]) -> Order | Question:
         questions = []
@@ -101,7 +110,7 @@ class Dialogue:
                 candidates = self.reference.candidates(described)
                 if part == "goal" and order.thing and len(candidates) > 1:
                     candidates = [each for each in candidates if each.id != order.thing.id]
-                if len(candidates) > 1:
+                if len(candidates) > 1 or any(each.turns_on_height for each, _ in described):
                     questions.append((part, candidates))
                 else:
                     order = _with(order, part, candidates[0])
@@ -130,6 +139,8 @@ class Dialogue:
 
     def _chosen(self, text: str, asked: Question) -> list[Thing]:
         answer = re.sub(r"( (please|thanks|[.!]))+$", "", spoken(text))
+        if len(asked.candidates) == 1 and _YES.fullmatch(answer):
+            return asked.candidates
         for thing, option, number in zip(asked.candidates, asked.options, _NUMBERS, strict=False):
             is_quoted = text.strip() == option and asked.options.count(option) == 1
             if is_quoted or re.fullmatch(rf"(the |number |option |\( )?({number})( one| \))?", answer):
@@ -146,6 +157,13 @@ class Dialogue:
             if each.id == thing.id and math.dist(each.place, thing.place) < _MOVED:
                 return each
         raise NotUnderstood("that thing has moved or gone since I asked. Say the command again.")
+
+
+def _is_there_already(bringing: Order | Question) -> bool:
+    """Tell whether the words that might say where a thing should go can only serve to say which thing it is."""
+    if isinstance(bringing, Question):
+        return bringing.part == "thing"
+    return bool(bringing.thing and bringing.goal and Layout([bringing.thing]).gaps(bringing.goal)[0] < _BY)
 
 
 def _with(order: Order, part: str, thing: Thing) -> Order:

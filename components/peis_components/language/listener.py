@@ -25,7 +25,7 @@ from peis_components.language.descriptions import (
 from peis_components.language.regions import Array, Layout, bearing, ramp
 from peis_components.language.scene import Point, Scene, Thing
 
-FITS = 0.25  # the least measure at which a description is true of a thing
+FITS = 0.35  # the least measure at which a description is true of a thing
 RIVAL = 0.5  # a thing that fits this share as well as the best may be the one that was meant
 _RELATA = 30  # things that one relatum may stand for
 _OTHER_FRAME = 0.7  # people mostly take front and back from the thing, and left and right from the viewer
@@ -137,11 +137,7 @@ class Listener:
             for index in np.flatnonzero(members):
                 found[0][index] = (self._region(relation, self._all[index]) * others).max()
         else:
-            for relatum, fit in relata[0]:
-                found.append(fit * self._region(relation, relatum))
-                if relation.term in _REACH and (possible := members * found[-1] >= FITS).any():
-                    gaps = self.layout.gaps(relatum) + 0.8  # of two that are near, a much nearer one is meant
-                    found[-1] *= np.minimum(gaps[possible].min() / gaps, 1)
+            found += [fit * self._region(relation, relatum) for relatum, fit in relata[0]]
         return np.asarray(np.max(found, axis=0))
 
     def _region(self, relation: Relation, relatum: Thing) -> Array:

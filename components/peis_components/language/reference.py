@@ -14,7 +14,7 @@ from peis_components.language.sentences import Names, Sentence
 _LANDMARKS = 3  # the nearest things, by which another may be described
 _SIZES = ("big", "small", "tall")
 _RANKS = ("nearest", "farthest", "leftmost", "rightmost", "middle", "biggest", "smallest", "second nearest")
-_TERMS = ("on", "next to", "left of", "right of", "in front of", "behind", "nearest to")
+_TERMS = ("next to", "left of", "right of", "in front of", "behind", "nearest to")
 
 
 class Reference:

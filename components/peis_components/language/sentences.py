@@ -32,6 +32,12 @@ _THERE = (
 _COME = "come( over| back)? (here|to me) "
 _PUSH = "(move|push|shift|shove|nudge) "
 _ASIDE = "(aside|away|out of the way|out of my way|to the side|to one side) "
+# "Move the box to the left" may say which way to move it, even if the box is on the left already.
+_WHICH_WAY = re.compile(
+    r" (to (the|your|my) (far |very )?(front |back )?(left|right)( hand)?( side)?\b(?!( hand)?( side)? (of|from) )"
+    r"|(?<!the )f[au]rther |far away |away from |there |ahead (?!of )|in front (?!of |and ))"
+)
+_CLAUSE = re.compile(r" (that|which)? ?(is|'s) .*")  # which can only say which thing
 _FETCH = "((fetch|bring|get)( me)?|i want|i need|i would like|i'd like) "
 _GO_AND = "go( and)? (?=(fetch|get|bring|find|push|move|open|close|pick) )"
 _CARRY = "(move|push|bring|take|carry|fetch|deliver|put) "
@@ -39,7 +45,7 @@ _TO = f"(over |back )?(to|into|{phrases.NEXT_TO[:-1]}|{phrases.NEAR[:-1]}) "
 _HERE = "(over |back )?here "
 _ACTS: dict[str, Verb] = {"open ": "open", "(close|shut) ": "close", "(lift( up)?|pick up|grab) ": "lift"}
 _TASKS: dict[str, Verb] = {"(start|run|begin|resume) ": "start", "(stop|cancel|end|abort) ": "stop"}
-_HALT = "(stop|halt)( (moving|driving|that|it|there))? "
+_HALT = "(stop|halt)( (moving|driving|going|pushing|that|it|there|the robots?))? "
 _SWITCH = "(turn|switch|put) "
 _STATES: dict[str, Verb] = {"on ": "light", "(off|out) ": "darken"}
 _ALL = "(all )?(the )?"
@@ -94,7 +100,12 @@ class Sentence(Phrases):
         self._lit_rooms = Phrases("", Scene(rooms=dict.fromkeys([*scene.rooms, *names.lit_rooms], ()))).rooms
 
     def commands(self) -> list[Reading]:
-        return list(dict.fromkeys(self._wholes()))
+        readings = list(dict.fromkeys(self._wholes()))
+        if " all " in f" {self.text}" and any(each.verb in _STATES.values() and not each.name for each in readings):
+            raise NotUnderstood(
+                'I switch the lights of one room at a time. Name it, as in "all lights off in the hall".'
+            )
+        return readings
 
     def descriptions(self) -> list[Reading]:
         """Read it as a description alone."""
@@ -110,8 +121,15 @@ class Sentence(Phrases):
         """Say why it cannot be read."""
         if negation := _NEGATION.search(self.text):
             return NotUnderstood(f'I don\'t understand negations, such as "{negation[0]}". Say what to do.')
-        if _SECOND.search(self.text, next(self.after(_OPENING, 0))):
+        start = next(self.after(_OPENING, 0))
+        if _SECOND.search(self.text, start):
             return NotUnderstood("that is more than one command. Say one at a time.")
+        if any(self.after(_PUSH, start)) and _says_which_way(self.text):
+            return NotUnderstood(
+                'I can push a thing aside, but not in a given direction. If that says which thing, end with "aside".'
+            )
+        if self.text.endswith("? ") and any(self._lights(start)):
+            return NotUnderstood('I answer no questions. To switch a light, begin with "turn".')
         named = [*self.nouns, *self._places, *self._lit_rooms, *self._robots, *map(nouns.words, self._names.tasks)]
         known = _WORDS.union(*(each.split() for each in named))
         if unknown := next((word for word in self.text.split() if word not in known), None):
@@ -171,7 +189,9 @@ class Sentence(Phrases):
         for verb, start in self.among(_ACTS, at):
             yield from ((Reading(verb, thing), end) for thing, end in self.things(start))
         for thing, middle in self._objects(_PUSH, at):
-            yield from ((Reading("push", thing), end) for end in self.perhaps(_ASIDE, middle))
+            yield from ((Reading("push", thing), end) for end in self.after(_ASIDE, middle))
+            if not _says_which_way(thing.text):
+                yield Reading("push", thing), middle
         for thing, middle in self._objects(_FETCH, at):
             yield Reading("bring", thing, SPEAKER), middle
             for room, end in (each for start in self.after("from ", middle) for each in self.named(self.rooms, start)):
@@ -193,7 +213,8 @@ class Sentence(Phrases):
         yield from ((replace(reading, goal=SPEAKER), end) for end in self.after("me ", at))
 
     def _switchings(self, at: int) -> Readings[Reading]:
-        for start in self.perhaps(_SWITCH, at):
+        # With no verb, "hall light on?" asks whether it is.
+        for start in self.after(_SWITCH, at) if "?" in self.text else self.perhaps(_SWITCH, at):
             for verb, middle in self.among(_STATES, start) if start > at else ():
                 yield from ((Reading(verb, name=room), end) for room, end in self._lights(middle))
             for room, middle in self._lights(start):
@@ -211,6 +232,10 @@ class Sentence(Phrases):
 
     def _in_room(self, at: int) -> Readings[str]:
         return (each for start in self.after("(in|of) ", at) for each in self.named(self._lit_rooms, start))
+
+
+def _says_which_way(text: str) -> bool:
+    return bool(_WHICH_WAY.search(_CLAUSE.sub(" ", f"{text} ")))
 
 
 def _spellings(names: Iterable[str]) -> dict[str, str]:

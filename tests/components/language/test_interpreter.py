@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from lab import eventually
 
 import peis
 from peis.ecology.file.load import load
@@ -247,3 +248,35 @@ async def test_an_anchors_category_and_front_count_and_a_misshapen_one_costs_onl
     other.anchors.put({"anchors": [each | {"id": id} for id, each in enumerate([seat, *balls, *broken])] + [7]})
     await asyncio.sleep(1)
     assert "the blue ball" in (await say("go to the ball behind the chair"))["text"]
+
+
+KEYED = """
+    network: {listen: 127.0.0.1, mdns: false}
+    components:
+      words: {use: interpreter, device: hub}
+      resident: {use: person, device: hub}
+      ceiling: {use: "doers:Lamp", with: {room: living}, device: hub}
+      bedside: {use: "doers:Lamp", with: {room: bedroom}, device: hub}
+    tasks:
+      lit: {want: [{type: Light, room: bedroom}], start: true}
+    roles:
+      guest: {command: [words/say, resident/say, "Light(room=living)"]}
+"""
+
+
+async def test_a_granted_key_switches_only_its_own_lights_by_peis_say_and_by_a_card(lab, monkeypatch):
+    lab.write("doers.py", PARTS)
+    lab.write("home.yaml", KEYED)
+    lab.peis("key", "new", "--ecology", "default")
+    lab.peis("key", "grant", "pad", "--role", "guest", "--to", "pad.key", "--file", "home.yaml")
+    up = lab.spawn("up", "home.yaml")
+    await eventually(lambda: "lit is running" in up.output())
+    with monkeypatch.context() as patch:
+        patch.setenv("PEIS_KEY", str(lab.folder / "pad.key"))
+        assert lab.peis("say", "living room light on") == "Understood: switch the light in living on.\n"
+        async with peis.join("pad") as pad:
+            for door in ("words/say", "resident/say"):
+                with pytest.raises(peis.Refused, match="lacks the right `command` for bedside/state"):
+                    await pad.call(door, "turn on the bedroom light", timeout=30)
+    async with peis.join("probe") as me:
+        assert [(await me.get(f"{each}/state")).value for each in ("ceiling", "bedside")] == [True, False]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 import words
+from lab import SOAK
 from peis_components.language import Dialogue, Names, NotUnderstood, Order, Question, Reference, Scene, Thing
 
 RED, BLUE, GREEN = (200, 30, 30), (40, 70, 190), (40, 140, 60)
@@ -113,10 +114,17 @@ def test_a_relatum_may_be_one_of_several_and_a_close_race_is_no_answer():
         ("I'd like the cup", Order("bring", THINGS[7], SCENE.speaker)),
         ("return to the dock", Order("go", name="dock")),
         ("push the blue box out of the way", Order("push", THINGS[2])),
-        ("move the box next to the plant", Order("push", THINGS[2])),
+        ("move the box near the plant", Order("push", THINGS[2])),
+        ("move the big box next to the table", Order("push", THINGS[1])),
         ("move the blue box next to the bin", Order("bring", THINGS[2], THINGS[6])),
         ("take the cup to the dining room", Order("bring", THINGS[7], name="dining_room")),
         ("go and fetch me the cup from the living room", Order("bring", THINGS[7], SCENE.speaker)),
+        ("move the box to the left of the table", Order("push", THINGS[1])),
+        ("move the box that is to the left", Order("push", THINGS[1])),
+        ("push the box to the left out of the way", Order("push", THINGS[1])),
+        ("turn off the bath light?", Order("darken", name="bath")),
+        ("all lights off in the bath", Order("darken", name="bath")),
+        ("stop the robot", Order("stop")),
         ("start lock up", Order("start", name="lock-up")),
         ("start the no-entry task", Order("start", name="no-entry")),
         ("stop warm.bath.", Order("stop", name="warm.bath")),
@@ -149,6 +157,14 @@ def test_commands(text, order):
         ("go to the other plant", "not in that order"),
         ("go to the boxes", "not in that order"),
         ("move the cup to the cup", "itself"),
+        ("push the big red box to the left", "not in a given direction"),
+        ("move the blue box away from the chair", "not in a given direction"),
+        ("move the blue box over there", "not in a given direction"),
+        ("push the small box ahead", "not in a given direction"),
+        ("move the blue box further right", "not in a given direction"),
+        ("push the blue box against the table", "which thing or where it should go"),
+        ("bath light off?", "no questions"),
+        ("turn off all the lights", "one room at a time"),
         ("start night", "more than one way"),
         ("the red box", "no question is open"),
         (" ", "nothing was said"),
@@ -195,6 +211,20 @@ def test_an_answer_chooses_among_what_was_asked_about():
     assert hear("blue", twice) == Order("bring", THINGS[1], THINGS[2])
 
 
+@pytest.mark.parametrize("where", ["on", "under", "in"])
+def test_what_turns_on_height_is_confirmed_first(where):
+    asked = hear(f"go to the cup {where} the table")
+    assert str(asked).endswith("Do you mean the cup?")
+    assert hear("Yes, please.", asked) == hear("the cup", asked) == Order("go", goal=THINGS[7])
+    assert hear("no", asked) is None
+    assert hear(f"go to the table with a cup {where} it").candidates == [THINGS[0]]
+
+
+def test_of_two_that_are_next_to_a_thing_it_does_not_take_the_nearer():
+    boxes = [Thing("a", ["box"], (3, 0.35)), Thing("b", ["box"], (3, -0.95))]
+    assert ids("the box next to the bin", Scene([Thing("bin", ["bin"], (3, 0)), *boxes], SCENE.robot)) == ["a", "b"]
+
+
 def test_it_describes_by_the_simplest_means_and_says_when_it_cannot():
     assert [Reference(SCENE).describe(each) for each in THINGS[:4]] == [
         "the table",
@@ -216,8 +246,8 @@ def test_no_model_written_sentence_leads_to_a_wrong_action():
     assert counts["right"] >= 95
 
 
-@pytest.mark.soak
+@pytest.mark.long
 def test_an_independent_speaker_is_understood():
-    counts = sum(words.spoken(range(500)).values(), Counter())
-    assert counts["right"] >= 0.95 * counts.total()
+    counts = sum(words.spoken(range(0, 500, 1 if SOAK else 10)).values(), Counter())
+    assert counts["right"] >= (0.95 if SOAK else 0.9) * counts.total()  # 50 scenes have a standard error of 3%
     assert counts["wrong"] < 0.01 * counts.total()
