@@ -1,11 +1,12 @@
 """Function from shape: on the public meshes, on generated shapes, and on one noisy depth view of each.
 
-python benchmarks/shapes.py [public] [generated] [kinect] [--views N] [--each N] [--seed N]
+python benchmarks/shapes.py [public] [generated] [kinect] [trials] [--views N] [--each N] [--seed N]
 """
 
 import argparse
 import csv
 import math
+import sys
 import time
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ import furniture
 import numpy as np
 from clutter import DATA
 from peis_components.perception import FunctionRecogniser
+from peis_sim.engine.trial import confirm
 
 # A mesh is what its maker called it: the last of these words in its name, up to any "with".
 WORDS = {
@@ -25,6 +27,7 @@ WORDS = {
     "": ("bat", "lamp", "ball"),
 }
 SCORED = "chair", "table", "container"
+TARGET = 0.9
 
 
 class Shape(NamedTuple):
@@ -118,20 +121,32 @@ def report(title, results, kinds=SCORED):
         print(f"  chairs found from behind: {sum(behind)} of {len(behind)}")
 
 
+def trials(shapes, recogniser):
+    results = {}
+    for shape in shapes:
+        found = recogniser.of_mesh(shape.vertices, shape.faces)
+        if found.category:
+            results[shape.name] = confirm(shape.vertices, shape.faces, found[found.category])
+    refuted = {name: each.why for name, each in results.items() if not each.is_confirmed}
+    print(f"\nTrials: {len(results) - len(refuted)} of {len(results)} confirmed\n  refuted {refuted}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["public", "generated", "kinect"])
+    parser.add_argument("sets", nargs="*", default=["public", "generated", "kinect", "trials"])
     parser.add_argument("--views", type=int, default=2, help="of each public mesh; a generated shape gets one")
     parser.add_argument("--each", type=int, default=12, help="shapes from each generator")
     parser.add_argument("--seed", type=int, default=1)
     given = parser.parse_args()
     random, recogniser = np.random.default_rng(given.seed), FunctionRecogniser()
+    is_missed = False
     if "public" in given.sets:
         shapes = list(public(DATA.parent / "meshes"))
         aside = {each.name for each in shapes[2::3]}
         for title, assess, times in (("Meshes", whole, 1), ("Views", viewed, given.views)):
             if results := [assess(each, random, recogniser) for each in shapes for _ in range(times)]:
                 report(title, results)
+                is_missed |= assess is whole and min(balanced_accuracy(results, each) for each in SCORED) < TARGET
                 report(f"{title} that were set aside", [each for each in results if each.shape.name in aside])
     if "kinect" in given.sets:
         print("\nReal table scenes")
@@ -143,7 +158,10 @@ def main():
         report("Generated meshes", [whole(each, random, recogniser) for each in shapes], kinds)
         if given.views:
             report("Generated views", [viewed(each, random, recogniser) for each in shapes], kinds)
+    if "trials" in given.sets:
+        trials(public(DATA.parent / "meshes"), recogniser)
+    return int(is_missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

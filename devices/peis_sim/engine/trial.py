@@ -132,9 +132,14 @@ class _Bench:
         """Return the degrees by which the thing has tilted, and where what was dropped is."""
         model = self._spec.compile()
         data, tilt = mujoco.MjData(model), 0.0
-        while data.time < _SECONDS and tilt <= _TIPPED:
+        for _ in range(round(_SECONDS / _STEP / 20)):
+            before = data.time
             mujoco.mj_step(model, data, 20)
+            if data.time < before + 19.5 * _STEP:  # MuJoCo starts again when it diverges
+                raise RuntimeError("the simulation diverged. Is the thing's mass or stiffness extreme?")
             tilt = math.degrees(math.acos(min(1, data.body("thing").xmat[8])))
+            if tilt > _TIPPED:
+                break
         return tilt, np.array(data.xpos[3:])
 
 

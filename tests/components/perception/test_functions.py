@@ -39,7 +39,7 @@ def test_the_public_meshes_are_told_apart():
     random = np.random.default_rng(0)
     results = [shapes.whole(each, random, RECOGNISER) for each in shapes.public(data_file("meshes"))]
     for kind in shapes.SCORED:
-        assert shapes.balanced_accuracy(results, kind) >= 0.9, kind
+        assert shapes.balanced_accuracy(results, kind) >= shapes.TARGET, kind
 
 
 def test_a_chair_has_its_parts_labelled_and_its_front_found():
