@@ -12,7 +12,9 @@ from peis_sim.drivers.driver import Driver, RobotDriver
 from peis_sim.drivers.noise import noisy
 from peis_sim.engine.world import one_of
 
-_LONGEST_GAP = 2.0  # simulated seconds between two pictures from a mast
+_LONGEST_GAP = 2.0  # simulated seconds between two pictures from a mast that moves
+_SETTLING = 6.0  # simulated seconds for which it keeps that pace after it has stopped
+_STILL = 0.02  # metres that the wheels may creep
 _SCATTER = 0.002  # metres in a depth of 1 m. As with any stereo camera, it grows with the square of the depth.
 
 
@@ -32,10 +34,10 @@ class CeilingCamera(Driver):
 
 
 class MastCamera(RobotDriver):
-    """Its `rate` is in real time, as pictures are dear. In a world that runs fast it takes more, to keep up."""
+    """Its `rate` is in real time, as pictures are dear. In a world that runs fast it takes more while it moves."""
 
     side: Annotated[int, Meta(ge=64, le=640)] = 256
-    rate: Annotated[float, Meta(ge=0.5, le=10)] = 2
+    rate: Annotated[float, Meta(ge=0.5, le=10)] = 1.5
     wire: ClassVar[str] = "look_from_mast"
 
     depth = peis.Output("DepthFrame", of="<robot>")
@@ -44,8 +46,12 @@ class MastCamera(RobotDriver):
     async def run(self) -> None:
         now = asyncio.get_running_loop().time
         due_at, last_time = now(), -math.inf
+        counts, moved_at = np.full(2, np.inf), math.inf
         async for signals in self.signals(lossy=True):
-            if now() < due_at and signals["time"] < last_time + _LONGEST_GAP:
+            for reading in signals["encoders"]:
+                if math.dist(reading["counts"], counts) > _STILL:
+                    counts, moved_at = reading["counts"], reading["time"]
+            if now() < due_at and not last_time + _LONGEST_GAP <= signals["time"] < moved_at + _SETTLING:
                 continue
             due_at, last_time = now() + 1 / self.rate, signals["time"]
             frame = await self.me.call(f"{self.world}/{self.wire}", {"robot": self.robot, "side": self.side})
