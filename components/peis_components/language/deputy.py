@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import peis
@@ -155,9 +155,12 @@ class Deputy:
         if not room:
             raise peis.Refused('I don\'t know which room you are in. Name it, as in "turn on the light in the hall".')
         understood = f"switch the light in {room} {'on' if is_on else 'off'}"
-        lamps = [address for address, port in self._lamps.items() if port.properties["room"] == room]
+        there = {address: port for address, port in self._lamps.items() if port.properties["room"] == room}
+        # The configurator links no forbidden lamp, but one may be linked by hand, or the rule may be a moment old.
+        bans = {address: _ban(rules, address, port.type, port.properties) for address, port in there.items()}
+        lamps = [address for address, rule in bans.items() if not rule]
         if not lamps:
-            rule = rules.forbidding("Light", room=room)  # a lamp that is forbidden is not linked
+            rule = next(iter(bans.values()), None) or rules.forbidding("Light", room=room)
             raise _refusal(understood, f'the rule "{rule}" forbids it' if rule else "no lamp there can be switched")
         faults = list(filter(None, await asyncio.gather(*(self._set(address, is_on) for address in lamps))))
         if faults:
@@ -188,6 +191,11 @@ def _forbidding(rules: peis.Rules, order: Order, want: dict[str, str], dialogue:
     found = [rules.forbidding(want["type"], **about, to=entered[-1] or order.name)]
     found += [rules.forbidding("Going", of=robot or "", to=room) for room in entered if room]
     return next(filter(None, found), None)
+
+
+def _ban(rules: peis.Rules, address: str, type: str, properties: dict[str, str]) -> str | None:
+    binding = {name: rule for name, rule in rules.in_force.items() if address.partition("/")[0] not in rule.exempt}
+    return replace(rules, in_force=binding).forbidding(type, **properties)
 
 
 def _refusal(understood: str, why: str) -> peis.Refused:

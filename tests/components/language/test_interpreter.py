@@ -1,6 +1,7 @@
 """Commands in words, through the real configurator."""
 
 import asyncio
+from contextlib import nullcontext
 
 import pytest
 from lab import eventually
@@ -88,10 +89,10 @@ SEEN = [
 ]
 
 
-async def home(ecology, lab):
+async def home(ecology, lab, file=HOME):
     lab.write("doers.py", PARTS)
     ecology.me.put("careful", False)
-    await ecology.load(lab.write("home.yaml", HOME))
+    await ecology.load(lab.write("home.yaml", file))
     ecology.me.put("percepts", {"seen": SEEN})
     await asyncio.sleep(2)
 
@@ -185,6 +186,16 @@ async def test_a_rooms_lamps_are_switched_and_one_that_does_not_follow_is_named(
         assert [(await ecology.me.get(f"{each}/state")).value for each in ("ceiling", "reading")] == [is_on] * 2
     with pytest.raises(peis.Refused, match="hall-lamp/state was told, but has not shown"):
         await say("turn the light on", speaker="resident")
+
+
+@pytest.mark.parametrize("exempt", ["", "bedside"])
+@in_memory
+async def test_a_rule_binds_a_lamp_that_is_linked_by_hand_unless_it_exempts_it(ecology, lab, exempt):
+    file = HOME.replace("room: bedroom}]}", f"room: bedroom}}], exempt: [{exempt}]}}")
+    say = await home(ecology, lab, file + "    links: {words/lamps: [bedside/state]}\n")
+    with nullcontext() if exempt else pytest.raises(peis.Refused, match='the rule "private"'):
+        await say("turn on the bedroom light")
+    assert (await ecology.me.get("bedside/state")).value is bool(exempt)
 
 
 @pytest.mark.parametrize("door", ["words/say", "resident/say"])
