@@ -26,6 +26,9 @@ components:
   rover-finder: {use: finder, device: rover, with: {robot: rover, lookouts: [4.3 2.6, 3.6 3.3, 3.3 2]}}
   rover-aside:  {use: make-way, device: rover, with: {robot: rover}}
 
+links:
+  functions/colour: rover-camera/colour
+
 tasks:
   see:      {want: [{type: Anchors}, {type: Pose, of: rover}], start: true}
   foresee:  {want: [{type: Destination, of: guest}], start: true}

@@ -38,7 +38,7 @@ class Finder(peis.Component):
                 continue
             await self._look()
             find = await self._likeliest(act, predictors)
-            if find and find["probability"] >= self.sure:
+            if find and not find["makeshift"] and find["probability"] >= self.sure:
                 break
         if not find:
             raise peis.Error("; ".join([f"nothing that it has seen affords {act}", *troubles]))
@@ -80,8 +80,9 @@ class Finder(peis.Component):
                 "place": anchor["place"],
                 "probability": forecast.probability,
                 "why": forecast.why,
+                "makeshift": max(anchor.get("serves", {}).values(), default=0) > (forecast.probability or 0),
             }
             for anchor, forecasts in zip(anchors, answers, strict=True)
             if (forecast := best(forecasts, act)) and forecast.is_likely
         ]
-        return max(finds, key=lambda each: each["probability"], default=None)
+        return max(finds, key=lambda each: (not each["makeshift"], each["probability"]), default=None)

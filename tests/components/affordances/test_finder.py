@@ -46,7 +46,8 @@ async def search(ecology, rooms):
 
 @in_memory
 async def test_it_looks_on_past_a_doubtful_seat_and_stops_at_a_sure_one(ecology):
-    rooms = {"hall": [piece("table", 0, 1), piece("stool", 2, 0.6)], "den": [piece("chair", 4, 0.9)], "attic": []}
+    shelf = piece("shelf", 0, 1) | {"serves": {"shelf": 1, "chair": 0.95}}
+    rooms = {"hall": [shelf, piece("stool", 2, 0.6)], "den": [piece("chair", 4, 0.9)], "attic": []}
     visited = await search(ecology, rooms)
     await ecology.task("seat", "done")
     found = await ecology.until("finder/found", bool)
