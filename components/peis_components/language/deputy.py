@@ -117,6 +117,9 @@ class Deputy:
             report = await tasks.wait(name, timeout=_SETTLING)
         except peis.Timeout:
             return Reply("started", f"Understood: {understood}. The task {name} is starting.", name)
+        if report.state == "waiting" and report.why and report.why.kind is peis.Kind.HINDERED:
+            with suppress(peis.Timeout):  # on a busy machine, a component waits a moment for its first input
+                report = await tasks.wait(name, "running", "done", "failed", timeout=_SETTLING)
         if (want or is_errand) and report.state in ("waiting", "failed"):
             await (tasks.remove if want else tasks.stop)(name)  # or the robot might set off when nobody expects it
             raise _refusal(understood, str(report.obstacle))
