@@ -63,13 +63,14 @@ class Anchor:
         self._uses: deque[Percept] = deque(maxlen=_LOOKS)  # the looks that said what it serves as
 
     def update(self, percept: Percept, observer: str, now: float) -> None:
-        if self.has_category and not percept.serves and _is_much_smaller(percept.look(), self.look):
-            percept = replace(percept, partial=True)  # a leg or a board
+        if self.has_category and _is_much_smaller(percept.look(), self.look):
+            percept = replace(percept, partial=True)
+        is_leg = self.has_category and percept.partial and not percept.serves  # or a board, or another's
         was_piece = self.latest.partial or (percept.serves and _is_much_smaller(self.look, percept.look()))
         if was_piece and not percept.partial:  # the first look at all of it
             self._history.clear()
             self._shapes.clear()
-        if self.latest.partial or not percept.partial:
+        if (self.latest.partial or not percept.partial) and not is_leg:
             self._history.append(percept.look())
             if percept.serves:
                 self._uses.append(percept)
@@ -77,8 +78,8 @@ class Anchor:
                 self._shapes[percept.shape] += 1
             self.latest = percept
             self.look = np.mean(self._history, axis=0)
-        elif math.dist(percept.place, self.latest.place) > max(self.latest.size[:2]) / 2:  # the part has moved off it
-            self.latest = replace(self.latest, place=percept.place)
+        elif not is_leg and math.dist(percept.place, self.latest.place) > max(self.latest.size[:2]) / 2:
+            self.latest = replace(self.latest, place=percept.place)  # the part has moved off it
         self.looks += 1
         self.seen_at = now
         self.observers.add(observer)
@@ -110,17 +111,17 @@ class Anchor:
         own, other = min(self.latest.size[:2]), min(percept.size[:2])
         return own / 2 < other < 2 * own and math.dist(self.latest.place, percept.place) < (own + other) / 2 + slack
 
-    def includes(self, part: "Anchor") -> bool:
+    def includes(self, part: "Anchor", slack: float = _EDGE) -> bool:
         """Tell whether another anchor is a smaller piece of this object: of its colour, and where it stands."""
         whole, (x, y) = self.latest, np.subtract(part.latest.place, self.latest.place)
         cos, sin = math.cos(whole.heading), math.sin(whole.heading)
-        is_inside = (np.abs([x * cos + y * sin, y * cos - x * sin]) < np.divide(whole.size[:2], 2) + _EDGE).all()
+        is_inside = (np.abs([x * cos + y * sin, y * cos - x * sin]) < np.divide(whole.size[:2], 2) + slack).all()
         is_alike = math.dist(self.look[:3], part.look[:3]) < _UNLIKE * self._tolerances.colour_noise
         return bool(is_inside and is_alike and part.look[3:].sum() < self.look[3:].sum())
 
     def has_as_part(self, other: "Anchor") -> bool:
         """What serves as something else, such as a bowl on a table, is no part."""
-        return self.includes(other) and other._use()["category"] in (None, self._use()["category"])
+        return self.includes(other, _PLACE_NOISE + _EDGE) and other._use()["category"] in (None, self._use()["category"])
 
     def likelihood(self, thing: Representation) -> float:
         tolerances = self._tolerances
