@@ -121,7 +121,10 @@ class Anchor:
 
     def has_as_part(self, other: "Anchor") -> bool:
         """What serves as something else, such as a bowl on a table, is no part."""
-        return self.includes(other, _PLACE_NOISE + _EDGE) and other._use()["category"] in (None, self._use()["category"])
+        return self.includes(other, _PLACE_NOISE + _EDGE) and other._use()["category"] in (
+            None,
+            self._use()["category"],
+        )
 
     def likelihood(self, thing: Representation) -> float:
         tolerances = self._tolerances
