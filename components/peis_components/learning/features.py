@@ -1,5 +1,6 @@
 """Named features, which are numbers or categories, as the columns that a learner takes."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,7 @@ from peis_components.learning.clustering import Array
 from peis_components.learning.learner import LARGEST, MOST_FEATURES, table
 
 MOST_CATEGORIES = 100  # of one feature
-
+TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
 Features = Mapping[str, Any] | Sequence[Any] | Array
 Column = tuple[str, str | None]  # a feature, and which of its categories if it is no number
@@ -28,7 +29,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _category(value: Any) -> str:
-    return " ".join(str(value).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(value)).split()).casefold().rstrip(".")
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Encoding:
                 values[name] = _category(value)
             elif _is_number(value):
                 values[name] = f"{float(value):g}" if is_category else float(value)
+            elif not is_category and _category(value) in TRUTHS:  # as a table's column of them was read
+                values[name] = float(TRUTHS[_category(value)])
             else:
                 wanted = "a short text" if is_category else "a finite number"
                 raise ValueError(f'the {self.side} feature "{name}" is {value!r:.40}, and not {wanted}')

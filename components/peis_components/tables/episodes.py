@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import peis
+from peis_components.learning.features import TRUTHS
 from peis_components.learning.model import MOST_ACTIONS, UNNAMED
 from peis_components.tables import cells
 from peis_components.tables.rows import Row, read_rows
 
 _SUMS = ("total", "totals", "grand total", "sum", "mean", "average")
-_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")  # which would make a second category of the same word
+_LETTER = re.compile(r"[^\W\d_]")
 _NUMERIC = re.compile(r"\W*\d")  # meant as a number, even if it is no good one
 
 
@@ -95,7 +96,7 @@ def _is_category(rows: list[Row], column: str) -> bool:
     """A stray word among numbers is a mistake, and so is left to be refused."""
     counts = Counter(_name(row[column]) for _, row in rows if not cells.is_missing(row.get(column)))
     words = {word for word in counts if not _NUMERIC.match(word)}
-    return not words <= _TRUTHS.keys() and 2 * sum(counts[word] for word in words) > counts.total()
+    return not words <= TRUTHS.keys() and 2 * sum(counts[word] for word in words) > counts.total()
 
 
 def _actions(path: Path, rows: list[Row]) -> dict[int, str]:
@@ -150,7 +151,7 @@ def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | Non
     """By line and column. All cells are read together, as one that shows the decimal mark settles it for the rest."""
     found = {(line, name): row[name] for line, row in rows for name in columns if name in row}
     places = list(found)
-    texts = [_TRUTHS.get(_name(cell), unicodedata.normalize("NFKC", str(cell))) for cell in found.values()]
+    texts = [unicodedata.normalize("NFKC", str(TRUTHS.get(_name(cell), cell))) for cell in found.values()]
     firsts: dict[str, int] = {}
     try:
         numbers = cells.numbers(texts, decimal, setting="--decimal")
@@ -162,5 +163,11 @@ def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | Non
                 raise cells.BadCell(index, f"{texts[index]!r} is too large")
     except cells.BadCell as error:
         line, column = places[error.index]
-        raise peis.Invalid(f"{path}:{line}: {_spelt(column)}: {error}") from None
+        alike = sum(cell == found[line, column] for (_, name), cell in found.items() if name == column)
+        hint = (
+            ". If this is a category, start each of its values with a letter."
+            if alike > 1 and _LETTER.search(texts[error.index])
+            else ""
+        )
+        raise peis.Invalid(f"{path}:{line}: {_spelt(column)}: {error}{hint}") from None
     return {place: number for place, (number, _) in zip(places, numbers, strict=True)}

@@ -63,3 +63,15 @@ def test_each_action_gets_a_model_of_the_columns_that_it_fills(lab):
     said = model.predict({"shape": "ball", "grip": 1})
     assert said["push"].effect == {"far": pytest.approx(1, abs=0.1), "sound": "none"}
     assert said["lift"].effect == {"far": pytest.approx(0, abs=0.1)}
+
+
+def test_a_model_takes_values_as_its_table_spelt_them(lab):
+    rows = [
+        f"{n},{stuff},{wet},{far + n / 100}"
+        for n in range(4)
+        for stuff in ("St. st.", "Wood")
+        for wet, far in (("yes", 1), ("no", 0))
+    ]
+    lab.json("learn", lab.write("a.csv", "\n".join(["object,in_stuff,in_wet,out_far", *rows])), "--trials", 1)
+    said = learning.load_model(lab.folder / "a.npz", "push").predict({"stuff": "St. st.", "wet": "Yes"})["push"]
+    assert (said.effect["far"], said.unfamiliar) == (pytest.approx(1, abs=0.1), [])
