@@ -33,6 +33,14 @@ def verdicts(text, **options):
         ("Do not use the kettle outdoors.", "kettle", "use", None),
         ("Do not run when crossing the yard.", "yard", "cross", True),
         ("Guests must not open the safe. Open the safe with the key.", "safe", "open", True),
+        ("Neither guests nor staff may enter the vault.", "vault", "enter", False),
+        ("It is dangerous to touch the blade.", "blade", "touch", False),
+        ("No need to close the door.", "door", "close", None),
+        ("Can I use the printer?", "printer", "use", None),
+        ("Do not sit on any part of the ladder.", "ladder", "sit", False),
+        ("Do not lean on the oven or freezer door.", "oven", "lean", None),
+        ("Close the gate, not the door.", "door", "close", False),
+        ("Notes on cleaning the oven", "oven", "clean", None),
     ],
 )
 def test_what_is_banned_is_told_from_what_is_allowed_and_from_the_unknown(sentence, thing, action, afforded):
@@ -55,8 +63,10 @@ def test_strength_is_the_share_of_the_things_sentences():
         "Don\u2019t feed the cat\nDon\u2019t sit on\nthe table\nWater the plants",
         "<html><script>Open the door.</script><p>Never:<ul><li>feed the <b>cat</b><li>sit on&nbsp;the\ntable</ul>"
         "<p>Water the plants.",
+        "| Do | Don't |\n|---|---|\n| Water the plants | Feed the cat |\n| | Sit on the table |",
+        "✗ Feed the cat\n❌ Sit on the table\n✅ Water the plants",
     ],
-    ids=["markdown", "bullets", "heading", "lines", "html"],
+    ids=["markdown", "bullets", "heading", "lines", "html", "table", "crosses"],
 )
 def test_every_layout_reads_the_same(text):
     expected = {("cat", "feed"): False, ("table", "sit"): False, ("plant", "water"): True}
@@ -67,6 +77,7 @@ def test_sequences_and_nested_actions():
     miner = TextMiner().add(
         "Unplug the kettle before cleaning it. After rinsing the filter, dry it.\n\n"
         "To descale the kettle:\n\n1. Fill it with vinegar.\n2. Boil the vinegar.\n\nReset it by pressing the button."
+        " Dents, chips or scratches can limit the flow when pouring."
     )
     sequences, nested = ({(e.first, e.second) for e in found} for found in (miner.sequences(), miner.nestings()))
     assert sequences == {("unplug", "clean"), ("rinse", "dry"), ("fill", "boil")}
@@ -91,6 +102,21 @@ def test_sequences_and_nested_actions():
         ),
         ("Quiet hours are 23:00 to 6:30. No vacuuming during quiet hours.", {"forbid": ["Cleaning"]}, "23:00-06:30"),
         ("Robots must not drive faster than 1.8 km/h.", {"limit": {"speed": 0.5}}, None),
+        ("Do not vacuum except between 10:00 and 12:00.", {"forbid": ["Cleaning"]}, "12:00-10:00"),
+        ("The vacuum should only run between 9am and 5pm.", {"forbid": ["Cleaning"]}, "17:00-09:00"),
+        ("Robots are banned from the nursery.", {"forbid": [{"type": "Going", "to": "nursery"}]}, None),
+        ("Robots may enter every room except the nursery.", {"forbid": [{"type": "Going", "to": "nursery"}]}, None),
+        (
+            "Do not enter the study or living room.",
+            {"forbid": [{"type": "Going", "to": "study"}, {"type": "Going", "to": "living room"}]},
+            None,
+        ),
+        ("Do not vacuum after 6 am.", {"forbid": ["Cleaning"]}, "06:00-00:00"),
+        (
+            "The robot must not enter the study, but may clean the hall between 9 am and 5 pm.",
+            {"forbid": [{"type": "Going", "to": "study"}]},
+            None,
+        ),
     ],
 )
 def test_a_ban_becomes_a_rule(text, rule, period):
@@ -107,7 +133,17 @@ def test_a_ban_becomes_a_rule(text, rule, period):
         "Guests may enter the hall, but must not enter the study.",
         "Do not vacuum while the baby sleeps.",
         "Do not vacuum before 9 a.m. on Sundays.",
-        "Do not vacuum except between 10:00 and 12:00.",
+        "Do not vacuum at night except between 22:00 and 23:00.",
+        "Do not enter any room but the kitchen.",
+        "The attic is off limits to everyone but the robot.",
+        "The robot must not enter the bedroom, but it may during the day.",
+        "The robot must not enter the bedroom. Except on Sundays.",
+        "Do not open the door (when it rains).",
+        "On Sundays, do not vacuum.",
+        "Guests: do not enter the study.",
+        "## Weekends\n\n- No vacuuming",
+        "| Room | Rule |\n|---|---|\n| Bedroom | No vacuuming |",
+        "Do not heat the oil.",
         "Do not vacuum after 9.",
         "Do not drive when tired.",
         "Robots must not exceed 0.2 m/s near children.",
@@ -116,6 +152,31 @@ def test_a_ban_becomes_a_rule(text, rule, period):
 def test_no_rule_is_ready_that_bans_more_than_the_text(text):
     (proposal,) = propose(TextMiner().add(text))
     assert not proposal.is_ready
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "No one but the robot may enter the cage.",
+        "The robot must not only clean the kitchen but also the hall.",
+        "Can't the robot enter the kitchen?",
+        "Do not move the robot.",
+        "You can't not close the door.",
+        "No rule says the robot must not enter the study.",
+        "Robots must not drive slower than 0.2 m/s.",
+        "The robot is not limited to 0.3 m/s.",
+        "There is no speed limit, so robots may go at 2 m/s.",
+        "The fume hood air speed must not exceed 0.5 m/s.",
+        "Robots must not drive faster than 1,000 cm/s.",
+    ],
+)
+def test_no_rule_is_ready_that_the_text_does_not_say(text):
+    assert not any(each.is_ready for each in propose(TextMiner().add(text)))
+
+
+def test_a_speed_limit_hides_no_other_ban():
+    proposals = propose(TextMiner().add("Robots must not enter the bedroom or exceed 0.3 m/s."))
+    assert [each.name for each in proposals if each.is_ready] == ["speed limit", "keep out of bedroom"]
 
 
 class Vacuum(peis.Component):
@@ -140,6 +201,7 @@ def test_motorways_afford_driving_and_not_walking(lab):
     motorway = {each["action"]: each for each in found if each["thing"] == "motorway"}
     assert (motorway["walk"]["afforded"], motorway["walk"]["strength"]) == (False, 0)
     assert motorway["drive"]["afforded"] and motorway["drive"]["strength"] > 0
+    assert motorway["stop"]["afforded"] is False
     assert "swim" not in motorway
 
 

@@ -37,6 +37,7 @@ class Clause:
     stance: Stance
     opener: str = ""  # such as "if" or "to"; a main clause has none
     is_gerund: bool = False
+    is_instruction: bool = False  # it tells the reader to do it
     subjects: list[Phrase] = field(default_factory=list)
     objects: list[Phrase] = field(default_factory=list)
     adjuncts: list[Phrase] = field(default_factory=list)  # those after a preposition
@@ -66,12 +67,19 @@ def parse(sentence: str) -> Parse:
                 clause.conditions.append(text)
             if not latest:
                 leading.append(text)
-        elif opener in _MAIN:
-            if not reader.clauses and not latest and words and words[0].kind is Kind.PREPOSITION:
-                leading.append(text)
+        elif opener in _MAIN and reader.clauses:
             for clause in reader.clauses:
                 clause.conditions += leading
             latest = reader.clauses
+        elif opener in _MAIN and words:  # it has no verb, as in "Sundays: ..." or "..., but it may by day"
+            for clause in latest:
+                clause.conditions.append(text)
+            if not latest:
+                leading.append(text)
+    is_title = all(each.is_gerund and each.stance is not Stance.DENIES for each in result.clauses)
+    if is_title or sentence.endswith("?"):
+        for clause in result.clauses:
+            clause.stance = Stance.SILENT
     return result
 
 
@@ -169,7 +177,8 @@ class _Reader:
         text = spelt([word.text for word in words[start:end]])
         following = words[end] if end < len(words) else Word(self._closer, Kind.BREAK)
         is_described = following.is_participle or following.text in ("that", "which", "they", "you")
-        phrase = _named(words[start:end], self._preposition, is_described or following.text == "of")
+        is_narrowed = is_described or following.text == "of" or _may_share_head(words, end - 1)
+        phrase = _named(words[start:end], self._preposition, is_narrowed)
         if phrase is None:
             self._qualify(f"{self._preposition} {text}".strip())
             self._preposition = ""
@@ -222,13 +231,18 @@ class _Reader:
         elif previous and (not helpers or helpers[0] == "to"):  # a purpose, a means, or a verb that describes a noun
             clause.opener = "to" if helpers else self._preposition or "that"
             self._is_passive = False
-            if previous.stance is not Stance.AFFIRMS or "not" in helpers:
+            is_had = bool(helpers) and previous.action == "have"  # as in "they have powers to stop it"
+            if previous.stance is not Stance.AFFIRMS or "not" in helpers or is_had:
                 clause.stance = Stance.SILENT
                 self._qualify(spelt([self._preposition, *helpers, *(each.text for each in self._words[at:])]))
         else:
             clause.stance = self._stance(helpers)
             clause.opener = "to" if helpers[:1] == ["to"] else self._preposition or self._opener
             self._is_passive = "be" in helpers and not word.is_gerund
+            if clause.opener == "to" and self._subjects and any(w.verb == "be" for w in self._words[at + 1 : at + 2]):
+                clause.stance = Stance.SILENT  # as in "the place to stop is here"
+        is_ours = all(each.text == "you" for each in self._subjects)
+        clause.is_instruction = word.is_base and is_ours and clause.opener in _MAIN
         (clause.objects if self._is_passive else clause.subjects).extend(self._subjects)
         clause.adjuncts += self._fronted
         is_bare = previous is not None and is_listed and self._is_bare(previous)
@@ -270,6 +284,16 @@ class _Reader:
             if is_order or helpers[0] in ("must", "should", "shall", "may", "can", "never")
             else Stance.SILENT
         )
+
+
+def _may_share_head(words: list[Word], at: int) -> bool:
+    """Tell whether this noun may only say which kind is meant, as "bus" does in "a bus or tram stop"."""
+    if words[at].noun != words[at].text or not at or words[at - 1].kind not in (Kind.DETERMINER, Kind.AND):
+        return False
+    while at + 2 < len(words) and words[at + 1].text == "," and words[at + 2].kind is Kind.NOUN:
+        at += 2
+    ahead = words[at + 1 : at + 4]
+    return len(ahead) == 3 and ahead[0].text == "or" and all(each.kind is Kind.NOUN for each in ahead[1:])
 
 
 def _named(words: list[Word], preposition: str, is_narrowed: bool) -> Phrase | None:

@@ -16,10 +16,13 @@ _LISTS = {"ul", "ol"}
 _UNREAD = {"script", "style", "nav", "title", "template", "svg", "del", "s"}
 _INLINE = {"a", "abbr", "b", "code", "em", "font", "i", "img", "mark", "small", "span", "strong", "sub", "sup", "u"}
 _INVISIBLE = re.compile("[\\x00-\\x08\\x0e-\\x1f\\x7f-\\x9f\\xad\\u200b\\ufeff]")
-_BULLET = re.compile(r"^([ \t]*)(?:[•·▪●○◦■□‣✓✔✗✘\u2013\u2014\uf0b7]|\(?[a-z]\)|[-*](?=[A-Z]))[ \t]*")
+_BULLET = re.compile(r"^([ \t]*)(?:[•·▪●○◦■□‣✓✔✅\u2013\u2014\uf0b7]|\(?[a-z]\)|[-*](?=[A-Z]))[ \t]*")
+_CROSS = re.compile(r"^([ \t]*)(?:[-*] )?[✗✘❌🚫]\ufe0f?[ \t]*(.+)")
 _NUMBERED = re.compile(r"^([ \t]*)(?:\(?\d{1,3}\)|\d{1,3}(?:\.\d{1,3})*\.|\d{1,3}(?:\.\d{1,3})+(?= +[A-Z]))[ \t]+")
 _END = re.compile(
-    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bapprox\.)(?<!\bmax\.)(?<!\betc\.)(?<![ap]\.m\.)\s+|(?:(?<=[ap]\.m\.)|(?<=\betc\.))\s+(?=[A-Z][a-z])"
+    r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bapprox\.)(?<!\bmax\.)(?<!\betc\.)(?<![ap]\.m\.)\s+"
+    r"(?!\s|(?:Except|Unless) [^,.]{1,80}(?:\.|$))"  # which belongs to the sentence before
+    r"|(?:(?<=[ap]\.m\.)|(?<=\betc\.))\s+(?=[A-Z][a-z])"
 )
 _BAN = re.compile(
     r"(?:\w+ )??(?:(?:is|are) )?(?:strictly )?(?:don'?ts|do nots|prohibited|forbidden|banned|not allowed|not permitted)"
@@ -29,6 +32,11 @@ _BAN = re.compile(
 _DENIAL = re.compile(r"\b(?:not|never|no|cannot|prohibited|forbidden|banned|off.limits|out of|avoid)\b|n't\b", re.I)
 _POINTER = re.compile(
     r"(\b(?:in|on|at) )?\b(?:(?:any of )?the following|these)\b(?: (?!is\b|are\b|in\b|on\b)\w+)?", re.I
+)
+_NARROWING = re.compile(
+    r"(?:if|when|while|unless|on|in|at|during|after|before|between) |(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week)day"
+    r"|weekend|night|guest|visitor|student)s?$",
+    re.IGNORECASE,
 )
 _OWN_CLAUSE = re.compile(r"(?:(?:you|please) )?(?:must|should|do not|don't|never|always|no)\b", re.IGNORECASE)
 
@@ -54,6 +62,7 @@ class _Blocks(HTMLParser):
         self._parts: list[str] = []
         self._lists: list[str] = []
         self._unread: str | None = None
+        self._rows: list[list[str]] = []  # the cells of the table that is being read
         self.keeps_lines = False
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
@@ -65,6 +74,10 @@ class _Blocks(HTMLParser):
             self.flush()
             if tag in _LISTS:
                 self._lists.append(tag)
+            elif tag == "tr":
+                self._rows.append([])
+            elif tag in ("td", "th") and self._rows:
+                self._rows[-1].append("")
 
     def handle_endtag(self, tag: str) -> None:
         if tag == self._unread:
@@ -73,6 +86,8 @@ class _Blocks(HTMLParser):
             self.flush()
             if tag in _LISTS and self._lists:
                 self._lists.pop()
+            elif tag == "table":
+                self._rows = []
 
     def handle_data(self, data: str) -> None:
         if not self._unread:
@@ -81,11 +96,29 @@ class _Blocks(HTMLParser):
     def flush(self) -> None:
         lines = _unwrapped(_INVISIBLE.sub("", "".join(self._parts)).replace("\u2019", "'"))
         self._parts = []
+        if self._rows and self._rows[-1]:
+            self._rows[-1][-1] += " ".join(lines)[:LONGEST]
+            lines = [self._in_table(line) for line in lines]
         depth, is_step = len(self._lists), self._lists[-1:] == ["ol"]
         is_led = False
         for line in lines:  # the lines after a colon are a list without bullets
             self.blocks.append(_Block(line, depth + (is_led and not line.endswith(":")), is_step))
             is_led = is_led or line.endswith(":")
+
+    def _in_table(self, line: str) -> str:
+        """A cell is read with the heading of its column, as under "Don't", and of its row, as beside "Bedroom"."""
+        header, row = self._rows[0], self._rows[-1]
+        heading = header[len(row) - 1] if row is not header and len(row) <= len(header) else ""
+        if _BAN.fullmatch(heading) or heading.lower() in ("don't", "do not", "never"):
+            line = _banned(line)
+        is_label = len(row) > 1 and 0 < len(row[0].split()) <= 3 and row[0][0].isalpha() and not is_order(row[0])
+        return f"{row[0]}: {line}" if is_label else line
+
+
+def _banned(item: str) -> str:
+    if _OWN_CLAUSE.match(item):
+        return item
+    return f"Do not {item}" if is_order(item) else f"{item.rstrip('.;,')} is not allowed"
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -105,6 +138,8 @@ def _with_markdown_lists(text: str) -> Iterator[str]:
     """Respell bullets and numbers, and bring a list that is indented as a whole to the margin."""
     margin = None
     for written in text.expandtabs(4).splitlines():
+        if crossed := _CROSS.match(written):
+            written = f"{crossed[1]}- {_banned(crossed[2])}"
         line = _NUMBERED.sub(r"\g<1>1. ", _BULLET.sub(r"\1- ", written))
         indent = len(line) - len(line.lstrip())
         if line.lstrip().startswith(("- ", "* ", "+ ", "1. ")):
@@ -150,9 +185,9 @@ def _is_whole(lead: str) -> bool:
 def _joined(lead: str, item: str) -> str:
     first = item.split()[0].lower()
     if _BAN.fullmatch(lead) and not _OWN_CLAUSE.match(item):
-        return f"Do not {item}" if is_order(item) else f"{item.rstrip('.;,')} is not allowed"
+        return _banned(item)
     if not lead or (_OWN_CLAUSE.match(item) and not lead.lower().endswith("you")):
-        return f"{lead}, {item}" if re.match(r"(?i)(if|when|while|unless) ", lead) else item
+        return f"{lead}: {item}" if _NARROWING.match(lead) else item
     if _DENIAL.search(lead) and (pointer := _POINTER.search(lead)):
         preposition = "" if first in PREPOSITIONS else pointer[1] or ""
         return f"{lead[: pointer.start()]}{preposition}{item.rstrip('.;,')}{lead[pointer.end() :]}"

@@ -10,13 +10,15 @@ from peis_components.language.mining.words import PLACING, Kind, listed, look_up
 # Verbs of knowing, having and seeming, and nouns that are no things, say nothing of what a thing affords.
 _STATES = listed(
     "have do need want know think assume expect mean seem become include apply depend require ensure make let allow "
-    "see hear notice remember understand consider cause result rely exceed happen occur exist contain forget realise"
+    "see hear notice remember understand consider cause result rely exceed happen occur exist contain forget realise "
+    "avoid tempt"
 )
 _ABSTRACT = listed(
     "time case way order event example fact addition general particular front advance doubt night day hour minute "
     "morning evening afternoon weekend weekday moment circumstance situation risk accordance purpose reason care "
     "attention thing kind sort type number lot part speed manner condition midnight noon end top rule chance "
-    "need account"
+    "need account danger emergency holiday monday tuesday wednesday thursday friday saturday sunday "
+    "mondays tuesdays wednesdays thursdays fridays saturdays sundays"
 )
 # To forbid "put the lid in the oven" is not to forbid putting the lid anywhere.
 _LIGHT = listed("use put place leave keep store take bring set operate run install get give hold carry move make be go")

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -81,6 +82,9 @@ class TextMiner:
             self._count(sentence.text, parsed.clauses, parsed.phrases)
             done = [each for each in parsed.clauses if each.stance is Stance.AFFIRMS and is_action(each)]
             self._relate(sentence.text, done)
+            for whole, part in _nested(parsed.clauses):
+                if whole in done and part in done:
+                    _note(self._nestings, whole.action, part.action, sentence.text)
             if steps := [each.action for each in done if each.opener in ("", "then") and not each.subjects]:
                 if step and (sentence.is_step or re.match(r"(?i)then\b|next\b|after that\b|finally\b", sentence.text)):
                     _note(self._sequences, step, steps[0], f"{previous.text} {sentence.text}")
@@ -130,10 +134,6 @@ class TextMiner:
                 _note(self._sequences, main.action, minor.action, sentence)
             elif minor.opener in ("after", "once"):
                 _note(self._sequences, minor.action, main.action, sentence)
-            elif minor.opener == "by":
-                _note(self._nestings, main.action, minor.action, sentence)
-            elif (minor.opener in ("when", "while") and minor.is_gerund) or (is_leading and minor.opener == "to"):
-                _note(self._nestings, minor.action, main.action, sentence)
 
     def _judged(self, thing: str, action: str) -> Affordance:
         found = self._evidence[thing, action]
@@ -147,6 +147,21 @@ class TextMiner:
             return Affordance(thing, action, round(strength, 4), True, affirming, limits, banning)
         afforded = False if counts[Force.DENIES] or counts[Force.DENIES_IF] else None
         return Affordance(thing, action, 0.0, afforded, banning, limits, affirming)
+
+
+def _nested(clauses: list[Clause]) -> Iterator[tuple[Clause, Clause]]:
+    """Yield wholes and parts. One of the two is an instruction, and the other stands next to it."""
+    for one, other in pairwise(clauses):
+        if one.is_instruction and other.opener == "by" and other.is_gerund:
+            yield one, other
+        elif one.is_instruction and _is_ongoing(other):
+            yield other, one
+        elif other.is_instruction and one is clauses[0] and (_is_ongoing(one) or one.opener == "to"):
+            yield one, other
+
+
+def _is_ongoing(clause: Clause) -> bool:
+    return clause.opener in ("when", "while") and clause.is_gerund and not clause.subjects
 
 
 def _resolve(clauses: list[Clause], topic: Phrase | None) -> Phrase | None:

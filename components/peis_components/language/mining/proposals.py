@@ -12,8 +12,8 @@ from peis_components.language.mining.clauses import Clause, Phrase, Stance
 from peis_components.language.mining.evidence import is_place, is_thing, manner, worded
 from peis_components.language.mining.hours import Hours, hours_in
 from peis_components.language.mining.miner import TextMiner
-from peis_components.language.mining.wording import reworded
-from peis_components.language.mining.words import listed, look_up
+from peis_components.language.mining.wording import asides, reworded
+from peis_components.language.mining.words import listed, look_up, singular
 
 CLOCK = "rule-clock"
 
@@ -34,15 +34,21 @@ _ON_THINGS = {
     "touch": ["Act"],
 }
 _ON_ROOMS = dict.fromkeys(_CLEANING, "Cleaning") | {"heat": "Heating", "cool": "Cooling"}
+_ROOMS = listed(
+    "room bedroom bathroom kitchen hall hallway corridor landing lounge study office nursery attic loft cellar "
+    "basement garage pantry toilet balcony porch conservatory lab laboratory workshop store storeroom lobby library "
+    "gym studio"
+)
+_SPEEDS = listed("the its their a maximum max top driving travel speed limit")
 _TYPED = listed("pin code password name value address text data")  # what is entered, but is no place
 _ANYWHERE = listed("floor house home flat apartment anything")
 _QUIET = re.compile(r"\bquiet (?:hours|time)\b", re.IGNORECASE)
 _IN_QUIET = re.compile(r"(?<!except )\b(?:during|in) (?:the )?quiet (?:hours|time)\b")
 _SPEED = re.compile(
-    r"(?:\b(?:not|never|no)\b[^.;]{0,40}?\b(?:exceed|faster than|more than|above|over)|\bat most|\bslower than"
-    r"|(?<!not )\b(?:stay|keep|drive|move)[\w ]{0,20} (?:below|under)|\b(?:limited|slow down) to"
-    r"|\bspeed limit|\bmax(?:imum|\.)? speed)"
-    r"[^\d.;]{0,40}?(\d+(?:[.,]\d+)?) ?(m/s|cm/s|km/h|kph|mph|met(?:re|er)s? (?:per|a) second)"
+    r"(?:\b(?:not|never|no)\b[^.;]{0,40}?\b(?:exceed|faster than|more than|above|over)|(?P<cap>\bat most"
+    r"|\bslower than|\b(?:stay|keep|drive|move)[\w ]{0,20} (?:below|under)|\b(?:limited|slow down) to"
+    r"|\bspeed limit|\bmax(?:imum|\.)? speed))[^\d.;]{0,40}?(?P<speed>\d+(?:\.\d+|,\d\d?)?) ?"
+    r"(?P<unit>m/s|cm/s|km/h|kph|mph|met(?:re|er)s? (?:per|a) second)"
 )
 _METRES_A_SECOND = {"cm/s": 0.01, "km/h": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704}
 
@@ -120,10 +126,11 @@ def _of_sentence(
 ) -> Iterator[Proposal]:
     text = reworded(sentence)
     hours = hours_in(text) or (quiet if _IN_QUIET.search(text) else None)
-    if speed := _SPEED.search(text):
-        yield _speed_limit(sentence, speed, robots, hours)
-        return
     bans = [each for each in clauses if each.stance is Stance.DENIES]
+    if speed := _SPEED.search(text):
+        yield _speed_limit(sentence, clauses, speed, robots, hours)
+        bans = [each for each in bans if each.objects and each.action not in _GOING - {"enter"} | {"exceed"}]
+    is_shared = len(clauses) > 1 and not (hours and text.startswith(hours.source))
     for clause in bans:
         doers = [each for each in clause.subjects if not each.is_pronoun]
         if doers and not any(_is_robot(each, robots) for each in doers):
@@ -134,12 +141,16 @@ def _of_sentence(
             yield Proposal(sentence, problem="no type of output stands for what it bans")
             continue
         rest = [worded(each) for each in clause.objects + clause.adjuncts if each not in used]
-        rest += manner(clause) + clause.conditions
+        rest += manner(clause) + clause.conditions + asides(sentence)
         is_place_ban = isinstance(ports[0], dict) and "to" in ports[0]
         name = " ".join(
             ["keep out of" if is_place_ban else f"do not {clause.action}", *(each.text for each in used[:1])]
         )
-        yield _timed(Proposal(sentence, name, {"forbid": ports}), rest, hours, is_shared=len(bans) > 1)
+        proposal = Proposal(sentence, name, {"forbid": ports})
+        for room in (each["room"] for each in ports if isinstance(each, dict) and "room" in each):
+            if not {*map(singular, room.split())} & _ROOMS:  # "do not heat the oil"
+                proposal.problem = f'the rule is right only if "{room}" is a room'
+        yield _timed(proposal, rest, hours, is_shared)
 
 
 def _is_robot(phrase: Phrase, robots: dict[str, str]) -> bool:
@@ -160,7 +171,7 @@ def _forbidden(clause: Clause, doers: list[Phrase], robots: dict[str, str]) -> t
     is_cleaner = any({*each.name.split()} & _CLEANERS for each in doers)
     if action in ("run", "use", "operate", "start", "work") and is_cleaner and not objects:
         action = "clean"
-    elif run and action not in _GOING | {"send", "take", "put"}:
+    elif run and action not in _GOING - {"move"} | {"send", "take", "put"}:
         return [], []
     named = [robots[each.text] for each in doers if each.text in robots]
     whose: list[dict[str, str]] = [{"of": name} for name in named] if len(named) == len(doers) and named else [{}]
@@ -191,23 +202,34 @@ def _forbidden(clause: Clause, doers: list[Phrase], robots: dict[str, str]) -> t
     return [port if len(port) > 1 else port["type"] for port in ports], objects + places + run
 
 
-def _speed_limit(sentence: str, found: re.Match[str], robots: dict[str, str], hours: Hours | None) -> Proposal:
-    speed = round(float(found[1].replace(",", ".")) * _METRES_A_SECOND.get(found[2], 1), 3)
+def _speed_limit(
+    sentence: str, clauses: list[Clause], found: re.Match[str], robots: dict[str, str], hours: Hours | None
+) -> Proposal:
+    speed = round(float(found["speed"].replace(",", ".")) * _METRES_A_SECOND.get(found["unit"], 1), 3)
     text = found.string
+    # "Faster than" needs one denial, and a cap none: "never slower than" and "no speed limit" set no top speed.
+    denials = len(re.findall(r"\b(?:not|never|no)\b", text[: found.end()]))
+    is_asked = sentence.endswith("?")
+    if denials != (0 if found["cap"] else 1) or is_asked or re.search(r"\b(?:need not|not have to|minimum)\b", text):
+        return Proposal(sentence, problem="it does not seem to set a top speed")
+    subjects = [each for clause in clauses[:1] for each in clause.subjects if not each.is_pronoun]
+    is_of_others = any(
+        not _is_robot(each, robots) and {*each.name.replace("'s", "").split()} - _SPEEDS - _ROBOTS - robots.keys()
+        for each in subjects
+    )
     words = {look_up(word).noun or word for word in re.findall(r"[^\W\d_]+", text)}
-    if speed <= 0 or not (
-        words & _ROBOTS or any(name in text for name in robots) or found[2].endswith(("s", "second"))
-    ):
+    is_ours = words & _ROBOTS or any(name in text for name in robots) or found["unit"].endswith(("s", "second"))
+    if speed <= 0 or is_of_others or not is_ours:
         return Proposal(sentence, problem="its speed limit does not seem to be for robots")
     narrowing = (
         r"\b(?:in|on|near|around|when|while|if|unless|during|except|at(?! most| more)|after|before|between)\b [^,;]*"
     )
-    rest = re.findall(narrowing, f"{text[: found.start(1)]},{text[found.end() :]}")
+    rest = re.findall(narrowing, f"{text[: found.start('speed')]},{text[found.end() :]}")
     rest = [each for each in rest if not re.fullmatch(r"at (?:a |speeds? ).*|at *|in the (?:house|home|flat).*", each)]
     proposal = Proposal(sentence, "speed limit", {"limit": {"speed": speed}})
     if any(name in text for name in robots):
         proposal.assumed = "it binds every robot; list the others' components under `exempt`"
-    return _timed(proposal, rest, hours, is_shared=False)
+    return _timed(proposal, rest + asides(sentence), hours, is_shared=False)
 
 
 def _timed(proposal: Proposal, rest: list[str], hours: Hours | None, is_shared: bool) -> Proposal:

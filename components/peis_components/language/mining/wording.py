@@ -7,17 +7,20 @@ from peis_components.language.mining.words import Kind, look_up
 _START = r"(?:^|(?<=[:;,] )|(?<=\band )|(?<=\bbut )|(?<= - ))"
 _PHRASE = r"[^:;]{1,120}?"
 _NEVER = r"\b(?:under no circumstances|at no time|on no account)\b"
+_MAY = r"(?:may|must|should|shall|can)\b"
 _IN = r"(?:in|on|into|onto|inside|within)"
+_ASIDE = re.compile(r" ?\(([^()]*)\)")
+_LABEL = r"(?:(?:warning|caution|danger|note|important|attention)\b|(?:rule \d+|reminder|safety|remember) ?[:.-])"
 _REWORDINGS = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"\((\d[\d:.apm ]*(?:-|\u2013|to) ?\d[\d:.apm ]*)\)", r"\1"),
+        (r"\(((?:between |from )?\d[\d:.apm ]*(?:-|\u2013|to|and) ?\d[\d:.apm ]*)\)", r"\1"),
         (r"\(((?:except|unless) [^()]*)\)", r"\1,"),
-        (r" ?\([^()]*\)", ""),
+        (_ASIDE.pattern, ""),
         (r"\b([ap])\.m\b\.?|(?<=\d)([ap])\.m\.?", r"\1\2m"),
         (r"\be\.g\.,?|\bi\.e\.,?", "such as"),
         (r"[.!; ]+$", ""),
-        (r"^(?:warning|caution|danger|note|important|attention)\b\W*", ""),
+        (rf"^{_LABEL}\W*", ""),
         (r"\bcan'?t\b|\bcannot\b", "can not"),
         (r"\bwon't\b", "will not"),
         (r"n't\b|(?<=\bdo)nt\b", " not"),
@@ -28,6 +31,20 @@ _REWORDINGS = [
         (r"\bin case\b(?! of)", "because"),
         (r"\bin order to\b|\bso as to\b", "to"),
         (r"\bit's\b", "it is"),
+        (r"\bnot (?:only|just|merely) ", ""),
+        (r"\b(?:not|never) not\b|\bnot always\b", "need not"),
+        (r"\bany part of ", ""),
+        (r"^no \w+ says? (?:that )?", "if "),
+        (r"\b(?:other than|apart from)\b", "except"),
+        (_START + r"(?:nobody|no.one|no \w+) (?:but|except) ", "only "),
+        (r"\b((?:any|every)(?:one|body|thing|where| \w+)|all(?: \w+)?) but (?=the |in |on |for |\w+$)", r"\1 except "),
+        (
+            r"^([\w ]{1,40}) (?:may|can) (?:go|enter) (?:any|every|all) ?\w+,? except (?=the [\w ]+$)",
+            r"\1 must not enter ",
+        ),
+        (_START + r"(?:there is )?no need to\b", "you do not have to"),
+        (_START + rf"neither ({_PHRASE}) nor ({_PHRASE}) {_MAY}", r"\1 or \2 must not"),
+        (r"\bit is (?:dangerous|unsafe|illegal|not safe) to\b", "do not"),
         (r"\b(?:please|kindly|strictly|absolutely|expressly|ever),? ", ""),
         (r",? \b(?:at all times|at any time|under any circumstances|for any reason|in any way|at all)\b,?", ""),
         (
@@ -50,11 +67,15 @@ _REWORDINGS = [
             r"\b(?:is|are) (?:not allowed (?:to|from(?= \w+ing))|(?:asked |requested )?not to|not supposed to)\b",
             "must not",
         ),
+        (r"\b(?:is|are) not allowed from (?=the )", "must not enter "),
         (r"\b(?:is|are) (?:only )?(?:allowed|welcome|free) to\b", "may"),
         (r"\b((?:may|can) (\w+) [^:;]{1,120}?),? but (?:not|never) (?=the |in |on )", r"\1 but must not \2 "),
+        (r"^((\w+) the [\w ]{1,40}), not (?=the )", r"\1 but do not \2 "),
         (r"\b(?:must|should) (?:avoid|refrain from) (?=\w+ing\b)", "must not "),
         (_START + r"(?:avoid|refrain from) (?=\w+ing\b)", "do not "),
-        (_START + r"(?:nobody|no one|no-one) (?:may|must|should|shall|can)\b", "you must not"),
+        (_START + rf"(?:nobody|no one|no-one) {_MAY}", "you must not"),
+        (rf"\b{_MAY} only (\w+(?: the \w+)?) (?=(?:between|from) \d)", r"must not \1 except "),
+        (rf"\b{_MAY} (\w+(?: the \w+)?) only (?=(?:between|from) \d)", r"must not \1 except "),
         (_START + rf"no ({_PHRASE}) (?:may|must|should|shall)\b", r"\1 must not"),
         (_START + rf"no ({_PHRASE}) (?:is |are )?(?:allowed|permitted)\b", r"\1 is not allowed"),
         (r"\b(?:no (?:entry|access|admittance)|(?:entry|access) is not allowed) (?:to|into)\b", "do not enter"),
@@ -83,7 +104,7 @@ _REWORDINGS = [
 ]
 _VERDICT = re.compile(_START + r"([^:;]{1,200}?) (?:is|are) (not |only )?allowed\b")
 _NO = re.compile(_START + r"(?:there (?:is|must be|should be) (?=no \w+ (?:in|on|at) ))?no (?=(\w+))")
-_NO_THINGS = re.compile(_START + rf"no ((?:\w+ ){{1,3}}?){_IN} ")
+_NO_THINGS = re.compile(_START + rf"no ((?:(?!is |are )\w+ ){{1,3}}?){_IN} ")
 
 
 def reworded(sentence: str) -> str:
@@ -93,6 +114,13 @@ def reworded(sentence: str) -> str:
     text = _VERDICT.sub(_verdict, text)
     text = _NO.sub(lambda found: "do not " if _is_activity(found[1], text[found.end() :]) else found[0], text)
     return _NO_THINGS.sub(r"\1must not be in ", text)
+
+
+def asides(sentence: str) -> list[str]:
+    """Return what `reworded` drops in brackets, unless it only points elsewhere or gives an example."""
+    kept = reworded(sentence)
+    found = (each for each in _ASIDE.findall(sentence.lower()) if reworded(each) not in kept)
+    return [each for each in found if not each.startswith(("see ", "e.g", "for example", "such as", "including"))]
 
 
 def _is_activity(first: str, phrase: str) -> bool:

@@ -210,6 +210,8 @@ def _settle(word: Word, before: Word, earlier: Word, after: list[Word], has_verb
     elif before.kind in _BEFORE_NOUN and not (before.kind is Kind.ADJECTIVE and earlier.verb == "be"):
         if word.kind is Kind.VERB or (word.kind is Kind.ADJECTIVE and word.noun and not is_modifier):
             word.kind = Kind.ADJECTIVE if word.is_participle or (word.is_gerund and is_modifier) else Kind.NOUN
+    elif word.is_gerund and following.noun == "room" and before.kind is Kind.AND:
+        word.kind = Kind.ADJECTIVE  # as in "or living room"
     elif word.is_gerund:
         is_compound = word.kind is Kind.NOUN and (is_modifier or before.kind is Kind.NOUN)
         is_coordinated = before.kind is Kind.AND and earlier.kind is Kind.VERB
