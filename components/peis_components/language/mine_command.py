@@ -50,7 +50,7 @@ def mine(
         _show_relations("Nested", "{} includes {}", miner.nestings())
         print("\nWhat is not listed is unknown. --thing NOUN shows the sentences.")
     if not (as_json or rules or thing) and (ready := sum(each.is_ready for each in proposals)):
-        print(f"--rules prints the proposed {'rule' if ready == 1 else f'{ready} rules'}.")
+        print(f"--rules prints the {'proposed rule' if ready == 1 else f'{ready} proposed rules'}.")
 
 
 def _read(paths: list[Path], encoding: str) -> TextMiner:

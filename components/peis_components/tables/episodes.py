@@ -51,7 +51,7 @@ def read_episodes(
     if len({_name(row["object"]) for _, row in rows}) < 2:
         raise peis.Invalid(f"{path} needs whole rows of at least two objects, so that one can be left out")
     if categories:
-        note(f"categories, not numbers: {', '.join(map(_spelt, categories[:10]))}")
+        note(f"reading as categories: {', '.join(map(_spelt, categories[:10]))}")
 
     values: dict[tuple[int, str], float | str] = {
         (line, name): _name(row[name]) for line, row in rows for name in categories if name in row

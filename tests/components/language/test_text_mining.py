@@ -111,6 +111,8 @@ def test_sequences_and_nested_actions():
             {"forbid": [{"type": "Going", "to": "study"}, {"type": "Going", "to": "living room"}]},
             None,
         ),
+        ("Please keep the cellar door closed.", {"forbid": [{"type": "Opening", "thing": "cellar door"}]}, None),
+        ("The vent must stay open at night.", {"forbid": [{"type": "Closing", "thing": "vent"}]}, "22:00-07:00"),
         ("Do not vacuum after 6 am.", {"forbid": ["Cleaning"]}, "06:00-00:00"),
         (
             "The robot must not enter the study, but may clean the hall between 9 am and 5 pm.",
@@ -161,6 +163,7 @@ def test_no_rule_is_ready_that_bans_more_than_the_text(text):
         "The robot must not only clean the kitchen but also the hall.",
         "Can't the robot enter the kitchen?",
         "Do not move the robot.",
+        "Do not keep the door closed.",
         "You can't not close the door.",
         "No rule says the robot must not enter the study.",
         "Robots must not drive slower than 0.2 m/s.",
@@ -172,6 +175,11 @@ def test_no_rule_is_ready_that_bans_more_than_the_text(text):
 )
 def test_no_rule_is_ready_that_the_text_does_not_say(text):
     assert not any(each.is_ready for each in propose(TextMiner().add(text)))
+
+
+def test_an_unknown_name_gets_a_hint():
+    (proposal,) = propose(TextMiner().add("Robbie must stay out of the nursery."))
+    assert proposal.problem.endswith("--robot robbie")
 
 
 def test_a_speed_limit_hides_no_other_ban():

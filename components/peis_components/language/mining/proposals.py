@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import lemminflect
 from ruamel.yaml import YAML
 
 from peis_components.language.mining.clauses import Clause, Phrase, Stance
@@ -134,7 +135,10 @@ def _of_sentence(
     for clause in bans:
         doers = [each for each in clause.subjects if not each.is_pronoun]
         if doers and not any(_is_robot(each, robots) for each in doers):
-            yield Proposal(sentence, problem=f"it is about {doers[0].text}, and rules bind only robots and devices")
+            who = doers[0].text
+            is_name = " " not in who and not lemminflect.getAllLemmas(who)
+            hint = f". If that is a robot, give --robot {who}" if is_name else ""
+            yield Proposal(sentence, problem=f"it is about {who}, and rules bind only robots and devices{hint}")
             continue
         ports, used = _forbidden(clause, doers, robots)
         if not ports:

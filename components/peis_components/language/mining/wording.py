@@ -8,6 +8,8 @@ _START = r"(?:^|(?<=[:;,] )|(?<=\band )|(?<=\bbut )|(?<= - ))"
 _PHRASE = r"[^:;]{1,120}?"
 _NEVER = r"\b(?:under no circumstances|at no time|on no account)\b"
 _MAY = r"(?:may|must|should|shall|can)\b"
+_THING = r"((?:the|all|this|these) \w+(?: \w+){0,2}?)"
+_KEPT = r"(?:must|should|shall) (?:always )?(?:stay|remain|be kept)"
 _IN = r"(?:in|on|into|onto|inside|within)"
 _ASIDE = re.compile(r" ?\(([^()]*)\)")
 _LABEL = r"(?:(?:warning|caution|danger|note|important|attention)\b|(?:rule \d+|reminder|safety|remember) ?[:.-])"
@@ -89,6 +91,10 @@ _REWORDINGS = [
             r"\1 must not",
         ),
         (r"\b(must|should|shall) (?:stay|keep|be kept|remain) (?:out of|off|away from|clear of)\b", r"\1 not enter"),
+        (_START + rf"(?:always )?keep {_THING} (?:closed|shut)\b", r"do not open \1"),
+        (_START + rf"(?:always )?keep {_THING} open\b", r"do not close \1"),
+        (rf"\b{_KEPT} (?:closed|shut)\b", "must not be opened"),
+        (rf"\b{_KEPT} open\b", "must not be closed"),
         (r"\b(?:stays|keeps) (?:out of|off)\b", "must not enter"),
         (_START + r"(?:stay|keep) (?:out of|off)\b", "do not enter"),
         (_START + r"keep ((?:\w+ ){1,4}?)(?:out of|off) (?!(?:the )?(?:reach|sight|way))", r"\1must not enter "),
