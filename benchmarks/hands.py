@@ -2,13 +2,34 @@
 
 import itertools
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from peis_components.people.intentions import Example, Frame, HandModel, HandWatcher
 from peis_components.people.intentions.features import Tabletop
+from peis_components.people.intentions.hand_watcher import HINDSIGHT
 
 ACTIONS = "reach", "push", "pull", "retract"
+
+
+def smooth(share):
+    """Return the share of the way that is done after a share of the time. People move with about the least jerk."""
+    return share**3 * (10 - 15 * share + 6 * share**2)
+
+
+def lopsided(share):
+    """The speed peaks after a third of the time, as in careful aiming."""
+    return share**2 * (6 - 8 * share + 3 * share**2)
+
+
+def even(share):
+    return share
+
+
+def halting(share):
+    """A first stroke falls short, and a second one that overlaps it makes up the rest."""
+    return 0.8 * smooth(min(1, share / 0.7)) + 0.2 * smooth(max(0, 2 * share - 1))
 
 
 class Move(NamedTuple):
@@ -19,10 +40,11 @@ class Move(NamedTuple):
     end: np.ndarray
     things: dict  # as they were at its start
     bow: float = 0  # metres to the left, half way
+    profile: Callable = smooth
 
     def at(self, share):
-        """Return the hand and the things. People move with the least jerk."""
-        done = share**3 * (10 - 15 * share + 6 * share**2)
+        """Return the hand and the things."""
+        done = self.profile(share)
         way = self.end - self.start
         hand = self.start + done * way + self.bow * np.sin(np.pi * done) * turned(unit(way), np.pi / 2)
         if self.action in ("push", "pull"):
@@ -87,10 +109,11 @@ def story(random, rounds=4):
     return moves
 
 
-def filmed(moves, random, rate=30, noise=0.003, thing_rate=None):
+def filmed(moves, random, rate=30, noise=0.003, thing_rate=None, sway=0):
     """Return frames, and the index of the move in each. The table is turned and shifted at random.
 
     The intervals vary by half either way, 5% of the frames are lost, and 1% of the places have five times the noise.
+    The hand itself sways by `sway` metres, at rest too.
     """
     ends = np.cumsum([each.seconds for each in moves])
     angle, body = random.uniform(0, 2 * np.pi), random.uniform(-5, 5, 2)
@@ -103,6 +126,7 @@ def filmed(moves, random, rate=30, noise=0.003, thing_rate=None):
     for time in times[(times < ends[-1]) & (random.random(len(times)) > 0.05)]:
         index = np.searchsorted(ends, time)
         hand, things = moves[index].at(1 - (ends[index] - time) / moves[index].seconds)
+        hand = hand + sway * np.sin([2.3 * time, 3.7 * time])
         if not thing_rate or time - looked_at >= 1 / thing_rate:
             look, looked_at = {name: (*seen(each), each[2]) for name, each in things.items()}, time
         frames.append(Frame(time, seen(hand), tuple(body), look))
@@ -138,7 +162,7 @@ def score_cut(model, seed, each):
     return {action: np.mean(hits) for action, hits in frames.items()} | {"whole": np.mean(wholes)}
 
 
-def score_stream(model, seeds, hindsight=0, **camera):
+def score_stream(model, seeds, hindsight=HINDSIGHT, profile=smooth, **camera):
     """Score every frame of whole stories, rests too. An answer counts for the moment that it says it is about.
 
     `now` holds it against the newest frame instead. `moves` is the share of moves that were mostly named rightly.
@@ -146,7 +170,7 @@ def score_stream(model, seeds, hindsight=0, **camera):
     hits = {name: [] for name in ("action", "both", "now", "moves")}
     for seed in seeds:
         random = np.random.default_rng([seed, 2])
-        moves = story(random)
+        moves = [each._replace(profile=profile) for each in story(random)]
         ends, watcher = np.cumsum([each.seconds for each in moves]), HandWatcher(model, hindsight)
         votes = [Counter() for _ in moves]
         for frame, newest in zip(*filmed(moves, random, **camera), strict=True):

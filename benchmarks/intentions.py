@@ -16,7 +16,22 @@ from peis_components.people.intentions import HandModel, HandWatcher
 
 DATA = Path(os.environ.get("PEIS_DATA", Path(__file__).parents[2] / "shared" / "data"), "hands", "reaches.csv.gz")
 TARGET = 0.91
+VARIED = 8  # of the models are tried under other conditions too
 LESSONS = range(1000, 1020)  # each is a model, learned from three examples of each action
+CONDITIONS = {
+    "as described": {},
+    "with no hindsight": {"hindsight": 0},
+    "with 0.5 s of hindsight": {"hindsight": 0.5},
+    "10 Hz": {"rate": 10},
+    "100 Hz": {"rate": 100},
+    "things seen at 6 Hz": {"thing_rate": 6},
+    "1 mm of noise": {"noise": 0.001},
+    "10 mm of noise": {"noise": 0.01},
+    "5 mm of sway": {"sway": 0.005},
+    "an early peak of speed": {"profile": hands.lopsided},
+    "an even speed": {"profile": hands.even},
+    "two overlapping strokes": {"profile": hands.halting},
+}
 
 
 def row(name, scores):
@@ -35,17 +50,10 @@ def row(name, scores):
 def simulated_hands():
     models = {seed: HandModel().fit(hands.examples(seed)) for seed in LESSONS}
     cut = row("cut, frame by frame", [hands.score_cut(model, seed + 500, 5) for seed, model in models.items()])
-    for name, conditions in {
-        "stream": {},
-        "with 0.5 s of hindsight": {"hindsight": 0.5},
-        "10 Hz": {"rate": 10},
-        "100 Hz": {"rate": 100},
-        "things seen at 6 Hz": {"thing_rate": 6},
-        "1 mm of noise": {"noise": 0.001},
-        "10 mm of noise": {"noise": 0.01},
-    }.items():
-        row(name, [hands.score_stream(model, [seed], **conditions) for seed, model in models.items()])
-    return np.mean([cut[action] for action in hands.ACTIONS]) >= TARGET
+    stream = row("stream", [hands.score_stream(model, [seed]) for seed, model in models.items()])
+    for name, conditions in CONDITIONS.items():
+        row(name, [hands.score_stream(models[seed], [seed], **conditions) for seed in LESSONS[:VARIED]])
+    return min(np.mean([cut[action] for action in hands.ACTIONS]), stream["action"]) >= TARGET
 
 
 def curved_reach():

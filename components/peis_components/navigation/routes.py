@@ -69,7 +69,11 @@ class Floor:
     @property
     def is_clear(self) -> Array:
         """Where the robot is known to fit, and may be."""
-        return np.asarray((self._cells >= 0) & (self._cells < TOUCHING) & self._is_open)
+        return np.asarray(self._fits & self._is_open)
+
+    @property
+    def _fits(self) -> Array:
+        return np.asarray((self._cells >= 0) & (self._cells < TOUCHING))
 
     def place(self, cells: Any) -> Array:
         return np.asarray(self._corner + (np.array(cells) + 0.5) * self._cell)
@@ -115,9 +119,9 @@ class Floor:
         is_goal[there] = True
         return self._search(start, is_goal, is_free, np.inf)
 
-    def route_to_nearest(self, start: Point, is_goal: Array) -> Route | None:
-        """It keeps to floor that is known."""
-        is_clear = self.is_clear
+    def route_to_nearest(self, start: Point, is_goal: Array, leaving: bool = False) -> Route | None:
+        """It keeps to floor that is known. If it is `leaving`, it may cross a closed area that it starts in."""
+        is_clear = self.is_clear | (leaving & self._is_leavable & self._fits)
         nearby = self._search(start, is_goal, is_clear, _NEARBY)
         return nearby or self._search(start, is_goal, is_clear, np.inf)
 

@@ -12,6 +12,7 @@ import reaches
 from lab import data_file
 from peis_components.people.intentions import Example, Frame, GoalModel, HandModel, HandWatcher, load, save
 from peis_components.people.intentions.goal_model import causal_power, noisy_or
+from peis_components.people.intentions.strokes import Strokes
 
 import peis
 from peis.testing import in_memory
@@ -28,7 +29,7 @@ def frames():
     return hands.filmed(hands.story(random, rounds=1), random)[0]
 
 
-def answers(model, frames, hindsight=0):
+def answers(model, frames, hindsight=0.15):
     return list(map(HandWatcher(model, hindsight).add, frames))
 
 
@@ -62,8 +63,30 @@ def test_an_uncut_stream_is_understood_at_another_rate_than_was_learned(model, r
 
 
 def test_hindsight_mends_the_first_guesses(model):
-    live, late = (hands.score_stream(model, [2002, 2003], hindsight)["both"] for hindsight in (0, 0.5))
+    live, late = (hands.score_stream(model, [2002], hindsight)["both"] for hindsight in (0.15, 0.5))
     assert late > live + 0.01
+
+
+@pytest.mark.parametrize("hindsight", [0, 0.4])
+def test_an_answer_is_about_the_newest_frame_less_the_hindsight(model, frames, hindsight):
+    assert answers(model, frames[:40], hindsight)[-1].time == pytest.approx(frames[39].time - hindsight)
+
+
+def test_the_middle_of_a_stroke_tells_when_it_began_and_where_and_when_it_will_end():
+    strokes, random = Strokes(0, 0), np.random.default_rng(0)
+    for time in np.arange(0.03, 1.95, 0.03):
+        place = 0.3 * hands.smooth(np.clip((time - 1) / 1.2, 0, 1))
+        strokes.add(time, place + complex(*random.normal(0, 0.003, 2)), 0.003)
+    chance, stroke = strokes.at(1.9)
+    assert chance > 0.99 and stroke == pytest.approx((1, 2.2), abs=0.08)
+    assert strokes.aim(1.9).place == pytest.approx(0.3, abs=0.02)
+    assert strokes.at(0.8)[0] < 0.05
+
+
+def test_a_hand_that_only_sways_rests_even_if_its_tracker_smooths(model, frames):
+    times = np.arange(0, 8, 1 / 30)
+    swaying = [replace(frames[0], time=t, hand=frames[0].hand + 0.003 * np.sin([2.3 * t, 3.7 * t])) for t in times]
+    assert {each.action for each in answers(model, swaying) if each} == {None}
 
 
 def test_a_needless_curve_surprises_more_where_curves_had_a_cause():

@@ -37,6 +37,20 @@ def test_the_room_behind_the_door_that_they_walk_to_is_announced_at_any_rate(rat
     assert heading.approached(0.5) == set()
 
 
+def test_crossing_a_doorway_does_not_announce_the_room_opposite():
+    rooms = ROOMS | {"hall": [[6, 0], [7.2, 7]], "study": [[7.2, 4], [10, 7]]}
+    walk, announced = Walk(rooms, [(6, 2), (7.2, 2), (7.2, 6), (6, 6)]), set()
+    for x in np.arange(3, 6.25, 0.1):
+        walk.add(x, (x, 2))
+        announced |= heading.approached(2) if (heading := walk.heading()) else set()
+    assert announced == {"hall"}
+
+
+def test_an_approach_does_not_end_when_the_walker_seems_a_little_slower():
+    heading = heading_after((1, 2), (3.7, 2))
+    assert (heading.approached(2), heading.approached(2, before={"hall"})) == (set(), {"hall"})
+
+
 def test_walking_at_a_wall_announces_nothing_if_the_doorways_are_known():
     assert heading_after((4, 0.5), (4, 3.2)).approached(2) == set()
     assert heading_after((4, 0.5), (4, 3.2), doorways=()).approached(2) == {"bed"}
@@ -84,6 +98,15 @@ def test_a_bad_plan_is_refused(rooms, doorways, error):
 def test_most_arrivals_in_random_flats_are_announced_a_second_early():
     announced, lead, false = walks.score(range(1000, 1018))
     assert announced >= 0.85 and lead > 1 and false <= 0.3
+
+
+def test_a_slow_walk_shows_through_a_slow_and_noisy_tracker():
+    walk, random, said = Walk(ROOMS, DOORWAYS), np.random.default_rng(0), []
+    for time in np.arange(-10, 8, 0.5):
+        walk.add(time, random.normal((1 + 0.6 * max(0, time), 2), 0.15))
+        if time > 2:
+            said.append(walk.heading().speed)
+    assert np.mean(np.abs(np.subtract(said, 0.6)) < 0.3) > 0.8
 
 
 class Tracker(peis.Component):
@@ -200,3 +223,20 @@ async def test_a_working_robot_waits_aside_where_it_may_be_and_then_works_on(eco
     scene.coming = []
     await ecology.task("clean", "running", timeout=3)
     assert "aside-rover" not in await ecology.me.tasks.reports()
+
+
+@in_memory
+async def test_a_robot_deep_in_a_forbidden_room_makes_way_by_leaving_it(ecology, lab):
+    text = """
+        components:
+          rooms: {use: rooms, with: {outlines: {bath: [[-1, 0.6], [7, 8]], hall: [[-1, -1], [7, 0.6]]}}}
+          aside: {use: make-way, with: {robot: rover}}
+        rules: {private: {forbid: [{type: Going, to: bath}]}}
+        """
+    await ecology.load(lab.write("home.yaml", text))
+    scene, hop = await ecology.add("scene", Scene()), await ecology.add("hop", Hop())
+    hop.scene = scene
+    await ecology.start("courtesy", {"type": "MakingWay"})
+    scene.coming = [{"points": [[0, 3.3], [6, 3.3]], "probability": 0.9}]
+    await asyncio.sleep(5)
+    assert scene.place == pytest.approx((3, 0.3), abs=0.15)

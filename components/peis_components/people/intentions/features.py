@@ -63,6 +63,7 @@ class Features(NamedTuple):
     time: float
     things: list[str]
     moving: float  # how surely the hand moves, from 0 to 1
+    noise: float  # metres by which its places scatter
     motions: Array
     states: Array
     touching: Array
@@ -113,8 +114,13 @@ def _features(hand: Motion, body: Array, things: dict[str, Motion], radii: Array
         "clearance": _clearances(towards, radii),
     }
     moving = _moving(hand)
-    touching = expit(8 * (1 - gaps / _TOUCHING))
-    return Features(hand.time, list(things), moving, responses(values, MOTIONS), responses(values, STATES), touching)
+    motions, states = responses(values, MOTIONS), responses(values, STATES)
+    return Features(hand.time, list(things), moving, hand.noise, motions, states, touching(gaps))
+
+
+def touching(gaps: Any) -> Array:
+    """Return how surely the hand is at things whose edges are some metres from its middle."""
+    return np.asarray(expit(8 * (1 - gaps / _TOUCHING)))
 
 
 def _moving(motion: Motion) -> float:

@@ -14,7 +14,7 @@ from peis_components.people.intentions.demonstration import Demonstration
 from peis_components.people.intentions.destination import time_of
 from peis_components.people.intentions.features import Frame
 from peis_components.people.intentions.hand_model import Example, HandModel
-from peis_components.people.intentions.hand_watcher import MOST_HINDSIGHT, HandWatcher, Intention
+from peis_components.people.intentions.hand_watcher import HINDSIGHT, MOST_HINDSIGHT, HandWatcher, Intention
 from peis_components.people.intentions.storage import load, save
 from peis_components.perception.anchoring.percepts import Percept, Place
 
@@ -36,7 +36,7 @@ class HandIntentions(peis.Component):
     hand: str
     body: Place
     model: Path
-    hindsight: Annotated[float, Meta(ge=0, le=MOST_HINDSIGHT)] = 0
+    hindsight: Annotated[float, Meta(ge=0, le=MOST_HINDSIGHT)] = HINDSIGHT
 
     position = peis.Input("Position", of="<hand>", max_age=1)
     anchors = peis.Input("Anchors")

@@ -1,12 +1,13 @@
 """Learns a hand's actions from a few examples."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from peis_components.people.intentions.features import GAP, Features, Frame, Tabletop
+from peis_components.people.intentions.features import GAP, Features, Frame, Tabletop, touching
 from peis_components.people.intentions.goal_model import GoalModel
 from peis_components.people.intentions.track import Array
 
@@ -30,6 +31,7 @@ class HandModel:
     examples_: list[Example]
     goals_: GoalModel
     starts_touching_: Array  # for each action, the share of its examples that begin with the hand at the target
+    arrives_: Array  # and by how much more of them end so
 
     @property
     def actions(self) -> list[str]:
@@ -41,10 +43,10 @@ class HandModel:
         if not 0 < count <= MOST_FRAMES:
             raise ValueError(f"the examples have {count:,} frames in all, and it takes 1 to {MOST_FRAMES:,}")
         motions, states, goals, seconds = [], [], [], []
-        starts: dict[str, list[float]] = {}
+        touches: dict[str, list[Array]] = {}
         for example in kept:
             seen = features_of(example)
-            starts.setdefault(example.action, []).append(seen[0].touching[seen[0].things.index(example.target)])
+            touches.setdefault(example.action, []).append(_touches(example))
             for each, weight in zip(seen, _seconds_moving(seen), strict=True):
                 motions.append(each.motions)
                 states.append(each.states)
@@ -54,7 +56,8 @@ class HandModel:
             raise ValueError("some example must show a second thing, so that it can learn which one is meant")
         self.examples_ = kept
         self.goals_ = GoalModel().fit(np.concatenate(motions), np.concatenate(states), goals, np.array(seconds))
-        self.starts_touching_ = np.array([np.mean(starts[action]) for action in self.actions])
+        self.starts_touching_, at_last = np.transpose([np.mean(touches[action], axis=0) for action in self.actions])
+        self.arrives_ = np.maximum(at_last - self.starts_touching_, 0)
         return self
 
     def evidence(self, seen: Features) -> Array:
@@ -83,6 +86,12 @@ def features_of(example: Example) -> list[Features]:
     if len(seen) < 2 or _seconds_moving(seen).sum() < _LEAST_MOTION:
         raise ValueError(f"in {what}, the hand is not seen to move. Give times in seconds, and places in metres.")
     return seen
+
+
+def _touches(example: Example) -> Array:
+    """Return how surely the hand is at the target, at the start and at the end."""
+    views = [(each.hand, each.things[example.target]) for each in example.frames if example.target in each.things]
+    return touching(np.array([math.dist(hand, thing[:2]) - thing[2] for hand, thing in (views[0], views[-1])]))
 
 
 def _seconds_moving(seen: list[Features]) -> Array:

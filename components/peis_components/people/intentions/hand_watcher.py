@@ -5,18 +5,20 @@ from collections import deque
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
-from peis_components.people.intentions.features import GAP, Features, Frame, Tabletop
+from peis_components.people.intentions.features import Features, Frame, Tabletop
 from peis_components.people.intentions.hand_model import HandModel
+from peis_components.people.intentions.strokes import LONGEST, Stroke, Strokes
 from peis_components.people.intentions.track import Array
 
-MOST_HINDSIGHT = 2.0  # seconds
-_DWELL = 0.4  # seconds for which a goal is expected to last
-_INDEPENDENT = 0.05  # seconds between two frames that count as separate evidence
-_TEMPER = 0.5  # since neighbouring fields say much the same
-_SLIP = 0.002  # the chance of moving while at rest
-_PAUSE = 0.03  # and of holding still in an action
-_ODD_START = 0.002  # and of beginning an action where none of its examples began
+HINDSIGHT, MOST_HINDSIGHT = 0.15, 2.0  # seconds
+_INDEPENDENT = 0.4  # seconds between two frames that count as separate evidence
+_ODD_START = 0.002  # the chance of beginning an action where none of its examples began
+_ODD_END = 0.05  # and of ending it so
+_TABLE = 0.3  # square metres in which a stroke may end
+_HAND = 0.03  # metres by which a hand stops short of the smallest thing
+_TREMOR = 0.1  # a stroke in which the hand never moves more surely than this is no action
 
 
 class Intention(NamedTuple):
@@ -29,25 +31,18 @@ class Intention(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """One frame of a hidden Markov model. Each array has an entry for rest, and then one for each thing's actions."""
-
-    time: float
-    things: list[str]
-    stays: float  # the probability that the goal of the step before went on
-    starts: Array  # and that each goal began
-    fits: Array  # the likelihood of the frame
-    belief: Array
+    seen: Features
+    evidence: Array  # log odds, for each of its things and each action
 
 
 class HandWatcher:
-    """Keeps a belief over rest and every action on every thing.
+    """Takes each stroke of the hand for one action on one thing.
 
-    A goal may give way to another at any moment, if the hand is where that one's examples began. The things compete,
-    so a hand that pulls one is not also said to retract from another. With `hindsight`, it tells of a moment that many
-    seconds earlier, in the light of what came after.
+    The things compete, so a hand that pulls one is not also said to retract from another. It tells of the moment
+    `hindsight` seconds before the newest frame, since the start of a movement shows only in what comes after.
     """
 
-    def __init__(self, model: HandModel, hindsight: float = 0) -> None:
+    def __init__(self, model: HandModel, hindsight: float = HINDSIGHT) -> None:
         if not 0 <= hindsight <= MOST_HINDSIGHT:
             raise ValueError(f"hindsight is from 0 to {MOST_HINDSIGHT:g} s")
         self._model = model
@@ -57,52 +52,66 @@ class HandWatcher:
 
     def add(self, frame: Frame) -> Intention | None:
         """Return None while the hand's motion is not known."""
-        if not (seen := self._table.add(frame)):
+        if not (known := frame.known()):
             return None
-        steps = self._steps
-        if steps and not 0 <= seen.time - steps[-1].time < GAP:
+        steps, seen = self._steps, self._table.add(known)
+        if not seen:
             steps.clear()
-        if not steps or seen.time > steps[-1].time:
-            steps.append(self._step(seen, steps[-1] if steps else None))
-        while len(steps) > 1 and seen.time - steps[1].time >= self._hindsight:
-            steps.popleft()
-        return self._likeliest(steps[0], steps[0].belief * self._sequel())
+            return None
+        if not steps:
+            self._strokes = Strokes(known.time, complex(*known.hand))
+            self._note(seen, 0)
+        elif known.time > self._strokes.time and seen.time > steps[-1].seen.time:
+            self._strokes.add(known.time, complex(*known.hand), seen.noise)
+            self._note(seen, seen.time - steps[-1].seen.time)
+        return self._intention(max(self._strokes.time - self._hindsight, steps[0].seen.time), known)
 
-    def _step(self, seen: Features, last: _Step | None) -> _Step:
-        seconds = seen.time - last.time if last else _INDEPENDENT
-        stays = math.exp(-seconds / _DWELL) if last else 0
-        usual, touching = self._model.starts_touching_, seen.touching
-        is_apt = np.outer(touching, usual) + np.outer(1 - touching, 1 - usual) / max(1, len(touching))
-        starts = (1 - stays) * np.append(0.5, (is_apt + _ODD_START) / 4)
-        odds = np.exp(_TEMPER * self._model.evidence(seen))
-        acting = seen.moving * odds / (1 + odds.max(initial=0)) + _PAUSE * (1 - seen.moving)
-        fits = np.append(1 - seen.moving + _SLIP * seen.moving, acting) ** (seconds / _INDEPENDENT)
-        belief = fits * (starts + (stays * self._relisted(last.belief, last.things, seen.things) if last else 0))
-        return _Step(seen.time, seen.things, stays, starts, fits, belief / belief.sum())
+    def _note(self, seen: Features, seconds: float) -> None:
+        self._steps.append(_Step(seen, seen.moving * seconds / _INDEPENDENT * self._model.evidence(seen)))
+        while seen.time - self._steps[0].seen.time > self._hindsight + LONGEST:
+            self._steps.popleft()
 
-    def _sequel(self) -> Array:
-        """Return how well each goal in the oldest step fits all the steps after it."""
-        steps = list(self._steps)
-        sequel = np.ones_like(steps[-1].belief)
-        for earlier, later in zip(steps[-2::-1], steps[:0:-1], strict=True):
-            fits = later.fits * sequel
-            sequel = later.stays * self._relisted(fits, later.things, earlier.things) + later.starts @ fits
-            sequel /= sequel.max()
-        return sequel
+    def _intention(self, time: float, frame: Frame) -> Intention:
+        chance, stroke = self._strokes.at(time)
+        if chance < 0.5:
+            return Intention(time, None, None, 1 - chance)
+        steps = self._during(stroke)
+        things, moving = steps[-1].seen.things, max(each.seen.moving for each in steps)
+        if not things or moving < _TREMOR:
+            return Intention(time, None, None, 1 - moving)
+        evidence = sum(_relisted(each.evidence, each.seen.things, things) for each in steps)
+        odds = self._start_odds(steps[0].seen, things) * self._end_odds(time, frame, things)
+        belief = chance * softmax(np.log(odds) + evidence)
+        action = belief.sum(axis=0).argmax()
+        thing = belief[:, action].argmax()
+        return Intention(time, self._model.actions[action], things[thing], float(belief[thing, action]))
 
-    def _relisted(self, values: Array, things: list[str], others: list[str]) -> Array:
-        """Things come and go."""
-        if things == others:
-            return values
-        nothing = np.zeros(len(self._model.actions))
-        rows = dict(zip(things, values[1:].reshape(-1, len(nothing)), strict=True))
-        return np.append(values[0], [rows.get(name, nothing) for name in others])
+    def _start_odds(self, first: Features, things: list[str]) -> Array:
+        """An action begins at its target, or away from it, as its examples did."""
+        touching, usual = _relisted(first.touching, first.things, things), self._model.starts_touching_
+        return np.outer(touching, usual) + np.outer(1 - touching, 1 - usual) / len(things) + _ODD_START
 
-    def _likeliest(self, step: _Step, belief: Array) -> Intention:
-        belief = belief / belief.sum()
-        acting = belief[1:].reshape(-1, len(self._model.actions))
-        action = acting.sum(axis=0).argmax()
-        if belief[0] >= acting[:, action].sum():
-            return Intention(step.time, None, None, float(belief[0]))
-        thing = acting[:, action].argmax()
-        return Intention(step.time, self._model.actions[action], step.things[thing], float(acting[thing, action]))
+    def _end_odds(self, time: float, frame: Frame, things: list[str]) -> Array:
+        """An action whose examples brought the hand to the target is meant for the thing where the stroke will end."""
+        odds = np.ones(len(things))
+        if aim := self._strokes.aim(time):
+            for row, name in enumerate(things):
+                if name in frame.things:
+                    x, y, radius = frame.things[name]
+                    variance = aim.variance + max(radius, _HAND) ** 2
+                    density = math.exp(-(abs(complex(x, y) - aim.place) ** 2) / variance / 2) / (math.tau * variance)
+                    odds[row] = density * _TABLE + _ODD_END
+        return 1 + np.outer(odds - 1, self._model.arrives_)
+
+    def _during(self, stroke: Stroke) -> list[_Step]:
+        """A stroke that has only just begun has no step of its own yet."""
+        steps = [each for each in self._steps if stroke.start <= each.seen.time <= stroke.end]
+        return steps or [min(self._steps, key=lambda each: abs(each.seen.time - stroke.start))]
+
+
+def _relisted(values: Array, things: list[str], others: list[str]) -> Array:
+    """Things come and go. One that was not there gets zeros."""
+    if things == others:
+        return values
+    rows = dict(zip(things, values, strict=True))
+    return np.array([rows.get(name, np.zeros(values.shape[1:])) for name in others])

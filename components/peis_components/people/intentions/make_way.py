@@ -126,12 +126,13 @@ def _spot_aside(floor: Floor, here: Array, ways: list[LikelyWay], clearance: flo
     """Weigh the drive to each place against the chance of still being in the way there."""
     is_clear = floor.is_clear
     cells = np.argwhere(is_clear)
-    cells = cells[np.linalg.norm(floor.place(cells) - here, axis=1) < _FARTHEST]
+    distances = np.linalg.norm(floor.place(cells) - here, axis=1)
+    cells = cells[distances < _FARTHEST + distances.min(initial=math.inf)]  # it may have a closed room to leave first
     risks = risk(floor.place(cells), ways, clearance)
     options = []
     for accepted in (0.02, 0.1, _LIKELY / 2):
         is_goal = np.zeros_like(is_clear)
         is_goal[tuple(cells[risks <= accepted].T)] = True
-        if route := floor.route_to_nearest(here, is_goal):
+        if route := floor.route_to_nearest(here, is_goal, leaving=True):
             options.append((route.cost + _PRICE * accepted, route.points[-1]))
     return min(options, key=lambda option: option[0])[1] if options else None

@@ -22,7 +22,8 @@ class Motion(NamedTuple):
     time: float  # the middle of the readings, which is when `place` and `velocity` held
     place: Array
     velocity: Array
-    error: float  # the standard error of each part of the velocity
+    noise: float  # the standard error of each part of a reading
+    error: float  # and of the velocity
 
     @property
     def speed(self) -> float:
@@ -33,9 +34,13 @@ class Motion(NamedTuple):
 
 
 class Track:
-    """Fits the readings of the last `window` seconds. It starts afresh after a `gap`, or a leap over `top_speed`."""
+    """Fits the readings of the last `window` seconds. It starts afresh after a `gap`, or a leap over `top_speed`.
 
-    def __init__(self, window: float, gap: float, top_speed: float) -> None:
+    It goes back further, as far as the `gap`, if that is what it takes to have a velocity within some `error`.
+    """
+
+    def __init__(self, window: float, gap: float, top_speed: float, error: float = math.inf) -> None:
+        self._error = error
         self._window = window
         self._gap = gap
         self._top_speed = top_speed
@@ -57,8 +62,20 @@ class Track:
         self.time = time
         if len(readings) >= 3:
             self._note_scatter()
-        while len(readings) > _FEWEST and time - readings[0][0] > 1.01 * self._window:
+        while len(readings) > _FEWEST and self._is_spare(time - readings[0][0]):
             readings.popleft()
+
+    def _is_spare(self, age: float) -> bool:
+        """Say whether the oldest reading is."""
+        if age <= 1.01 * self._window:
+            return False
+        if age >= self._gap or math.isinf(self._error):
+            return True
+        times = np.array(self._readings)[1:, 0]
+        return self._noise() <= self._error * math.sqrt(len(times) * times.var())
+
+    def _noise(self) -> float:
+        return statistics.median(self._scatter) / _RAYLEIGH_MEDIAN  # a median, as turns are no noise
 
     def _note_scatter(self) -> None:
         (t0, x0, y0), (t1, x1, y1), (t2, x2, y2) = (self._readings[index] for index in (-3, -2, -1))
@@ -74,5 +91,5 @@ class Track:
         middle = readings.mean(axis=0)
         times, places = readings[:, 0] - middle[0], readings[:, 1:] - middle[1:]
         spread = times @ times
-        noise = statistics.median(self._scatter) / _RAYLEIGH_MEDIAN  # a median, as turns are no noise
-        return Motion(float(middle[0]), middle[1:], times @ places / spread, noise / math.sqrt(spread))
+        noise = self._noise()
+        return Motion(float(middle[0]), middle[1:], times @ places / spread, noise, noise / math.sqrt(spread))

@@ -13,15 +13,18 @@ from peis_components.people.intentions.floor_plan import FloorPlan
 from peis_components.people.intentions.track import Array, Motion, Track
 
 HORIZON = 8.0  # seconds for which ways are foreseen
-_WINDOW = 0.8  # seconds
+_WINDOW = 0.6  # seconds, or as many more as it takes to know a velocity
+_KNOWN = 0.15  # within this many metres a second
 _GAP = 3.0
 _TOP_SPEED = 5.0  # metres a second
 _SLOWEST = 0.25
 _SURELY = 3.5  # standard errors by which a speed must differ from none
-_WANDER = 0.25  # radians by which people stray from the shortest way
+_WANDER = 0.18  # radians by which people stray from the shortest way
+_THRESHOLD = 0.5  # metres past a doorway in which their direction is still that of crossing it
 _AIM = 0.6  # metres along their way at which they aim
-_BRAKING = 0.7  # seconds that it takes them to stop
+_BRAKING = 1.2  # seconds before its end from which a walk slows
 _SURE, _DOUBTFUL = 0.6, 0.3  # the probabilities at which an approach starts and ends
+_SLACK = 2  # times as far ahead as an approach may recede, since the speed is noisy
 _STAYS = 0.5  # the share of walks that end in the room where the walker is
 
 
@@ -57,9 +60,10 @@ class Heading:
         return dict(chances)
 
     def approached(self, within: float, before: Collection[str] = ()) -> set[str]:
-        """Name the rooms that they are about to enter. One that was named `before` stays so at a lower probability."""
-        chances = self.entering(within)
-        return {room for room in chances if chances[room] >= (_DOUBTFUL if room in before else _SURE)}
+        """Name the rooms that they are about to enter. One that was named `before` stays so on weaker grounds."""
+        sure = {room for room, chance in self.entering(within).items() if chance >= _SURE}
+        likely = {room for room, chance in self.entering(_SLACK * within).items() if chance >= _DOUBTFUL}
+        return sure | (likely & set(before))
 
 
 class Walk:
@@ -67,8 +71,9 @@ class Walk:
 
     def __init__(self, rooms: Mapping[str, Any], doorways: Sequence[Sequence[float]] = ()) -> None:
         self._plan = FloorPlan(rooms, doorways)
-        self._track = Track(_WINDOW, _GAP, _TOP_SPEED)
+        self._track = Track(_WINDOW, _GAP, _TOP_SPEED, _KNOWN)
         self._room: str | None = None
+        self._entered_at: Array | None = None
 
     def add(self, time: float, place: Sequence[float]) -> None:
         """Take where they were, in metres, at a time in seconds."""
@@ -79,12 +84,20 @@ class Walk:
         if not (motion := self._track.motion()):
             return None
         place = motion.place_at(self._track.time)
-        self._room = room = self._plan.room_of(place, self._room)
+        room = self._plan.room_of(place, self._room)
+        if room != self._room:
+            self._entered_at = place if self._room else None
+        self._room = room
         if room is None or motion.speed < max(_SLOWEST, _SURELY * motion.error):
             return Heading(place, room)
         ways = self._plan.ways(place, room, HORIZON * motion.speed)
         ends = self._plan.spot_rooms[list(ways)]
-        chances = _priors(ends, room) * [_likelihood(points, motion) for points, _ in ways.values()]
+        inside = math.inf if self._entered_at is None else math.dist(place, self._entered_at)
+        variance = _WANDER**2 + (motion.error / motion.speed) ** 2 + math.exp(-((inside / _THRESHOLD) ** 2))
+        fits = np.array([_likelihood(points, motion, variance) for points, _ in ways.values()])
+        # How they come up to a doorway does not tell where they will turn beyond it.
+        _, leg = np.unique([complex(*points[1]) for points, _ in ways.values()], return_inverse=True)
+        chances = _priors(ends, room) * (np.bincount(leg, fits) / np.bincount(leg))[leg]
         chances /= chances.sum()
         destinations = {str(name): float(chances[ends == name].sum()) for name in np.unique(ends)}
         merged: dict[bytes, Way] = {}  # the ways to far spots begin alike
@@ -99,7 +112,7 @@ def _priors(ends: Array, room: str) -> Array:
     return np.where(ends == room, _STAYS, (1 - _STAYS) / max(1, len(names) - 1)) / counts[which]
 
 
-def _likelihood(way: Array, motion: Motion) -> float:
+def _likelihood(way: Array, motion: Motion, variance: float) -> float:
     """Say how well a motion fits a way: in its direction, and in not being too fast to stop at its end."""
     corners = way.tolist()
     aim, length = corners[-1], 0.0
@@ -111,5 +124,4 @@ def _likelihood(way: Array, motion: Motion) -> float:
         length += leg
     (x, y), (vx, vy) = corners[0], motion.velocity
     off = math.atan2(aim[1] - y, aim[0] - x) - math.atan2(vy, vx)
-    variance = _WANDER**2 + (motion.error / motion.speed) ** 2
     return math.exp((math.cos(off) - 1) / variance) * min(1, length / (_BRAKING * motion.speed) + 0.01) ** 2
