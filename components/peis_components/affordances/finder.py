@@ -32,7 +32,7 @@ class Finder(peis.Component):
         self.done.put(False)
         self.found.delete()
         predictors, find, troubles = Predictors(self.predictors), None, []
-        for lookout in self.lookouts or [None]:
+        for lookout in self.lookouts or [""]:
             if lookout and (trouble := await self._go(lookout)):
                 troubles.append(trouble)
                 continue
