@@ -69,6 +69,7 @@ class Robot:
         if move.stroke:
             self.seconds += sum(self._bench.slide(STROKES[move.stroke]))
         self._look()
+        self.scene = move.felt(before, self.scene)
         tried = Try.seen(before, move, self.scene)
         if tried and learns:
             self._table.learn(tried)

@@ -12,9 +12,9 @@ components:
     use: tool-tracker
     device: vision
     with:
-      puck:  {colour: [236, 102, 0], height: 0.025}
-      wrist: {colour: [231, 231, 231], height: 0.08}
-      goal:  {colour: [32, 32, 37]}
+      puck:  {colour: [236, 102, 0], width: 0.076, height: 0.025}
+      wrist: {colour: [231, 231, 231], width: 0.05, height: 0.08}
+      goal:  {colour: [32, 32, 37], width: 0.1}
       tools:  # a name is only a label for a colour
         stick:   [222, 212, 37]
         L-stick: [37, 185, 55]

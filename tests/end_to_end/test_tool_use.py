@@ -2,10 +2,14 @@
 
 import asyncio
 import json
+import os
+import signal
 
 import numpy as np
 import pytest
-from lab import ROOT, SOAK
+from lab import ROOT, SOAK, pid_of, task_is, until, wait_for
+from peis_components.affordances.store import EpisodeStore
+from peis_components.affordances.tools import memory
 from peis_components.affordances.tools.handling import Babbler, ToolUser
 from peis_components.affordances.tools.predictor import ToolTable, as_episode
 from peis_components.affordances.tools.sight import Goal, ToolScene
@@ -49,6 +53,30 @@ def test_the_papers_protocol():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_demo_learns_five_tools_and_uses_them(lab, seed):
     assert json.loads(lab.peis("demo", "tools", "--check", "--seed", seed, "--json"))["faults"] == []
+
+
+def test_in_real_processes_it_babbles_keeps_that_through_a_kill_and_fetches(lab):
+    lab.write("tools.yaml", DEMO.read_text().replace("tries: 500", "tries: 20").replace("SPEED:-2", "SPEED:-10"))
+    up = lab.spawn("up", "tools.yaml")
+    wait_for(lambda: "processes are up" in up.output())
+
+    async def run():
+        async with peis.join("test", ecology="tools") as me:
+            await me.call("world/offer", {"tools": ["T-hook"]})
+            await me.tasks.start("babble")
+            await task_is(me, "babble", "done")
+            for number, tried in enumerate(PULLS, 1):  # which so few strokes may not have found
+                await me.call("table/record", {"episode": as_episode(tried, "test", number)})
+            killed = await pid_of(me, "table")
+            os.kill(killed, signal.SIGKILL)
+            await until(me, "table/@member", lambda member: member["pid"] != killed)
+            assert (await until(me, "table/predictor"))["tries"] == {"T-hook": 23}
+            await me.call("world/lay_out", {"puck": (0.02, 0.7), "goal": GOALS["near"]})
+            await me.tasks.start("fetch")
+            await task_is(me, "fetch", "done")
+            assert (await me.call("world/truth"))["is_solved"]
+
+    asyncio.run(run())
 
 
 @in_memory
@@ -101,13 +129,13 @@ class ClumsyArm(peis.Component):
     scene = peis.Output(ToolScene, at="table")
 
     def setup(self):
-        self.actions = [None]
+        self.actions, self.wrist = [None], None
 
     async def run(self):
         self.arm.put({"reach": {"least": 0.1, "most": 0.6}, "tools": ["T-hook"]})
         while True:
             puck = None if self.actions[-1] == "slide" else (0, 0.7)
-            self.scene.put(ToolScene(0, puck, (0, 0.3), Goal((0, 0.5), (0.1, 0.1)), "T-hook"))
+            self.scene.put(ToolScene(0, puck, self.wrist, Goal((0, 0.5), (0.1, 0.1)), "T-hook"))
             await asyncio.sleep(0.1)
 
     @peis.action
@@ -128,6 +156,46 @@ async def test_it_moves_an_arm_that_hides_the_puck_aside_and_stops_after_its_mov
     await asyncio.sleep(10)
     assert arm.actions[1:] == ["position", "slide", "position"] * 2
     assert (await ecology.me.get("table/predictor")).value["tries"] == {"T-hook": len(PULLS)}
+
+
+@in_memory
+async def test_it_stops_if_the_camera_sees_the_wrist_where_the_arm_has_not_put_it(ecology):
+    arm = await ecology.add("arm", ClumsyArm())
+    arm.wrist = 0.3, 0
+    await ecology.add("table", ToolTable())
+    await ecology.add("babbler", Babbler())
+    await ecology.start("babble", {"type": "Babbling", "at": "table"})
+    await is_waiting(ecology, "babbler", "but is seen at [0.3, 0.0]. Check the camera's calibration")
+    await asyncio.sleep(10)
+    assert len(arm.actions[1:]) == 1
+    assert (await ecology.me.get("table/predictor")).value["tries"] == {}
+
+
+@pytest.mark.parametrize("is_cut_short", [False, True])
+@in_memory
+async def test_the_table_saves_any_number_of_strokes_in_bounded_space(ecology, monkeypatch, is_cut_short):
+    async def restart():
+        await ecology.remove("table")
+        await ecology.add("table", ToolTable())
+
+    async def crash(store):
+        raise peis.Error("the power has failed")
+
+    monkeypatch.setattr(memory, "RECENT", 4)
+    monkeypatch.setattr("peis_components.affordances.store.MOST", 5)
+    tries = [PUSH, *PULLS, PULLS[0]._replace(movement=(0, 0)), PULLS[2], PUSH, PUSH]
+    await ecology.add("table", ToolTable())
+    if is_cut_short:  # between saving the table and discarding its episodes
+        with monkeypatch.context() as patch, pytest.raises(peis.Error, match="power"):
+            patch.setattr(EpisodeStore, "forget", crash)
+            await teach(ecology, *tries)
+        await restart()
+    for _ in range(2):
+        await teach(ecology, *tries, *[PULLS[1]] * 2)
+        await restart()
+    await ecology.until("table/predictor", lambda table: table["tries"] == {"stick": 3, "T-hook": 7})
+    (forecasts,) = await ecology.me.call("table/forecast", {"things": [{"tool": "T-hook"}]})
+    assert [(each["probability"], each["episodes"]) for each in forecasts] == [(0.5, 2), (1, 3), (1, 2)]
 
 
 @in_memory

@@ -1,8 +1,10 @@
 """A table with a puck, a camera, and an arm that holds one of five tools.
 
-The arm's base is at the origin, x is to its right and y is away from it. Only its wrist is modelled.
+The arm's base is at the origin, x is to its right and y is away from it. Only its wrist and forearm are modelled.
+The light is uneven, and the camera's calibration is wrong.
 """
 
+import cmath
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +20,7 @@ from peis_sim.engine.scene import Array, Colour, Fixture, Point, Scene
 
 INCH = 0.0254
 REACH = 0.12, 0.56  # the least and the most distance of the wrist from the base
-_GIVE = 0.02  # by which it can stretch beyond that, as its camera and its joints may disagree
+_GIVE = 0.02  # by which it can stretch beyond that, as the errors of its strokes add up
 _MIDLINE = 0.70
 STARTS = [(inches * INCH, _MIDLINE) for inches in (-9, -3, 3, 9)]
 GOALS = {"near": (0, 0.50), "far": (0, 0.90), "left": (-15 * INCH, _MIDLINE), "right": (15 * INCH, _MIDLINE)}
@@ -55,7 +57,13 @@ _SETTLING = 0.15  # seconds
 _ARM_ERROR = 0.0015
 _GRASP_ERROR = math.radians(0.5)
 _WOOD = (172, 134, 92)
-_LENS = Lens([0, 0.68, 1.5], [0, 0.54, 0], 180, 160, 144)
+_FOREARM = (90, 110, 150)
+_LITTER = {(-0.5, 0.95): PUCK, (0.5, 0.3): WRIST, (0.5, 0.98): GOAL}  # scraps of the same colours, at these places
+_SCRAP = 0.03
+_PIXELS = 160, 144
+_LENS = Lens([0, 0.68, 1.5], [0, 0.54, 0], 180, *_PIXELS)
+_SHIFT, _TURN, _STRETCH = 0.01, math.radians(1), 0.02  # the calibration's errors, at the middle of the table
+_SLOPE, _SHADOW = 0.2, 0.25  # the light's gain at the window's side of the picture, and its loss in a shadow
 _GEOM, _JOINT = mujoco.mjtGeom, mujoco.mjtJoint
 
 
@@ -64,7 +72,9 @@ class Workbench:
 
     def __init__(self, seed: int, *occasion: int) -> None:
         """A seed gives a table. Each occasion has chances of its own on it."""
-        self._friction = np.random.default_rng(seed).uniform(0.3, 0.45)
+        random = np.random.default_rng(seed)
+        self._friction = random.uniform(0.3, 0.45)
+        self.miscalibration, self._light = _miscalibration(random), _light(random)
         self._random = np.random.default_rng([seed, 1, *occasion])
         self.broken: set[str] = set()  # the tools that have lost their right arm
         self.tool: str | None = None
@@ -91,7 +101,9 @@ class Workbench:
     def lay_out(self, puck: Point, goal: Point | None) -> None:
         """Place the puck, mark a goal, and put the tool in the middle of the table."""
         self.goal = goal
-        marks = [] if goal is None else [_mark(goal)]
+        marks = [_mark(place, _SCRAP, colour) for place, colour in _LITTER.items()]
+        if goal is not None:
+            marks.append(_mark(goal, GOAL_SIDE, GOAL))
         scene = Scene(fixtures=marks, floor=_WOOD, is_table=True)
         self._physics = Physics(scene, self._model(puck, marks))
         self._viewpoint = Viewpoint(self._physics, _LENS)
@@ -128,7 +140,9 @@ class Workbench:
         yield self._step(_SETTLING)
 
     def photograph(self) -> dict[str, Array]:
-        return self._viewpoint.photograph()
+        ideal = self._viewpoint.photograph()
+        pixels = np.minimum(ideal["pixels"] * self._light, 255).astype(np.uint8)
+        return ideal | {"pixels": pixels, "projection": ideal["projection"] @ self.miscalibration}
 
     def _lower(self) -> float:
         self._physics.data.qpos[2] = _RAISED
@@ -155,8 +169,9 @@ class Workbench:
         spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
         spec.worldbody.add_geom(type=_GEOM.mjGEOM_PLANE, size=[0, 0, 1], group=FLOOR, friction=[self._friction, 0, 0])
         for mark in marks:
-            middle, size = [(mark.x0 + mark.x1) / 2, (mark.y0 + mark.y1) / 2, 0], [GOAL_SIDE / 2, GOAL_SIDE / 2, 1e-4]
-            _add_paint(spec.worldbody, GOAL, type=_GEOM.mjGEOM_BOX, pos=middle, size=size, group=STILL)
+            middle, half = [(mark.x0 + mark.x1) / 2, (mark.y0 + mark.y1) / 2, 0], (mark.x1 - mark.x0) / 2
+            shape = {"type": _GEOM.mjGEOM_BOX, "pos": middle, "size": [half, half, 1e-4]}
+            _add_paint(spec.worldbody, mark.colour, group=STILL, **shape)
         self._add_arm(spec)
         body = spec.worldbody.add_body(name="puck", pos=[*puck, INCH / 2])
         body.add_freejoint()
@@ -179,6 +194,8 @@ class Workbench:
         wrist.add_joint(type=_JOINT.mjJNT_SLIDE, axis=[0, 0, 1], range=[0, 0.1], damping=10)
         marker = {"type": _GEOM.mjGEOM_CYLINDER, "size": [0.025, 0.002, 0], "pos": [0, 0, _WRIST_HEIGHT]}
         _add_paint(wrist, WRIST, mass=0.1, group=MOVING, **marker)
+        forearm = {"type": _GEOM.mjGEOM_BOX, "size": [0.035, 0.15, 0.005], "pos": [0, -0.15, _WRIST_HEIGHT - 0.01]}
+        _add_paint(wrist, _FOREARM, mass=0, group=MOVING, **forearm)
         if self.tool is None:
             return
         tool = wrist.add_body(euler=[0, 0, self._random.normal(0, _GRASP_ERROR)])
@@ -196,9 +213,28 @@ class Workbench:
                 )
 
 
-def _mark(goal: Point) -> Fixture:
-    (x, y), half = goal, GOAL_SIDE / 2
-    return Fixture(x - half, y - half, x + half, y + half, height=0, colour=GOAL, name="goal")
+def _miscalibration(random: np.random.Generator) -> Array:
+    """Return the matrix from a place as the camera takes it to be, to the true one."""
+    middle = complex(0, _MIDLINE)
+    factor = cmath.rect(1 + random.choice([-_STRETCH, _STRETCH]), random.choice([-_TURN, _TURN]))
+    shift = middle - factor * middle + cmath.rect(_SHIFT, random.uniform(0, math.tau))
+    matrix = np.eye(4)
+    matrix[:2] = [factor.real, -factor.imag, 0, shift.real], [factor.imag, factor.real, 0, shift.imag]
+    return matrix
+
+
+def _light(random: np.random.Generator) -> Array:
+    """Return each pixel's share of the usual light: a window at one side, and a shadow across the puck's way."""
+    x, y = np.meshgrid(*(np.linspace(-1, 1, each) for each in _PIXELS))
+    window, edge = random.uniform(0, math.tau, 2)
+    slope = (x * math.cos(window) + y * math.sin(window)).clip(-1, 1)
+    is_shaded = np.abs(x * math.cos(edge) + (y + 0.25) * math.sin(edge)) < 0.2
+    return np.asarray((1 + _SLOPE * slope) * (1 - _SHADOW * is_shaded), np.float32)[..., None]
+
+
+def _mark(middle: Point, side: float, colour: Colour) -> Fixture:
+    (x, y), half = middle, side / 2
+    return Fixture(x - half, y - half, x + half, y + half, height=0, colour=colour)
 
 
 def _add_paint(body: Any, colour: Colour, **shape: Any) -> None:

@@ -8,7 +8,7 @@ from peis_components.affordances.tools.babbling import babble
 from peis_components.affordances.tools.behaviours import STROKES, Move, Reach
 from peis_components.affordances.tools.choice import Plan, best_tool, greedy, look_ahead
 from peis_components.affordances.tools.sight import Goal, Paint, Sight, ToolScene
-from peis_components.affordances.tools.table import MOVED, Affordance, AffordanceTable, Try
+from peis_components.affordances.tools.table import MOST_ROWS, MOVED, Affordance, AffordanceTable, Try
 from peis_sim.drivers.noise import noisy
 from peis_sim.engine.workbench import GOALS, STARTS, TOOLS, Workbench
 from tools import REACH, sight
@@ -33,6 +33,29 @@ def test_a_stroke_that_moves_the_puck_makes_a_row_and_one_from_its_place_tests_i
     table.learn(Try("rake", "contract-5", (0.1, 0.3), (0, -0.1)))
     counts = {tool: [(row.succeeded, row.used) for row in rows] for tool, rows in table.rows.items()}
     assert counts == {"hook": [(3, 5), (1, 1)], "rake": [(1, 1)]}
+
+
+def test_a_row_that_has_worked_for_years_is_doubted_after_a_few_failures():
+    table, worked = AffordanceTable(), Try("hook", "contract-5", (0.1, 0.3), (0, -0.1))
+    for tried in [worked] * 1000 + [worked._replace(movement=(0, 0))] * 6:
+        table.learn(tried)
+    assert table.rows["hook"][0].probability <= 0.5
+    assert table.tries == {"hook": 1006}
+
+
+def test_a_full_table_drops_its_least_reliable_row():
+    rows = [pull(x / 100) for x in range(MOST_ROWS)]
+    rows[7].used += 1
+    table = AffordanceTable({"hook": list(rows)})
+    table.learn(Try("hook", "left-2", (0, 0.3), (-0.03, 0)))
+    assert table.rows["hook"] == [*rows[:7], *rows[8:], Affordance("left-2", (0, 0.3), (-0.03, 0))]
+
+
+def test_a_row_is_learned_from_where_the_arm_put_its_wrist_and_not_from_where_the_camera_saw_it():
+    seen = ToolScene(0, PUCK, (0.02, 0.42), tool="hook")
+    placed = Move(wrist=(0, 0.4)).felt(seen, seen)
+    slid = Move(stroke="left-2").felt(placed, seen)
+    assert Try.seen(slid, Move(stroke="extend-2"), seen).offset == pytest.approx((0.0508, 0.3))
 
 
 def test_a_puck_that_is_hidden_has_not_lain_still():
@@ -86,24 +109,49 @@ def test_the_tool_in_hand_is_kept_unless_another_is_clearly_better():
     assert best_tool(plans(stick=0), "stick") is None
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-def test_the_camera_finds_the_puck_also_under_the_tool_and_the_goal_also_under_the_puck(tool):
-    bench, eye, random = Workbench(0), sight(), np.random.default_rng(0)
+@pytest.mark.parametrize(("seed", "tool"), list(enumerate(TOOLS)))
+def test_the_camera_finds_the_puck_also_under_the_tool_and_the_goal_also_under_the_puck(seed, tool):
+    bench, eye, random = Workbench(seed), sight(), np.random.default_rng(0)
     bench.tool = tool
+
+    def error(seen, true):
+        """Leave out the calibration's own error, which no tracker can know."""
+        return math.dist((bench.miscalibration @ [*seen, 0, 1])[:2], true)
+
     for puck in (STARTS[0], GOALS["near"] + np.array([0.06, 0.02])):
         bench.lay_out(puck, GOALS["near"])
         sum(bench.position(np.subtract(puck, (0.02, 0.2))))
         scene = eye.look(noisy(bench.photograph(), random) | {"time": 0})
         assert scene.tool == tool
-        assert math.dist(scene.puck, bench.puck) < MOVED  # or being covered would count as being moved
-        assert math.dist(scene.wrist, bench.wrist) < 0.01
-        assert math.dist(scene.goal.centre, GOALS["near"]) < 0.007
+        assert error(scene.puck, bench.puck) < MOVED  # or being covered would count as being moved
+        assert error(scene.wrist, bench.wrist) < 0.01
+        assert error(scene.goal.centre, GOALS["near"]) < 0.007
     bench.lay_out(STARTS[0], None)
     assert eye.look(noisy(bench.photograph(), random) | {"time": 0}).goal is None
 
 
+@pytest.mark.parametrize("light", [0.6, 1, 1.3])
+def test_the_puck_is_found_in_any_light_and_is_not_mistaken_for_a_larger_or_smaller_thing_of_its_colour(light):
+    red = 200, 40, 50
+    eye = Sight(Paint(red, 0.06), Paint((40, 180, 70), 0.04), Paint((40, 60, 190), 0.1), {"rake": (210, 200, 40)})
+    camera = np.array([[500, 0, 0, 0], [0, 500, 0, 0], [0, 0, 0, 1]])
+    pixels = np.full((480, 640, 3), 150.0)
+    pixels[:100, :150] = pixels[400:410, 600:610] = red
+
+    def look():
+        frame = {"pixels": (light * pixels).clip(0, 255), "projection": camera, "time": 0}
+        return eye.look(noisy(frame, np.random.default_rng(0)))
+
+    assert look() == ToolScene(0)
+    rows, columns = np.indices(pixels.shape[:2])
+    pixels[np.hypot(columns - 300, rows - 350) <= 15] = red
+    assert look().puck == pytest.approx((0.6, 0.7), abs=0.002)
+
+
 def test_colours_that_cannot_be_told_apart_and_an_empty_reach_are_refused():
-    with pytest.raises(ValueError, match="the puck and rake are too alike"):
-        Sight(Paint((250, 100, 0)), Paint((250, 250, 250)), Paint((0, 0, 0)), {"rake": (220, 60, 30)})
+    paints = [Paint(each, 0.1) for each in ((250, 100, 0), (250, 250, 250), (0, 0, 0))]
+    for colour in ((220, 60, 30), (130, 52, 0)):
+        with pytest.raises(ValueError, match="the puck and rake are too alike"):
+            Sight(*paints, {"rake": colour})
     with pytest.raises(ValueError, match="less than"):
         Reach(0.5, 0.5)

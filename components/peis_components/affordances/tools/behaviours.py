@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 from numpy.typing import ArrayLike, NDArray
 
-from peis_components.affordances.tools.sight import Point
+from peis_components.affordances.tools.sight import Point, ToolScene
 
 _INCH = 0.0254
 _DIRECTIONS = {"extend": (0, 1), "contract": (0, -1), "left": (-1, 0), "right": (1, 0)}
@@ -47,3 +48,13 @@ class Move(Struct, frozen=True):
 
     wrist: Point | None = None
     stroke: str | None = None
+
+    def felt(self, before: ToolScene, after: ToolScene) -> ToolScene:
+        """Return the scene after this move, with the wrist where the arm was told to put it.
+
+        No camera quite agrees with the arm. A row that is learned in the arm's own terms can be repeated all the same.
+        """
+        if not (start := self.wrist or before.wrist):
+            return after
+        x, y = STROKES[self.stroke] if self.stroke else (0, 0)
+        return replace(after, wrist=(start[0] + x, start[1] + y))

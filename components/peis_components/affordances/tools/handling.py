@@ -23,6 +23,7 @@ from peis_components.affordances.tools.table import MOVED, Try
 _TO_SEE = 15.0  # seconds for a frame from after a move
 _LATE = 0.3  # by which a camera's frames may be older than they say
 _BLIND_MOVES = 30  # in a row, after which babbling stops
+_APART = 0.05  # metres between the camera's wrist and the arm's, from which the calibration must be wrong
 _AGAIN = 1.0  # seconds between two looks for a change
 
 
@@ -37,7 +38,7 @@ class _Handler(peis.Component):
     arm = peis.Input("ToolArm", at="<at>")
     scene = peis.Input(ToolScene, at="<at>")
     tables = peis.Inputs("ToolTable", at="<at>", at_most=1)
-    uses = ["<at>-arm"]
+    uses = ["<at>-arm-control"]
 
     async def _begin(self) -> None:
         self._predictors = Predictors(self.tables)
@@ -82,10 +83,26 @@ class _Handler(peis.Component):
         if move.stroke:
             done = await perform(self.arm, "slide", by=STROKES[move.stroke])
         self._seen = await self._look(done.until)
-        if tried := Try.seen(before, move, self._seen):
+        felt = move.felt(before, self._seen)
+        if felt.wrist and not self._agrees(felt.wrist):
+            await self._await_calibration(felt.wrist)
+            return None
+        self._seen = felt
+        if tried := Try.seen(before, move, felt):
             self._count += 1
             await self._predictors.teach(as_episode(tried, self._stream, self._count))
         return tried
+
+    def _agrees(self, wrist: Point) -> bool:
+        return not self._seen.wrist or math.dist(self._seen.wrist, wrist) < _APART
+
+    async def _await_calibration(self, wrist: Point) -> None:
+        sent, seen = (np.round(each or (), 2).tolist() for each in (wrist, self._seen.wrist))
+        await self._wait(
+            f"the camera to agree with the arm: the wrist was sent to {sent}, but is seen at {seen}."
+            " Check the camera's calibration and the wrist's colour",
+            lambda: self._seen.wrist and self._agrees(wrist),
+        )
 
     async def _wait(self, what: str, has_come: Callable[[], object]) -> None:
         while not has_come():

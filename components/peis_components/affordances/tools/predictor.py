@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
@@ -11,13 +10,14 @@ from msgspec import Struct
 import peis
 from peis_components.affordances.episodes import Channels, Episode
 from peis_components.affordances.predictor import Forecast, Predictor, Question
-from peis_components.affordances.store import EpisodeStore
 from peis_components.affordances.tools.behaviours import STROKES
+from peis_components.affordances.tools.memory import TableMemory
 from peis_components.affordances.tools.table import Affordance, AffordanceTable, Try
 from peis_components.affordances.triples import fits
 
 ACT = "Moving"
 _NEAR = 0.03  # metres from a row's place, within which it tells what a stroke will do
+_MOST_TOOLS = 50
 _REDRAWN = 1.0  # seconds between two copies of the rows for people
 
 
@@ -63,6 +63,11 @@ def _as_try(episode: Episode) -> Try:
     return Try(setting.tool, episode.action, (setting.x, setting.y), (movement.dx, movement.dy))
 
 
+def _learn(table: AffordanceTable, episodes: Iterable[Episode]) -> None:
+    for episode in episodes:
+        table.learn(_as_try(episode))
+
+
 def _forecasts(row: Affordance, question: Question) -> list[Forecast]:
     (x, y), (dx, dy) = row.offset, row.movement
     effect = {"dx": dx, "dy": dy, "distance": math.hypot(dx, dy)}
@@ -86,19 +91,15 @@ def _forecasts(row: Affordance, question: Question) -> list[Forecast]:
 
 
 class ToolTable(Predictor):
-    """The table is made anew from the stored episodes at each start."""
-
     at: str = "table"
 
     predictor = peis.Output("ToolTable", at="<at>")
 
     def setup(self) -> None:
-        self._store: EpisodeStore | None = None
+        self._memory: TableMemory | None = None
         self._table = AffordanceTable()
-        self._tries: Counter[str] = Counter()
         self._lock = asyncio.Lock()
         self._changed = asyncio.Event()
-        self._is_full = False
 
     async def run(self) -> None:
         async with self._lock:
@@ -123,44 +124,35 @@ class ToolTable(Predictor):
         """Learn from one stroke."""
         tried = _as_try(episode)
         async with self._lock:
-            store = await self._recalled()
-            if not await store.unknown([episode]):
-                return
-            try:
-                await store.add([episode])
-            except peis.Refused as error:  # a robot that stopped adapting would repeat its mistakes
-                if not self._is_full:
-                    self.log.warning("what it learns from now on is lost at its next start: %s", error)
-                self._is_full = True
-            self._learn(tried)
+            memory = await self._recalled()
+            if tried.tool not in self._table.tries and len(self._table.tries) >= _MOST_TOOLS:
+                raise peis.Refused(f"it knows {_MOST_TOOLS} tools, which is the most. `forget` makes room.")
+            self._memory = None  # if we are cut short, what is saved is what we know
+            if await memory.add(episode, self._table):
+                self._table.learn(tried)
+            self._memory = memory
             self._publish()
 
     @peis.action
     async def forget(self, tool: str | None = None) -> None:
         """Discard what was learned of one tool, or of all."""
         async with self._lock:
-            store = await self._recalled()
-            if tool is not None and tool not in self._tries:
-                raise peis.Refused(f'it knows no tool "{tool}", only {", ".join(self._tries) or "none"}')
-            await store.keep([each for each in await store.episodes() if tool not in (None, each.object["tool"])])
-            self._store, self._is_full = None, False
+            memory = await self._recalled()
+            if tool is not None and tool not in self._table.tries:
+                raise peis.Refused(f'it knows no tool "{tool}", only {", ".join(self._table.tries) or "none"}')
+            self._memory = None
+            await memory.replace(AffordanceTable() if tool is None else self._table.without(tool))
             await self._recalled()
             self._publish()
 
-    async def _recalled(self) -> EpisodeStore:
-        if self._store is None:
-            store = EpisodeStore(self.me)
-            episodes = await store.episodes()
-            self._table, self._tries = AffordanceTable(), Counter()
-            await self.blocking(self._learn, *map(_as_try, episodes))
-            self._store = store
-        return self._store
-
-    def _learn(self, *tries: Try) -> None:
-        for tried in tries:
-            self._table.learn(tried)
-            self._tries[tried.tool] += 1
+    async def _recalled(self) -> TableMemory:
+        if self._memory is None:
+            memory = TableMemory(self.me)
+            table, episodes = await memory.recall()
+            await self.blocking(_learn, table, episodes)
+            self._table, self._memory = table, memory
+        return self._memory
 
     def _publish(self) -> None:
-        self.predictor.put({"learns": True, "tries": dict(self._tries)})
+        self.predictor.put({"learns": True, "tries": dict(self._table.tries)})
         self._changed.set()

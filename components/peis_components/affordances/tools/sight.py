@@ -1,6 +1,7 @@
 """Finds the puck, the wrist and the goal in a fixed camera's frame, by their colours. Of a tool it sees only that."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Annotated, Any
 
 import cv2
@@ -8,18 +9,20 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import ArrayLike, NDArray
 
-Point = tuple[float, float]
-_Level = Annotated[int, Meta(ge=0, le=255)]
-Colour = tuple[_Level, _Level, _Level]
+from peis_components.affordances.tools.palette import Colour, Palette
 
-_TOLERANCE = 45  # of each colour channel
+Point = tuple[float, float]
+
 _ERROR = 0.003  # metres by which a place may be seen wrongly
 _SHIFTED = 0.015  # and from which the goal counts as moved
 _FEWEST = 8  # pixels of a thing that counts as seen
+_NARROWEST, _WIDEST = 0.6, 1.5  # of what is seen of a thing, as a share of its width
+_PATCHES = 20  # of one colour that are looked at, the largest first
 
 
 class Paint(Struct, frozen=True, forbid_unknown_fields=True):
     colour: Colour  # as the camera sees it
+    width: Annotated[float, Meta(gt=0, le=1)]  # in metres, which tells it from other things of its colour
     height: float = 0  # of the painted face above the table
 
 
@@ -51,33 +54,20 @@ class Sight:
     def __init__(self, puck: Paint, wrist: Paint, goal: Paint, tools: Mapping[str, Colour]) -> None:
         self._paints, self._tools = (puck, wrist, goal), list(tools)
         self._goal: Goal | None = None
-        colours = np.array([puck.colour, wrist.colour, goal.colour, *tools.values()])
-        names = ["the puck", "the wrist", "the goal", *tools]
-        for one, other in np.argwhere(np.abs(colours[:, None] - colours).max(axis=2) < 2 * _TOLERANCE):
-            if one < other:
-                raise ValueError(
-                    f"the colours of {names[one]} and {names[other]} are too alike: "
-                    f"red, green or blue must differ by {2 * _TOLERANCE}"
-                )
-        # For each channel and level, a bit for each colour that it fits. A frame then takes three look-ups.
-        fits = np.abs(np.arange(256)[:, None] - colours.T[:, None]) < _TOLERANCE
-        self._bits = fits @ (1 << np.arange(len(colours)))
+        things = [("the puck", puck.colour), ("the wrist", wrist.colour), ("the goal", goal.colour)]
+        self._palette = Palette([*things, *tools.items()])
 
     def look(self, frame: Mapping[str, Any]) -> ToolScene:
-        pixels, projection = frame["pixels"], frame["projection"]
-        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,):
-            raise ValueError("it needs colour frames, with a byte each for red, green and blue")
-        red, green, blue = (bits.take(pixels[..., channel]) for channel, bits in enumerate(self._bits))
-        labels = red & green & blue
+        labels = self._palette.label(frame["pixels"])
         # A speck of noise has no neighbours of its own colour.
-        labels = labels[1:-1, 1:-1] & (labels[:-2, 1:-1] | labels[2:, 1:-1]) & (labels[1:-1, :-2] | labels[1:-1, 2:])
-        rows, columns = np.nonzero(labels)
-        found = labels[rows, columns]
-        places = np.stack([columns + 1, rows + 1, np.ones(len(rows))])
+        inner = labels[1:-1, 1:-1]
+        is_tall = (inner == labels[:-2, 1:-1]) | (inner == labels[2:, 1:-1])
+        is_wide = (inner == labels[1:-1, :-2]) | (inner == labels[1:-1, 2:])
+        labels = np.pad(inner * (is_tall & is_wide), 1)
         puck, wrist, goal = (
-            _on_table(places[:, found == 1 << bit], projection, paint.height) for bit, paint in enumerate(self._paints)
+            _find(labels == number, frame["projection"], paint) for number, paint in enumerate(self._paints, 1)
         )
-        areas = {tool: np.count_nonzero(found == 1 << bit) for bit, tool in enumerate(self._tools, 3)}
+        areas = {tool: np.count_nonzero(labels == number) for number, tool in enumerate(self._tools, 4)}
         middle = None if puck is None else _middle(puck)
         return ToolScene(
             time=frame["time"],
@@ -97,9 +87,33 @@ class Sight:
         return self._goal
 
 
-def _on_table(places: NDArray[Any], projection: NDArray[Any], height: float) -> NDArray[Any] | None:
-    if places.shape[1] < _FEWEST:
-        return None
+def _find(mask: NDArray[Any], projection: NDArray[Any], paint: Paint) -> NDArray[Any] | None:
+    """Return the places of a thing's pixels. A tool that lies over it may have cut it into several patches."""
+    patches = [_on_table(each, projection, paint.height) for each in _patches(mask)]
+    patches = [each for each in patches if _width(each) <= _WIDEST * paint.width]
+    middles = np.array([each.mean(axis=0) for each in patches])
+    groups = (
+        np.vstack(list(compress(patches, np.linalg.norm(middles - middle, axis=1) <= paint.width)))
+        for middle in middles
+    )
+    fitting = (each for each in groups if len(each) >= _FEWEST and _width(each) >= _NARROWEST * paint.width)
+    return max(fitting, key=len, default=None)
+
+
+def _patches(mask: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """Yield the pixels of each, as columns (u, v, 1)."""
+    _, numbers, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    for number in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA])[:_PATCHES]:
+        left, top, width, height, _ = boxes[number]
+        rows, columns = np.nonzero(numbers[top : top + height, left : left + width] == number)
+        yield np.stack([left + columns, top + rows, np.ones(len(rows))])
+
+
+def _width(places: NDArray[Any]) -> float:
+    return float(np.ptp(places, axis=0).max())
+
+
+def _on_table(places: NDArray[Any], projection: NDArray[Any], height: float) -> NDArray[Any]:
     plane = np.column_stack([projection[:, :2], projection[:, 2] * height + projection[:, 3]])
     x, y, scale = np.linalg.solve(plane, places)
     return np.column_stack([x / scale, y / scale])

@@ -1,7 +1,7 @@
 """The affordance table: what each stroke of a tool did to the puck, and how often that could be repeated."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from peis_components.affordances.tools.behaviours import Move
@@ -10,6 +10,8 @@ from peis_components.affordances.tools.sight import Point, ToolScene
 MOVED = 0.0127  # metres from which the puck counts as having moved
 _ALIKE = math.radians(40)  # between two movements that count as the same
 _SAME_PLACE = 0.001
+_MEMORY = 10  # uses, at which a row's counts are halved. Or a year's successes would hide that the tool has broken.
+MOST_ROWS = 2000  # of one tool
 
 
 class Try(NamedTuple):
@@ -45,21 +47,31 @@ class Affordance:
         return self.succeeded / self.used
 
 
+@dataclass
 class AffordanceTable:
-    """`rows` has the affordances of each tool that was tried."""
+    """For each tool that was tried, `rows` has its affordances and `tries` the number of its strokes."""
 
-    def __init__(self) -> None:
-        self.rows: dict[str, list[Affordance]] = {}
+    rows: dict[str, list[Affordance]] = field(default_factory=dict)
+    tries: dict[str, int] = field(default_factory=dict)
+
+    def without(self, tool: str) -> "AffordanceTable":
+        others = [each for each in self.rows if each != tool]
+        return AffordanceTable({each: self.rows[each] for each in others}, {each: self.tries[each] for each in others})
 
     def learn(self, tried: Try) -> None:
         """A stroke from the place of a row tests that row. Any other makes a new one, if it moved the puck."""
         rows = self.rows.setdefault(tried.tool, [])
+        self.tries[tried.tool] = self.tries.get(tried.tool, 0) + 1
         has_moved = math.hypot(*tried.movement) >= MOVED
         tested = [r for r in rows if r.stroke == tried.stroke and math.dist(r.offset, tried.offset) <= _SAME_PLACE]
         for row in tested:
+            if row.used >= _MEMORY:
+                row.used, row.succeeded = row.used // 2, round(row.succeeded / 2)
             row.used += 1
             row.succeeded += has_moved and _angle(row.movement, tried.movement) <= _ALIKE
         if has_moved and not tested:
+            if len(rows) >= MOST_ROWS:
+                rows.remove(min(rows, key=lambda row: (row.probability, row.used)))
             rows.append(Affordance(tried.stroke, tried.offset, tried.movement))
 
 

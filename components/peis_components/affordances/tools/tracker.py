@@ -5,7 +5,8 @@ from typing import Annotated
 from msgspec import Meta
 
 import peis
-from peis_components.affordances.tools.sight import Colour, Paint, Sight, ToolScene
+from peis_components.affordances.tools.palette import Colour
+from peis_components.affordances.tools.sight import Paint, Sight, ToolScene
 
 
 class ToolTracker(peis.Component):
