@@ -1,5 +1,7 @@
 """Keeps an affordance table on disk, in a space that does not grow with the number of strokes."""
 
+from typing import Any
+
 import msgspec
 from msgspec import Struct
 
@@ -29,7 +31,7 @@ class TableMemory:
 
     async def recall(self) -> tuple[AffordanceTable, list[Episode]]:
         """Return the saved table, and the episodes that it has yet to learn from."""
-        value = next((t.value for t in await self._me.find(f"{self._me.name}/{_SAVED}")), {})
+        value: dict[str, Any] = next((t.value for t in await self._me.find(f"{self._me.name}/{_SAVED}")), {})
         if value.get("format", FORMAT) > FORMAT:
             raise peis.Error(f"its table has format {value['format']}. Upgrade peis.")
         saved = msgspec.convert(value, _Saved)
