@@ -144,7 +144,7 @@ class Functionality(Struct, frozen=True, omit_defaults=True):
 
     def runs_unasked(self, pinned: Mapping[str, str]) -> bool:
         """Tell whether it runs with no task, given the links that were made by hand."""
-        is_fed = any(port.wanted_with and port.linked(pinned) for port in self.inputs)
+        is_fed = any(port.wanted_with and port.linked(pinned) for port in self.inputs if not port.many)
         if self.on_demand or (self.variables and not (self.required or is_fed)):
             return False
         return all(port.linked(pinned) for port in self.required)

@@ -38,6 +38,8 @@ def test_every_released_type_keeps_its_parent_shape_and_unit():
     for name, parent, shape, unit in json.loads(Path(__file__).with_name("types-0.1.0.json").read_text("utf-8")):
         assert (BUILTIN.types[name].parent, BUILTIN.unit(name)) == (parent or adopted.get(name), unit), name
         now = BUILTIN.shape(name)
+        if name in ("ObjectFeatures", "EffectFeatures"):  # besides a row, they now take named features
+            shape["features?"] = "any"
         if isinstance(shape, dict):  # it may gain optional fields
             assert shape.items() <= now.items() and all(each.endswith("?") for each in now.keys() - shape), name
         else:

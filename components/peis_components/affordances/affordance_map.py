@@ -135,7 +135,13 @@ class AffordanceMap(peis.Component):
                 rooms[thing["room"]].setdefault(act, 0)
                 if each["state"] == "affords":
                     rooms[thing["room"]][act] += 1
-        return {"rooms": rooms, "things": things, "body": body}
+        return {"rooms": rooms, "things": things, "body": body, "experience": self._experience()}
+
+    def _experience(self) -> str | None:
+        """Name a component that keeps episodes, for those who want to read them or to record one."""
+        learners = [t for t in self.repository.latest.values() if isinstance(t.value, dict) and t.value.get("learns")]
+        with_rules_first = sorted(learners, key=lambda t: "triples" not in t.value)
+        return next((t.owner for t in with_rules_first), None)
 
     @peis.action
     async def note(

@@ -1,7 +1,6 @@
 """Keeps episodes, has each of its methods learn from them, and answers for those methods as one predictor."""
 
 import asyncio
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,9 +16,10 @@ from peis_components.affordances.mining import FEWEST
 from peis_components.affordances.online import Learned, Online
 from peis_components.affordances.predictor import Forecast, Predictor, Question
 from peis_components.affordances.rules import Rules, check_minable
-from peis_components.affordances.store import WIDEST, EpisodeStore
+from peis_components.affordances.store import MOST, WIDEST, EpisodeStore
 from peis_components.affordances.triples import Conditions, Triple
 
+_BODY = "robot"
 _SAVED = "@learned"
 _SHOWN = "@models"  # a saved copy of the output, which stays while it does not run
 
@@ -30,7 +30,7 @@ Receipt = dict[str, Any]
 class Experience(Predictor):
     methods: Methods = ["rules"]
     acts: dict[str, Conditions] = {}
-    body: str = "robot"
+    body: str | None = None  # with none, and no `model`, its models learn from every body
     frozen: bool = False
     # Of `rules`
     triples: list[Triple] = []
@@ -44,6 +44,7 @@ class Experience(Predictor):
     def setup(self) -> None:
         self._online_methods: list[online.Method] = [each for each in self.methods if each != "rules"]
         self._check_settings()
+        self._body = self.body or _BODY
         self._repository = self.add("repository", peis.Output("Triples")) if "rules" in self.methods else None
         self._add_ports()
         self._one_at_a_time = asyncio.Lock()
@@ -92,7 +93,7 @@ class Experience(Predictor):
                 episodes.append(msgspec.convert(t.value, Episode))
             except msgspec.ValidationError as error:
                 self.log.warning("skipping an episode of %s: %s", t.address, error)
-        receipts = await self._add(episodes)
+        receipts = await self._add(episodes, may_be_resent=True)
         for each in receipts:
             if "problem" in each and not self.frozen:
                 self.log.warning("skipping episode %d: %s", each["number"], each["problem"])
@@ -108,21 +109,27 @@ class Experience(Predictor):
     async def _recall(self) -> Online | None:
         """Return the online models, if it has such a method. Hold the lock."""
         if self._online_methods and self._online is None:
-            is_file_alone = self.frozen and self.model  # what it learned before stays saved, for when it thaws
-            found = [] if is_file_alone else await self.me.find(f"{self.name}/{_SAVED}")
+            found = [] if self._is_file_alone else await self.me.find(f"{self.name}/{_SAVED}")
             if found and found[0].value["format"] > online.FORMAT:
                 raise peis.Error(f"what it learned has format {found[0].value['format']}. Upgrade peis.")
             learned = msgspec.convert(found[0].value, Learned) if found else Learned()
-            stored = [] if is_file_alone else await self._episodes.episodes()
-            self._online = await self.blocking(self._restored, learned, stored)
+            self._online = await self.blocking(self._restored, learned, await self._lessons())
         return self._online
+
+    @property
+    def _is_file_alone(self) -> bool:
+        """What it learned before then stays saved, for when it thaws."""
+        return self.frozen and self.model is not None
+
+    async def _lessons(self) -> list[Episode]:
+        return [] if self._is_file_alone else await self._episodes.episodes()
 
     def _restored(self, learned: Learned, stored: list[Episode]) -> Online:
         blanks = {
             each: learning.AffordanceModel(each, self.classes, n_steps=self.steps, random_state=self.seed)
             for each in self._online_methods
         }
-        models = Online(learned, blanks, self.body)
+        models = Online(learned, blanks, self._body, is_for_all=not (self.body or self.model))
         if self.model:
             try:
                 replaced = models.start_from(self.model.read_bytes(), self.action)
@@ -133,7 +140,7 @@ class Experience(Predictor):
         models.catch_up(stored)
         return models
 
-    async def _add(self, episodes: list[Episode]) -> list[Receipt]:
+    async def _add(self, episodes: list[Episode], may_be_resent: bool = False) -> list[Receipt]:
         """Return a receipt for each, once it is saved and learned, or has a problem."""
         receipts = {(each.stream, each.number): Receipt(stream=each.stream, number=each.number) for each in episodes}
         if self.frozen:
@@ -146,13 +153,20 @@ class Experience(Predictor):
                 receipt = receipts[episode.stream, episode.number]
                 try:
                     episode = self._checked(episode, stored)
+                    is_narrow = max(len(episode.object), len(episode.effect)) <= WIDEST
                     if self._repository:
                         kept.append(episode)
-                    if models and not models.has_had(episode):
+                    # The store tells a repeat only of what it keeps. An explorer also resends one that was forgotten.
+                    goes_by_number = may_be_resent or not is_narrow or len(stored) >= MOST
+                    if not models or (goes_by_number and models.has_had(episode)):
+                        continue
+                    if models.takes(episode):
                         receipt["class"] = await self.blocking(models.learn, episode)
                         has_learned = True
-                        if not self._repository and max(len(episode.object), len(episode.effect)) <= WIDEST:
-                            kept.append(episode)
+                    elif not is_narrow:
+                        raise ValueError(f"it is of another body, and has over {WIDEST} channels")
+                    if is_narrow and not self._repository:
+                        kept.append(episode)
                 except ValueError as error:
                     receipt["problem"] = str(error)
             await self._keep(kept, receipts)
@@ -171,6 +185,7 @@ class Experience(Predictor):
             episode = replace(episode, object_terms=None, effect_terms=None)
         episode = replace(
             episode,
+            body=episode.body or episode.agent or self._body,
             object=as_channels(named(episode.object, episode.object_terms), "in_"),
             effect=as_channels(named(episode.effect, episode.effect_terms), "out_"),
             stages=[Stage(each.action, as_channels(each.seen, "seen_")) for each in episode.stages],
@@ -181,7 +196,7 @@ class Experience(Predictor):
 
     async def _keep(self, episodes: list[Episode], receipts: dict[tuple[str, int], Receipt]) -> None:
         try:
-            await self._episodes.add(replace(each, body=each.body or each.agent or self.body) for each in episodes)
+            await self._episodes.add(episodes)
         except peis.Refused as error:
             if not self._is_full:
                 self.log.warning("%s", error)
@@ -191,7 +206,7 @@ class Experience(Predictor):
                     receipt["problem"] = str(error)
 
     async def _save(self, models: Online) -> None:
-        models.learned.taken = dict(Counter(each.action for each in await self._episodes.episodes()))
+        models.mark_taken(await self._episodes.episodes())
         await self.me.save(_SAVED, models.learned)
 
     async def _share(self) -> None:
@@ -231,7 +246,7 @@ class Experience(Predictor):
         if self._repository and not self._rules:  # it has not run yet
             async with self._one_at_a_time:
                 await self._share()
-        body, rules = question.body or self.body, self._rules
+        body, rules = question.body or self._body, self._rules
         by_rules: list[list[Forecast]] = [[] for _ in things]
         by_models: list[list[Forecast]] = [[] for _ in things]
         if rules:
@@ -239,9 +254,10 @@ class Experience(Predictor):
         if self._online_methods:
             async with self._one_at_a_time:
                 if models := await self._recall():
-                    self._mention_a_stranger(models, body)
                     outcomes = self.acts | question.goals
-                    by_models = await self.blocking(lambda: [models.foresee(each, body, outcomes) for each in things])
+                    by_models = await self.blocking(models.foresee, things, body, outcomes, await self._lessons())
+                    if not any(by_models):
+                        self._mention_a_stranger(models, body)
         in_order = (by_rules, by_models) if self.methods[0] == "rules" else (by_models, by_rules)
         return [_first_that_knows([*first, *second]) for first, second in zip(*in_order, strict=True)]
 

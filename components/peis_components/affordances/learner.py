@@ -13,7 +13,7 @@ class Learner(Experience):
     methods: Methods = ["default"]
     at: str | None = None
 
-    scene = peis.Inputs("ObjectFeatures", at="<at>", at_least=0, at_most=1)
+    scene = peis.Inputs("ObjectFeatures", at="<at>", at_least=0, at_most=1, wanted_with="prediction")
     receipt = peis.Output("Receipt", at="<at>", event=True)
     prediction = peis.Output("Prediction", at="<at>")
 

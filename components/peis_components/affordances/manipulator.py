@@ -20,7 +20,7 @@ class Performance(Struct):
     until: float | None = None  # when the effect was over
     effect: Any = None
     terms: Any = None  # what the numbers of an effect that is a row are called
-    stages: list[Stage] = []
+    stages: list[Stage] | None = None
 
 
 async def perform(arm: peis.Input, action: str, effects: peis.Input | None = None, **arguments: Any) -> Performance:

@@ -2,8 +2,10 @@
 
 import dataclasses
 import hashlib
+import itertools
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -26,6 +28,7 @@ from peis_components.learning.model import Prediction
 FORMAT = 2
 _STREAMS = 1000
 _HITS = 1000  # predictions that the learning curve covers
+_SEVERAL = ""  # in place of a body
 _SURE = 0.8
 _SEASONED = 2 * FEWEST  # episodes, before which a model is surer than it should be
 
@@ -41,16 +44,23 @@ class Learned(Struct):
     columns: dict[str, dict[str, tuple[tuple[Column, ...], tuple[Column, ...]]]] = {}  # of objects, and of effects
     hits: dict[str, dict[str, list[bool]]] = {}  # whether each effect was of the class that was predicted for it
     casebooks: dict[str, Casebook] = {}  # by action
-    bodies: dict[str, str] = {}  # whose each action is
-    taken: dict[str, int] = {}  # how many of the store's episodes of each action it has had
+    bodies: dict[str, str] = {}  # whose episodes each action's models have learned
+    taken: dict[str, dict[str, int]] = {}  # by action and method, how many of the store's episodes it has had
     origin: str = ""  # the digest of the file that it started from
 
 
 class Online:
-    """The first of its methods predicts, and the others are there to be compared with it."""
+    """The first of its methods predicts, and the others are there to be compared with it.
 
-    def __init__(self, learned: Learned, blanks: dict[Method, AffordanceModel], body: str) -> None:
-        self.learned, self._models, self._body = replace(learned, format=FORMAT), blanks, body
+    It learns from the episodes of `body`, or if it `is_for_all`, from everyone's.
+    """
+
+    def __init__(
+        self, learned: Learned, blanks: dict[Method, AffordanceModel], body: str, is_for_all: bool = False
+    ) -> None:
+        self.learned, self._models = replace(learned, format=FORMAT), blanks
+        self._body, self._is_for_all = body, is_for_all
+        self._apart: dict[str, Online] = {}  # by body, for the actions whose model here is not its alone
         self._first = next(iter(blanks))
         for action, by_method in learned.models.items():
             for method, model in blanks.items():
@@ -74,7 +84,7 @@ class Online:
         for action, named in learning.loads_model(data, action=unnamed).items():
             if is_new and action in self.model:
                 replaced.append(action)
-                self.forget(action)
+                self._drop_models(action)
             if action not in self.model:
                 if self.model.n_classes:
                     named.learner.set_params(n_classes=self.model.n_classes)
@@ -87,25 +97,27 @@ class Online:
     def has_had(self, episode: Episode) -> bool:
         return episode.number <= self.learned.streams.get(episode.stream, 0)
 
+    def takes(self, episode: Episode) -> bool:
+        return self._is_for_all or episode.body == self._body
+
     def catch_up(self, stored: Sequence[Episode]) -> None:
-        """Learn those that were stored before it was listed, or just before a crash."""
-        counts: Counter[str] = Counter()
-        missed: dict[str, list[Episode]] = {}
+        """Have each method learn those that were stored while it was not listed, or just before a crash."""
+        by_action: dict[str, list[Episode]] = {}
         for each in stored:
-            counts[each.action] += 1
-            if counts[each.action] > self.learned.taken.get(each.action, 0):
-                missed.setdefault(each.action, []).append(each)
-        for action, own in missed.items():
-            for each in own:
-                try:
-                    self._fit(each)
-                except ValueError:
-                    continue  # it is of another body, or has other features
-                self._note(each)
-            for method, model in self._models.items():
-                if action in model:
-                    self._keep(action, method)
-        self.learned.taken = dict(counts)
+            by_action.setdefault(each.action, []).append(each)
+        for (action, own), (method, model) in itertools.product(by_action.items(), self._models.items()):
+            missed = list(filter(self.takes, own[self.learned.taken.get(action, {}).get(method, 0) :]))
+            for each in missed:
+                with suppress(ValueError):  # it has other features
+                    _fit(model, each)
+                    self._note(each)
+            if missed and action in model:
+                self._keep(action, method)
+        self.mark_taken(stored)
+
+    def mark_taken(self, stored: Sequence[Episode]) -> None:
+        for action, count in Counter(each.action for each in stored).items():
+            self.learned.taken[action] = self.learned.taken.get(action, {}) | dict.fromkeys(self._models, count)
 
     def learn(self, episode: Episode) -> int:
         """Return the class of its effect."""
@@ -116,8 +128,11 @@ class Online:
             for method, model in self._models.items()
             if action in model
         }
-        taken = self._fit(episode)
-        casebook.add(taken, self.model[action])
+        for model in self._models.values():
+            _fit(model, episode)
+        named = self.model[action]
+        looks, does = _as_taken(named.objects, episode.object), _as_taken(named.effects, episode.effect)
+        casebook.add(replace(episode, object=looks, effect=does), named)
         self.learned.casebooks[action] = casebook
         kinds = {}
         for method, model in self._models.items():
@@ -129,27 +144,12 @@ class Online:
         self._note(episode)
         return kinds[self._first]
 
-    def _fit(self, episode: Episode) -> Episode:
-        """Return the episode as the first method took it."""
-        action, has_names = episode.action, not (is_numbered(episode.object) or is_numbered(episode.effect))
-        owner = self.learned.bodies.get(action)
-        if owner and episode.body not in ("", owner, self._body):
-            raise ValueError(f'its model of {action} is of the body "{owner}"')
-        for model in self._models.values():
-            if action in model and has_names and not model[action].objects.columns + model[action].effects.columns:
-                model[action].name_features(list(episode.object), list(episode.effect))
-            looks, does = (_bare(each) if is_numbered(each) else each for each in (episode.object, episode.effect))
-            if action in model:
-                looks, does = _as_taken(model[action].objects, looks), _as_taken(model[action].effects, does)
-            model.partial_fit(action, [looks], [does])
-        self.learned.bodies.setdefault(action, episode.body or episode.agent or self._body)
-        named = self.model[action]
-        looks, does = _as_taken(named.objects, episode.object), _as_taken(named.effects, episode.effect)
-        return replace(episode, object=looks, effect=does)
-
     def _note(self, episode: Episode) -> None:
-        others = [pair for pair in self.learned.streams.items() if pair[0] != episode.stream]
-        self.learned.streams = dict([*others[1 - _STREAMS :], (episode.stream, episode.number)])
+        learned = self.learned
+        if learned.bodies.setdefault(episode.action, episode.body) != episode.body:
+            learned.bodies[episode.action] = _SEVERAL
+        last = max(episode.number, learned.streams.pop(episode.stream, 0))
+        learned.streams = dict([*list(learned.streams.items())[1 - _STREAMS :], (episode.stream, last)])
 
     def _keep(self, action: str, method: Method) -> None:
         named = self._models[method][action]
@@ -157,9 +157,14 @@ class Online:
         self.learned.columns.setdefault(action, {})[method] = named.objects.columns, named.effects.columns
 
     def is_for(self, action: str, body: str) -> bool:
-        return body in (self._body, self.learned.bodies.get(action))
+        owner = self.learned.bodies.get(action)
+        return owner != _SEVERAL and body in (self._body, owner)
 
     def forget(self, action: str | None) -> None:
+        self._drop_models(action)
+        self.learned.taken = {each: own for each, own in self.learned.taken.items() if action not in (None, each)}
+
+    def _drop_models(self, action: str | None) -> None:
         learned = self.learned
         tables: list[dict[str, Any]] = [
             learned.models,
@@ -188,7 +193,21 @@ class Online:
             raise problems[0]
         return predictions
 
-    def foresee(self, thing: Channels, body: str, outcomes: Acts) -> list[Forecast]:
+    def foresee(self, things: list[Channels], body: str, outcomes: Acts, stored: list[Episode]) -> list[list[Forecast]]:
+        """What one body did says nothing of another, so a body that has no model here gets one of its own episodes."""
+        sources = [self]
+        if own := [each for each in stored if each.body == body and not self.is_for(each.action, body)]:
+            if body not in self._apart:
+                first = self.model
+                blank = AffordanceModel(
+                    self._first, first.n_classes, n_steps=first.n_steps, random_state=first.random_state
+                )
+                self._apart[body] = Online(Learned(), {self._first: blank}, body)
+            self._apart[body].catch_up(own)
+            sources.append(self._apart[body])
+        return [[each for source in sources for each in source._forecasts(thing, body, outcomes)] for thing in things]
+
+    def _forecasts(self, thing: Channels, body: str, outcomes: Acts) -> list[Forecast]:
         forecasts = []
         for action, named in self.model.items():
             measured = named.effects.names or [f"out_{index}" for index in range(named.learner.n_effects_)]
@@ -237,6 +256,16 @@ def export(model: AffordanceModel, file: Path) -> Path:
 
 def digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _fit(model: AffordanceModel, episode: Episode) -> None:
+    action, has_names = episode.action, not (is_numbered(episode.object) or is_numbered(episode.effect))
+    looks, does = (_bare(each) if is_numbered(each) else each for each in (episode.object, episode.effect))
+    if named := model.get(action):
+        if has_names and not named.objects.columns + named.effects.columns:
+            named.name_features(list(episode.object), list(episode.effect))
+        looks, does = _as_taken(named.objects, looks), _as_taken(named.effects, does)
+    model.partial_fit(action, [looks], [does])
 
 
 def _bare(channels: Channels) -> list[Any]:

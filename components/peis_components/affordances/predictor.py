@@ -95,13 +95,18 @@ class Predictors:
         return [[each for answer in answers for each in answer[index]] for index in range(len(things))]
 
     async def teach(self, episode: Episode) -> None:
-        """Hand an episode to each that learns, and wait until it has. One that turns it down does not stop the rest."""
-        for source, value in (await self._sources()).items():
-            if value.get("learns"):
-                try:
-                    await self._port.call("record", {"episode": episode}, source=source, timeout=_PATIENCE)
-                except peis.Refused as error:
-                    self._complain(source, f"did not learn from the try: {error}")
+        """Hand an episode to each that learns, and wait until it has. It is an error only if none of them answers."""
+        learners = [source for source, value in (await self._sources()).items() if value.get("learns")]
+        failures = []
+        for source in learners:
+            try:
+                await self._port.call("record", {"episode": episode}, source=source, timeout=_PATIENCE)
+            except peis.Error as error:
+                self._complain(source, f"did not learn from the try: {error}")
+                if not isinstance(error, peis.Refused):
+                    failures.append(error)
+        if failures and len(failures) == len(learners):
+            raise failures[0]
 
     async def _sources(self) -> dict[str, dict[str, Any]]:
         """Return one for each owner. One that has only just been linked is given time to start."""

@@ -40,10 +40,11 @@ class Workplace(peis.Component):
                 before = None
                 was_empty = was_empty or scene["time"] > self._after
                 continue
-            lies_still = before is not None and math.dist(before, scene["position"]) < _STILL
+            position = scene.get("position", (0, 0, 0))  # a sensor that gives none has only to see the thing twice
+            lies_still = before is not None and math.dist(before, position) < _STILL
             if was_empty and lies_still and t.age < _FRESH / 2:
                 return scene
-            before = scene["position"]
+            before = position
 
     async def _try(self, action: str, seen: Sighting) -> dict[str, Any]:
         """Return an episode, but for its stream and number."""
@@ -56,4 +57,4 @@ class Workplace(peis.Component):
             raise peis.Error("the object was seen too long before the stroke to be sure that it is the same")
         episode = {"action": action, "time": time, "object": seen["features"], "effect": done.effect}
         episode |= {"picture": seen.get("picture"), "object_terms": seen.get("terms"), "effect_terms": done.terms}
-        return episode | {"stages": done.stages}
+        return episode | {"stages": done.stages or []}

@@ -70,7 +70,7 @@ class NamedLearner:
         means = sorted(self.learner.class_effects_.items())
         classes = [EffectClass(kind, float(chances[kind]), self.effects.decode(mean)) for kind, mean in means]
         seen = self.learner.n_samples_seen_
-        return Prediction(int(chances.argmax()), float(chances.max()), effect, seen, unfamiliar, classes)
+        return Prediction(int(chances.argmax()), min(float(chances.max()), 1.0), effect, seen, unfamiliar, classes)
 
     def name_features(self, objects: Sequence[str], effects: Sequence[str]) -> None:
         """Name the columns, in order, of a learner that learned from bare rows."""

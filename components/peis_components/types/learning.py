@@ -2,7 +2,7 @@
 
 TYPES = {
     "ObjectFeatures": {
-        "shape": {"features?": "array", "position?": "array", "time": "number"},
+        "shape": {"features?": "any", "position?": "array", "time": "number"},
         "about": "of the thing in view, if any",
     },
     "Stroke": {
@@ -11,7 +11,7 @@ TYPES = {
         "about": "an arm starts an action; an event",
     },
     "EffectFeatures": {
-        "shape": {"features?": "array", "problem?": "text", "time": "number", "until": "number"},
+        "shape": {"features?": "any", "problem?": "text", "time": "number", "until": "number"},
         "about": "of what followed the stroke of that time",
     },
     "Episode": {

@@ -24,7 +24,7 @@ class TryEverything(AffordanceMap):
     async def survey(self) -> dict[str, Any]:
         """Return the map as it is now."""
         survey = await super().survey()
-        episodes = await self.repository.call("episodes", source=self.repository.sources[0], timeout=60)
+        episodes = await self.me.call(f"{survey['experience']}/episodes", timeout=60) if survey["experience"] else []
         for thing in survey["things"]:
             if episodes and thing["acts"].get(_ACT, {}).get("state") != "failed":
                 thing["acts"][_ACT] = self._affordance(thing, episodes)

@@ -221,7 +221,7 @@ class Catalogue:
             Need(port.type, tuple(each for each in want.properties if each[0] in port.properties))
             for port in source.option.functionality.inputs
             if port.wanted_with and source.address == f"{name}/{port.wanted_with}"
-            if not port.linked(self.offers[name].pinned)
+            if not (port.many or port.linked(self.offers[name].pinned))  # one of many sources is gathered
         }
 
     def routes(self, needs: Iterable[Need]) -> list[Option]:

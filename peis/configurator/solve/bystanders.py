@@ -62,7 +62,7 @@ class Bystanders:
             source for source in self._catalogue.sources(self._need(option, port)) if source.address not in linked
         ]
         more: dict[str, dict[str, str]] = {}  # by address
-        if port.optional and not assignment.tasks:  # in a task, it has gathered them
+        if port.optional and (port.wanted_with or not assignment.tasks):  # else its task has gathered them
             for source in others:
                 if links := self._links(source, port, option):
                     more.setdefault(source.address, links)

@@ -170,15 +170,26 @@ class Planner(Allocation):
 
     def gather(self, strategy: Strategy) -> None:
         """Give each input that takes many sources all that it can have, beyond the fewest that it does with."""
-        queue = [option for option in self._links if option.gathers]
+        queue = [(option, key) for option in self._links for key in option.gathers]
         if not queue:
             return
-        for option in queue:  # grows as it goes
-            for key, need in option.gathers.items():
-                queue += [each for each in self._gather(option, key, need, strategy) if each.gathers]
+        while due := next((each for each in queue if self._is_wanted(*each)), None):
+            queue.remove(due)
+            option, key = due
+            added = self._gather(option, key, option.gathers[key], strategy)
+            queue += [(each, its_key) for each in added for its_key in each.gathers]
         self.restore(
             [dataclasses.replace(each, links=closure(each.roots, self._links)) for each in self.configurations.values()]
         )
+
+    def _is_wanted(self, option: Option, key: str) -> bool:
+        """An input that is `wanted_with` an output starts nothing until a task or a component takes that output."""
+        port = next(port for port in option.functionality.inputs if port.key == key)
+        if not port.wanted_with:
+            return True
+        goals = (source for each in self.configurations.values() for source in each.goals)
+        linked = (source for links in self._links.values() for source in links.values())
+        return any(each.address == f"{option.name}/{port.wanted_with}" for each in itertools.chain(goals, linked))
 
     def _gather(self, option: Option, key: str, need: Need, strategy: Strategy) -> list[Option]:
         """Return the options that this has added."""

@@ -20,8 +20,9 @@ class Inputs(Inlet):
     """Every source that fits and can be had without an exclusive resource, followed as they come and go.
 
     `async for` yields the fresh values of them all. The component runs while `at_least` of them have a value that is
-    no older than `max_age` or, with `wait=False`, while that many are linked. Other keywords are properties that the
-    sources must have.
+    no older than `max_age` or, with `wait=False`, while that many are linked. With `at_least=0` and `wanted_with`,
+    sources are started for it only while that output is in use. Other keywords are properties that the sources must
+    have.
     """
 
     def __init__(
@@ -34,10 +35,12 @@ class Inputs(Inlet):
         at_most: int | None = None,
         wait: bool = True,
         feedback: bool = False,
+        wanted_with: str = "",
         **properties: Any,
     ) -> None:
         counts = {"many": True, "at_least": at_least, "at_most": at_most, "optional": at_least == 0}
-        self.port = self._describe(type, properties, max_age=max_age, wait=wait, feedback=feedback, **counts)
+        options = {"max_age": max_age, "wait": wait, "feedback": feedback, "wanted_with": wanted_with}
+        self.port = self._describe(type, properties, **options, **counts)
 
     def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed

@@ -9,6 +9,9 @@ from peis_components import learning
 from peis_components.affordances.chooser import Chooser
 from peis_components.affordances.explorer import Explorer
 from peis_components.affordances.learner import Learner
+from peis_components.affordances.tools.handling import Babbler
+from peis_components.affordances.tools.predictor import ToolTable
+from peis_components.affordances.tools.sight import ToolScene
 
 import peis
 from peis.testing import in_memory
@@ -101,6 +104,46 @@ async def test_the_explorer_and_the_chooser_never_drive_the_arm_together(ecology
     assert "chooser holds bench-arm-control for sort" in str(await ecology.task("learn", "waiting"))
 
 
+class Asker(peis.Component):
+    predictors = peis.Inputs("Predictor")
+    answer = peis.Output("Data")
+    on_demand = True
+
+
+@in_memory
+async def test_a_learner_starts_its_camera_only_for_someone_who_takes_its_predictions(ecology):
+    await workshop(ecology, Learner(at="bench"))
+    await ecology.add("asker", Asker())
+    await ecology.start("ask", "Data")
+    assert sorted((await ecology.task("ask", "running")).components) == ["asker", "learner"]
+    await ecology.start("watch", "Prediction(at=bench)")
+    await ecology.task("watch", "running", using="bench")
+    await ecology.until("learner/prediction", bool)
+
+
+class ToolBench(peis.Component):
+    scene = peis.Output("ObjectFeatures", at="bench")
+    arm = peis.Output("ToolArm", at="bench")
+    sight = peis.Output(ToolScene, at="bench")
+
+    async def run(self):
+        self.scene.put({"time": 0})
+        self.arm.put({"reach": [[0, 0], [1, 1]], "tools": []})
+        await super().run()
+
+
+@in_memory
+async def test_the_chooser_and_the_babbler_never_drive_one_arm_together(ecology):
+    await ecology.add("bench", ToolBench())
+    await ecology.add("table", ToolTable(at="bench"))
+    await ecology.add("babbler", Babbler(at="bench"))
+    await ecology.add("chooser", Chooser(watched=False, goal=FAR))
+    await ecology.start("sort", "Choice(at=bench)", priority=1)
+    await ecology.task("sort", "running")
+    await ecology.start("babble", "Babbling(at=bench)")
+    assert "chooser holds bench-arm-control for sort" in str(await ecology.task("babble", "waiting"))
+
+
 @pytest.mark.parametrize("explore", [False, True])
 @in_memory
 async def test_it_explores_only_if_it_may_and_only_while_it_is_unsure(ecology, explore):
@@ -138,6 +181,31 @@ async def test_a_frozen_model_does_an_act_and_stays_as_it_is(ecology, tmp_path):
     assert seen_by(await ecology.me.call("learner/export", str(tmp_path / "out.npz"))) == {"kick": 30}
     with pytest.raises(peis.Refused, match="frozen"):
         await ecology.me.call("learner/forget")
+
+
+class Scales(Bench):
+    async def run(self):
+        self.arm.put({})
+        for self._curvature in itertools.cycle([20, 0]):
+            for seen in ({}, *[{"features": {"shape": "round" if self._curvature else "flat"}}] * 3):
+                self.scene.put({"time": asyncio.get_running_loop().time()} | seen)
+                await asyncio.sleep(0.5)
+
+    scene = peis.Output("ObjectFeatures", at="bench")
+
+
+@in_memory
+async def test_a_sensor_may_give_named_categories_and_no_position(ecology, tmp_path):
+    model = learning.AffordanceModel(n_classes=2)
+    model.fit("push", [{"shape": "round"}, {"shape": "flat"}] * 8, [{"distance": 0.6}, {"distance": 0.1}] * 8)
+    learning.save(model, tmp_path / "m.npz")
+    bench = await ecology.add("bench", Scales())
+    await ecology.add("learner", Learner(model=tmp_path / "m.npz", frozen=True))
+    await ecology.add("chooser", Chooser(watched=False, goal=FAR))
+    await ecology.start("sort", "Choice(at=bench)")
+    await asyncio.sleep(10)
+    assert {*bench.done} == {("push", "round")}
+    assert (await ecology.until("learner/prediction", bool))["actions"]["push"]["confidence"] <= 1
 
 
 @in_memory

@@ -71,7 +71,9 @@ async def test_limits_come_before_experience_and_that_before_a_guess(ecology, me
 
     for x in (1, 2, 3):
         await ecology.me.call("map/note", {"place": [x, 1], "features": {"material": "oak"}})
-    things = (await ecology.me.call("map/survey"))["things"]
+    survey = await ecology.me.call("map/survey")
+    things = survey["things"]
+    assert survey["experience"] == "learner"
     assert [each["acts"]["Rolling"]["state"] for each in things] == ["lacks", "affords", "lacks"]
     assert things[1]["acts"]["Rolling"]["triple"]["behaviour"] == "push"
     assert things[2]["acts"]["Rolling"]["why"] == "its width is not below 0.2"
@@ -90,16 +92,60 @@ async def test_a_method_that_is_added_learns_from_the_stored_episodes_of_its_own
     await ecology.add("experience", Experience(acts=ACTS))
     await teach(ecology, "experience")
     await teach(ecology, "experience", 6, body="crane")
+    await ecology.remove("experience")
+    await ecology.add("experience", Experience(acts=ACTS, methods=["paper"], body="pusher"))
+    await teach(ecology, "experience", 22)
     for _ in range(2):
         await ecology.remove("experience")
-        await ecology.add("experience", Experience(acts=ACTS, methods=["default", "rules"]))
-        assert [each["episodes"] for each in (await ecology.until("experience/models", bool))["models"]] == [20]
+        await ecology.add("experience", Experience(acts=ACTS, methods=["default", "paper", "rules"], body="pusher"))
+        assert [each["episodes"] for each in (await ecology.until("experience/models", bool))["models"]] == [22, 22]
     tall = {"things": [{"height": 0.2, "material": "tin"}], "body": "pusher"}
     [[forecast]] = await ecology.me.call("experience/forecast", tall)
     assert forecast["probability"] > 0.9 and forecast["effect"]["distance"] == pytest.approx(0.6, abs=0.05)
     await ecology.me.call("experience/forget", "push")
     assert await ecology.me.call("experience/forecast", tall) == [[]]
     assert await ecology.me.call("experience/episodes") == []
+
+
+def tried(number, body):
+    """A pusher sends tall things far, and a crane low ones."""
+    distance = 0.6 if number % 2 == (body == "pusher") else 0.1
+    thing = {"height": 0.1 + 0.1 * (number % 2) + number / 1e4}
+    return {"episode": Episode(body, number, "push", thing, {"distance": distance + number / 1e3}, body=body)}
+
+
+@pytest.mark.parametrize(("body", "learned"), [(None, 40), ("pusher", 20)])
+@in_memory
+async def test_a_learner_turns_no_body_away_and_forecasts_for_each_by_its_own_tries(ecology, body, learned):
+    await ecology.add("learner", Learner(at="table", acts=ACTS, body=body))
+
+    async def chances(body):
+        answers = await ecology.me.call(
+            "learner/forecast", {"things": [{"height": 0.2}, {"height": 0.1}], "body": body}
+        )
+        return [round(each["probability"] or 0) for forecasts in answers for each in forecasts]
+
+    for number in range(1, 21):
+        for each in ("crane", "pusher"):
+            await ecology.me.call("learner/record", tried(number, each))
+        if number == 3:
+            assert await chances("crane") == [0, 0]
+    for _ in range(2):
+        assert [each["episodes"] for each in (await ecology.until("learner/models", bool))["models"]] == [learned]
+        assert [await chances(each) for each in ("pusher", "crane", "vacuum")] == [[1, 0], [0, 1], []]
+        await ecology.remove("learner")
+        await ecology.add("learner", Learner(at="table", acts=ACTS, body=body))
+
+
+@in_memory
+async def test_recorded_episodes_are_learned_once_in_any_order_and_again_after_forgetting(ecology):
+    await ecology.add("learner", Learner(at="table"))
+    for _ in range(2):
+        for number in (3, 1, 2, 3, 1):
+            await ecology.me.call("learner/record", tried(number, "pusher"))
+        assert (await ecology.me.get("learner/models")).value["models"][0]["episodes"] == 3
+        assert len(await ecology.me.call("learner/episodes")) == 3
+        await ecology.me.call("learner/forget")
 
 
 @in_memory
