@@ -60,8 +60,8 @@ class Casebook(Struct):
         """Take an episode that the model has learned, and keep the latest of each class, however rare."""
         model, picture = named.learner, episode.picture
         looks, does = named.object_row(episode.object).tolist(), named.effect_row(episode.effect).tolist()
-        self.object_terms = _terms(named.objects, episode.object, episode.object_terms, "feature")
-        self.effect_terms = _terms(named.effects, episode.effect, episode.effect_terms, "effect")
+        self.object_terms = _terms(named.objects, episode.object, episode.object_terms, self.object_terms, "feature")
+        self.effect_terms = _terms(named.effects, episode.effect, episode.effect_terms, self.effect_terms, "effect")
         is_small = isinstance(picture, np.ndarray) and picture.nbytes <= _PICTURE
         alike = [each for each in self.cases if len(each.object) <= len(looks) and len(each.effect) <= len(does)]
         for each in alike:  # a new category is a new column at the end
@@ -121,11 +121,11 @@ class Casebook(Struct):
         return {"number": case.number, "picture": case.picture, "measured": {name: values[name] for name in names}}
 
 
-def _terms(encoding: Encoding, features: Any, given: Any, noun: str) -> list[Term]:
+def _terms(encoding: Encoding, features: Any, given: Any, earlier: list[Term], noun: str) -> list[Term]:
     """Return a term for each of a model's columns. Those of a bare row are numbered."""
     if not encoding.columns:
         return [Term(f"{noun} {number + 1}") for number in range(len(features))]
-    told = {channel_of(each): each for each in read_terms(given)}
+    told = {channel_of(each): each for each in (*earlier, *read_terms(given))}  # not every episode brings them
 
     def term(name: str, category: str | None) -> Term:
         if category is not None:

@@ -98,3 +98,16 @@ async def test_a_rare_class_keeps_its_example_and_a_stopped_learner_can_forget(e
         assert counted(shown) == [17]
         await ecology.me.call("learner/forget", "drop")
         await asyncio.wait_for(shown.until(lambda: counted(shown) == []), 10)
+
+
+@in_memory
+async def test_an_episode_that_brings_no_terms_leaves_the_words_as_they_were(ecology):
+    await ecology.add("learner", Learner(at="table", classes=2))
+    terms = {"effect_terms": [{"name": "top speed", "low": "crawls", "high": "races"}]}
+    for number in range(1, 12):
+        episode = {"stream": "s", "number": number, "action": "push", "object": {"height": number % 2}}
+        speed = number % 2 + number / 100
+        episode |= {"effect": [speed]} | terms if number < 11 else {"effect": {"top_speed": speed}}
+        await ecology.me.call("learner/record", {"episode": episode})
+    [model] = (await ecology.until("learner/models", bool))["models"]
+    assert {each["does"][0]["words"] for each in model["meanings"]} == {"crawls", "races"}
