@@ -58,6 +58,26 @@ def home(seed, count=2880):
     return signals, {name: name.partition("/")[0] for name in signals}
 
 
+def sunlit_home(seed, count=2880):
+    """The same for one or two residents who sleep at night, in five rooms that share the sun and the clouds."""
+    random, hour = np.random.default_rng(seed), np.arange(count) * 24 / count
+    stays = {"bedroom": 20, "living": 70, "kitchen": 25, "bath": 12, "study": 90, "out": 120}  # samples, on average
+    visits = random.integers(len(stays), size=(1 + seed % 2, count // 10))
+    where = [each.repeat(random.gamma(2, np.take([*stays.values()], each) / 2).astype(int) + 1) for each in visits]
+    clouds = np.exp(lfilter([0.06], [1, -0.98], random.normal(size=count)))
+    sun = np.sin((hour - 7) / 11 * np.pi).clip(0) * clouds
+    signals = {"outside/light": (9000 * sun).round()}
+    for number, room in enumerate([*stays][:-1]):
+        there = np.any([each[:count] == number for each in where], axis=0) & (hour > 7) & (hour < 23)
+        lamp, warmth = there & (sun < 0.4), lfilter([0.01], [1, -0.99], 2 * sun + there)
+        signals[f"{room}/motion"] = np.convolve(there & (random.random(count) < 0.5), np.ones(3))[:count] > 0
+        signals[f"{room}/lamp"] = lamp
+        signals[f"{room}/light"] = (sun * random.uniform(100, 400) + 120 * lamp).round()[::2].repeat(2)
+        signals[f"{room}/power"] = (there * random.normal(80, 6, count) + random.normal(1.2, 0.1, count)).round(1)
+        signals[f"{room}/temperature"] = (19 + warmth + random.normal(0, 0.04, count)).round(1)[::10].repeat(10)
+    return signals, {name: name.partition("/")[0] for name in signals}
+
+
 def noses():
     recordings = {}
     for path in sorted((DATA / "smellnet").glob("*/*.csv")):
@@ -106,14 +126,18 @@ def paired(fitted, delay):
     return sum(bool(each) and each.leader == f"a/{n}" and abs(each.delay - delay) <= 1 for n, each in enumerate(links))
 
 
-def suggestions(seed):
-    """Hide each sensor's room in turn. Count the right suggestions, the wrong ones, and the sensors in the rooms."""
-    signals, rooms = home(seed)
+def suggestions(seed, kind=home):
+    """Hide each sensor's room in turn. Count the right suggestions, the wrong ones, and the sensors in the rooms.
+
+    Last, count the sensors that get another room when all of their own is hidden.
+    """
+    signals, rooms = kind(seed)
     fitted = SignalMap(max_delay=10).fit(signals)
-    known = {name: room for name, room in rooms.items() if room != "cellar"}
+    known = {name: room for name, room in rooms.items() if room not in ("cellar", "outside")}
     guesses = {name: fitted.room_of(name, known) for name in signals}
     verdicts = [guess[0] == rooms[name] for name, guess in guesses.items() if guess]
-    return np.array([sum(verdicts), len(verdicts) - sum(verdicts), len(known)])
+    alone = [fitted.room_of(name, {n: it for n, it in known.items() if it != room}) for name, room in known.items()]
+    return np.array([sum(verdicts), len(verdicts) - sum(verdicts), len(known), sum(map(bool, alone))])
 
 
 def simulated(seeds=20):
@@ -124,14 +148,16 @@ def simulated(seeds=20):
         fitted = SignalMap(max_delay=LONGEST).fit(bodies(seed, delay))
         found += abs(fitted.delay(*sides(fitted)) - delay) <= 1
         pairs += paired(fitted, delay)
-    right, wrong, sensors = sum(map(suggestions, range(seeds)))
     walks = (np.random.default_rng(n).normal(size=(20, SAMPLES)).cumsum(axis=1) for n in range(seeds))
     false = sum(len(SignalMap().fit({str(n): row for n, row in enumerate(each)}).links_) for each in walks)
     print(f"Independent bodies give their two groups: {two} of {seeds}")
     print(f"The delay is found within one sample: {found} of {seeds}")
     print(f"Joints paired with their own, at the right delay: {pairs} of {seeds * JOINTS}")
     print(f"Links among independent random walks: {false} of {seeds * 190} pairs")
-    print(f"Rooms suggested: {right} right and {wrong} wrong, for {sensors} sensors in rooms and {seeds} in none")
+    for kind in (home, sunlit_home):
+        right, wrong, sensors, alone = sum(suggestions(seed, kind) for seed in range(seeds))
+        print(f"In {kind.__name__}, {right} rooms right and {wrong} wrong, for {sensors} in rooms and {seeds} in none")
+        print(f"  With all of its room hidden, a sensor gets another: {alone} of {sensors}")
     return two == found == seeds and pairs >= 0.95 * seeds * JOINTS
 
 

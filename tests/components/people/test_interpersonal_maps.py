@@ -12,6 +12,7 @@ from peis_components.people.maps import SignalMap
 from peis_components.people.maps.component import SignalMapper
 from peis_components.people.maps.information import binned, relaxed
 from peis_components.people.maps.sampling import Sampler
+from scipy.ndimage import gaussian_filter1d
 
 import peis
 from peis.testing import in_memory
@@ -65,8 +66,35 @@ def test_what_only_drifts_or_is_noise_has_no_links_and_exact_rhythms_do():
 
 
 def test_a_room_is_suggested_only_on_evidence():
-    right, wrong, sensors = cases.suggestions(100)
-    assert right >= 0.8 * sensors and wrong == 0
+    right, wrong, sensors, alone = cases.suggestions(100)
+    assert right >= 0.8 * sensors and wrong == alone == 0
+
+
+def test_no_room_is_suggested_for_sharing_daylight_or_for_being_elsewhere():
+    random = np.random.default_rng(0)
+    is_in_hall, daylight = (random.random(100) < 0.5).repeat(20), random.random(200).repeat(10)
+    signals = {"hall/motion": is_in_hall, "attic/motion": ~is_in_hall, "plug": 60 * is_in_hall + random.random(2000)}
+    fitted = SignalMap().fit(signals | {"hall/light": 300 * daylight, "attic/light": 80 * daylight})
+    assert fitted.groups_ == [["hall/motion", "attic/motion", "plug"], ["hall/light", "attic/light"]]
+    rooms = {"hall/motion": "hall", "hall/light": "hall"}
+    assert fitted.room_of("attic/motion", rooms) is None
+    assert fitted.room_of("attic/light", rooms) is None
+    assert fitted.room_of("plug", rooms | {"attic/motion": "attic"}) == ("hall", "hall/motion")
+
+
+@pytest.mark.parametrize("known", [30, 200, 400])
+def test_sensors_that_came_late_are_not_linked_for_that(known):
+    rows = gaussian_filter1d(np.random.default_rng(0).normal(size=(6, 2880)), 1)
+    rows[5] = rows[0]
+    rows[1:, :-known] = np.nan
+    links = SignalMap(max_delay=5).fit({str(n): row for n, row in enumerate(rows)}).links_
+    assert [(link.leader, link.follower) for link in links] == ([("0", "5")] if known > 50 else [])
+
+
+def test_signals_that_stay_still_do_not_count_against_the_limit():
+    motion = np.random.default_rng(0).random(200) < 0.5
+    fitted = SignalMap().fit({"motion": motion, "lamp": motion} | {f"battery {n}": [90] * 200 for n in range(300)})
+    assert (fitted.groups_, len(fitted.still_)) == ([["motion", "lamp"]], 300)
 
 
 def test_real_signals_of_separate_recordings_part():
@@ -81,7 +109,8 @@ def test_real_signals_of_separate_recordings_part():
 @pytest.mark.parametrize(
     ("signals", "words"),
     [
-        ({}, "from 1 to"),
+        ({}, "at least one"),
+        ({str(n): range(60) for n in range(129)}, "up to 128 signals that change, and there are 129"),
         ({"a": range(10)}, "50 or more"),
         ({"a": range(60), "b": range(61)}, '"b" has 61 samples'),
         ({"a": ["on"] * 60}, "numbers or booleans"),

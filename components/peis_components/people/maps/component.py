@@ -8,7 +8,7 @@ from msgspec import Meta
 import peis
 from peis_components.people.maps.information import Array
 from peis_components.people.maps.sampling import Sampler
-from peis_components.people.maps.signal_map import FEWEST, MOST, SignalMap
+from peis_components.people.maps.signal_map import FEWEST, SignalMap
 
 _LONGEST = 5000  # samples in the window
 _FARTHEST = 100  # samples of delay
@@ -59,12 +59,12 @@ class SignalMapper(peis.Component):
         await asyncio.sleep((FEWEST + 0.5) * self.period)
         while True:
             table, rooms = sampler.samples(began := now()), await self._rooms()
-            if 0 < len(table) <= MOST:
+            try:
                 self.map.put(await self.blocking(self._describe, table, rooms))
                 self.waiting_for = ""
-            else:
+            except ValueError as error:
                 self.map.delete()
-                self.waiting_for = f"from 1 to {MOST} signals of {', '.join(self.types)}, and it has {len(table)}"
+                self.waiting_for = f"other `types` than {', '.join(self.types)}: {error}"
             await asyncio.sleep(max(self.period, self.window / _RENEWALS, 10 * (now() - began)))
 
     async def _rooms(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from scipy.ndimage import convolve1d
 Array = NDArray[Any]
 
 _DRIFTING = 0.3  # the mean autocorrelation over an eighth of its length at which a signal drifts
+_TOGETHER = 25  # the fewest samples that two signals must both have
 _STEPS = 500
 _SETTLED = 1e-5
 
@@ -18,6 +19,9 @@ def without_drift(values: Array) -> Array:
     is_known = np.isfinite(values)
     if len(np.unique(values[is_known])) < 3:
         return values
+    first, last = np.flatnonzero(is_known)[[0, -1]]
+    if first > 0 or last < len(values) - 1:  # one that came late, or left early, is judged by its own time
+        return np.concatenate([values[:first], without_drift(values[first : last + 1]), values[last + 1 :]])
     centred = np.where(is_known, values - values[is_known].mean(), 0)
     lags = np.linspace(1, len(values) / 8, 20).astype(int)
     if np.mean([centred[lag:] @ centred[:-lag] for lag in lags]) < _DRIFTING * (centred @ centred):
@@ -46,14 +50,14 @@ def binned(samples: Array, bins: int) -> Array:
 def distances(first: Array, second: Array) -> Array:
     """Return (H(X|Y) + H(Y|X)) / H(X, Y) for each X of `first` and Y of `second`, over the samples that both have.
 
-    It is 0 if either tells all about the other, and 1 if they are independent, or if there is nothing to tell.
+    It is 0 if either tells all about the other, and 1 if they are independent, or if there is too little to tell.
     """
     count, _, bins = first.shape
     joint = (first.reshape(count, -1).T @ second.reshape(count, -1)).reshape(-1, bins, second.shape[1], bins)
     joint = joint.transpose(0, 2, 1, 3).astype(float)
     both = _entropy(joint.reshape(*joint.shape[:2], -1))
     shared = _entropy(joint.sum(axis=2)) + _entropy(joint.sum(axis=3)) - both
-    return np.asarray(np.clip(1 - shared / np.maximum(both, 1e-9), 0, 1))
+    return np.where(joint.sum(axis=(2, 3)) < _TOGETHER, 1, np.clip(1 - shared / np.maximum(both, 1e-9), 0, 1))
 
 
 def delayed(symbols: Array, delay: int) -> Array:
@@ -61,6 +65,20 @@ def delayed(symbols: Array, delay: int) -> Array:
     if delay < 0:
         return delayed(symbols, -delay).T
     return distances(symbols[: len(symbols) - delay], symbols[delay:])
+
+
+def reordered(symbols: Array, order: Array) -> Array:
+    """Put each signal's known samples in an order that is given for all samples, and leave its gaps where they are.
+
+    Chance gives more to a pair that has fewer samples in common, so their number must not change.
+    """
+    result, is_known = symbols[order], symbols.any(axis=2)
+    for signal in np.flatnonzero(~is_known.all(axis=0)):
+        known = np.flatnonzero(is_known[:, signal])
+        own = known[order[np.arange(len(known)) * len(order) // max(len(known), 1)] * len(known) // len(order)]
+        result[:, signal] = 0
+        result[known, signal] = symbols[own, signal]
+    return np.asarray(result)
 
 
 def _entropy(counts: Array) -> Array:

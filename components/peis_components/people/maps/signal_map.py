@@ -10,10 +10,18 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammainccinv
 
-from peis_components.people.maps.information import Array, binned, delayed, distances, relaxed, without_drift
+from peis_components.people.maps.information import (
+    Array,
+    binned,
+    delayed,
+    distances,
+    relaxed,
+    reordered,
+    without_drift,
+)
 
 FEWEST = 50  # samples
-MOST = 128  # signals
+_MOST = 128  # signals that change
 _SHUFFLES = 40
 _BLOCKS = 50  # into which a signal is cut, to be shuffled
 _FALSE_LINKS = 1e-3  # that chance may be expected to give in one map
@@ -45,12 +53,21 @@ class SignalMap:
 
     def fit(self, signals: Mapping[str, ArrayLike]) -> Self:
         """Take each signal's samples, all of the same evenly spaced times. They are numbers or booleans, or NaN."""
+        signals = dict(signals)  # also from a data frame
         samples = _table(signals)
         is_lively = np.array([np.count_nonzero(np.diff(each[np.isfinite(each)])) >= _CHANGES for each in samples.T])
+        if is_lively.sum() > _MOST:
+            raise ValueError(f"a map takes up to {_MOST} signals that change, and there are {is_lively.sum()}")
         self.names_ = [name for name, each in zip(signals, is_lively, strict=True) if each]
         self.still_ = [name for name, each in zip(signals, is_lively, strict=True) if not each]
         bins = self.bins or int(np.clip(np.sqrt(len(samples) / 25), 3, 8))
-        self._levels = binned(np.apply_along_axis(without_drift, 0, samples)[:, is_lively], bins)
+        lively = samples[:, is_lively]
+        self._on_off = {
+            name
+            for name, each in zip(self.names_, lively.T, strict=True)
+            if np.isin(each[~np.isnan(each)], (0, 1)).all()
+        }
+        self._levels = binned(np.apply_along_axis(without_drift, 0, lively) if lively.size else lively, bins)
         self.links_: list[Link] = []
         if len(self.names_) < 2:
             self.distances_, self.places_ = np.zeros((len(self.names_),) * 2), np.zeros((len(self.names_), 2))
@@ -69,10 +86,11 @@ class SignalMap:
         levels, random = self._levels, np.random.default_rng(0)
         shifted, shuffled = [], []
         for shift in np.linspace(len(levels) / 6, len(levels) * 5 / 6, _SHUFFLES).astype(int):
-            rolled = np.roll(levels, shift, axis=0)
-            shifted.append(1 - distances(levels, rolled))
+            rolled = np.roll(np.arange(len(levels)), shift)
+            shifted.append(1 - distances(levels, reordered(levels, rolled)))
             blocks = np.split(rolled, np.sort(random.integers(len(levels), size=_BLOCKS - 1)))
-            shuffled.append(1 - distances(levels, np.vstack([blocks[each] for each in random.permutation(_BLOCKS)])))
+            mixed = np.concatenate([blocks[each] for each in random.permutation(_BLOCKS)])
+            shuffled.append(1 - distances(levels, reordered(levels, mixed)))
         repeats = np.mean(shifted, axis=0) > np.maximum(_REPEATS, 3 * np.mean(shuffled, axis=0))
         reach = min(self.max_delay, len(levels) // 8)
         strengths, delays = _beyond_chance(levels, reach, np.where(repeats, shuffled, shifted))
@@ -107,21 +125,31 @@ class SignalMap:
         return max(sorted(range(-reach, reach + 1), key=abs), key=lambda d: self.clustering_factor(first, second, d))
 
     def room_of(self, name: str, rooms: Mapping[str, str]) -> tuple[str, str] | None:
-        """Given the rooms of other signals, return the one that a signal plainly goes with, and the signal in it."""
+        """Given the rooms of other signals, return the one that a signal plainly goes with, and the signal in it.
+
+        Only an on/off signal speaks for its room, since measurements in different rooms share the sun and the weather.
+        The two must rise together, since someone who is in one room is also missing from another.
+        """
         best: dict[str, tuple[float, str]] = {}
         for link in self.links_:
             other = {link.leader: link.follower, link.follower: link.leader}.get(name, "")
-            if other in rooms:
+            if other in rooms and other in self._on_off and self._rise_together(link):
                 best.setdefault(rooms[other], (link.strength, other))
         if not best:
             return None
         (room, (strength, witness)), *rivals = best.items()
         return None if any(each * _CLEARER > strength for _, (each, _) in rivals) else (room, witness)
 
+    def _rise_together(self, link: Link) -> bool:
+        leader, follower = (self._levels[:, self.names_.index(name)] for name in (link.leader, link.follower))
+        joint, ranks = leader[: len(leader) - link.delay].T @ follower[link.delay :], np.arange(leader.shape[1])
+        by_chance = np.outer(joint.sum(axis=1), joint.sum(axis=0)) / joint.sum()
+        return bool(ranks @ (joint - by_chance) @ ranks > 0)
+
 
 def _table(signals: Mapping[str, ArrayLike]) -> Array:
-    if not 1 <= len(signals) <= MOST:
-        raise ValueError(f"a map takes from 1 to {MOST} signals, not {len(signals)}")
+    if not signals:
+        raise ValueError("a map needs at least one signal")
     columns: list[Array] = []
     for name, given in signals.items():
         try:
