@@ -33,7 +33,8 @@ def _jumps(depth: Array, noise: Array, focal: float) -> Array:
 
 def _creases(points: Array, noise: Array, focal: float) -> Array:
     """Rate each pixel by how far the surface bends towards the camera on both sides of it."""
-    span = np.nanmedian(np.maximum(_SPAN, 5 * noise) * focal / points[..., 2])
+    needed = 5 * noise * focal / points[..., 2]  # pixels over which noise makes no crease
+    span = np.nanmedian(np.maximum(_SPAN * focal / points[..., 2], needed))
     axes = np.ascontiguousarray(np.moveaxis(points, -1, 0), np.float32)
     cosine = np.full(noise.shape, -1, np.float32)  # of the angle between the ways to the two sides
     for rows, columns in _DIRECTIONS:
@@ -42,7 +43,9 @@ def _creases(points: Array, noise: Array, focal: float) -> Array:
         after /= np.sqrt(_dot(after, after))
         before = np.array([-_shifted(each, -rows * reach, -columns * reach) for each in after])
         cosine = np.fmax(cosine, np.where(_dot(before + after, axes) < 0, _dot(before, after), -1))
-    bend = np.arccos(np.clip(-cosine, -1, 1))
+    # The span suits the middle of the scene. Farther off, as on a wall behind it, noise alone would bend the surface.
+    needed *= (np.linalg.norm(points, axis=2) / points[..., 2]) ** 2  # a slanting ray is longer, and its pixel narrower
+    bend = np.arccos(np.clip(-cosine, -1, 1)) * np.fmin(1, span / np.fmax(needed, span))
     return np.asarray(np.clip(cv2.GaussianBlur(bend, (3, 3), 0) / _CREASE, 0, 2))
 
 

@@ -25,6 +25,7 @@ _FARTHEST = 50.0  # metres; a median depth beyond it is in another unit
 _LOWEST = 0.008  # metres above the plane at which an object starts, if the noise allows
 _SMALLEST = 0.025**2  # square metres that face the camera
 _SAME = 0.03  # the share by which two depths of one surface may differ
+_APART = 0.2  # metres of empty depth between an object and what is seen past it
 _FEWEST = 10  # pixels
 _WIDEST = 1.2  # metres; anything wider is a wall or furniture
 
@@ -131,7 +132,7 @@ def _numbered(parts: Array, points: Array, plane: Plane, focal: float) -> Array:
         if piece == 0 or pixels[piece] < _FEWEST:
             continue
         box = boxes[piece - 1]
-        mask = parts[box] == piece
+        mask = _without_backdrop(parts[box] == piece, points[box][..., 2])
         cloud = points[box][mask]
         low, middle, high = np.sort(cloud, axis=0)[[len(cloud) * each // 100 for each in (2, 50, 98)]]
         widest = _WIDEST / 2 if piece in at_the_edge else _WIDEST
@@ -140,3 +141,11 @@ def _numbered(parts: Array, points: Array, plane: Plane, focal: float) -> Array:
             number += 1
             labels[box][mask] = number
     return labels
+
+
+def _without_backdrop(mask: Array, depth: Array) -> Array:
+    """An edge is several pixels wide, so a piece takes in a rim of what is far behind it, and would seem that deep."""
+    count = int(mask.sum())
+    depths = np.sort(depth[mask])[count // 2 :: 1 + count // 50]  # a few depths fall in between
+    gaps = np.flatnonzero(np.diff(depths) > _APART)
+    return np.asarray(mask & (depth <= depths[gaps[0]] + _APART / 2)) if len(gaps) else mask

@@ -22,6 +22,8 @@ TABLE = ((-0.6, -0.4, -0.03), (0.6, 0.5, 0))
 FLOOR = ((-9, -9, -1), (9, 9, -0.75))
 WALL = ((-9, 0.2, -1), (9, 0.3, 3))
 PAIR = [((-0.15, -0.05, 0), (-0.05, 0.05, 0.1)), ((0.05, -0.05, 0), (0.15, 0.05, 0.1))]
+FLOOR_AT_0 = ((-9, -9, -1), (9, 9, 0))
+CRATES = [((-0.5, 0, 0), (-0.2, 0.3, 0.3)), ((0.2, 0, 0), (0.4, 0.2, 0.25))]
 
 
 def box(eye, rays, low, high):
@@ -37,7 +39,7 @@ def mug(eye, rays, radius, height):
     return np.where(eye[2] + hits * rays[..., 2] < height, hits, np.inf).min(axis=0)
 
 
-def drawn(things, room=(TABLE,), pitch=45, distance=0.7):
+def drawn(things, room=(TABLE,), pitch=45, distance=0.7, noise=0.0015):
     """Return a Kinect's depths of boxes and mugs, and their true numbers."""
     sine, cosine = np.sin(np.radians(pitch)), np.cos(np.radians(pitch))
     axes = np.array([[1, 0, 0], [0, -sine, -cosine], [0, cosine, -sine]])
@@ -48,8 +50,8 @@ def drawn(things, room=(TABLE,), pitch=45, distance=0.7):
     )
     hits[hits <= 0] = np.inf
     depth = np.where(np.isfinite(hits.min(axis=0)), hits.min(axis=0), np.nan)
-    noise = np.random.default_rng(0).normal(0, 0.0015, depth.shape) * depth**2
-    return depth + noise, np.maximum(hits.argmin(axis=0) + 1 - len(room), 0)
+    depth += np.random.default_rng(0).normal(0, noise, depth.shape) * depth**2
+    return depth, np.maximum(hits.argmin(axis=0) + 1 - len(room), 0)
 
 
 @pytest.mark.parametrize(("with_colour", "first", "count"), [(False, 0, 39), (True, 6, 22)])
@@ -69,6 +71,11 @@ SCENES = {
     "alike and in line": (PAIR, {}),
     "from above": (PAIR, {"pitch": 90}),
     "before a wall": (PAIR, {"room": (TABLE, WALL), "pitch": 20}),
+    "far before a wall": (CRATES, {"room": (FLOOR_AT_0, ((-9, 1.7, -1), (9, 1.8, 3))), "pitch": 12, "distance": 1.4}),
+    "under a far and noisy wall": (
+        CRATES,
+        {"room": (FLOOR_AT_0, ((-9, 2.6, -1), (9, 2.7, 3))), "pitch": 25, "distance": 1.6, "noise": 0.003},
+    ),
     "hiding most of the table": ([((-0.25, -0.2, 0), (0.25, 0.2, 0.1))], {"pitch": 80}),
     "over a floor": (PAIR, {"room": (((-0.35, -0.3, -0.03), (0.35, 0.3, 0)), FLOOR), "distance": 1}),
 }
