@@ -1,6 +1,6 @@
 """Function from shape: on the public meshes, on generated shapes, and on one noisy depth view of each.
 
-python benchmarks/shapes.py [public] [generated] [kinect] [trials] [--views N] [--each N] [--seed N]
+python benchmarks/shapes.py [public] [generated] [household] [kinect] [trials] [--views N] [--each N] [--seed N]
 """
 
 import argparse
@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import cv2
 import furniture
+import household_shapes
 import numpy as np
 from clutter import DATA
 from peis_components.perception import FunctionRecogniser
@@ -61,6 +62,12 @@ def generated(each, random):
         for number in range(each):
             mesh = furniture.spoilt(*furniture.mesh(maker(random)), random)
             yield Shape(f"{maker.__name__}-{number}", kind, *mesh, 0 if kind == "chair" else None)
+
+
+def household():
+    for kind, maker in household_shapes.KINDS.items():
+        for name, parts in maker().items():
+            yield Shape(name, kind, *furniture.mesh(parts), 0 if kind == "chair" else None)
 
 
 def moved(shape, random):
@@ -133,7 +140,7 @@ def trials(shapes, recogniser):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["public", "generated", "kinect", "trials"])
+    parser.add_argument("sets", nargs="*", default=["public", "generated", "household", "kinect", "trials"])
     parser.add_argument("--views", type=int, default=2, help="of each public mesh; a generated shape gets one")
     parser.add_argument("--each", type=int, default=12, help="shapes from each generator")
     parser.add_argument("--seed", type=int, default=1)
@@ -158,6 +165,8 @@ def main():
         report("Generated meshes", [whole(each, random, recogniser) for each in shapes], kinds)
         if given.views:
             report("Generated views", [viewed(each, random, recogniser) for each in shapes], kinds)
+    if "household" in given.sets:
+        report("Household meshes", [whole(each, random, recogniser) for each in household()])
     if "trials" in given.sets:
         trials(public(DATA.parent / "meshes"), recogniser)
     return int(is_missed)

@@ -4,6 +4,7 @@ import math
 import furniture
 import numpy as np
 import pytest
+from lab import state_is, until
 from peis_components.perception.anchoring.component import Anchoring
 from peis_components.perception.function_from_shape.component import FunctionDetector, FunctionPredictor
 
@@ -74,3 +75,29 @@ async def test_a_category_with_an_unknown_act_is_refused(ecology):
         await ecology.add("shapes", FunctionPredictor(categories={"perch": {"kind_of": "stool", "act": "Siting"}}))
     with pytest.raises(peis.Error, match="must descend from Act"):
         await ecology.add("other", FunctionPredictor(categories={"perch": {"kind_of": "stool", "act": "Light"}}))
+
+
+async def test_both_components_run_as_processes(lab, me):
+    file = """
+        components:
+          shapes: {use: function-detector, with: {period: 0.2}}
+          meshes: {use: function-predictor}
+          probe:
+        links: {shapes/depth: probe/depth}
+        """
+    lab.spawn("up", lab.write("room.yaml", file))
+    await state_is(me, "meshes")
+    vertices, faces = furniture.mesh(CHAIR)
+    [forecasts] = await me.call("meshes/forecast", {"things": [{"mesh": {"vertices": vertices, "faces": faces}}]})
+    assert {each["act"] for each in forecasts if each["probability"] > 0.5} == {"Sitting"}
+
+    async def film(image):
+        while True:
+            me.put("depth", image)
+            await asyncio.sleep(0.5)
+
+    camera = asyncio.create_task(film(frame((vertices, faces))))
+    [thing] = (await until(me, "shapes/functions"))["things"]
+    camera.cancel()
+    assert thing["category"] == "chair"
+    assert thing["front"] == pytest.approx(0, abs=0.25)

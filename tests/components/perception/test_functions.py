@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import shapes
 from furniture import box, lathe, mesh
-from lab import data_file
+from lab import SOAK, data_file
 from peis_components.perception import FunctionRecogniser, functions
 from peis_sim.engine.trial import confirm
 
@@ -17,6 +17,7 @@ SEAT, BACK = box(0.44, 0.44, 0.03, z=0.42), box(0.03, 0.44, 0.45, -0.21, z=0.45,
 CHAIR = [*POSTS, SEAT, BACK]
 TABLE = [box(0.8, 1.3, 0.03, z=0.72), *(box(0.05, 0.05, 0.72, x, y) for x in (-0.33, 0.33) for y in (-0.58, 0.58))]
 BIN = [lathe([(0, 0), (0.15, 0), (0.18, 0.42)])]
+HOUSEHOLD = {each.name: each for each in shapes.household()}
 
 
 def degrees_between(one, other):
@@ -34,12 +35,33 @@ def test_a_generated_shape_serves_as_what_it_was_made_for(maker):
     assert all(type(each) is float and 0 <= each <= 1 for each in measures.values())
 
 
-@pytest.mark.soak
+@pytest.mark.long
 def test_the_public_meshes_are_told_apart():
-    random = np.random.default_rng(0)
-    results = [shapes.whole(each, random, RECOGNISER) for each in shapes.public(data_file("meshes"))]
+    random, meshes = np.random.default_rng(0), list(shapes.public(data_file("meshes")))
+    results = [shapes.whole(each, random, RECOGNISER) for each in (meshes if SOAK else meshes[2::3])]
     for kind in shapes.SCORED:
         assert shapes.balanced_accuracy(results, kind) >= shapes.TARGET, kind
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("tub chair", "side table", "bedside table with a lamp", "bud vase", "floor vase"),
+        *("vase with a shallow mouth", "microwave", "cooker", "ceiling bowl lamp", "pouffe", "square stool"),
+    ],
+)
+def test_a_household_thing_is_not_taken_for_what_it_resembles(name):
+    shape = HOUSEHOLD[name]
+    measures = functions(shape.vertices, shape.faces)
+    assert {each for each in shapes.SCORED if measures[each] >= 0.5} == {shape.kind} - {""}
+
+
+def test_the_scraps_around_a_scan_are_no_part_of_it():
+    specks = [box(0.01, 0.01, 0.01, 0.5, 0, -0.15), box(0.01, 0.01, 0.01, 30)]
+    line = np.array([[(0, 0, 0.4), (0.1, 0.1, 0.1), (0.3, 0.3, -0.5)]])
+    found = RECOGNISER.of_mesh(*mesh([*CHAIR, *specks, line], 1))
+    assert found.category == "chair"
+    assert found.size[2] == pytest.approx(0.9, abs=0.01)
 
 
 def test_a_chair_has_its_parts_labelled_and_its_front_found():
@@ -50,6 +72,10 @@ def test_a_chair_has_its_parts_labelled_and_its_front_found():
     assert seat.spot == pytest.approx((5, 1, 0.45), abs=0.03)
     assert back.spot == pytest.approx((5 - 0.24 * math.cos(2), 1 - 0.24 * math.sin(2), 0.69), abs=0.04)
     assert found["table"].measure < 0.5 and found["stool"].measure < 0.5
+    assert repr(found["chair"]) == "<chair 1.00>"
+    assert repr(found["bed"]).startswith("<bed 0.00; mattress: its length is 0.44")
+    with pytest.raises(KeyError, match="The choices are chair, sofa"):
+        found["desk"]
 
 
 def test_a_table_has_no_front_and_a_bookcase_faces_its_open_side():
@@ -183,3 +209,13 @@ def test_one_noisy_view_shows_a_chair_at_a_wall_and_a_bowl_on_a_table():
 
     [chair] = [each for each in RECOGNISER.in_view(depth, furniture.CAMERA) if each.category == "chair"]
     assert chair.place[:2] == pytest.approx((-0.9, 2.3), abs=0.1)
+
+
+def test_a_view_parts_two_chairs_and_a_low_table_that_stand_close_together():
+    low = [each * (1, 0.6, 0.35) for each in TABLE]
+    room = [mesh(CHAIR, 0, (0, -0.7, 0)), mesh(CHAIR, 0, (0, -0.19, 0)), mesh(low, 0, (0, 0.49, 0))]
+    camera = furniture.projection((2.3, 0, 1.5), (0, 0, 0.4))
+    depth = furniture.noisy(furniture.depth_image(room, camera), np.random.default_rng(0))
+    found = sorted(RECOGNISER.in_view(depth, camera), key=lambda each: each.place[1])
+    assert [each.category for each in found] == ["chair", "chair", "table"]
+    assert [each.place[1] for each in found] == pytest.approx([-0.7, -0.19, 0.49], abs=0.04)

@@ -16,7 +16,7 @@ chair:  # any seat with a back
       bears: 75
       either:
         feet on the floor: {height: {min: 0.15, max: 0.66}}
-        at a bar: {height: {min: 0.5, max: 0.95}, length: {max: 0.62}, share: {min: 0.25}}
+        at a bar: {height: {min: 0.5, max: 0.95}, length: {max: 0.62}, share: {min: 0.25}, underneath: {min: 0.1}}
         on the floor: {height: {max: 0.25}, breadth: {min: 0.3}, share: {min: 0.4}}
     back:
       part: back
@@ -74,17 +74,27 @@ table:
           underneath: {min: 0.15}
           legroom: {min: 0.42}
           enclosure: {max: 0.18}
-        under a cloth:  # broader than a cupboard is deep
-          height: {min: 0.68, max: 0.95}
+        under a cloth:  # broader than a cupboard is deep, and lower than a worktop
+          height: {min: 0.68, max: 0.85}
           breadth: {min: 0.72}
           enclosure: {max: 0.18}
         beside a seat or a bed:
           height: {min: 0.18, max: 0.72}
           extent: {max: 1.82}
-          area: {min: 0.12}
           breadth: {min: 0.28, max: 1.4}
           enclosure: {max: 0.18}
-          either: {short: {length: {max: 0.9}}, broader than a bench: {breadth: {min: 0.4}}}
+          either:
+            on legs: {underneath: {min: 0.15}, area: {min: 0.135}, length: {max: 0.9}}
+            broader than a bench: {underneath: {min: 0.15}, breadth: {min: 0.4}, area: {min: 0.2}}
+            higher than a stool: {underneath: {min: 0.15}, height: {min: 0.5, max: 0.64}, length: {max: 0.9}}
+            # What is closed below is firmer than a pouffe, and higher or larger than a microwave oven.
+            a cabinet:
+              underneath: {max: 0.7}
+              flatness: {min: 0.75}
+              height: {min: 0.38}
+              area: {min: 0.12}
+              length: {max: 0.9}
+            a block: {flatness: {min: 0.75}, breadth: {min: 0.4}, area: {min: 0.3}}
 
 stool:
   act: Sitting
@@ -122,16 +132,30 @@ container:
   needs:
     hollow:
       part: hollow
-      depth: {min: 0.015}
       enclosure: {min: 0.7}
       stability: {min: 1}
       either:
         open:
-          opening: {min: 0.012}
+          depth: {min: 0.015}
+          opening: {min: 0.008}
+          rim: {min: 0.22}  # unlike the bowl of a hanging lamp
           aspect: {min: 0.1}
           share: {min: 0.06}
           either:  # unlike a cushion with a tear in it, or a tubular leg
             wide: {mouth: {min: 0.4}, aspect: {max: 8}}
             round: {roundness: {min: 0.7}, aspect: {max: 8}}
             a flask: {share: {min: 0.18}, volume: {max: 15}}
-        a jug with a lid: {handle: {min: 0.012}, roundness: {min: 0.75}, share: {min: 0.3}, depth: {max: 0.35}}
+            an urn: {share: {min: 0.18}, roundness: {min: 0.8}, opening: {min: 0.03}}
+        nearly full:  # or drawn with only its mouth hollow
+          depth: {min: 0.008}
+          opening: {min: 0.04, max: 0.2}
+          aspect: {min: 0.1}
+          roundness: {min: 0.8}
+          rim: {min: 0.8}
+          height: {max: 0.6}
+        a jug with a lid:
+          handle: {min: 0.012}
+          roundness: {min: 0.75}
+          share: {min: 0.3}
+          depth: {min: 0.015, max: 0.35}
+          volume: {max: 12}

@@ -71,11 +71,14 @@ def _hollow(space: Space, water: Array, under_sky: Array, handle: float) -> Part
     rim = int(voxels[:, 2].max())
     depth = (rim - int(voxels[:, 2].min()) + 1) * pitch
     mouth = np.argwhere((water & under_sky).any(axis=2))
-    opening = 2 * math.sqrt(len(mouth) / math.pi) * pitch
+    # The wall's voxels reach half a voxel into the mouth on each side.
+    opening = (2 * math.sqrt(len(mouth) / math.pi) + 1) * pitch if len(mouth) else 0
     outline = cv2.convexHull(np.argwhere(space.solid[..., : rim + 1].any(axis=2)).astype(np.float32))
     bulk = 0 if outline is None else cv2.contourArea(outline) * max(rim + 1, space.layer(space.size[2] / 2))
     widest = np.argwhere(water[..., water.sum(axis=(0, 1)).argmax()]).astype(np.float32)
     measurements = {
+        "height": (rim + 1) * pitch,
+        "rim": min(1.0, (rim + 1) * pitch / max(float(space.size[2]), pitch)),
         "depth": depth,
         "opening": opening,
         "mouth": min(1.0, len(mouth) / len(widest)),

@@ -1,9 +1,11 @@
 """Triangles, as they come: with holes, doubled faces and either winding. Nothing here uses the sign of a normal."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 from scipy.spatial import ConvexHull, QhullError
 from scipy.spatial.transform import Rotation
 
@@ -14,6 +16,10 @@ MOST_FACES = 2_000_000
 _MOST_AREA = 1000  # times the square of its size
 _BATCH = 500_000  # points
 _POSES = 8
+_SLIVER = 1e-6  # times the square of a face's length: the area that rounding gives to three corners in a line
+_SPECK = 0.002  # of the area of the largest piece
+_CELLS = 32  # along the longest side. Pieces with an empty cell between them are apart.
+_SWEEPS = 3  # as a far speck makes the cells too coarse to show a near one
 
 
 def triangles_of(vertices: ArrayLike, faces: ArrayLike) -> Array:
@@ -32,15 +38,37 @@ def triangles_of(vertices: ArrayLike, faces: ArrayLike) -> Array:
         )
     triangles = points.astype(float)[corners]
     triangles = triangles[np.isfinite(triangles).all(axis=(1, 2))]  # scanners mark a lost point with NaN
-    triangles = triangles[areas(triangles) > 0]
+    triangles = triangles[areas(triangles) > _SLIVER * np.ptp(triangles, axis=1).max(axis=1) ** 2]
     if not len(triangles):
         raise ValueError("the mesh has no face with an area")
+    triangles = _without_specks(triangles)
     size = np.ptp(triangles, axis=(0, 1)).max()
     if size > LARGEST:
         raise ValueError(f"the mesh is {size:g} across, and the limit is {LARGEST:g} m. Are its vertices in metres?")
     if areas(triangles).sum() > _MOST_AREA * size**2:
         raise ValueError("the mesh has far more area than a thing of its size can. Do its faces match its vertices?")
     return np.asarray(triangles)
+
+
+def _without_specks(triangles: Array) -> Array:
+    """Drop the scraps that float around a scan. One below the thing would be taken for its foot."""
+    for _ in range(_SWEEPS):
+        lows, highs = triangles.min(axis=1), triangles.max(axis=1)
+        start = lows.min(axis=0)
+        cell = (highs.max(axis=0) - start).max() / _CELLS
+        lows, highs = ((lows - start) / cell).astype(int), ((highs - start) / cell).astype(int) + 1
+        # Each face fills its box of cells: the corners are marked with alternating signs, and summed along each axis.
+        filled = np.zeros((_CELLS + 2,) * 3, int)
+        for ends in product((0, 1), repeat=3):
+            corner = tuple((lows, highs)[end][:, axis] for axis, end in enumerate(ends))
+            np.add.at(filled, corner, (-1) ** sum(ends))
+        clumps = ndimage.label(filled.cumsum(0).cumsum(1).cumsum(2), np.ones((3, 3, 3)))[0][tuple(lows.T)]
+        sizes = np.bincount(clumps, areas(triangles))
+        is_kept = sizes[clumps] >= _SPECK * sizes.max()
+        if is_kept.all():
+            break
+        triangles = triangles[is_kept]
+    return triangles
 
 
 def areas(triangles: Array) -> Array:

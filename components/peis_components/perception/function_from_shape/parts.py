@@ -23,6 +23,8 @@ PRIMITIVES = {
     },
     "back": {"height": "m", "lean": "degrees", "gap": "m", "depth": "m", "obstacle": "m", "room": "m"},
     "hollow": {
+        "height": "m",
+        "rim": "",
         "depth": "m",
         "opening": "m",
         "mouth": "",

@@ -32,6 +32,8 @@ class Assessment:
     mask: Array | None = field(default=None, repr=False)  # its pixels
 
     def __getitem__(self, category: str) -> Verdict:
+        if category not in self.verdicts:
+            raise KeyError(f'unknown category "{category}". The choices are {", ".join(self.verdicts)}.')
         return self.verdicts[category]
 
     @property

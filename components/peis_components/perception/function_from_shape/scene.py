@@ -26,6 +26,9 @@ _CEILING = 2.2
 _TABLE = 0.75  # metres high
 _BARE = 0.015  # metres from the floor within which a point is of it, besides the noise
 _CELL = 0.035  # metres across a cell of the floor. Things with three empty ones between them are apart.
+_FINE = 0.02  # metres across a cell in which narrower gaps are sought
+_BROAD = 0.08  # square metres of the floor that a piece of furniture covers at least
+_FOOT = 0.15  # metres above the floor, below which it reaches
 _FEWEST = 60  # pixels
 _MOST = 30  # things, the largest in the image first
 _SMALL = 0.45  # metres across what may stand on furniture
@@ -64,14 +67,16 @@ class Scene:
         self._is_floor = np.abs(heights) <= _BARE + 3 * errors[..., 2]
         raised = (heights > 0) & ~self._is_floor & (np.linalg.norm(rays, axis=2) < _REACH)
         is_wall = wall_pixels(self._points, raised, np.linalg.norm(errors[..., :2], axis=2))
-        self._heaps = list(self._grouped(raised & ~is_wall & (heights < _CEILING)))
+        heaps = self._grouped(raised & ~is_wall & (heights < _CEILING))
+        self._heaps = [each for heap in heaps for each in self._parted(heap)]
 
     def things(self) -> list[Seen]:
         points, pieces, found = self._points, self._pieces(), []
         for heap in self._heaps:
             inside = [each for each in pieces if (each & heap).sum() > each.sum() / 2]
             is_low = np.percentile(points[heap, 2], 98) < _LOW
-            if is_low and len(inside) > 1 and sum(each.sum() for each in inside) > 0.6 * heap.sum():
+            small = [each for each in inside if np.ptp(points[each, :2], axis=0).min() < _SMALL]  # unlike a low table
+            if is_low and len(inside) > 1 and sum(each.sum() for each in small) > 0.6 * heap.sum():
                 found += [(each, self._footing(each) or float(points[each, 2].min())) for each in inside]
             else:
                 found.append((heap, 0))
@@ -106,6 +111,25 @@ class Scene:
         labels.flat[pixels] = ndimage.label(ndimage.maximum_filter(floor, 3))[0][cells]
         for label in np.flatnonzero(np.bincount(labels.ravel())[1:] >= _FEWEST):
             yield labels == label + 1
+
+    def _parted(self, heap: Array) -> list[Array]:
+        """Part furniture that stands close together. A narrow gap counts only between broad things on their own feet.
+
+        The rest, such as a back that a shadow cuts off from its seat, goes with the nearest of them.
+        """
+        points = self._points[heap]
+        cells = tuple(((points[:, :2] - points[:, :2].min(axis=0)) / _FINE).astype(int).T)
+        floor = np.zeros([each.max() + 1 for each in cells], bool)
+        floor[cells] = True
+        labels, _ = ndimage.label(floor, np.ones((3, 3)))
+        standing = np.unique(labels[cells][points[:, 2] < _FOOT])
+        broad = standing[np.bincount(labels.ravel())[standing] * _FINE**2 > _BROAD]
+        if len(broad) < 2:
+            return [heap]
+        nearest = ndimage.distance_transform_edt(~np.isin(labels, broad), return_distances=False, return_indices=True)
+        owners = np.zeros(heap.shape, int)
+        owners[heap] = labels[tuple(nearest)][cells]
+        return [owners == each for each in broad]
 
     def _on_top(self, heap: Array, pieces: list[Array]) -> list[tuple[Array, float]]:
         """Return the small things that stand on furniture, each whole, with the height of its foot."""

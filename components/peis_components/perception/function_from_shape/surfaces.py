@@ -18,6 +18,7 @@ _RAIL = 0.07  # metres; anything narrower is a rail or a rim
 _FLAT = 0.003  # metres from a plane
 _BORDER = 0.09  # metres beside and above a surface, from which something fences it in
 _RECLINED = 0.22  # metres beyond its edge, for what leans away
+_ORNAMENT = 0.7  # of a surface, that one thing on it may cover
 _SPOTS, _APART = 5, 0.5  # places to sit on one surface, and the metres between them
 
 
@@ -130,12 +131,28 @@ def _spots(inset: Array, pitch: float) -> list[Array]:
     return spots
 
 
+def _ornaments(above: Array, surface: Array, pitch: float) -> Array:
+    """Return the columns of what stands well inside a surface. A lampshade may reach the edge, but is no fence."""
+    labels, count = ndimage.label(ndimage.binary_fill_holes(above), np.ones((3, 3)))
+    is_inside = ndimage.distance_transform_edt(surface) * pitch > _BORDER
+    found = np.zeros_like(above)
+    for label in range(1, count + 1):
+        columns = labels == label
+        middle = tuple(np.rint(np.argwhere(columns).mean(axis=0)).astype(int))
+        if columns[middle] and is_inside[middle] and columns.sum() < _ORNAMENT * surface.sum():
+            found |= columns
+    return found
+
+
 def _fence(space: Space, mask: Array, level: float, clearance: float) -> tuple[float, float | None]:
     """Return the share of the edge along which something rises, and the direction away from that."""
     above = space.solid[..., space.layer(level + _BORDER) : space.layer(level + min(0.45, 0.7 * clearance))].any(axis=2)
     if not above.any():
         return 0, None
     mask = convex_hull_image(mask)  # so that the shadow of a vase is no edge
+    above &= ~_ornaments(np.asarray(above), mask, space.pitch)
+    if not above.any():
+        return 0, None
     edge = mask & ~ndimage.binary_erosion(mask)
     is_fenced = ndimage.distance_transform_edt(~above)[edge] * space.pitch <= _BORDER
     inward = np.array([ndimage.sobel(mask.astype(float), axis)[edge] for axis in (0, 1)]) / 4

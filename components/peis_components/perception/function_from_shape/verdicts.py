@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from peis_components.perception.cloud import Array
 from peis_components.perception.function_from_shape.backs import backs
@@ -51,11 +51,15 @@ class Check:
 class Verdict:
     """How well a thing serves as one category."""
 
-    category: Category = field(repr=False)
-    checks: list[Check] = field(repr=False)
-    parts: dict[str, list[Part]] = field(repr=False)  # by the requirement that they meet, or come nearest to
+    category: Category
+    checks: list[Check]
+    parts: dict[str, list[Part]]  # by the requirement that they meet, or come nearest to
     segmentation: Segmentation
     turn: Array | None = None  # the rotation that it needs first, if any. Parts are then where that puts them.
+
+    def __repr__(self) -> str:
+        turned = "" if self.turn is None else ", once turned"
+        return f"<{self.category.name} {self.measure:.2f}{turned}{f'; {self.failed}' if self.failed else ''}>"
 
     @property
     def measure(self) -> float:
