@@ -89,7 +89,8 @@ class HandWatcher:
     def _start_odds(self, first: Features, things: list[str]) -> Array:
         """An action begins at its target, or away from it, as its examples did."""
         touching, usual = _relisted(first.touching, first.things, things), self._model.starts_touching_
-        return np.outer(touching, usual) + np.outer(1 - touching, 1 - usual) / len(things) + _ODD_START
+        odds: Array = np.outer(touching, usual) + np.outer(1 - touching, 1 - usual) / len(things)
+        return odds + _ODD_START
 
     def _end_odds(self, time: float, frame: Frame, things: list[str]) -> Array:
         """An action whose examples brought the hand to the target is meant for the thing where the stroke will end."""
