@@ -160,6 +160,7 @@ def main():
         for path in sorted(DATA.glob("*-depth.png")):
             things = recogniser.in_view(cv2.imread(str(path), cv2.IMREAD_UNCHANGED) / 1000, furniture.CAMERA)
             print(f"  {path.name}: {len(things)} things, {[each.category for each in things if each.category]}")
+    random = np.random.default_rng(given.seed)  # so that what follows is the same without the public meshes
     if "generated" in given.sets:
         shapes, kinds = list(generated(given.each, random)), (*SCORED, "stool", "bed", "shelf")
         report("Generated meshes", [whole(each, random, recogniser) for each in shapes], kinds)
