@@ -72,7 +72,7 @@ def reordered(symbols: Array, order: Array) -> Array:
 
     Chance gives more to a pair that has fewer samples in common, so their number must not change.
     """
-    result, is_known = symbols[order], symbols.any(axis=2)
+    result, is_known = symbols[order], np.asarray(symbols.any(axis=2))
     for signal in np.flatnonzero(~is_known.all(axis=0)):
         known = np.flatnonzero(is_known[:, signal])
         own = known[order[np.arange(len(known)) * len(order) // max(len(known), 1)] * len(known) // len(order)]
