@@ -82,7 +82,9 @@ def try_file(
 
 def _is_logic(declared: Declaration) -> bool:
     """What has no inputs takes its values from outside, and what has nothing else can only act outside."""
-    inputs, outputs = declared.functionality.inputs, declared.functionality.outputs
+    # Who takes `Phrases` passes on what a person says, and that comes from outside too.
+    inputs = [port for port in declared.functionality.inputs if port.type != "Phrases"]
+    outputs = declared.functionality.outputs
     return bool(inputs and (outputs or any(port.command for port in inputs)))
 
 
