@@ -41,7 +41,7 @@ def build(scene: Scene) -> Any:
     return spec.compile()
 
 
-def _rgba(colour: Colour) -> list[float]:
+def rgba(colour: Colour) -> list[float]:
     return [*(channel / 255 for channel in colour), 1]
 
 
@@ -60,7 +60,7 @@ def _add_fixture(spec: Any, fixture: Fixture) -> None:
         type=_GEOM.mjGEOM_BOX,
         pos=[(fixture.x0 + fixture.x1) / 2, (fixture.y0 + fixture.y1) / 2, (fixture.height + fixture.underside) / 2],
         size=[(fixture.x1 - fixture.x0) / 2, (fixture.y1 - fixture.y0) / 2, (fixture.height - fixture.underside) / 2],
-        rgba=_rgba(fixture.colour),
+        rgba=rgba(fixture.colour),
         friction=_friction(0.1),
         priority=_SLIPS,
         group=STILL,
@@ -80,7 +80,7 @@ def _add_thing(spec: Any, name: str, thing: Thing) -> None:
         "roller": {"type": _GEOM.mjGEOM_CYLINDER, "size": [x, y, 0], "euler": [math.pi / 2, 0, 0], "condim": 6},
     }
     surface = {
-        "rgba": _rgba(thing.colour),
+        "rgba": rgba(thing.colour),
         "friction": _friction(thing.friction, thing.rolling_friction),
         "priority": _GRIPS,
         "group": MOVING,
@@ -112,7 +112,7 @@ def _add_robot(spec: Any, name: str, robot: Robot) -> None:
         size=[robot.radius, (robot.height - clearance) / 2, 0],
         pos=[0, 0, (robot.height + clearance) / 2 - WHEEL],
         mass=0,
-        rgba=_rgba((38, 38, 38)),
+        rgba=rgba((38, 38, 38)),
         friction=_friction(0.5),
         priority=_PUSHES,
         group=MOVING,
@@ -128,7 +128,7 @@ def _add_robot(spec: Any, name: str, robot: Robot) -> None:
     for along, colour in zip((0.085, -0.085), robot.markers or (), strict=False):
         place = [along, 0, robot.height + 0.001 - WHEEL]
         body.add_geom(
-            **cylinder, **_LOOKS_ONLY, size=[0.07, 0.001, 0], pos=place, mass=0, rgba=_rgba(colour), group=MOVING
+            **cylinder, **_LOOKS_ONLY, size=[0.07, 0.001, 0], pos=place, mass=0, rgba=rgba(colour), group=MOVING
         )
 
 
@@ -144,7 +144,7 @@ def _add_pusher(spec: Any) -> None:
         type=_GEOM.mjGEOM_BOX,
         size=[0.006, 0.03, 0.06],
         mass=2,
-        rgba=_rgba((95, 98, 105)),
+        rgba=rgba((95, 98, 105)),
         friction=_friction(0.1),
         priority=_PUSHES,
         group=MOVING,

@@ -13,7 +13,7 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike
 
-from peis_sim.engine.builder import FLOOR, MOVING, STILL
+from peis_sim.engine.builder import FLOOR, MOVING, STILL, rgba
 from peis_sim.engine.optics import Lens, Viewpoint
 from peis_sim.engine.physics import Physics
 from peis_sim.engine.scene import Array, Colour, Fixture, Point, Scene
@@ -180,7 +180,7 @@ class Workbench:
             size=[_PUCK_RADIUS, INCH / 2, 0],
             mass=0.165,
             friction=[0, 0, 0],  # that of whatever it touches counts
-            rgba=_rgba(PUCK),
+            rgba=rgba(PUCK),
             group=MOVING,
         )
         return spec.compile()
@@ -208,7 +208,7 @@ class Workbench:
                     size=[*(np.ptp(ends, axis=0) + _BATTEN) / 2, _BATTEN / 2],
                     mass=0.04,
                     friction=[0.2, 0, 0],
-                    rgba=_rgba(TOOLS[self.tool]),
+                    rgba=rgba(TOOLS[self.tool]),
                     group=MOVING,
                 )
 
@@ -238,8 +238,4 @@ def _mark(middle: Point, side: float, colour: Colour) -> Fixture:
 
 
 def _add_paint(body: Any, colour: Colour, **shape: Any) -> None:
-    body.add_geom(rgba=_rgba(colour), contype=0, conaffinity=0, **shape)
-
-
-def _rgba(colour: Colour) -> list[float]:
-    return [*(channel / 255 for channel in colour), 1]
+    body.add_geom(rgba=rgba(colour), contype=0, conaffinity=0, **shape)
