@@ -54,8 +54,11 @@ class HomeAssistant(peis.Component):
         entries = sorted(self.retype.items(), key=lambda entry: "*" in entry[0])
         retype = {f"*/{name}" if _BY_ENTITY.fullmatch(name) else name: type for name, type in entries}
         self._placing = Placing(self, self.rooms, retype, self.costs)
+        self._where = urlsplit(self._address).netloc
+        self.outage = f"connecting to {self._where}"  # from the start, or it would seem to run before it listens
 
     async def run(self) -> None:
+        self.outage = f"connecting to {self._where}"
         self._line = Line()
         self._selection = Selection(self, self.include, self.exclude)
         await self._selection.load()
@@ -66,8 +69,7 @@ class HomeAssistant(peis.Component):
             await self._stay_connected()
 
     async def _stay_connected(self) -> None:
-        where, pauses = urlsplit(self._address).netloc, iter(_RETRIES)
-        self.outage = f"connecting to {where}"
+        where, pauses = self._where, iter(_RETRIES)
         token = self.token.strip().strip("\"'").removeprefix("Bearer ")  # as it is pasted from an env file or a header
         is_refused = False
         while not is_refused:

@@ -77,8 +77,12 @@ class Mqtt(peis.Component):
         files = self.tls if isinstance(self.tls, Tls) else Tls()
         context = client_context(files.ca, files.cert, files.key) if self.tls else None
         self._login = Login(self.host.strip("[]"), port, self.username, self.password, context, self.protocol)
+        host = self._login.host
+        self._where = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        self.outage = f"connecting to {self._where}"  # from the start, or it would seem to run before it listens
 
     async def run(self) -> None:
+        self.outage = f"connecting to {self._where}"
         self._discovery = Discovery(self.home_assistant, self._bases, self.tasmota)
         self._announced = asyncio.Event()
         self._is_first = True
@@ -103,9 +107,7 @@ class Mqtt(peis.Component):
             await self._stay_connected()
 
     async def _stay_connected(self) -> None:
-        host, port = self._login.host, self._login.port
-        where, pauses = f"[{host}]:{port}" if ":" in host else f"{host}:{port}", iter(_RETRIES)
-        self.outage = f"connecting to {where}"
+        where, pauses = self._where, iter(_RETRIES)
         while True:
             try:
                 async with self._line.broker.connection(self._export.will, self._export.commands):

@@ -59,6 +59,7 @@ class Site(peis.Component):
         self._imports = _by_site(self.import_, self.name_)
         if not (self.export or self._imports):
             raise peis.Invalid("it would do nothing. List something under `export` or `import`.")
+        self.outage = "connecting"  # from the start, or it would seem to run before it is connected
 
     async def run(self) -> None:
         self._changed = asyncio.Event()
