@@ -174,6 +174,26 @@ def test_ctrl_c_cancels_a_call_and_leaves_the_connection_open(lab, me):
     assert process.wait(PATIENCE) == -signal.SIGINT
 
 
+def test_a_ctrl_c_that_does_not_wake_the_waiting_thread_still_cancels_its_call(lab, me):
+    lab.member("worker", SLOW)
+    script = """
+        import signal, threading, peis
+        me = peis.connect("script")
+
+        def interrupt():
+            me.get("probe/go", timeout=60)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+        threading.Thread(target=interrupt).start()
+        me.call("worker/slow", timeout=600)
+    """
+    process = lab.start(sys.executable, lab.write("script.py", script))
+    becomes(me, "worker/state", "started")
+    me.put("go", True)
+    becomes(me, "worker/state", "cancelled")
+    assert process.wait(PATIENCE) == -signal.SIGINT
+
+
 def test_a_program_of_the_file_reads_its_input_and_is_released_through_its_finally(lab, me):
     program = """
         import peis

@@ -65,7 +65,7 @@ class MemberThread:
             future = asyncio.run_coroutine_threadsafe(self._do(work), self._loop)
         try:
             future.add_done_callback(lambda _: errands.put(None))
-            while errand := errands.get():
+            while errand := _next(errands):
                 errand()
             return future.result()
         except concurrent.futures.CancelledError:
@@ -122,6 +122,13 @@ class MemberThread:
             return await result if inspect.isawaitable(result) else result
         finally:
             self._work.discard(task)
+
+
+def _next(errands: Errands) -> Callable[[], object] | None:
+    """Python misses a Ctrl-C that comes just as a thread begins to wait, until that wait ends. So each is short."""
+    while True:
+        with suppress(queue.Empty):
+            return errands.get(timeout=0.25)
 
 
 def off_the_loop(function: Callable[..., Any]) -> Callable[..., Any]:
