@@ -62,7 +62,8 @@ class Database:
     async def _query(self, statement: str, *parameters: str) -> list[Any]:
         def work() -> list[Any]:
             with self._file.explained(), closing(self._file.connect_to_read()) as database:
-                is_made = self._file.format_of(database) > 0
+                # The table, and not the format, since a copy made with SQLite's `.dump` has lost that.
+                is_made = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'saved'").fetchone()
                 return database.execute(statement, parameters).fetchall() if is_made else []
 
         return await asyncio.to_thread(work) if self._file.path.exists() else []
