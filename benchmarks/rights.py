@@ -21,7 +21,7 @@ def main():
     for pattern, title in PATTERNS.items():
         # In turn, and each first as often as the other, so that the machine's moods hit both alike.
         orders = [(PLAIN, CHECKED)[:: (-1) ** run] for run in range(runs)]
-        pairs = [{system: measure(system, pattern) for system in order} for order in orders]
+        pairs = [{system: measure(system, pattern, list(ROWS), 0.8) for system in order} for order in orders]
         for row, unit in ROWS.items():
             plain, checked = (statistics.median(each[system][row] for each in pairs) for system in (PLAIN, CHECKED))
             cost, scale = (plain / checked - 1, 1000) if row in RATES else (checked / plain - 1, 1)

@@ -1,4 +1,7 @@
-"""Runs peis and its peers in turn, and prints the medians and the floors. Exits 1 if a floor is missed."""
+"""Runs peis and its peers in turn, and prints the medians and the floors. Exits 1 if a floor is missed.
+
+For a quick look at a part: speed.py --runs 1 --tables one call --rows p50 --systems peis "iceoryx2 into asyncio"
+"""
 
 import argparse
 import json
@@ -13,6 +16,7 @@ import tempfile
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from systems import SYSTEMS
 
@@ -22,16 +26,65 @@ ROWS = {
     "burst": "burst, k/s",
     "yielding": "yielding, k/s",
     "frame": "1 MiB round trip, µs",
+    "one_way": "one way, p50, µs",
+    "paced": "processor time, ms/s",
+    "idle": "processor time when idle, ms/s",
 }
 RATES = ("burst", "yielding")
-PATTERNS = {"one": "One publisher to one subscriber", "call": "An action call", "eight": "One publisher to eight"}
-FLOORS = {
-    ("peis", "Zenoh into asyncio"): {"p50": 1.5, "p99": 1.5, "burst": 5, "yielding": 1, "frame": 2},
-    ("peis, uvloop", "Zenoh, tuned"): {"p50": 1, "p99": 1, "burst": 1.5},
+SECONDS = 0.25  # for each row
+
+
+class Table(NamedTuple):
+    title: str
+    pattern: str  # "one", "eight" or "call"
+    rows: tuple[str, ...]
+    systems: tuple[str, ...]
+    is_busy: bool = False
+
+
+class Floor(NamedTuple):
+    table: str
+    row: str
+    theirs: str  # or BEST
+    floor: float
+    aim: float | None = None
+    ours: str = "peis"
+
+
+PORTS, STATE, STATE_PORTS, UVLOOP = "peis, ports", "peis, state", "peis, state through ports", "peis, uvloop"
+ICEORYX, ZENOH, SHARED, TUNED = "iceoryx2 into asyncio", "Zenoh into asyncio", "Zenoh, shared memory", "Zenoh, tuned"
+MOSQUITTO, PYZMQ, BEST = "Mosquitto, aiomqtt", "blocking pyzmq", "the best peer"
+TRIP = ("p50", "p99")
+FLAT_OUT = (*TRIP, "burst", "yielding", "frame")
+TABLES = {
+    "one": Table("Events", "one", FLAT_OUT, ("peis", PORTS, ICEORYX, ZENOH, SHARED, UVLOOP, TUNED, MOSQUITTO, PYZMQ)),
+    "state": Table("State", "one", TRIP, (STATE, STATE_PORTS)),
+    "call": Table("An action call", "call", (*TRIP, "burst"), ("peis", PORTS, ICEORYX, ZENOH)),
+    "busy": Table("Events, with a core kept busy", "one", TRIP, ("peis", ICEORYX, ZENOH), is_busy=True),
+    "busy-call": Table("An action call, with a core kept busy", "call", TRIP, ("peis", ICEORYX), is_busy=True),
+    "paced": Table("At 100 Hz", "one", ("one_way", "paced", "idle"), ("peis", PORTS, ICEORYX, SHARED, TUNED)),
+    "eight": Table("Events to eight subscribers", "eight", (*TRIP, "burst"), ("peis", ICEORYX, TUNED)),
 }
+FLOORS = [
+    Floor("one", "p50", ICEORYX, 2, 3),
+    Floor("call", "p50", ICEORYX, 2, 3),
+    *(Floor(table, row, ICEORYX, 1, 1.5) for table in ("busy", "busy-call") for row in TRIP),
+    Floor("paced", "one_way", BEST, 1, 1.5),
+    Floor("one", "p50", ZENOH, 4, 6),
+    Floor("one", "p99", ZENOH, 1.5),
+    Floor("one", "burst", ZENOH, 5, 10),
+    Floor("one", "yielding", ZENOH, 1),
+    Floor("one", "frame", ZENOH, 2, 5),
+    *(Floor("one", row, TUNED, floor, ours=UVLOOP) for row, floor in (("p50", 1), ("p99", 1), ("burst", 1.5))),
+    # A quarter more time is 0.8 of the speed.
+    *(Floor(table, row, "peis", 0.8, ours=PORTS) for table, row in (("one", "p50"), ("call", "p50"))),
+    Floor("paced", "one_way", "peis", 0.8, ours=PORTS),
+    Floor("state", "p50", STATE, 0.8, ours=STATE_PORTS),
+]
+_SPIN = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
 
 
-def measure(system, pattern):
+def measure(system, pattern, rows=FLAT_OUT, seconds=SECONDS, is_busy=False, script="work.py"):
     others = 8 if pattern == "eight" else 1
     with ExitStack() as stack:
 
@@ -40,7 +93,8 @@ def measure(system, pattern):
             stack.callback(process.kill)
             return process
 
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.callback(lambda: [each.unlink() for each in Path("/dev/shm").glob(f"{folder.name}_*")])  # iceoryx2's
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="peis-speed-")))
         (folder / "key").write_text(f"peis-key-1 {secrets.token_hex(32)}")
         with socket.create_server(("127.0.0.1", 0)) as spare:
             port = spare.getsockname()[1]
@@ -49,9 +103,11 @@ def measure(system, pattern):
             (folder / "conf").write_text(f"listener {port} 127.0.0.1\n{settings}\n")
             start("mosquitto", "-c", folder / "conf")
             wait_for_port(port)
-        work = [sys.executable, Path(__file__).with_name("work.py")]
+        if is_busy:
+            start(sys.executable, "-c", _SPIN)
+        work, shared = [sys.executable, Path(__file__).with_name(script)], [others, str(folder), port, rows, seconds]
         driver, *responders = (
-            start(*work, json.dumps([system, pattern, index, others, str(folder), port]), stdout=subprocess.PIPE)
+            start(*work, json.dumps([system, pattern, index, *shared]), stdout=subprocess.PIPE)
             for index in range(others + 1)
         )
         figures = json.loads(driver.stdout.readline() or sys.exit(f"{system} failed in {pattern}"))
@@ -73,27 +129,31 @@ def advantage(row, ours, theirs):
     return ours[row] / theirs[row] if row in RATES else theirs[row] / ours[row]
 
 
-def print_table(title, figures):
-    print(f"\n### {title}\n\n| | " + " | ".join(ROWS.values()) + " |\n| ---" + " | ---:" * len(ROWS) + " |")
+def shown(row, figure):
+    return f"{figure / 1000:,.1f}" if row in RATES else f"{figure:,.1f}" if figure < 10 else f"{figure:,.0f}"
+
+
+def print_table(title, rows, figures):
+    print(f"\n### {title}\n\n| | " + " | ".join(map(ROWS.get, rows)) + " |\n| ---" + " | ---:" * len(rows) + " |")
     for system, each in figures.items():
-        cells = [f"{each[row] / 1000:,.1f}" if row in RATES else f"{each[row]:,.0f}" for row in ROWS]
-        print(f"| {system} | " + " | ".join(cells) + " |", flush=True)
+        print(f"| {system} | " + " | ".join(shown(row, each[row]) for row in rows) + " |", flush=True)
 
 
-def print_floors(figures):
-    print(
-        "\n### Times better, and the floor\n\n| | "
-        + " | ".join(name.rpartition(",")[0] for name in ROWS.values())
-        + " |"
-    )
-    print("| ---" + " | ---:" * len(ROWS) + " |")
+def print_floors(results):
+    """Print those whose figures were measured, and return whether one is missed."""
+    print("\n### Floors\n\n| work | | against | times better | floor | aim |\n| --- | --- | --- | ---: | ---: | ---: |")
     missed = False
-    for (ours, theirs), floors in FLOORS.items():
-        if ours in figures and theirs in figures:
-            ratios = {row: advantage(row, figures[ours], figures[theirs]) for row in ROWS}
-            cells = [f"{ratios[row]:.2f}" + (f" ({floors[row]:g})" if row in floors else "") for row in ROWS]
-            print(f"| against {theirs} | " + " | ".join(cells) + " |")
-            missed |= any(ratios[row] < floor for row, floor in floors.items())
+    for table, row, theirs, floor, aim, ours in FLOORS:
+        figures = {system: each for system, each in results.get(table, {}).items() if row in each}
+        rivals = [each for each in figures if each == theirs or (theirs == BEST and not each.startswith("peis"))]
+        if ours in figures and rivals:
+            ratio = min(advantage(row, figures[ours], figures[each]) for each in rivals)
+            work, verdict = (
+                f"{TABLES[table].title}: {ROWS[row].rpartition(',')[0]}",
+                ", missed" if ratio < floor else "",
+            )
+            print(f"| {work} | {ours} | {theirs} | {ratio:.2f}{verdict} | {floor:g} | {aim or ''} |")
+            missed |= ratio < floor
     return missed
 
 
@@ -101,7 +161,7 @@ def draw(figures, path):
     import matplotlib.pyplot as plt
 
     plt.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "peis"}
-    figure, panels = plt.subplots(1, 4, figsize=(11, 2.9), sharey=True, layout="constrained")
+    figure, panels = plt.subplots(1, 4, figsize=(11, 3.4), sharey=True, layout="constrained")
     for panel, row in zip(panels, ("p50", "burst", "yielding", "frame"), strict=True):
         values = [each[row] / (1000 if row in RATES else 1) for each in figures.values()]
         bars = panel.barh(list(figures), values, color=["#1f6feb" if "peis" in name else "#adb5bd" for name in figures])
@@ -116,25 +176,29 @@ def draw(figures, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
-    parser.add_argument("--patterns", nargs="+", choices=PATTERNS, default=list(PATTERNS))
+    parser.add_argument("--seconds", type=float, default=SECONDS, help="for each row")
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--systems", nargs="+", choices=list(SYSTEMS), help="in place of each table's own")
     parser.add_argument("--chart", type=Path, help="where to draw the first table")
     options = parser.parse_args()
     os.environ["PATH"] += os.pathsep + "/usr/sbin"  # where Debian puts mosquitto
-    if not shutil.which("mosquitto") and "Mosquitto, aiomqtt" in options.systems:
+    absent = [] if shutil.which("mosquitto") else [MOSQUITTO]
+    if absent:
         print("Leaving Mosquitto out: the program mosquitto is not on PATH.")
-        options.systems.remove("Mosquitto, aiomqtt")
-    missed = False
-    for pattern in options.patterns:
-        systems = [each for each in options.systems if pattern != "call" or each.startswith(("peis", "Zenoh"))]
-        runs = [{system: measure(system, pattern) for system in systems} for _ in range(options.runs)]
-        figures = {s: {row: statistics.median(run[s][row] for run in runs) for row in ROWS} for s in systems}
-        print_table(PATTERNS[pattern], figures)
-        if pattern == "one":
-            missed = print_floors(figures)
-            if options.chart:
-                draw(figures, options.chart)
-    sys.exit(missed)
+    results = {}
+    for name in options.tables:
+        table = TABLES[name]
+        rows = [row for row in table.rows if row in options.rows]
+        systems = [each for each in options.systems or table.systems if each not in absent]
+        if rows:
+            work = table.pattern, rows, options.seconds, table.is_busy
+            runs = [{system: measure(system, *work) for system in systems} for _ in range(options.runs)]
+            results[name] = {s: {row: statistics.median(run[s][row] for run in runs) for row in rows} for s in systems}
+            print_table(table.title, rows, results[name])
+    if options.chart:
+        draw(results["one"], options.chart)
+    sys.exit(print_floors(results))
 
 
 if __name__ == "__main__":

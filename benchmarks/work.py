@@ -10,10 +10,11 @@ import numpy as np
 import uvloop
 from systems import KEYED, SYSTEMS
 
-ECHO, HELLO, STOP = -1, -2, -3
+ECHO, HELLO, STOP, STAMP, REPORT = -1, -2, -3, -4, -5
 PADDING = bytes(58)  # with its number, 64 bytes of MessagePack
 FRAME = np.random.default_rng(0).integers(0, 255, 1 << 20, np.uint8)
-SECONDS = 0.8  # for each row
+PERIOD = 0.01  # of the paced rows
+PACED = 5  # which run this many times as long as the others
 IN_FLIGHT = 100  # calls in a burst
 
 
@@ -23,7 +24,7 @@ def answer(value):
 
 async def respond(link, index):
     """Count numbered events, which must come in order, and answer everything else."""
-    count, value_of, send = 0, link.value_of, link.send
+    count, delays, value_of, send = 0, [], link.value_of, link.send
     async for message in link.incoming:
         value = value_of(message)
         if type(value) is not list:
@@ -31,6 +32,11 @@ async def respond(link, index):
                 await send(value)
         elif value[0] == count:
             count += 1
+        elif value[0] == STAMP:
+            delays.append((time.perf_counter() - value[2]) * 1e6)  # all processes of a machine share that clock
+        elif value[0] == REPORT:
+            await send([time.process_time(), len(delays), statistics.median(delays or [0])])
+            delays = []
         elif value[0] == STOP:
             return
         else:
@@ -60,10 +66,10 @@ async def greet(link, others):
     return incoming
 
 
-async def timings(exchange, value):
+async def timings(exchange, value, row_seconds):
     """Return microseconds for each round trip, after a warm-up."""
     times, clock = [], time.perf_counter
-    for seconds in (SECONDS / 4, SECONDS):
+    for seconds in (row_seconds / 4, row_seconds):
         times, end = [], clock() + seconds
         while (began := clock()) < end:
             reply = await exchange(value)
@@ -72,10 +78,10 @@ async def timings(exchange, value):
     return times
 
 
-async def rate(run):
+async def rate(run, row_seconds):
     """Return how many a second `run(count)` manages, in a run that is sized to last about as long as a row."""
     count = 500
-    for seconds in (SECONDS / 4, SECONDS, None):
+    for seconds in (row_seconds / 4, row_seconds, None):
         began = time.perf_counter()
         await run(count)
         per_second = count / (time.perf_counter() - began)
@@ -83,7 +89,7 @@ async def rate(run):
     return per_second
 
 
-async def drive(link, others, by_calls):
+async def drive(link, others, by_calls, rows, seconds):
     incoming, value_of, send = await greet(link, others), link.value_of, link.send
 
     async def echo(value):
@@ -110,22 +116,45 @@ async def drive(link, others, by_calls):
         replies = await asyncio.gather(*(caller(range(first, count, callers)) for first in range(callers)))
         assert sorted(number for each in replies for number in each) == list(range(count))
 
-    sent, exchange = 0, link.call if by_calls else echo
-    small = statistics.quantiles(await timings(exchange, [ECHO, PADDING]), n=100)
-    figures = {
-        "p50": small[49],
-        "p99": small[98],
-        "burst": await rate(lambda count: calls(count, IN_FLIGHT) if by_calls else events(count, False)),
-        "yielding": await rate(lambda count: calls(count, 1) if by_calls else events(count, True)),
-        "frame": statistics.median(await timings(exchange, FRAME)),
-    }
+    async def report():
+        await send([REPORT, PADDING])
+        theirs, count, delay = value_of(await anext(incoming))
+        return time.perf_counter(), time.process_time() + theirs, count, delay
+
+    async def paced(count, pause):
+        """Return the median one-way microseconds, and both processes' milliseconds of processor time a second."""
+        began, spent, _, _ = await report()
+        for _ in range(count):
+            await asyncio.sleep(PERIOD)
+            await send([STAMP, PADDING[9:], time.perf_counter()])
+        await asyncio.sleep(pause)
+        ended, total, arrived, delay = await report()
+        assert arrived == count, f"{arrived} of {count} values arrived"
+        return delay, (total - spent) / (ended - began) * 1000
+
+    sent, exchange, figures = 0, link.call if by_calls else echo, {}
+    if {"p50", "p99"} & rows:
+        small = statistics.quantiles(await timings(exchange, [ECHO, PADDING], seconds), n=100)
+        figures["p50"], figures["p99"] = small[49], small[98]
+    if "burst" in rows:
+        figures["burst"] = await rate(lambda n: calls(n, IN_FLIGHT) if by_calls else events(n, False), seconds)
+    if "yielding" in rows:
+        figures["yielding"] = await rate(lambda n: calls(n, 1) if by_calls else events(n, True), seconds)
+    if "frame" in rows:
+        figures["frame"] = statistics.median(await timings(exchange, FRAME, seconds))
+    if {"one_way", "paced"} & rows:
+        await paced(10, PERIOD)
+        figures["one_way"], figures["paced"] = await paced(round(PACED * seconds / PERIOD), PERIOD)
+    if "idle" in rows:
+        figures["idle"] = (await paced(0, PACED * seconds))[1]
     await send([STOP, PADDING])
     print(json.dumps(figures), flush=True)
+    await asyncio.sleep(0.05)  # state that is withdrawn at once is never seen
 
 
-async def main(system, pattern, index, others, folder, port):
+async def main(system, pattern, index, others, folder, port, rows, seconds):
     async with asyncio.timeout(90), (SYSTEMS | KEYED)[system][0](index, others, folder, port, answer) as link:
-        await (respond(link, index) if index else drive(link, others, by_calls=pattern == "call"))
+        await (respond(link, index) if index else drive(link, others, pattern == "call", set(rows), seconds))
 
 
 if __name__ == "__main__":
