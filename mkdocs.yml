@@ -71,6 +71,7 @@ nav:
           - how-to/operate/try-a-change.md
           - how-to/operate/back-up-and-restore.md
           - how-to/use-peis-from-a-script.md
+          - how-to/send-large-frames.md
           - how-to/test-a-component.md
       - Robots and people:
           - how-to/send-a-robot.md

@@ -23,23 +23,29 @@ forks = 0
 class Block(mmap.mmap):
     id: int
     descriptor: int  # -1 where the system cannot share it
+    used: int  # bytes, since it was last allocated
+    writer: object
 
 
-def allocate(size: int) -> memoryview:
-    """Return writable memory, not cleared, that is reused only once no view of it and no array on it is left."""
+def allocate(size: int, writer: object = None) -> memoryview:
+    """Return writable memory that is reused only once no view of it and no array on it is left.
+
+    It is not cleared. A `writer`, who may not fill all of it, finds only zeros and what it wrote itself.
+    """
     if size < SMALL:
         return memoryview(bytearray(size))
     with _lock:
-        for block in _pool:
-            if size <= len(block) <= size + size // 4 and sys.getrefcount(block) <= UNUSED:
-                return memoryview(block)[:size]
-        if _is_full(size):
-            _pool[:] = [block for block in _pool if sys.getrefcount(block) > UNUSED]
-        if not _is_full(size) and (created := _create(size)):
-            view = memoryview(created)
-            _pool.append(created)
-            return view
-    return memoryview(bytearray(size))
+        if (block := _reuse(size, writer) or _add(size)) is None:
+            return memoryview(bytearray(size))
+        block.used, block.writer = size, writer
+        return memoryview(block)[:size]
+
+
+def whole(view: object) -> Block | None:
+    """Return the block of which this is all that was allocated, and not a slice."""
+    if isinstance(view, memoryview) and isinstance(view.obj, Block) and len(view) == view.obj.used:
+        return view.obj
+    return None
 
 
 def retire(block: Block) -> None:
@@ -51,6 +57,28 @@ def retire(block: Block) -> None:
 def pooled() -> set[int]:
     with _lock:
         return {block.id for block in _pool}
+
+
+def _reuse(size: int, writer: object) -> Block | None:
+    spare = None
+    for block in _pool:
+        if size <= len(block) <= size + size // 4 and sys.getrefcount(block) <= UNUSED:
+            if block.writer == writer:
+                return block
+            spare = block
+    if spare and writer is not None:
+        import numpy  # whoever writes an array has it already
+
+        numpy.frombuffer(spare, "u1").fill(0)
+    return spare
+
+
+def _add(size: int) -> Block | None:
+    if _is_full(size):
+        _pool[:] = [block for block in _pool if sys.getrefcount(block) > UNUSED]
+    if block := None if _is_full(size) else _create(size):
+        _pool.append(block)
+    return block
 
 
 def _is_full(size: int) -> bool:

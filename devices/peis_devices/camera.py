@@ -1,6 +1,7 @@
 """`use: camera`: a webcam, a video file or a stream, through OpenCV."""
 
 import asyncio
+import functools
 import os
 import re
 import threading
@@ -58,8 +59,8 @@ class Capture:
         with self._lock:
             return self._capture.grab()
 
-    def pixels(self) -> tuple[Any, float]:
-        """Return the grabbed frame as RGB, and how much it was scaled by."""
+    def pixels(self, output: peis.Output | None = None) -> tuple[Any, float]:
+        """Return the grabbed frame as RGB, in memory that `output` lends, and how much it was scaled by."""
         with self._lock:
             is_read, frame = self._capture.retrieve()
         if not is_read:
@@ -69,7 +70,8 @@ class Capture:
             scale = self._width / frame.shape[1]
             size = self._width, max(1, round(frame.shape[0] * scale))
             frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
-        return cv2.cvtColor(frame, cv2.COLOR_BGR2RGB), scale
+        convert = functools.partial(cv2.cvtColor, frame, cv2.COLOR_BGR2RGB)
+        return output.lend((*frame.shape[:2], 3), frame.dtype, convert) if output else convert(), scale
 
     def close(self) -> None:
         with self._lock:
@@ -117,7 +119,7 @@ class Camera(peis.Component):
             if now() >= due:
                 due = max(due + 1 / self.rate, now() - 0.5 / self.rate)
                 taken = time.time()
-                pixels, scale = await self.blocking(capture.pixels)
+                pixels, scale = await self.blocking(capture.pixels, self._image)
                 if pixels is not None:
                     self._image.put(pixels)
                     if self._frames:

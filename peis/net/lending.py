@@ -22,8 +22,8 @@ class Lender:
 
     def lend(self, frame: bytes | memoryview) -> bytes | None:
         """Return what to send in place of a frame, if it can be lent."""
-        block = frame.obj if isinstance(frame, memoryview) else None
-        if not isinstance(block, blocks.Block) or block.descriptor < 0 or len(self._lent) >= MOST:
+        block = blocks.whole(frame)
+        if block is None or block.descriptor < 0 or len(self._lent) >= MOST:
             return None
         self._lent.append(block)
         slot = self._slots.get(block.id)

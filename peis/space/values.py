@@ -12,9 +12,11 @@ from peis import blocks
 from peis.errors import Invalid, TooLarge
 from peis.space import limits
 
+KINDS = "biufcSUMm"  # of the numpy dtypes that can be sent
+
 _ARRAY = 1  # the MessagePack extension code
 _SCALARS = {str, int, float, bool, bytes, type(None)}
-_DTYPE = re.compile(r"[<>|][biufcSUMm]\d+(\[\w+\])?")
+_DTYPE = re.compile(rf"[<>|][{KINDS}]\d+(\[\w+\])?")
 
 
 class Buffer:
@@ -93,13 +95,22 @@ def _encode_numpy(part: Any, arrays: _Arrays) -> Any:
         return part.item()
     if not (numpy and isinstance(part, numpy.ndarray)):
         raise TypeError(f"MessagePack has no place for {type(part).__name__} objects")
-    if part.dtype.kind not in "biufcSUMm" or hasattr(part, "mask"):
+    if part.dtype.kind not in KINDS or hasattr(part, "mask"):
         raise TypeError(f"only plain arrays can be sent, not a {type(part).__name__} of dtype {part.dtype}")
     arrays.count(part.nbytes)
-    copy = blocks.allocate(part.nbytes)
-    numpy.ndarray(part.shape, part.dtype, copy)[...] = part
-    arrays.buffers.append(Buffer(copy.toreadonly()))
+    if (memory := _finished_memory(part)) is None:
+        memory = blocks.allocate(part.nbytes)
+        numpy.ndarray(part.shape, part.dtype, memory)[...] = part
+    arrays.buffers.append(Buffer(memory.toreadonly()))
     return msgpack.Ext(_ARRAY, _encode_plain((part.dtype.str, part.shape, len(arrays.buffers) - 1)))
+
+
+def _finished_memory(array: Any) -> memoryview | None:
+    """Return an array's memory if that needs no copy: it is a whole block of ours, which nobody can write any more."""
+    memory = getattr(array.base, "base", None)  # the array is a reshaped view of a flat one
+    if not (isinstance(memory, memoryview) and memory.readonly and blocks.whole(memory)):
+        return None
+    return memory if array.flags.c_contiguous and array.nbytes == len(memory) else None
 
 
 def decode(data: bytes, buffers: tuple[Buffer, ...]) -> Any:

@@ -21,7 +21,7 @@ from peis.runtime.member.subscription import Arrivals, Causes, Subscription, Tup
 from peis.runtime.notation import read_properties
 from peis.runtime.system import EMITS
 from peis.runtime.typed import convert
-from peis.space import values
+from peis.space import loans, values
 from peis.space.wire import Record
 
 if TYPE_CHECKING:
@@ -131,6 +131,10 @@ class Output(Declared):
         """Send an event, whose age is given as for `put`."""
         self._check(value, event=True)
         await self.me.emit(self.key, self._framed(value), age=age, cause=cause)
+
+    def lend(self, shape: loans.Shape, dtype: Any, fill: loans.Fill) -> Any:
+        """Make a numpy array that `put` and `emit` do not copy, as `Member.lend` does."""
+        return loans.lend(shape, dtype, fill, (self.me.incarnation, self.key))
 
     def delete(self) -> None:
         """Delete its state, and its saved copy if it has one."""

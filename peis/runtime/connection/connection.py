@@ -19,6 +19,7 @@ from peis.runtime.connection.thread import Errands, MemberThread, off_the_loop
 from peis.runtime.member.join import default_ecology, is_released_by_signal, join
 from peis.runtime.member.member import Member
 from peis.runtime.member.tasks import Tasks
+from peis.space import loans
 from peis.space.address import check_name
 
 P = ParamSpec("P")
@@ -132,6 +133,10 @@ class Connection:
     get = _waiting(Member.get)
     find = _waiting(Member.find)
     set = _waiting(Member.set)
+
+    def lend(self, shape: loans.Shape, dtype: Any, fill: loans.Fill) -> Any:
+        """Make a numpy array that is sent with no copy, as a member does. `fill` is called in this thread."""
+        return self.member.lend(shape, dtype, fill)
 
     def delete(self, key: str) -> None:
         """Delete our own state, and its saved copy if it has one."""

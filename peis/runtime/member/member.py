@@ -43,7 +43,7 @@ from peis.runtime.system import (
     Presence,
 )
 from peis.runtime.typed import Parameters, convert, schema_of
-from peis.space import values
+from peis.space import loans, values
 from peis.space.address import check_address
 from peis.space.store import Slot
 from peis.space.wire import STEADY
@@ -177,6 +177,13 @@ class Member:
         if not self._until_yield:
             self._until_yield = _EMITS_PER_TURN
             await asyncio.sleep(0)  # a tight loop must not starve heartbeats and readers
+
+    def lend(self, shape: loans.Shape, dtype: Any, fill: loans.Fill) -> Any:
+        """Make a numpy array that is sent with no copy, in any value. Any thread may call this.
+
+        `fill` is called with the array, must write all of it, and may not keep it. It is then returned read-only.
+        """
+        return loans.lend(shape, dtype, fill, self.incarnation)
 
     def is_read(self, key: str) -> bool:
         """Tell whether anyone reads one of our keys, or did in the last 5 s. The history does not count."""
