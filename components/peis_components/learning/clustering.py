@@ -37,18 +37,23 @@ def k_means(
     seeds = _seeds(between, weights, most, restarts, random)
     centres = np.tile(points[seeds], (len(ks), 1, 1))  # run, centre, feature
     unused = np.where(np.arange(most) < np.repeat(ks, restarts)[:, None], 0, np.inf)
-    labels = np.zeros((len(centres), len(points)), int)
+    labels, totals = np.full((len(centres), len(points)), -1), np.zeros(len(centres))
     weighted = points * weights[:, None]
-    for round in range(_ROUNDS):
-        costs = ((centres**2).sum(axis=2) + unused)[:, None] - 2 * points @ centres.transpose(0, 2, 1)
+    runs = np.arange(len(centres))  # those that have not settled, which is few after some rounds
+    for _ in range(_ROUNDS):
+        costs = -2 * points @ centres.transpose(0, 2, 1)
+        costs += ((centres**2).sum(axis=2) + unused[runs])[:, None]
         nearest = costs.argmin(axis=2)
-        if round > 0 and (nearest == labels).all():
+        totals[runs] = np.take_along_axis(costs, nearest[..., None], axis=2)[..., 0] @ weights
+        has_moved = (nearest != labels[runs]).any(axis=1)
+        runs, nearest, centres = runs[has_moved], nearest[has_moved], centres[has_moved]
+        if not len(runs):
             break
-        labels = nearest
-        members = (labels[:, None] == np.arange(most)[:, None]).astype(float)
+        labels[runs] = nearest
+        members = (nearest[:, None] == np.arange(most)[:, None]).astype(float)
         masses = (members @ weights)[..., None]
         centres = np.where(masses > 0, members @ weighted / np.maximum(masses, _TINY), centres)
-    best = (costs.min(axis=2) @ weights).reshape(len(ks), restarts).argmin(axis=1)
+    best = totals.reshape(len(ks), restarts).argmin(axis=1)
     return {k: np.unique(labels[index * restarts + best[index]], return_inverse=True)[1] for index, k in enumerate(ks)}
 
 

@@ -12,6 +12,8 @@ from peis_components.learning.features import Features
 from peis_components.learning.model import NamedLearner
 
 _CHECKPOINTS = 8
+_FOLD_ROWS = 400  # a fold's clustering takes as long as learning this many rows
+_ALONE = 40_000  # rows, over all folds and trials, that are learned before more processes would have paid
 
 
 def encoded(
@@ -41,6 +43,8 @@ class Scores:
         if not usable:
             raise ValueError("no action has rows of at least two objects, so that one can be left out")
         checkpoints = min(_CHECKPOINTS, *(each.most_checkpoints for each in usable.values()))
+        work = trials * sum(min(len(set(e.objects)), FOLDS) * (_FOLD_ROWS + len(e.X)) for e in usable.values())
+        jobs = -1 if work > _ALONE else 1
         self.by_action = {}
         usual = 0
         for action, each in usable.items():
@@ -56,7 +60,7 @@ class Scores:
                 "CrossModalLVQ": CrossModalLVQ(model.n_classes),
                 "k-means, logistic regression": KMeansBaseline(model.n_classes or k),
             }
-            self.by_action[action] = evaluate(methods, each, trials, checkpoints, seed, track=track)
+            self.by_action[action] = evaluate(methods, each, trials, checkpoints, seed, jobs, track)
         weights = [each.scored for each in usable.values()]
         self.overall = {name: pooled([each[name] for each in self.by_action.values()], weights) for name in methods}
         self.commonest = usual / sum(weights)
