@@ -1,16 +1,20 @@
 """Names, addresses and the patterns that match them."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Generic, TypeVar
 
 from peis.errors import Invalid, TooLarge
 from peis.space import limits
+from peis.space.partial import Partials, Trigrams, fits, is_partial
 
 T = TypeVar("T", bound=Hashable)
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _RESERVED = re.compile("[/*%\x00-\x1f\x7f-\x9f]|^@")
+_SHORT_WALK = 100  # nodes, which are not worth an index
+_CHECK = 10  # steps of a walk that it costs to check a path which the index gave
+_SCANS = 10  # of all names, which cost as much as filing them by trigram
 
 
 def escape(name: str) -> str:
@@ -47,7 +51,7 @@ def check_address(address: str) -> None:
 
 def check_pattern(pattern: str) -> None:
     levels = _levels(pattern, "the pattern")
-    for level in filter(_is_partial, levels):
+    for level in filter(is_partial, levels):
         if "**" in level:
             raise Invalid(f'in the pattern "{pattern}", ** must stand for whole levels')
         if level.startswith("@"):
@@ -58,25 +62,66 @@ def check_pattern(pattern: str) -> None:
 
 def widened(pattern: str) -> str:
     """Return a pattern with * for each level such as `kitchen*`, as every peer understands it."""
-    return "/".join("*" if _is_partial(level) else level for level in pattern.split("/"))
+    return "/".join("*" if is_partial(level) else level for level in pattern.split("/"))
 
 
-def _is_partial(level: str) -> bool:
-    return "*" in level and level not in ("*", "**")
+class _Node(Generic[T]):
+    __slots__ = ("children", "items", "level", "parent", "partials", "size")
+
+    def __init__(self, parent: "_Node[T] | None", level: str) -> None:
+        self.parent, self.level = parent, level
+        self.children: dict[str, _Node[T]] = {}
+        self.items: dict[T, None] = {}
+        self.partials: Partials | None = None  # the children's levels that are like `kitchen*`
+        self.size = 0  # items here and below
+
+    def path(self) -> str:
+        return f"{self.parent.path()}/{self.level}" if self.parent and self.parent.parent else self.level
+
+    def visible(self) -> "list[_Node[T]]":
+        return [child for level, child in self.children.items() if not level.startswith("@")]
 
 
-def _fits(level: str, partial: str) -> bool:
-    """Take each piece between stars at its first place, which never needs backtracking."""
-    first, *middle, last = partial.split("*")
-    start, end = len(first), len(level) - len(last)
-    if start > end or not (level.startswith(first) and level.endswith(last)):
-        return False
-    for piece in middle:
-        found = level.find(piece, start, end)
-        if found < 0:
-            return False
-        start = found + len(piece)
-    return True
+class _Index(Generic[T]):
+    """The nodes of a trie by their own level, wherever they are."""
+
+    def __init__(self, root: _Node[T]) -> None:
+        self._nodes: dict[str, dict[_Node[T], None]] = {}
+        self._trigrams: Trigrams | None = None
+        self._scanned = 0
+        nodes = list(root.children.values())
+        for node in nodes:  # grows as it goes
+            self.add(node)
+            nodes += node.children.values()
+
+    def add(self, node: _Node[T]) -> None:
+        if self._trigrams and node.level not in self._nodes:
+            self._trigrams.add(node.level)
+        self._nodes.setdefault(node.level, {})[node] = None
+
+    def remove(self, node: _Node[T]) -> None:
+        del self._nodes[node.level][node]
+        if not self._nodes[node.level]:
+            del self._nodes[node.level]
+            if self._trigrams:
+                self._trigrams.remove(node.level)
+
+    def nodes(self, level: str, fewer_than: int) -> Collection[_Node[T]] | None:
+        """Return the nodes that a level of a pattern matches, unless they are too many or would take a scan."""
+        if "*" not in level:
+            found = self._nodes.get(level, {})
+            return found if len(found) < fewer_than else None
+        if not is_partial(level):
+            return None
+        if not self._trigrams:
+            self._scanned += fewer_than * _CHECK
+            if self._scanned < _SCANS * len(self._nodes):
+                return None
+            self._trigrams = Trigrams(self._nodes)
+        names = self._trigrams.likely(level)
+        if names is None or sum(len(self._nodes[name]) for name in names) >= fewer_than:
+            return None
+        return [node for name in sorted(names) if fits(name, level) for node in self._nodes[name]]
 
 
 class Trie(Generic[T]):
@@ -86,82 +131,109 @@ class Trie(Generic[T]):
     Both searches visit each pair of node and level once, so no run of ** can blow up.
     """
 
-    __slots__ = ("_children", "_items", "_partial")
+    __slots__ = ("_index", "_root")
 
     def __init__(self) -> None:
-        self._children: dict[str, Trie[T]] = {}
-        self._items: dict[T, None] = {}
-        self._partial: tuple[str, ...] = ()  # the children's levels that are like `kitchen*`
+        self._root: _Node[T] = _Node(None, "")
+        self._index: _Index[T] | None = None  # made when a search first needs it
 
     def add(self, path: str, item: T) -> None:
-        node = self
+        node = self._root
+        node.size += 1
         for level in path.split("/"):
-            if level not in node._children:
-                node._children[level] = Trie()
-                if _is_partial(level):
-                    node._partial += (level,)
-            node = node._children[level]
-        node._items[item] = None
+            node = node.children.get(level) or self._branch(node, level)
+            node.size += 1
+        node.items[item] = None
+
+    def _branch(self, parent: _Node[T], level: str) -> _Node[T]:
+        node = parent.children[level] = _Node(parent, level)
+        if is_partial(level):
+            parent.partials = parent.partials or Partials()
+            parent.partials.add(level)
+        if self._index:
+            self._index.add(node)
+        return node
 
     def remove(self, path: str, item: T) -> None:
-        level, deeper, rest = path.partition("/")
-        child = self._children[level]
-        if deeper:
-            child.remove(rest, item)
-        else:
-            del child._items[item]
-        if not child._items and not child._children:
-            del self._children[level]
-            if _is_partial(level):
-                self._partial = tuple(each for each in self._partial if each != level)
+        node = self._root
+        for level in path.split("/"):
+            node = node.children[level]
+        del node.items[item]
+        node.size -= 1
+        while parent := node.parent:
+            if not node.items and not node.children:
+                del parent.children[node.level]
+                if parent.partials and is_partial(node.level):
+                    parent.partials.remove(node.level)
+                if self._index:
+                    self._index.remove(node)
+            parent.size -= 1
+            node = parent
 
     def covering(self, address: str) -> list[T]:
         """Return the items whose pattern matches this address."""
-        if not self._children:
+        if not self._root.children:
             return []
-        nodes = self._with_empty_runs({self: False})
+        nodes = self._with_empty_runs({self._root: False})
         for level in address.split("/"):
             wild = not level.startswith("@")
-            following: dict[Trie[T], bool] = {}
+            following: dict[_Node[T], bool] = {}
             for node, is_run in nodes.items():
-                if child := node._children.get(level):
+                if child := node.children.get(level):
                     following[child] = False
-                if wild and (child := node._children.get("*")):
+                if wild and (child := node.children.get("*")):
                     following[child] = False
-                for partial in node._partial:
-                    if wild and _fits(level, partial):
-                        following[node._children[partial]] = False
+                for partial in node.partials.fitted_by(level) if node.partials else ():
+                    following[node.children[partial]] = False
                 if wild and is_run:
                     following[node] = True
             nodes = self._with_empty_runs(following)
-        return [item for node in nodes for item in node._items]
+        return [item for node in nodes for item in node.items]
 
     @staticmethod
-    def _with_empty_runs(nodes: "dict[Trie[T], bool]") -> "dict[Trie[T], bool]":
+    def _with_empty_runs(nodes: dict[_Node[T], bool]) -> dict[_Node[T], bool]:
         for node in list(nodes):
-            while run := node._children.get("**"):
+            while run := node.children.get("**"):
                 nodes[run] = True
                 node = run
         return nodes
 
     def select(self, pattern: str) -> list[T]:
         """Return the items whose address this pattern matches."""
-        nodes = [self]
-        for level in pattern.split("/"):
-            if level == "**":
-                seen = set(nodes)
-                for node in nodes:  # grows as it goes
-                    below = [child for child in node._visible() if child not in seen]
-                    seen.update(below)
-                    nodes += below
-            elif level == "*":
-                nodes = [child for node in nodes for child in node._visible()]
-            elif "*" in level:
-                named = (each for node in nodes for each in node._children.items())
-                nodes = [child for name, child in named if not name.startswith("@") and _fits(name, level)]
-            else:
-                nodes = [node._children[level] for node in nodes if level in node._children]
-        return [item for node in nodes for item in node._items]
+        levels, nodes, done = pattern.split("/"), [self._root], 0
+        while nodes and done < len(levels):
+            nodes, done = self._leap(nodes, levels, done) or (_step(nodes, levels[done]), done + 1)
+        return [item for node in nodes for item in node.items]
 
-    def _visible(self) -> "list[Trie[T]]":
-        return [child for level, child in self._children.items() if not level.startswith("@")]
+    def _leap(self, nodes: list[_Node[T]], levels: list[str], done: int) -> tuple[list[_Node[T]], int] | None:
+        """Where a wildcard would open many nodes, go straight to those of the rarest level to come."""
+        if "*" not in levels[done]:
+            return None
+        walk = sum(node.size if levels[done] == "**" else len(node.children) for node in nodes)
+        if walk <= _SHORT_WALK or all(level in ("*", "**") for level in levels[done:]):
+            return None
+        self._index = self._index or _Index(self._root)
+        rarest, most, reached = None, walk // _CHECK, done
+        for position in range(done, len(levels)):
+            if (found := self._index.nodes(levels[position], most)) is not None:
+                rarest, most, reached = found, len(found), position + 1
+        if rarest is None:
+            return None
+        head: Trie[bool] = Trie()
+        head.add("/".join(levels[:reached]), True)
+        return [node for node in rarest if head.covering(node.path())], reached
+
+
+def _step(nodes: list[_Node[T]], level: str) -> list[_Node[T]]:
+    if level == "**":
+        seen = set(nodes)
+        for node in nodes:  # grows as it goes
+            below = [child for child in node.visible() if child not in seen]
+            seen.update(below)
+            nodes += below
+        return nodes
+    if level == "*":
+        return [child for node in nodes for child in node.visible()]
+    if "*" in level:
+        return [child for node in nodes for name, child in node.children.items() if fits(name, level)]
+    return [node.children[level] for node in nodes if level in node.children]

@@ -33,7 +33,7 @@ class Directory:
         self._peers = peers
         self._counters = counters
         self._claims: dict[str, list[Holder]] = {}
-        self._by_owner: dict[str, dict[Reader, None]] = {}
+        self._viewers: dict[str, dict[Reader, None]] = {}  # by the owner of which they hold something
         self._audience: dict[str, tuple[str, list[Reader]]] = {}
         self._holding: dict[Reader, None] = {}
 
@@ -69,7 +69,7 @@ class Directory:
 
     def _withdraw(self, name: str, may_return: bool) -> None:
         self._audience.clear()
-        for reader in [*self._by_owner.get(name, ()), *self._by_owner.get("*", ())]:
+        for reader in self._viewers.pop(name, ()):
             reader.lose(name, may_return)
 
     def add_reader(self, reader: Reader) -> None:
@@ -77,14 +77,17 @@ class Directory:
             raise TooLarge(f"this process already has {limits.SUBSCRIPTIONS:,} subscriptions")
         self.readers[reader.id] = reader
         self.patterns.add(reader.pattern, reader)
-        self._by_owner.setdefault(reader.owner, {})[reader] = None
+        reader.viewed = self._note_viewer
         self._audience.clear()
         self._tell_all(_subscription(reader))
 
+    def _note_viewer(self, reader: Reader, owner: str) -> None:
+        self._viewers.setdefault(owner, {})[reader] = None
+
     def remove_reader(self, reader: Reader) -> None:
-        del self.readers[reader.id], self._by_owner[reader.owner][reader]
-        if not self._by_owner[reader.owner]:
-            del self._by_owner[reader.owner]
+        del self.readers[reader.id]
+        for owner in reader.views:
+            self._viewers.get(owner, {}).pop(reader, None)
         self.patterns.remove(reader.pattern, reader)
         self._holding.pop(reader, None)
         self._audience.clear()
@@ -116,7 +119,7 @@ class Directory:
             self._counters.received += 1 + len(record.later)
             record.stamp -= peer.clock.most  # errs old, so that age includes transit
             owner, readers = self._admit(peer, record)
-            if record.kind == DELETED:
+            if record.kind == DELETED or not record.count:
                 self._audience.pop(record.address, None)
             for reader in readers:
                 if peer.node in reader.fed:
@@ -144,8 +147,7 @@ class Directory:
             record.stamp -= peer.clock.most
             if self._may_send(peer, owner, record) and reader.owner in ("*", owner) and record.kind in (STATE, COUNT):
                 reader.restore(owner, record, from_now)
-                if record.kind == STATE:
-                    present.add(record.address)
+                present.add((record.kind, record.address))
             elif from_now and record.kind == COUNT and peer.owners.get(owner) == record.incarnation:
                 reader.note_rival(record)
         if snapshot.last:

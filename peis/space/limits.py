@@ -28,7 +28,7 @@ DRIFT = 1e-3  # how far apart two monotonic clocks may run, in seconds per secon
 
 READER_EVENTS = 4096  # unread events at which a reader is behind
 READER_BYTES = 16 * MIB
-REMEMBERED = 1024  # lost owners and peers whose event counts a reader keeps, in case they return
+REMEMBERED = 1024  # lost owners, peers and deleted keys whose event counts are kept, in case they return
 
 RUN = 1e-3  # events at one key share a stamp for this long, so an age errs old by at most as much
 BATCH_BYTES = 64 << 10

@@ -1,7 +1,7 @@
 """Our side of the session with one other process: numbering, clocks, and what waits to be sent."""
 
 from collections import OrderedDict, deque
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 
 from peis.errors import Invalid
@@ -88,6 +88,7 @@ class Peer:
         self._parts: deque[Message] = deque()
         self._pieces = bytearray(), bytearray()
         self._serial = 0
+        self._ends = 0  # see `queue_end`
         self._bytes = self._event_bytes = 0  # in the data lane
 
     def accept(self, batch: Batch, size: int, now: float) -> None:
@@ -118,7 +119,7 @@ class Peer:
             return True
         return now - max(self.heard, self.full_since or self.heard) >= limits.STALL
 
-    def presses(self, interests: list[Interest], now: float) -> bool:
+    def presses(self, interests: Collection[Interest], now: float) -> bool:
         full = self.full_since is not None
         return any(not each.lossy and (full or each.held) for each in interests) and not self.stalled(now)
 
@@ -160,7 +161,7 @@ class Peer:
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
 
-    def queue_change(self, record: Record, interests: list[Interest]) -> None:
+    def queue_change(self, record: Record, interests: Collection[Interest]) -> None:
         """Queue state for a keen peer, so that it replaces no earlier value while there is room."""
         record = _as_wanted(record, interests)
         if self._has_room_for(record, interests):
@@ -168,17 +169,17 @@ class Peer:
         else:
             self.queue_state(record)
 
-    def _has_room_for(self, record: Record, interests: list[Interest]) -> bool:
+    def _has_room_for(self, record: Record, interests: Collection[Interest]) -> bool:
         is_wanted = any(each.every and not record.is_over(each.every) for each in interests)
         return is_wanted and self._bytes < limits.CHANGES_BYTES
 
-    def queue_events(self, run: Record, weight: int, interests: list[Interest], now: float) -> None:
+    def queue_events(self, run: Record, weight: int, interests: Collection[Interest], now: float) -> None:
         if self.is_keen:
             run = _as_wanted(run, interests)
             weight = run.weight()
         may_drop = self.full_since is not None and (self.stalled(now) or all(each.lossy for each in interests))
         if may_drop and not self._has_room_for(run, interests):
-            self._replace((run.address, run.incarnation), run.emptied(COUNT))
+            self._replace((run.address, run.incarnation, self._ends), run.emptied(COUNT))
             return
         self._serial += 1
         self._data[self._serial] = run, weight
@@ -187,6 +188,11 @@ class Peer:
         self._dirty[self] = None
         if self._event_bytes >= limits.FEED_BYTES and self.full_since is None:
             self.full_since = now
+
+    def queue_end(self, record: Record) -> None:
+        """Queue the end of a key's count. If a count of it still waits, none from after the end may replace that."""
+        self._ends += (record.address, record.incarnation, self._ends) in self._data
+        self.queue(record)
 
     def _replace(self, key: Hashable, record: Record) -> None:
         if replaced := self._data.pop(key, None):
@@ -251,7 +257,7 @@ class Peer:
         return weight > limits.PART_BYTES + OVERHEAD and self.route.remote
 
 
-def _as_wanted(record: Record, interests: list[Interest]) -> Record:
+def _as_wanted(record: Record, interests: Collection[Interest]) -> Record:
     sizes = [each.every for each in interests]
     return record.within(max(sizes)) if all(sizes) else record
 

@@ -32,6 +32,7 @@ class Reader:
         self.every = every  # see Subscribe
         self.refusal = ""  # why its owner keeps its one address from us
         self.wake: Callable[[], None] = lambda: None
+        self.viewed: Callable[[Reader, str], None] = lambda reader, owner: None  # told of each new view
         self._counters = counters
         self.created = now
         self.views: dict[str, Mirror] = {}
@@ -41,7 +42,7 @@ class Reader:
 
         # Peers by node id: those whose updates count, those in mid-snapshot, and those that ever finished one.
         self.fed: set[str] = set()
-        self.loading: dict[str, set[str]] = {}
+        self.loading: dict[str, set[tuple[int, str]]] = {}  # with the kind and address of each record so far
         self.met: dict[str, None] = {}
 
         self.behind = False  # from full until half empty
@@ -109,7 +110,12 @@ class Reader:
         counts = (self.views.get(owner) or self._add_view(owner, run)).counts
         missed, events = run.count - counts.get(run.address, 0) - 1, 1 + len(run.later)
         if missed < 0:
-            return
+            if run.count == 0:  # its owner has forgotten the key
+                counts.pop(run.address, None)
+                return
+            if run.kind == COUNT and missed == -1:
+                return
+            missed = run.count - 1  # the same, while we were cut off, and the key has started again
         counts[run.address] = run.count + events - 1
         self.last_event = run.stamp
         self.arrivals += events
@@ -153,11 +159,14 @@ class Reader:
         counts.setdefault(record.address, record.count)
         remember(self._absent, record.incarnation, counts)
 
-    def sweep(self, owner: str, present: set[str]) -> None:
+    def sweep(self, owner: str, present: set[tuple[int, str]]) -> None:
         """Delete what a fresh snapshot no longer has."""
         if view := self.views.get(owner):
-            for record in [record for address, record in view.held.items() if address not in present]:
+            for record in [record for address, record in view.held.items() if (STATE, address) not in present]:
                 self.offer_state(owner, record.emptied(DELETED))
+            # Some are kept, since a key that a role has only hidden may show again.
+            for address in [each for each in view.counts if (COUNT, each) not in present][: -limits.REMEMBERED]:
+                del view.counts[address]
 
     def lose(self, owner: str, may_return: bool) -> None:
         if (view := self.views.pop(owner, None)) is None:
@@ -170,6 +179,7 @@ class Reader:
 
     def _add_view(self, owner: str, record: Record) -> Mirror:
         view = self.views[owner] = Mirror(record.incarnation, {}, self._absent.pop(record.incarnation, {}))
+        self.viewed(self, owner)
         return view
 
     def _queue_state(self, record: Record, is_new: bool) -> None:

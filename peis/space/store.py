@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import math
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -27,6 +28,8 @@ class Owner:
     key_changed: Callable[[str, bool], None] = lambda key, present: None
     note: Callable[[str, str, str, object, str], None] = lambda *_: None  # in its audit trail
     slots: "dict[str, Slot]" = field(default_factory=dict)
+    # The event keys that it deleted last. Their counts are kept for the readers that are cut off just now.
+    deleted: "OrderedDict[str, Slot]" = field(default_factory=OrderedDict)
 
 
 class Slot:
@@ -38,11 +41,12 @@ class Slot:
         self.address = address
         self.state: Record | None = None
         self.count = self.puts = 0
+        self.count_at_deletion = 0  # equal to `count` until it carries events, and again once they are ended
         self.event_seq, self.event_stamp = 0, 0.0  # of the last event
         self.expiry = math.inf
         self.timer = math.inf  # its entry in the heap, never later than `expiry`
-        self.readers: list[Reader] = []
-        self.peers: dict[Peer, list[Interest]] = {}
+        self.readers: dict[Reader, None] = {}
+        self.peers: dict[Peer, dict[Interest, None]] = {}
 
 
 class Store:
@@ -64,6 +68,9 @@ class Store:
     def slot(self, owner: Owner, key: str) -> Slot:
         if slot := owner.slots.get(key):
             return slot
+        if slot := owner.deleted.pop(key, None):
+            owner.slots[key] = slot
+            return slot
         address = f"{owner.name}/{key}"
         check_address(address)
         if self._size >= limits.KEYS:
@@ -71,10 +78,10 @@ class Store:
         slot = owner.slots[key] = Slot(owner, key, address)
         self._size += 1
         self._slots.add(address, slot)
-        slot.readers = self._directory.patterns.covering(address)
+        slot.readers = dict.fromkeys(self._directory.patterns.covering(address))
         for interest in self._interests.covering(address):
             if self.may_read(interest.peer, address):
-                slot.peers.setdefault(interest.peer, []).append(interest)
+                slot.peers.setdefault(interest.peer, {})[interest] = None
         return slot
 
     def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, stamp: float | None = None) -> None:
@@ -101,9 +108,14 @@ class Store:
         slot.state = None
         slot.expiry = math.inf
         self._publish(slot, Record(DELETED, slot.address, owner.incarnation, owner.seq, now, 0, b"", ()))
-        if not slot.count:
-            self._release(slot)
+        self._vacate(slot)
         owner.key_changed(slot.key, False)
+
+    def end_events(self, slot: Slot) -> None:
+        """Let a key go as one that never carried events would, once it has no state."""
+        self.commit()
+        slot.count_at_deletion = slot.count
+        self._vacate(slot)
 
     def emit(self, slot: Slot, payload: Payload, now: float, stamp: float | None = None) -> bool:
         """Send an event, unless it must wait. Return whether it was sent. One with a stamp of its own joins no run."""
@@ -146,7 +158,7 @@ class Store:
         slot.event_seq, slot.event_stamp, weight = owner.seq, run.stamp, run.weight()
         for peer, interests in slot.peers.items():
             peer.queue_events(run, weight, interests, self._run_began)
-        for reader in slot.readers:
+        for reader in [*slot.readers]:  # one that wakes may open or close another
             reader.offer_events(owner.name, run, weight, may_drop=reader.member == owner.name)
             reader.wake()
             if reader.behind:
@@ -163,9 +175,11 @@ class Store:
     def clear(self, owner: Owner) -> None:
         """Forget a departed owner. Readers withdraw its tuples by themselves."""
         self.commit()
-        for slot in list(owner.slots.values()):
+        for slot in [*owner.slots.values(), *owner.deleted.values()]:
             slot.state = None
             self._release(slot)
+        owner.slots.clear()
+        owner.deleted.clear()
 
     def expire(self, now: float) -> None:
         while self._expiries and self._expiries[0][0] <= now:
@@ -186,14 +200,14 @@ class Store:
         self.audience_changed(reader, 1)
         slots = self._slots.select(reader.pattern)
         for slot in slots:
-            slot.readers = [*slot.readers, reader]
+            slot.readers[reader] = None
         for record in _records(slots):
             reader.restore(record.address.partition("/")[0], record, from_now=True)
 
     def remove_reader(self, reader: Reader) -> None:
         self.audience_changed(reader, -1)
         for slot in self._slots.select(reader.pattern):
-            slot.readers = [other for other in slot.readers if other is not reader]
+            del slot.readers[reader]
 
     def add_interest(self, id: int, interest: Interest, refusal: str = "") -> None:
         peer = interest.peer
@@ -203,7 +217,7 @@ class Store:
         self.audience_changed(interest, 1)
         slots = [slot for slot in self._slots.select(interest.pattern) if self.may_read(peer, slot.address)]
         for slot in slots:
-            slot.peers.setdefault(peer, []).append(interest)
+            slot.peers.setdefault(peer, {})[interest] = None
         part: list[Record] = []
         size = 0
         for record in _records(slots):
@@ -222,7 +236,7 @@ class Store:
         self.audience_changed(interest, -1)
         for slot in self._slots.select(interest.pattern):
             if interest in slot.peers.get(peer, ()):
-                slot.peers[peer].remove(interest)
+                del slot.peers[peer][interest]
                 if not slot.peers[peer]:
                     del slot.peers[peer]
 
@@ -241,7 +255,7 @@ class Store:
                 peer.queue_change(record, slot.peers[peer])
             else:
                 peer.queue_state(record)
-        for reader in slot.readers:
+        for reader in [*slot.readers]:  # one that wakes may open or close another
             reader.offer_state(slot.owner.name, record)
             reader.wake()
 
@@ -251,8 +265,29 @@ class Store:
         if len(self._expiries) > 2 * self._size + 1024:  # mostly entries of keys that were deleted early
             self._expiries = sorted(entry for entry in self._expiries if entry[0] == entry[2].timer)
 
+    def _vacate(self, slot: Slot) -> None:
+        owner = slot.owner
+        if slot.state or slot.count != slot.count_at_deletion or owner.slots.get(slot.key) is not slot:
+            return
+        del owner.slots[slot.key]
+        if not slot.count:
+            self._release(slot)
+            return
+        slot.puts = 0
+        owner.deleted[slot.key] = slot
+        if len(owner.deleted) > limits.REMEMBERED:
+            self._forget(owner.deleted.popitem(last=False)[1])
+
+    def _forget(self, slot: Slot) -> None:
+        """A count of 0 tells readers to forget theirs, as the key would start again from there."""
+        record = Record(COUNT, slot.address, slot.owner.incarnation, slot.owner.seq, slot.event_stamp, 0, b"", ())
+        for peer in slot.peers:
+            peer.queue_end(record)
+        for reader in slot.readers:
+            reader.offer_events(slot.owner.name, record, 0)
+        self._release(slot)
+
     def _release(self, slot: Slot) -> None:
-        del slot.owner.slots[slot.key]
         slot.timer = math.inf
         self._slots.remove(slot.address, slot)
         self._size -= 1

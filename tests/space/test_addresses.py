@@ -1,4 +1,5 @@
 from fnmatch import fnmatchcase
+from unittest import mock
 from urllib.parse import unquote
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import peis
+from peis.space import address, partial
 from peis.space.address import Trie, check_address, check_name, check_pattern
 from peis.space.spelling import resolve, with_owners
 
@@ -128,3 +130,25 @@ def test_an_owner_may_span_levels_as_typed():
     owners = ["kitchen", "kitchen%2Flamp", "kitchenette", "%2A"]
     assert with_owners("Kitchen/lamp/*", owners) == ["kitchen%2Flamp/*", "kitchen/lamp/*"]
     assert with_owners("*/state", owners) == []
+
+
+@given(
+    paths(["a", "b", "@c", "*", "**", "aa*", "*ac", "a*", "*aac*"]), paths(["a", "b", "@c", "aa", "ac", "aac", "aaca"])
+)
+def test_the_indexes_change_no_result(patterns, addresses):
+    with (
+        mock.patch.multiple(address, _SHORT_WALK=0, _CHECK=0.25, _SCANS=0),
+        mock.patch.object(partial, "_FEW", 0),
+    ):
+        by_pattern, by_address = Trie(), Trie()
+        for each in patterns | {"b*b/a"}:
+            by_pattern.add(each, each)
+        by_pattern.remove("b*b/a", "b*b/a")
+        by_address.add("aac/gone", "gone")
+        assert by_address.select("**/*gone") == ["gone"]
+        for each in addresses:
+            by_address.add(each, each)
+        by_address.remove("aac/gone", "gone")
+        pairs = sorted((p, a) for p in patterns for a in addresses if matches(p.split("/"), a.split("/")))
+        assert sorted((p, a) for a in addresses for p in by_pattern.covering(a)) == pairs
+        assert sorted((p, a) for p in patterns for a in by_address.select(p)) == pairs

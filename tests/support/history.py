@@ -129,7 +129,7 @@ class History:
         owners = [owner for space, _ in processes for owner in space.owners.values()]
         holders = {owner.name: owner.incarnation for owner in owners}
         require(len(holders) == len(owners), "no ghosts", "a name has two holders")
-        slots = [slot for owner in owners for slot in owner.slots.values()]
+        slots = [slot for owner in owners for slot in (*owner.slots.values(), *owner.deleted.values())]
         for space, readers in processes:
             self.tally["relayed"] += space.counters.relayed
             believed = {name: holder.incarnation for name, holder in space.directory.holders.items()}

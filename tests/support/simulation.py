@@ -236,6 +236,7 @@ class Simulation:
             space.remove_owner(owner)
         elif owner and act == "delete" and (slot := owner.slots.get(rng.choice(KEYS))):
             space.store.delete(slot, now)
+            space.store.end_events(slot)
         elif owner and act in ("put", "emit"):
             key = rng.choice(KEYS)
             for _ in range(rng.choice([1, 1, 1, 15])):

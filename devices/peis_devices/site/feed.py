@@ -1,6 +1,7 @@
 """The values of one exported component that another site is reading."""
 
 import asyncio
+from collections import OrderedDict
 from collections.abc import Callable
 
 import peis
@@ -8,6 +9,7 @@ from peis_devices.site.messages import Kind, Update
 from peis_devices.site.sessions import Session
 
 _LOSS_FIRST = 0.1
+_EVENT_KEYS = 10_000  # whose last event is remembered
 
 
 class Feed:
@@ -18,7 +20,9 @@ class Feed:
         self._me, self._session, self._name, self._may_read = me, session, name, may_read
         self._held: dict[str, set[str]] = {}  # each state that was sent, and the patterns that brought it
         self._lost: set[str] = set()
-        self._last: dict[tuple[str, bool], tuple[int, int]] = {}  # as patterns may overlap
+        # The incarnation and `seq` of what was last sent at each key, as patterns may overlap.
+        self._last_states: OrderedDict[str, tuple[int, int]] = OrderedDict()
+        self._last_events: OrderedDict[str, tuple[int, int]] = OrderedDict()
 
     def follow(self, patterns: frozenset[str]) -> None:
         for pattern in self.patterns.keys() - patterns:
@@ -42,8 +46,8 @@ class Feed:
             return  # it is no pattern, and so matches nothing
 
     def _pass(self, t: peis.Tuple, pattern: str) -> None:
-        key, is_state = t.key, t.is_state or t.deleted
-        incarnation, seq = self._last.get((key, is_state), (None, 0))
+        key, last = t.key, self._last_states if t.is_state or t.deleted else self._last_events
+        incarnation, seq = last.get(key, (None, 0))
         is_same_life = incarnation == t.incarnation
         if t.lost:
             # The news of the loss goes first, so that readers there see a loss too, and no mere deletion.
@@ -58,7 +62,10 @@ class Feed:
             self._lost.discard(key)
         if is_same_life and t.seq <= seq:
             return
-        self._last[key, is_state] = t.incarnation, t.seq
+        last[key] = t.incarnation, t.seq
+        last.move_to_end(key)
+        if len(self._last_events) > _EVENT_KEYS:
+            self._last_events.popitem(last=False)
         kind: Kind = "steady" if t.is_steady else "state" if t.is_state else "event" if t.is_event else "missed"
         stamp, number = self._me.now() - t.stood, t.seq if t.is_state else t.count
         self._session.send(Update(self._name, key, kind, t.incarnation, number, stamp, peis.pack(t.value), t.missed))
@@ -69,5 +76,5 @@ class Feed:
         self._lost.discard(key)
 
     def _delete(self, key: str) -> None:
-        del self._held[key], self._last[key, True]
+        del self._held[key], self._last_states[key]
         self._session.send(Update(self._name, key, "deleted"))

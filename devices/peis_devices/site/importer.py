@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import itertools
+from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Any
@@ -168,7 +169,7 @@ class _Import:
         self._lost = asyncio.Event()
         self._told: dict[str, Any] = {}  # the last message on each matter
         self._seqs: dict[str, int] = {}
-        self._counts: dict[str, tuple[int, int]] = {}  # the incarnation, and the events so far
+        self._counts: OrderedDict[str, tuple[int, int]] = OrderedDict()  # the incarnation, and the events so far
         self._complaint = ""
 
     def take(self, offer: Offer) -> None:
@@ -268,7 +269,8 @@ class _Import:
         stand_in, session, key = self.stand_in, self._importer.session, update.key
         if not (stand_in and session):
             return
-        if len(self._seqs) + len(self._counts) > _KEYS and key not in self._seqs and key not in self._counts:
+        is_new = key not in self._seqs and key not in self._counts
+        if is_new and len(self._seqs) + len(self._counts) > _KEYS and not self._free_quietest(stand_in):
             self._complain(f"ignoring keys of {self._own_name} beyond the first {_KEYS:,}")
             return
         age = min(session.stream.age(update.stamp, self._importer.bridge.me.now()), 1e9)
@@ -288,9 +290,19 @@ class _Import:
             with suppress(peis.Error):
                 stand_in.miss(key, 1) if update.kind == "event" else stand_in.delete(key)
 
+    def _free_quietest(self, stand_in: peis.StandIn) -> bool:
+        """No message says that a key of events was deleted, so the one that was heard longest ago makes room."""
+        if not self._counts:
+            return False
+        key = self._counts.popitem(last=False)[0]
+        if key not in self._seqs:
+            with suppress(peis.Error):
+                stand_in.delete(key)
+        return True
+
     def _count(self, stand_in: peis.StandIn, update: Update) -> None:
         """The owner's own count tells of events that were sent while there was no session."""
-        incarnation, count = self._counts.get(update.key, (None, 0))
+        incarnation, count = self._counts.pop(update.key, (None, 0))
         self._counts[update.key] = update.incarnation, update.number
         gap = update.number - count - (update.kind == "event")
         missed = gap if incarnation == update.incarnation else update.missed

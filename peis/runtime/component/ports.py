@@ -138,7 +138,8 @@ class Output(Declared):
 
     def delete(self) -> None:
         """Delete its state, and its saved copy if it has one."""
-        self.me.delete(self.key)
+        if not self.port.event:  # an output of events has no state, and stays on offer
+            self.me.delete(self.key)
 
     def _framed(self, value: Any) -> Any:
         """Name the frame in the value too, for those who see no ports: scripts, recordings and people."""

@@ -2,9 +2,11 @@
 
 import asyncio
 import sqlite3
+from collections import deque
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -31,6 +33,14 @@ class Disk(Protocol):
     def close(self) -> None: ...
 
 
+@dataclass(slots=True)
+class _Write:
+    owner: str
+    changes: Changes
+    was_tried: bool = False  # in a group
+    is_done: bool = False
+
+
 class Database:
     """With a write-ahead log, nobody who reads the file holds up a writer, nor a writer a member that joins."""
 
@@ -38,6 +48,7 @@ class Database:
         self._file = SqliteFile(path, "the saved tuples", FORMAT)
         self._thread = ThreadPoolExecutor(1, "peis-disk")
         self._writer: sqlite3.Connection | None = None
+        self._waiting: deque[_Write] = deque()
 
     async def load(self, owner: str) -> dict[str, Payload]:
         rows = await self._query("SELECT key, value, buffers FROM saved WHERE owner = ?", owner)
@@ -48,7 +59,8 @@ class Database:
         return [owner for (owner,) in await self._query("SELECT DISTINCT owner FROM saved")]
 
     async def write(self, owner: str, changes: Changes) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, self._write, owner, changes)
+        self._waiting.append(write := _Write(owner, changes))
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._take_turn, write)
 
     def close(self) -> None:
         if self._writer:
@@ -68,7 +80,19 @@ class Database:
 
         return await asyncio.to_thread(work) if self._file.path.exists() else []
 
-    def _write(self, owner: str, changes: Changes) -> None:
+    def _take_turn(self, write: _Write) -> None:
+        """All writes that wait share one commit. If that fails, each has a try alone, as the fault may be one's."""
+        if not write.was_tried:
+            group = [self._waiting.popleft() for _ in range(len(self._waiting))]
+            for each in group:
+                each.was_tried = True
+            if len(group) > 1:
+                with suppress(Error):
+                    self._commit(group)
+        if not write.is_done:
+            self._commit([write])
+
+    def _commit(self, group: list[_Write]) -> None:
         try:
             with self._file.explained():
                 self._writer = database = self._writer or self._file.connect()
@@ -77,7 +101,7 @@ class Database:
                     columns = "owner TEXT, key TEXT, value BLOB, buffers BLOB, PRIMARY KEY (owner, key)"
                     database.execute(f"CREATE TABLE IF NOT EXISTS saved ({columns})")
                     database.execute(f"PRAGMA user_version = {FORMAT}")
-                for key, payload in changes.items():
+                for owner, key, payload in ((each.owner, *change) for each in group for change in each.changes.items()):
                     if payload is None:
                         database.execute("DELETE FROM saved WHERE owner = ? AND key = ?", (owner, key))
                     else:
@@ -87,6 +111,8 @@ class Database:
         except Error:
             self._close_writer()  # which rolls back; and the next write finds a file that was replaced
             raise
+        for each in group:
+            each.is_done = True
 
     def _close_writer(self) -> None:
         if self._writer:

@@ -145,8 +145,9 @@ class Member:
         node.poke()
 
     def delete(self, key: str) -> None:
-        """Delete our own state, and its saved copy if it has one."""
+        """Delete our own state, and its saved copy if it has one. A key that carried events is freed too."""
         self.withdraw(key)
+        self.end_events(key)
         if key in self.saving.copies:
             self.saving.keep(key, None)
 
@@ -166,7 +167,7 @@ class Member:
         node = self.node
         stamp = self._stamp(age, cause) if age or cause is not None else node.replay_time
         slot = self.owner.slots.get(key) or self._slot(key)
-        if not slot.count:
+        if slot.count == slot.count_at_deletion:
             self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
         while not self._store.emit(slot, payload, node.now(), stamp):
             await node.until(functools.partial(self._may_emit, slot))
@@ -341,6 +342,12 @@ class Member:
         self._check_present()
         if slot := self.owner.slots.get(key):
             self._store.delete(slot, self.node.now())
+            self.node.poke()
+
+    def end_events(self, key: str) -> None:
+        if slot := self.owner.slots.get(key):
+            self._store.end_events(slot)
+            self.withdraw(f"{EMITS}/{key}")
             self.node.poke()
 
     def restore(self, key: str) -> None:

@@ -44,7 +44,7 @@ class Saving:
     async def write(self, key: str, payload: Payload) -> bool:
         """Save a value, or raise and keep the old one. Return False if a later change has overtaken it."""
         if key in self._owed:
-            await self._write_owed()
+            await self._write_owed(key)
         self.copies[key] = payload
         try:
             await self._write({key: payload})
@@ -108,8 +108,8 @@ class Saving:
                 await asyncio.wait_for(self._hurry.wait(), _REST)
         self._catching_up = None
 
-    async def _write_owed(self) -> None:
-        changes = dict(self._owed)
+    async def _write_owed(self, only: str | None = None) -> None:
+        changes = dict(self._owed) if only is None else {only: self._owed[only]}
         try:
             await self._write(changes)
         except Error as error:
@@ -119,15 +119,18 @@ class Saving:
             for key, payload in changes.items():
                 if self._owed.get(key, payload) is payload:
                     self._owed.pop(key, None)
-            self._note(None)
+            if only is None or not self._owed:
+                self._note(None)
         finally:
             self._tried.ring()
 
     async def _write(self, changes: Changes) -> None:
         await self._disk.write(self.owner, changes)
-        self._written |= changes
-        for key in [key for key, payload in changes.items() if payload is None]:
-            del self._written[key]
+        for key, payload in changes.items():
+            if payload is None:
+                self._written.pop(key, None)
+            else:
+                self._written[key] = payload
 
     def _note(self, problem: Reason | None) -> None:
         if problem != self._problem:

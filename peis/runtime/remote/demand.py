@@ -18,6 +18,7 @@ class Demand:
         self._readers: Counter[str] = Counter()
         self._lapsing: dict[str, asyncio.TimerHandle] = {}
         self._patterns: Trie[tuple[str, str]] = Trie()  # by their first level
+        self._whole: Trie[str] = Trie()
         self._listeners: dict[str, Callable[[], None]] = {}
         node.space.store.audience_changed = self._note
         for reader in node.space.directory.readers.values():
@@ -38,10 +39,7 @@ class Demand:
         return frozenset(pattern if level == "**" else pattern.partition("/")[2] for level, pattern in covering)
 
     def covers(self, owner: str, key: str) -> bool:
-        patterns: Trie[str] = Trie()
-        for pattern in self.of(owner):
-            patterns.add(pattern, pattern)
-        return bool(patterns.covering(key))
+        return bool(self._whole.covering(f"{owner}/{key}"))
 
     def _note(self, who: Reader | Interest, change: int) -> None:
         pattern = who.pattern
@@ -57,12 +55,14 @@ class Demand:
             timer.cancel()
         elif self._readers[pattern] == change:
             self._patterns.add(level, (level, pattern))
+            self._whole.add(pattern, pattern)
             self._tell(level)
 
     def _lapse(self, pattern: str) -> None:
         level = pattern.partition("/")[0]
         del self._lapsing[pattern]
         self._patterns.remove(level, (level, pattern))
+        self._whole.remove(pattern, pattern)
         self._tell(level)
 
     def _tell(self, level: str) -> None:

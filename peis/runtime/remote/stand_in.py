@@ -108,9 +108,12 @@ class StandIn:
         node.poke()
 
     def delete(self, key: str) -> None:
-        """Delete a state."""
+        """Delete a state, or free a key that carried events."""
         self._check_key(key)
         self._me.withdraw(key)
+        if key not in self._ports:
+            self._me.end_events(key)
+            self._publish(f"{system.EMITS}/{key}", None)
 
     def emit(self, key: str, value: Any, *, age: float) -> None:
         """Send an event. It never waits: if a reader is too far behind, the event counts as missed."""

@@ -57,6 +57,9 @@ class Screen:
             return self._system_record(peer, name, key, record)
         except (Error, ValueError, RecursionError):
             return None
+        finally:
+            if record.kind == DELETED or (record.kind == COUNT and not record.count):
+                self._verdicts.get(peer, {}).get(name, {}).pop(record.address, None)
 
     def forget_member(self, name: str) -> None:
         self._adverts.pop(name, None)

@@ -1,0 +1,167 @@
+"""Ten times the keys or subscriptions take about ten times the work, and what is deleted leaves nothing behind."""
+
+import asyncio
+import cProfile
+from random import Random
+
+import pytest
+
+from peis.runtime.member.disk import Database
+from peis.runtime.member.saving import Saving
+from peis.space import limits, values
+from peis.space.space import Space
+from peis.space.wire import EVENT
+
+SHAPES = ["**/room{}x/*", "*/*/room{}x/temp", "a/house/room{}x*/temp", "**/*m{}x/**", "*/house/**/*om{}x*/*"]
+
+
+def calls_of(work, *arguments):
+    with cProfile.Profile() as profile:
+        work(*arguments)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def owner_in(space):
+    return space.add_owner("a", print, print)
+
+
+@pytest.mark.parametrize("are_keys_first", [True, False])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_many_subscriptions_of_one_tuple_each_open_and_close_in_linear_work(shape, are_keys_first):
+    def work(size):
+        space = Space("e", Random(0), 0)
+        owner = owner_in(space)
+
+        def put_all():
+            for number in range(size):
+                space.store.put(space.store.slot(owner, f"house/room{number}x/temp"), values.encode(1), None, 0)
+
+        if are_keys_first:
+            put_all()
+        readers = [space.subscribe("", shape.format(number), False, 0) for number in range(size)]
+        if not are_keys_first:
+            put_all()
+        for number, reader in enumerate(readers):
+            assert [each.address for each in reader.state()] == [f"a/house/room{number}x/temp"]
+            space.unsubscribe(reader)
+
+    assert calls_of(work, 400) < 14 * calls_of(work, 40)
+
+
+class Pair:
+    """An owner's process and a reader's, whose cable can be cut."""
+
+    def __init__(self):
+        self.now = 0.0
+        self.near, self.far = Space("e", Random(0), 0), Space("e", Random(1), 0)
+        self.owner = owner_in(self.near)
+        self.readers = [each.subscribe("", "a/seen/*", True, 0) for each in (self.near, self.far)]
+        for each in (self.near, self.far):
+            each.connect(b"cable", False, 0)
+        self.wait(1)
+
+    def wait(self, seconds, is_cut=False):
+        for _ in range(10 * seconds):
+            self.now += 0.1
+            for sender, receiver in ((self.near, self.far), (self.far, self.near)):
+                sender.tick(self.now)
+                for cable, frames in sender.flush(self.now):
+                    if not is_cut:
+                        receiver.receive(cable, [bytes(each) for each in frames], self.now)
+
+    def use(self, key, events=1):
+        store = self.near.store
+        slot = store.slot(self.owner, f"seen/{key}")
+        for _ in range(events):
+            assert store.emit(slot, values.encode(1), self.now)
+        store.end_events(slot)
+
+    def heard(self):
+        """Return the events that the far reader got, and those that it was told that it had missed."""
+        taken = list(iter(self.readers[1].take, None))
+        return sum(record.kind == EVENT for record, _ in taken), sum(missed for _, missed in taken)
+
+
+@pytest.fixture
+def pair(monkeypatch):
+    monkeypatch.setattr(limits, "REMEMBERED", 5)
+    return Pair()
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_deleted_event_keys_are_freed_at_the_owner_and_at_its_readers(pair, is_cut):
+    for number in range(100):
+        pair.near.store.emit(pair.near.store.slot(pair.owner, f"seen/{number}"), values.encode(1), pair.now)
+    pair.wait(1)
+    pair.wait(3, is_cut)
+    for slot in list(pair.owner.slots.values()):
+        pair.near.store.end_events(slot)
+    pair.wait(3)
+    assert pair.heard() == (100, 0)
+    assert not pair.owner.slots and len(pair.near.store._slots.select("**")) == 5
+    assert all(len(reader.views["a"].counts) <= 10 for reader in pair.readers)
+
+
+@pytest.mark.parametrize("others", [0, 20])
+def test_a_key_that_is_used_again_loses_no_event_and_reports_none(pair, others):
+    for key in ["door", *range(others), "door"]:
+        pair.use(key, 3)
+    pair.wait(1)
+    assert pair.heard() == (3 * (others + 2), 0)
+
+
+def test_events_at_a_key_that_was_deleted_during_a_cut_count_as_missed(pair):
+    pair.use("door", 2)
+    pair.wait(1)
+    pair.wait(3, is_cut=True)
+    pair.use("door", 3)
+    pair.use("window", 4)
+    pair.wait(3)
+    assert pair.heard() == (2, 7)
+
+
+def test_a_key_that_started_again_during_a_cut_is_heard_afterwards(pair):
+    pair.use("door", 9)
+    pair.wait(1)
+    pair.wait(3, is_cut=True)
+    for key in [*range(5), "door"]:
+        pair.use(key)
+    pair.wait(3)
+    pair.use("door")
+    pair.wait(1)
+    assert pair.heard() == (10, 5)  # the first of the five others is beyond what the owner remembers
+
+
+def test_a_slow_link_counts_every_event_of_keys_that_come_and_go(pair, monkeypatch):
+    monkeypatch.setattr(limits, "FEED_BYTES", 500)
+    for number in range(60):
+        pair.use(number % 10, 2)
+    pair.wait(1)
+    events, missed = pair.heard()
+    assert missed and events + missed == 120
+
+
+async def test_a_member_that_deletes_an_event_key_owns_nothing_more(me):
+    before = set(me.owner.slots)
+    async with me.subscribe(f"{me.name}/seen") as updates:
+        for _ in range(2):
+            await me.emit("seen")
+            assert await me.find(f"{me.name}/@emits/seen")
+            me.delete("seen")
+            assert not {key for key in me.owner.slots.keys() - before if key.endswith("seen")}
+        assert [(each.is_event, each.missed) for each in iter(updates.take, None)] == [(True, 0)] * 2
+
+
+async def test_saves_share_commits_and_write_each_key_a_few_times_at_most(tmp_path, monkeypatch):
+    disk, commits = Database(tmp_path / "saved.db"), []
+    commit = disk._commit
+    monkeypatch.setattr(disk, "_commit", lambda group: (commits.append(group), commit(group)))
+    saving, keys = Saving(disk, "a", print), [f"k/{number}" for number in range(200)]
+    for key in keys:
+        saving.keep(key, None)
+    await asyncio.gather(*(saving.write(key, values.encode(key)) for key in keys))
+    await saving.close()
+    assert await disk.load("a") == {key: values.encode(key) for key in keys}
+    disk.close()
+    assert len(commits) < len(keys)
+    assert sum(len(each.changes) for group in commits for each in group) <= 3 * len(keys)
