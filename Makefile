@@ -30,7 +30,7 @@ soak: .venv/ready .venv/ros/ready
 
 bench: .venv/ready home-assistant
 	$(BIN)/pip install --quiet --editable ".[bench]"
-	status=0; for each in "speed.py --chart docs/reference/results/speed.svg" scale.py growth.py liveness.py rights.py configurator.py home.py sites.py reload.py history.py console.py learning.py mapping.py tools.py clutter.py intentions.py signal_maps.py words.py shapes.py calibration.py recording.py text.py; do \
+	status=0; for each in "speed.py --chart docs/reference/results/speed.svg" frames.py scale.py growth.py liveness.py rights.py configurator.py home.py sites.py reload.py history.py console.py learning.py mapping.py tools.py clutter.py intentions.py signal_maps.py words.py shapes.py calibration.py recording.py text.py; do \
 	  $(BIN)/python benchmarks/$$each || status=1; done; exit $$status
 
 screenshot: .venv/ready

@@ -348,7 +348,7 @@ async def iceoryx2_ipc(index, others, folder, port, answer, *, frame_bytes=1 << 
         take = lambda: pending[0].receive()  # noqa: E731
     waits.append(Notified(node, f"{heard}/calls", take))
     serving = asyncio.create_task(serve() if index else asyncio.sleep(0))
-    yield SimpleNamespace(send=send, incoming=waits[0], value_of=iceoryx2_value, call=call)
+    yield SimpleNamespace(send=send, incoming=waits[0], value_of=iceoryx2_value, call=call, large=large, notify=notify)
     serving.cancel()
     for each in waits:
         each.close()

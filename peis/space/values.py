@@ -142,7 +142,10 @@ def _decode_array(code: int, header: memoryview, buffers: tuple[Buffer, ...]) ->
     if code != _ARRAY:
         return msgpack.Ext(code, bytes(header))
     frombuffer, shape, dtype, index = _read_header(bytes(header))
-    return frombuffer(buffers[index].data, dtype).reshape(shape)  # unlike ndarray(), it cannot be made writable
+    flat = frombuffer(buffers[index].data, dtype)  # unlike ndarray(), it cannot be made writable
+    if not flat.flags.aligned:  # it lies amid a message from the network, and compiled code may not take that
+        flat = frombuffer(bytes(buffers[index].data), dtype)
+    return flat.reshape(shape)
 
 
 @functools.lru_cache(64)

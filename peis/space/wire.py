@@ -1,5 +1,6 @@
 """The messages between two processes, and how they become frames."""
 
+import struct
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from itertools import count, repeat
@@ -302,6 +303,9 @@ class Batch(_Message, tag=101):
 
 Envelope = Hello | Batch | Relay | Vouched
 
+_LENGTH, _ARRAY_32, _BIN_32 = struct.Struct(">BI"), 0xDD, 0xC6  # MessagePack's headers
+_decode_frames = msgpack.Decoder(list[memoryview]).decode
+
 
 class Codec:
     """Puts a message in the first frame and its buffers in those that follow."""
@@ -324,13 +328,22 @@ class Codec:
         return envelope
 
     def split(self, message: Message, is_data: bool) -> list[Message]:
-        whole = memoryview(msgpack.encode(self.encode(message)))
-        size = limits.PART_BYTES
-        starts = range(0, len(whole), size)
-        return [Part(is_data, Buffer(whole[start : start + size]), start == starts[-1]) for start in starts]
+        """Cut up the MessagePack of its frames, in which a large frame stays where it lies."""
+        frames, size = self.encode(message), limits.PART_BYTES
+        stretches: list[Any] = [bytearray(_LENGTH.pack(_ARRAY_32, len(frames)))]
+        for frame in frames:
+            stretches[-1] += _LENGTH.pack(_BIN_32, len(frame))
+            if len(frame) < size:
+                stretches[-1] += frame
+            else:
+                stretches += frame, bytearray()
+        pieces = [memoryview(each)[at : at + size] for each in stretches for at in range(0, len(each), size)]
+        return [Part(is_data, Buffer(piece), piece is pieces[-1]) for piece in pieces]
 
     def join(self, whole: bytearray) -> Message:
-        frames = self._decode(msgpack.Decoder(list[bytes]).decode, [memoryview(whole)])
+        views = self._decode(_decode_frames, [memoryview(whole)])
+        # Only a frame that is most of the whole may keep all of that in memory.
+        frames = [each.toreadonly() if 2 * len(each) > len(whole) else bytes(each) for each in views]
         message: Message = self._decode(self._message, frames or [b""])
         return message
 
