@@ -2,10 +2,12 @@
 
 import asyncio
 import random
+import tracemalloc
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+from peis_components.tables import packed
 from peis_devices.replay import Replay
 
 import peis
@@ -165,3 +167,30 @@ def test_a_loggers_own_marks_can_be_named_and_text_keeps_its_words(tmp_path):
     rows = [(0, "a", "1,5"), (60, "a", "-200,0"), (120, "a", "ERR"), (180, "a", "-20")]
     assert play(tmp_path, rows, missing=[-200, "err"]) == [(0, 1.5), (3, -20)]
     assert play(tmp_path, [(0, "a", "missing")], "Text") == [(0, "missing")]
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(packed, "_RUN", 600)
+
+
+def test_a_long_log_in_any_order_plays_in_order_of_time(tmp_path, small_blocks):
+    rows = [(second, "ab"[second % 2], second) for second in range(1500)]
+    random.Random(0).shuffle(rows)
+    assert [value for _, value in play(tmp_path, rows)] == list(range(1500))
+
+
+def test_a_log_is_not_held_row_by_row(tmp_path, small_blocks):
+    def sizes(count):
+        times = (f"{datetime(2024, 1, 1) + timedelta(minutes=row // 4):%Y-%m-%d %H:%M:%S}" for row in range(count))
+        text = "time,room,v\n" + "".join(f"{time},r{row % 4},{row % 997 / 10}\n" for row, time in enumerate(times))
+        (tmp_path / "log.csv").write_text(text)
+        tracemalloc.start()
+        Replay(file=tmp_path / "log.csv", outputs=[{"type": "Temperature", "column": "v", "by": "room"}])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return len(text), peak
+
+    sizes(10)
+    (small_text, small), (large_text, large) = sizes(2048), sizes(5120)
+    assert large - small < 6 * (large_text - small_text)  # rows as objects take 30 times their text

@@ -1,7 +1,7 @@
 """Turns a column of text into numbers or booleans. What is ambiguous is refused, never guessed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "unavailable"}
@@ -15,6 +15,7 @@ _TRUE = {"on", "true", "1", "1.0", "yes", "y", "open", "present", "detected"}
 _FALSE = {"off", "false", "0", "0.0", "no", "n", "closed", "close", "absent", "clear"}
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*([^\d\s]*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
+_THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 
 
 class BadCell(ValueError):
@@ -44,42 +45,45 @@ def is_bare_number(cell: Any) -> bool:
     return bool(found and not found[2])
 
 
-def booleans(cells: Sequence[Any]) -> list[bool]:
-    words = [str(cell).casefold() for cell in cells]
-    for index, word in enumerate(words):
-        if word not in _TRUE and word not in _FALSE:
-            raise BadCell(index, f"{cells[index]!r} is neither on nor off")
-    return [word in _TRUE for word in words]
-
-
-def numbers(cells: Sequence[Any], decimal: str | None, setting: str | None = "`decimal`") -> list[tuple[float, str]]:
-    """Return each number with the unit that follows it, if any. `setting` is how the user chooses the decimal mark."""
-    parts: list[tuple[str, str]] = []
+def booleans(cells: Iterable[Any]) -> Iterator[bool]:
     for index, cell in enumerate(cells):
-        if not (found := _NUMBER.fullmatch(_tidy(cell))):
-            raise BadCell(index, f"{cell!r} is not a number")
-        parts.append((found[1], found[2]))
-    decimal = decimal or _decimal_mark([text for text, _ in parts], setting)
+        word = str(cell).casefold()
+        if word not in _TRUE and word not in _FALSE:
+            raise BadCell(index, f"{cell!r} is neither on nor off")
+        yield word in _TRUE
+
+
+def numbers(
+    cells: Sequence[Any], decimal: str | None, setting: str | None = "`decimal`"
+) -> Iterator[tuple[float, str]]:
+    """Yield each number with the unit that follows it, if any. `setting` is how the user chooses the decimal mark."""
+    decimal = decimal or _decimal_mark((_parts(index, cell)[0] for index, cell in enumerate(cells)), setting)
     grouping = "," if decimal == "." else "."
-    result = []
-    for index, (text, unit) in enumerate(parts):
+    for index, cell in enumerate(cells):
+        text, unit = _parts(index, cell)
         whole, _, fraction = text.partition(decimal)
         try:
-            if isinstance(cells[index], str):
+            if isinstance(cell, str):
                 if grouping in fraction or (grouping in whole and not _GROUPED.fullmatch(whole)):
                     raise ValueError
                 text = text.replace(grouping, "").replace(decimal, ".")
-            result.append((float(text), unit))
+            number = float(text)
         except ValueError:
-            raise BadCell(index, f'{cells[index]!r} is not a number with "{decimal}" as its decimal mark') from None
-    return result
+            raise BadCell(index, f'{cell!r} is not a number with "{decimal}" as its decimal mark') from None
+        yield number, unit
+
+
+def _parts(index: int, cell: Any) -> tuple[str, str]:
+    if not (found := _NUMBER.fullmatch(_tidy(cell))):
+        raise BadCell(index, f"{cell!r} is not a number")
+    return found[1], found[2]
 
 
 def _tidy(cell: Any) -> str:
-    return re.sub(r"(?<=\d)[\s'\u2019](?=\d{3})", "", str(cell).strip().replace("\u2212", "-"))
+    return _THOUSANDS.sub("", str(cell).strip().replace("\u2212", "-"))
 
 
-def _decimal_mark(texts: list[str], setting: str | None) -> str:
+def _decimal_mark(texts: Iterable[str], setting: str | None) -> str:
     doubtful = None
     for index, text in enumerate(texts):
         marks = [character for character in text if character in ".,"]
@@ -88,8 +92,8 @@ def _decimal_mark(texts: list[str], setting: str | None) -> str:
         if len(marks) > 1:
             return "," if marks[0] == "." else "."
         if marks == [","] and doubtful is None:
-            doubtful = index
+            doubtful = index, text
     if doubtful is not None:
         remedy = f'Set {setting} to "," or ".".' if setting else "Save the numbers without commas."
-        raise BadCell(doubtful, f"{texts[doubtful]!r} can be read two ways. {remedy}")
+        raise BadCell(doubtful[0], f"{doubtful[1]!r} can be read two ways. {remedy}")
     return "."

@@ -34,7 +34,7 @@ def read_episodes(
     path: Path, encoding: str, decimal: str | None, note: Callable[[str], None]
 ) -> tuple[dict[str, Tries], list[str], list[str]]:
     """Return them by action, with the columns of both kinds of feature."""
-    rows = read_rows(path, encoding, [], {"object"}, by_header=True, setting="--encoding")
+    rows = list(read_rows(path, encoding, [], {"object"}, by_header=True, setting="--encoding"))
     names = list(dict.fromkeys(name for _, row in rows for name in row if name))
     for line, row in rows[-1:]:
         if _name(row.get("object")).rstrip(":") in _SUMS:
@@ -154,7 +154,7 @@ def _numbers(path: Path, rows: list[Row], columns: list[str], decimal: str | Non
     texts = [unicodedata.normalize("NFKC", str(TRUTHS.get(_name(cell), cell))) for cell in found.values()]
     firsts: dict[str, int] = {}
     try:
-        numbers = cells.numbers(texts, decimal, setting="--decimal")
+        numbers = list(cells.numbers(texts, decimal, setting="--decimal"))
         for index, (number, unit) in enumerate(numbers):
             first = firsts.setdefault(places[index][1], index)
             if unit != numbers[first][1]:

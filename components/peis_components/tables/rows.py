@@ -1,11 +1,12 @@
 """Reads the named columns of a CSV or JSON Lines file, as people and spreadsheets save them."""
 
 import csv
+import functools
 import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ _COMMENT = re.compile(r"#(?!\d+$)")  # "#3" is a name
 Row = tuple[int, dict[str, Any]]  # the line, and the cells by column
 
 
+@functools.lru_cache(4096)  # each line of JSON names its columns again
 def column_name(text: str) -> str:
     return " ".join(text.replace("_", " ").replace("-", " ").split()).casefold()
 
@@ -30,8 +32,8 @@ def read_rows(
     needed: set[str],
     by_header: bool = False,
     setting: str | None = "`encoding`",
-) -> list[Row]:
-    """With `by_header`, the header says which columns there are, so no two may share a name.
+) -> Iterator[Row]:
+    """Yield them as the file is read. With `by_header`, the header says which columns there are, each named once.
 
     `setting` is how the user chooses the encoding, if they can.
     """
@@ -39,7 +41,10 @@ def read_rows(
         if path.stat().st_size > MAX_BYTES:
             raise peis.TooLarge(f"{path} is over {MAX_BYTES >> 20} MiB. Split it.")
         with path.open(encoding=encoding, newline="") as file:
-            lines = list(file)
+            if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
+                yield from _json_rows(path, file)
+            else:
+                yield from _csv_rows(path, file, [column_name(each) for each in columns], needed, by_header)
     except OSError as error:
         raise peis.Invalid(f"cannot read {path}: {error.strerror}") from None
     except LookupError:
@@ -47,15 +52,11 @@ def read_rows(
     except UnicodeError:
         otherwise = f", or set {setting}" if setting else ""
         raise peis.Invalid(f"{path} is not {encoding} text. Save it as UTF-8{otherwise}.") from None
-    if path.suffix.lower() in (".jsonl", ".ndjson", ".json"):
-        return list(_json_rows(path, lines))
-    try:
-        return list(_csv_rows(path, lines, [column_name(each) for each in columns], needed, by_header))
     except csv.Error as error:
         raise peis.Invalid(f"{path} is not CSV: {error}") from None
 
 
-def _json_rows(path: Path, lines: list[str]) -> Iterator[Row]:
+def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
@@ -67,7 +68,7 @@ def _json_rows(path: Path, lines: list[str]) -> Iterator[Row]:
             yield number, {column_name(name): cell for name, cell in cells.items()}
 
 
-def _split(lines: Sequence[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     for cells in reader:
         stripped = [cell.strip() for cell in cells]
@@ -75,15 +76,17 @@ def _split(lines: Sequence[str], separator: str, strict: bool = False) -> Iterat
             yield reader.line_num, stripped
 
 
-def _csv_rows(path: Path, lines: list[str], columns: list[str], needed: set[str], by_header: bool) -> Iterator[Row]:
+def _csv_rows(path: Path, file: Iterator[str], columns: list[str], needed: set[str], by_header: bool) -> Iterator[Row]:
+    lines = list(itertools.islice(file, _PREAMBLE))
     separator, header, start = _find_header(lines, needed) or _first_data(path, lines, columns, needed, by_header)
     header = columns or header
     counts = Counter(header)
     for name in [*needed, *filter(None, header if by_header else ())]:
         if counts[name] != 1:
             raise peis.Invalid(f'{path} has {"more than one" if counts[name] else "no"} column "{name}"')
-    for number, cells in _split(lines, separator, strict=True):
-        if number < start or [column_name(cell) for cell in cells] == header:  # joined logs repeat their header
+    for number, cells in _split(itertools.chain(lines, file), separator, strict=True):
+        is_header = column_name(cells[0]) == header[0] and [column_name(cell) for cell in cells] == header
+        if number < start or is_header:  # joined logs repeat their header
             continue
         if any(cells[len(header) :]) and not columns:
             raise peis.Invalid(f"{path}:{number}: the row has more cells than the header has columns")
@@ -92,7 +95,7 @@ def _csv_rows(path: Path, lines: list[str], columns: list[str], needed: set[str]
 
 def _find_header(lines: list[str], needed: set[str]) -> tuple[str, list[str], int] | None:
     for separator in _SEPARATORS:
-        for number, cells in _split(lines[:_PREAMBLE], separator):
+        for number, cells in _split(lines, separator):
             if needed <= set(header := [column_name(cell) for cell in cells]):
                 return separator, header, number + 1
     return None
@@ -101,7 +104,7 @@ def _find_header(lines: list[str], needed: set[str]) -> tuple[str, list[str], in
 def _first_data(
     path: Path, lines: list[str], columns: list[str], needed: set[str], by_header: bool
 ) -> tuple[str, list[str], int]:
-    samples = {separator: list(_split(lines[:_PREAMBLE], separator)) for separator in _SEPARATORS}
+    samples = {separator: list(_split(lines, separator)) for separator in _SEPARATORS}
     if not columns:
         widest = max(itertools.chain(*list(samples.values())[:-1]), key=lambda row: len(row[1]), default=(0, []))[1]
         missing = ", ".join(sorted(needed - set(map(column_name, widest))))

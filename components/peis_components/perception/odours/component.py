@@ -11,6 +11,7 @@ from msgspec import Meta
 import peis
 from peis_components.perception.odours.classifier import OdourClassifier, described
 from peis_components.tables import cells
+from peis_components.tables.packed import Packed
 from peis_components.tables.rows import column_name, read_rows
 
 _SAVED = "@recordings"
@@ -23,12 +24,16 @@ def read_recordings(folder: Path, channels: list[str], window: int = 50) -> dict
     names = list(map(column_name, channels))
     for path in sorted(each for each in folder.glob("*") if each.suffix.lower() == ".csv" and each.name[0] != "."):
         rows = read_rows(path, "utf-8-sig", [], set(names), by_header=True, setting=None)
-        rows = [(line, row) for line, row in rows if not any(cells.is_missing(row.get(name)) for name in names)]
+        lines, found = Packed[int](), Packed[Any]()
+        for line, row in rows:
+            if not any(cells.is_missing(row.get(name)) for name in names):
+                lines.extend([line])
+                found.extend(row[name] for name in names)
         try:
-            numbers = cells.numbers([row[name] for _, row in rows for name in names], None, setting=None)
+            numbers = np.fromiter((number for number, _ in cells.numbers(found, None, setting=None)), float)
         except cells.BadCell as error:
-            raise peis.Invalid(f"{path}:{rows[error.index // len(names)][0]}: {error}") from None
-        table = np.reshape([number for number, _ in numbers], (-1, len(names)))
+            raise peis.Invalid(f"{path}:{lines[error.index // len(names)]}: {error}") from None
+        table = numbers.reshape(-1, len(names))
         if len(table) < window:
             raise peis.Invalid(f"{path} has {len(table)} whole rows, and a recording needs {window}")
         kind = re.sub(r"[ _-]+\(?\d+\)?$", "", path.name.partition(".")[0])
