@@ -3,15 +3,19 @@
 import itertools
 import math
 import statistics
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct, ValidationError, convert
 
 import peis
 
+Outline = list[tuple[float, float]]
+
 
 class Rooms(peis.Component):
-    outlines: dict[str, Annotated[list[tuple[float, float]], Meta(min_length=2)]]
+    outlines: dict[str, Annotated[Outline, Meta(min_length=2)]]
     plan = peis.Output("Rooms")
 
     async def run(self) -> None:
@@ -19,7 +23,33 @@ class Rooms(peis.Component):
         await super().run()
 
 
-def outline_of(corners: list[tuple[float, float]]) -> list[tuple[float, float]]:
+class _Room(Struct):
+    name: str
+    outline: Annotated[Outline, Meta(min_length=3)]
+
+
+def rooms_in(plans: Iterable[peis.Tuple]) -> dict[str, Outline]:
+    """Return the outline of each room in some `Rooms` tuples. A misshapen room is left out."""
+    outlines = {}
+    for t in plans:
+        listed = t.value.get("rooms") if isinstance(t.value, dict) else None
+        for value in listed if isinstance(listed, list) else []:
+            with suppress(ValidationError):
+                room = convert(value, _Room)
+                outlines[room.name] = room.outline
+    return outlines
+
+
+def coordinates(place: str) -> tuple[float, float] | None:
+    """Return the point of a place that is written as "x y", and not as a name."""
+    try:
+        x, y = map(float, place.replace(",", " ").split())
+    except ValueError:
+        return None
+    return (x, y) if math.isfinite(x + y) else None
+
+
+def outline_of(corners: Outline) -> Outline:
     """Two corners stand for a rectangle."""
     if len(corners) > 2:
         return corners

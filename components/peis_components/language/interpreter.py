@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 import peis
+from peis_components.home.rooms import rooms_in
 from peis_components.language import surroundings
 from peis_components.language.deputy import Deputy, Reply
 from peis_components.language.descriptions import NothingFits, NotUnderstood
@@ -112,7 +113,7 @@ class Interpreter(peis.Component):
             for name in (robot, speaker)
         )
         things = list(surroundings.things_in(deputy.readable(self.anchors)))
-        return Scene(things, robot_at, speaker_at, surroundings.rooms_in(deputy.readable(self.rooms)))
+        return Scene(things, robot_at, speaker_at, rooms_in(deputy.readable(self.rooms)))
 
     def _blindness(self, deputy: Deputy) -> str:
         if not self.anchors.latest:

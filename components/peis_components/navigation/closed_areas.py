@@ -3,39 +3,21 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, Struct, ValidationError, convert
 from numpy.typing import NDArray
 
 import peis
+from peis_components.home.rooms import Outline, rooms_in
 
 Array = NDArray[Any]  # not the grid's, which would make the ROS bridge need SciPy
-Outline = list[tuple[float, float]]
+
 
 _AROUND = 0.4  # metres round a forbidden place
 _START_UP = 5.0
 _GLANCE = 0.05
 _STRIDE = 0.03  # metres
-
-
-class _OutlinedRoom(Struct):
-    name: str
-    outline: Annotated[Outline, Meta(min_length=3)]
-
-
-class _RoomPlan(Struct):
-    rooms: list[_OutlinedRoom]
-
-
-def rooms_in(plans: peis.Inputs) -> dict[str, Outline]:
-    """Return the outline of each room. A misshapen plan counts for nothing."""
-    rooms: dict[str, Outline] = {}
-    for t in plans.latest.values():
-        with suppress(ValidationError):
-            rooms |= {room.name: room.outline for room in convert(t.value, _RoomPlan).rooms}
-    return rooms
 
 
 class ClosedAreas:
@@ -51,7 +33,7 @@ class ClosedAreas:
     @property
     def rooms(self) -> dict[str, Outline]:
         """Those that were last known stay so, if the plan's owner is lost."""
-        self._rooms |= rooms_in(self._plans)
+        self._rooms |= rooms_in(self._plans.latest.values())
         return self._rooms
 
     async def await_rooms(self, *wanted: str) -> None:

@@ -9,14 +9,14 @@ from msgspec import Meta
 from skimage.measure import points_in_poly
 
 import peis
-from peis_components.home.rooms import point_in
+from peis_components.frames import MAP, ODOM
+from peis_components.home.rooms import coordinates, point_in
 from peis_components.navigation.clearing import Clearing
 from peis_components.navigation.closed_areas import ClosedAreas
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.pushing import NEAR, approach, push, through
 from peis_components.navigation.routes import FARTHEST, Floor, Point, Route, footprint
 from peis_components.navigation.senses import Senses
-from peis_components.navigation.survey import MAP, ODOM
 
 Anchor = dict[str, Any]
 
@@ -27,14 +27,6 @@ _WAIT = 5.0  # seconds that it waits for a match, a door or a route
 _STUCK = 30.0  # seconds without getting anywhere
 _PERSON = 300.0  # seconds that it waits for someone who has accepted
 _BEYOND = 0.45  # metres past a thing to which a helper is sent
-
-
-def coordinates(place: str) -> Point | None:
-    try:
-        x, y = map(float, place.replace(",", " ").split())
-    except ValueError:
-        return None
-    return x, y
 
 
 class Goto(peis.Component):

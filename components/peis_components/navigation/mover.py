@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Meta
 
 import peis
-from peis_components.home.rooms import gap
+from peis_components.home.rooms import coordinates, gap
 from peis_components.navigation.closed_areas import ClosedAreas
-from peis_components.navigation.goto import Anchor, coordinates
+from peis_components.navigation.goto import Anchor
 from peis_components.navigation.grid import Array
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.pushing import NEAR, RUN_UP, SHOVE, approach, push

@@ -10,11 +10,12 @@ from msgspec import Meta
 from scipy import ndimage
 
 import peis
+from peis_components.frames import ODOM
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.trajectory import Trajectory
 from peis_components.navigation.blindness import cloud_blindness, known_points
 from peis_components.navigation.grid import CELL, Array
-from peis_components.navigation.survey import ODOM, LaserSurvey, NewFrame, Sight, Survey, note_pose
+from peis_components.navigation.survey import LaserSurvey, NewFrame, Sight, Survey, note_pose
 
 Length = Annotated[float, Meta(gt=0, le=10)]
 Division = Callable[[Pose, Array, Array], tuple[Array, Array]]

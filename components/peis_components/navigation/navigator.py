@@ -6,13 +6,14 @@ from typing import Annotated
 from msgspec import Meta
 
 import peis
+from peis_components.frames import ODOM
 from peis_components.home.rooms import gap
 from peis_components.navigation.closed_areas import ClosedAreas
 from peis_components.navigation.coverage import Coverage, Leg
 from peis_components.navigation.grid import CELL
 from peis_components.navigation.pilot import Pilot
 from peis_components.navigation.senses import Senses
-from peis_components.navigation.survey import ODOM, LaserSurvey, NewFrame
+from peis_components.navigation.survey import LaserSurvey, NewFrame
 
 _REACH = 2.5  # metres to which a scan is mapped
 _THERE = 0.05

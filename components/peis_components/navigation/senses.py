@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 import peis
+from peis_components.frames import MAP
 from peis_components.localisation.pose import Pose
 from peis_components.localisation.trajectory import Trajectory, stamp_of
 from peis_components.navigation.grid import OBSTACLE, Array
-from peis_components.navigation.survey import MAP, Survey, frame_of, note_pose
+from peis_components.navigation.survey import Survey, frame_of, note_pose
 
 _SILENCE = 0.6  # the least seconds without a pose or a map after which it stops
 _LONGEST_SILENCE = 3.0

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import peis
+from peis_components.frames import MAP
 from peis_components.localisation.localiser import Localiser
 from peis_components.localisation.pairing import Pairing
 from peis_components.localisation.pose import Pose
@@ -13,8 +14,6 @@ from peis_components.localisation.scans import Beams, sweep_of
 from peis_components.localisation.trajectory import Trajectory, stamp_of
 from peis_components.navigation.blindness import scan_blindness
 from peis_components.navigation.grid import CELL, Array, OccupancyGrid, inflated
-
-MAP, ODOM = "map", "odom"
 
 _BODY = 0.85  # of its radius, within which a beam has met the robot itself
 

@@ -4,11 +4,12 @@ import asyncio
 import time
 from collections.abc import Collection
 
+from peis_components.frames import BASE
+
 import peis
 from peis_devices.ros2.node import DISCOVERY
 from peis_devices.ros2.session import Session
 from peis_devices.ros_messages.geometry import IDENTITY
-from peis_devices.ros_messages.kinds import BASE
 from peis_devices.ros_messages.topics import Topic
 
 _LOOK = 0.25  # seconds

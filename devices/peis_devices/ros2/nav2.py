@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from peis_components.home.rooms import gap, point_in
+from peis_components.frames import MAP
+from peis_components.home.rooms import Outline, coordinates, gap, point_in
 from peis_components.navigation.closed_areas import ClosedAreas
 
 import peis
@@ -15,9 +16,8 @@ from peis_devices.ros2.calls import Action
 from peis_devices.ros2.motions import Motion
 from peis_devices.ros2.node import Arrival, Quality
 from peis_devices.ros2.session import Session
-from peis_devices.ros2.trip import Outline, Trip
+from peis_devices.ros2.trip import Trip
 from peis_devices.ros_messages import geometry
-from peis_devices.ros_messages.kinds import MAP
 from peis_devices.ros_messages.plain import time_of
 
 NAVIGATE = "nav2_msgs/action/NavigateToPose"
@@ -51,7 +51,7 @@ class Nav2(Motion):
         to = self.bound["to"]
         places = {name: (x, y) for name, (x, y, *_) in self._places.items()}
         self._areas = ClosedAreas(self.rooms, self._robot, "Going", places)
-        await self._areas.await_rooms(*([] if _coordinates(to) else [to]))
+        await self._areas.await_rooms(*([] if coordinates(to) else [to]))
         x, y, heading, *_ = self._goal = (*self._find(to), 0.0)
         self._trip, self._stray_frame = Trip(self._radius), ""
         self._remaining = math.nan
@@ -73,7 +73,7 @@ class Nav2(Motion):
             return self._places[to]
         if to in self._areas.rooms:
             return point_in(self._areas.rooms[to])
-        if point := _coordinates(to):
+        if point := coordinates(to):
             return point
         raise peis.Error(f'there is no place "{to}", only {", ".join([*self._places, *self._areas.rooms, "x y"])}')
 
@@ -138,11 +138,3 @@ class Nav2(Motion):
             self._session.publish(self._limits, {"percentage": False, "speed_limit": wanted})
             if wanted not in (told, _NO_LIMIT):
                 await self.blocking(self._session.node.flush, self._limits)
-
-
-def _coordinates(place: str) -> Place | None:
-    try:
-        x, y = map(float, place.replace(",", " ").split())
-    except ValueError:
-        return None
-    return (x, y) if math.isfinite(x + y) else None

@@ -4,11 +4,12 @@ import asyncio
 import time
 from typing import Any
 
+from peis_components.frames import MAP, ODOM
+
 import peis
 from peis_devices.ros2.node import Quality
 from peis_devices.ros2.session import Session
 from peis_devices.ros_messages import geometry
-from peis_devices.ros_messages.kinds import MAP, ODOM
 from peis_devices.ros_messages.plain import as_stamp
 from peis_devices.ros_messages.topics import Topic
 

@@ -4,10 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping
 
-from peis_components.home.rooms import gap
+from peis_components.home.rooms import Outline, gap
 
 Point = tuple[float, float]
-Outline = list[Point]
+
 
 _STEP = 0.05  # metres between the points of a route that are tried
 _UNPLANNED = 0.2  # metres that it may go before its route is known

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from peis_components.frames import BASE, MAP, ODOM
+
 from peis_devices.ros_messages import geometry, images, ranging
 from peis_devices.ros_messages.plain import time_of, to_plain
-
-MAP, ODOM, BASE = "map", "odom", "base_link"
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,11 @@ import asyncio
 from collections import defaultdict
 from dataclasses import replace
 
+from peis_components.frames import BASE, ODOM
+
 import peis
 from peis_devices.ros_messages.frame_keys import FrameKeys
-from peis_devices.ros_messages.kinds import BASE, ODOM, ODOMETRY, TF
+from peis_devices.ros_messages.kinds import ODOMETRY, TF
 from peis_devices.ros_messages.topics import Topic
 from peis_devices.ros_messages.translator import Reading
 

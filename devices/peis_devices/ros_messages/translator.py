@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from peis_components.frames import BASE, MAP, ODOM
+
 import peis
 from peis_devices.ros_messages import geometry, images
 from peis_devices.ros_messages.calibration import Calibration
 from peis_devices.ros_messages.frames import FrameNames
-from peis_devices.ros_messages.kinds import BASE, BATTERY, CAMERA_INFO, GRID, HUMIDITY, MAP, ODOM, ODOMETRY, TF
+from peis_devices.ros_messages.kinds import BATTERY, CAMERA_INFO, GRID, HUMIDITY, ODOMETRY, TF
 from peis_devices.ros_messages.plain import time_of
 from peis_devices.ros_messages.topics import Topic, key_of
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 import peis
-from peis_components.navigation.closed_areas import rooms_in
+from peis_components.home.rooms import rooms_in
 from peis_components.people.intentions.walking import HORIZON, Heading, Walk
 
 _PERIOD = 0.1  # seconds between two predictions, however fast the tracker is
@@ -39,7 +39,7 @@ class Destination(peis.Component):
         self._told: dict[str, bool] = {}
         sources, due = None, -math.inf
         async for t in self.position:
-            outlines = rooms_in(self.rooms)
+            outlines = rooms_in(self.rooms.latest.values())
             self.waiting_for = "" if outlines else "a plan in which each room has three or more corners"
             if not outlines:
                 self._tell(None, t)
