@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from peis_components.people.maps import SignalMap
+from peis_components.signal_maps import SignalMap
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 

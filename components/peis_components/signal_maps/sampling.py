@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from peis_components.people.maps.information import Array
+from peis_components.signal_maps.information import Array
 
 _PARTS = 16  # of one value, such as the channels of a nose
 

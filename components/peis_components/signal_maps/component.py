@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 import peis
-from peis_components.people.maps.information import Array
-from peis_components.people.maps.sampling import Sampler
-from peis_components.people.maps.signal_map import FEWEST, SignalMap
+from peis_components.signal_maps.information import Array
+from peis_components.signal_maps.sampling import Sampler
+from peis_components.signal_maps.signal_map import FEWEST, SignalMap
 
 _LONGEST = 5000  # samples in the window
 _FARTHEST = 100  # samples of delay

@@ -8,10 +8,10 @@ import pytest
 import signal_maps as cases
 from lab import data_file
 from lived_in import LivedIn
-from peis_components.people.maps import SignalMap
-from peis_components.people.maps.component import SignalMapper
-from peis_components.people.maps.information import binned, relaxed
-from peis_components.people.maps.sampling import Sampler
+from peis_components.signal_maps import SignalMap
+from peis_components.signal_maps.component import SignalMapper
+from peis_components.signal_maps.information import binned, relaxed
+from peis_components.signal_maps.sampling import Sampler
 from scipy.ndimage import gaussian_filter1d
 
 import peis

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import gammainccinv
 
-from peis_components.people.maps.information import (
+from peis_components.signal_maps.information import (
     Array,
     binned,
     delayed,
