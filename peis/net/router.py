@@ -151,6 +151,7 @@ class Router:
                 self._descriptors[connection] = int(frame.get(zmq.SRCFD))
                 self._keys[connection] = key
                 self._opened(connection, key)
+                self._drained()
             frames: list[bytes | memoryview] = [frame.buffer]
             while frame.more:
                 frame = socket.recv(_NOW, copy=False)
@@ -161,7 +162,6 @@ class Router:
                 self._received(connection, frames)
         else:
             self._read_soon()
-        self._drained()
 
     def close(self) -> None:
         if self._again:
@@ -200,3 +200,4 @@ class Router:
             if self._descriptors.pop(connection, None) is not None:
                 del self._keys[connection]
                 self._closed(connection)
+                self._drained()
