@@ -15,6 +15,7 @@ from peis.net import settings
 from peis.net.keys import Key
 from peis.net.listener import REMOTE, Listener
 from peis.net.local import Rendezvous
+from peis.net.polling import Polling
 from peis.net.unix import Neighbours
 from peis.runtime.member.disk import Database
 from peis.runtime.member.meter import Meter
@@ -41,12 +42,15 @@ class SocketNode(Node):
         key = Key(ecology) if network else None
         super().__init__(ecology, Random(), _CLOCK, Database(paths.saved(ecology)), key.grant if key else None)
         space, now = self.space, self.now
+        polling = self._polling = Polling()
+        self._next_poll: asyncio.Handle | None = None
         self._born = self._felt = now()
         self._opening = space.ping()  # which each session's opening carries, at no extra round trip
         self._rendezvous = Rendezvous(ecology, space.node, role != "daemon", space.mesh.grant)
 
         def received(connection: bytes, frames: Frames) -> None:
-            space.receive(connection, frames, now())
+            polling.heard(moment := now())
+            space.receive(connection, frames, moment)
             if self.replay_time is not None:  # ages must be exact from a new process's first value on
                 space.share_clocks()
             self.heard()
@@ -124,15 +128,25 @@ class SocketNode(Node):
             self._rendezvous.close()
 
     def _transmit(self, now: float) -> None:
+        if not (messages := self.space.flush(now)):
+            return
         remote = []
-        for message in self.space.flush(now):
-            self._streaming_until = now + _STREAM
+        for message in messages:
             if message[0].startswith(REMOTE):
                 remote.append(message)
             else:
                 self._local.send(*message)
         if remote and self._remote:
             self._remote.send(remote)
+        self._streaming_until = now + _STREAM
+        self._polling.sent(now)
+        if self._polling.until and not self._next_poll:
+            self._poll()
+
+    def _poll(self) -> None:
+        """A loop with a callback to run does not sleep, and on each turn serves all its sockets, timers and tasks."""
+        goes_on = self._polling.goes_on(self.now())
+        self._next_poll = self.loop.call_soon(self._poll, context=self._context) if goes_on else None
 
     def _tick(self) -> None:
         if self.now() > self._timer_at + _LATE:  # after a blocked loop, hear the peers before judging them silent
