@@ -1,47 +1,59 @@
 """When to keep the event loop awake for an answer. Waking a sleeping core takes longer than all else in a round trip.
 
-As with Linux's halt polling, it is tried only where answers come fast, and given up where it catches none.
+As with Linux's halt polling, it is tried only where answers come fast, and given up where it does not catch them.
 """
 
 import math
 
-WINDOW = 200e-6  # the longest that one poll lasts
-BRISK = 500e-6  # the longest exchange, from one message of ours to the next, of a conversation that is worth polling in
+WINDOW = 400e-6  # the longest that one poll lasts
+BRISK = 700e-6  # the longest exchange, from one message of ours to the next, in a conversation that is worth a poll
 LEAST_PATIENCE = 4
 MOST_PATIENCE = 4096
+_FORGIVENESS = 0.99  # so that it takes some 140 catches to make up for one failure
 
 
 class Polling:
-    """It reads no clock. Tell it of each message, and do not sleep before `until`."""
+    """It reads no clock. Tell it of each message, and while `goes_on`, ask that again on each turn of the loop."""
 
     def __init__(self) -> None:
-        self.until = 0.0  # 0 while there is no poll
+        self._until = 0.0  # 0 while there is no poll
+        self._turns = 0
         self._sent = -math.inf
         self._is_answered = False
         self._streak = 0  # brisk exchanges in a row
         self._patience: float = LEAST_PATIENCE  # how many of them it takes before we poll
 
-    def sent(self, now: float) -> None:
+    def sent(self, now: float) -> bool:
+        """Return whether to poll for an answer."""
         if now > self._sent + BRISK:
             self._streak = 0
         elif self._is_answered:
             self._streak += 1
             if self._streak >= self._patience:
-                self.until = now + WINDOW
+                self._until, self._turns = now + WINDOW, 0
         self._sent, self._is_answered = now, False
+        return now < self._until
 
     def heard(self, now: float) -> None:
         self._is_answered = True
-        if self.goes_on(now):
-            self.until = 0.0
-            if self._patience > LEAST_PATIENCE:
-                self._patience *= 0.99
+        if not self._until:
+            return
+        # An answer that is there at the first look comes from a process that ran in our place, on our core.
+        if now < self._until and self._turns > 1:
+            self._until = 0.0
+            self._patience = max(LEAST_PATIENCE, self._patience * _FORGIVENESS)
+        else:
+            self._fail()
 
     def goes_on(self, now: float) -> bool:
-        """A poll that runs out may have kept the very process that it waited for from a core, so the next is later."""
-        if now < self.until:
+        if now < self._until:
+            self._turns += 1
             return True
-        if self.until:
-            self.until, self._streak = 0.0, 0
-            self._patience = min(4 * self._patience, MOST_PATIENCE)
+        if self._until:
+            self._fail()
         return False
+
+    def _fail(self) -> None:
+        """It may have kept the very process that it waited for from a core, so the next try comes later."""
+        self._until, self._streak = 0.0, 0
+        self._patience = min(4 * self._patience, MOST_PATIENCE)

@@ -19,6 +19,8 @@ from peis.space import limits
 from peis.space.wire import Frames
 
 _MORE, _LONG, _COMMAND, _LENT = 1, 2, 4, 8  # the last is ours, for an end that says that it borrows
+_HEADER = struct.Struct(">BQ")
+_SMALL = 4096  # bytes that cost less to copy behind their header than to gather
 _GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00" + b"NULL".ljust(52, b"\0")
 _BORROWS = b"\x0eX-Peis-Borrows"
 _READY = b"\x05READY\x0bSocket-Type\x00\x00\x00\x06ROUTER"
@@ -34,10 +36,6 @@ SCRATCH_BYTES = 128 << 10
 
 class _Broken(Exception):
     """The other end has gone, or does not speak ZMTP."""
-
-
-def _header(flags: int, size: int) -> bytes:
-    return ((flags | _LONG) << 64 | size).to_bytes(9)
 
 
 class Stream:
@@ -75,17 +73,29 @@ class Stream:
 
     def send(self, frames: Frames) -> None:
         pending, last = self._pending, len(frames) - 1
+        if not (last or pending or self._borrower.loans) and (size := len(frames[0])) <= _SMALL:
+            self._send_at_once(_HEADER.pack(_LONG, size) + frames[0])
+            return
         if len(pending) >= _PENDING:
             return
         was_idle = not pending
         if self._borrower.loans and (returns := self._borrower.returns()):
-            pending += _header(_COMMAND, len(_RETURN) + len(returns)), _RETURN + returns
+            pending += _HEADER.pack(_COMMAND | _LONG, len(_RETURN) + len(returns)), _RETURN + returns
         for index, frame in enumerate(frames):
-            flags = _MORE if index < last else 0
+            flags = _MORE | _LONG if index < last else _LONG
             if index and self._may_lend and (loan := self._lender.lend(frame)):
                 flags, frame = flags | _LENT, loan
-            pending += _header(flags, len(frame)), frame
+            pending += _HEADER.pack(flags, len(frame)), frame
         if was_idle:
+            self._start_writing()
+
+    def _send_at_once(self, data: bytes) -> None:
+        try:
+            sent = self._socket.send(data)
+        except OSError:
+            sent = 0  # and the second try deals with it
+        if sent < len(data):
+            self._pending.append(data[sent:])
             self._start_writing()
 
     def read(self) -> None:
@@ -94,10 +104,11 @@ class Stream:
                 self._missing = self._missing[self._receive_into(self._missing) :]
                 if not self._missing:
                     self._take(self._flags, self._finished())
-            else:
-                kept = len(self._leftover)
+            elif kept := len(self._leftover):
                 self._scratch[:kept] = self._leftover
-                self._parse(self._scratch[: kept + self._receive_into(self._scratch[kept:])])
+                self._parse(kept + self._receive_into(self._scratch[kept:]))
+            else:
+                self._parse(self._receive_into(self._scratch))
         except BlockingIOError:
             pass
         except (ConnectionError, _Broken):
@@ -129,25 +140,28 @@ class Stream:
         self._missing = self._frame  # even an empty view would keep the block from being reused
         return frame.toreadonly()
 
-    def _parse(self, data: memoryview) -> None:
-        at, end = 0, len(data)
+    def _parse(self, end: int) -> None:
+        data, at = self._scratch, 0
         while at < end:
             flags = data[at]
             start = at + (9 if flags & _LONG else 2)
             if start > end:
                 break
-            size = int.from_bytes(data[at + 1 : start])
+            size = _HEADER.unpack_from(data, at)[1] if flags & _LONG else data[at + 1]
+            at = start + size
+            if flags == _LONG and size and at <= end and self._is_ready and not self._frames:  # a whole message
+                self._received([data[start:at].tobytes()])
+                continue
             self._size += size + 100
             if self._size > _LARGEST:
                 raise _Broken
-            at = start + size
             if at > end:
                 self._flags, self._frame = flags, blocks.allocate(size)
-                self._frame[: end - start] = data[start:]
+                self._frame[: end - start] = data[start:end]
                 self._missing = self._frame[end - start :]
             else:
-                self._take(flags, bytes(data[start:at]))
-        self._leftover = bytes(data[at:]) if at < end else b""
+                self._take(flags, data[start:at].tobytes())
+        self._leftover = data[at:end].tobytes() if at < end else b""
 
     def _take(self, flags: int, frame: bytes | memoryview) -> None:
         if not self._is_ready:

@@ -3,7 +3,7 @@
 import functools
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import MethodType
 from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
@@ -67,11 +67,16 @@ class Parameters:
             self._signature, self._hints = _of_method(function.__func__)
         else:
             self._signature, self._hints = inspect.signature(function), get_type_hints(function, include_extras=True)
+        self.first = next(iter(self._signature.parameters), None)  # which takes a value that is no mapping
 
-    @property
-    def first(self) -> str | None:
-        """Name the parameter that a value which is no mapping goes to."""
-        return next(iter(self._signature.parameters), None)
+    @functools.cached_property
+    def _shortcuts(self) -> frozenset[tuple[str, ...]]:
+        """Each series of names that is known to fit, as a call's arguments in order. `Signature.bind` is slow."""
+        known = self._signature.parameters
+        if any(each.kind is not each.POSITIONAL_OR_KEYWORD for each in known.values()):
+            return frozenset()
+        required = sum(each.default is each.empty for each in known.values())
+        return frozenset(tuple(known)[:count] for count in range(required, len(known) + 1))
 
     def schema(self) -> dict[str, Any]:
         properties, required = {}, []
@@ -85,19 +90,24 @@ class Parameters:
         description = inspect.getdoc(self._function) or ""
         return {"type": "object", "description": description, "properties": properties, "required": required}
 
-    def bind(self, value: Any) -> inspect.BoundArguments:
-        """A mapping gives arguments by name; any other value is the first argument."""
-        known = self._signature.parameters
+    def bind(self, value: Any) -> tuple[Iterable[Any], dict[str, Any]]:
+        """Return the arguments by place and by name. A mapping gives them by name; any other value is the first."""
         by_name = isinstance(value, dict)
+        given: Any = value if by_name else {} if value is None else {self.first: value}
+        if tuple(given) in self._shortcuts:
+            return (self._converted(given) if self._hints else given).values(), {}
+        known = self._signature.parameters
         if by_name and not any(each.kind is each.VAR_KEYWORD for each in known.values()):
             for name in value.keys() - known.keys():
                 raise Invalid(f'unknown argument "{name}".{suggest(str(name), known)}')
-        positional = [] if value is None else [value]
         try:
-            bound = self._signature.bind(**value) if by_name else self._signature.bind(*positional)
+            bound = self._signature.bind(**value) if by_name else self._signature.bind(*given.values())
         except TypeError as error:
             raise Invalid(str(error)) from None
-        for name, given in bound.arguments.items():
-            if name in self._hints and known[name].kind not in (known[name].VAR_KEYWORD, known[name].VAR_POSITIONAL):
-                bound.arguments[name] = convert(given, self._hints[name], f'the argument "{name}"')
-        return bound
+        starred = [name for name, each in known.items() if each.kind in (each.VAR_KEYWORD, each.VAR_POSITIONAL)]
+        bound.arguments.update(self._converted({k: v for k, v in bound.arguments.items() if k not in starred}))
+        return bound.args, bound.kwargs
+
+    def _converted(self, given: dict[str, Any]) -> dict[str, Any]:
+        hints = self._hints
+        return {k: convert(v, hints[k], f'the argument "{k}"') if k in hints else v for k, v in given.items()}

@@ -1,9 +1,10 @@
 """Requests and replies. Nothing is ever sent twice, so nothing runs twice."""
 
+import functools
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from peis.errors import TooLarge
 from peis.space import limits, values
@@ -17,7 +18,7 @@ Answer = Callable[[Outcome, Payload], None]
 Report = Callable[[Payload], None]
 
 
-class Ask(NamedTuple):
+class Ask(Struct):
     address: str
     payload: Payload
     deadline: float
@@ -29,8 +30,7 @@ class Ask(NamedTuple):
     role: bytes = b""
 
 
-@dataclass(eq=False)
-class Call:
+class Call(Struct, eq=False):
     """A request, as the owner that serves it sees it."""
 
     request: Request
@@ -54,6 +54,7 @@ class Calls:
         id, peer = next(self._ids), holder.peer
         self._outgoing[id] = peer, answer, ask.hear
         deadline = peer.clock.theirs(ask.deadline, now) if peer else ask.deadline
+        data, buffers = ask.payload
         request = Request(
             id,
             ask.address,
@@ -62,8 +63,9 @@ class Calls:
             ask.is_set,
             ask.if_seq,
             ask.tasks,
-            *ask.payload,
-            bool(ask.hear),
+            data,
+            buffers,
+            ask.hear is not None,
             ask.who,
             ask.role,
         )
@@ -84,27 +86,12 @@ class Calls:
         return True
 
     def serve(self, caller: Peer | None, request: Request, now: float) -> None:
-        key = caller.node if caller else None, request.id
         if caller and caller.grant:
             request.who = caller.grant.name
         elif caller and not request.who:
             request.who = min(caller.owners, default="")
-
-        def answer(outcome: Outcome, payload: Payload) -> None:
-            self._incoming.pop(key, None)
-            reply = Reply(request.id, outcome, *payload)
-            if caller is None:
-                self.settle(None, reply)
-            elif caller.live:
-                caller.tell(reply)
-
-        def report(payload: Payload) -> None:
-            progress = Progress(request.id, *payload)
-            if caller is None:
-                self.note_progress(None, progress)
-            elif caller.live:
-                caller.tell(progress)
-
+        key = caller.node if caller else None, request.id
+        answer = functools.partial(self._answer, caller, key)
         server = self._server_of(request.address.partition("/")[0], request.incarnation)
         if server is None:
             answer(Outcome.REFUSED, values.encode("its owner left before the request arrived"))
@@ -113,8 +100,24 @@ class Calls:
         elif len(self._incoming) >= limits.CALLS:
             answer(Outcome.REFUSED, values.encode(f"its process is already serving {limits.CALLS:,} requests"))
         else:
-            call = self._incoming[key] = Call(request, answer, report if request.wants_progress else None, caller)
+            report = functools.partial(self._report, caller, request.id) if request.wants_progress else None
+            call = self._incoming[key] = Call(request, answer, report, caller)
             server(call)
+
+    def _answer(self, caller: Peer | None, key: tuple[str | None, int], outcome: Outcome, payload: Payload) -> None:
+        self._incoming.pop(key, None)
+        reply = Reply(key[1], outcome, payload[0], payload[1])
+        if caller is None:
+            self.settle(None, reply)
+        elif caller.live:
+            caller.tell(reply)
+
+    def _report(self, caller: Peer | None, id: int, payload: Payload) -> None:
+        progress = Progress(id, *payload)
+        if caller is None:
+            self.note_progress(None, progress)
+        elif caller.live:
+            caller.tell(progress)
 
     def cancel(self, caller: Peer | None, id: int) -> None:
         if call := self._incoming.get((caller.node if caller else None, id)):

@@ -85,7 +85,7 @@ class Mesh:
 
     def receive(self, connection: Connection, frames: Frames, now: float) -> tuple[Peer, wire.Batch, int] | None:
         """Return the batch for a session, if that is what the frames hold."""
-        size = sum(map(len, frames))
+        size = len(frames[0]) if len(frames) == 1 else sum(map(len, frames))
         try:
             if size > (limits.REMOTE_MESSAGE_BYTES if connection.remote else limits.LOCAL_MESSAGE_BYTES):
                 raise Error
@@ -94,11 +94,11 @@ class Mesh:
             self._counters.dropped += 1
             return None
         peer = connection.peer
-        if isinstance(envelope, wire.Hello):
-            self._take_greeting(connection, envelope, now)
-        elif peer and isinstance(envelope, wire.Batch):
+        if peer and type(envelope) is wire.Batch:
             connection.heard = now
             return peer, envelope, size
+        if isinstance(envelope, wire.Hello):
+            self._take_greeting(connection, envelope, now)
         elif peer and not isinstance(envelope, wire.Batch) and self.card and not connection.relay and envelope.frames:
             connection.heard = now
             return self._take_relayed(peer, envelope, now)

@@ -214,7 +214,7 @@ class Peer:
             self._owed, self.spoke = False, now
             self._number += 1
             self._reported = self._received
-            self._sent += sum(map(len, frames))
+            self._sent += len(frames[0]) if len(frames) == 1 else sum(map(len, frames))
         if self._event_bytes < limits.FEED_BYTES:
             self.full_since = None
         return batches
@@ -224,7 +224,8 @@ class Peer:
         size = 0
         while self._control and size < limits.BATCH_BYTES:
             message = self._control.popleft()
-            if self._needs_parts(weight := message.weight()):
+            weight = message.weight()
+            if self.route.remote and _needs_parts(weight):
                 self._control.extendleft(reversed(codec.split(message, is_data=False)))
             else:
                 messages.append(message)
@@ -245,7 +246,7 @@ class Peer:
             self._counters.sent += _updates(message)
             if type(message) is Record and message.kind == EVENT:
                 self._event_bytes -= weight
-            if self._needs_parts(weight):
+            if self.route.remote and _needs_parts(weight):
                 self._parts += codec.split(message, True)
                 self._bytes += sum(part.weight() for part in self._parts)
             else:
@@ -253,8 +254,9 @@ class Peer:
                 size += weight
         return messages
 
-    def _needs_parts(self, weight: int) -> bool:
-        return weight > limits.PART_BYTES + OVERHEAD and self.route.remote
+
+def _needs_parts(weight: int) -> bool:
+    return weight > limits.PART_BYTES + OVERHEAD
 
 
 def _as_wanted(record: Record, interests: Collection[Interest]) -> Record:

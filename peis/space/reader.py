@@ -71,6 +71,13 @@ class Reader:
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
 
+    def only_state(self) -> Record | None:
+        """Return the state of a reader of one address."""
+        for view in self.views.values():
+            for record in view.held.values():
+                return record
+        return None
+
     def peek(self) -> Record | None:
         if self.run:
             return self.run[-1]

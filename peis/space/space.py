@@ -4,7 +4,6 @@ import itertools
 import math
 from collections.abc import Callable, Mapping
 from random import Random
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -22,6 +21,8 @@ from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader, remember
 from peis.space.store import Owner, Store
 from peis.space.wire import Frames
+
+_GOSSIP = {wire.Met, wire.Parted, wire.Owners}
 
 
 class Space:
@@ -127,7 +128,11 @@ class Space:
     def receive(self, connection: bytes, frames: Frames, now: float) -> None:
         self.store.commit()
         if received := self.mesh.receive(self.mesh.connections[connection], frames, now):
-            self._sequence(*received, now)
+            peer, batch, size = received
+            if batch.number == peer.expected and batch.session == peer.session and not peer.early:  # as a rule
+                self._apply(peer, batch, size, now)
+            else:
+                self._sequence(peer, batch, size, now)
 
     def feel(self, pulses: Mapping[bytes, float], now: float) -> None:
         """Take heartbeats that came through memory, from peers on this machine."""
@@ -179,6 +184,11 @@ class Space:
         self._dirty.clear()
         outbox, mesh.outbox = mesh.outbox, []
         return outbox
+
+    @property
+    def has_news(self) -> bool:
+        """Tell whether what we have received calls for a flush."""
+        return bool(self._dirty or self._outdated or self.mesh.outbox)
 
     @property
     def next_timer(self) -> float:
@@ -254,21 +264,28 @@ class Space:
         if peer.live and not was_live:
             self._introduce(peer)
         gossip = False
-        for kind, run in itertools.groupby(batch.messages if peer.live else (), type):
-            if kind is wire.Record:
-                records = cast("list[wire.Record]", list(run))
-                self.directory.deliver(peer, self.granted.screened(peer, records) if peer.grant else records, now)
+        records: list[wire.Record] = []  # a run of them, which wakes each reader once
+        for message in batch.messages if peer.live else ():
+            if type(message) is wire.Record:
+                records.append(message)
                 continue
-            gossip |= kind in (wire.Met, wire.Parted, wire.Owners)
-            for message in run:
-                try:
-                    self._handle(peer, message, now)
-                except Error:
-                    self.counters.dropped += 1
-                if peer.session != batch.session or not peer.connections:
-                    return
+            if records:
+                self._deliver(peer, records, now)
+                records = []
+            gossip = gossip or type(message) in _GOSSIP
+            try:
+                self._handle(peer, message, now)
+            except Error:
+                self.counters.dropped += 1
+            if peer.session != batch.session or not peer.connections:
+                return
+        if records:
+            self._deliver(peer, records, now)
         if gossip:
             self.mesh.review(now)
+
+    def _deliver(self, peer: Peer, records: list[wire.Record], now: float) -> None:
+        self.directory.deliver(peer, self.granted.screened(peer, records) if peer.grant else records, now)
 
     def _handle(self, peer: Peer, message: wire.Message, now: float) -> None:
         match message:
@@ -283,7 +300,7 @@ class Space:
             case wire.Part() if (whole := peer.assemble(message, self.mesh.codec)) and type(whole) is not wire.Part:
                 self._handle(peer, whole, now)
             case wire.Record():
-                self.directory.deliver(peer, self.granted.screened(peer, [message]), now)
+                self._deliver(peer, [message], now)
             case wire.Revoked(statements):
                 self.granted.learn(statements, now)
             case wire.Met() | wire.Parted():

@@ -169,8 +169,10 @@ class Store:
         for reader in slot.readers:
             if reader.behind and not (reader.lossy or reader.stalled or reader.member == slot.owner.name):
                 return True
-        pressed = [peer for peer in slot.peers if peer.holds or peer.full_since is not None]
-        return bool(pressed) and any(peer.presses(slot.peers[peer], now) for peer in pressed)
+        for peer in slot.peers:
+            if (peer.holds or peer.full_since is not None) and peer.presses(slot.peers[peer], now):
+                return True
+        return False
 
     def clear(self, owner: Owner) -> None:
         """Forget a departed owner. Readers withdraw its tuples by themselves."""

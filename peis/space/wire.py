@@ -64,7 +64,7 @@ class Record(_Message, tag=0):
     later: Sequence[bytes] = ()  # the events that followed at once, which have no buffers and share the stamp
 
     def weight(self) -> int:
-        size = len(self.address) + _weigh(self.data, self.buffers)
+        size = len(self.address) + (_weigh(self.data, self.buffers) if self.buffers else OVERHEAD + len(self.data))
         return size + OVERHEAD * len(self.later) + sum(map(len, self.later)) if self.later else size
 
     @property

@@ -22,7 +22,7 @@ from peis.runtime.notation import read_properties
 from peis.runtime.system import EMITS
 from peis.runtime.typed import convert
 from peis.space import loans, values
-from peis.space.wire import Record
+from peis.space.wire import EVENT, STATE, Record
 
 if TYPE_CHECKING:
     from peis.runtime.component.component import Component
@@ -342,15 +342,14 @@ class Input(Inlet):
         """Return when the input stops being usable: minus infinity if it is absent."""
         if not (self._values and self._emits):
             return -math.inf
-        record, emits = self._state(), self._emits.reader.state()
-        if self._origin and not record and emits and not self._takes_events(self._origin):
-            return -math.inf
-        if not (record or emits):
-            return -math.inf
-        if self.port.max_age is None:
+        if (record := self._state()) is None:
+            record = self._emits.reader.only_state()
+            if record is None or (self._origin and not self._takes_events(self._origin)):
+                return -math.inf
+        if (max_age := self.port.max_age) is None:
             return math.inf
-        stamps = [record.stamp if record else emits[0].stamp, self._values.reader.last_event or -math.inf]
-        return max(stamps) + self.port.max_age
+        last_event = self._values.reader.last_event
+        return (last_event if last_event and last_event > record.stamp else record.stamp) + max_age
 
     def _takes_events(self, origin: Origin) -> bool:
         if self._converter:
@@ -369,7 +368,7 @@ class Input(Inlet):
     def peek(self) -> Record | None:
         if self._carried:
             return self._carried[0]._record
-        return self._values.reader.peek() if self._values and not self._is_held else None
+        return self._values.reader.peek() if self._values and not (self._origin and self._is_held) else None
 
     def take(self) -> Tuple | None:
         is_carried = bool(self._carried)
@@ -378,21 +377,22 @@ class Input(Inlet):
             return None
         self._missed += update.missed
         too_old = self.port.max_age is not None and update.age > self.port.max_age
-        is_value = update.is_state or update.is_event
-        if astray := is_value and not is_carried and self._is_astray(update):
+        is_value = update._record.kind in (STATE, EVENT)
+        if astray := self._origin and is_value and not is_carried and self._is_astray(update):
             self._tell(astray)
-        if too_old or astray or not is_value or not self._instantiate(update):
+        if too_old or astray or not is_value or ((self._class or self._origin) and not self._instantiate(update)):
             self._missed += update.is_event
             return None
         update.missed, self._missed = self._missed, 0
         return update
 
     def _state(self) -> Record | None:
-        record = next(iter(self._values.reader.state()), None) if self._values else None
-        if self._is_held or (self._converter and self._converter.has_failed):
-            return None
-        if not record:
-            self._astray = None
+        record = self._values.reader.only_state() if self._values else None
+        if self._origin:
+            if self._is_held or (self._converter and self._converter.has_failed):
+                return None
+            if not record:
+                self._astray = None
         if not (record and (self._class or self._origin)):
             return record
         if record is not self._judged[0]:

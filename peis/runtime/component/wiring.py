@@ -16,6 +16,8 @@ from peis.runtime.frames.placing import Placing, Setback
 from peis.runtime.system import LINK, Assignment
 from peis.space.address import check_address
 
+_NEVER = -math.inf
+
 
 class Wiring:
     def __init__(
@@ -41,15 +43,12 @@ class Wiring:
                 arrived(each, self._find_unmet() != self._unmet)
                 return
             now, known = component.me.node.now(), self._expiries.get(each.key, {})
-            pairs = ((expiry, known.get(source, -math.inf)) for source, expiry in self._expiries_of(each).items())
-            arrived(
-                each,
-                any(
-                    new < old or (new > now) != (old > self._stock_taken) or -math.inf == old < new
-                    for new, old in pairs
-                )
-                or (each.placing is not None and each.setbacks() != self._setbacks.get(each.key)),
-            )
+            matters = each.placing is not None and each.setbacks() != self._setbacks.get(each.key)
+            for source, new in self._expiries_of(each).items():
+                old = known.get(source, _NEVER)
+                if new < old or (new > now) != (old > self._stock_taken) or _NEVER == old < new:
+                    matters = True
+            arrived(each, matters)
 
         needs = {port.key: port for port in functionality.inputs}
         for each in declared(component, Inlet):

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import inspect
 import logging
 import math
 import traceback
@@ -14,7 +13,7 @@ from typing import Any, NamedTuple
 from peis import errors
 from peis.errors import Conflict, Error, Invalid, OutcomeUnknown, Refused, Timeout, as_text, describe, suggest
 from peis.runtime.member.node import Node
-from peis.runtime.member.progress import Listener, Reporter
+from peis.runtime.member.progress import Listener, Reporter, forget_reporter
 from peis.runtime.member.trail import Trail, arguments_of, is_audited
 from peis.runtime.redaction import SHORTEST, without
 from peis.runtime.rights.admission import Admission
@@ -36,6 +35,9 @@ Gate = Callable[
 
 _LAST_WORD = 0.5  # seconds past the deadline in which the callee may still report how it ended
 _RELAYING = 0.4  # and in which a relay may still hear that
+_AT_ITS_DEADLINE = values.encode("it was cancelled at its deadline")
+# Each of these would be made or looked up anew for every call.
+_NUMBER, _DONE = int | float, Outcome.DONE
 
 relayed: ContextVar[Request] = ContextVar("relayed")
 
@@ -62,6 +64,12 @@ class Relayed(Exception):
         self.outcome = next((each for each, (kind, _) in _ERRORS.items() if type(error) is kind), Outcome.REFUSED)
 
 
+@functools.lru_cache(1024)
+def _owner_of(address: str) -> str:
+    check_address(address)
+    return address.partition("/")[0]
+
+
 async def request(
     sender: Sender,
     address: str,
@@ -72,8 +80,8 @@ async def request(
     if_seq: int | None = None,
     progress: Callable[[Any], object] | None = None,
 ) -> Any:
-    check_address(address)
-    if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+    owner = _owner_of(address) if isinstance(address, str) else _owner_of.__wrapped__(address)
+    if not (isinstance(timeout, _NUMBER) and 0 < timeout < math.inf):
         raise Invalid(f"the timeout must be a positive number of seconds, not {timeout!r}")
     if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):
         raise Invalid(f"if_seq must be the seq of a tuple, not {if_seq!r}")
@@ -84,7 +92,7 @@ async def request(
         tasks = [each for each in tasks if not each.startswith("@") and role.may_start(each)]
     began = node.now()
     deadline = began + timeout
-    owner, holders = address.partition("/")[0], node.space.directory.holders
+    holders = node.space.directory.holders
     if owner not in holders or node.has_overslept:
         try:
             await _reach(node, owner, timeout)
@@ -92,31 +100,31 @@ async def request(
             sender.trail.note_request(who, address, is_set, payload, Outcome.TIMEOUT, str(absence), began)
             raise
 
-    future: asyncio.Future[tuple[Outcome, Payload]] = node.loop.create_future()
+    future: asyncio.Future[tuple[Outcome, Payload]] = asyncio.Future(loop=node.loop)
 
     def answer(outcome: Outcome, reply: Payload) -> None:
         if not future.done():
             future.set_result((outcome, reply))
+
+    def give_up() -> None:
+        answer(Outcome.UNKNOWN, values.encode(f"no answer came within {timeout:g} s"))
 
     ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, who, spelt(role))
     holder = holders[owner]
     if role and holder.peer and not holder.peer.knows_grants:  # it would take the request for our own
         raise Refused(f'{address} was refused: its owner runs a release that cannot hold it to the role "{role.name}"')
     id = node.space.calls.send(holder, ask, answer, node.now())
-    node.poke()
-    silence = node.loop.call_later(
-        deadline + _LAST_WORD - node.now(),
-        lambda: answer(Outcome.UNKNOWN, values.encode(f"no answer came within {timeout:g} s")),
-    )
+    node.hurry()
+    node.deadlines.add(give_up, deadline + _LAST_WORD)
     try:
         if listener:
             await listener.follow(future)
         outcome, reply = await future
     finally:
-        silence.cancel()
+        node.deadlines.remove(give_up)
         if is_unanswered := node.space.calls.abandon(id):
             node.poke()
-    if outcome is Outcome.DONE:
+    if outcome is _DONE:
         return values.decode(*reply)
     kind, verdict = _ERRORS[outcome]
     detail = as_text(values.decode(*reply))
@@ -146,6 +154,21 @@ async def _reach(node: Node, owner: str, timeout: float) -> None:
         raise Timeout(f'nobody named "{owner}" joined within {timeout:g} s.{suggest(owner, holders)}') from None
 
 
+class _Job:
+    """A request that is under way."""
+
+    __slots__ = ("began", "call", "is_late", "key", "task")
+    task: asyncio.Task[None]
+
+    def __init__(self, call: Call, began: float) -> None:
+        self.call, self.began, self.is_late = call, began, False
+        self.key = call.request.address.partition("/")[2]
+
+    def expire(self) -> None:
+        self.is_late = True
+        self.task.cancel()
+
+
 class Server:
     """Runs the requests that reach one owner, each in a task of its own, so that one action can call another."""
 
@@ -166,25 +189,24 @@ class Server:
         self._trail = trail
         self._admission: Admission | None = None  # until someone with a role asks
         self._log = logging.getLogger(name)
-        self._running: dict[asyncio.Task[None], str] = {}  # each with its key
+        self._running: dict[asyncio.Task[None], _Job] = {}
 
     def serve(self, call: Call) -> None:
-        began = self._node.now()
-        task = self._node.loop.create_task(self._run(call, began))
-        self._running[task] = call.request.address.partition("/")[2]
+        job = _Job(call, self._node.now())
+        task = job.task = self._node.loop.create_task(self._run(job))
+        self._running[task] = job
         call.cancel = task.cancel
+        task.add_done_callback(self._ended)
 
-        def ended(_: object) -> None:
-            del self._running[task]
-            if task.cancelled():
-                self._answer(call, Outcome.UNKNOWN, values.encode("it was cancelled midway"), began)
-
-        task.add_done_callback(ended)
+    def _ended(self, task: asyncio.Task[None]) -> None:
+        job = self._running.pop(task)
+        if task.cancelled():
+            self._answer(job, Outcome.UNKNOWN, values.encode("it was cancelled midway"))
 
     def interrupt(self) -> None:
         """Cancel the requests of users that are under way."""
-        for task, key in self._running.items():
-            if not (key.startswith("@") or task.cancelling() or task is asyncio.current_task()):
+        for task, job in self._running.items():
+            if not (job.key.startswith("@") or task.cancelling() or task is asyncio.current_task()):
                 task.cancel()
 
     async def close(self) -> None:
@@ -198,57 +220,71 @@ class Server:
         if running:
             await asyncio.wait(running)
 
-    async def _run(self, call: Call, began: float) -> None:
+    async def _run(self, job: _Job) -> None:
         forget_caller()
-        with Reporter(self._node, call.report):
-            outcome, payload = await self._outcome(call)
-        self._answer(call, outcome, payload, began)
+        if job.call.report:
+            with Reporter(self._node, job.call.report):
+                outcome, payload = await self._outcome(job)
+        else:
+            forget_reporter()
+            outcome, payload = await self._outcome(job)
+        self._answer(job, outcome, payload)
+        job.task.remove_done_callback(self._ended)  # which would cost a turn of the loop
+        del self._running[job.task]
 
-    def _answer(self, call: Call, outcome: Outcome, reply: Payload, began: float) -> None:
-        asked = call.request
-        if outcome is not Outcome.DONE and is_audited(asked.address, asked.is_set):
+    def _answer(self, job: _Job, outcome: Outcome, reply: Payload) -> None:
+        asked, is_done = job.call.request, outcome is _DONE
+        needs_audit = is_audited(asked.address, asked.is_set)
+        if needs_audit and not is_done:
             # The caller may log what it is told, and only we know which argument is a secret.
-            secrets = [each for each in self._secrets_in(asked) if len(each) >= SHORTEST]
+            secrets = [each for each in self._secrets_in(job) if len(each) >= SHORTEST]
             reply = values.encode(without(secrets, values.decode(*reply))) if secrets else reply
-        call.answer(outcome, reply)
+        job.call.answer(outcome, reply)
         self._node.poke()
-        if is_audited(asked.address, asked.is_set):
-            detail = "" if outcome is Outcome.DONE else values.decode(*reply)
-            payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
-            self._trail.note_request(asked.who, asked.address, asked.is_set, payload, outcome, detail, began, first)
+        if needs_audit:
+            detail = "" if is_done else values.decode(*reply)
+            payload, first = (asked.data, asked.buffers), self._first_parameter(job.key)
+            self._trail.note_request(asked.who, asked.address, asked.is_set, payload, outcome, detail, job.began, first)
 
-    def _first_parameter(self, address: str) -> str | None:
-        action = self.actions.get(address.partition("/")[2])
+    def _first_parameter(self, key: str) -> str | None:
+        action = self.actions.get(key)
         return action[1].first if action else None
 
-    def _secrets_in(self, asked: Request) -> list[str]:
-        payload, first = (asked.data, asked.buffers), self._first_parameter(asked.address)
+    def _secrets_in(self, job: _Job) -> list[str]:
+        asked = job.call.request
+        payload, first = (asked.data, asked.buffers), self._first_parameter(job.key)
         return arguments_of(asked.address, asked.is_set, payload, first).secrets
 
-    def _log_failure(self, asked: Request, error: BaseException) -> None:
+    def _log_failure(self, job: _Job, error: BaseException) -> None:
         """An exception's text may well repeat a wrong code."""
-        if secrets := self._secrets_in(asked):
+        asked = job.call.request
+        if secrets := self._secrets_in(job):
             self._log.error(
                 "%s raised\n%s", asked.address, without(secrets, "".join(traceback.format_exception(error)))
             )
         else:
             self._log.error("%s raised", asked.address, exc_info=error)
 
-    async def _outcome(self, call: Call) -> tuple[Outcome, Payload]:
-        deadline = asyncio.timeout(call.request.deadline - self._node.now())
+    async def _outcome(self, job: _Job) -> tuple[Outcome, Payload]:
+        call, deadlines, expire = job.call, self._node.deadlines, job.expire
+        asked = call.request
+        deadlines.add(expire, asked.deadline + _RELAYING if self.relays else asked.deadline)
         try:
-            async with deadline:
+            if not self.open.is_set():
                 await self.open.wait()
-                if self.relays:
-                    relayed.set(call.request)
-                    deadline.reschedule(self._node.loop.time() + call.request.deadline + _RELAYING - self._node.now())
-                role = await self._hold_to_role(call) if call.request.role or (call.peer and call.peer.grant) else None
-                serving.set(Caller(call.request.who, role))
-                key, value, work = self._prepare(call)
-                if self.gate is None or key.startswith("@"):
-                    return await self._do(call, work)
-                async with self.gate(key, call.request.is_set, value):
-                    return await self._do(call, work)
+            if self.relays:
+                relayed.set(asked)
+            role = await self._hold_to_role(call) if asked.role or (call.peer and call.peer.grant) else None
+            serving.set(Caller(asked.who, role))
+            value, work = self._prepare(asked, job.key)
+            if self.gate is None or job.key.startswith("@"):
+                return await self._do(job, work)
+            async with self.gate(job.key, asked.is_set, value):
+                return await self._do(job, work)
+        except asyncio.CancelledError:
+            if job.is_late and not job.task.uncancel():  # and by nothing else
+                return Outcome.TIMEOUT, _AT_ITS_DEADLINE
+            raise
         except Relayed as error:
             return error.outcome, values.encode(as_text(error))
         except Conflict as error:
@@ -258,10 +294,12 @@ class Server:
         except OutcomeUnknown as error:
             return Outcome.UNKNOWN, values.encode(as_text(error))
         except (Exception, SystemExit, KeyboardInterrupt) as error:
-            if deadline.expired():
-                return Outcome.TIMEOUT, values.encode("it was cancelled at its deadline")
-            self._log_failure(call.request, error)
+            if job.is_late:
+                return Outcome.TIMEOUT, _AT_ITS_DEADLINE
+            self._log_failure(job, error)
             return Outcome.FAILED, values.encode(describe(error))
+        finally:
+            deadlines.remove(expire)
 
     async def _hold_to_role(self, call: Call) -> Role:
         self._admission = self._admission or Admission(self._node, self.actions)
@@ -271,27 +309,25 @@ class Server:
             self._trail.note_lacking(call.request.who, call.request.address, call.request.is_set, str(error))
             raise
 
-    async def _do(self, call: Call, work: Callable[[], Any]) -> tuple[Outcome, Payload]:
-        if self._node.now() >= call.request.deadline:
+    async def _do(self, job: _Job, work: Callable[[], Any]) -> tuple[Outcome, Payload]:
+        asked = job.call.request
+        if self._node.now() >= asked.deadline:
             return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
         result = work()
-        if inspect.isawaitable(result):
+        if hasattr(result, "__await__"):
             result = await result
-        if call.request.is_set:
-            key = call.request.address.partition("/")[2]
-            self.was_set(key)
-            if confirm := self.confirmers.get(key):
+        if asked.is_set:
+            self.was_set(job.key)
+            if confirm := self.confirmers.get(job.key):
                 await confirm()
-        return Outcome.DONE, values.encode(result)
+        return _DONE, values.encode(result)
 
-    def _prepare(self, call: Call) -> tuple[str, Any, Callable[[], Any]]:
-        """Return a request's key, its value and its work, or refuse it."""
-        request = call.request
-        key = request.address.partition("/")[2]
+    def _prepare(self, request: Request, key: str) -> tuple[Any, Callable[[], Any]]:
+        """Return a request's value and its work, or refuse it."""
         offered = self.setters if request.is_set else self.actions
         if key not in offered and self.any_action and not (request.is_set or key.startswith("@")):
             value = values.decode(request.data, request.buffers)
-            return key, value, functools.partial(self.any_action, key, value)
+            return value, functools.partial(self.any_action, key, value)
         if key not in offered:
             hint = suggest(key, [known for known in offered if known.startswith("@") == key.startswith("@")])
             raise Refused(("it is not writable." if request.is_set else "there is no such action.") + hint)
@@ -306,9 +342,9 @@ class Server:
         try:
             value = values.decode(request.data, request.buffers)
             if request.is_set:
-                return key, value, functools.partial(self.setters[key], value, request.if_seq)
+                return value, functools.partial(self.setters[key], value, request.if_seq)
             function, parameters = self.actions[key]
-            arguments = parameters.bind(value)
+            placed, named = parameters.bind(value)
         except Invalid as error:
             raise Refused(str(error)) from None
-        return key, value, functools.partial(function, *arguments.args, **arguments.kwargs)
+        return value, functools.partial(function, *placed, **named)

@@ -172,8 +172,10 @@ class Member:
         while not self._store.emit(slot, payload, node.now(), stamp):
             await node.until(functools.partial(self._may_emit, slot))
             slot = self._slot(key)
-        if not node.poked:
-            node.poke()
+        if node.poked:  # as `hurry` would, in a burst
+            node.lone = 0
+        else:
+            node.hurry()
         self._until_yield -= 1
         if not self._until_yield:
             self._until_yield = _EMITS_PER_TURN

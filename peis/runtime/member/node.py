@@ -7,6 +7,7 @@ from collections.abc import Callable
 from random import Random
 from typing import TYPE_CHECKING, TypeVar, cast
 
+from peis.runtime.member.deadlines import Deadlines
 from peis.runtime.member.disk import Disk
 from peis.space.grants import Grant
 from peis.space.space import Space
@@ -19,6 +20,7 @@ T = TypeVar("T")
 
 _OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
 _CATCHING_UP = 1.0
+LONE = 8  # flushes in a row with one event or request at most, after which the next is taken to come alone too
 
 
 class Node:
@@ -36,6 +38,7 @@ class Node:
         self.space = Space(ecology, random, clock(), grant)
         self.warden: Warden | None = None  # only on a network
         self._context = contextvars.Context()  # so that our callbacks never carry the variables of whoever set them off
+        self.deadlines = Deadlines(self.loop, clock)
         self.disk = disk
         self.users = 0
         # The time of day may step. A real clock must be looked at often; a test's says when it has been set.
@@ -43,6 +46,7 @@ class Node:
         self.clock_listeners: set[Callable[[], None]] = set()
         self._shared: dict[object, object] = {}
         self._closed = self.poked = False
+        self.lone = 0
         self._streaming_until = 0.0
         self._waiters: dict[asyncio.Future[None], Callable[[], object]] = {}
         self._flushing: asyncio.Handle | None = None
@@ -58,7 +62,8 @@ class Node:
 
     @property
     def has_overslept(self) -> bool:
-        return self.now() < self.caught_up_at
+        now = self.now()
+        return now > self._timer_at + _OVERSLEPT or now < self._caught_up_at
 
     def set_replay_time(self, moment: float | None) -> None:
         self.replay_time = moment
@@ -75,14 +80,27 @@ class Node:
 
     def poke(self) -> None:
         """Flush at the end of this turn of the loop, so that a burst of writes shares a batch."""
+        self.poked, self.lone = True, 0
+        if self._flushing is None:
+            self._flush_soon()
+
+    def hurry(self) -> None:
+        """As `poke`, after an event or a request. If those have been coming alone, a real node flushes at once."""
+        if self.poked:
+            self.lone = 0
         self.poked = True
-        if self._flushing is None and not self._closed:
-            self._flushing = self.loop.call_soon(self._flush_poked, context=self._context)
+        if self._flushing is None:
+            self._flush_soon()
 
     def heard(self) -> None:
         """Flush after the tasks that a message has just woken, so that their answers leave in the same turn."""
         self._streaming_until = 0.0
-        self.poke()
+        if self._flushing is None and (self.lone < LONE or self._waiters or self.space.has_news):
+            self._flush_soon()
+
+    def _flush_soon(self) -> None:
+        if not self._closed:
+            self._flushing = self.loop.call_soon(self._flush_poked, context=self._context)
 
     async def until(self, condition: Callable[[], object]) -> None:
         """Wait for something about the space to hold."""
@@ -111,17 +129,18 @@ class Node:
         for handle in (self._flushing, self._timer):
             if handle:
                 handle.cancel()
-        self._closed = True
+        self._closed, self.lone = True, 0
         self.disk.close()
 
     def _flush_poked(self) -> None:
         now = self.now()
         # A writer that yields after each write would pay a system call for each. While it keeps on, let it.
         if self.poked and now < self._streaming_until:
-            self.poked = False
+            self.poked, self.lone = False, 0
             self._flushing = self.loop.call_soon(self._flush_poked)
             return
         self._flushing, self.poked = None, False
+        self.lone += 1
         self._flush(now)
 
     def _flush(self, now: float) -> None:
@@ -132,7 +151,7 @@ class Node:
             self._caught_up_at = self.caught_up_at
             self._timer_at = due
             self._timer = self.loop.call_later(max(0.001, due - now), self._tick, context=self._context)
-        for future, condition in self._waiters.items():
+        for future, condition in self._waiters.items() if self._waiters else ():
             if not future.done() and condition():
                 future.set_result(None)
 

@@ -33,11 +33,18 @@ def progress(value: Any) -> None:
         reporter.report(payload)
 
 
+def forget_reporter() -> None:
+    """A task may have inherited another call's."""
+    if _reporter.get():
+        _reporter.set(None)
+
+
 class Reporter:
     """The action's end. Enter it in the action's task. As it is left, it sends the report that was held back."""
 
-    def __init__(self, node: Node, send: Callable[[Payload], None] | None) -> None:
-        self._node, self._send = node, send
+    def __init__(self, node: Node, send: Callable[[Payload], None]) -> None:
+        self._node = node
+        self._send: Callable[[Payload], None] | None = send  # until the action ends
         self._thread = threading.get_ident()
         self._allowance, self._counted = float(limits.PROGRESS_BURST), node.now()
         self._held: Payload | None = None
@@ -45,7 +52,7 @@ class Reporter:
         self._from_thread: deque[Payload] = deque(maxlen=limits.PROGRESS_BURST)
 
     def __enter__(self) -> None:
-        _reporter.set(self if self._send else None)  # the task may have inherited another call's
+        _reporter.set(self)
 
     def __exit__(self, *_: object) -> None:
         self._collect()

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import logging
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,7 +20,7 @@ from peis.net.polling import Polling
 from peis.net.unix import Neighbours
 from peis.runtime.member.disk import Database
 from peis.runtime.member.meter import Meter
-from peis.runtime.member.node import Node
+from peis.runtime.member.node import LONE, Node
 from peis.runtime.system import COUNTERS, RATES
 from peis.space import limits, values
 from peis.space.wire import Frames
@@ -43,7 +44,7 @@ class SocketNode(Node):
         super().__init__(ecology, Random(), _CLOCK, Database(paths.saved(ecology)), key.grant if key else None)
         space, now = self.space, self.now
         polling = self._polling = Polling()
-        self._next_poll: asyncio.Handle | None = None
+        self._is_polling = self._awaits_remote = False
         self._born = self._felt = now()
         self._opening = space.ping()  # which each session's opening carries, at no extra round trip
         self._rendezvous = Rendezvous(ecology, space.node, role != "daemon", space.mesh.grant)
@@ -92,6 +93,12 @@ class SocketNode(Node):
         if space.mesh.refusal:
             raise Refused(f'the ecology "{space.ecology}" does not let us in: {space.mesh.refusal}')
 
+    def hurry(self) -> None:
+        if self.lone >= LONE and self._flushing is None and (now := self.now()) >= self._streaming_until:
+            self._flush(now)
+        else:
+            super().hurry()
+
     def silent_neighbours(self) -> list[str]:
         peers = self.space.peers.values()
         return self._unmet() + [peer.node for peer in peers if not (peer.live or peer.route.remote)]
@@ -131,22 +138,27 @@ class SocketNode(Node):
         if not (messages := self.space.flush(now)):
             return
         remote = []
-        for message in messages:
-            if message[0].startswith(REMOTE):
-                remote.append(message)
+        for connection, frames in messages:
+            if connection.startswith(REMOTE):
+                remote.append((connection, frames))
             else:
-                self._local.send(*message)
+                self._local.send(connection, frames)
         if remote and self._remote:
             self._remote.send(remote)
         self._streaming_until = now + _STREAM
-        self._polling.sent(now)
-        if self._polling.until and not self._next_poll:
-            self._poll()
+        if self._polling.sent(now):
+            self._awaits_remote = bool(remote)
+            if not self._is_polling:
+                self._is_polling = True
+                self.loop.call_soon(self._poll, context=self._context)
 
     def _poll(self) -> None:
         """A loop with a callback to run does not sleep, and on each turn serves all its sockets, timers and tasks."""
-        goes_on = self._polling.goes_on(self.now())
-        self._next_poll = self.loop.call_soon(self._poll, context=self._context) if goes_on else None
+        self._is_polling = self._polling.goes_on(self.now())
+        if self._is_polling:
+            if self._awaits_remote:
+                os.sched_yield()  # libzmq's own thread needs a core to carry the message
+            self.loop.call_soon(self._poll, context=self._context)
 
     def _tick(self) -> None:
         if self.now() > self._timer_at + _LATE:  # after a blocked loop, hear the peers before judging them silent

@@ -109,14 +109,14 @@ class Bell:
         self._futures: list[asyncio.Future[None]] = []
 
     def ring(self) -> None:
-        if self._futures:
-            futures, self._futures = self._futures, []
+        if futures := self._futures:
+            self._futures = []
             for future in futures:
                 if not future.done():
                     future.set_result(None)
 
     def wait(self) -> asyncio.Future[None]:
-        future = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[None] = asyncio.Future()
         if self._futures:
             self._futures = [waiting for waiting in self._futures if not waiting.done()]
         self._futures.append(future)
@@ -134,8 +134,11 @@ class Arrivals(Bell):
         self.is_polled = False  # its owner looks when it pleases, or never
 
     def wait(self) -> asyncio.Future[None]:
-        future = super().wait()
-        self.note_reader(future)
+        future = Bell.wait(self)
+        if (task := asyncio.current_task(future.get_loop())) in self.readers:
+            self.readers[task] = future
+        else:
+            self.note_reader(future)
         return future
 
     def forget(self) -> None:
@@ -241,7 +244,7 @@ class Subscription:
                 return Tuple(reader.run.pop(), 0, self._node.data_now)
             except Error:
                 self._node.space.counters.dropped += 1
-        while not self.has_ended():
+        while self._is_open or not self.has_ended():
             if update := self.take():
                 return update
             if self.reader.refusal:

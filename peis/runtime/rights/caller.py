@@ -32,8 +32,9 @@ def caller() -> Caller | None:
 
 def forget_caller() -> None:
     """A task inherits from whatever set it off, which may be somebody's request."""
-    serving.set(None)
-    speaking_for.set(None)
+    if serving.get() or speaking_for.get():
+        serving.set(None)
+        speaking_for.set(None)
 
 
 def callers_name() -> str:
