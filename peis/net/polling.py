@@ -7,8 +7,8 @@ import math
 
 WINDOW = 400e-6  # the longest that one poll lasts
 BRISK = 700e-6  # the longest exchange, from one message of ours to the next, in a conversation that is worth a poll
-LEAST_PATIENCE = 4
-MOST_PATIENCE = 4096
+STREAK = 4  # such exchanges in a row show one
+LEAST_REST, MOST_REST = 2, 2048  # chances to poll that are passed up after a failure
 _FORGIVENESS = 0.99  # so that it takes some 140 catches to make up for one failure
 
 
@@ -21,7 +21,8 @@ class Polling:
         self._sent = -math.inf
         self._is_answered = False
         self._streak = 0  # brisk exchanges in a row
-        self._patience: float = LEAST_PATIENCE  # how many of them it takes before we poll
+        self._rest = 0  # chances that are still to be passed up
+        self._next_rest: float = LEAST_REST
 
     def sent(self, now: float) -> bool:
         """Return whether to poll for an answer."""
@@ -29,7 +30,9 @@ class Polling:
             self._streak = 0
         elif self._is_answered:
             self._streak += 1
-            if self._streak >= self._patience:
+            if self._rest:
+                self._rest -= 1
+            elif self._streak >= STREAK:
                 self._until, self._turns = now + WINDOW, 0
         self._sent, self._is_answered = now, False
         return now < self._until
@@ -41,7 +44,7 @@ class Polling:
         # An answer that is there at the first look comes from a process that ran in our place, on our core.
         if now < self._until and self._turns > 1:
             self._until = 0.0
-            self._patience = max(LEAST_PATIENCE, self._patience * _FORGIVENESS)
+            self._next_rest = max(LEAST_REST, self._next_rest * _FORGIVENESS)
         else:
             self._fail()
 
@@ -55,5 +58,5 @@ class Polling:
 
     def _fail(self) -> None:
         """It may have kept the very process that it waited for from a core, so the next try comes later."""
-        self._until, self._streak = 0.0, 0
-        self._patience = min(4 * self._patience, MOST_PATIENCE)
+        self._until, self._rest = 0.0, int(self._next_rest)
+        self._next_rest = min(4 * self._next_rest, MOST_REST)

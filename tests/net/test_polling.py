@@ -68,7 +68,7 @@ def test_polls_that_do_not_pay_die_out_and_return_once_they_do(wait):
     for _ in range(50_000):
         talk.exchange(wait)
     assert 0 < talk.polled < 0.001 * (talk.now - 1)
-    caught = [talk.exchange(50e-6) for _ in range(polling.MOST_PATIENCE + 100)]
+    caught = [talk.exchange(50e-6) for _ in range(polling.MOST_REST + 100)]
     assert all(caught[-100:])
 
 
@@ -77,6 +77,14 @@ def test_a_rare_stall_is_forgiven_and_a_crowded_machine_is_left_alone(stalls, le
     talk, chance = Conversation(), random.Random(0)
     caught = [talk.exchange(3e-3 if chance.random() < stalls else 50e-6) for _ in range(20_000)]
     assert least <= sum(caught) / len(caught) <= most
+
+
+def test_polling_returns_although_every_tenth_exchange_is_slow():
+    talk = Conversation()
+    for _ in range(100):
+        talk.exchange(polling.WINDOW + 50e-6)
+    caught = [talk.exchange(50e-6, pause=1e-3 if number % 10 == 0 else 20e-6) for number in range(1000)]
+    assert sum(caught[-100:]) >= 50
 
 
 async def test_tasks_timers_and_sockets_are_served_during_a_poll(monkeypatch):
