@@ -5,14 +5,14 @@ import inspect
 import math
 import operator
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from peis import blocks
 from peis.errors import Invalid, TooLarge
 from peis.space import limits, values
 
-Shape = int | Iterable[int]
+Shape = int | Sequence[int]
 Fill = Callable[[Any], object]
 
 
@@ -22,12 +22,13 @@ def lend(shape: Shape, dtype: Any, fill: Fill, writer: object) -> Any:
 
     if not callable(fill):
         raise Invalid(f"`lend` needs a function that writes into the array, not a {type(fill).__name__}")
-    sizes, dtype = _checked(shape, dtype)
-    memory = blocks.allocate(math.prod(sizes) * dtype.itemsize, writer)
+    sizes, dtype, size = _checked(shape, dtype)
+    memory = blocks.allocate(size, writer)
     writable = numpy.frombuffer(memory, dtype)
     alive = weakref.ref(writable)  # every slice, view and export of it keeps it alive
-    _check_result(fill(writable.reshape(sizes)), writable)
-    del writable
+    if (result := fill(writable.reshape(sizes))) is not None and size:
+        _check_result(result, writable)
+    del writable, result
     if alive() is not None:
         gc.collect()  # it may be only garbage that holds it
     if alive() is not None:
@@ -38,14 +39,14 @@ def lend(shape: Shape, dtype: Any, fill: Fill, writer: object) -> Any:
     return numpy.frombuffer(memory.toreadonly(), dtype).reshape(sizes)
 
 
-def _checked(shape: Any, dtype: Any) -> tuple[tuple[int, ...], Any]:
+def _checked(shape: Any, dtype: Any) -> tuple[tuple[int, ...], Any, int]:
     import numpy
 
     try:
-        sizes = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+        sizes = tuple(map(operator.index, shape if hasattr(shape, "__len__") else [shape]))
     except TypeError:
         raise Invalid(f"a shape is whole numbers, such as (1080, 1920, 3), not {shape!r}") from None
-    if min(sizes, default=0) < 0:
+    if sizes and min(sizes) < 0:
         raise Invalid(f"the shape {sizes} has a negative size")
     try:
         dtype = numpy.dtype(dtype)
@@ -55,15 +56,13 @@ def _checked(shape: Any, dtype: Any) -> tuple[tuple[int, ...], Any]:
         raise Invalid(f"only plain arrays can be sent, not one of dtype {dtype}")
     if (size := math.prod(sizes) * dtype.itemsize) > limits.VALUE_BYTES:
         raise TooLarge(f"the array takes {size:,} bytes; the limit is {limits.VALUE_BYTES:,}")
-    return sizes, dtype
+    return sizes, dtype, size
 
 
 def _check_result(result: object, writable: Any) -> None:
     """Catch the two ways in which a function seems to have written a frame, and has not."""
     import numpy
 
-    if result is None or not writable.size:
-        return
     if inspect.isawaitable(result):
         if inspect.iscoroutine(result):
             result.close()

@@ -17,6 +17,8 @@ from peis.space.reader import Reader
 from peis.space.values import Payload
 from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Record, Snapshot
 
+_NO_RUN = Record(COUNT, "", 0, 0, 0.0, 0, b"", ())
+
 
 @dataclass(eq=False)
 class Owner:
@@ -60,7 +62,7 @@ class Store:
         self._expiries: list[tuple[float, int, Slot]] = []
         self._tiebreak = itertools.count()
         self._emitting: Slot | None = None
-        self._run: Record
+        self._run = _NO_RUN
         self._later: list[bytes] = []
         self._room = 0  # bytes that the run may still take
         self._run_began = self._run_ends = 0.0
@@ -154,7 +156,8 @@ class Store:
         """Route the run of events at one key as one. Whatever reads or changes the store or a peer calls this first."""
         if (slot := self._emitting) is None:
             return
-        self._emitting, run, owner = None, self._run, slot.owner
+        run, owner = self._run, slot.owner
+        self._emitting, self._run = None, _NO_RUN  # or its last frame would keep a buffer from being reused
         slot.event_seq, slot.event_stamp, weight = owner.seq, run.stamp, run.weight()
         for peer, interests in slot.peers.items():
             peer.queue_events(run, weight, interests, self._run_began)

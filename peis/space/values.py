@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import re
 import sys
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, msgpack, structs
@@ -15,6 +16,7 @@ from peis.space import limits
 KINDS = "biufcSUMm"  # of the numpy dtypes that can be sent
 
 _ARRAY = 1  # the MessagePack extension code
+_STRETCH = 512 << 10  # copied at a time. On AMD, glibc copies more than a core's cache holds a third more slowly.
 _SCALARS = {str, int, float, bool, bytes, type(None)}
 _DTYPE = re.compile(rf"[<>|][{KINDS}]\d+(\[\w+\])?")
 
@@ -35,8 +37,8 @@ _encode_plain = msgpack.Encoder().encode
 _decode_plain = msgpack.Decoder(ext_hook=lambda code, data: msgpack.Ext(code, bytes(data))).decode
 
 
-def encode(value: Any) -> Payload:
-    """Copy a value out of its owner's hands, or raise what is wrong with it."""
+def encode(value: Any, copies_arrays: bool = True) -> Payload:
+    """Copy a value out of its owner's hands, or raise what is wrong with it. A mere check need not copy arrays."""
     try:
         if len(data := _encode_plain(value)) <= limits.VALUE_BYTES:
             if len(data) > limits.DEPTH:  # each level takes a byte
@@ -44,7 +46,7 @@ def encode(value: Any) -> Payload:
             return data, ()
     except (TypeError, ValueError, OverflowError, RecursionError):
         pass  # it holds an array, or is told below what is wrong
-    arrays = _Arrays()
+    arrays = _Arrays(_copy if copies_arrays else _bytes_of)
     try:
         data = msgpack.encode(value, enc_hook=functools.partial(_encode_numpy, arrays=arrays))
     except RecursionError:
@@ -77,7 +79,8 @@ def _check_depth(value: Any, room: int) -> None:
 
 
 class _Arrays:
-    def __init__(self) -> None:
+    def __init__(self, take: Callable[[Any, Any], memoryview]) -> None:
+        self.take = take
         self.buffers: list[Buffer] = []
         self._size = 0
 
@@ -98,11 +101,28 @@ def _encode_numpy(part: Any, arrays: _Arrays) -> Any:
     if part.dtype.kind not in KINDS or hasattr(part, "mask"):
         raise TypeError(f"only plain arrays can be sent, not a {type(part).__name__} of dtype {part.dtype}")
     arrays.count(part.nbytes)
-    if (memory := _finished_memory(part)) is None:
-        memory = blocks.allocate(part.nbytes)
-        numpy.ndarray(part.shape, part.dtype, memory)[...] = part
-    arrays.buffers.append(Buffer(memory.toreadonly()))
-    return msgpack.Ext(_ARRAY, _encode_plain((part.dtype.str, part.shape, len(arrays.buffers) - 1)))
+    arrays.buffers.append(Buffer(_finished_memory(part) or arrays.take(part, numpy)))
+    return _header(part.dtype, part.shape, len(arrays.buffers) - 1)
+
+
+@functools.lru_cache(64)
+def _header(dtype: Any, shape: tuple[int, ...], index: int) -> msgpack.Ext:
+    return msgpack.Ext(_ARRAY, _encode_plain((dtype.str, shape, index)))
+
+
+def _bytes_of(array: Any, numpy: Any) -> memoryview:
+    return memoryview(numpy.asarray(array).ravel().view("u1")).toreadonly()
+
+
+def _copy(array: Any, numpy: Any) -> memoryview:
+    copy = blocks.allocate(size := array.nbytes)
+    if size > _STRETCH and array.flags.c_contiguous:
+        source = _bytes_of(array, numpy)
+        for start in range(0, size, _STRETCH):
+            copy[start : start + _STRETCH] = source[start : start + _STRETCH]
+    else:
+        numpy.ndarray(array.shape, array.dtype, copy)[...] = array
+    return copy.toreadonly()
 
 
 def _finished_memory(array: Any) -> memoryview | None:

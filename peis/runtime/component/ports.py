@@ -59,7 +59,7 @@ class Declared:
     def _fit(self, value: Any, what: str) -> None:
         """Raise unless a reader with our class could read a value. Making an instance checks no field."""
         if self._class:
-            convert(values.decode(*values.encode(value)), self._class, what)
+            convert(values.decode(*values.encode(value, copies_arrays=False)), self._class, what)
 
     def _instantiate(self, update: Tuple) -> bool:
         """Make a value an instance of our class, and tell whether it fits. Only the first misfit in a row is logged."""

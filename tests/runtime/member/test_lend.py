@@ -29,6 +29,16 @@ async def test_a_lent_frame_is_not_copied_and_cannot_be_changed(me):
             each.flags.writeable = True
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">f4", "M8[s]", "U3"])
+async def test_a_large_array_that_is_not_lent_is_copied_whole(me, dtype):
+    array = np.arange(700_007).reshape(7, -1).astype(dtype)
+    for each in (array, array.T):
+        me.put("x", each)
+        got = (await me.get("probe/x")).value
+        assert not np.shares_memory(got, array)
+        np.testing.assert_array_equal(got, each, strict=True)
+
+
 async def test_a_read_only_view_of_a_users_own_memory_is_still_copied(me):
     memory = bytearray(100_000)
     me.put("frame", np.frombuffer(memoryview(memory).toreadonly(), "u1").reshape(100, -1))
