@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 
 from peis.ecology.supervisor import reaper
+from peis.ecology.supervisor.forks import Forked, Forks
 from peis.reasons import Kind, Reason, because
 
 _LONGEST_LINE = 4096
@@ -26,6 +27,7 @@ class Children:
         self._marks = (f"{self.launch}{number:09}" for number in itertools.count())
         self.folder = folder
         self._environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
+        self._forks = Forks(lambda command, channel: self.run(command, _ignore, _ignore, stdin=channel))
 
     async def __aenter__(self) -> Self:
         # Run by path, so that it imports neither peis nor anything from the working folder.
@@ -36,8 +38,11 @@ class Children:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._heart.cancel()
-        await asyncio.to_thread(self._reaper.communicate)
+        try:
+            await self._forks.close()
+        finally:
+            self._heart.cancel()
+            await asyncio.to_thread(self._reaper.communicate)
 
     async def run(
         self,
@@ -46,13 +51,15 @@ class Children:
         started: Callable[[int], None],
         *,
         environment: Mapping[str, str] = {},
-        stdin: bytes = b"",
+        stdin: bytes | int = subprocess.DEVNULL,
         guarded: bool = False,
+        is_daemon: bool = False,
     ) -> int:
         """Run a program to its end and return its exit code. Cancelling ends it, politely at first.
 
         However it ends, all that it started has ended too by the time this returns or raises.
         A `guarded` program relies on us to stop it, so the reaper ends it if we freeze.
+        A daemon is forked where that is possible, and `command` is then only what `ps` shows.
         """
         loop = asyncio.get_running_loop()
         mark = next(self._marks)
@@ -60,9 +67,10 @@ class Children:
         lines = _Lines(output, printed)
         try:
             # The child also holds the read end: if we are killed, a `print` in its `finally` must not raise.
-            process = await asyncio.create_subprocess_exec(
+            forked = await self._forks.fork(command, mark, self.folder, (write_end, output)) if is_daemon else None
+            process: Forked | asyncio.subprocess.Process = forked or await asyncio.create_subprocess_exec(
                 *command,
-                stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+                stdin=subprocess.PIPE if isinstance(stdin, bytes) else stdin,
                 stdout=write_end,
                 stderr=write_end,
                 pass_fds=[output],
@@ -83,7 +91,7 @@ class Children:
         loop.add_reader(output, lines.read)
         try:
             started(process.pid)
-            if stdin:
+            if isinstance(stdin, bytes):
                 with suppress(RuntimeError):  # uvloop's word for a child that has gone already
                     await process.communicate(stdin)
             code = await process.wait()
@@ -114,6 +122,10 @@ class Children:
         assert self._reaper.stdin
         with suppress(BrokenPipeError):
             self._reaper.stdin.write(f"{line}\n".encode())
+
+
+def _ignore(_: object) -> None:
+    pass
 
 
 async def see_through(waits: Iterator[None]) -> None:

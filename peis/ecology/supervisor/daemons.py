@@ -145,7 +145,8 @@ class Daemons:
             order, self.last_words[name], self.unstarted[name] = self._order(name), "", {}
             refresh(order.components)
             try:
-                code = await self._children.run(command, printed, started, stdin=msgspec.msgpack.encode(order))
+                told = msgspec.msgpack.encode(order)
+                code = await self._children.run(command, printed, started, stdin=told, is_daemon=True)
                 why = self._fenced.pop(name, None) or ending(code)
             except OSError as error:
                 why = because(Kind.NOT_STARTED, detail=error.strerror)

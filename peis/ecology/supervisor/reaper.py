@@ -25,12 +25,12 @@ _DYING = 5.0  # what outlasts SIGKILL for so long is stuck in the kernel, or is 
 # A worker that detaches may also clear or overwrite its environment, as nginx does. So on Linux we put the mark in the
 # limit on file locks too, which every descendant inherits and which the kernel has long ceased to enforce.
 _LIMIT: int = getattr(psutil, "RLIMIT_LOCKS", 0)
-_HAS_LIMIT = bool(_LIMIT) and resource.getrlimit(_LIMIT)[1] == resource.RLIM_INFINITY
+CAN_WEAR = sys.platform == "linux" and resource.getrlimit(_LIMIT)[1] == resource.RLIM_INFINITY
 
 
 def wear(mark: int) -> None:
     """Mark this process, and all that it starts from now on."""
-    if _HAS_LIMIT:
+    if CAN_WEAR:
         resource.setrlimit(_LIMIT, (mark, resource.RLIM_INFINITY))
 
 
@@ -43,7 +43,7 @@ def disown() -> None:
 def _marks() -> dict[int, str]:
     """Give the mark of each process. One with none in its environment has its parent's."""
     marks = {}
-    if sys.platform == "linux" and _HAS_LIMIT:
+    if CAN_WEAR:
         for pid in psutil.pids():
             with suppress(OSError):
                 marks[pid] = str(resource.prlimit(pid, _LIMIT)[0])

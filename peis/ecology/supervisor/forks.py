@@ -1,0 +1,173 @@
+"""Has daemons forked from the template process, as children of this one."""
+
+import asyncio
+import ctypes
+import os
+import sys
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from peis.ecology.supervisor import reaper
+from peis.net import handover
+
+READY = b"ready"
+_ROOM = " " * 300  # among the template's arguments, which each daemon overwrites with its own
+_COMMAND = [sys.executable, "-P", "-m", "peis.ecology.template", _ROOM]
+_IMPORTING, _FORKING = 30.0, 5.0  # after so long, the template is taken to be frozen
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Birth(msgspec.Struct):
+    """It comes with three files: the daemon's input, and the writing and reading ends of its output."""
+
+    command: list[str]
+    mark: str
+    folder: bytes
+
+
+class Forked:
+    """As much of asyncio's `Process` as `Children` needs."""
+
+    def __init__(self, pid: int, stdin: int) -> None:
+        self.pid, self._handle = pid, os.pidfd_open(pid)
+        self._stdin = open(os.dup(stdin), "wb", buffering=0)  # noqa: SIM115
+        self._loop = asyncio.get_running_loop()
+        self._code: asyncio.Future[int] = self._loop.create_future()
+        self._loop.add_reader(self._handle, self._collect)
+        self._is_writing = False
+
+    async def communicate(self, data: bytes) -> None:
+        self._is_writing = True
+        transport, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._stdin)
+        transport.write(data)
+        transport.close()
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self._code)
+
+    def _collect(self) -> None:
+        self._loop.remove_reader(self._handle)
+        os.close(self._handle)
+        if not self._is_writing:
+            self._stdin.close()
+        self._code.set_result(os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]))
+
+
+Launch = Callable[[Sequence[str], int], Coroutine[Any, Any, object]]  # runs a command with a descriptor as its input
+
+
+class Forks:
+    """It starts a template when it needs one. Whatever goes wrong with that costs only the sharing."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._is_possible = reaper.CAN_WEAR and _has_pidfd()
+        self._turn = asyncio.Lock()
+        self._template: tuple[int, Path, asyncio.Task[object]] | None = None  # its channel, its folder and its run
+        self._runs: set[asyncio.Task[object]] = set()
+
+    async def fork(self, command: Sequence[str], mark: str, folder: Path, output: tuple[int, int]) -> Forked | None:
+        """Return None if the daemon must be started in the usual way. It may be born though we are cancelled."""
+        birth = msgspec.msgpack.encode(Birth(list(command), mark, os.fsencode(folder)))
+        async with self._turn:
+            if self._template and self._template[1] == folder and (forked := await self._ask(birth, output)):
+                return forked
+            self._discard()  # it was killed, or peis has been upgraded since
+            if self._is_possible and await self._start(folder):
+                return await self._ask(birth, output)
+        return None
+
+    async def close(self) -> None:
+        self._discard()
+        await asyncio.gather(*self._runs, return_exceptions=True)
+
+    async def _start(self, folder: Path) -> bool:
+        ours, theirs = handover.pair()
+        run = asyncio.create_task(self._launch(_COMMAND, theirs))
+        run.add_done_callback(lambda _: os.close(theirs))
+        run.add_done_callback(self._forget)
+        self._runs.add(run)
+        self._template, is_ready = (ours, folder, run), False
+        try:
+            is_ready = self._is_possible = await self._hear(_IMPORTING) == READY
+        finally:
+            if not is_ready:
+                self._discard()
+        return is_ready
+
+    def _forget(self, run: asyncio.Task[object]) -> None:
+        self._runs.remove(run)
+        if not run.cancelled():
+            run.exception()  # what keeps it from starting will be told of the daemon
+
+    def _discard(self) -> None:
+        if self._template:
+            channel, _, run = self._template
+            self._template = None
+            os.close(channel)
+            run.cancel()
+
+    async def _ask(self, birth: bytes, output: tuple[int, int]) -> Forked | None:
+        asking = asyncio.create_task(self._bear(birth, output))
+        try:
+            return await asyncio.shield(asking)
+        finally:
+            while not asking.done():  # or nobody would know the daemon, and the next request would get its id
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([asking])
+
+    async def _bear(self, birth: bytes, output: tuple[int, int]) -> Forked | None:
+        assert self._template
+        with suppress(OSError), _pipe() as (order, ordering), _adopting():
+            handover.send(self._template[0], birth, [order, *output])
+            if pid := await self._hear(_FORKING):
+                return Forked(int(pid), ordering)
+        self._discard()
+        return None
+
+    async def _hear(self, patience: float) -> bytes:
+        """Return the template's next message, or nothing if it has ended or frozen."""
+        assert self._template
+        channel, loop, readable = self._template[0], asyncio.get_running_loop(), asyncio.Event()
+        loop.add_reader(channel, readable.set)
+        try:
+            with suppress(OSError):  # which a timeout is too
+                async with asyncio.timeout(patience):
+                    await readable.wait()
+                return handover.receive(channel)[0]
+            return b""
+        finally:
+            loop.remove_reader(channel)
+
+
+def _has_pidfd() -> bool:
+    with suppress(AttributeError, OSError):  # it came with Linux 5.3
+        os.close(os.pidfd_open(os.getpid()))
+        return True
+    return False
+
+
+@contextmanager
+def _pipe() -> Iterator[tuple[int, int]]:
+    ends = os.pipe()
+    try:
+        yield ends
+    finally:
+        for end in ends:
+            os.close(end)
+
+
+@contextmanager
+def _adopting() -> Iterator[None]:
+    """Become the parent of a descendant whose own parent ends meanwhile. At other times, orphans are init's."""
+    prctl = ctypes.CDLL(None, use_errno=True).prctl
+    if prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1)):
+        raise OSError(ctypes.get_errno(), "this process may not adopt others")
+    try:
+        yield
+    finally:
+        prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(0))
