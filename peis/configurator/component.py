@@ -14,10 +14,11 @@ from peis.configurator.decider import Decider
 from peis.configurator.deploy.courier import Courier
 from peis.configurator.deploy.deployment import roll_out
 from peis.configurator.explain.bulletin import Bulletin
-from peis.configurator.explain.forecast import Draft, forecast
+from peis.configurator.explain.forecast import forecast
 from peis.configurator.explain.prospects import prospects
 from peis.configurator.explain.reporter import Look, Reporter, of_family
 from peis.configurator.model.catalogue import Need
+from peis.configurator.model.draft import Draft
 from peis.configurator.model.observation import Observation, Reliance
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand

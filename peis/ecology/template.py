@@ -19,12 +19,12 @@ import msgspec
 
 from peis.ecology import device
 from peis.ecology.file.classes import plug_ins
+from peis.ecology.file.declaration import DeviceOrder, Terms
 from peis.ecology.supervisor import reaper
 from peis.ecology.supervisor.forks import READY, Birth
-from peis.ecology.file.declaration import DeviceOrder, Terms
+from peis.net import handover, settings
 from peis.runtime.component.component import Component, functionality_of
 from peis.runtime.system import Advert, Assignment, Presence, Status
-from peis.net import handover, settings
 
 _ON_A_NETWORK = ("peis.net.lan", "peis.net.ledger", "peis.net.router", "peis.runtime.rights.warden")
 _INSTALLED = ("-info", ".pth", ".egg-link")

@@ -2,37 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Set
 
-from msgspec import Struct
-
 from peis.configurator.agenda.families import Families
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import described, explain, unserved
-from peis.configurator.model.catalogue import Catalogue, Need, Offer
+from peis.configurator.model.catalogue import Catalogue, Need
+from peis.configurator.model.draft import Draft
 from peis.configurator.model.objections import objections
 from peis.configurator.model.observation import Observation
-from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
-from peis.configurator.model.tasks import Request, Task, instance_name
+from peis.configurator.model.tasks import Request, instance_name
 from peis.configurator.solve.decision import Decision, Question, search
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN
-from peis.ontology.rules import Rule
-from peis.ontology.types import Type
 from peis.reasons import Kind
 from peis.runtime.reloads import Setup
 from peis.runtime.reports import Report
 
 _BY_RULE = (Kind.FORBIDDEN, Kind.IGNORES_LIMIT, Kind.IGNORES_BAN)
-
-
-class Draft(Struct):
-    """How a file differs from the one that runs. None stands for what it removes."""
-
-    offers: dict[str, Offer | None]
-    tasks: dict[str, Task | None]
-    rules: dict[str, Rule | None]
-    types: dict[str, Type]  # all of them
-    settings: Settings
 
 
 def forecast(
