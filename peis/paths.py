@@ -7,10 +7,12 @@ from urllib.parse import quote, unquote
 
 from peis.errors import Invalid
 
+_as_path = functools.lru_cache(16)(Path)  # every member that joins asks
+
 
 def home() -> Path:
     if chosen := os.environ.get("PEIS_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return _as_path(chosen) if os.path.isabs(chosen) else Path(chosen).expanduser().absolute()
     import platformdirs
 
     return platformdirs.user_state_path("peis")

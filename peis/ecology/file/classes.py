@@ -8,7 +8,7 @@ import sys
 import traceback
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from peis.errors import Error, Invalid, describe, suggest
 from peis.runtime.component.component import Component
@@ -59,18 +59,20 @@ def find_module(use: str, folder: Path) -> tuple[Any, str]:
 def find_class(use: str, folder: Path) -> type[Component]:
     module, use = find_module(use, folder)
     module_name, _, class_name = use.partition(":")
-    classes = {
-        name: each for name, each in vars(module).items() if inspect.isclass(each) and issubclass(each, Component)
-    }
-    if class_name in classes:
-        if not inspect.iscoroutinefunction(classes[class_name].run):
+    if _is_component(found := vars(module).get(class_name)):
+        if not inspect.iscoroutinefunction(found.run):
             raise Invalid(f"{use}: `run` must be `async def`")
-        return classes[class_name]
+        return found
     if hasattr(module, class_name):
         raise Invalid(f"{use} is not a subclass of peis.Component")
     if (folder / f"{module_name}.py").exists() and Path(module.__file__ or "").parent != folder:
         raise Invalid(f'{module_name}.py is hidden by the installed module "{module_name}". Rename your file.')
+    classes = [name for name, each in vars(module).items() if _is_component(each)]
     raise Invalid(f'{module_name} has no class "{class_name}".{suggest(class_name, classes)}')
+
+
+def _is_component(value: object) -> TypeGuard[type[Component]]:
+    return inspect.isclass(value) and issubclass(value, Component)
 
 
 def import_module(name: str, folder: Path) -> Any:

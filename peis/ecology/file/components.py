@@ -123,7 +123,7 @@ class ComponentReader:
                         overrides[side] = override(
                             getattr(own, side), overrides.pop(side), side, self._entries.ontology
                         )
-            return functionality_of(component, **overrides)
+            return functionality_of(component, **overrides) if overrides else own
         except BadSettings as error:
             for setting, problem in error.problems.items():
                 self._source.complain((*place, "with", setting), subject + problem)

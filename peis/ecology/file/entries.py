@@ -22,6 +22,13 @@ _PORT_LISTS = ("needs", "provides", "want", "forbid")
 fields_of = functools.cache(msgspec.structs.fields)
 
 
+@functools.cache
+def _keys_of(kind: type[Struct]) -> tuple[dict[str, msgspec.structs.FieldInfo], list[str]]:
+    """Return the fields by their keys in a file, and the keys that are required."""
+    fields = {each.encode_name: each for each in fields_of(kind)}
+    return fields, [key for key, each in fields.items() if each.required]
+
+
 def with_numbers(when: dict[str, Any] | None) -> dict[str, Any] | None:
     """A threshold that came from the environment is text."""
     for test in (when or {}).values():
@@ -63,7 +70,7 @@ class Entries:
             self.source.complain(place, f"{subject}{error}")
 
     def read(self, place: Place, subject: str, data: Any, kind: type[S]) -> S | None:
-        fields = {each.encode_name: each for each in fields_of(kind)}
+        fields, required = _keys_of(kind)
         if not isinstance(data, dict):
             self.source.complain(
                 place, f"{subject}expected keys such as {', '.join(list(fields)[:3])}, not {data!r:.40}"
@@ -80,7 +87,7 @@ class Entries:
                     _check_properties(value)
                 if value is not None:
                     values[fields[key].name] = convert(value, fields[key].type, f'"{key}"', strict=False)
-        for key in (key for key, each in fields.items() if each.required and each.name not in values):
+        for key in (key for key in required if fields[key].name not in values):
             if data.get(key) is None and not closest(key, data.keys() - fields.keys()):
                 self.source.complain(place, f'{subject}"{key}" is missing')
             return None

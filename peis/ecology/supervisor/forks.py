@@ -2,8 +2,10 @@
 
 import asyncio
 import ctypes
+import math
 import os
 import sys
+import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +20,7 @@ READY = b"ready"
 _ROOM = " " * 300  # among the template's arguments, which each daemon overwrites with its own
 _COMMAND = [sys.executable, "-P", "-m", "peis.ecology.template", _ROOM]
 _IMPORTING, _FORKING = 30.0, 5.0  # after so long, the template is taken to be frozen
+_REST = 60.0  # after a template that did not start
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -65,7 +68,7 @@ class Forks:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._is_possible = reaper.CAN_WEAR and _has_pidfd()
+        self._next_try = 0.0 if reaper.CAN_WEAR and _has_pidfd() else math.inf
         self._turn = asyncio.Lock()
         self._template: tuple[int, Path, asyncio.Task[object]] | None = None  # its channel, its folder and its run
         self._runs: set[asyncio.Task[object]] = set()
@@ -77,7 +80,7 @@ class Forks:
             if self._template and self._template[1] == folder and (forked := await self._ask(birth, output)):
                 return forked
             self._discard()  # it was killed, or peis has been upgraded since
-            if self._is_possible and await self._start(folder):
+            if time.monotonic() >= self._next_try and await self._start(folder):
                 return await self._ask(birth, output)
         return None
 
@@ -93,7 +96,8 @@ class Forks:
         self._runs.add(run)
         self._template, is_ready = (ours, folder, run), False
         try:
-            is_ready = self._is_possible = await self._hear(_IMPORTING) == READY
+            is_ready = await self._hear(_IMPORTING) == READY
+            self._next_try = 0.0 if is_ready else time.monotonic() + _REST
         finally:
             if not is_ready:
                 self._discard()

@@ -48,6 +48,8 @@ T = TypeVar("T")
 D = TypeVar("D", bound=Declared)
 F = TypeVar("F", bound=Callable[..., Any])
 
+_GRACE = Annotated[float, Meta(ge=0)]
+
 
 @overload
 def action(method: F, /) -> F: ...
@@ -90,7 +92,7 @@ class BadSettings(Invalid):
 class Component:
     """Derive from this. Annotated attributes are settings; `Input`, `Output` and `Writable` attributes are ports."""
 
-    cost: float = 1
+    cost: float = 1.0
     """What choosing it costs. Assigning to `self.cost` changes it from then on."""
     uses: list[str] = []
     """The resources that it needs a lease on before it runs, acts or is set."""
@@ -146,7 +148,8 @@ class Component:
                 if isinstance(own, Writable) and key in self._settings:
                     own.start_from(self._settings[key])
         for key in _CHECKED:
-            setattr(self, key, getattr(self, key))
+            if (value := getattr(self, key)) is not getattr(Component, key):
+                setattr(self, key, value)
         self.setup()
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -232,7 +235,7 @@ def _as_cost(value: Any) -> float:
 
 
 def _as_grace(value: Any) -> float:
-    grace: float = convert(_plain_number(value), Annotated[float, Meta(ge=0)], "the grace")
+    grace: float = convert(_plain_number(value), _GRACE, "the grace")
     return grace
 
 
@@ -275,7 +278,19 @@ async def host(
 
 
 def _attributes(cls: type) -> dict[str, Any]:
-    return {name: value for parent in reversed(cls.__mro__) for name, value in vars(parent).items()}
+    """Return what a class adds to `Component`."""
+    parents = (parent for parent in reversed(cls.__mro__) if parent not in (Component, object))
+    return {name: value for parent in parents for name, value in vars(parent).items()}
+
+
+@functools.lru_cache(1024)
+def _hints(cls: type) -> dict[str, Any]:
+    """Return the annotations that may be settings. They are slow to work out, and a class may have many instances."""
+    return {
+        name: hint
+        for name, hint in get_type_hints(cls, include_extras=True).items()
+        if not (name.startswith("_") or name in _RESERVED or ClassVar in (hint, get_origin(hint)))
+    }
 
 
 def declared(component: Component, kind: type[D]) -> list[D]:
@@ -298,7 +313,7 @@ def build(
     component = cls.__new__(cls)
     component.ontology, component._peis_each = ontology, each
     if each:
-        settings = {name: value for name, value in each.items() if name in get_type_hints(cls)} | fill_data(
+        settings = {name: value for name, value in each.items() if name in map(_setting, _hints(cls))} | fill_data(
             settings, each
         )
     cls.__init__(component, **_read_settings(cls, settings, folder))
@@ -318,10 +333,7 @@ def _read_settings(cls: type[Component], given: dict[str, Any], folder: Path | N
     """Return every setting as its annotated type, or raise all that is wrong with them."""
     attributes = {_setting(name): value for name, value in _attributes(cls).items() if name not in _RESERVED}
     hints = {
-        _setting(name): hint
-        for name, hint in get_type_hints(cls, include_extras=True).items()
-        if not (name.startswith("_") or name in _RESERVED or ClassVar in (hint, get_origin(hint)))
-        and not isinstance(attributes.get(name), Declared)
+        _setting(name): hint for name, hint in _hints(cls).items() if not isinstance(attributes.get(name), Declared)
     }
     writable = {name: each._type for name, each in attributes.items() if isinstance(each, Writable)}
     known = hints | writable

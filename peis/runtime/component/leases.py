@@ -51,7 +51,10 @@ class Booking:
         self._releasing: asyncio.Task[None] | None = None
         self._claimed: dict[str, str] = {}  # each resource, by the address of its claim
         self._claims = me.view(type=str).open(changed)
-        me.serve(HOLDS, lambda resource: resource in self.numbers)
+        me.serve(HOLDS, self._holds)
+
+    def _holds(self, resource: str) -> bool:
+        return resource in self.numbers
 
     @property
     def leases(self) -> Leases:

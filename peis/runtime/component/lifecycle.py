@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from peis.reasons import Kind, Reason, because
 from peis.runtime import backoff
@@ -36,8 +38,7 @@ class Ending(NamedTuple):
     was_cancelled: bool = False
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(Struct, frozen=True):
     """All that the lifecycle goes by. A component's own daemon knows each of these, with or without a configurator."""
 
     assignment: Assignment = field(default_factory=Assignment)
@@ -71,8 +72,7 @@ class Facts:
 Phase = State | Literal["veiled"]  # done, with its outputs hidden while a condition fails
 
 
-@dataclass(frozen=True)
-class Life:
+class Life(Struct, frozen=True):
     state: Phase = "idle"
     why: Reason | None = None
     booked: tuple[str, ...] = ()  # the resources to hold leases on
@@ -93,7 +93,7 @@ class Life:
         return self.state in ("running", "stopping")
 
 
-class Event(Enum):
+class Event(IntEnum):
     RETURNED = auto()
     RAISED = auto()
     CANCELLED = auto()
@@ -297,6 +297,8 @@ def holdup(facts: Facts, now: float) -> Reason | None:
 
 
 def _note_supplies(life: Life, facts: Facts, now: float) -> Life:
+    if not (facts.supplies or life.lacking or life.arrived):
+        return life
     usable = frozenset(each.key for each in facts.supplies if each.expiry > now)
     arrived = life.arrived | usable if life.is_busy else usable
     lacking = [

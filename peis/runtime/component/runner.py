@@ -7,9 +7,8 @@ import logging
 import math
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
 
-import msgspec
+from msgspec.structs import replace
 
 from peis.errors import Error, Invalid, Refused, describe
 from peis.ontology.functionality import Cost, Functionality
@@ -157,7 +156,7 @@ class Runner:
 
     def provide(self, output: Output) -> None:
         """Take an output that the component has added while it runs."""
-        component, port = self._component, msgspec.structs.replace(output.port, key=output.key)
+        component, port = self._component, replace(output.port, key=output.key)
         for _, mistake in Functionality(outputs=(port,)).mistakes(component.ontology):
             raise Invalid(mistake)
         output.attach(self._me, port, component.ontology, component)
@@ -185,7 +184,7 @@ class Runner:
     def assignment(self) -> Assignment:
         """What a stand-in hands to its program: what it was asked to do, with the links made by hand."""
         booked = bool(self._functionality.uses)
-        return msgspec.structs.replace(self._assignment, links=self._wiring.links, booked=booked)
+        return replace(self._assignment, links=self._wiring.links, booked=booked)
 
     # What others ask of it
 
@@ -229,7 +228,7 @@ class Runner:
             # It stays on that source until the configurator says otherwise.
             self._assignment = self._assignment.with_links(unpinned)
         links = self._wiring.still_apt(self._assignment.links)
-        self._assignment = msgspec.structs.replace(self._assignment, links=links)
+        self._assignment = replace(self._assignment, links=links)
         self._wiring.link(self._assignment)
         self._review_soon()
 

@@ -34,7 +34,9 @@ class _Call:
 class Threads:
     def __init__(self, name: str) -> None:
         self.is_stopping = False
-        self._pool = ThreadPoolExecutor(_THREADS, name)
+        self._name = name
+        self._pool: ThreadPoolExecutor | None = None  # most components never need one
+        self._is_closed = False
         self._calls: list[_Call] = []
 
     async def call(self, function: Callable[[], T]) -> T:
@@ -54,6 +56,9 @@ class Threads:
             self._calls.remove(call)
             call.end()
 
+        if self._is_closed:
+            raise RuntimeError(f"{self._name} has left, so it can start no blocking call")
+        self._pool = self._pool or ThreadPoolExecutor(_THREADS, self._name)
         future = asyncio.get_running_loop().run_in_executor(self._pool, contextvars.copy_context().run, work)
         future.add_done_callback(ended)
         self._calls.append(call)
@@ -82,7 +87,9 @@ class Threads:
         return bool(abandoned)
 
     def close(self) -> None:
-        self._pool.shutdown(wait=False)
+        self._is_closed = True
+        if self._pool:
+            self._pool.shutdown(wait=False)
 
 
 async def _through_cancels(future: asyncio.Future[Any]) -> None:

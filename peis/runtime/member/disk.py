@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -49,14 +49,23 @@ class Database:
         self._thread = ThreadPoolExecutor(1, "peis-disk")
         self._writer: sqlite3.Connection | None = None
         self._waiting: deque[_Write] = deque()
+        self._joining: list[tuple[str]] = []  # the owners that the next read is for
+        self._next_read: asyncio.Task[list[list[Any]]] | None = None
 
     async def load(self, owner: str) -> dict[str, Payload]:
-        rows = await self._query("SELECT key, value, buffers FROM saved WHERE owner = ?", owner)
+        """Members that join in one turn of the loop share a connection, as opening one costs more than the rest."""
+        if not self._file.path.exists():
+            return {}
+        self._next_read = self._next_read or asyncio.create_task(self._read_joining())
+        place = len(self._joining)
+        self._joining.append((owner,))
+        rows = (await asyncio.shield(self._next_read))[place]
         with self._file.explained():
             return {key: (value, tuple(map(Buffer, msgpack.decode(buffers)))) for key, value, buffers in rows}
 
     async def owners(self) -> list[str]:
-        return [owner for (owner,) in await self._query("SELECT DISTINCT owner FROM saved")]
+        (rows,) = await self._query("SELECT DISTINCT owner FROM saved", [()])
+        return [owner for (owner,) in rows]
 
     async def write(self, owner: str, changes: Changes) -> None:
         self._waiting.append(write := _Write(owner, changes))
@@ -71,14 +80,20 @@ class Database:
     def examine(self) -> None:
         self._file.examine()
 
-    async def _query(self, statement: str, *parameters: str) -> list[Any]:
-        def work() -> list[Any]:
+    async def _read_joining(self) -> list[list[Any]]:
+        owners, self._joining, self._next_read = self._joining, [], None
+        return await self._query("SELECT key, value, buffers FROM saved WHERE owner = ?", owners)
+
+    async def _query(self, statement: str, parameters: Sequence[tuple[str, ...]]) -> list[list[Any]]:
+        """Return the rows for each set of parameters."""
+
+        def work() -> list[list[Any]]:
             with self._file.explained(), closing(self._file.connect_to_read()) as database:
                 # The table, and not the format, since a copy made with SQLite's `.dump` has lost that.
                 is_made = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'saved'").fetchone()
-                return database.execute(statement, parameters).fetchall() if is_made else []
+                return [database.execute(statement, each).fetchall() if is_made else [] for each in parameters]
 
-        return await asyncio.to_thread(work) if self._file.path.exists() else []
+        return await asyncio.to_thread(work) if self._file.path.exists() else [[] for _ in parameters]
 
     def _take_turn(self, write: _Write) -> None:
         """All writes that wait share one commit. If that fails, each has a try alone, as the fault may be one's."""
