@@ -82,6 +82,7 @@ def _options(
     if ecology:
         os.environ["PEIS_ECOLOGY"] = ecology
     gc.freeze()
+    gc.set_threshold(10_000)  # as a daemon's; most commands that make many objects keep them
     gc.enable()
 
 

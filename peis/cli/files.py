@@ -23,6 +23,7 @@ from peis.cli.client import (
 )
 from peis.cli.terminal import Terminal
 from peis.cli.tuples import read_ontology
+from peis.ecology.garbage import keep_pauses_short
 from peis.ecology.signals import run_until_signal
 from peis.errors import Error, Invalid
 from peis.ontology.builtin import BUILTIN
@@ -131,6 +132,7 @@ def up(
     from peis.ecology.supervisor.reload import Origin
     from peis.ecology.supervisor.supervisor import supervise
 
+    keep_pauses_short()
     origin = Origin(file.absolute(), is_renamed=bool(ecology), is_watched=watch)
     declared = _load(file, host)
     if host and not declared.hosts:

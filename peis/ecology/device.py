@@ -139,7 +139,7 @@ def main() -> None:
     order = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=DeviceOrder)
     log_to_terminal(order.device)
     note_writes({path for each in order.components for path in each.files}, Path(order.ledger))
-    keep_pauses_short()
+    keep_pauses_short(len(order.components))
     try:
         run_until_signal(serve(order))
     except Error as error:

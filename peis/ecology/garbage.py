@@ -11,17 +11,24 @@ import time
 _SLOW = 0.1  # seconds of processor time
 _GROWING = 600.0  # for so long after the first freeze, growth is taken to be a start and not a leak
 _FULL = 2
+_YOUNG = 10_000  # new objects between two collections
+_MANY, _OBJECTS_EACH = 200, 300  # components, and about what each one adds as it starts
 
 
 class Freezer:
     """Frozen objects that become garbage stay. So once the heap has doubled, all are looked at again."""
 
-    def __init__(self) -> None:
+    def __init__(self, lasting: int = 0) -> None:
+        """So many objects are about to be made that will last. Each of those is visited once, and then frozen."""
+        self._lasting = lasting
         self._began = 0.0
         self._grown_by: float | None = None
         self._usual = 0
 
     def __call__(self, phase: str, details: dict[str, int]) -> None:
+        if phase == "stop" and self._lasting > 0:
+            self._lasting -= _YOUNG
+            self.freeze(time.monotonic())
         if details["generation"] != _FULL:
             return
         if phase == "start":
@@ -40,8 +47,8 @@ class Freezer:
             self._grown_by = None
 
 
-def keep_pauses_short() -> None:
+def keep_pauses_short(components: int = 0) -> None:
     # At the usual pace, a bridge that takes in 1,000 devices spends a fifth of its time on young objects.
     # Full collections come often, so that little piles up between two.
-    gc.set_threshold(10_000, 10, 1)
-    gc.callbacks.append(Freezer())
+    gc.set_threshold(_YOUNG, 10, 1)
+    gc.callbacks.append(Freezer(components * _OBJECTS_EACH if components >= _MANY else 0))

@@ -35,13 +35,15 @@ NOTHING: Payload = (msgpack.encode(None), ())
 
 _encode_plain = msgpack.Encoder().encode
 _decode_plain = msgpack.Decoder(ext_hook=lambda code, data: msgpack.Ext(code, bytes(data))).decode
+_SHORT = 1024
+_OPEN_NO_LEVEL = bytes(byte for byte in range(256) if not (0x80 <= byte <= 0x9F or 0xDC <= byte <= 0xDF))
 
 
 def encode(value: Any, copies_arrays: bool = True) -> Payload:
     """Copy a value out of its owner's hands, or raise what is wrong with it. A mere check need not copy arrays."""
     try:
         if len(data := _encode_plain(value)) <= limits.VALUE_BYTES:
-            if len(data) > limits.DEPTH:  # each level takes a byte
+            if len(data) > limits.DEPTH and _may_be_deep(data):  # each level takes a byte
                 _check_depth(value, limits.DEPTH)
             return data, ()
     except (TypeError, ValueError, OverflowError, RecursionError):
@@ -57,6 +59,11 @@ def encode(value: Any, copies_arrays: bool = True) -> Payload:
     if len(data) > limits.DEPTH:
         _check_depth(value, limits.DEPTH)
     return data, tuple(arrays.buffers)
+
+
+def _may_be_deep(data: bytes) -> bool:
+    """In a short value, to count the bytes that could open a level is quicker than to walk it."""
+    return len(data) > _SHORT or len(data.translate(None, _OPEN_NO_LEVEL)) > limits.DEPTH
 
 
 def _check_depth(value: Any, room: int) -> None:

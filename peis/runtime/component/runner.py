@@ -83,7 +83,8 @@ class Runner:
 
     def _attach(self, advert: Advert, ontology: Ontology) -> None:
         component, me = self._component, self._me
-        component.cost = self._functionality.cost  # the file's, if it has one
+        if component.cost != self._functionality.cost:
+            component.cost = self._functionality.cost  # the file's
         component.name = advert.name
         component.me = me
         component.log = logging.getLogger(advert.name)

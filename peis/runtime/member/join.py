@@ -99,9 +99,9 @@ async def join(
 
 def is_released_by_signal(name: str) -> bool:
     """Tell whether this is a `run:` program that leaves its SIGTERM to us."""
-    supervised = "PEIS_LAUNCH" in os.environ and os.environ.get("PEIS_NAME") == name
-    free = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    return supervised and free
+    if os.environ.get("PEIS_NAME") != name or "PEIS_LAUNCH" not in os.environ:
+        return False
+    return threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 @contextmanager

@@ -114,6 +114,8 @@ class SocketNode(Node):
         return self.space.mesh.contacts().keys() <= self.space.peers.keys()
 
     async def _wait(self, condition: Callable[[], bool], at_most: float) -> None:
+        if condition():
+            return
         with suppress(TimeoutError):
             async with asyncio.timeout(self._born + at_most - self.now()):
                 await self.until(condition)
