@@ -33,6 +33,14 @@ _FILLING: list[bytes] = []  # for those gaps
 _ARGUMENTS = slice(45, 47)  # where they begin and end in memory, among the fields that follow the name in `stat`
 
 
+def _close_inherited() -> None:
+    """uvloop leaves us second copies of the standard files. In a daemon, one would hide our end from the supervisor."""
+    for file in map(int, os.listdir("/proc/self/fd")):
+        with suppress(OSError):
+            if file > 2 and os.get_inheritable(file):
+                os.close(file)
+
+
 def _preload() -> None:
     """Nothing here may start a thread, seed a generator or read what a component might set first, as NumPy does."""
     plug_ins("peis.components")
@@ -123,6 +131,7 @@ def _fork(birth: Birth, files: list[int], is_current: Callable[[], bool]) -> byt
 def serve() -> None:
     """Return only in a new daemon."""
     _show_as(sys.orig_argv[:-1])
+    _close_inherited()
     _preload()
     births, sources = msgspec.msgpack.Decoder(Birth), _sources()
     stamp = _stamp(sources)

@@ -1,0 +1,121 @@
+"""A daemon that is forked from the template is as its own as one that starts from nothing."""
+
+import asyncio
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from lab import eventually, is_alive, until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are forked only on Linux")
+
+PARTS = """
+    import os, random, resource, sys, peis
+    class Teller(peis.Component):
+        async def run(self):
+            sys.stdout.reconfigure(errors="replace")
+            print("hello from", self.name)
+            self.me.put("facts", {
+                "pid": os.getpid(),
+                "session": os.getsid(0),
+                "folder": os.getcwd(),
+                "marks": [os.environ["PEIS_LAUNCH"], str(resource.getrlimit(10)[0])],
+                "random": random.random(),
+                "hash": hash("peis"),
+                "edition": getattr(sys.modules.get("sitecustomize"), "EDITION", None),
+                "has_numpy": "numpy" in sys.modules,
+            })
+
+        @peis.action
+        def end(self):
+            os._exit(7)
+"""
+
+
+@pytest.fixture
+def up(lab, monkeypatch):
+    lab.write("parts.py", PARTS)
+    lab.write("ecology.yaml", "components: {one: {use: parts:Teller}, two: {use: parts:Teller}}")
+    (lab.folder / "site").mkdir()
+    monkeypatch.setenv("PYTHONPATH", str(lab.folder / "site"))
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    return lambda: psutil.Process(lab.spawn("up").pid)
+
+
+def facts_of(me, name, after=None):
+    return until(me, f"{name}/facts", lambda facts: not after or facts["pid"] != after["pid"])
+
+
+async def restarted(me, name, facts):
+    os.kill(facts["pid"], signal.SIGKILL)
+    return await facts_of(me, name, after=facts)
+
+
+def template_of(supervisor):
+    (template,) = (each for each in supervisor.children() if "peis.ecology.template" in each.cmdline())
+    return template
+
+
+def channels(pid):
+    files = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            files.add(os.readlink(link))
+    return {each for each in files if each.startswith(("pipe:", "socket:"))}
+
+
+async def test_daemons_share_memory_and_nothing_else(lab, me, up):
+    supervisor = up()
+    one, two = await facts_of(me, "one"), await facts_of(me, "two")
+    assert one["hash"] == two["hash"]  # which shows that they were forked
+    assert one["random"] != two["random"]
+    assert one["marks"] != two["marks"]
+    for name, facts in (("one", one), ("two", two)):
+        process = psutil.Process(facts["pid"])
+        assert process.cmdline()[-2:] == ["peis.ecology.device", name]
+        assert (process.ppid(), facts["session"], facts["folder"]) == (supervisor.pid, process.pid, str(lab.folder))
+        assert facts["marks"][0] == facts["marks"][1]
+        assert not facts["has_numpy"]
+        memory = process.memory_full_info()
+        assert memory.uss < memory.rss / 2
+        await until(me, f"*/@log/{name}/*", lambda line, name=name: line.endswith(f"hello from {name}"))
+
+    template = template_of(supervisor)
+    assert not channels(one["pid"]) & (channels(two["pid"]) | channels(template.pid))
+
+    ending = asyncio.create_task(me.call("one/end"))
+    await until(me, "*/@log/one/*", lambda line: "exited with code 7" in line)
+    await asyncio.gather(ending, return_exceptions=True)
+    await restarted(me, "two", two)
+    await until(me, "*/@log/two/*", lambda line: "SIGKILL" in line)
+    await eventually(lambda: all(map(is_alive, supervisor.children())))
+
+
+async def test_a_template_that_is_killed_or_out_of_date_is_replaced(lab, me, up):
+    lab.write("site/sitecustomize.py", "EDITION = 1")  # which the template loads, as it does peis
+    supervisor = up()
+    one, two = await facts_of(me, "one"), await facts_of(me, "two")
+    template_of(supervisor).kill()
+    one = await restarted(me, "one", one)
+    assert one["hash"] != two["hash"]
+
+    lab.write("site/sitecustomize.py", "EDITION = 22")
+    two = await restarted(me, "two", two)
+    assert (one["edition"], two["edition"]) == (1, 22)
+
+    (lab.folder / "site" / "new-1.0.dist-info").mkdir()
+    assert (await restarted(me, "one", one))["hash"] != two["hash"]
+    assert psutil.Process(two["pid"]).is_running()
+
+
+async def test_daemons_start_from_nothing_if_python_starts_a_thread_of_its_own(lab, me, up):
+    lab.write(
+        "site/sitecustomize.py", "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()"
+    )
+    up()
+    one, two = await facts_of(me, "one"), await facts_of(me, "two")
+    assert one["hash"] != two["hash"]
