@@ -114,7 +114,8 @@ async def test_a_template_that_is_killed_or_out_of_date_is_replaced(lab, me, up)
 
 async def test_daemons_start_from_nothing_if_python_starts_a_thread_of_its_own(lab, me, up):
     lab.write(
-        "site/sitecustomize.py", "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()"
+        "site/sitecustomize.py",
+        "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()",
     )
     up()
     one, two = await facts_of(me, "one"), await facts_of(me, "two")

@@ -283,14 +283,16 @@ def _attributes(cls: type) -> dict[str, Any]:
     return {name: value for parent in parents for name, value in vars(parent).items()}
 
 
-@functools.lru_cache(1024)
-def _hints(cls: type) -> dict[str, Any]:
+def _read_hints(cls: type) -> dict[str, Any]:
     """Return the annotations that may be settings. They are slow to work out, and a class may have many instances."""
     return {
         name: hint
         for name, hint in get_type_hints(cls, include_extras=True).items()
         if not (name.startswith("_") or name in _RESERVED or ClassVar in (hint, get_origin(hint)))
     }
+
+
+_hints: Callable[[type], dict[str, Any]] = functools.lru_cache(1024)(_read_hints)
 
 
 def declared(component: Component, kind: type[D]) -> list[D]:
