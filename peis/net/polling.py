@@ -8,8 +8,8 @@ import math
 WINDOW = 400e-6  # the longest that one poll lasts
 BRISK = 700e-6  # the longest exchange, from one message of ours to the next, in a conversation that is worth a poll
 STREAK = 4  # such exchanges in a row show one
-LEAST_REST, MOST_REST = 2, 2048  # chances to poll that are passed up after a failure
-_FORGIVENESS = 0.99  # so that it takes some 140 catches to make up for one failure
+LEAST_REST, MOST_REST = 2, 1024  # chances to poll that are passed up after a failure
+_FORGIVENESS = 0.98  # so that it takes some 35 catches to make up for one failure
 
 
 class Polling:
@@ -59,4 +59,4 @@ class Polling:
     def _fail(self) -> None:
         """It may have kept the very process that it waited for from a core, so the next try comes later."""
         self._until, self._rest = 0.0, int(self._next_rest)
-        self._next_rest = min(4 * self._next_rest, MOST_REST)
+        self._next_rest = min(2 * self._next_rest, MOST_REST)

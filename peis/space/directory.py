@@ -118,10 +118,10 @@ class Directory:
         for record in records:
             self._counters.received += 1 + len(record.later)
             record.stamp -= peer.clock.most  # errs old, so that age includes transit
-            owner, readers = self._admit(peer, record)
+            owner, readers = self._audience.get(record.address) or self._find_audience(record.address)
             if record.kind == DELETED or not record.count:
                 self._audience.pop(record.address, None)
-            for reader in readers:
+            for reader in readers if self._may_send(peer, owner, record) else ():
                 if peer.node in reader.fed:
                     woken[reader] = None
                     if record.kind >= EVENT:
@@ -161,11 +161,6 @@ class Directory:
             remember(reader.met, peer.node)
         self._counters.received += 1
         reader.wake()
-
-    def _admit(self, peer: Peer, record: Record) -> tuple[str, list[Reader]]:
-        """Return a record's owner and readers: none, if the peer has no right to send it."""
-        audience = self._audience.get(record.address) or self._find_audience(record.address)
-        return audience if self._may_send(peer, audience[0], record) else (audience[0], [])
 
     def _may_send(self, peer: Peer, owner: str, record: Record) -> bool:
         if self.holders.get(owner) == (record.incarnation, peer):

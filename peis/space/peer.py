@@ -205,10 +205,12 @@ class Peer:
     def batches(self, codec: Codec, now: float) -> list[Frames]:
         """Return all that may be sent now."""
         batches = []
-        while self._control or self._owed or (self._bytes and self._sent - self._acknowledged < limits.WINDOW_BYTES):
+        while True:
             messages = self._next_control(codec) if self._control else []
             if self._bytes and self._sent - self._acknowledged < limits.WINDOW_BYTES:
-                messages += self._next_data(codec)
+                self._add_data(messages, codec)
+            if not (messages or self._owed):
+                break
             frames = codec.encode(Batch(self.session, self._number, now, self.clock.least, self._received, messages))
             batches.append(frames)
             self._owed, self.spoke = False, now
@@ -232,8 +234,7 @@ class Peer:
                 size += weight
         return messages
 
-    def _next_data(self, codec: Codec) -> list[Message]:
-        messages: list[Message] = []
+    def _add_data(self, messages: list[Message], codec: Codec) -> None:
         size = 0
         while size < limits.BATCH_BYTES and self._bytes:
             if self._parts:
@@ -252,7 +253,6 @@ class Peer:
             else:
                 messages.append(message)
                 size += weight
-        return messages
 
 
 def _needs_parts(weight: int) -> bool:

@@ -95,7 +95,7 @@ class SocketNode(Node):
 
     def hurry(self) -> None:
         if self.lone >= LONE and self._flushing is None and (now := self.now()) >= self._streaming_until:
-            self._flush(now)
+            (self._flush if self._waiters else self._transmit)(now)
         else:
             super().hurry()
 
