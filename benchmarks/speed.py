@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,10 +28,10 @@ ROWS = {
     "frame": "1 MiB round trip, µs",
     "one_way": "one way, p50, µs",
     "paced": "processor time, ms/s",
-    "idle": "processor time when idle, ms/s",
+    "idle": "processor time, ms/s",
 }
 RATES = ("burst", "yielding")
-SECONDS = 0.25  # for each row
+SECONDS = 0.1  # for each row, in each turn
 
 
 class Table(NamedTuple):
@@ -40,6 +40,7 @@ class Table(NamedTuple):
     rows: tuple[str, ...]
     systems: tuple[str, ...]
     is_busy: bool = False
+    turns: int = 4  # in each run
 
 
 class Floor(NamedTuple):
@@ -53,7 +54,7 @@ class Floor(NamedTuple):
 
 PORTS, STATE, STATE_PORTS, UVLOOP = "peis, ports", "peis, state", "peis, state through ports", "peis, uvloop"
 ICEORYX, ZENOH, SHARED, TUNED = "iceoryx2 into asyncio", "Zenoh into asyncio", "Zenoh, shared memory", "Zenoh, tuned"
-MOSQUITTO, PYZMQ, BEST = "Mosquitto, aiomqtt", "blocking pyzmq", "the best peer"
+UNPOLLED, MOSQUITTO, PYZMQ, BEST = "peis, never polling", "Mosquitto, aiomqtt", "blocking pyzmq", "the best peer"
 TRIP = ("p50", "p99")
 FLAT_OUT = (*TRIP, "burst", "yielding", "frame")
 TABLES = {
@@ -62,8 +63,9 @@ TABLES = {
     "call": Table("An action call", "call", (*TRIP, "burst"), ("peis", PORTS, ICEORYX, ZENOH)),
     "busy": Table("Events, with a core kept busy", "one", TRIP, ("peis", ICEORYX, ZENOH), is_busy=True),
     "busy-call": Table("An action call, with a core kept busy", "call", TRIP, ("peis", ICEORYX), is_busy=True),
-    "paced": Table("At 100 Hz", "one", ("one_way", "paced", "idle"), ("peis", PORTS, ICEORYX, SHARED, TUNED)),
-    "eight": Table("Events to eight subscribers", "eight", (*TRIP, "burst"), ("peis", ICEORYX, TUNED)),
+    "paced": Table("At 100 Hz", "one", ("one_way", "paced"), ("peis", UNPOLLED, PORTS, ICEORYX, SHARED, TUNED)),
+    "idle": Table("Idle", "one", ("idle",), ("peis", UNPOLLED, ICEORYX, TUNED), turns=1),
+    "eight": Table("Events to eight subscribers", "eight", (*TRIP, "burst"), ("peis", ICEORYX, TUNED), turns=3),
 }
 FLOORS = [
     Floor("one", "p50", ICEORYX, 2, 3),
@@ -80,19 +82,22 @@ FLOORS = [
     *(Floor(table, row, "peis", 0.8, ours=PORTS) for table, row in (("one", "p50"), ("call", "p50"))),
     Floor("paced", "one_way", "peis", 0.8, ours=PORTS),
     Floor("state", "p50", STATE, 0.8, ours=STATE_PORTS),
+    Floor("paced", "paced", UNPOLLED, 0.91),  # a tenth more
 ]
 _SPIN = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
 
 
-def measure(system, pattern, rows=FLAT_OUT, seconds=SECONDS, is_busy=False, script="work.py"):
+def start(stack, *command, **options):
+    process = stack.enter_context(subprocess.Popen(command, text=True, **options))
+    stack.callback(process.kill)
+    return process
+
+
+@contextmanager
+def contender(system, pattern, rows, seconds, script="work.py"):
+    """Start a system's processes, and yield a function that has them measure each row once."""
     others = 8 if pattern == "eight" else 1
     with ExitStack() as stack:
-
-        def start(*command, **options):
-            process = stack.enter_context(subprocess.Popen(command, text=True, **options))
-            stack.callback(process.kill)
-            return process
-
         stack.callback(lambda: [each.unlink() for each in Path("/dev/shm").glob(f"{folder.name}_*")])  # iceoryx2's
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="peis-speed-")))
         (folder / "key").write_text(f"peis-key-1 {secrets.token_hex(32)}")
@@ -101,20 +106,40 @@ def measure(system, pattern, rows=FLAT_OUT, seconds=SECONDS, is_busy=False, scri
         if system.startswith("Mosquitto"):
             settings = "allow_anonymous true\nset_tcp_nodelay true\nmax_queued_messages 0\nlog_dest none"
             (folder / "conf").write_text(f"listener {port} 127.0.0.1\n{settings}\n")
-            start("mosquitto", "-c", folder / "conf")
+            start(stack, "mosquitto", "-c", folder / "conf")
             wait_for_port(port)
-        if is_busy:
-            start(sys.executable, "-c", _SPIN)
         work, shared = [sys.executable, Path(__file__).with_name(script)], [others, str(folder), port, rows, seconds]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         driver, *responders = (
-            start(*work, json.dumps([system, pattern, index, *shared]), stdout=subprocess.PIPE)
-            for index in range(others + 1)
+            start(stack, *work, json.dumps([system, pattern, index, *shared]), **pipes) for index in range(others + 1)
         )
-        figures = json.loads(driver.stdout.readline() or sys.exit(f"{system} failed in {pattern}"))
+
+        def take_turn():
+            print(file=driver.stdin, flush=True)
+            return json.loads(driver.stdout.readline() or sys.exit(f"{system} failed in {pattern}"))
+
+        yield take_turn
+        driver.stdin.close()
         for process in (driver, *responders):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(5)  # a killed Zenoh leaves its shared memory behind
-        return figures
+
+
+def measure(*arguments, **options):
+    with contender(*arguments, **options) as take_turn:
+        return take_turn()
+
+
+def run(table, systems, rows, seconds):
+    """Return the figures of each turn. The turns are short, so that a change in the machine's speed hits all alike."""
+    with ExitStack() as stack:
+        if table.is_busy:
+            start(stack, sys.executable, "-c", _SPIN)
+        contenders, first = {}, {}
+        for system in systems:  # one by one, so that none is measured while another starts
+            contenders[system] = stack.enter_context(contender(system, table.pattern, rows, seconds))
+            first[system] = contenders[system]()
+        return [first, *({system: each() for system, each in contenders.items()} for _ in range(table.turns - 1))]
 
 
 def wait_for_port(port):
@@ -175,8 +200,8 @@ def draw(figures, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=SECONDS, help="for each row")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=SECONDS, help="for each row, in each turn")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
     parser.add_argument("--systems", nargs="+", choices=list(SYSTEMS), help="in place of each table's own")
@@ -192,9 +217,10 @@ def main():
         rows = [row for row in table.rows if row in options.rows]
         systems = [each for each in options.systems or table.systems if each not in absent]
         if rows:
-            work = table.pattern, rows, options.seconds, table.is_busy
-            runs = [{system: measure(system, *work) for system in systems} for _ in range(options.runs)]
-            results[name] = {s: {row: statistics.median(run[s][row] for run in runs) for row in rows} for s in systems}
+            turns = [turn for _ in range(options.runs) for turn in run(table, systems, rows, options.seconds)]
+            results[name] = {
+                s: {row: statistics.median(each[s][row] for each in turns) for row in rows} for s in systems
+            }
             print_table(table.title, rows, results[name])
     if options.chart:
         draw(results["one"], options.chart)

@@ -94,6 +94,14 @@ async def by_state(open_link, *arguments):
         yield link
 
 
+def peis_unpolled(*arguments):
+    """To show what polling gains and costs. Users have no such switch."""
+    from peis.net import polling
+
+    polling.BRISK = 0
+    return peis_local(*arguments)
+
+
 def peis_tcp(index, others, folder, port, answer):
     network = {"listen": "127.0.0.1", "mdns": False, "port": port + index, "seeds": [f"127.0.0.1:{port}"]}
     # Another home is another host.
@@ -397,6 +405,7 @@ async def blocking_pyzmq(index, others, folder, port, answer):
 # By name: how to open it, and whether it runs on uvloop.
 SYSTEMS = {
     "peis": (peis_local, False),
+    "peis, never polling": (peis_unpolled, False),
     "peis, ports": (partial(peis_ports, True), False),
     "peis, state": (partial(by_state, peis_local), False),
     "peis, state through ports": (partial(by_state, partial(peis_ports, False)), False),

@@ -1,4 +1,4 @@
-"""One process of one speed measurement. `speed.py` starts these."""
+"""One process of one speed measurement. `speed.py` starts these, and gives the driver a line for each turn."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ ECHO, HELLO, STOP, STAMP, REPORT = -1, -2, -3, -4, -5
 PADDING = bytes(58)  # with its number, 64 bytes of MessagePack
 FRAME = np.random.default_rng(0).integers(0, 255, 1 << 20, np.uint8)
 PERIOD = 0.01  # of the paced rows
-PACED = 5  # which run this many times as long as the others
+PACED, IDLE = 4, 30  # those rows and the idle one run this many times as long as the others
 IN_FLIGHT = 100  # calls in a burst
 
 
@@ -132,28 +132,32 @@ async def drive(link, others, by_calls, rows, seconds):
         assert arrived == count, f"{arrived} of {count} values arrived"
         return delay, (total - spent) / (ended - began) * 1000
 
-    sent, exchange, figures = 0, link.call if by_calls else echo, {}
-    if {"p50", "p99"} & rows:
-        small = statistics.quantiles(await timings(exchange, [ECHO, PADDING], seconds), n=100)
-        figures["p50"], figures["p99"] = small[49], small[98]
-    if "burst" in rows:
-        figures["burst"] = await rate(lambda n: calls(n, IN_FLIGHT) if by_calls else events(n, False), seconds)
-    if "yielding" in rows:
-        figures["yielding"] = await rate(lambda n: calls(n, 1) if by_calls else events(n, True), seconds)
-    if "frame" in rows:
-        figures["frame"] = statistics.median(await timings(exchange, FRAME, seconds))
-    if {"one_way", "paced"} & rows:
-        await paced(10, PERIOD)
-        figures["one_way"], figures["paced"] = await paced(round(PACED * seconds / PERIOD), PERIOD)
-    if "idle" in rows:
-        figures["idle"] = (await paced(0, PACED * seconds))[1]
+    async def turn():
+        figures = {}
+        if {"p50", "p99"} & rows:
+            small = statistics.quantiles(await timings(exchange, [ECHO, PADDING], seconds), n=100, method="inclusive")
+            figures["p50"], figures["p99"] = small[49], small[98]
+        if "burst" in rows:
+            figures["burst"] = await rate(lambda n: calls(n, IN_FLIGHT) if by_calls else events(n, False), seconds)
+        if "yielding" in rows:
+            figures["yielding"] = await rate(lambda n: calls(n, 1) if by_calls else events(n, True), seconds)
+        if "frame" in rows:
+            figures["frame"] = statistics.median(await timings(exchange, FRAME, seconds))
+        if {"one_way", "paced"} & rows:
+            figures["one_way"], figures["paced"] = await paced(round(PACED * seconds / PERIOD), PERIOD)
+        if "idle" in rows:
+            figures["idle"] = (await paced(0, IDLE * seconds))[1]
+        return figures
+
+    sent, exchange = 0, link.call if by_calls else echo
+    while await asyncio.to_thread(sys.stdin.readline):
+        print(json.dumps(await turn()), flush=True)
     await send([STOP, PADDING])
-    print(json.dumps(figures), flush=True)
     await asyncio.sleep(0.05)  # state that is withdrawn at once is never seen
 
 
 async def main(system, pattern, index, others, folder, port, rows, seconds):
-    async with asyncio.timeout(90), (SYSTEMS | KEYED)[system][0](index, others, folder, port, answer) as link:
+    async with asyncio.timeout(300), (SYSTEMS | KEYED)[system][0](index, others, folder, port, answer) as link:
         await (respond(link, index) if index else drive(link, others, pattern == "call", set(rows), seconds))
 
 

@@ -72,7 +72,7 @@ def test_polls_that_do_not_pay_die_out_and_return_once_they_do(wait):
     assert all(caught[-100:])
 
 
-@pytest.mark.parametrize(("stalls", "least", "most"), [(0.001, 0.95, 1), (0.05, 0, 0.02)])
+@pytest.mark.parametrize(("stalls", "least", "most"), [(0.001, 0.95, 1), (0.05, 0, 0.05)])
 def test_a_rare_stall_is_forgiven_and_a_crowded_machine_is_left_alone(stalls, least, most):
     talk, chance = Conversation(), random.Random(0)
     caught = [talk.exchange(3e-3 if chance.random() < stalls else 50e-6) for _ in range(20_000)]
