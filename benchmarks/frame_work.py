@@ -74,6 +74,7 @@ def zenoh_tls(is_low_latency, index, others, folder, port, answer):
         "transport/shared_memory/enabled": False,  # or frames would go round the encryption, as both ends share a host
         "transport/unicast/lowlatency": is_low_latency,
         "transport/unicast/qos/enabled": not is_low_latency,
+        "transport/link/tx/queue/size/data": 16,  # the most; with the default of 2, a frame takes twice as long
         "connect/retry": {"period_init_ms": 50},
     }
     options = {"endpoint": f"tls/127.0.0.1:{port}", "settings": settings}
