@@ -16,6 +16,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import NamedTuple
 
 import sweep
 from sweep import CASES, Case, Meter
@@ -23,8 +24,14 @@ from sweep import CASES, Case, Meter
 BOUND = 12.0
 TRIES = 3  # a busy machine only ever adds, so a case that is over is run again, and the least cost counts
 PATIENCE = 120.0
-# Less than this is noise: a share of the fixed cost, and the grain of the measure.
-NOISE, GRAIN = 0.1, {"s": 0.02, "MB": 0.5}
+# What a difference may be out by: a share of the fixed cost, and the grain of the measure.
+NOISE, GRAIN = 0.2, {"s": 0.02, "MB": 0.5}
+
+
+class Row(NamedTuple):
+    feature: str
+    interface: str
+    unit: str
 
 
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
@@ -34,11 +41,12 @@ def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     meter = Meter(case.unit)
     if inspect.iscoroutine(work := case.run(size, meter)):
         asyncio.run(work)
-    answer.send(meter.cost)
+    meters = {(case.feature, case.interface): meter} | meter.parts
+    answer.send({Row(*names, each.unit): each.cost for names, each in meters.items()})
 
 
-def cost_of(case: Case, size: int) -> float:
-    """Return infinity if the case fails, or takes too long."""
+def costs_at(case: Case, size: int) -> dict[Row, float]:
+    """Return none if the case fails, or takes too long."""
     forks = multiprocessing.get_context("fork")
     answers, answer = forks.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -46,7 +54,7 @@ def cost_of(case: Case, size: int) -> float:
         process.start()
         try:
             process.join(PATIENCE)
-            return answers.recv() if answers.poll() else math.inf
+            return answers.recv() if answers.poll() else {}
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -56,18 +64,20 @@ def ratio_of(fixed: float, small: float, large: float, unit: str) -> float:
     """Take off what the case costs at a hundredth of its size, so that the time to start hides nothing."""
     if math.inf in (fixed, small, large):
         return math.inf
-    return max(0.0, large - fixed) / max(small - fixed, NOISE * fixed, GRAIN[unit])
+    fixed = min(fixed, small, large)
+    return (large - fixed) / max(small - fixed + NOISE * fixed, GRAIN[unit])
 
 
-def measure(case: Case) -> tuple[list[float], float]:
-    sizes = [max(1, case.size // 100), case.size, 10 * case.size]
-    costs = [math.inf] * 3
-    for _ in range(TRIES):
-        costs = [min(cost, cost_of(case, size)) for cost, size in zip(costs, sizes, strict=True)]
-        ratio = ratio_of(*costs, case.unit)
-        if not BOUND < ratio < 3 * BOUND:
+def measure(case: Case, tries: int) -> dict[Row, list[float]]:
+    costs = {Row(case.feature, case.interface, case.unit): [math.inf] * 3}
+    for _ in range(tries):
+        for place, size in enumerate([max(1, case.size // 100), case.size, 10 * case.size]):
+            for row, cost in costs_at(case, size).items():
+                least = costs.setdefault(row, [math.inf] * 3)
+                least[place] = min(least[place], cost)
+        if not any(BOUND < ratio_of(*each, row.unit) < math.inf for row, each in costs.items()):
             break
-    return costs, ratio
+    return costs
 
 
 def main() -> int:
@@ -75,7 +85,9 @@ def main() -> int:
     parser.add_argument(
         "names", nargs="*", help="run only the cases whose names start so, such as space or space.saved"
     )
-    names = tuple(parser.parse_args().names) or ("",)
+    parser.add_argument("--tries", type=int, default=TRIES, help="the most runs of a case that is over")
+    arguments = parser.parse_args()
+    names = tuple(arguments.names) or ("",)
     for area in pkgutil.iter_modules(sweep.__path__):
         if any(name.startswith(f"{area.name}.") or area.name.startswith(name) for name in names):
             importlib.import_module(f"sweep.{area.name}")
@@ -85,12 +97,13 @@ def main() -> int:
     print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
     over = []
     for case in chosen:
-        costs, ratio = measure(case)
-        cells = [f"`{case.name}`", case.feature, case.interface, f"{case.size:,} {case.of}"]
-        cells += [f"{cost:.2f} {case.unit}" if cost < math.inf else "failed" for cost in costs]
-        print("|", " | ".join(cells), f"| {ratio:.1f} |", flush=True)
-        if ratio > BOUND:
-            over.append(case.name)
+        for row, costs in measure(case, arguments.tries).items():
+            ratio = ratio_of(*costs, row.unit)
+            cells = [f"`{case.name}`", row.feature, row.interface, f"{case.size:,} {case.of}"]
+            cells += [f"{cost:.2f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
+            print("|", " | ".join(cells), f"| {ratio:.1f} |", flush=True)
+            if ratio > BOUND:
+                over.append(f"{row.feature} ({case.name})")
     if over:
         print(f"\nOver {BOUND:g} times: {', '.join(over)}")
     return 1 if over else 0

@@ -4,6 +4,8 @@ A case is a function, plain or async, of a size and a `Meter`. It runs in a proc
 `$PEIS_HOME` and `$PEIS_ECOLOGY` are set. It makes its input, does the work inside `with meter:`, and checks the result.
 """
 
+import json
+import re
 import subprocess
 import sys
 import time
@@ -13,8 +15,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
+
+sys.path.append(str(Path(__file__).parents[2] / "tests" / "support"))
 
 Unit = Literal["s", "MB"]
 
@@ -25,6 +30,11 @@ class Meter:
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
         self.cost = 0.0
+        self.parts: dict[tuple[str, str], Meter] = {}
+
+    def __call__(self, feature: str, interface: str, unit: Unit = "s") -> "Meter":
+        """Return a meter with a row of its own, for a further feature that can use the same input."""
+        return self.parts.setdefault((feature, interface), Meter(unit))
 
     def __enter__(self) -> None:
         if self.unit == "MB":
@@ -79,6 +89,23 @@ def command(*arguments: object) -> str:
     done = subprocess.run([sys.executable, "-m", "peis", *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-1000:]
     return done.stdout
+
+
+@contextmanager
+def console() -> Iterator[Callable[..., bytes]]:
+    """Run a console, and yield a function that asks it for a path."""
+    with running("console", "--port", 0, until="?token="):
+        found = re.search(r"(http://\S+)/\?token=(\S+)", Path("console.log").read_text())
+        assert found
+
+        def ask(path: str, body: object = None) -> bytes:
+            headers = {"Authorization": f"Bearer {found[2]}", "Content-Type": "application/json"}
+            request = Request(found[1] + path, None if body is None else json.dumps(body).encode(), headers)
+            with build_opener(ProxyHandler({})).open(request) as answer:
+                return answer.read()
+
+        ask("/api/token")
+        yield ask
 
 
 @contextmanager

@@ -1,0 +1,121 @@
+"""The bridges, until every device's value has arrived: with a real Mosquitto, and stand-ins for the other servers."""
+
+import json
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from pathlib import Path
+
+import peis_devices.site
+from broker import THERMOMETER, Broker
+from lab import Lab
+from peis_devices.home_assistant import HomeAssistant
+from peis_devices.mqtt import Mqtt
+from site_parts import Thermometer
+from two_sites import Wire
+from websockets.asyncio.server import serve
+
+import peis
+from peis.runtime.component.host import Host
+from peis.testing import Ecology, in_memory
+from sweep import case
+
+AIR = {"device_class": "temperature", "unit_of_measurement": "°C"}
+
+
+async def all_are(me, pattern, size, value):
+    async with me.subscribe(pattern) as updates:
+        arrived = set()
+        async for update in updates:
+            if update.value == value:
+                arrived.add(update.address)
+            if len(arrived) == size:
+                return
+
+
+@asynccontextmanager
+async def joined():
+    async with peis.join("reader") as me, Host() as host:
+        ecology = Ecology(me, host)
+        yield ecology
+        await ecology.remove("bridge")
+
+
+@case("MQTT: finding announced devices", "Python", 100, "devices")
+async def discovery(size, meter):
+    with closing(Lab(Path.cwd())) as lab:
+        broker = Broker(lab, "log_type none")
+        for number in range(size):
+            device = {"ids": [f"d{number}"], "name": f"sensor {number}", "sa": f"room {number // 3}"}
+            config = AIR | {"stat_t": f"d{number}/air", "dev": device}
+            broker.send_many([(f"homeassistant/sensor/d{number}/air/config", config), (f"d{number}/air", "20")])
+        async with joined() as ecology:
+            with meter:
+                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port))
+                await all_are(ecology.me, "*/air", size, 20)
+            with meter("MQTT: a new reading of each", "Python"):
+                for number in range(size):
+                    broker.post(f"d{number}/air", "21")
+                await all_are(ecology.me, "*/air", size, 21)
+
+
+@case("MQTT: finding Zigbee2MQTT's devices", "Python", 100, "devices")
+async def zigbee(size, meter):
+    with closing(Lab(Path.cwd())) as lab:
+        broker = Broker(lab, "log_type none")
+        broker.pair({f"sensor {number}": THERMOMETER for number in range(size)})
+        broker.send_many((f"zigbee2mqtt/sensor {number}", {"temperature": 20}) for number in range(size))
+        async with joined() as ecology:
+            with meter:
+                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port))
+                await all_are(ecology.me, "*/temperature", size, 20)
+
+
+@case("Home Assistant: finding its devices", "Python", 100, "devices")
+async def home_assistant(size, meter):
+    entities = [f"sensor.air_{number}" for number in range(size)]
+    results = {
+        "get_config": {"state": "RUNNING", "unit_system": {}},
+        "config/area_registry/list": [{"area_id": each, "name": each} for each in entities],
+        "config/device_registry/list": [{"id": each, "name": each[7:], "area_id": each} for each in entities],
+        "config/entity_registry/list": [{"entity_id": each, "device_id": each} for each in entities],
+        "entity/source": {},
+    }
+    listeners = []
+
+    async def tell(news):
+        socket, id = listeners[0]
+        await socket.send(json.dumps({"type": "event", "id": id, "event": news}))
+
+    async def answer(socket):
+        await socket.send('{"type": "auth_required"}')
+        await socket.recv()
+        await socket.send('{"type": "auth_ok"}')
+        async for text in socket:
+            asked = json.loads(text)
+            await socket.send(json.dumps({"type": "result", "id": asked["id"], "result": results.get(asked["type"])}))
+            if asked["type"] == "subscribe_entities":
+                listeners.append((socket, asked["id"]))
+                await tell({"a": {each: {"s": "20", "a": AIR} for each in entities}})
+
+    async with serve(answer, "127.0.0.1", 0, ping_interval=None) as server, joined() as ecology:
+        with meter:
+            url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            await ecology.add("bridge", HomeAssistant(url=url, token="any"))
+            await all_are(ecology.me, "*/sensor.air_*", size, 20)
+        with meter("Home Assistant: a new reading of each", "Python"):
+            for each in entities:
+                await tell({"c": {each: {"+": {"s": "21"}}}})
+            await all_are(ecology.me, "*/sensor.air_*", size, 21)
+
+
+@case("importing and reading a site", "Python", 50, "components")
+@in_memory
+async def site(_, size, meter):
+    async with AsyncExitStack() as stack:
+        wire = Wire(stack, Lab(Path.cwd()))
+        peis_devices.site.Server = wire.client
+        lab = await wire.site("lab", {"all": {"read": ["**"]}}, role="all", export=["*"])
+        for number in range(size):
+            await lab.add(f"sensor{number}", Thermometer(period=1000))
+        with meter:
+            home = await wire.site("home", **{"import": ["lab"]})
+            await all_are(home.me, "*/temperature", size, 20)
