@@ -1,6 +1,7 @@
 """The bridges, until every device's value has arrived: with a real Mosquitto, and stand-ins for the other servers."""
 
 import json
+import logging
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 
@@ -80,6 +81,7 @@ async def home_assistant(size, meter):
         "entity/source": {},
     }
     listeners = []
+    logging.getLogger("websockets").setLevel(logging.CRITICAL)  # it would report the bridge's leaving
 
     async def tell(news):
         socket, id = listeners[0]

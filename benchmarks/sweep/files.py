@@ -60,12 +60,12 @@ async def record(size, meter):
         assert json.loads(command("replay", "a.mcap", "--speed", "inf", "--delay", 0, "--json"))["messages"] == size
 
 
-@case("`replay --try`, an hour of thermostats", "command line", 10, "rooms")
+@case("`replay --try`, thermostats on 40 readings", "command line", 5, "rooms")
 def trial(size, meter):
-    readings("hour.mcap", size, 60, 60)
+    readings("day.mcap", size, 40, 400)
     Path("home.yaml").write_text(HOME)
     with meter:
-        assert len(json.loads(command("replay", "hour.mcap", "--try", "home.yaml", "--json"))["commands"]) >= size
+        assert len(json.loads(command("replay", "day.mcap", "--try", "home.yaml", "--json"))["commands"]) >= size
 
 
 @case("playing a ROS bag", "Python", 500, "messages")

@@ -56,37 +56,34 @@ def home(size, meter):
 
 
 @case("`get '**'`", "command line", 2000, "tuples")
-async def tuples(size, meter):
-    async with peis.join("lab") as me:
+def tuples(size, meter):
+    with console() as ask, peis.connect("lab") as me:
         for number in range(size):
             me.put(f"bench {number}/temperature", number)
         with meter:
-            assert (await asyncio.to_thread(command, "get", "lab/**")).count("\n") >= size
-        with console() as ask:
-            await me.node.settle()
-            with meter("`/api/tuples`", "HTTP"):
-                assert len(json.loads(await asyncio.to_thread(ask, "/api/tuples?pattern=lab/**"))) == size
-            with meter("`/api/tuples/ADDRESS`, 20 times", "HTTP"):
-                for _ in range(20):
-                    await asyncio.to_thread(ask, "/api/tuples/lab/bench%200/temperature")
+            assert command("get", "lab/**").count("\n") >= size
+        with meter("`/api/tuples`", "HTTP"):
+            assert len(json.loads(ask("/api/tuples?pattern=lab/**"))) == size
+        with meter("`/api/tuples/ADDRESS`, 20 times", "HTTP"):
+            for _ in range(20):
+                ask("/api/tuples/lab/bench%200/temperature")
 
 
-@case("`key ls`, with half of them revoked", "command line", 300, "keys")
+@case("`key ls`, after as many were revoked", "command line", 100, "keys")
 def holders(size, meter):
     command("key", "new")
     ledger = ledger_of("sweep", keys.Key("sweep"))
     for number in range(size):
+        ledger.revoke(f"former{number}")
+    for number in range(size):
         ledger.grant(f"holder{number}", "guest", secrets.token_bytes(32), None)
-    with meter("revoking half of the keys", "Python"):
-        for number in range(0, size, 2):
-            ledger.revoke(f"holder{number}")
     with meter:
         assert len(json.loads(command("key", "ls", "--json"))) == size
     with meter("`key revoke`", "command line"):
         command("key", "revoke", "holder0")
 
 
-@case("`token ls`", "command line", 50, "tokens")
+@case("`token ls`", "command line", 30, "tokens")
 def tokens(size, meter):
     for number in range(size):
         TokenFiles("sweep").grant(f"holder{number}", "guest", None)

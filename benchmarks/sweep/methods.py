@@ -11,8 +11,8 @@ import numpy as np
 from peis_components.language import Dialogue, Scene, Thing
 from peis_components.language.mining import TextMiner
 from peis_components.localisation import Mapper
-from peis_components.people.maps import SignalMap
 from peis_components.perception import functions, objects
+from peis_components.signal_maps import SignalMap
 
 from sweep import case, command, running
 
@@ -97,8 +97,8 @@ def say(size, meter):
 @case("`mine --rules`", "command line", 500, "sentences")
 def mine(size, meter):
     chance = random.Random(0)
-    places = "balcony kitchen garden garage hall roof cellar road bridge lift".split()
-    verbs = "smoke eat sleep park run play cook walk wait sing".split()
+    places = ["balcony", "kitchen", "garden", "garage", "hall", "roof", "cellar", "road", "bridge", "lift"]
+    verbs = ["smoke", "eat", "sleep", "park", "run", "play", "cook", "walk", "wait", "sing"]
     forms = ["Do not {} in the {} after {} pm.", "You may {} in the {} for {} minutes.", "Never {} near the {} at {}."]
     said = [chance.choice(forms).format(chance.choice(verbs), chance.choice(places), n) for n in range(size)]
     Path("rules.md").write_text("\n\n".join(said))

@@ -1,12 +1,21 @@
 """The tuple space: keys, subscriptions and saved tuples."""
 
 import asyncio
+import sys
 from contextlib import AsyncExitStack
 
 import peis
 from sweep import case
 
 SHAPES = ["**/room{}x/*", "*/*/room{}x/temp", "a/house/room{}x*/temp", "**/*om{}x*/**"]
+OWNER = """
+import sys, time, peis
+with peis.connect("a") as me:
+    for number in range(int(sys.argv[1])):
+        me.put(f"house/room{number}x/temp", 1)
+    me.put("ready", True)
+    time.sleep(120)
+"""
 
 
 async def follow(me, patterns, meter, then=lambda: None):
@@ -64,3 +73,27 @@ async def saved(size, meter):
                 me.delete(f"k/{number}")
     async with peis.join("a") as me:
         assert not await me.find("a/k/*")
+
+
+@case("subscribing to another process's tuples", "Python", 500, "patterns")
+async def elsewhere(size, meter):
+    owner = await asyncio.create_subprocess_exec(sys.executable, "-c", OWNER, str(size))
+    async with peis.join("reader") as me:
+        await me.get("a/ready")
+        with meter:
+            async with me.view(*(SHAPES[number % 4].format(number) for number in range(size))) as view:
+                assert len(view) == size
+            await me.node.settle()
+    owner.terminate()
+    await owner.wait()
+
+
+@case("members that come and go, each with its reader", "Python", 100, "members")
+async def members(size, meter):
+    async with peis.join("reader") as me, me.view(*(f"*/room{number}" for number in range(size))) as view:
+        with meter:
+            async with AsyncExitStack() as stack:
+                for number in range(size):
+                    (await stack.enter_async_context(peis.join(f"sensor{number}"))).put(f"room{number}", 1)
+                assert len(view) == size
+            assert not view

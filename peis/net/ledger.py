@@ -40,6 +40,7 @@ class Ledger:
         self.revoked: dict[str, Revocation] = {}  # the latest, by name
         self._ecology, self._key, self._folder, self._now = ecology, key, folder, clock
         self._verified: dict[bytes, Grant] = {}
+        self._learnt: set[bytes] = set()
         for signed in self._saved("revocation"):
             self.learn([signed])  # one by one, as some may be of a key that was replaced
 
@@ -85,12 +86,13 @@ class Ledger:
         return "" if standing == "valid" else f'the key of "{grant.name}" is {standing}'
 
     def learn(self, revocations: list[bytes]) -> list[bytes]:
-        known, new = {each.signed for each in self.revoked.values()}, []
+        known, new = self._learnt, []
         for signed in revocations:
             statement = None if signed in known else self._read(signed)
             found = statement and statement.revocation
             if found and (found.name not in self.revoked or self.revoked[found.name].until < found.until):
                 self.revoked[found.name] = replace(found, signed=signed)
+                known.add(signed)
                 new.append(signed)
                 self._keep("revocation", signed)
             elif not (statement or signed in known):

@@ -288,3 +288,23 @@ def test_no_text_in_a_csv_file_is_a_formula(separator):
     assert [cell for cell in cells if cell.startswith(tuple("=+-@\uff1d")) and cell != "-1.5"] == []
     table = list(csv.DictReader(lines))
     assert (len(table), table[0]["value"], table[-1]["value"]) == (len(samples), "'=1+1", "-1.5")
+
+
+def test_restarts_add_no_queries():
+    def queries():
+        asked = []
+        with History("home") as history:
+            history._database.set_trace_callback(asked.append)
+            found = [each.value for each in history.samples()]
+            counts = [sum(point.count for point in plot) for plot in history.plots("**").values()]
+            assert not history.skipped()
+        return found, counts, len(asked)
+
+    answers = []
+    for day in range(8):
+        run = Run(at=START + day * DAY)
+        run.wait(60)
+        run.put("hall/temperature", day)
+        run.end()
+        answers.append(queries())
+    assert answers[-1] == (list(range(8)), [8], answers[0][2])

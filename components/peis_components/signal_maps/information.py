@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import convolve1d
+from scipy.ndimage import uniform_filter1d
 
 Array = NDArray[Any]
 
@@ -26,10 +26,10 @@ def without_drift(values: Array) -> Array:
     lags = np.linspace(1, len(values) / 8, 20).astype(int)
     if np.mean([centred[lag:] @ centred[:-lag] for lag in lags]) < _DRIFTING * (centred @ centred):
         return values
-    window = np.ones(2 * (len(values) // 40) + 3)
-    totals, counts = (convolve1d(each, window, mode="constant") for each in (centred, is_known * 1.0))
+    window = 2 * (len(values) // 40) + 3
+    totals, counts = (window * uniform_filter1d(each, window, mode="constant") for each in (centred, is_known * 1.0))
     # At the two ends the window is lopsided, so that a ramp would show.
-    is_known[: len(window) // 2] = is_known[-(len(window) // 2) :] = False
+    is_known[: window // 2] = is_known[-(window // 2) :] = False
     return np.where(is_known, np.round((centred - totals / np.maximum(counts, 1)) / centred.std(), 9), np.nan)
 
 

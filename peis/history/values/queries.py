@@ -1,5 +1,6 @@
 """Reads history.db: values over a span, the values at a moment, and plots."""
 
+import bisect
 import heapq
 import itertools
 import json
@@ -63,13 +64,13 @@ class History(Reading):
 
     def samples(self, pattern: str = "**", since: float = -math.inf, until: float = math.inf) -> Iterator[Sample]:
         """Yield all that came in a span, in the order in which it came."""
-        for span in self.timeline.spans(since, until):
-            yield from self._merged(pattern, span, backwards=False)
+        for stretch in _stretches(self.timeline.spans(since, until)):
+            yield from self._merged(pattern, *stretch, backwards=False)
 
     def latest(self, pattern: str = "**", since: float = -math.inf, until: float = math.inf) -> Iterator[Sample]:
         """Yield the same, from the last to the first."""
-        for span in reversed(self.timeline.spans(since, until)):
-            yield from self._merged(pattern, span, backwards=True)
+        for stretch in reversed(_stretches(self.timeline.spans(since, until))):
+            yield from self._merged(pattern, *stretch, backwards=True)
 
     def listing(self, pattern: str, since: float, until: float, last: int | None, gaps: bool) -> Iterable[Sample]:
         """Return the samples to export: all or only the `last`, and with `gaps` the deletions and skips too."""
@@ -92,8 +93,9 @@ class History(Reading):
     def skipped(self, pattern: str = "**", since: float = -math.inf, until: float = math.inf) -> dict[str, int]:
         """Count, by address, the values that came too fast or found the disk full."""
         query, counts = f"SELECT total(value) FROM ({_THINNED}) WHERE kind = {SKIPPED}", dict[str, int]()
-        for span, (id, address) in itertools.product(self.timeline.spans(since, until), self._choose(pattern).items()):
-            if count := int(self._database.execute(query, _within(id, span.first, span.last)).fetchone()[0]):
+        stretches = _stretches(self.timeline.spans(since, until))
+        for stretch, (id, address) in itertools.product(stretches, self._choose(pattern).items()):
+            if count := int(self._database.execute(query, _within(id, *stretch)).fetchone()[0]):
                 counts[address] = counts.get(address, 0) + count
         return counts
 
@@ -105,16 +107,22 @@ class History(Reading):
             return {}
         first = min(span.era.time(span.first) for span in spans)
         last = max(span.era.time(span.last) for span in spans)
-        plots = {}
+        plots, stretches, firsts = {}, _stretches(spans), [span.first for span in spans]
+        # Only a span that begins within a run can have a value that stands from before.
+        within_runs = {place for place, span in enumerate(spans) if span.first > span.era.run}
         for id, address in self._choose(pattern).items():
             plot = Plot(first, last, points)
             count = f"SELECT count(*) FROM (SELECT 1 FROM details WHERE {_WITHIN} LIMIT {_FINE})"
             is_fine = self._database.execute(count, _within(id, spans[0].first, spans[-1].last)).fetchone()[0] < _FINE
             query = _WHOLE if is_fine else _THINNED
-            for span in spans:
-                held = self._held(query, id, span.era.run, span.first - 1)
-                found = self._database.execute(f"{query} ORDER BY tick", _within(id, span.first, span.last)).fetchall()
-                plot.add(span, held, found)
+            found: list[Row] = []
+            for stretch in stretches:
+                found += self._database.execute(f"{query} ORDER BY tick", _within(id, *stretch))
+            parts = _by_span(found, firsts)
+            for place in sorted(parts.keys() | within_runs):
+                span = spans[place]
+                held = self._held(query, id, span.era.run, span.first - 1) if place in within_runs else None
+                plot.add(span, held, parts.get(place, []))
             plots[address] = plot.points()
         return {address: plot for address, plot in plots.items() if any(each.count or each.seconds for each in plot)}
 
@@ -123,12 +131,12 @@ class History(Reading):
         row: Row | None = next((row for row in found if row[1] != SKIPPED), None)
         return row if row and row[1] in (STATE, THINNED) else None
 
-    def _merged(self, pattern: str, span: Span, backwards: bool) -> Iterator[Sample]:
-        query, era = f"{_WHOLE} ORDER BY tick {'DESC' if backwards else ''}", span.era
+    def _merged(self, pattern: str, first: int, last: int, backwards: bool) -> Iterator[Sample]:
+        query, era_of = f"{_WHOLE} ORDER BY tick {'DESC' if backwards else ''}", self.timeline.era_of
 
         def of(id: int, address: str) -> Iterator[Sample]:
-            for row in self._database.execute(query, _within(id, span.first, span.last)):
-                yield _sample(era, address, row)
+            for row in self._database.execute(query, _within(id, first, last)):
+                yield _sample(era_of(row[0]), address, row)
 
         each = itertools.starmap(of, self._choose(pattern).items())
         return iter(heapq.merge(*each, key=operator.attrgetter("elapsed"), reverse=backwards))
@@ -149,6 +157,25 @@ class History(Reading):
             copy = "INSERT OR IGNORE INTO fresh SELECT * FROM recent WHERE series IN (SELECT value FROM json_each(?))"
             self._database.execute(copy, (json.dumps(list(chosen)),))
         return self._chosen[typed]
+
+
+def _stretches(spans: list[Span]) -> list[tuple[int, int]]:
+    """Join the spans whose ticks follow on, so that a year of restarts takes no more queries than one run."""
+    joined: list[tuple[int, int]] = []
+    for span in spans:
+        first = joined.pop()[0] if joined and joined[-1][1] + 1 == span.first else span.first
+        joined.append((first, span.last))
+    return joined
+
+
+def _by_span(found: list[Row], firsts: list[int]) -> dict[int, list[Row]]:
+    """Cut rows that are in order at the spans' first ticks, and return the parts by their spans' places."""
+    parts, start = {}, 0
+    while start < len(found):
+        following = bisect.bisect_right(firsts, found[start][0])
+        end = bisect.bisect_left(found, (firsts[following],)) if following < len(firsts) else len(found)
+        parts[following - 1], start = found[start:end], end
+    return parts
 
 
 def _meant(typed: str, addresses: list[str]) -> list[str]:

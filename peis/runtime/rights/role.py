@@ -20,6 +20,17 @@ _PUBLIC = frozenset(
 )
 
 
+class _Names:
+    """Names in which only * is special. A role may list thousands, and most have no *."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._exact = set(patterns)
+        self._wild = [each.replace("[", "[[]").replace("?", "[?]") for each in self._exact if "*" in each]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact or any(fnmatchcase(name, pattern) for pattern in self._wild)
+
+
 class Scope(Struct, frozen=True, dict=True):
     patterns: tuple[str, ...] = ()
     ports: tuple[Port, ...] = ()  # one for each subtype too, so that whoever checks needs no ontology
@@ -31,6 +42,10 @@ class Scope(Struct, frozen=True, dict=True):
             trie.add(each, each)
         return trie
 
+    @functools.cached_property
+    def _owners(self) -> _Names:
+        return _Names(self.owners())
+
     def covers(self, address: str | None, port: Port | None) -> bool:
         if address and self._patterns.covering(address):
             return True
@@ -40,13 +55,13 @@ class Scope(Struct, frozen=True, dict=True):
 
     def has_owner(self, name: str) -> bool:
         """Tell whether a pattern could cover something of this owner's."""
-        return _is_among((name,), tuple(self.owners()))
+        return name in self._owners
 
     def owners(self) -> list[str]:
         return [each.partition("/")[0] for each in self.patterns]
 
 
-class Rights(Struct, frozen=True):
+class Rights(Struct, frozen=True, dict=True):
     """A role as one file has it."""
 
     read: Scope = Scope()
@@ -54,6 +69,14 @@ class Rights(Struct, frozen=True):
     provide: Scope = Scope()
     tasks: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def _tasks(self) -> _Names:
+        return _Names(self.tasks)
+
+    def has_task(self, task: str) -> bool:
+        """A task with `each` stands for all its instances."""
+        return task in self._tasks or task.partition(".")[0] in self._tasks
 
 
 class Role(Struct, frozen=True):
@@ -93,12 +116,10 @@ class Role(Struct, frozen=True):
         return not (key.startswith("@") or system.RESERVED.fullmatch(owner)) and self.may("command", address, port)
 
     def may_start(self, task: str) -> bool:
-        """A task with `each` stands for all its instances."""
-        names = task, task.partition(".")[0]
-        return bool(self.files) and all(_is_among(names, each.tasks) for each in self.files)
+        return bool(self.files) and all(each.has_task(task) for each in self.files)
 
     def may_use(self, resource: str) -> bool:
-        return bool(self.files) and all(_is_among((resource,), each.uses) for each in self.files)
+        return bool(self.files) and all(resource in _Names(each.uses) for each in self.files)
 
     def lacks(self, right: str, what: object) -> str:
         """Say why something is refused."""
@@ -106,11 +127,6 @@ class Role(Struct, frozen=True):
             advice = "Put it under `roles:` in the file of each host, and run `peis reload` there."
             return f'the role "{self.name}" may do nothing, as not every host knows it. {advice}'
         return f'the role "{self.name}" lacks the right `{right}` for {what}'
-
-
-def _is_among(names: tuple[str, ...], patterns: tuple[str, ...]) -> bool:
-    escaped = (each.replace("[", "[[]").replace("?", "[?]") for each in patterns)  # only * is special
-    return any(fnmatchcase(name, pattern) for pattern in escaped for name in names)
 
 
 def is_supervisor_of(holder: str, name: str) -> bool:
