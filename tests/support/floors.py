@@ -186,7 +186,7 @@ class Drive(peis.Component):
                 loop.call_later(_MOTORS, self.body.drive, t.value["linear"], t.value["angular"])
                 self.velocity.put(t.value)
         finally:
-            loop.call_later(_MOTORS, self.body.drive, 0, 0)
+            loop.call_later(_MOTORS + 1e-4, self.body.drive, 0, 0)  # timers of one moment run in any order
 
 
 async def add_robot(ecology, folder, body, laser, speed=0.35, rules="{}", odometry=True):
