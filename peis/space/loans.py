@@ -63,10 +63,10 @@ def _check_result(result: object, writable: Any) -> None:
     """Catch the two ways in which a function seems to have written a frame, and has not."""
     import numpy
 
-    if inspect.isawaitable(result):
+    if inspect.isawaitable(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
         if inspect.iscoroutine(result):
             result.close()
-        raise Invalid("the function given to `lend` cannot be async. If it is slow, call `lend` in a thread.")
+        raise Invalid("the function given to `lend` cannot be async or yield. If it is slow, lend in a thread.")
     made = [each for each in (result if isinstance(result, tuple) else [result]) if isinstance(each, numpy.ndarray)]
     if made and not any(numpy.may_share_memory(each, writable) for each in made):
         raise Invalid(

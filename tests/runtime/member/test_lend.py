@@ -126,6 +126,7 @@ async def slow(pixels):
     ("arguments", "message"),
     [
         ((SHAPE, "uint8", slow), "cannot be async"),
+        ((SHAPE, "uint8", lambda pixels: (row.fill(1) for row in pixels)), "or yield"),
         ((SHAPE, "uint8", lambda pixels: pixels + 1), "returned a new array"),
         ((SHAPE, "uint8", lambda pixels: (True, np.zeros(3))), "returned a new array"),
         ((SHAPE, "uint8", np.zeros(3)), "needs a function"),
