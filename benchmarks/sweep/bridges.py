@@ -40,7 +40,7 @@ async def joined():
         await ecology.remove("bridge")
 
 
-@case("MQTT: finding announced devices", "Python", 100, "devices")
+@case("MQTT: finding announced devices", "Python", 60, "devices")
 async def discovery(size, meter):
     with closing(Lab(Path.cwd())) as lab:
         broker = Broker(lab, "log_type none")
@@ -58,7 +58,7 @@ async def discovery(size, meter):
                 await all_are(ecology.me, "*/air", size, 21)
 
 
-@case("MQTT: finding Zigbee2MQTT's devices", "Python", 100, "devices")
+@case("MQTT: finding Zigbee2MQTT's devices", "Python", 60, "devices")
 async def zigbee(size, meter):
     with closing(Lab(Path.cwd())) as lab:
         broker = Broker(lab, "log_type none")
@@ -70,7 +70,7 @@ async def zigbee(size, meter):
                 await all_are(ecology.me, "*/temperature", size, 20)
 
 
-@case("Home Assistant: finding its devices", "Python", 100, "devices")
+@case("Home Assistant: finding its devices", "Python", 60, "devices")
 async def home_assistant(size, meter):
     entities = [f"sensor.air_{number}" for number in range(size)]
     results = {

@@ -29,11 +29,12 @@ class Lamp(peis.Component):
 """
 
 
-@case("`Mapper`, along corridors that are all new", "Python", 150, "scans")
+@case("`Mapper`, round one block of corridors after another", "Python", 120, "scans")
 def mapper(size, meter):
-    length = 6 + 0.2 * size
-    floor = buildings.corridors([0, length], [0, 8], lambda chance: chance.uniform(2, 6))
-    truth, laser = buildings.route([0j, complex(length)], step=0.2)[: size + 1], buildings.Laser(floor)
+    crossings = range(0, 9 + size // 15, 8)
+    floor = buildings.corridors(crossings, [0, 8], lambda chance: chance.uniform(2, 6))
+    corners = [0j, *(x + each for x in crossings[:-1] for each in (8, 8 + 8j, 8j, 0j, 8))]
+    truth, laser = buildings.route(corners, step=0.4, turn=0.3)[: size + 1], buildings.Laser(floor, reach=10)
     scans, found = [laser.scan(pose) for pose in truth], Mapper(start=truth[0])
     with meter:
         for wheels, ranges in zip(buildings.odometry(truth), scans, strict=True):

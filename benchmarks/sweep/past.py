@@ -52,7 +52,7 @@ def keep_entries(days, each_day):
         file.close()
 
 
-@case("keeping 500 values a day of 100 sensors", "Python", 20, "days")
+@case("keeping 500 values a day of 100 sensors", "Python", 15, "days")
 def history(size, meter):
     with meter:
         keep_values(size, 100, 500)
@@ -74,7 +74,7 @@ def history(size, meter):
         command("restore", "copy.zip", "--force")
 
 
-@case("`history '**'`, over 30 days", "command line", 100, "sensors")
+@case("`history '**'`, over 30 days", "command line", 50, "sensors")
 def sensors(size, meter):
     keep_values(30, size, 2 * size)
     with meter:

@@ -88,7 +88,7 @@ async def elsewhere(size, meter):
     await owner.wait()
 
 
-@case("members that come and go, each with its reader", "Python", 100, "members")
+@case("members that come and go, each with its reader", "Python", 200, "members")
 async def members(size, meter):
     async with peis.join("reader") as me, me.view(*(f"*/room{number}" for number in range(size))) as view:
         with meter:

@@ -90,4 +90,5 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [list(header), *(["" if cell is None else str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        show("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
+    sys.stdout.flush()

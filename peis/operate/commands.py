@@ -36,6 +36,8 @@ def require_owner(me: Member, address: str) -> None:
 
 async def readable(me: Member, typed: str) -> str:
     """Return the address or pattern that a person means, as for `get`."""
+    if "*" in typed.partition("/")[2] and with_owners(typed, me.node.space.directory.holders) == [typed]:
+        return typed  # there is nothing to choose between, so its tuples need not be fetched twice
 
     async def keys(address: str) -> Iterable[str]:
         owner, _, key = address.partition("/")

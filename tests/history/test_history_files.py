@@ -308,3 +308,14 @@ def test_restarts_add_no_queries():
         run.end()
         answers.append(queries())
     assert answers[-1] == (list(range(8)), [8], answers[0][2])
+
+
+def test_the_last_requests_are_read_without_the_rest():
+    run = Run(journal_store.Store("home", Bounds()))
+    for number in range(50):
+        run.note(Topic.AUDIT, "lamp/level", f'{{"who":"anna","verb":"set","address":"lamp/level","value":{number}}}')
+    run.end()
+    read = []
+    with Journal("home", lambda _, __, act: read.append(act) or act.value != 48) as journal:
+        assert [each["value"] for each in journal.audit(last=2)] == [47, 49]
+    assert len(read) == 3

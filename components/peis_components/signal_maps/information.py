@@ -72,13 +72,16 @@ def reordered(symbols: Array, order: Array) -> Array:
 
     Chance gives more to a pair that has fewer samples in common, so their number must not change.
     """
-    result, is_known = symbols[order], np.asarray(symbols.any(axis=2))
+    count, signals, bins = symbols.shape
+    flat = symbols.reshape(-1, bins)
+    is_known = (flat @ np.ones(bins, flat.dtype)).reshape(count, signals) > 0
+    rows = np.repeat(order[:, None], signals, axis=1)
     for signal in np.flatnonzero(~is_known.all(axis=0)):
         known = np.flatnonzero(is_known[:, signal])
         own = known[order[np.arange(len(known)) * len(order) // max(len(known), 1)] * len(known) // len(order)]
-        result[:, signal] = 0
-        result[known, signal] = symbols[own, signal]
-    return np.asarray(result)
+        rows[:, signal] = np.arange(count)
+        rows[known, signal] = own
+    return np.asarray(flat.take(rows * signals + np.arange(signals), axis=0))
 
 
 def _entropy(counts: Array) -> Array:

@@ -1,6 +1,5 @@
 """The API's answers about the past. Each reads this host's files, and blocks."""
 
-from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar
@@ -107,7 +106,7 @@ def plots(me: Visitor, query: Query) -> dict[str, list[Point]]:
 def audit(me: Visitor, query: Query) -> list[dict[str, Any]]:
     asked = _read(query, _Audit)
     with journal_of(me) as journal:
-        return list(deque(journal.audit(*moments.span(asked.since, asked.until)), asked.last))
+        return list(journal.audit(*moments.span(asked.since, asked.until), asked.last))
 
 
 def task(me: Visitor, name: str, at: str) -> Story:

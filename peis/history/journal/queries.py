@@ -1,6 +1,7 @@
 """Reads journal.db."""
 
 import bisect
+import itertools
 import json
 import math
 from collections.abc import Callable, Collection, Iterator
@@ -54,9 +55,14 @@ class Journal(Reading):
     def entries(
         self, topic: Topic, since: float = -math.inf, until: float = math.inf, subjects: Collection[str] = ()
     ) -> Iterator[Entry]:
+        return self._in_span(topic, since, until, subjects, "tick, id")
+
+    def _in_span(
+        self, topic: Topic, since: float, until: float, subjects: Collection[str], order: str
+    ) -> Iterator[Entry]:
         among = f"AND subject IN ({', '.join('?' * len(subjects))})" if subjects else ""
         recent = self.timeline.recent(since, until)
-        where = f"{among} AND (time BETWEEN ? AND ? OR tick >= ?) ORDER BY tick, id"
+        where = f"{among} AND (time BETWEEN ? AND ? OR tick >= ?) ORDER BY {order}"
         return self._select(topic, where, *subjects, float(since), float(until), recent)
 
     def newest(self, topic: Topic, until: float = math.inf) -> Iterator[Entry]:
@@ -82,8 +88,11 @@ class Journal(Reading):
         (last,) = self._database.execute("SELECT coalesce(max(id), -1) FROM entries").fetchone()
         return bisect.bisect(range(last + 1), time, key=time_of)
 
-    def audit(self, since: float = -math.inf, until: float = math.inf) -> Iterator[dict[str, Any]]:
-        for entry in self.entries(Topic.AUDIT, since, until):
+    def audit(
+        self, since: float = -math.inf, until: float = math.inf, last: int | None = None
+    ) -> Iterator[dict[str, Any]]:
+        found = self._in_span(Topic.AUDIT, since, until, (), "tick, id" if last is None else "tick DESC, id DESC")
+        for entry in found if last is None else reversed(list(itertools.islice(found, last))):
             fields = msgspec.structs.asdict(entry.data)
             if entry.data.times == 1:
                 del fields["times"]
