@@ -414,7 +414,6 @@ SYSTEMS = {
     "Zenoh, shared memory": (zenoh_shared_memory, False),
     "peis, uvloop": (peis_local, True),
     "Zenoh, tuned": (partial(zenoh_session, BurstWakes), True),
-    "peis, encrypted TCP": (peis_tcp, True),
     "Mosquitto, aiomqtt": (mosquitto, False),
     "blocking pyzmq": (blocking_pyzmq, False),
 }
