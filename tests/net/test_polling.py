@@ -102,3 +102,21 @@ async def test_tasks_timers_and_sockets_are_served_during_a_poll(monkeypatch):
             assert await asyncio.create_task(loop.sock_recv(near, 5)) == b"hello"
         assert turns
         monkeypatch.undo()
+
+
+@pytest.mark.parametrize(
+    ("turn", "batches"), [("emit", [1, 0]), ("emit emit", [0, 1]), ("emit put", [0, 1]), ("put emit", [0, 1])]
+)
+async def test_a_lone_event_leaves_at_once_and_what_is_written_together_leaves_together(monkeypatch, turn, batches):
+    async with peis.join("talker") as me:
+        node, flushes = me.node, []
+        node._counting.cancel()  # its own writes would come between ours
+        transmit = node._transmit
+        monkeypatch.setattr(node, "_transmit", lambda now: flushes.append(transmit(now)))
+        for _ in range(20):
+            flushes.clear()
+            for verb in turn.split():
+                await me.emit("event") if verb == "emit" else me.put("state", 1)
+            at_once = len(flushes)
+            await asyncio.sleep(0)
+        assert [at_once, len(flushes) - at_once] == batches

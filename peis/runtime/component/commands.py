@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from peis.errors import Invalid, Refused
@@ -10,7 +10,7 @@ from peis.ontology.functionality import Port
 from peis.ontology.types import Shape, misfit
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.inputs import Inputs
-from peis.runtime.component.ports import Inlet, Input
+from peis.runtime.component.ports import Changed, Inlet, Input
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals
 from peis.runtime.system import COMMANDED, PROXY, WISH, Commanded, Wish
@@ -25,7 +25,7 @@ class Wishing(Inlet):
 
     shape: Shape = "any"
 
-    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Changed) -> None:
         super().attach(me, port, bell, changed)
         self._value: Any = None
         self._serial = ""

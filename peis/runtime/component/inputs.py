@@ -3,13 +3,13 @@
 import asyncio
 import math
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from peis.errors import Invalid, suggest
 from peis.ontology.functionality import Port
-from peis.runtime.component.ports import Inlet, Input
+from peis.runtime.component.ports import Changed, Inlet, Input
 from peis.runtime.frames.placing import Setback
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals, Tuple
@@ -42,25 +42,34 @@ class Inputs(Inlet):
         options = {"max_age": max_age, "wait": wait, "feedback": feedback, "wanted_with": wanted_with}
         self.port = self._describe(type, properties, **options, **counts)
 
-    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Changed) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._each: dict[str, Input] = {}
+        self._stirred: dict[Input, None] = {}  # those that may have something unread
         self._carried: deque[Tuple] = deque()  # unread events of sources that have gone
 
     def link(self, sources: Sequence[str]) -> None:
-        for source in [each for each in self._each if each not in sources]:
+        wanted = set(sources)
+        for source in [each for each in self._each if each not in wanted]:
             gone = self._each.pop(source)
             gone.link([])
+            self._stirred.pop(gone, None)
             self._carried += filter(None, (gone.take() for _ in iter(gone.peek, None)))
         for source in (each for each in sources if each not in self._each):
             self._each[source] = one = Input(self._class or self.port.type).named(self.port.link_key(source))
-            one.attach(self.me, self.port, self._bell, self._changed)
+            one.attach(self.me, self.port, self._bell, self._stir)
         for source, one in self._each.items():
             placing = self.placing and self.placing.of(one.key)
             if (source, placing) != (one.source, one.placing):
                 one.placing = placing
                 one.link([source])
+                self._stirred[one] = None
         self._bell.ring()
+
+    def _stir(self, one: Input) -> None:
+        if one.source:
+            self._stirred[one] = None
+        self._changed(one)
 
     @property
     def sources(self) -> list[str]:
@@ -110,6 +119,7 @@ class Inputs(Inlet):
         self._carried.clear()
         for each in self._each.values():
             each.rewind()
+            self._stirred[each] = None
 
     def peek(self) -> Record | None:
         if self._carried:
@@ -124,5 +134,6 @@ class Inputs(Inlet):
         return oldest.take() if oldest else None
 
     def _oldest(self) -> Input | None:
-        heads = [(record.written, record.seq, source) for source, each in self._each.items() if (record := each.peek())]
-        return self._each[min(heads)[2]] if heads else None
+        heads = {each: (record.written, record.seq, each.source) for each in self._stirred if (record := each.peek())}
+        self._stirred = dict.fromkeys(heads)
+        return min(heads, key=heads.__getitem__, default=None)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from peis.runtime.frames.converter import Converter
 
 F = TypeVar("F", bound=Callable[..., Any])
+Changed = Callable[..., None]  # is given the `Input` whose source has changed, if that is what happened
 
 
 def _options(port: Any) -> list[str]:
@@ -124,13 +125,13 @@ class Output(Declared):
         It is `age` seconds old already, or as old as the oldest `cause`: the tuple or tuples that it was made from.
         A `steady` value does not age.
         """
-        self._check(value, event=False)
-        self.me.put(self.key, self._framed(value), ttl=ttl, age=age, cause=cause, steady=steady)
+        value = self._checked(value, False)
+        self.me.put(self.key, value, ttl=ttl, age=age, cause=cause, steady=steady)
 
     async def emit(self, value: Any = None, *, age: float = 0, cause: Causes = None) -> None:
         """Send an event, whose age is given as for `put`."""
-        self._check(value, event=True)
-        await self.me.emit(self.key, self._framed(value), age=age, cause=cause)
+        value = self._checked(value, True)
+        await self.me.emit(self.key, value, age=age, cause=cause)
 
     def lend(self, shape: loans.Shape, dtype: Any, fill: loans.Fill) -> Any:
         """Make a numpy array that `put` and `emit` do not copy, as `Member.lend` does."""
@@ -148,14 +149,15 @@ class Output(Declared):
         frame = self.port.properties[FRAME]
         return value | {FRAME: as_property(self._framer.bound.get(variable(frame) or "", frame))}
 
-    def _check(self, value: Any, event: bool) -> None:
+    def _checked(self, value: Any, event: bool) -> Any:
         if event != self.port.event:
             advice = "is an event: use `await emit(...)`" if self.port.event else "is state: use `put(...)`"
             raise Invalid(f'the output "{self.key}" {advice}')
-        if problem := misfit(value, self._shape):
+        if self._shape != "any" and (problem := misfit(value, self._shape)):
             raise Invalid(f'the output "{self.key}" is a {self.port.type}, which {problem}')
         if self._class:
             self._fit(value, f'the output "{self.key}"')
+        return self._framed(value) if self._framer else value
 
 
 class Inlet(Declared):
@@ -165,7 +167,7 @@ class Inlet(Declared):
     placing: Placing | None = None  # for a spatial type. It takes effect at the next `link`.
     _bell: Arrivals
 
-    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Changed) -> None:
         raise NotImplementedError
 
     def link(self, sources: Sequence[str]) -> None:
@@ -241,7 +243,7 @@ class Input(Inlet):
         self._judged: tuple[Record | None, bool] = None, True  # the last state, and whether it fits our class
         self._astray: Setback | None = None  # why its frame does not
 
-    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Callable[[], None]) -> None:
+    def attach(self, me: Member, port: Port, bell: Arrivals, changed: Changed) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._carried: deque[Tuple] = deque()  # unread events of an earlier source
 
@@ -259,7 +261,9 @@ class Input(Inlet):
         if source:
             owner, _, key = source.partition("/")
             self._origin = Origin(self.me, source, self.placing, self._described) if self.placing else None
-            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(self._changed)
+            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(
+                functools.partial(self._changed, self)
+            )
             self._subscribe(source).reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
 
@@ -326,7 +330,7 @@ class Input(Inlet):
 
     def _arrived(self) -> None:
         self._bell.ring()
-        self._changed()
+        self._changed(self)
 
     @property
     def latest(self) -> Tuple | None:

@@ -11,12 +11,18 @@ from peis.reasons import Reason
 from peis.runtime.component.commands import Wishing
 from peis.runtime.component.component import Component, declared
 from peis.runtime.component.lifecycle import Supply
-from peis.runtime.component.ports import Inlet
+from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.frames.placing import Placing, Setback
 from peis.runtime.system import LINK, Assignment
 from peis.space.address import check_address
 
 _NEVER = -math.inf
+_NONE: Mapping[str, float] = {}
+
+
+def _in_lockstep(expiry: float) -> float:
+    """In lockstep a gap stops nothing, as a grace and a repair take real time, which differs from run to run."""
+    return math.inf if expiry > _NEVER else expiry
 
 
 class Wiring:
@@ -38,17 +44,20 @@ class Wiring:
         self._setbacks: dict[str, dict[str, Setback]] = {}  # of the spatial inputs
         self._is_program = functionality.is_program
 
-        def changed(each: Inlet) -> None:
+        def changed(each: Inlet, part: Input | None = None) -> None:
+            """`part` follows the source that has changed. No other source is looked at, as there may be a thousand."""
             if each.port.command:
                 arrived(each, self._find_unmet() != self._unmet)
                 return
-            now, known = component.me.node.now(), self._expiries.get(each.key, {})
-            matters = each.placing is not None and each.setbacks() != self._setbacks.get(each.key)
-            for source, new in self._expiries_of(each).items():
-                old = known.get(source, _NEVER)
-                if new < old or (new > now) != (old > self._stock_taken) or _NEVER == old < new:
-                    matters = True
-            arrived(each, matters)
+            assert part
+            matters = False
+            if part.source:
+                node, new = component.me.node, part.expiry()
+                if node.replay_time is not None:
+                    new = _in_lockstep(new)
+                old = self._expiries.get(each.key, _NONE).get(part.source, _NEVER)
+                matters = new < old or (new > node.now()) != (old > self._stock_taken) or _NEVER == old < new
+            arrived(part, matters or (each.placing is not None and each.setbacks() != self._setbacks.get(each.key)))
 
         needs = {port.key: port for port in functionality.inputs}
         for each in declared(component, Inlet):
@@ -138,11 +147,10 @@ class Wiring:
         return tuple(self._supply(port, port.feedback or port.key in unawaited) for port in self._required)
 
     def _expiries_of(self, inlet: Inlet) -> dict[str, float]:
-        """In lockstep a gap stops nothing, as a grace and a repair take real time, which differs from run to run."""
         expiries = inlet.expiries()
         if self._component.me.node.replay_time is None:
             return expiries
-        return {source: math.inf if expiry > -math.inf else expiry for source, expiry in expiries.items()}
+        return {source: _in_lockstep(expiry) for source, expiry in expiries.items()}
 
     def _supply(self, port: Port, is_unawaited: bool) -> Supply:
         component, sources = self._component, self.inputs[port.key].sources

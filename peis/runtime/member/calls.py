@@ -157,11 +157,12 @@ async def _reach(node: Node, owner: str, timeout: float) -> None:
 class _Job:
     """A request that is under way."""
 
-    __slots__ = ("began", "call", "is_late", "key", "task")
+    __slots__ = ("began", "call", "is_late", "is_prompt", "key", "task")
     task: asyncio.Task[None]
 
     def __init__(self, call: Call, began: float) -> None:
-        self.call, self.began, self.is_late = call, began, False
+        self.call, self.began = call, began
+        self.is_late = self.is_prompt = False
         self.key = call.request.address.partition("/")[2]
 
     def expire(self) -> None:
@@ -240,11 +241,14 @@ class Server:
             secrets = [each for each in self._secrets_in(job) if len(each) >= SHORTEST]
             reply = values.encode(without(secrets, values.decode(*reply))) if secrets else reply
         job.call.answer(outcome, reply)
-        self._node.poke()
         if needs_audit:
             detail = "" if is_done else values.decode(*reply)
             payload, first = (asked.data, asked.buffers), self._first_parameter(job.key)
             self._trail.note_request(asked.who, asked.address, asked.is_set, payload, outcome, detail, job.began, first)
+        if job.is_prompt:
+            self._node.hurry()
+        else:
+            self._node.poke()  # what the action has set off in this turn goes along
 
     def _first_parameter(self, key: str) -> str | None:
         action = self.actions.get(key)
@@ -316,6 +320,8 @@ class Server:
         result = work()
         if hasattr(result, "__await__"):
             result = await result
+        else:
+            job.is_prompt = not (self.gate or job.key.startswith("@"))
         if asked.is_set:
             self.was_set(job.key)
             if confirm := self.confirmers.get(job.key):
