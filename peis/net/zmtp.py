@@ -74,7 +74,14 @@ class Stream:
     def send(self, frames: Frames) -> None:
         pending, last = self._pending, len(frames) - 1
         if not (last or pending or self._borrower.loans) and (size := len(frames[0])) <= _SMALL:
-            self._send_at_once(_HEADER.pack(_LONG, size) + frames[0])
+            data = _HEADER.pack(_LONG, size) + frames[0]
+            try:
+                sent = self._socket.send(data)
+            except OSError:
+                sent = 0  # and the second try deals with it
+            if sent < len(data):
+                pending.append(data[sent:])
+                self._start_writing()
             return
         if len(pending) >= _PENDING:
             return
@@ -87,15 +94,6 @@ class Stream:
                 flags, frame = flags | _LENT, loan
             pending += _HEADER.pack(flags, len(frame)), frame
         if was_idle:
-            self._start_writing()
-
-    def _send_at_once(self, data: bytes) -> None:
-        try:
-            sent = self._socket.send(data)
-        except OSError:
-            sent = 0  # and the second try deals with it
-        if sent < len(data):
-            self._pending.append(data[sent:])
             self._start_writing()
 
     def read(self) -> None:

@@ -131,8 +131,9 @@ class Calls:
                 call.cancel = lambda: None  # a second time would break into its `finally`
 
     def settle(self, callee: Peer | None, reply: Reply) -> None:
-        if reply.id in self._outgoing and self._outgoing[reply.id][0] is callee:
-            self._outgoing.pop(reply.id)[1](reply.outcome, (reply.data, reply.buffers))
+        if (waiting := self._outgoing.get(reply.id)) and waiting[0] is callee:
+            del self._outgoing[reply.id]
+            waiting[1](reply.outcome, (reply.data, reply.buffers))
 
     def note_progress(self, callee: Peer | None, progress: Progress) -> None:
         peer, _, hear = self._outgoing.get(progress.id, (None, None, None))

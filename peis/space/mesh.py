@@ -89,7 +89,7 @@ class Mesh:
         try:
             if size > (limits.REMOTE_MESSAGE_BYTES if connection.remote else limits.LOCAL_MESSAGE_BYTES):
                 raise Error
-            envelope = self.codec.decode(frames)
+            envelope: wire.Envelope = self.codec.decode(frames)
         except Error:
             self._counters.dropped += 1
             return None

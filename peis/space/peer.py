@@ -244,8 +244,9 @@ class Peer:
                 continue
             message, weight = self._data.popitem(False)[1]
             self._bytes -= weight
-            self._counters.sent += _updates(message)
+            self._counters.sent += 1
             if type(message) is Record and message.kind == EVENT:
+                self._counters.sent += len(message.later)
                 self._event_bytes -= weight
             if self.route.remote and _needs_parts(weight):
                 self._parts += codec.split(message, True)

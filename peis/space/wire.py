@@ -323,9 +323,15 @@ class Codec:
         self._encoded = []
         return frames
 
-    def decode(self, frames: Frames) -> Envelope:
-        envelope: Envelope = self._decode(self._envelope, frames)
-        return envelope
+    def decode(self, frames: Frames, decoder: Callable[[Any], Any] | None = None) -> Any:
+        """Return the envelope in some frames, or what another decoder finds there."""
+        self._frames = frames
+        try:
+            return (decoder or self._envelope)(frames[0])
+        except (ValueError, RecursionError) as error:
+            raise Invalid(f"malformed message: {error}") from None
+        finally:
+            self._frames = ()
 
     def split(self, message: Message, is_data: bool) -> list[Message]:
         """Cut up the MessagePack of its frames, in which a large frame stays where it lies."""
@@ -341,20 +347,11 @@ class Codec:
         return [Part(is_data, Buffer(piece), piece is pieces[-1]) for piece in pieces]
 
     def join(self, whole: bytearray) -> Message:
-        views = self._decode(_decode_frames, [memoryview(whole)])
+        views = self.decode([memoryview(whole)], _decode_frames)
         # Only a frame that is most of the whole may keep all of that in memory.
         frames = [each.toreadonly() if 2 * len(each) > len(whole) else bytes(each) for each in views]
-        message: Message = self._decode(self._message, frames or [b""])
+        message: Message = self.decode(frames or [b""], self._message)
         return message
-
-    def _decode(self, decode: Callable[[Any], Any], frames: Frames) -> Any:
-        self._frames = frames
-        try:
-            return decode(frames[0])
-        except (ValueError, RecursionError) as error:
-            raise Invalid(f"malformed message: {error}") from None
-        finally:
-            self._frames = ()
 
     def _attach(self, buffer: Buffer) -> int:
         self._encoded.append(buffer.data)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from peis.runtime.frames.converter import Converter
 
 F = TypeVar("F", bound=Callable[..., Any])
+_VALUES = (STATE, EVENT)
 Changed = Callable[..., None]  # is given the `Input` whose source has changed, if that is what happened
 
 
@@ -203,7 +204,7 @@ class Inlet(Declared):
         while True:
             if not self.peek():
                 await self._bell.wait()
-            elif update := self.take():
+            if update := self.take():
                 return update
 
 
@@ -261,9 +262,7 @@ class Input(Inlet):
         if source:
             owner, _, key = source.partition("/")
             self._origin = Origin(self.me, source, self.placing, self._described) if self.placing else None
-            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(
-                functools.partial(self._changed, self)
-            )
+            self._emits = self.me.subscribe(f"{owner}/{EMITS}/{key}", lossy=True).open(lambda: self._changed(self))
             self._subscribe(source).reader.label = f"{self.me.name}/{self.key}"
             self._bell.ring()
 
@@ -346,7 +345,8 @@ class Input(Inlet):
         """Return when the input stops being usable: minus infinity if it is absent."""
         if not (self._values and self._emits):
             return -math.inf
-        if (record := self._state()) is None:
+        record = self._state() if self._class or self._origin else self._values.reader.only_state()
+        if record is None:
             record = self._emits.reader.only_state()
             if record is None or (self._origin and not self._takes_events(self._origin)):
                 return -math.inf
@@ -375,19 +375,24 @@ class Input(Inlet):
         return self._values.reader.peek() if self._values and not (self._origin and self._is_held) else None
 
     def take(self) -> Tuple | None:
-        is_carried = bool(self._carried)
-        update = self._carried.popleft() if is_carried else self._values and self._values.take()
-        if not update:
+        if is_carried := bool(self._carried):
+            update = self._carried.popleft()
+        elif self._values and not (self._origin and self._is_held) and (taken := self._values.take()):
+            update = taken
+        else:
             return None
-        self._missed += update.missed
-        too_old = self.port.max_age is not None and update.age > self.port.max_age
-        is_value = update._record.kind in (STATE, EVENT)
-        if astray := self._origin and is_value and not is_carried and self._is_astray(update):
+        record, max_age = update._record, self.port.max_age
+        is_usable = record.kind in _VALUES
+        if self._origin and is_usable and not is_carried and (astray := self._is_astray(update)):
             self._tell(astray)
-        if too_old or astray or not is_value or ((self._class or self._origin) and not self._instantiate(update)):
-            self._missed += update.is_event
+            is_usable = False
+        if max_age is not None and update._clock() - record.stamp > max_age:
+            is_usable = False
+        if not is_usable or ((self._class or self._origin) and not self._instantiate(update)):
+            self._missed += update.missed + update.is_event
             return None
-        update.missed, self._missed = self._missed, 0
+        if self._missed:
+            update.missed, self._missed = update.missed + self._missed, 0
         return update
 
     def _state(self) -> Record | None:

@@ -263,8 +263,8 @@ class Runner:
     def _arrived(self, each: Inlet, matters: bool) -> None:
         if matters:
             self._review_soon()
-        may_be_about_to_start = self._reviewing and self._life.state == "waiting"
-        if self._life.state != "running" and not may_be_about_to_start:
+        state = self._life.state
+        if state != "running" and not (self._reviewing and state == "waiting"):  # then it may be about to start
             each.rewind()  # events that came while it was stopped must never be acted on later
 
     def _review_soon(self) -> None:

@@ -43,6 +43,7 @@ class Wiring:
         self._unmet: dict[str, Reason] = {}
         self._setbacks: dict[str, dict[str, Setback]] = {}  # of the spatial inputs
         self._is_program = functionality.is_program
+        node = component.me.node
 
         def changed(each: Inlet, part: Input | None = None) -> None:
             """`part` follows the source that has changed. No other source is looked at, as there may be a thousand."""
@@ -52,7 +53,7 @@ class Wiring:
             assert part
             matters = False
             if part.source:
-                node, new = component.me.node, part.expiry()
+                new = part.expiry()
                 if node.replay_time is not None:
                     new = _in_lockstep(new)
                 old = self._expiries.get(each.key, _NONE).get(part.source, _NEVER)

@@ -109,7 +109,8 @@ async def request(
     def give_up() -> None:
         answer(Outcome.UNKNOWN, values.encode(f"no answer came within {timeout:g} s"))
 
-    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, listener.hear if listener else None, who, spelt(role))
+    hear = listener.hear if listener else None
+    ask = Ask(address, payload, deadline, is_set, if_seq, tasks, hear, who, spelt(role) if role else b"")
     holder = holders[owner]
     if role and holder.peer and not holder.peer.knows_grants:  # it would take the request for our own
         raise Refused(f'{address} was refused: its owner runs a release that cannot hold it to the role "{role.name}"')

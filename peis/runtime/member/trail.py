@@ -146,7 +146,9 @@ class Trail:
 
     def _note_paced(self, like: tuple[str, str, Outcome], act: Callable[[], Act], began: float) -> None:
         """A control loop may ask a thousand times a second, so like requests beyond a burst are only counted."""
-        pace = self._pace(like, began)
+        pace = self._paces.get(like) or self._add_pace(like, began)
+        if began > pace.at:
+            pace.credit, pace.at = min(BURST, pace.credit + began - pace.at), began
         if pace.credit >= 1 and not pace.times:
             pace.credit -= 1
             self._add(act(), began)
@@ -164,14 +166,11 @@ class Trail:
                 self._add(replace(act(), times=pace.times), began)
                 pace.times, pace.last = 0, None
 
-    def _pace(self, like: tuple[str, str, Outcome], now: float) -> _Pace:
-        if (pace := self._paces.get(like)) is None:
-            if len(self._paces) >= _PACES:
-                self.flush()
-                self._paces.clear()
-            pace = self._paces[like] = _Pace(BURST, now)
-        if now > pace.at:
-            pace.credit, pace.at = min(BURST, pace.credit + now - pace.at), now
+    def _add_pace(self, like: tuple[str, str, Outcome], now: float) -> _Pace:
+        if len(self._paces) >= _PACES:
+            self.flush()
+            self._paces.clear()
+        pace = self._paces[like] = _Pace(BURST, now)
         return pace
 
     def _add(self, act: Act, began: float) -> None:
