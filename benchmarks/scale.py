@@ -93,8 +93,9 @@ async def components(me, share):
         heard = set()
         while len(heard) < count:
             heard.add((await anext(readings)).owner)
-        report(size, "from `peis up` to every first value", clock() - began, "s")
+        report(size, "from `peis up` to every first value", clock() - began, "s", under=3.5)
         await me.call("configurator/ready", timeout=60)
+        report(size, "until the configurator is ready too", clock() - began, "s")
         began = clock()
         await me.call(
             "configurator/start", {"name": "t", "steps": [{"want": [{"key": "t", "type": "Temperature"}]}]}, timeout=60
@@ -106,6 +107,23 @@ async def components(me, share):
         bridge = psutil.Process((await me.get("s0/@member")).value["pid"])
         report(size, "the daemon's memory", bridge.memory_info().rss / 1e6, "MB")
         report(size, "members lost meanwhile", len(losses), "", under=1)
+
+
+async def home(me, share):
+    """Each process's share of a page that several use is counted once in the proportional size, which needs Linux."""
+    count = 50 // share
+    size = f"{count} devices"
+    declared = {f"s{n}": {"use": "members:Sensor", "with": {"room": str(n)}} for n in range(count)}
+    began = clock()
+    async with me.view("*/reading") as readings, up(declared | {"stat": {"use": "members:Consumer"}}) as supervisor:
+        await readings.until(lambda: len(readings) == count)
+        report(size, "from `peis up` to every first value", clock() - began, "s")
+        await me.tasks.start("warm", "Heating")
+        await me.get("stat/source", timeout=60)
+        await asyncio.sleep(2)
+        memory = [each.memory_full_info() for each in (supervisor, *supervisor.children(recursive=True))]
+        report(size, "memory of all processes (PSS)", sum(each.pss for each in memory) >> 20, "MiB", under=490)
+        report(size, "the same, with shared pages counted in each (RSS)", sum(each.rss for each in memory) >> 20, "MiB")
 
 
 async def members(me, share):
@@ -201,7 +219,7 @@ async def measure(scenario, share):
 
 
 if __name__ == "__main__":
-    scenarios = {each.__name__: each for each in (tuples, components, members, idle, frames, churn)}
+    scenarios = {each.__name__: each for each in (tuples, components, home, members, idle, frames, churn)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=scenarios, default=list(scenarios))
     compileall.compile_dir(Path(peis.__file__).parent, quiet=1)  # as installing it would
@@ -210,7 +228,7 @@ if __name__ == "__main__":
     print("| what | with | measured | target: under |\n| --- | --- | ---: | ---: |")
     for name in parser.parse_args().only:
         for share in (10, 1):
-            with tempfile.TemporaryDirectory() as home:
-                os.environ["PEIS_HOME"] = home
+            with tempfile.TemporaryDirectory() as folder:
+                os.environ["PEIS_HOME"] = folder
                 asyncio.run(measure(scenarios[name], share))
     sys.exit(f"missed: {', '.join(missed)}" if missed else 0)

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -14,6 +15,13 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    """All that the tests import lasts, and looking through it for garbage takes half a second each time."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("soak") and not SOAK:
         pytest.skip("`make soak` runs this")
@@ -26,9 +34,10 @@ def own_home(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     for name in ("PEIS_ECOLOGY", "PEIS_NAME", "PEIS_KEY", "PEIS_NETWORK", "PEIS_SEEDS", "PYTEST_ADDOPTS"):
         monkeypatch.delenv(name, raising=False)
+    before = dict(sys.modules)
     yield
     for name, module in list(sys.modules.items()):
-        if str(tmp_path) in str(vars(module).get("__file__")):
+        if before.get(name) is not module and str(tmp_path) in str(vars(module).get("__file__")):
             del sys.modules[name]
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from peis.cli.client import EcologyOption
+from peis.cli.plain import let_plain_values_by
 from peis.errors import Error
 from peis.plug_ins import load_group
 
@@ -90,7 +91,11 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     gc.disable()  # until the command starts: imports leave no garbage, and looking for it takes a tenth of the time
     try:
-        _app("".join(sys.argv[1:2]))(prog_name="peis")
+        asked = "".join(sys.argv[1:2])
+        command = typer.main.get_command(_app(asked))
+        if asked in _MODULES:  # a plug-in's parameters may have checks of their own
+            let_plain_values_by(command)
+        command(prog_name="peis")
     except Error as error:
         sys.exit(str(error))
     except ModuleNotFoundError as error:

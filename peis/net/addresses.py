@@ -12,8 +12,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-import ifaddr
-
 from peis.errors import Invalid
 
 Ip = ipaddress.IPv4Address | ipaddress.IPv6Address
@@ -70,6 +68,8 @@ def look_up(host: str) -> list[str]:
 
 def own_addresses() -> tuple[Own, ...]:
     """Leave out loopback. IPv4 comes first and link-local last, since others try only so many."""
+    import ifaddr  # which only a process on a network needs
+
     found = []
     for adapter in sorted(ifaddr.get_adapters(), key=lambda each: each.index or 0):
         for each in adapter.ips:
