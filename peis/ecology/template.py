@@ -19,12 +19,10 @@ import msgspec
 
 from peis.ecology import device
 from peis.ecology.file.classes import plug_ins
-from peis.ecology.file.declaration import DeviceOrder, Terms
+from peis.ecology.rehearsal import rehearse
 from peis.ecology.supervisor import reaper
 from peis.ecology.supervisor.forks import READY, Birth
 from peis.net import handover, settings
-from peis.runtime.component.component import Component, functionality_of
-from peis.runtime.system import Advert, Assignment, Presence, Status
 
 _ON_A_NETWORK = ("peis.net.lan", "peis.net.ledger", "peis.net.router", "peis.runtime.rights.warden")
 _INSTALLED = ("-info", ".pth", ".egg-link")
@@ -44,9 +42,6 @@ def _close_inherited() -> None:
 def _preload() -> None:
     """Nothing here may start a thread, seed a generator or read what a component might set first, as NumPy does."""
     plug_ins("peis.components")
-    for each in (DeviceOrder, Terms, Advert, Assignment, Presence, Status):
-        msgspec.msgpack.Decoder(each)  # which works out the class's fields, once and for all
-    functionality_of(Component())
     for module in _ON_A_NETWORK if settings.current(os.environ["PEIS_ECOLOGY"]) else ():
         importlib.import_module(module)
 
@@ -57,9 +52,10 @@ def _sources() -> list[str]:
 
 def _settle() -> None:
     """Leave the daemons few reasons to write to a page of ours, since whoever does gets a copy of it."""
-    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()  # they would push out its entries
+    rehearse()
+    gc.collect()
     _FILLING.extend(bytes(size) for size in range(15, 480, 16) for _ in range(_GAPS // (size + 33)))
-    gc.freeze()
+    gc.freeze()  # or a daemon's first full collection would write to every page
 
 
 def _stamp(sources: list[str]) -> int:

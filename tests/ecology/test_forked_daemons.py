@@ -42,6 +42,7 @@ def up(lab, monkeypatch):
     lab.write("ecology.yaml", "components: {one: {use: parts:Teller}, two: {use: parts:Teller}}")
     (lab.folder / "site").mkdir()
     monkeypatch.setenv("PYTHONPATH", str(lab.folder / "site"))
+    monkeypatch.setenv("PYTHONWARNINGS", "error")
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
     return lambda: psutil.Process(lab.spawn("up").pid)
 
