@@ -1,6 +1,6 @@
 """The process that daemons are forked from on Linux, so that they share the memory and the work of importing peis.
 
-It never runs a component's code and never sees a setting. Its standard input is a channel from the supervisor. It
+It never runs a user's code and never sees a setting. Its standard input is a channel from the supervisor. It
 answers each `Birth` with the new daemon's process id, and ends if it cannot.
 """
 
@@ -145,4 +145,5 @@ def serve() -> None:
 
 if __name__ == "__main__":
     serve()
-    device.main()
+    if sys.stdin.buffer.peek(1):  # type: ignore[union-attr]  # else the supervisor has given up on this fork
+        device.main()

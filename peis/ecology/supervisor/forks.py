@@ -20,7 +20,7 @@ READY = b"ready"
 _ROOM = " " * 300  # among the template's arguments, which each daemon overwrites with its own
 _COMMAND = [sys.executable, "-P", "-m", "peis.ecology.template", _ROOM]
 _IMPORTING, _FORKING = 30.0, 5.0  # after so long, the template is taken to be frozen
-_REST = 60.0  # after a template that did not start
+_REST = 60.0  # after a new template that did not work
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -36,6 +36,7 @@ class Forked:
     """As much of asyncio's `Process` as `Children` needs."""
 
     def __init__(self, pid: int, stdin: int) -> None:
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)  # which raises unless we have adopted it
         self.pid, self._handle = pid, os.pidfd_open(pid)
         self._stdin = open(os.dup(stdin), "wb", buffering=0)  # noqa: SIM115
         self._loop = asyncio.get_running_loop()
@@ -80,9 +81,11 @@ class Forks:
             if self._template and self._template[1] == folder and (forked := await self._ask(birth, output)):
                 return forked
             self._discard()  # it was killed, or peis has been upgraded since
-            if time.monotonic() >= self._next_try and await self._start(folder):
-                return await self._ask(birth, output)
-        return None
+            if time.monotonic() < self._next_try:
+                return None
+            forked = await self._ask(birth, output) if await self._start(folder) else None
+            self._next_try = 0.0 if forked else time.monotonic() + _REST
+            return forked
 
     async def close(self) -> None:
         self._discard()
@@ -97,7 +100,6 @@ class Forks:
         self._template, is_ready = (ours, folder, run), False
         try:
             is_ready = await self._hear(_IMPORTING) == READY
-            self._next_try = 0.0 if is_ready else time.monotonic() + _REST
         finally:
             if not is_ready:
                 self._discard()
