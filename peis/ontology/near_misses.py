@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
 
+from peis.errors import closest
 from peis.ontology.functionality import Port, variable
 
 _NUMBER = re.compile(r"\d+")
@@ -27,8 +27,8 @@ class Names:
             return None
         if sibling := self.sibling(value):
             return sibling
-        close = get_close_matches(value.casefold(), self._folded, n=1, cutoff=self._cutoff)
-        return self._folded[close[0]] if close else None
+        close = closest(value, self._folded, self._cutoff)
+        return self._folded[close] if close else None
 
 
 def values_in(ports: Iterable[Port]) -> dict[str, set[str]]:

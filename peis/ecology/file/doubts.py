@@ -42,7 +42,7 @@ def _of_conditions(ecology: Ecology) -> Iterator[str]:
 
 
 def _of_owners(ecology: Ecology) -> Iterator[str]:
-    known = [*{*ecology.components, *ecology.placements}]  # also those of other hosts
+    known = {*ecology.components, *ecology.placements}  # also those of other hosts
     for name, task in ecology.tasks.items():
         owners = {address.partition("/")[0] for step in task.steps for address in (*step.set, *step.call)}
         for owner in sorted(owners):
@@ -64,7 +64,7 @@ def _of_sets(ecology: Ecology) -> Iterator[str]:
 
 
 def _of_roles(ecology: Ecology) -> Iterator[str]:
-    known = [*{*ecology.components, *ecology.placements}]
+    known = {*ecology.components, *ecology.placements}
     for name, rights in (ecology.roles or {}).items():
         for pattern in dict.fromkeys((*rights.read.patterns, *rights.command.patterns)):
             owner = pattern.partition("/")[0]
