@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from peis.configurator.model.tasks import Request
-from peis.configurator.requests import SHELVED
+from peis.configurator.saved import SHELVED
 from peis.runtime import system
 from peis.runtime.component.keeper import Lease
 from peis.runtime.component.leases import LEASE

@@ -54,7 +54,7 @@ def plan(
             show_json(answer | {"reason": reason})
         raise Error(reason)
 
-    weak = find_weak_points(preview, task, steps) if weak_points else None
+    weak = find_weak_points(preview, steps) if weak_points else None
     if weak:
         answer |= {"weak_points": list(weak.components), "weak_devices": list(weak.devices)}
         answer["optional_sources"] = list(weak.optional)

@@ -17,9 +17,9 @@ from peis.configurator.explain.bulletin import Bulletin
 from peis.configurator.explain.forecast import forecast
 from peis.configurator.explain.prospects import prospects
 from peis.configurator.explain.reporter import Look, Reporter, of_family
-from peis.configurator.model.catalogue import Need
 from peis.configurator.model.draft import Draft
 from peis.configurator.model.observation import Observation, Reliance
+from peis.configurator.model.roster import Roster
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Request, Step, Task
@@ -36,11 +36,14 @@ from peis.ontology.types import Type
 from peis.runtime import system
 from peis.runtime.component.component import Component, action, system_action
 from peis.runtime.member.lockstep import working
+from peis.runtime.member.subscription import Bell
 from peis.runtime.reloads import Setup
-from peis.runtime.reports import Prospect
+from peis.runtime.reports import Prospect, Report
 from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start
+_QUICK, _GATHERING = 0.002, 0.1  # after a look that is not quick, a stream of starts may hold up the next for so long
+_RENEWING = 2.0  # the longest that a reader waits for the reasons of a long queue to be renewed
 
 
 class Configurator(Component):
@@ -56,13 +59,20 @@ class Configurator(Component):
         self._changed = asyncio.Event()
         self._has_requests = asyncio.Event()
         self._is_waiting = False
+        self._starts = 0
+        self._looked = Bell()
         self._ready = asyncio.Event()  # it knows the ecology too
         self._is_outdated = False  # the file has changed since this look began
 
     @action
     async def ready(self) -> None:
-        """Return once every task has its first report."""
+        """Return once every task has its first report, and each that waits says what it waits for now."""
         await self._ready.wait()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_RENEWING):
+                while self._decider.has_old_reasons:
+                    self._decider.hurry()
+                    await self._looked.wait()
 
     @action
     async def start(
@@ -82,6 +92,7 @@ class Configurator(Component):
             each = request.task.each
             raise Refused(f'"{name}" is a task for each {each}, so a want must have <{each}>. Choose another name.')
         version = await self._requests.start(name, request)
+        self._starts += 1
         # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
         for instance in (instances := self._instances(name)):
             own = self._known(instance)
@@ -108,8 +119,8 @@ class Configurator(Component):
             raise Refused(
                 f'the task "{name}" is declared in {file}. Remove it there and run `peis reload`, or stop it.'
             )
-        # Only its name stays saved, or a configurator that was away would bring the task back from its own copy.
         version = self._requests.change(name, Request(Task([Step()]), "removed"))
+        self._requests.merge()  # so that one write erases it, if no other configurator has a copy
         await self.me.saving.confirm()
         return version
 
@@ -165,7 +176,9 @@ class Configurator(Component):
         return self._requests.current[name]
 
     def _instances(self, name: str) -> list[str]:
-        return [own for own, request in self._requests.current.items() if request.family == name]
+        if not self._known(name).task.each:
+            return []
+        return [own for own, each in self._requests.roster.instances.items() if each.family == name]
 
     def _urgency_of(self, component: str) -> int:
         status, requests = self._observation.census.statuses.get(component), self._requests.current
@@ -198,9 +211,11 @@ class Configurator(Component):
             self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, changed)))
             self._decider = Decider(self.settings, me.node.now, changed)
             self._reporter = Reporter()
+            self._reports: dict[str, Report] = {}  # the latest of each instance
             self._bulletin = Bulletin(me, self.log)
             self._last: Look | None = None
             self._reliance = Reliance()
+            self._demanded: tuple[object, list[Demand]] = None, []
             self._in_force: Mapping[str, Rule] | None = None
             stack.callback(self._resign)
             stack.enter_context(working(me, self._is_deciding))
@@ -220,7 +235,18 @@ class Configurator(Component):
             while True:
                 # No wake-up can be missed: a change from here on sets the flag, and each look names its next moment.
                 self._changed.clear()
-                await self._wait(await self._look())
+                began, starts = me.node.now(), self._starts
+                next_look = await self._look()
+                self._looked.ring()
+                await self._gather_starts(starts, me.node.now() - began)
+                await self._wait(min(next_look, self._requests.next_look))
+
+    async def _gather_starts(self, seen: int, pause: float) -> None:
+        """To plan for a whole queue after each job that joins it would cost as the square of its length."""
+        end = self.me.node.now() + _GATHERING
+        while pause > _QUICK and self._starts != seen and (left := end - self.me.node.now()) > 0:
+            seen = self._starts
+            await asyncio.sleep(min(pause, left))
 
     async def _wait(self, until: float) -> None:
         seconds = until - self.me.node.now()
@@ -243,35 +269,40 @@ class Configurator(Component):
         """Observe, and if it is for us to, solve, deploy and explain. Return when to look again at the latest."""
         node, self._is_outdated = self.me.node, False
         self._requests.merge()
-        requests = dict(self._requests.current)
-        observation = await self._observe(requests)
+        roster = self._requests.roster
+        observation = await self._observe(roster)
         if node.has_overslept:
             return self._catch_up()
         if self.name != min(self._rivals.by_owner()):
             self._stand_by()
             self._note_ready()
             return observation.next_look
-        if self._stop_orphans(requests, observation):
+        if self._stop_orphans(roster, observation):
             return observation.now
-        counted = self._agenda.review(requests, observation)
-        self._agenda.keep_chores(self._requests.current if counted is None else counted)
-        if counted is None:
+        requests = self._agenda.review(roster, observation)
+        self._agenda.keep_chores(self._requests.current if requests is None else requests)
+        if requests is None:
             return observation.now
-        requests = counted
 
-        question = Question.of(observation.catalogue, observation.situation, self._demands(requests, observation))
+        demands = self._demands(roster, requests, observation)
+        question = Question.of(observation.catalogue, observation.situation, demands)
         deployed = {name: status.assignment for name, status in observation.census.statuses.items()}
         decision = await self._decider.decide(question, deployed)
         if node.has_overslept:
             return self._catch_up()
         rollout = roll_out(observation, decision)
         unready = {**rollout.unready, **self._courier.deliver(rollout.steps, observation.census)}
-        next_look = min(observation.next_look, self._decider.search_on())
+        if rollout.steps:
+            await asyncio.sleep(0)  # they go out before anything is reported
+        if node.replay_time is not None:  # which must not depend on how long it takes
+            self._decider.hurry()
+        next_look = min(observation.next_look, self._decider.search_on(self._courier.is_asking))
 
-        self._last = Look(observation, decision, self._decider.explanations(), unready)
+        look = self._last = Look(observation, decision, self._decider.explanations(), unready)
         self._bulletin.keep_only(requests)
-        await self._agenda.choose_same(requests, decision, self.settings)
-        await self._report(requests, self._last)
+        with_same = {name: request for name, request in roster.with_same.items() if name in requests}
+        await self._agenda.choose_same(with_same, decision, self.settings)
+        await self._report(roster, requests, look)
         self._note_ready()
 
         relied, self._reliance = self._reliance, dataclasses.replace(decision.reliance, unready=unready)
@@ -281,10 +312,11 @@ class Configurator(Component):
         if not self._is_outdated:
             self._ready.set()
 
-    async def _report(self, requests: Mapping[str, Request], look: Look) -> None:
+    async def _report(self, roster: Roster, requests: Mapping[str, Request], look: Look) -> None:
         """End the steps and tasks that are over, and publish where the rest stand."""
-        agenda, reports = self._agenda, {}
-        for name, (report, has_ended) in self._reporter.standings(requests, look).items():
+        agenda = self._agenda
+        reports = self._reports = {name: self._reports[name] for name in self._reports.keys() & roster.instances}
+        for name, (report, has_ended) in self._reporter.standings(requests, look, agenda.held_back).items():
             request = requests[name]
             reports[name] = report = agenda.standing(name, request, report, look.observation)
             step, chore = request.task.steps[request.step], agenda.chore(name)
@@ -298,43 +330,37 @@ class Configurator(Component):
                 await self._requests.advance(name, request)
             else:
                 await self._bulletin.publish(report)
-        for name, request in requests.items():
-            if request.task.each:
-                instances = [reports[own] for own in agenda.instances.get(name, ()) if own in reports]
-                await self._bulletin.publish(of_family(name, request, instances))
+        for name, request in roster.families.items():
+            instances = [reports[own] for own in agenda.instances.get(name, ()) if own in reports]
+            await self._bulletin.publish(of_family(name, request, instances))
 
-    def _demands(self, requests: Mapping[str, Request], observation: Observation) -> list[Demand]:
-        holding = steadfast_rounds(self.steadfast, observation.census)
-        by_urgency = sorted(requests.items(), key=lambda item: (-item[1].task.priority, item[1].turn, item[0]))
-        needs = observation.catalogue.with_implied
-        return [
-            Demand(name, needs(map(Need.of, each.wants)), each.task.priority, each.round, (name, each.round) in holding)
-            for name, each in by_urgency
-            if each.is_running and each.wants and not (each.awaits_choice or name in self._agenda.unheld)
-        ]
+    def _demands(self, roster: Roster, counted: Mapping[str, Request], observation: Observation) -> list[Demand]:
+        holding, unheld = steadfast_rounds(self.steadfast, observation.census), self._agenda.unheld.keys()
+        grounds = roster, observation.catalogue, holding, set(unheld)
+        if grounds != self._demanded[0]:
+            needs = observation.catalogue.with_implied
+            demands = [
+                Demand(name, needs(each.needs), each.task.priority, each.round, (name, each.round) in holding)
+                for name, each in roster.running.items()
+                if each.needs and name in counted and not (each.awaits_choice or name in unheld)
+            ]
+            self._demanded = grounds, demands
+        return self._demanded[1]
 
-    async def _observe(self, requests: Mapping[str, Request]) -> Observation:
-        active = [request for request in requests.values() if request.is_running]
-        tested = [request.task.steps[request.step].until for request in active]
-        tested += [each.task.during for each in requests.values() if each.wish != "stopped" and not each.task.each]
-        ports = [port for request in active for port in request.wants]
-        ports += [port for each in active if each.task.same for step in each.task.steps for port in step.want]
-        # Only a want's properties bear on the catalogue, so most tasks come and go without a new one.
-        wants = {Need.of(port) for port in ports if port.properties}
-        watched = {request.task.caller for request in active if request.task.caller}
-        observation = await self._observer.look(wants, tested, watched, self._reliance)
+    async def _observe(self, roster: Roster) -> Observation:
+        watched = {request.task.caller for request in roster.called.values() if request.is_running}
+        observation = await self._observer.look(roster.wants, roster.conditions, watched, self._reliance)
         self._observation = observation = self._records.review(observation, self._reliance, self.settings)
         if observation.in_force is not self._in_force:
             self._in_force = observation.in_force
             self.me.put(system.IN_FORCE, observation.in_force)
         return observation
 
-    def _stop_orphans(self, requests: Mapping[str, Request], observation: Observation) -> bool:
+    def _stop_orphans(self, roster: Roster, observation: Observation) -> bool:
         """Stop the tasks whose callers no longer ask for them, and tell whether there were any."""
         orphans = {
             name: request
-            for name, request in requests.items()
-            if request.wish == "active" and request.task.caller
+            for name, request in roster.called.items()
             if request.task.caller not in observation.readings.values and self._requests.current.get(name) is request
         }
         for name, request in orphans.items():

@@ -1,36 +1,22 @@
 """Task requests, of which every configurator saves a copy."""
 
 import asyncio
-import hashlib
-import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
-from typing import TypeVar
 
-from msgspec import Struct, ValidationError, convert, msgpack
 from msgspec.structs import replace
 
+from peis.configurator.model.roster import Roster
 from peis.configurator.model.tasks import Request, Task
+from peis.configurator.saved import FORGOTTEN, MEMORY, Saved, read, shelf
+from peis.configurator.tombstones import ANYONE, Forgotten, Tombstones
 from peis.errors import Error, Refused
 from peis.runtime import system
 from peis.runtime.member.member import Member
 from peis.space import values
-from peis.space.values import Payload
 
-T = TypeVar("T")
-
-_MEMORY = "@memory"
-SHELVED = "@shelved"  # then /NAME/DIGEST: the request for a task of a file that is not running
 _STEP = 0.5  # the longest that the next step waits for the disk
-
-
-class _Memory(Struct):
-    """What one machine saves for itself."""
-
-    machine: str
-    declared: dict[str, dict[str, Task]] = {}  # by file, to tell an edit of it from a restart
-    format: int = 1
 
 
 class Requests:
@@ -39,45 +25,74 @@ class Requests:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me, self._changed = me, changed
         self._copies = me.view(f"*/{system.REQUEST}/*", type=Request).open(changed)
-        self._merged: dict[str, Request] = {}  # each copy as it was when we last took it in, by address
+        self._merged = 0  # the version of those when we last took them in
+        self._peers = me.view(f"*/{system.RULES}").open(changed)  # a configurator puts this before it reads any copy
+        self._tombstones, self._forgotten = Tombstones(), Forgotten()
+        self._roster = Roster({}, -1)
         self._machine = self.launch = self._file = ""
         self._declared: Mapping[str, Task] = {}
         self.version = 0  # grows with each change
         self._all: dict[str, Request] = {}
         self._current: dict[str, Request] = {}
         self._last_turn = 0
+        self._removed: set[str] = set()  # since the last merge
         self._starting = asyncio.Lock()
 
     @property
     def current(self) -> Mapping[str, Request]:
         return self._current
 
+    @property
+    def roster(self) -> Roster:
+        if self._roster.version != self.version:
+            self._roster = Roster(dict(self._current), self.version)
+        return self._roster
+
+    @property
+    def next_look(self) -> float:
+        return self._tombstones.next_look
+
     def close(self) -> None:
         self._copies.close()
+        self._peers.close()
 
     async def declare(self, tasks: Mapping[str, Task], file: str, launch: str) -> None:
         """Bring what was saved into line with the ecology file. A stop outlasts a restart, but not an edit."""
         me = self._me
         siblings = await self._load_siblings()
         await self._copies.synced()
-        own = _Saved(me.saving.copies)
+        await self._peers.synced()
+        own = Saved(me.saving.copies)
         self._machine, self.launch = own.memory.machine, launch
         before = own.memory.declared.get(file, {})
         elsewhere = self._elsewhere()
+        self._recall_witnesses(own, siblings)
 
         for name, request in own.requests():
             if name not in elsewhere:
                 self._put_away(name, request, own, tasks.get(name), file)
-        self.merge()
+        self._take_in(with_tombstones=True)
         self._remove(before.keys() - tasks.keys())
         for name, task in tasks.items():
-            for earlier in (each for saved in (own, *siblings) for each in saved.earlier(name, task)):
+            for earlier in (each for saved in (own, *siblings.values()) for each in saved.earlier(name, task)):
                 self._set(name, self._all.get(name, earlier).merged(earlier))
-            me.delete(_shelf(name, task))
+            me.delete(shelf(name, task))
             self._declare(name, Request.declared(task, file, time.time()), before, elsewhere)
         self._renew_instances(elsewhere)
         self._memory = own.memory
         self._remember(tasks, file)
+
+    def _recall_witnesses(self, own: Saved, siblings: Mapping[str, Saved]) -> None:
+        """Any host that we have met may have a copy of what we saved. Of this machine, the disk tells."""
+        is_networked = not system.CONFIGURATOR.fullmatch(self._me.name)
+        self._forgotten = own.forgotten or Forgotten()
+        self._last_turn = self._forgotten.turn
+        for name, _ in own.requests():
+            self._tombstones.witness(name, self._forgotten.peers or ([ANYONE] if is_networked else []))
+        for owner, saved in siblings.items():
+            for name, request in saved.requests():
+                if request.wish != "removed":
+                    self._tombstones.witness(name, [owner])
 
     def redeclare(self, tasks: Mapping[str, Task], file: str) -> None:
         """Take a changed file while running. A task that is as it was goes on where it stands."""
@@ -88,7 +103,7 @@ class Requests:
                 self.change(name, replace(request, file=file))
         for name, task in tasks.items():
             fresh = Request.declared(task, file, time.time())
-            if name not in self._all:
+            if not self._known(name):
                 self._set(name, replace(fresh, turn=self._last_turn + 1))  # behind those that are under way
             elif before.get(name) != task:
                 self._declare(name, fresh, before, elsewhere)
@@ -106,9 +121,9 @@ class Requests:
     def _remember(self, tasks: Mapping[str, Task], file: str) -> None:
         self._declared, self._file = tasks, file
         saving, memory = self._me.saving, self._memory
-        if saving.is_loaded and (memory.declared.get(file, {}) != tasks or _MEMORY not in saving.copies):
+        if saving.is_loaded and (memory.declared.get(file, {}) != tasks or MEMORY not in saving.copies):
             self._memory = replace(memory, declared=memory.declared | {file: dict(tasks)})
-            self._me.keep(_MEMORY, self._memory)
+            self._me.keep(MEMORY, self._memory)
 
     def _renew_instances(self, elsewhere: set[str]) -> None:
         """An instance that ended in an earlier launch is as its file declares it again, as a plain task is."""
@@ -117,13 +132,13 @@ class Requests:
             if each.family and has_ended and name not in elsewhere:
                 self.change(name, replace(each, wish="removed" if each.task.start else "stopped"))
 
-    def _put_away(self, name: str, request: Request, own: "_Saved", task: Task | None, file: str) -> None:
+    def _put_away(self, name: str, request: Request, own: Saved, task: Task | None, file: str) -> None:
         """Shelve what was asked of another file's task, so that it comes back with that file."""
         declared = own.declared(name, request)
         is_foreign = request.file not in (None, file)
         is_shared = any(each.get(name) == declared for path, each in own.memory.declared.items() if path != file)
         if request.file and request.wish != "removed" and declared != task and (is_foreign or is_shared):
-            self._me.saving.keep(_shelf(name, declared), values.encode(request))
+            self._me.saving.keep(shelf(name, declared), values.encode(request))
         if is_foreign or (task and request.file is None):
             self._me.delete(f"{system.REQUEST}/{name}")
 
@@ -141,27 +156,64 @@ class Requests:
         elif is_alone:
             self._set(name, replace(known, file=fresh.file))
 
-    async def _load_siblings(self) -> list["_Saved"]:
+    async def _load_siblings(self) -> dict[str, Saved]:
         """A file that once ran beside another had a configurator of another name, which saved its stops."""
-        disk, siblings = self._me.node.disk, []
+        disk, siblings = self._me.node.disk, {}
         with suppress(Error):
             for owner in await disk.owners():
                 if system.CONFIGURATOR.fullmatch(owner) and owner != self._me.saving.owner:
-                    siblings.append(_Saved(await disk.load(owner)))
+                    siblings[owner] = Saved(await disk.load(owner))
         return siblings
 
     def merge(self) -> None:
-        """Take in what other configurators have written."""
-        merged, self._merged = self._merged, dict(self._copies)
-        for address, copy in self._merged.items():
-            if merged.get(address) is not copy:
-                name = address.rpartition("/")[2]
+        """Take in what other configurators have written, and forget the removed tasks that none can bring back."""
+        self._take_in(with_tombstones=False)  # or two would hand each other back what they have just forgotten
+        fresh, self._removed = self._removed, set()
+        unwitnessed = [name for name in fresh if self._tombstones.is_unwitnessed(name)]
+        self._forget([*unwitnessed, *self._tombstones.heard(self._all, self._me.node.now())])
+
+    def _take_in(self, with_tombstones: bool) -> None:
+        self._meet()
+        count, self._merged = self._copies.version - self._merged, self._copies.version
+        changed = list(self._copies)[-count:] if count else []  # a view keeps the latest last
+        for address, copy in [(address, self._copies[address]) for address in changed]:
+            name = address.rpartition("/")[2]
+            if name in self._all or with_tombstones or copy.wish != "removed":
+                known = self._known(name)
+                self._set(name, known.merged(copy) if known and known != copy else copy)
+
+    def _meet(self) -> None:
+        peers = self._peers.by_owner().keys() - {self._me.name}
+        if peers != self._tombstones.present:
+            self._tombstones.meet(peers, self._me.node.now())
+            hosts = {peer for peer in peers if not system.CONFIGURATOR.fullmatch(peer)}
+            self._save(replace(self._forgotten, peers=sorted({*self._forgotten.peers, *hosts})))
+
+    def _known(self, name: str) -> Request | None:
+        """What we have forgotten, or never knew, another may still have a tombstone for."""
+        for peer in () if name in self._all else self._tombstones.present:
+            if copy := self._copies.get(f"{peer}/{system.REQUEST}/{name}"):
                 self._set(name, self._all.get(name, copy).merged(copy))
+        return self._all.get(name)
+
+    def _forget(self, names: Iterable[str]) -> None:
+        forgotten = self._forgotten
+        for name in names if self._me.saving.is_loaded else ():  # or the task may be on the disk that we can't read
+            if name in self._all and name not in self._current:
+                forgotten = forgotten.including(self._all.pop(name))
+                self._tombstones.forget(name)
+                self._me.delete(f"{system.REQUEST}/{name}")
+        self._save(forgotten)
+
+    def _save(self, forgotten: Forgotten) -> None:
+        if forgotten != self._forgotten and self._me.saving.is_loaded:
+            self._me.saving.keep(FORGOTTEN, values.encode(forgotten))
+        self._forgotten = forgotten
 
     async def start(self, name: str, request: Request) -> int:
         """Return the request's version, or raise and leave the task as it was."""
         async with self._starting:
-            known, key = self._all.get(name), f"{system.REQUEST}/{name}"
+            known, key = self._known(name), f"{system.REQUEST}/{name}"
             written = self._next(name, request)
             if known and written == replace(known, writes=written.writes):
                 return known.version
@@ -169,7 +221,7 @@ class Requests:
                 await self._me.saving.write(key, values.encode(written))
             except Error as error:
                 raise Refused(f"the task was not started, as that could not be saved: {error}") from None
-            if self._all.get(name) is not known:
+            if self._all.get(name, known) is not known:  # its tombstone may have been forgotten meanwhile
                 self._me.keep(key, self._all[name])
                 raise Refused("the task was not started, as someone else changed it at the same moment")
             self._set(name, written)
@@ -196,8 +248,8 @@ class Requests:
             await self.commit(name, replace(request, step=request.step + 1, step_began=began, calls={}))
 
     def _next(self, name: str, request: Request) -> Request:
-        known = self._all.get(name)
-        writes = dict(known.writes) if known else {}
+        known = self._known(name)
+        writes = dict(known.writes if known else self._forgotten.writes)
         writes[self._machine] = writes.get(self._machine, 0) + 1
         goes_on = known and known.wish == "active" and known.task.steps == request.task.steps
         goes_on = goes_on and known and known.began == request.began
@@ -211,48 +263,14 @@ class Requests:
         self._all[name] = self._current[name] = request
         if request.wish == "removed":
             del self._current[name]
+            self._removed.add(name)
+        self._tombstones.note(name, request, self._me.node.now())
         self._last_turn = max(self._last_turn, request.turn)
         key = f"{system.REQUEST}/{name}"
         # What nobody has chosen must not replace a choice on disk that we could not read.
         is_harmful = not (request.writes or self._me.saving.is_loaded)
-        if is_harmful or _read(self._me.saving.copies.get(key), Request) == request:
+        if is_harmful or read(self._me.saving.copies.get(key), Request) == request:
             self._me.put(key, request)
         else:
             self._me.keep(key, request)
         self._changed()
-
-
-class _Saved:
-    """What one configurator of this machine has on disk."""
-
-    def __init__(self, copies: Mapping[str, Payload]) -> None:
-        self._copies = dict(copies)
-        self.memory = _read(copies.get(_MEMORY), _Memory) or _Memory(secrets.token_hex(4))
-
-    def requests(self) -> Iterator[tuple[str, Request]]:
-        for key, payload in self._copies.items():
-            kind, _, name = key.partition("/")
-            if kind == system.REQUEST and (request := _read(payload, Request)):
-                yield name, request
-
-    def declared(self, name: str, request: Request) -> Task:
-        """Return a request's task as its file had it."""
-        return self.memory.declared.get(request.file or "", {}).get(name, request.task)
-
-    def earlier(self, name: str, task: Task) -> Iterator[Request]:
-        """Yield what was asked of this very task, under whichever file."""
-        if shelved := _read(self._copies.get(_shelf(name, task)), Request):
-            yield shelved
-        request = _read(self._copies.get(f"{system.REQUEST}/{name}"), Request)
-        if request and request.file and request.wish != "removed" and self.declared(name, request) == task:
-            yield request
-
-
-def _shelf(name: str, task: Task) -> str:
-    return f"{SHELVED}/{name}/{hashlib.sha256(msgpack.encode(task, order='sorted')).hexdigest()[:16]}"
-
-
-def _read(payload: Payload | None, type: type[T]) -> T | None:
-    with suppress(Error, ValidationError):
-        return convert(values.decode(*payload), type) if payload else None
-    return None

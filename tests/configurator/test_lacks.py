@@ -7,7 +7,8 @@ from test_planner import ONTOLOGY, random_problem
 import peis
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import explain
-from peis.configurator.model.catalogue import Catalogue, Need, Offer
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve.allocation import Allocation

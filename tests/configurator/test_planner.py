@@ -8,7 +8,8 @@ import pytest
 from lab import sized
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Catalogue, Need, Offer
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve.decision import Question, repair, search

@@ -15,6 +15,7 @@ from peis.configurator.agenda.chores import Chore
 from peis.configurator.agenda.families import Families
 from peis.configurator.model import schedule
 from peis.configurator.model.observation import Observation
+from peis.configurator.model.roster import Roster
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.tasks import Request, instance_name
 from peis.configurator.requests import Requests
@@ -30,10 +31,11 @@ class Agenda:
     def __init__(self, me: Member, requests: Requests, log: logging.Logger, changed: Callable[[], None]) -> None:
         self._me, self._requests, self._log, self._changed = me, requests, log, changed
         self._families: Families | None = None
+        self._counted: tuple[Roster, Mapping[str, Request]] | None = None
         self._chores: dict[str, tuple[str, Chore]] = {}  # each with its round
         self._known: set[str] = set()  # the tasks whose `while` has been known to hold or not
         self._unchosen: dict[str, Decision] = {}  # for which no values would do
-        self._waits: dict[str, Reason] = {}  # what each active task last waited for
+        self._waits: dict[str, Reason] = {}  # what each task with a time limit last waited for
         self._has_been_set = False
         self._due = math.inf  # a time of day
         self._timer: asyncio.TimerHandle | None = None
@@ -54,16 +56,18 @@ class Agenda:
 
     # Before a decision
 
-    def review(self, requests: Mapping[str, Request], observation: Observation) -> dict[str, Request] | None:
+    def review(self, roster: Roster, observation: Observation) -> Mapping[str, Request] | None:
         """Return the requests that count now, or None if any has changed, so that all must be looked at again."""
-        if any(self._requests.current.get(name) is not request for name, request in requests.items()):
+        version, current = self._requests.version, self._requests.current
+        if version != roster.version and any(current.get(name) is not each for name, each in roster.requests.items()):
             return None
-        version = self._requests.version
+        self._known &= roster.timed.keys()
+        self._waits = {name: why for name, why in self._waits.items() if name in roster.timed}
         clock = triggers.Clock(time.time(), self._has_been_set)
         self._has_been_set, self._due, self.unheld = False, math.inf, {}
-        counted = self._with_instances(requests, observation)
-        for name, request in counted.items():
-            if request.task.each or not request.task.is_timed or self._requests.current.get(name) is not request:
+        counted = self._with_instances(roster, observation)
+        for name, request in roster.timed.items():
+            if name not in counted or current.get(name) is not request:
                 continue
             failure = observation.readings.failure(request.task.during)
             moved, due = triggers.step(request, failure, name in self._known, clock)
@@ -81,13 +85,15 @@ class Agenda:
         self._watch_clock()
         return counted if self._requests.version == version else None
 
-    def _with_instances(self, requests: Mapping[str, Request], observation: Observation) -> dict[str, Request]:
+    def _with_instances(self, roster: Roster, observation: Observation) -> Mapping[str, Request]:
         """An instance whose provider is not known is kept, as it may have been stopped, but does not count."""
         if not (self._families and self._families.catalogue is observation.catalogue):
             self._families = Families(observation.catalogue)
-        self.instances = {}
-        for name, family in requests.items():
-            for value in self._families.values(family.task) if family.task.each else ():
+        elif self._counted and self._counted[0] is roster:
+            return self._counted[1]
+        self.instances, requests = {}, roster.requests
+        for name, family in roster.families.items():
+            for value in self._families.values(family.task):
                 self.instances.setdefault(name, []).append(own := instance_name(name, value))
                 known = requests.get(own)
                 if known and (known.family != name or known.template == family.task):
@@ -97,11 +103,12 @@ class Agenda:
                 else:
                     self._requests.change(own, family.instance(name, value, time.time()))
         counted = {own for each in self.instances.values() for own in each}
-        for name, request in requests.items():
+        for name, request in roster.instances.items():
             task = requests[request.family].task if request.family in requests else None
-            if request.family and not (task and task.each and (name in counted or not task.values)):
+            if not (task and task.each and (name in counted or not task.values)):
                 self._requests.change(name, replace(request, wish="removed"))
-        return {name: request for name, request in requests.items() if not request.family or name in counted}
+        self._counted = roster, {name: each for name, each in requests.items() if not each.family or name in counted}
+        return self._counted[1]
 
     def _note_clock(self) -> None:
         self._has_been_set = True
@@ -119,19 +126,24 @@ class Agenda:
 
     # After it
 
+    @property
+    def held_back(self) -> Mapping[str, object]:
+        return self.unheld | dict.fromkeys(self._unchosen, Kind.NO_SAME)
+
     async def choose_same(self, requests: Mapping[str, Request], decision: Decision, settings: Settings) -> None:
-        unchosen, self._unchosen = self._unchosen, {}
-        for name, request in requests.items():
-            if not (request.is_running and request.awaits_choice) or name in self.unheld:
-                continue
-            is_settled = name in unchosen and unchosen[name] is decision
-            choose = functools.partial(same.choose, name, request.task, decision.allocation, settings)
-            chosen = None if is_settled else await asyncio.to_thread(choose)
+        """Choose for the first task that can be served. The next one must choose from what this leaves."""
+        waiting = {name: each for name, each in requests.items() if each.awaits_choice and name not in self.unheld}
+        self._unchosen = {name: tried for name, tried in self._unchosen.items() if name in waiting}
+        tasks = {name: each.task for name, each in waiting.items() if self._unchosen.get(name) is not decision}
+        if not tasks:
+            return
+        for name, chosen in (await asyncio.to_thread(same.choose_first, tasks, decision.allocation, settings)).items():
             if not chosen:
                 self._unchosen[name] = decision
-            elif self._requests.current.get(name) is request:
-                self._requests.change(name, replace(request, chosen=chosen))
-                return  # the next one must choose from what this leaves
+                continue
+            self._unchosen.pop(name, None)
+            if self._requests.current.get(name) is requests[name]:
+                self._requests.change(name, replace(requests[name], chosen=chosen))
 
     def standing(self, name: str, request: Request, report: Report, observation: Observation) -> Report:
         """Start the sets and calls of a step whose wants are met, and add to a report what only we know."""
@@ -159,7 +171,7 @@ class Agenda:
                 if chore.why:
                     report = replace(report, state="waiting", why=chore.why)
         self._waits.pop(name, None)
-        if report.state == "waiting" and (why := report.obstacle):
+        if task.is_timed and report.state == "waiting" and (why := report.obstacle):
             self._waits[name] = why
         return report
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from peis.configurator.model.catalogue import Catalogue, Need
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need
 from peis.configurator.model.tasks import Task
 from peis.configurator.solve.problem import runnable
 from peis.ontology.functionality import variable

@@ -1,17 +1,43 @@
 """Chooses the values that a task with `same` keeps through all its steps."""
 
 import itertools
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Catalogue, Need
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Task
 from peis.configurator.solve import strategies
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.planner import Planner
+from peis.configurator.solve.problem import relevant, runnable
+from peis.ontology.frames import FRAME
 from peis.ontology.functionality import Port
+
+
+def choose_first(
+    tasks: Mapping[str, Task], allocation: Allocation, settings: Settings
+) -> dict[str, list[list[Port]] | None]:
+    """Try the tasks in turn, up to the first that has a choice."""
+    found = {}
+    for name, task in tasks.items():
+        found[name] = choose(name, task, allocation, settings) if _is_within_reach(name, task, allocation) else None
+        if found[name]:
+            break
+    return found
+
+
+def _is_within_reach(name: str, task: Task, allocation: Allocation) -> bool:
+    """Most jobs of a queue have no provider left whatever the values, which is quick to see."""
+    providers = allocation.providers(True, Demand(name, (), task.priority))
+    wants = [Need.of(port) for step in task.steps for port in step.want]
+    if not all(map(providers, wants)):
+        return False
+    able = set(runnable(relevant(wants, providers), providers))
+    return FRAME in task.same or not any(able.isdisjoint(providers(want)) for want in wants)
 
 
 def choose(name: str, task: Task, allocation: Allocation, settings: Settings) -> list[list[Port]] | None:
@@ -44,7 +70,7 @@ def _candidates(task: Task, catalogue: Catalogue) -> list[list[list[Port]]]:
     def offered(want: Port, name: str) -> set[str]:
         if name in want.properties:
             return {want.properties[name]}
-        return {port.properties[name] for _, port in catalogue.outputs(want.type) if name in port.properties}
+        return catalogue.values(want.type, name)
 
     wants = [want for step in task.steps for want in step.want]
     choices = []

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from peis.configurator.model.observation import Observation, is_delivering
 from peis.configurator.solve.decision import Decision
 from peis.ontology.frames import by_link
-from peis.ontology.functionality import Functionality
+from peis.ontology.functionality import Functionality, fill
 from peis.reasons import Kind, Reason, because
 from peis.runtime.system import Assignment, Status
 
@@ -25,11 +25,11 @@ class Rollout(NamedTuple):
 
 def roll_out(observation: Observation, decision: Decision) -> Rollout:
     census, find = observation.census, observation.catalogue.find
-    barred = {name for name in census.adverts if name not in census.statuses}
+    barred = census.adverts.keys() - census.statuses.keys()
     barred |= {
         name
-        for name, status in census.statuses.items()
-        if find(name, status.assignment.bound) in observation.situation.barred
+        for name in {option.name for option in observation.situation.barred} & census.statuses.keys()
+        if find(name, census.statuses[name].assignment.bound) in observation.situation.barred
     }
     functionalities = {name: advert.functionality for name, advert in census.adverts.items()}
     deployment = Deployment(
@@ -68,7 +68,10 @@ class Deployment:
         return reasons
 
     def next_steps(self) -> dict[str, Assignment]:
-        targets = {name: self._target(name, status) for name, status in self.statuses.items()}
+        targets = {
+            name: self._target(name, status) if name in self.desired else _RELEASE
+            for name, status in self.statuses.items()
+        }
         promised = {
             resource for name, each in self.desired.items() if each.tasks for resource in self._uses(name, each)
         }
@@ -76,14 +79,14 @@ class Deployment:
         unheard = self._unheard(targets)
         steps = {}
         for name, target in targets.items():
-            present, functionality = self.statuses[name].assignment, self.functionalities[name]
+            present = self.statuses[name].assignment
             if target == present:
                 continue
             if not target.tasks:
                 is_needed = name in feeding or not self._starting.isdisjoint(present.tasks)
                 held_up = is_needed and self._may_linger(name) and not self._uses(name, present) & promised
             else:
-                is_source = not (present.tasks and not present.prepare) and not functionality.required
+                is_source = not (present.tasks and not present.prepare) and not self.functionalities[name].required
                 held_up = is_source and not target.prepare and bool(self._events(name) & unheard)
             if not held_up:
                 steps[name] = target
@@ -187,7 +190,7 @@ class Deployment:
 
     def _uses(self, name: str, assignment: Assignment) -> set[str]:
         functionality = self.functionalities[name]
-        return set(functionality.bind(assignment.bound).uses) if functionality.uses else set()
+        return {fill(resource, assignment.bound) for resource in functionality.uses}
 
     def _feeding(self, consumers: list[str]) -> set[str]:
         """Return the components that these consumers draw on now, directly or not."""

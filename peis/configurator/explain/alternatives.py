@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option, Source, only_for
+from peis.configurator.model.catalogue import Catalogue, only_for
+from peis.configurator.model.options import Need, Offer, Option, Source
 from peis.configurator.model.routes import Route
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve import reactive
@@ -17,7 +18,7 @@ from peis.configurator.solve.estimates import Relaxation
 from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
 from peis.errors import closest, suggest
 from peis.ontology.frames import BASE, FRAME, Edge
-from peis.ontology.functionality import Functionality, Port, variable
+from peis.ontology.functionality import Port, variable
 from peis.reasons import Kind, Reason, because
 from peis.runtime.reports import Alternative, Lack, Report
 
@@ -178,11 +179,12 @@ def _price(judge: _Judge, configuration: Configuration, option: Option, need: Ne
         price = because(Kind.PRICE, cost=cost(option))
     if option in found.forgone:
         return because(Kind.SAVES_LITTLE, price)
+    rivals = set(judge.providers(need))
     for other in configuration.links:
         if shared := set(option.functionality.uses) & set(other.functionality.uses):
             return because(Kind.RESOURCE_TAKEN, price, name=other.name, resource=min(shared))
-        if other in judge.providers(need) and (tasks := judge.allocation.sharers(other, judge.demand)):
-            return because(Kind.RUNS_ANYWAY, price, name=other.name, task=tasks[0])
+        if other in rivals and (task := judge.allocation.sharer(other, judge.demand)):
+            return because(Kind.RUNS_ANYWAY, price, name=other.name, task=task)
     return because(Kind.NO_CHEAPER if found.proved else Kind.USABLE, price)
 
 
@@ -228,9 +230,8 @@ def _lack(judge: _Judge, want: Need) -> Lack:
     else:
         why = because(Kind.NOTHING_PROVIDES, why)
         alternatives = [
-            Alternative(name, name, catalogue.unbound.get(name) or _near_miss(offer.functionality, ports, need))
-            for name, offer in catalogue.offers.items()
-            if (ports := [p for p in offer.functionality.outputs if catalogue.ontology.is_a(p.type, need.type)])
+            Alternative(name, name, catalogue.unbound.get(name) or _near_miss(catalogue.offers[name], ports, need))
+            for name, ports in itertools.islice(catalogue.offering(need.type).items(), _MOST)
         ]
     # A provider that is only taken, or has failed, has accepted the want as it is written.
     is_accepted = any(_blames_a_task(each.why) or each.why.is_a_raise for each in alternatives)
@@ -269,7 +270,8 @@ def _properties(catalogue: Catalogue) -> dict[str, set[str]]:
     return known
 
 
-def _near_miss(functionality: Functionality, outputs: list[Port], need: Need) -> Reason:
+def _near_miss(offer: Offer, outputs: list[Port], need: Need) -> Reason:
+    functionality = offer.functionality
     for port, (name, value) in itertools.product(outputs, need.properties):
         own = variable(port.properties.get(name, "")) or ""
         if value not in functionality.can_bind.get(own, [value]):

@@ -27,7 +27,8 @@ class Bulletin:
         if self._published.get(name) == report:
             return
         self._published[name] = report
-        report = report.aged(self._me.node.now())
+        if report.lost or report.changes:
+            report = report.aged(self._me.node.now())
         self._me.put(f"{system.TASK}/{name}", report)
         if not report.settling:
             lines = narrate.news(self._told.get(name), report)

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Set
 from peis.configurator.agenda.families import Families
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import described, explain, unserved
-from peis.configurator.model.catalogue import Catalogue, Need
+from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.draft import Draft
 from peis.configurator.model.objections import objections
 from peis.configurator.model.observation import Observation
+from peis.configurator.model.options import Need
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.model.tasks import Request, instance_name
 from peis.configurator.solve.decision import Decision, Question, search

@@ -25,6 +25,9 @@ class History:
     def changes(self, now: float) -> list[Change]:
         return [replace(change, ago=now - at) for at, change in self._entries]
 
+    def awaits_news(self, now: float) -> bool:
+        return bool(self._previous and self._entries and now < self._entries[-1][0] + _LATE_NEWS)
+
     def note(self, demand: Demand, decision: Decision, has_happened: bool, now: float) -> None:
         """Record a decision once it has happened, with the fault that there was when it was made."""
         old, new = self._present, decision.configuration(demand.task)
@@ -52,7 +55,7 @@ class History:
         self._fault = None
 
     def _take_late_news(self, demand: Demand, allocation: Allocation, now: float) -> None:
-        if self._previous and self._entries and now < self._entries[-1][0] + _LATE_NEWS:
+        if self._previous and self.awaits_news(now):
             at, change = self._entries[-1]
             cause = _fault(self._previous, demand, allocation)
             if cause and cause.kind is Kind.LOST:

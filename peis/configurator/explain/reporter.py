@@ -23,7 +23,7 @@ class Look(NamedTuple):
 
     observation: Observation
     decision: Decision
-    explanations: Mapping[Demand, Explanation]
+    explanations: Mapping[str, Explanation]  # by task
     unready: Mapping[str, Reason]  # why each component that is holding a task up cannot start
 
 
@@ -40,51 +40,82 @@ class _Run:
     history: History = field(default_factory=History)
     tried: str = ""  # the last round that had a configuration
     served: Configuration | None = None  # the last that ran
+    ends_by_itself: bool = False  # it may, even while it waits
+    is_over: bool = False  # it has come to rest, so a component that is stopping is another task's
     report: Report | None = None
+    resting_on: object = None  # if its report stays as it is until one of these changes
 
 
 class Reporter:
     def __init__(self) -> None:
         self._runs: dict[str, _Run] = {}
+        self._backdrop: object = None  # what every report follows from
 
-    def standings(self, requests: Mapping[str, Request], look: Look) -> dict[str, Standing]:
-        observation, demands = look.observation, {demand.task: demand for demand in look.decision.question.demands}
+    def standings(
+        self, requests: Mapping[str, Request], look: Look, held_back: Mapping[str, object]
+    ) -> dict[str, Standing]:
+        """Leave out the tasks that still wait or are stopped, and to which nothing can have happened since.
+
+        `held_back` is what the agenda has to add about the tasks that it keeps from being planned.
+        """
+        observation, demands, explanations = look.observation, look.decision.demands, look.explanations
         statuses = observation.census.statuses.values()
         assigned = {task for status in statuses for task in status.assignment.tasks}
+        busy = assigned | look.decision.allocation.configurations.keys()
         is_any_stopping = any(status.state == "stopping" for status in statuses)
-        runs, self._runs = self._runs, {}
+        backdrop = observation.census.lost_at, observation.census.offers, observation.risks
+        is_as_before, self._backdrop = backdrop == self._backdrop, backdrop
+        for name in self._runs.keys() - requests.keys():
+            del self._runs[name]
         standings = {}
         for name, request in requests.items():
+            run = self._runs.get(name)
+            grounds = request, demands.get(name), explanations.get(name), held_back.get(name)
+            is_resting = run and run.resting_on == grounds and is_as_before and name not in busy
+            if is_resting and not (run and run.ends_by_itself and _until_holds(name, request, look)):
+                continue
             if request.task.each:
                 continue
-            run = runs.get(name)
             self._runs[name] = run = run if run and run.turn == request.turn else _Run(request.turn)
-            if request.is_running and not request.wants:
-                until = request.task.steps[request.step].until
-                report, has_ended = (
-                    replace(_blank(name, request), state="running"),
-                    not observation.readings.failure(until),
-                )
-            elif name in demands:
-                report = _active(demands[name], request, run, look)
-                has_ended = _has_ended(request, report, look)
-                run.report = report = replace(report, state="running") if report.state == "done" else report
-            else:
-                state = request.wish if request.wish in ("done", "failed") else "stopped"
-                why = request.failure if state == "failed" else None
-                report = replace(
-                    _blank(name, request), state=state, why=why, settling=name in assigned or is_any_stopping
-                )
-                has_ended = False
-            lost_at = observation.census.lost_at
-            considered = [*report.alternatives, *(each for lack in report.lacks for each in lack.alternatives)]
-            lost = {each.name: -lost_at[each.name] for each in considered if each.name in lost_at}
-            report = replace(report, lost=lost, changes=run.history.changes(0))
-            if observation.risks or report.risks:
-                names = {*report.components, *(each.name for each in considered)}
-                report = replace(report, risks=[each for each in observation.risks if each.name in names])
+            is_under_way = name in demands or (request.is_running and not request.wants)
+            is_settling = not is_under_way and (name in assigned or (is_any_stopping and not run.is_over))
+            run.is_over = not (is_under_way or is_settling)
+            report = _in_context(_bare(name, request, run, look, is_settling), run, observation)
+            has_ended = is_under_way and _has_ended(request, report, look)
+            may_move = name in busy or is_settling or (is_under_way and run.served and name not in explanations)
+            may_move = may_move or request.has_chore or run.history.awaits_news(observation.now)
+            run.resting_on = None if may_move else grounds
+            run.ends_by_itself = is_under_way and bool(request.task.steps[request.step].until)
+            if is_under_way and report.state == "done":
+                report = replace(report, state="running")
             standings[name] = Standing(report, has_ended)
         return standings
+
+
+def _bare(name: str, request: Request, run: _Run, look: Look, is_settling: bool) -> Report:
+    if request.is_running and not request.wants:
+        return replace(_blank(name, request), state="running")
+    if demand := look.decision.demands.get(name):
+        report = _active(demand, request, run, look)
+        run.report = replace(report, state="running") if report.state == "done" else report
+        return report
+    state = request.wish if request.wish in ("done", "failed") else "stopped"
+    why = request.failure if state == "failed" else None
+    return replace(_blank(name, request), state=state, why=why, settling=is_settling)
+
+
+def _in_context(report: Report, run: _Run, observation: Observation) -> Report:
+    """Add the task's past, and that of the components that it names."""
+    lost_at = observation.census.lost_at
+    considered = [*report.alternatives, *(each for lack in report.lacks for each in lack.alternatives)]
+    lost = {each.name: -lost_at[each.name] for each in considered if each.name in lost_at}
+    changes = run.history.changes(0)
+    if lost != report.lost or changes != report.changes:
+        report = replace(report, lost=lost, changes=changes)
+    if observation.risks or report.risks:
+        names = {*report.components, *(each.name for each in considered)}
+        report = replace(report, risks=[each for each in observation.risks if each.name in names])
+    return report
 
 
 def of_family(name: str, request: Request, instances: list[Report]) -> Report:
@@ -101,19 +132,25 @@ def of_family(name: str, request: Request, instances: list[Report]) -> Report:
 
 
 def _blank(name: str, request: Request) -> Report:
-    steps = request.task.steps
-    wants = list(map(str, request.wants))
-    report = Report(name, "waiting", request.version, wants=wants, step=request.step + 1, steps=len(steps))
-    commands = sorted({address for step in steps for address in (*step.set, *step.call)})
-    return replace(report, made_at_run_time=not request.file, commands=commands)
+    return Report(
+        name,
+        "waiting",
+        request.version,
+        wants=list(map(str, request.wants)),
+        step=request.step + 1,
+        steps=len(request.task.steps),
+        made_at_run_time=not request.file,
+        commands=request.task.commands,
+    )
 
 
 def _active(demand: Demand, request: Request, run: _Run, look: Look) -> Report:
     """`done` here means that the providers of this step's wants have returned."""
     decision = look.decision
-    configuration, explanation = decision.configuration(demand.task), look.explanations.get(demand)
-    report = replace(_blank(demand.task, request), alternatives=explanation.alternatives if explanation else [])
+    configuration, explanation = decision.configuration(demand.task), look.explanations.get(demand.task)
+    report = _blank(demand.task, request)
     if configuration:
+        report = replace(report, alternatives=explanation.alternatives) if explanation else report
         run.tried = demand.round
         report = _deployed(described(report, configuration, decision.allocation), configuration, look)
         statuses = look.observation.census.statuses
@@ -194,11 +231,14 @@ def _deployed(report: Report, configuration: Configuration, look: Look) -> Repor
 
 def _has_ended(request: Request, report: Report, look: Look) -> bool:
     until = request.task.steps[request.step].until
-    if not until:
-        return report.state == "done"
-    are_current = all(
-        _is_current(address.partition("/")[0], report.name, look) for address in conditions.addresses(until)
-    )
+    if not request.wants:
+        return not look.observation.readings.failure(until)
+    return _until_holds(report.name, request, look) if until else report.state == "done"
+
+
+def _until_holds(task: str, request: Request, look: Look) -> bool:
+    until = request.task.steps[request.step].until
+    are_current = all(_is_current(address.partition("/")[0], task, look) for address in conditions.addresses(until))
     return are_current and not look.observation.readings.failure(until)
 
 

@@ -1,162 +1,39 @@
-"""Binds variables, and works out which outputs can feed which inputs."""
+"""Every option there is, and which outputs can feed which inputs."""
 
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Container, Iterable, Mapping
 
-from msgspec import Struct
-
+from peis.configurator.model.binding import Binder, domains, viable
+from peis.configurator.model.options import ANY_TRANSFORM, Need, Offer, Option, Source
 from peis.configurator.model.routes import Route, Router
-from peis.ontology.frames import FRAME, PATIENCE, TRANSFORM, Edge, frame_of, read_via, spatial_kind
-from peis.ontology.functionality import Functionality, Port, variable
+from peis.ontology.frames import FRAME, TRANSFORM, frame_of, spatial_kind
+from peis.ontology.functionality import Functionality, Port
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
 
 MAX_BINDINGS = 10_000  # of one component
 
 
-class Offer(Struct, frozen=True, dict=True):
-    functionality: Functionality
-    pinned: dict[str, str] = {}
-
-    @property
-    def is_foreign(self) -> bool:
-        return self.functionality.is_stand_in or bool(self.functionality.holder)
-
-    @functools.cached_property
-    def runs_unasked(self) -> bool:
-        return self.functionality.runs_unasked(self.pinned)
-
-    @functools.cached_property
-    def runs_anyway(self) -> bool:
-        """Tell whether choosing it changes nothing. One that gives its resources up to others may first need them."""
-        return self.runs_unasked and bool(self.pinned or not self.functionality.uses)
-
-
-class Need(NamedTuple):
-    """An input or a want, without its name, so that equal ones are worked out once."""
-
-    type: str
-    properties: tuple[tuple[str, str], ...]
-    max_age: float | None = None
-    pinned: tuple[str, ...] = ()
-    is_many: bool = False
-    takes: int = 1  # the fewest sources that it does with
-    total: int = 1  # and with those that must go to the other inputs of its component
-    besides: tuple[str, ...] = ()  # the addresses that those were linked to by hand
-    commander: str = ""  # the component that is to set its sources
-    needs_value: bool = True
-    holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
-    is_direct: bool = False  # it takes nothing through a transform
-    or_frame: str = ""
-
-    @classmethod
-    def of(cls, port: Port, component: str = "") -> "Need":
-        need = cls(port.type, tuple(port.properties.items()), port.max_age, or_frame=port.or_frame)
-        if port.source:
-            return need._replace(pinned=(port.source,), needs_value=False)
-        if port.many:
-            need = need._replace(is_many=True, takes=port.at_least, total=port.at_least, needs_value=port.wait)
-        return need._replace(commander=component, needs_value=False) if port.command else need
-
-    @property
-    def rivalry(self) -> tuple[str, ...] | None:
-        """The inputs of one component that agree in this never share a source."""
-        if self.commander:
-            return ()
-        if self.is_many or self.pinned:
-            return None
-        return self.type, *(value for name, value in self.properties if name == FRAME)
-
-    def __str__(self) -> str:
-        text = ", ".join(self.pinned) or str(Port("", self.type, dict(self.properties)))
-        text = f"a writable {text}" if self.commander and not self.pinned else text
-        return f"{text} from {self.total} sources" if self.total > 1 and not self.pinned else text
-
-
-_ANY_TRANSFORM = Need(TRANSFORM, (), PATIENCE)
-
-
-@dataclass(eq=False)
-class Option:
-    """A component with a value for each of its variables.
-
-    Or, with a `route`, one of its outputs as it would arrive in another frame. That needs the output and some
-    transforms, so every strategy weighs it like a component. It runs nowhere: its links become its consumer's.
-    """
-
-    name: str
-    functionality: Functionality
-    bound: dict[str, str]
-    needs: dict[str, Need] = field(default_factory=dict)  # by input; these must come first
-    feedback: dict[str, Need] = field(default_factory=dict)  # these may depend on the option itself
-    gathers: dict[str, Need] = field(default_factory=dict)  # these take every source that they can get
-    route: Route | None = None
-
-    def key_of(self, link: str) -> str:
-        """Name the input that a link is for."""
-        key = link.partition("/")[0]
-        if (need := self._all.get(key)) and need.is_many:
-            return key
-        return via[0] if link not in self._all and (via := read_via(link)) else link
-
-    def need_of(self, link: str) -> Need:
-        if link not in self._all and read_via(link):
-            return _ANY_TRANSFORM
-        return self._all[self.key_of(link)]
-
-    @functools.cached_property
-    def _all(self) -> dict[str, Need]:
-        return self.gathers | self.needs | self.feedback
-
-    @property
-    def inputs(self) -> list[Need]:
-        return [*self.needs.values(), *self.feedback.values()]
-
-    @property
-    def is_exclusive(self) -> bool:
-        """Tell whether it takes anything that another could then not have."""
-        return bool(self.functionality.uses) or any(port.command for port in self.functionality.inputs)
-
-    @functools.cached_property
-    def claims(self) -> list[tuple[str, str]]:
-        """What no other chosen option may have."""
-        if self.route:  # two ways to one output are not two sources
-            return [("route", f"{self.route.address} {self.route.goal}")]
-        return [("component", self.name), *(("resource", each) for each in dict.fromkeys(self.functionality.uses))]
-
-    @functools.cached_property
-    def label(self) -> str:
-        if self.route:
-            return self.route.address
-        bound = ", ".join(f"{name}={value}" for name, value in self.bound.items())
-        return f"{self.name}({bound})" if bound else self.name
-
-    def __str__(self) -> str:
-        return self.label
-
-
-class Source(NamedTuple):
-    option: Option
-    address: str
-    is_event: bool
-    is_extra: bool = False  # its consumer would do without it
-    via: tuple[tuple[Edge, "Source"], ...] = ()  # the transforms that a want takes it through
-
-
 class Catalogue:
     """Everything that could be chosen. It changes only when adverts or wants do."""
 
     def __init__(
-        self, offers: Mapping[str, Offer], wants: Iterable[Need], ontology: Ontology, only_viable: bool = False
+        self,
+        offers: Mapping[str, Offer],
+        wants: Iterable[Need],
+        ontology: Ontology,
+        only_viable: bool = False,
+        earlier: "Catalogue | None" = None,
     ) -> None:
-        """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can."""
+        """`only_viable` leaves out what can never start. That is quicker, but cannot say why it never can.
+
+        An `earlier` catalogue, which had these offers and this ontology, lends the options that it has.
+        """
         self.offers = offers
         # The first to declare a type says what it means, which no other ecology or granted key must do for this one.
-        for name in sorted(offers, key=lambda name: (offers[name].is_foreign, name)):
+        for name in () if earlier else sorted(offers, key=lambda name: (offers[name].is_foreign, name)):
             ontology = ontology.with_classes(offers[name].functionality.types)
         self.ontology = ontology
         self.options: list[Option] = []
@@ -164,34 +41,48 @@ class Catalogue:
         self.reserved: dict[str, str] = {}  # the commander that each address was linked to by hand
         self.by_name: dict[str, list[Option]] = {}
         self.unbound: dict[str, Reason] = {}  # why a component has no options
-        self._by_binding: dict[tuple[str, frozenset[tuple[str, str]]], Option] = {}
+        self._wants = tuple(wants)
+        self._variables = {name: offer.functionality.variables for name, offer in offers.items()}
+        self._by_binding: dict[str, dict[tuple[str | None, ...], Option]] = {}  # by name, and its variables' values
         self._by_type: dict[str, list[tuple[Source, Port]]] = {}
         self._by_address: dict[str, list[tuple[Source, Port]]] = {}
         self._by_property: dict[tuple[str, str], dict[str | None, list[tuple[Source, Port]]]] = {}
         self._sources: dict[Need, list[Source]] = {}
         self._routes: dict[tuple[Route, Need, Need], Option] = {}
 
-        domains = _domains(offers, wants)
-        for name in sorted(_viable(offers, ontology) if only_viable else offers):
-            offer = offers[name]
-            variables = offer.functionality.variables
-            allowed = offer.functionality.can_bind
-            choices = [sorted(domains[name, v].intersection(allowed.get(v, domains[name, v]))) for v in variables]
+        binder, possible = Binder(offers, ontology), domains(offers, self._wants)
+        for name in sorted(viable(offers, ontology) if only_viable else offers):
+            variables, allowed = self._variables[name], offers[name].functionality.can_bind
+            choices = [sorted(possible[name, v].intersection(allowed.get(v, possible[name, v]))) for v in variables]
             if not all(choices):
                 lacking = variables[choices.index([])]
-                is_refused = lacking in allowed and domains[name, lacking]
+                is_refused = lacking in allowed and possible[name, lacking]
                 self.unbound[name] = (
                     only_for(lacking, allowed[lacking]) if is_refused else because(Kind.NO_BINDING, variable=lacking)
                 )
             elif math.prod(map(len, choices)) > MAX_BINDINGS:
                 self.unbound[name] = because(Kind.MANY_BINDINGS, most=MAX_BINDINGS)
             else:
-                for values in itertools.product(*choices):
-                    self._add(name, offer, dict(zip(variables, values, strict=True)))
+                known = earlier._by_binding.get(name, {}) if earlier else {}
+                options: dict[tuple[str | None, ...], Option] = {
+                    values: known.get(values) or binder.option(name, dict(zip(variables, values, strict=True)))
+                    for values in itertools.product(*choices)
+                }
+                self._add(name, options)
         self._router = Router((source.address, port) for source, port in self._by_type.get(TRANSFORM, ()))
 
+    def for_wants(self, wants: Iterable[Need]) -> "Catalogue":
+        return Catalogue(self.offers, wants, self.ontology, earlier=self)
+
+    def without(self, names: Container[str]) -> "Catalogue":
+        """Leave out components to which nothing is linked by hand. The other options stay the very same."""
+        offers = {name: offer for name, offer in self.offers.items() if name not in names}
+        return Catalogue(offers, self._wants, self.ontology, earlier=self)
+
     def find(self, name: str, bound: Mapping[str, str]) -> Option | None:
-        return self._by_binding.get((name, frozenset(bound.items())))
+        if name not in self._by_binding or len(bound) != len(self._variables[name]):
+            return None
+        return self._by_binding[name].get(tuple(map(bound.get, self._variables[name])) if bound else ())
 
     def sources(self, need: Need) -> list[Source]:
         """Return the outputs that fit a need and, after them, the routes from those that are in other frames."""
@@ -210,10 +101,14 @@ class Catalogue:
         """Add to a task's wants the optional inputs that are `wanted_with` them, whichever provider is chosen."""
         wants = tuple(wants)
         implied: set[Need] = set()
-        for want in wants:
+        for want in wants if self._has_implied else ():
             if each := [self._wanted_with(source, want) for source in self.sources(want)]:
                 implied |= set.intersection(*each)
-        return (*wants, *sorted(implied - {*wants}, key=str))
+        return (*wants, *sorted(implied - {*wants}, key=str)) if implied else wants
+
+    @functools.cached_property
+    def _has_implied(self) -> bool:
+        return any(port.wanted_with for offer in self.offers.values() for port in offer.functionality.inputs)
 
     def _wanted_with(self, source: Source, want: Need) -> set[Need]:
         name = source.option.name
@@ -250,7 +145,7 @@ class Catalogue:
 
     def _as_option(self, route: Route, source: Source, port: Port, need: Need) -> Option:
         output = Need(port.type, tuple(port.properties.items()), pinned=(source.address,), needs_value=False)
-        transform = _ANY_TRANSFORM._replace(holder=need.holder)
+        transform = ANY_TRANSFORM._replace(holder=need.holder)
         needs = {"": output}
         for edge in route.edges:
             properties = tuple(edge.port.properties.items())
@@ -280,7 +175,7 @@ class Catalogue:
         """The addresses that some input could need a value from."""
         needs = {need for option in self.options for need in (*option.inputs, *option.gathers.values())}
         needs |= {Need.of(port) for option in self.options for port in option.functionality.inputs if port.optional}
-        needs.add(_ANY_TRANSFORM)
+        needs.add(ANY_TRANSFORM)
         return {source.address for need in needs if need.needs_value for source in self.sources(need)}
 
     def _may_feed(self, source: Source, port: Port, need: Need) -> bool:
@@ -293,6 +188,23 @@ class Catalogue:
 
     def outputs(self, type: str) -> list[tuple[Option, Port]]:
         return [(source.option, port) for source, port in self._by_type.get(type, [])]
+
+    def values(self, type: str, property: str) -> set[str]:
+        """Return the values that the outputs of a type give to a property."""
+        return {value for value in self._by_value(type, property) if value is not None}
+
+    def offering(self, type: str) -> Mapping[str, list[Port]]:
+        """Return the components that declare outputs of a type, whether or not they have options."""
+        return self._offering.get(type, {})
+
+    @functools.cached_property
+    def _offering(self) -> dict[str, dict[str, list[Port]]]:
+        found: dict[str, dict[str, list[Port]]] = {}
+        for name, offer in self.offers.items():
+            for port in offer.functionality.outputs:
+                for type in self.ontology.lineage(port.type):
+                    found.setdefault(type, {}).setdefault(name, []).append(port)
+        return found
 
     def lacking(self, type: str, properties: Iterable[str]) -> list[tuple[Option, Port]]:
         """Return the outputs of a type that do not have one of these properties."""
@@ -308,62 +220,26 @@ class Catalogue:
             self._by_property[type, property] = by_value
         return self._by_property[type, property]
 
-    def _add(self, name: str, offer: Offer, bound: dict[str, str]) -> None:
-        option = Option(name, offer.functionality.bind(bound) if bound else offer.functionality, bound)
-        self.options.append(option)
-        self.by_name.setdefault(name, []).append(option)
-        self._by_binding[name, frozenset(bound.items())] = option
-        if not bound and offer.runs_unasked:
-            self.unasked.append(option)
-        self._add_needs(option, offer)
-        for port in option.functionality.outputs:
-            output = Source(option, f"{name}/{port.key}", port.event), port
-            self._by_address.setdefault(output[0].address, []).append(output)
-            for type in self.ontology.lineage(port.type):
-                self._by_type.setdefault(type, []).append(output)
-
-    def _add_needs(self, option: Option, offer: Offer) -> None:
-        needs: list[tuple[Port, Need]] = []
-        by_hand: list[tuple[Port, str]] = []
-        for written, port in zip(offer.functionality.inputs, option.functionality.inputs, strict=True):
-            need, pinned = Need.of(port, option.name), port.linked(offer.pinned)
-            if offer.functionality.holder and self._is_passive(offer.functionality, written, pinned):
-                need = need._replace(holder=offer.functionality.holder)
-            if offer.functionality.is_program or offer.functionality.is_stand_in:
-                need = need._replace(is_direct=True)
-            by_hand += [(port, address) for address in pinned]
-            if port.command:
-                self.reserved |= {address: self.reserved.get(address, option.name) for address in pinned}
-            if port.many and not pinned:
-                option.gathers[port.key] = need
-            known = tuple(filter(self._output, pinned))  # the rest are not ours to start
-            if port.optional or (pinned and not known):
-                continue
-            if pinned:
-                # A link by hand overrides the type, but not the frame, and still decides the input's variables.
-                kept = {FRAME} if spatial_kind(port.type, self.ontology) else set()
-                decided = tuple(
-                    each for each in need.properties if each[0] in kept or variable(written.properties[each[0]])
-                )
-                takes = min(need.takes, len(known))
-                need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
-            needs.append((port, need))
-        siblings = [need for _, need in needs]
-        for port, need in needs:
-            need = _apart(need, siblings, by_hand, self.ontology) if len(option.functionality.inputs) > 1 else need
-            (option.feedback if port.feedback or port.command else option.needs)[port.key] = need
-
-    def _is_passive(self, functionality: Functionality, port: Port, pinned: Iterable[str]) -> bool:
-        """A granted key's right goes by the port's type, which a link by hand must not get round."""
-        fixed = {name: value for name, value in port.properties.items() if not variable(value)}
-        wanted, linked = Port(port.key, port.type, fixed), filter(None, map(self._output, pinned))
-        is_within = all(output.fits(wanted, self.ontology) for output in linked)
-        return not port.command and (port.key in functionality.passive or not is_within)
-
-    def _output(self, address: str) -> Port | None:
-        owner, _, key = address.partition("/")
-        outputs = self.offers[owner].functionality.outputs if owner in self.offers else ()
-        return next((port for port in outputs if port.key == key), None)
+    def _add(self, name: str, options: dict[tuple[str | None, ...], Option]) -> None:
+        offer = self.offers[name]
+        self._by_binding[name], self.by_name[name] = options, list(options.values())
+        self.options += options.values()
+        if () in options and offer.runs_unasked:
+            self.unasked.append(options[()])
+        for port in offer.functionality.inputs:
+            for address in port.linked(offer.pinned) if port.command else ():
+                self.reserved.setdefault(address, name)
+        # Binding changes only a port's properties, so where each output is listed is the same for all options.
+        addresses, lists = [], []
+        for port in offer.functionality.outputs:
+            addresses.append(address := f"{name}/{port.key}")
+            by_type = (self._by_type.setdefault(type, []) for type in self.ontology.lineage(port.type))
+            lists.append([self._by_address.setdefault(address, []), *by_type])
+        for option in options.values():
+            for index, port in enumerate(option.functionality.outputs):
+                output = Source(option, addresses[index], port.event), port
+                for each in lists[index]:
+                    each.append(output)
 
 
 def only_for(variable: str, values: Iterable[str]) -> Reason:
@@ -372,63 +248,3 @@ def only_for(variable: str, values: Iterable[str]) -> Reason:
 
 def _is_whole(source: Source) -> bool:
     return not source.option.route or source.option.route.is_whole
-
-
-def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> Need:
-    """Inputs of one type take different sources, so a need must also cover those that ask for no more than it does."""
-    if need.rivalry is None or need.pinned:
-        return need
-    narrower = [
-        each
-        for each in siblings
-        if each.rivalry == need.rivalry and not each.pinned
-        if ontology.is_a(each.type, need.type) and {*need.properties} <= {*each.properties}
-    ]
-    besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
-    return need._replace(total=sum(each.takes for each in narrower), besides=besides)
-
-
-def _viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:
-    """Run forward from the components that need nothing, by types alone."""
-    viable, made = [], set[str]()
-    waiting: dict[str, list[str]] = {}  # each by the first type that it lacks
-    queue = list(offers)
-    for name in queue:  # grows as it goes
-        functionality, pinned = offers[name].functionality, offers[name].pinned
-        for port in functionality.inputs:
-            if not (port.type in made or port.optional or port.feedback or port.command or port.linked(pinned)):
-                waiting.setdefault(port.type, []).append(name)
-                break
-        else:
-            viable.append(name)
-            for type in {type for port in functionality.outputs for type in ontology.lineage(port.type)} - made:
-                made.add(type)
-                queue += waiting.pop(type, ())
-    return viable
-
-
-def _domains(offers: Mapping[str, Offer], wants: Iterable[Need]) -> dict[tuple[str, str], set[str]]:
-    """A variable may take any value that anyone gives to a property that the variable stands for."""
-    values: dict[str, set[str]] = {}
-    properties: dict[tuple[str, str], set[str]] = {}
-    described = [
-        (name, port.properties.items())
-        for name, offer in offers.items()
-        for port in offer.functionality.inputs + offer.functionality.outputs
-        if port.properties
-    ]
-    for name, given in [*described, *(("", want.properties) for want in wants)]:
-        for property, value in given:
-            values.setdefault(property, set())
-            if found := variable(value):
-                properties.setdefault((name, found), set()).add(property)
-            else:
-                values[property].add(value)
-
-    # One variable in two properties lets values pass from either to the other.
-    bridges = {frozenset(names) for names in properties.values() if len(names) > 1}
-    for _ in bridges:
-        for bridge in bridges:
-            shared = set().union(*(values[property] for property in bridge))
-            values.update(dict.fromkeys(bridge, shared))
-    return {key: values[next(iter(names))] for key, names in properties.items()}

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from peis.configurator.model.catalogue import Offer
+from peis.configurator.model.options import Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.tasks import Task
 from peis.ontology.rules import Rule

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from peis.configurator.model.catalogue import Catalogue, Option
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Option
 from peis.ontology.functionality import Port
 from peis.ontology.rules import Rule
 from peis.reasons import Kind, Reason, because

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from peis.configurator.model.catalogue import Catalogue, Offer
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Offer
 from peis.configurator.model.situation import Situation
 from peis.ontology import conditions
 from peis.ontology.rules import Rule

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from peis.configurator.model.catalogue import Need, Option
+from peis.configurator.model.options import Need, Option
 from peis.reasons import Reason
 
 

@@ -1,11 +1,13 @@
 """Tasks, and what has been asked of each."""
 
+import functools
 import math
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, msgpack
 from msgspec.structs import replace
 
+from peis.configurator.model.options import Need
 from peis.ontology.functionality import Port, bind_conditions, fill, fill_data, variable
 from peis.reasons import Reason
 from peis.space.address import escape
@@ -32,7 +34,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
         return Step(wants, bind_conditions(self.until, values), work(self.set), work(self.call), self.within)
 
 
-class Task(Struct, frozen=True, omit_defaults=True):
+class Task(Struct, frozen=True, omit_defaults=True, dict=True):
     steps: Annotated[list[Step], Meta(min_length=1)]
     priority: int = 0
     start: bool = False
@@ -49,9 +51,14 @@ class Task(Struct, frozen=True, omit_defaults=True):
     def starts_itself(self) -> bool:
         return bool(self.during or self.at)
 
-    @property
+    @functools.cached_property
     def is_timed(self) -> bool:
         return self.starts_itself or bool(self.within) or any(step.within for step in self.steps)
+
+    @functools.cached_property
+    def commands(self) -> list[str]:
+        """The addresses that its steps set or call."""
+        return sorted({address for step in self.steps for address in (*step.set, *step.call)})
 
     @property
     def lacks_values(self) -> bool:
@@ -65,7 +72,7 @@ class Task(Struct, frozen=True, omit_defaults=True):
         return replace(self, steps=steps, each="", values=[], during=bind_conditions(self.during, values))
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, dict=True):
     task: Task
     wish: Wish
     writes: dict[str, int] = {}  # by machine: a version vector
@@ -100,6 +107,12 @@ class Request(Struct, frozen=True):
         return self.wish == "active" and not self.task.each
 
     @property
+    def has_chore(self) -> bool:
+        """Tell whether it is running a step that does more than want something."""
+        step = self.task.steps[self.step]
+        return self.is_running and bool(step.set or step.call or not step.want)
+
+    @property
     def awaits_choice(self) -> bool:
         return bool(self.task.same) and not self.chosen
 
@@ -107,7 +120,11 @@ class Request(Struct, frozen=True):
     def wants(self) -> list[Port]:
         return self.chosen[self.step] if self.chosen else self.task.steps[self.step].want
 
-    @property
+    @functools.cached_property
+    def needs(self) -> tuple[Need, ...]:
+        return tuple(map(Need.of, self.wants))
+
+    @functools.cached_property
     def round(self) -> str:
         """This differs for each step, and for each time that the task is started."""
         return f"{self.turn}.{self.step}"

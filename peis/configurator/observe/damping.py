@@ -58,12 +58,16 @@ class Peaks:
     def __init__(self) -> None:
         # Each with the time at which it gives way, and the highest cost since it was last reached.
         self._peaks: dict[str, tuple[float, float, float]] = {}
+        self._counted: dict[str, float] = {}
         self.next_look = math.inf
 
     def forget(self, names: Container[str]) -> None:
         self._peaks = {name: peak for name, peak in self._peaks.items() if name not in names}
+        self._counted = {name: peak for name, (peak, _, _) in self._peaks.items()}
 
     def review(self, costs: Mapping[str, float], now: float) -> dict[str, float]:
+        if self.next_look == math.inf and costs == self._counted:
+            return self._counted
         peaks = {}
         for name, cost in costs.items():
             peak, until, since = self._peaks.get(name, (cost, math.inf, 0))
@@ -72,4 +76,5 @@ class Peaks:
             peaks[name] = (cost, math.inf, 0.0) if cost >= peak else (peak, min(until, now + _FALL), max(since, cost))
         self._peaks = peaks
         self.next_look = min((until for _, until, _ in peaks.values()), default=math.inf)
-        return {name: peak for name, (peak, _, _) in peaks.items()}
+        self._counted = {name: peak for name, (peak, _, _) in peaks.items()}
+        return self._counted

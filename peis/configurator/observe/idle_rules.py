@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping
 
-from peis.configurator.model.catalogue import Offer
+from peis.configurator.model.options import Offer
 from peis.ontology.near_misses import Names, values_in
 from peis.ontology.rules import Rule
 

@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option
+from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.observation import Census, Observation, Readings, Reliance
+from peis.configurator.model.options import Need, Option
 from peis.configurator.model.situation import Situation
 from peis.configurator.observe.damping import Peaks, Probation
 from peis.configurator.observe.obstacles import obstacles
@@ -41,7 +42,7 @@ class Observer:
         self._peaks = Peaks()
         self._last_costs: dict[str, float] = {}
         self._catalogue = Catalogue({}, [], BUILTIN)
-        self._grounds: object = None
+        self._grounds: tuple[object, object, object] = None, None, None
         self._tested: list[Mapping[str, Any]] = []
         self._suspected: Set[str] = set()
 
@@ -108,9 +109,12 @@ class Observer:
     async def _ground(self, census: Census, wants: Set[Need]) -> Catalogue:
         types = self._types.by_owner()
         if (census.offers, wants, types) != self._grounds:
+            if census.offers is self._catalogue.offers and types == self._grounds[2]:
+                self._catalogue = await asyncio.to_thread(self._catalogue.for_wants, wants)
+            else:
+                ontology = with_types(types[owner] for owner in sorted(types))
+                self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
             self._grounds = census.offers, wants, types
-            ontology = with_types(types[owner] for owner in sorted(types))
-            self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
             self._tested = [each.functionality.when for each in self._catalogue.options if each.functionality.when]
         return self._catalogue
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from peis.configurator.model.catalogue import Catalogue, Option
+from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.observation import Census, Readings
+from peis.configurator.model.options import Option
 from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.leases import keeper_name
@@ -17,7 +18,7 @@ def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[
             barred |= dict.fromkeys(options, reason)
             if reason.kind is Kind.FAILED and not catalogue.offers[name].runs_unasked:
                 barred |= _innocent(options, census.statuses[name].failed_with)
-        elif catalogue.offers[name].functionality.uses or catalogue.offers[name].functionality.when:
+        elif _may_be_barred(name, census):
             reasons = {option: _of_option(option, census, readings) for option in options}
             barred |= {option: reason for option, reason in reasons.items() if reason}
     return barred
@@ -48,6 +49,15 @@ def _of_component(name: str, census: Census) -> Reason | None:
     if status.state == "failed":
         return because(Kind.FAILED, name=name, detail=status.reason)
     return None
+
+
+def _may_be_barred(name: str, census: Census) -> bool:
+    """A robot with no conditions, whose keepers are there, need not be asked about each room that it could go to."""
+    functionality, templates = census.offers[name].functionality, census.adverts[name].templates
+    if not functionality.uses or functionality.when:
+        return bool(functionality.when)
+    uses = functionality.uses
+    return any(VARIABLE.search(each) or keeper_name(each, templates) not in census.devices for each in uses)
 
 
 def _innocent(options: Sequence[Option], failed_with: Mapping[str, str]) -> dict[Option, Reason]:

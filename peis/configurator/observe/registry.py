@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from peis.configurator.model.catalogue import Offer
 from peis.configurator.model.observation import Census
+from peis.configurator.model.options import Offer
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
 from peis.runtime.member.member import Member
@@ -12,6 +12,7 @@ from peis.runtime.member.view import View
 from peis.runtime.system import Advert, Device, Presence, Status
 
 _LOST_KEPT = 1000
+_IDLE = Status()
 
 
 class Registry:
@@ -56,6 +57,7 @@ class Registry:
         reloading: set[str] = set()
         for address, device in self._devices.items():
             supervisor, name = address.partition("/")[0], address.rpartition("/")[2]
+            place = supervisor, name
             if device.state != "running" and device.why:
                 ends |= dict.fromkeys(device.components, because(Kind.ENDED, device.why, device=name))
             if device.state in ("restarting", "starting") and device.why and device.why.kind is Kind.RELOADED:
@@ -67,9 +69,9 @@ class Registry:
                 has_left = device.state == "running" and self._seen.get(advert.name) == device.pid
                 if advert.name in owners:
                     self._seen[advert.name] = device.pid
-                elif not has_left and accept(advert):
-                    asleep[advert.name] = supervisor, name
-                    statuses[advert.name] = Status(pinned=device.pinned.get(advert.name, {}))
+                elif not has_left and (adverts.get(advert.name) is advert or accept(advert)):
+                    asleep[advert.name], pinned = place, device.pinned.get(advert.name)
+                    statuses[advert.name] = Status(pinned=pinned) if pinned else _IDLE
                     if device.state != "asleep":
                         waking.add(advert.name)
 
@@ -82,10 +84,12 @@ class Registry:
         losses: dict[str, Reason] = {
             name: because(Kind.LOST, ends.get(name) or because(Kind.SILENT), name=name) for name in lost_at
         }
-        offers = {
-            name: Offer(advert.functionality, (statuses.get(name) or last.offers[name]).pinned)
-            for name, advert in adverts.items()
-        }
+        offers = {}
+        for name, advert in adverts.items():
+            known = last.offers.get(name)
+            pinned = (statuses.get(name) or last.offers[name]).pinned
+            is_same = known and known.functionality is advert.functionality and known.pinned == pinned
+            offers[name] = known if known and is_same else Offer(advert.functionality, pinned)
         devices = {name: presence.device for name, presence in self._members.by_owner().items()}
         same_offers = last.offers if offers == last.offers else offers  # which tells that the catalogue still stands
         renewed = {name for name, each in adverts.items() if reloading and each.is_among(reloading)}

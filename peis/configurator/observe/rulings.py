@@ -5,8 +5,9 @@ import logging
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from peis.configurator.model.catalogue import Catalogue, Option
+from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.objections import objections
+from peis.configurator.model.options import Option
 from peis.configurator.observe.idle_rules import IdleRules
 from peis.ontology import conditions
 from peis.ontology.builtin import BUILTIN

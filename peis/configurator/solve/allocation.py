@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Set
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Claim, Need, Option, Source
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve.configuration import Configuration, Links
 from peis.configurator.solve.problem import Providers, relevant, runnable
@@ -24,7 +25,7 @@ class Allocation:
     ) -> None:
         self.catalogue = catalogue
         self.situation = situation
-        self.unproved = frozenset(unproved)  # tasks that were left waiting by a search that did not end
+        self.unproved = set(unproved)  # tasks that were left waiting by a search that did not end
         self._needs_no_resource: dict[Need, set[Option]] = {}
         self._begin_with(configurations)
 
@@ -36,9 +37,10 @@ class Allocation:
         self._configurations: dict[str, Configuration] = {}
         self._links: Links = {}
         self._demands: dict[Option, list[Demand]] = {}
-        self._claims: dict[tuple[str, str], Option] = {}
+        self._claims: dict[Claim, Option] = {}
         self._booked: dict[Option, Option] = {}  # to the user of a resource that it is, or draws on
         self._commanders: dict[str, Option] = {}  # by address
+        self._gathering: dict[Option, None] = {}  # those with an input that takes many sources
         for configuration in configurations:
             self._take(configuration)
 
@@ -99,8 +101,12 @@ class Allocation:
             for each in self._demands[rival]
         ]
 
-    def sharers(self, option: Option, demand: Demand) -> list[str]:
-        return [each.task for each in self._demands.get(option, ()) if each != demand]
+    def claimants(self, claim: Claim) -> list[Demand]:
+        return self._demands[self._claims[claim]] if claim in self._claims else []
+
+    def sharer(self, option: Option, demand: Demand) -> str | None:
+        """Name the first other task that an option serves."""
+        return next((each.task for each in self._demands.get(option, ()) if each != demand), None)
 
     def cost(self, configuration: Configuration) -> float:
         return sum(map(self.situation.cost, configuration.links))
@@ -125,6 +131,8 @@ class Allocation:
 
     def _hold(self, option: Option, sources: dict[str, Source], demands: list[Demand]) -> None:
         self._links[option] = sources
+        if option.gathers:
+            self._gathering[option] = None
         self._demands.setdefault(option, []).extend(demands)
         self._claims.update(dict.fromkeys(option.claims, option))
         self._commanders.update((s.address, option) for link, s in sources.items() if option.need_of(link).commander)

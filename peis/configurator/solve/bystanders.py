@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Option, Source
 from peis.configurator.model.situation import Situation
 from peis.ontology.frames import FRAME, by_link
 from peis.ontology.functionality import Port

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
 
-from peis.configurator.model.catalogue import Need, Option, Source
+from peis.configurator.model.options import Need, Option, Source
 from peis.configurator.model.situation import Demand
 from peis.configurator.solve.problem import Found
 
@@ -52,6 +52,7 @@ def wire(
     The links of `settled` options are another task's. Of those that are `linked` now, as many as can stay do.
     Return None if some component's inputs cannot all have sources of their own.
     """
+    settled = {option: settled[option] for option in upstream(filter(settled.__contains__, order), settled)}
     rank = {option: index for index, option in enumerate(order)} | dict.fromkeys(settled, -1)
 
     def candidates(need: Need, before: int = len(order)) -> list[Source]:

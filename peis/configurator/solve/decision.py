@@ -26,6 +26,8 @@ class Question(NamedTuple):
     @classmethod
     def of(cls, catalogue: Catalogue, situation: Situation, demands: Sequence[Demand]) -> "Question":
         """Leave out the silences that bear on no choice, so that a lamp's first report is no new question."""
+        if not situation.silent:
+            return cls(catalogue, situation, demands)
         wanted = {source.address for demand in demands for want in demand.wants for source in catalogue.sources(want)}
         silent = {a: each for a, each in situation.silent.items() if a in catalogue.awaited or a in wanted}
         return cls(catalogue, replace(situation, silent=silent), demands)
@@ -40,6 +42,10 @@ class Decision:
 
     def configuration(self, task: str) -> Configuration | None:
         return self.allocation.configurations.get(task)
+
+    @cached_property
+    def demands(self) -> dict[str, Demand]:
+        return {demand.task: demand for demand in self.question.demands}
 
     @cached_property
     def reliance(self) -> Reliance:

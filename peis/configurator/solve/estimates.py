@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from peis.configurator.model.catalogue import Need, Option
+from peis.configurator.model.options import Need, Option
 from peis.configurator.solve.problem import Providers
 
 _NEGLIGIBLE = 1e-3
@@ -31,6 +31,13 @@ class Relaxation:
 
     def landmarks(self, costs: Mapping[Option, float]) -> Iterator[list[Option]]:
         """Yield sets of options of which every configuration has at least one. None holds an option that is free."""
+        return (cut for cut, _ in self._cuts(costs))
+
+    def least(self, costs: Mapping[Option, float]) -> float:
+        """Return a cost that no configuration is below."""
+        return sum(cost for _, cost in self._cuts(costs))
+
+    def _cuts(self, costs: Mapping[Option, float]) -> Iterator[tuple[list[Option], float]]:
         left = dict(costs)
         while True:
             prices, last = self._sweep(left, additive=False)
@@ -55,8 +62,8 @@ class Relaxation:
                     if need not in before:
                         before.add(need)
                         reached += [consumer for consumer in self._consumers[need] if last[consumer] == need]
-            yield cut
             least = min(left[option] for option in cut)
+            yield cut, least
             for option in cut:
                 left[option] -= least
 

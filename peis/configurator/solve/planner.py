@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Catalogue, Need, Option, Source
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Option, Source
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
@@ -44,11 +45,37 @@ class Planner(Allocation):
                 self._kept.setdefault(task, []).append(option)
 
     def restore(self, configurations: Iterable[Configuration]) -> None:
-        """Forget all but these."""
-        self._begin_with(configurations)
+        """Forget all but these. Those that have been taken already, in this order, cost nothing."""
+        wanted, held, kept = list(configurations), list(self._configurations.values()), 0
+        for each in held:
+            if kept < len(wanted) and each is wanted[kept]:
+                kept += 1
+            else:
+                self._give_up(each)
+        for each in wanted[kept:]:
+            self._take(each)
+
+    def _give_up(self, configuration: Configuration) -> None:
+        del self._configurations[configuration.demand.task]
+        for option, sources in configuration.links.items():
+            self._demands[option].remove(configuration.demand)
+            if self._demands[option]:
+                continue
+            del self._demands[option], self._links[option]
+            self._booked.pop(option, None)
+            self._gathering.pop(option, None)
+            for claim in option.claims:
+                self._claims.pop(claim, None)
+            for link, source in sources.items():
+                if option.need_of(link).commander:
+                    self._commanders.pop(source.address, None)
 
     def result(self) -> Allocation:
         return Allocation(self.catalogue, self.situation, self.configurations.values(), self.unproved)
+
+    def may_keep(self, demand: Demand) -> bool:
+        """Tell whether there is anything that could go on serving a task."""
+        return demand.task in self._kept or not demand.wants
 
     def is_under_way(self, demand: Demand) -> bool:
         """Tell whether anything has been assigned for this very step."""
@@ -62,7 +89,7 @@ class Planner(Allocation):
             if found.options is not None and self._configure(demand, found, or_silent):
                 return True
             if not found.proved:
-                self.unproved |= {demand.task}
+                self.unproved.add(demand.task)
         return False
 
     def mend(self, demand: Demand, strategy: Strategy) -> bool:
@@ -143,7 +170,7 @@ class Planner(Allocation):
         return bool(wired)
 
     def _wire(self, wants: Sequence[Need], found: Found, or_silent: bool) -> tuple[Links, list[Source]] | None:
-        situation, present = self.situation, set(found.options or ())
+        situation, present = self.situation, found.present
 
         def seated(need: Need) -> list[Source]:
             sources = [source for source in self.sources(need, or_silent) if source.option in present]
@@ -170,7 +197,7 @@ class Planner(Allocation):
 
     def gather(self, strategy: Strategy) -> None:
         """Give each input that takes many sources all that it can have, beyond the fewest that it does with."""
-        queue = [(option, key) for option in self._links for key in option.gathers]
+        queue = [(option, key) for option in self._gathering for key in option.gathers]
         if not queue:
             return
         while due := next((each for each in queue if self._is_wanted(*each)), None):
@@ -178,7 +205,7 @@ class Planner(Allocation):
             option, key = due
             added = self._gather(option, key, option.gathers[key], strategy)
             queue += [(each, its_key) for each in added for its_key in each.gathers]
-        self.restore(
+        self._begin_with(
             [dataclasses.replace(each, links=closure(each.roots, self._links)) for each in self.configurations.values()]
         )
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from peis.configurator.model.catalogue import Need, Option
+from peis.configurator.model.options import Need, Option
 
 Providers = Callable[[Need], list[Option]]  # an option is listed once for each of its outputs that fits
 
@@ -34,6 +35,10 @@ class Found:
     options: list[Option] | None  # each comes after something that meets each of its needs
     proved: bool = False  # the search ran to its end
     forgone: Collection[Option] = ()  # parts of the optimum that are not worth the change
+
+    @cached_property
+    def present(self) -> set[Option]:
+        return set(self.options or ())
 
 
 Strategy = Callable[[Problem], Found]

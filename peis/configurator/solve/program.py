@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import highspy
 
-from peis.configurator.model.catalogue import Option
+from peis.configurator.model.options import Option
 
 
 class Program:

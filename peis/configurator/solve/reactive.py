@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable
 
-from peis.configurator.model.catalogue import Need, Option
+from peis.configurator.model.options import Need, Option
 from peis.configurator.solve.problem import Found, Problem, among, is_met, relevant, runnable
 
 

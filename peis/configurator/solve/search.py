@@ -1,24 +1,36 @@
 """The cheapest set of options that meets some needs, as an integer program."""
 
+import heapq
 import itertools
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 
-from peis.configurator.model.catalogue import Option
+from peis.configurator.model.options import Need, Option
 from peis.configurator.solve import reactive
 from peis.configurator.solve.estimates import Relaxation
 from peis.configurator.solve.problem import Found, Problem, Providers, among, founded, is_met, relevant, runnable
 from peis.configurator.solve.program import Program
 
 _LANDMARKS = 100  # at a time
+_PRESOLVED = 100  # fewer options than this that are too dear are left for HiGHS to drop
+_ROUNDING = 1e-9
 
 
 def cheapest(problem: Problem, deadline: float) -> Found:
     """If time runs out, return a greedy answer that is not proved."""
     if not problem.wants:
         return Found([], proved=True)
-    providers = among(runnable(relevant(problem.wants, problem.providers), problem.providers), problem.providers)
+    if not all(map(problem.providers, problem.wants)):
+        return Found(None, proved=True)
+    known = _any_answer(problem)
+    useful = [] if known is None else _within(problem, problem.total(known))
+    providers = among(runnable(useful, problem.providers), problem.providers)
+    if known and (forced := _forced(problem.wants, providers)):
+        return Found(forced, proved=True)
+    everything = relevant(problem.wants, problem.providers)
+    if known is None or len(everything) < len(useful) + _PRESOLVED:
+        providers = among(runnable(everything, problem.providers), problem.providers)
     if not all(map(providers, problem.wants)):
         return Found(None, proved=True)
     options = relevant(problem.wants, providers)
@@ -57,6 +69,42 @@ def cheapest(problem: Problem, deadline: float) -> Found:
             if option not in started:
                 program.require(frontier, when=option)
         add_landmarks(chosen)
+
+
+def _any_answer(problem: Problem) -> list[Option] | None:
+    """What is kept may clash, if two configurators chose it while they were apart."""
+    options = reactive.resolve(problem).options
+    claims = [claim for option in options or () for claim in option.claims]
+    return options if len(claims) == len(set(claims)) else None
+
+
+def _within(problem: Problem, bound: float) -> list[Option]:
+    """Return the options that a set which costs no more than `bound` could need, by Dijkstra's algorithm.
+
+    Such an option feeds a want through others of the set, so it costs no more than that together with them.
+    """
+    found: dict[Option, None] = {}
+    seen: set[Need] = set()
+    order, limit = itertools.count(), bound * (1 + _ROUNDING)
+    heap = [(0.0, next(order), need) for need in problem.wants]
+    while heap:
+        spent, _, need = heapq.heappop(heap)
+        if need in seen:
+            continue
+        seen.add(need)
+        for option in problem.providers(need):
+            if option not in found and (total := spent + problem.cost(option)) <= limit:
+                found[option] = None
+                for each in option.inputs:
+                    heapq.heappush(heap, (total, next(order), each))
+    return list(found)
+
+
+def _forced(wants: Sequence[Need], providers: Providers) -> list[Option] | None:
+    """Return the only answer that there can be, if no need has a provider to spare."""
+    options = relevant(wants, providers)
+    needs = [*wants, *(need for option in options for need in option.inputs)]
+    return founded(options, providers) if all(len(providers(need)) == need.total for need in needs) else None
 
 
 def _has_cycle(options: list[Option], providers: Providers) -> bool:

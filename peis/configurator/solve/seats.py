@@ -6,7 +6,7 @@ resource. So two commanders in one search can no more share a device than two dr
 
 from collections.abc import Callable, Iterable
 
-from peis.configurator.model.catalogue import Need, Option, Source
+from peis.configurator.model.options import Need, Option, Source
 from peis.configurator.solve.problem import Providers
 from peis.ontology.functionality import Functionality
 
@@ -33,6 +33,7 @@ class Seats:
             options = providers(need)
             if not need.commander:
                 return options
-            return [self.of(need.commander, source) for source in sources(need) if source.option in options]
+            usable = set(options)
+            return [self.of(need.commander, source) for source in sources(need) if source.option in usable]
 
         return seated

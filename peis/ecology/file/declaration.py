@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from peis.configurator.model.catalogue import Offer
+from peis.configurator.model.options import Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.tasks import Task, instance_name
 from peis.history.settings import Bounds, Keeping

@@ -2,6 +2,7 @@
 
 import functools
 import time
+from collections import ChainMap
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -10,8 +11,9 @@ from msgspec.structs import replace
 from peis.configurator.agenda import same
 from peis.configurator.explain import narrate
 from peis.configurator.explain.alternatives import described, explain, unserved
-from peis.configurator.model.catalogue import Catalogue, Need, Offer, Option
+from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.objections import objections
+from peis.configurator.model.options import Need, Offer, Option
 from peis.configurator.model.settings import Settings
 from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.model.tasks import Step
@@ -65,6 +67,7 @@ class Preview:
         self._same: dict[str, list[list[Port]] | None] = {}
         started = time.perf_counter()
         self._wants = [need for task in ecology.tasks for needs in self._needs(task) for need in needs]
+        self.has_bridge = any(each.finds_devices for each in ecology.components.values())
         self.hosts = {guest: each.name for each in ecology.components.values() for guest in each.guests}
         guests = {name: Offer(guest) for each in ecology.components.values() for name, guest in each.guests.items()}
         self.catalogue = Catalogue(
@@ -86,7 +89,7 @@ class Preview:
             rules = {name: rule for name, rule in self.ecology.rules.items() if not rule.when}
             self._objections[catalogue] = objections(catalogue, rules)
         losses = {option: because(Kind.LOST, because(Kind.SILENT), name=option.name) for option in lost}
-        return Situation(self._objections[catalogue] | losses)
+        return Situation(ChainMap(losses, self._objections[catalogue]) if losses else self._objections[catalogue])
 
     def _steps(self, task: str) -> list[Step]:
         """A task with `each` is planned for the first value that it lists, or else for any."""
@@ -106,7 +109,7 @@ class Preview:
 
     def plan(self, task: str) -> list[StepPlan]:
         """The first step's time includes grounding."""
-        plans, demands = [], self.demands(task)
+        plans, demands, steps = [], self.demands(task), self._steps(task)
         for index, demand in enumerate(demands):
             started = time.perf_counter() - (0 if index else self._grounding)
             planner, strategy = (
@@ -125,22 +128,24 @@ class Preview:
             else:
                 nothing = Allocation(self._whole, self._situation(self._whole), unproved=planner.unproved)
                 report = unserved(report, explain(nothing, demand))
-            plans.append(StepPlan(report, configuration, seconds, self._steps(task)[index]))
+            plans.append(StepPlan(report, configuration, seconds, steps[index]))
         return plans
 
     def impossibility(self, task: str) -> str:
-        if self._same.get(task, True) and all(self.survives(demand, ()) for demand in self.demands(task)):
+        if self._same.get(task, True) and all(self.any_way(demand) for demand in self.demands(task)):
             return ""
         return next((step.reason for step in self.plan(task) if step.reason), "")
 
     def caveat(self, task: str) -> str:
         """Return a line to add to why a task cannot run, if the file does not show all that there will be."""
-        if not any(each.finds_devices for each in self.ecology.components.values()):
+        if not self.has_bridge:
             return ""
         return f"\nA bridge's devices are known only once it runs. Then ask `peis task why {task}`."
 
-    def survives(self, demand: Demand, barred: Collection[Option]) -> bool:
-        """Tell whether any configuration does without these. The quick strategy spares most searches."""
+    def any_way(self, demand: Demand, barred: Collection[Option] = ()) -> Configuration | None:
+        """Return a configuration that does without these, if there is one. The quick strategy spares most searches."""
         planner = Planner(self.catalogue, self._situation(self.catalogue, barred))
         exact = strategies.after_search(replace(self._settings, strategy="plan"))
-        return planner.add(demand, reactive.resolve) or planner.add(demand, exact)
+        if not planner.add(demand, reactive.resolve):
+            planner.add(demand, exact)
+        return planner.configurations.get(demand.task)

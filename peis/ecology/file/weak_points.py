@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from peis.configurator.model.catalogue import Need, Option
+from peis.configurator.model.options import Need, Option
+from peis.ecology.file.fallbacks import Fallbacks
 from peis.ecology.file.preview import Preview, StepPlan
 from peis.ontology import conditions
 from peis.ontology.functionality import Port
@@ -30,7 +31,7 @@ def _table(title: str, rows: dict[str, str]) -> list[str]:
     return [title, *(f"  {name:<{width}}   {why}" for name, why in rows.items())] if rows else []
 
 
-def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoints:
+def weak_points(preview: Preview, steps: list[StepPlan]) -> WeakPoints:
     """Only what the planned configuration relies on can be one, so each of those is taken away in turn."""
     ecology = preview.ecology
     relied_on = {option: _relied_on(preview, option) for option in preview.catalogue.options}
@@ -41,13 +42,26 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
         devices = {
             each: ecology.keepers.get(keeper_name(each, ecology.templates), "") for each in option.functionality.uses
         }
-        return {resource: device for resource, device in devices.items() if device in daemons - ecology.on_demand}
+        return {resource: device for resource, device in devices.items() if device in daemons}
 
-    def is_fatal(lost: Iterable[str], device: str | None = None) -> bool:
-        barred = [o for o, names in relied_on.items() if not names.isdisjoint(lost) or device in keepers(o).values()]
-        return not all(preview.survives(demand, barred) for demand in preview.demands(task))
+    def is_fatal(lost: Iterable[str], device: str = "") -> bool:
+        barred = {option for name in lost for option in relying.get(name, ())} | kept_by.get(device, set())
+        return not all(each.survives(barred) for each in {step for option in barred for step in using.get(option, ())})
 
-    daemons = {each.device for each in ecology.components.values() if each.use}
+    daemons = {each.device for each in ecology.components.values() if each.use} - ecology.on_demand
+    using: dict[Option, list[Fallbacks]] = {}  # the steps that are planned with each
+    for configuration in filter(None, (step.configuration for step in steps)):
+        fallbacks = Fallbacks(preview, configuration)
+        for option in configuration.essential:
+            using.setdefault(option, []).append(fallbacks)
+    relying: dict[str, set[Option]] = {}  # on each component
+    kept_by: dict[str, set[Option]] = {}  # each device
+    for option, names in relied_on.items():
+        for name in names:
+            relying.setdefault(name, set()).add(option)
+        for device in keepers(option).values():
+            kept_by.setdefault(device, set()).add(option)
+
     suspects = {option.name: "nothing can take its place" for option in chosen}
     for option in chosen:
         for name in sorted(relied_on[option]):
@@ -63,10 +77,13 @@ def weak_points(preview: Preview, task: str, steps: list[StepPlan]) -> WeakPoint
     places = {device_of[name]: "every configuration has a component on it" for name in suspects if name in device_of}
     places |= {device: f"it keeps {resource}" for option in chosen for resource, device in keepers(option).items()}
     known = {device_of.get(name) for name in components}
+    hosted: dict[str, list[str]] = {}
+    for name, device in device_of.items():
+        hosted.setdefault(device, []).append(name)
     devices = {
         device: reason
         for device, reason in places.items()
-        if device not in known and is_fatal([name for name, each in device_of.items() if each == device], device)
+        if device not in known and is_fatal(hosted.get(device, ()), device)
     }
     optional = {name: why for name, why in _optional_sources(preview, chosen).items() if name not in components}
     return WeakPoints(components, devices, optional)
@@ -77,6 +94,7 @@ def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
     catalogue = preview.catalogue
     found: dict[str, str] = {}
     queue = list(dict.fromkeys(chosen))
+    planned, seen = set(chosen), set(chosen)
     for option in queue:  # grows as it goes
         offer = catalogue.offers[option.name]
         for port in option.functionality.inputs:
@@ -87,12 +105,13 @@ def _optional_sources(preview: Preview, chosen: list[Option]) -> dict[str, str]:
                 source
                 for source in catalogue.sources(Need.of(port))
                 if not source.option.route or source.option.route.is_whole
-                if source.option in chosen or catalogue.offers[source.option.name].runs_anyway
+                if source.option in planned or catalogue.offers[source.option.name].runs_anyway
                 if source.option is not option and (source.address in pinned or not pinned)
             ]
             for source in sources if port.many or len(sources) == 1 else ():
                 found.setdefault(source.option.name, f"{option.name} takes its {port.type}")
-                if source.option not in queue:
+                if source.option not in seen:
+                    seen.add(source.option)
                     queue.append(source.option)
     return found
 

@@ -8,8 +8,8 @@ from typing import Self
 import msgspec
 
 from peis.configurator.explain import narrate
-from peis.configurator.model.catalogue import Offer
 from peis.configurator.model.draft import Draft
+from peis.configurator.model.options import Offer
 from peis.ecology import family
 from peis.ecology.compare import Comparison
 from peis.ecology.file.declaration import Ecology

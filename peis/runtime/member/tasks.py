@@ -137,14 +137,18 @@ class Tasks:
         """Return where every task stands now, by name. A task with `each` is left out once it has instances."""
         return {name: report for name, report in (await self._reports()).items() if not report.instances}
 
-    async def _reports(self) -> dict[str, Report]:
+    async def _reports(self, pattern: str = "*") -> dict[str, Report]:
         configurator = await self.configurator()
         await self._me.call(f"{configurator}/ready", timeout=_STARTUP)
-        found = await self._me.read(f"{configurator}/{system.TASK}/*", Report)
+        found = await self._me.read(f"{configurator}/{system.TASK}/{pattern}", Report)
         return {found[address].name: found[address].aged(found.latest[address].age) for address in sorted(found)}
 
     async def report(self, name: str) -> Report:
         """Return where a task stands now."""
+        with suppress(Invalid):
+            check_name(name, "the task's name")
+            if found := await self._reports(name):
+                return found[name]
         found = await self._reports()
         family, _, value = name.partition(".")
         if name not in found and family in found and found[family].instances:
