@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+import mmap
 import os
 import socket
 from collections.abc import Callable
@@ -22,7 +23,7 @@ class Neighbours:
         self._loop = asyncio.get_running_loop()
         self._streams: dict[bytes, Stream] = {}
         self._ids = itertools.count()
-        self._scratch = memoryview(bytearray(SCRATCH_BYTES))
+        self._scratch = memoryview(mmap.mmap(-1, SCRATCH_BYTES, mmap.MAP_PRIVATE))  # only what is used takes memory
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._pulse = pulse.create()
         self._beat()
