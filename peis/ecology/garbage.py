@@ -12,7 +12,7 @@ _SLOW = 0.1  # seconds of processor time
 _GROWING = 600.0  # for so long after the first freeze, growth is taken to be a start and not a leak
 _FULL = 2
 _YOUNG = 10_000  # new objects between two collections
-_MANY, _OBJECTS_EACH = 200, 300  # components, and about what each one adds as it starts
+_MANY, _OBJECTS_EACH = 200, 400  # components, and about what each one adds as it starts
 
 
 class Freezer:

@@ -4,10 +4,7 @@ Python rewrites a function's code once it has run a few times, and fills caches.
 """
 
 import asyncio
-import sqlite3
 import sys
-from contextlib import closing
-from pathlib import Path
 from random import Random
 
 import msgspec
@@ -54,8 +51,3 @@ def rehearse() -> None:
     with asyncio.Runner(loop_factory=_Loop) as runner:
         runner.run(_play())
     sys.path[:] = path
-    # A real device also reads its saved tuples, and looks through a folder for its neighbours.
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", ("",)).fetchall()
-    for _ in range(_TIMES):
-        [each.stem for each in Path("/proc/self").glob("stat*") if each.exists()]
