@@ -74,7 +74,7 @@ def strategies(file):
 
 def repair(file):
     header("functionalities", "strategy", "median, ms", "worst, ms", "target: median under")
-    for size, target in ((3, 50), (1000, 250)):
+    for size, target in ((3, 50), (1000, 15)):
         for strategy in STRATEGIES:
             delays = asyncio.run(repairs(file, size, strategy))
             median, is_default = statistics.median(delays), strategy == "hybrid"

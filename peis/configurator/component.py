@@ -43,6 +43,7 @@ from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start
 _QUICK, _GATHERING = 0.002, 0.1  # after a look that is not quick, a stream of starts may hold up the next for so long
+_ANSWER = 0.05  # by when a component has usually taken its assignment
 _RENEWING = 2.0  # the longest that a reader waits for the reasons of a long queue to be renewed
 
 
@@ -286,7 +287,7 @@ class Configurator(Component):
 
         demands = self._demands(roster, requests, observation)
         question = Question.of(observation.catalogue, observation.situation, demands)
-        deployed = {name: status.assignment for name, status in observation.census.statuses.items()}
+        deployed = {name: status.assignment for name, status in observation.census.stirring.items()}
         decision = await self._decider.decide(question, deployed)
         if node.has_overslept:
             return self._catch_up()
@@ -306,7 +307,10 @@ class Configurator(Component):
         self._note_ready()
 
         relied, self._reliance = self._reliance, dataclasses.replace(decision.reliance, unready=unready)
-        return next_look if self._reliance.is_timed_like(relied) else observation.now
+        if self._reliance.is_timed_like(relied):
+            return next_look
+        # Other clocks must start. Each answer brings a look, and one before that would only slow the components down.
+        return min(next_look, observation.now + (_ANSWER if self._courier.is_asking else 0))
 
     def _note_ready(self) -> None:
         if not self._is_outdated:

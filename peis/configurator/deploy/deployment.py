@@ -31,10 +31,10 @@ def roll_out(observation: Observation, decision: Decision) -> Rollout:
         for name in {option.name for option in observation.situation.barred} & census.statuses.keys()
         if find(name, census.statuses[name].assignment.bound) in observation.situation.barred
     }
-    functionalities = {name: advert.functionality for name, advert in census.adverts.items()}
-    deployment = Deployment(
-        decision.assignments, census.statuses, functionalities, barred, census.asleep, observation.stuck
-    )
+    chosen = {name: census.statuses[name] for name in decision.assignments if name in census.statuses}
+    statuses = census.stirring | chosen
+    functionalities = {name: census.adverts[name].functionality for name in (*statuses, *decision.assignments)}
+    deployment = Deployment(decision.assignments, statuses, functionalities, barred, census.asleep, observation.stuck)
     return Rollout(deployment.next_steps(), deployment.unready)
 
 
@@ -68,10 +68,7 @@ class Deployment:
         return reasons
 
     def next_steps(self) -> dict[str, Assignment]:
-        targets = {
-            name: self._target(name, status) if name in self.desired else _RELEASE
-            for name, status in self.statuses.items()
-        }
+        targets = {name: self._target(name, status) for name, status in self.statuses.items()}
         promised = {
             resource for name, each in self.desired.items() if each.tasks for resource in self._uses(name, each)
         }

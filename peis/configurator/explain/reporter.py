@@ -59,7 +59,7 @@ class Reporter:
         `held_back` is what the agenda has to add about the tasks that it keeps from being planned.
         """
         observation, demands, explanations = look.observation, look.decision.demands, look.explanations
-        statuses = observation.census.statuses.values()
+        statuses = observation.census.stirring.values()
         assigned = {task for status in statuses for task in status.assignment.tasks}
         busy = assigned | look.decision.allocation.configurations.keys()
         is_any_stopping = any(status.state == "stopping" for status in statuses)

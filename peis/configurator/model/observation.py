@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue
@@ -13,6 +14,8 @@ from peis.ontology.rules import Rule
 from peis.reasons import Reason
 from peis.runtime.reports import Risk
 from peis.runtime.system import Advert, Status
+
+DORMANT = Status()  # of each sleeping component that has no link by hand
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,11 @@ class Census:
     losses: Mapping[str, Reason] = field(default_factory=dict)
     devices: Mapping[str, str] = field(default_factory=dict)  # of every member that has joined
     renewed: Set[str] = frozenset()  # those that a reload is replacing, and that are not to be judged by their past
+
+    @cached_property
+    def stirring(self) -> dict[str, Status]:
+        """The statuses that have anything to tell. In a large ecology, most may be dormant."""
+        return {name: status for name, status in self.statuses.items() if status is not DORMANT}
 
     def is_delivering(self, address: str) -> bool:
         return is_delivering(address, self.statuses)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from peis.configurator.model.catalogue import Catalogue
-from peis.configurator.model.observation import Census, Readings
+from peis.configurator.model.observation import DORMANT, Census, Readings
 from peis.configurator.model.options import Option
 from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
@@ -14,6 +14,10 @@ from peis.runtime.component.leases import keeper_name
 def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[Option, Reason]:
     barred: dict[Option, Reason] = {}
     for name, options in catalogue.by_name.items():
+        if census.statuses.get(name) is DORMANT:
+            advert = census.adverts[name]
+            if not (advert.external or advert.functionality.uses or advert.functionality.when):
+                continue
         if reason := _of_component(name, census):
             barred |= dict.fromkeys(options, reason)
             if reason.kind is Kind.FAILED and not catalogue.offers[name].runs_unasked:
@@ -29,7 +33,7 @@ def steadfast_rounds(resources: Sequence[str], census: Census) -> set[tuple[str,
     patterns = [re.compile(".+".join(map(re.escape, VARIABLE.split(each)[::2]))) for each in resources]
     return {
         round
-        for name, status in (census.statuses.items() if patterns else ())
+        for name, status in (census.stirring.items() if patterns else ())
         if (functionality := census.adverts[name].functionality).uses and not status.assignment.prepare
         if any(each.fullmatch(resource) for resource in functionality.bind(status.bound).uses for each in patterns)
         for round in status.assignment.rounds.items()

@@ -1,9 +1,9 @@
 """Takes the census: which components are present, asleep or lost."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from peis.configurator.model.observation import Census
+from peis.configurator.model.observation import DORMANT, Census
 from peis.configurator.model.options import Offer
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
@@ -12,7 +12,24 @@ from peis.runtime.member.view import View
 from peis.runtime.system import Advert, Device, Presence, Status
 
 _LOST_KEPT = 1000
-_IDLE = Status()
+
+
+class _Sleepers(NamedTuple):
+    """What a sleeping device adds to each census."""
+
+    device: Device
+    adverts: dict[str, Advert]
+    statuses: dict[str, Status]
+    places: dict[str, tuple[str, str]]
+
+    @classmethod
+    def of(cls, device: Device, place: tuple[str, str]) -> "_Sleepers":
+        adverts = {each.name: each for each in device.adverts if not any(each.functionality.mistakes(None))}
+        return cls(device, adverts, {name: _unstarted(name, device) for name in adverts}, dict.fromkeys(adverts, place))
+
+
+def _unstarted(name: str, device: Device) -> Status:
+    return Status(pinned=device.pinned[name]) if device.pinned.get(name) else DORMANT
 
 
 class Registry:
@@ -25,6 +42,7 @@ class Registry:
         self.views: list[View[Any]] = [self._adverts, self._statuses, self._members, self._devices, self._retired]
         self._versions: list[int] = []
         self._seen: dict[str, int | None] = {}  # the process in which each on-demand component last joined
+        self._sleepers: dict[str, _Sleepers] = {}  # by the address of their device
         self._census = Census()
 
     @property
@@ -52,7 +70,8 @@ class Registry:
             if owner in reported and owner in (advert.name, advert.name + system.PROXY) and accept(advert):
                 owners[advert.name], statuses[advert.name] = owner, reported[owner]
 
-        asleep, waking = {}, set()
+        asleep: dict[str, tuple[str, str]] = {}
+        waking, slept, self._sleepers = set(), self._sleepers, {}
         ends: dict[str, Reason] = {}
         reloading: set[str] = set()
         for address, device in self._devices.items():
@@ -62,22 +81,28 @@ class Registry:
                 ends |= dict.fromkeys(device.components, because(Kind.ENDED, device.why, device=name))
             if device.state in ("restarting", "starting") and device.why and device.why.kind is Kind.RELOADED:
                 reloading.update(device.components)
-            for advert in device.adverts if device.state in ("asleep", "starting", "running") else ():
-                if device.state == "asleep":
-                    owners.pop(advert.name, None)  # it is on its way out
+            if device.state == "asleep":
+                is_known = address in slept and slept[address].device is device
+                self._sleepers[address] = sleepers = slept[address] if is_known else _Sleepers.of(device, place)
+                for leaving in owners.keys() & sleepers.adverts.keys():
+                    del owners[leaving]
+                adverts |= sleepers.adverts
+                statuses |= sleepers.statuses
+                asleep |= sleepers.places
+            for advert in device.adverts if device.state in ("starting", "running") else ():
                 # Its components join one by one, so only one that has been seen in this run can be lost.
                 has_left = device.state == "running" and self._seen.get(advert.name) == device.pid
                 if advert.name in owners:
                     self._seen[advert.name] = device.pid
-                elif not has_left and (adverts.get(advert.name) is advert or accept(advert)):
-                    asleep[advert.name], pinned = place, device.pinned.get(advert.name)
-                    statuses[advert.name] = Status(pinned=pinned) if pinned else _IDLE
-                    if device.state != "asleep":
-                        waking.add(advert.name)
+                elif not has_left and accept(advert):
+                    asleep[advert.name], statuses[advert.name] = place, _unstarted(advert.name, device)
+                    waking.add(advert.name)
 
         retired = {name for names in self._retired.values() for name in names}
-        adverts = {name: each for name, each in adverts.items() if name in statuses or not each.is_among(retired)}
-        lost = {name: last.lost_at.get(name, now) for name in adverts if name not in statuses}
+        absent = sorted(adverts.keys() - statuses.keys())
+        for name in [name for name in absent if adverts[name].is_among(retired)]:
+            del adverts[name]
+        lost = {name: last.lost_at.get(name, now) for name in absent if name in adverts}
         lost_at = dict(sorted(lost.items(), key=lambda item: item[1])[-_LOST_KEPT:])
         for name in lost.keys() - lost_at.keys():
             del adverts[name]
@@ -92,5 +117,5 @@ class Registry:
             offers[name] = known if known and is_same else Offer(advert.functionality, pinned)
         devices = {name: presence.device for name, presence in self._members.by_owner().items()}
         same_offers = last.offers if offers == last.offers else offers  # which tells that the catalogue still stands
-        renewed = {name for name, each in adverts.items() if reloading and each.is_among(reloading)}
+        renewed = {name for name, each in adverts.items() if each.is_among(reloading)} if reloading else set()
         return Census(adverts, same_offers, owners, statuses, asleep, waking, lost_at, losses, devices, renewed)

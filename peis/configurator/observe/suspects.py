@@ -40,7 +40,7 @@ class _Evidence(NamedTuple):
         """Name the components in a state that run only when they are chosen."""
         offers = self.census.offers
         return [
-            name for name, each in self.census.statuses.items() if each.state == state and not offers[name].runs_anyway
+            name for name, each in self.census.stirring.items() if each.state == state and not offers[name].runs_anyway
         ]
 
 
@@ -125,7 +125,7 @@ class Suspects:
         self._done = done
         self._restarted = {name: until for name, until in restarted.items() if now < until}
         ages: dict[str, float] = {}
-        for name, status in census.statuses.items():
+        for name, status in census.stirring.items():
             for port in census.offers[name].functionality.inputs if status.stale else ():
                 for source in port.linked(status.stale):
                     if port.max_age and not self._is_leftover(source, status, evidence):
@@ -142,7 +142,7 @@ class Suspects:
         """Return the transforms for want of which a consumer has no usable value."""
         return {
             address: Silence(because(Kind.LAGGING, address=address), PATIENCE)
-            for status in evidence.census.statuses.values()
+            for status in evidence.census.stirring.values()
             for link, address in status.stale.items()
             if read_via(link)
         }
@@ -175,7 +175,7 @@ class Suspects:
         gone = {
             f"{name}/{port.key}"
             for name, status in census.statuses.items()
-            if status.state != "done"
+            if (status.outputs or census.offers[name].runs_anyway) and status.state != "done"
             for port in census.offers[name].functionality.outputs
             if not status.outputs.get(port.key, not census.offers[name].runs_anyway)
         }
