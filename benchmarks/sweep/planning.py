@@ -99,7 +99,7 @@ async def affords(size, meter):
             assert len(json.loads(command("affords", "--json"))) == 2 * size
 
 
-@case("handing three robots on, ten times", "Python", 100, "queued jobs")
+@case("handing three robots on, ten times", "Python", 30, "queued jobs")
 async def handover(size, meter):
     async with ecology(robots(3), jobs(size + 13)) as me:
         with meter:
@@ -128,7 +128,7 @@ async def drain(size, meter):
                 await me.tasks.stop(f"job{n}")
 
 
-@case("starting and removing tasks", "Python", 100, "tasks")
+@case("starting and removing tasks", "Python", 50, "tasks")
 async def churn(size, meter):
     async with ecology(rooms(1)) as me:
         with meter:
@@ -138,7 +138,7 @@ async def churn(size, meter):
         assert not await me.find("configurator/@request/*")
 
 
-@case("a task with `each`, started and stopped", "Python", 50, "rooms")
+@case("a task with `each`, started and stopped", "Python", 25, "rooms")
 async def each(size, meter):
     task = {"each": "room", "want": [{"type": "Heating", "room": "<room>"}]}
     async with ecology(rooms(size), {"heat": task}) as me:
@@ -149,7 +149,7 @@ async def each(size, meter):
             await me.tasks.wait("heat", "stopped")
 
 
-@case("a repair among tasks that each have a priority, a resource and a rule", "Python", 50, "tasks")
+@case("a repair among tasks that each have a priority, a resource and a rule", "Python", 20, "tasks")
 async def repair(size, meter):
     components = rooms(size) | {"spare": part("Sensor", 0, cost=5)}
     for n in range(size):
@@ -173,7 +173,7 @@ async def steps(size, meter):
             await me.tasks.wait("job", "done")
 
 
-@case("`peis task ls`, `task why`, `ls` and `reload --dry-run`", "command line", 50, "rooms with a task each")
+@case("`peis task ls`, `task why`, `ls` and `reload --dry-run`", "command line", 25, "rooms with a task each")
 async def asking(size, meter):
     async with ecology(rooms(size), jobs(size)):
         write(rooms(size) | {"spare": part("Sensor", 0)}, jobs(size))
@@ -184,7 +184,7 @@ async def asking(size, meter):
             assert "spare" in command("reload", "--dry-run")
 
 
-@case("`peis check`", "command line", 200, "rooms with a task and a rule each")
+@case("`peis check`", "command line", 100, "rooms with a task and a rule each")
 def check(size, meter):
     rules = {f"rule{n}": {"forbid": [heating(n)], "when": {f"sensor{n}/reading": {"above": 30}}} for n in range(size)}
     file = write(rooms(size), jobs(size), rules=rules)
