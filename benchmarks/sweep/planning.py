@@ -4,7 +4,6 @@ import asyncio
 import json
 import subprocess
 import sys
-import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -73,21 +72,20 @@ def robots(count):
     return {f"robot{n}": part("Robot", uses=[f"base{n}"]) for n in range(count)}
 
 
-def rest(up):
-    """Wait until the processes have nothing left to do."""
-    processes, before = psutil.Process(up.pid).children(recursive=True), -1.0
-    while (spent := sum(sum(each.cpu_times()[:2]) for each in processes)) > before + 0.02:
+async def rest(me):
+    """Wait until the configurator has nothing left to do."""
+    process, before = psutil.Process((await me.get("configurator/@member")).value["pid"]), -1.0
+    while (spent := sum(process.cpu_times()[:2])) > before + 0.02:
         before = spent
-        time.sleep(0.6)
+        await asyncio.sleep(0.6)
 
 
 @asynccontextmanager
 async def ecology(*parts, **sections):
-    with running("up", write(*parts, **sections), until="processes are up") as up:
+    with running("up", write(*parts, **sections), until="processes are up"):
         async with peis.join("sweep") as me:
             await me.call("configurator/ready", timeout=100)
-            await asyncio.to_thread(rest, up)
-            me.rest = lambda: asyncio.to_thread(rest, up)
+            await rest(me)
             yield me
 
 
@@ -106,7 +104,7 @@ async def handover(size, meter):
             for n in range(10):
                 await me.tasks.stop(f"job{n}")
                 await me.tasks.wait(f"job{n + 3}", "running")
-            await me.rest()
+            await rest(me)
 
 
 @case("filling a queue", "Python", 30, "jobs")
@@ -116,7 +114,7 @@ async def submit(size, meter):
             for n in range(size):
                 await me.tasks.start(f"job{n}", heating(n))
             await me.tasks.wait(f"job{size - 1}", "waiting", "running")
-            await me.rest()
+            await rest(me)
 
 
 @case("working a queue off", "Python", 30, "jobs")
@@ -157,11 +155,10 @@ async def repair(size, meter):
     del components["heater0"]["when"]
     tasks = {name: job | {"priority": n} for n, (name, job) in enumerate(jobs(size).items())}
     rules = {f"rule{n}": {"forbid": [{"type": "Cleaning", "room": f"r{n}"}]} for n in range(size)}
-    async with ecology(components, tasks, rules=rules) as me:
+    async with ecology(components, tasks, rules=rules) as me, me.view("*/@task/job0", type=peis.Report) as reports:
         with meter:
             await me.call("sensor0/@control", "stop")
-            await me.rest()
-        assert "spare" in (await me.tasks.report("job0")).components
+            await reports.until(lambda: any("spare" in r.components and not r.settling for r in reports.values()))
 
 
 @case("a task of many steps", "Python", 30, "steps")
