@@ -121,21 +121,25 @@ class Store:
 
     def emit(self, slot: Slot, payload: Payload, now: float, stamp: float | None = None) -> bool:
         """Send an event, unless it must wait. Return whether it was sent. One with a stamp of its own joins no run."""
-        owner, (data, buffers) = slot.owner, payload
+        data, buffers = payload
         self._room = room = self._room - OVERHEAD - len(data)
-        follows = slot is self._emitting and room > 0 and now < self._run_ends and not buffers and stamp is None
-        if not follows:
-            self.commit()
-            if self.must_wait(slot, now):
-                return False
-        owner.seq += 1
-        slot.count += 1
-        if follows:
+        if slot is self._emitting and room > 0 and now < self._run_ends and not buffers and stamp is None:
+            slot.owner.seq += 1
+            slot.count += 1
             self._later.append(data)
             return True
+        if self._emitting:
+            self.commit()
+        if self.must_wait(slot, now):
+            return False
+        owner = slot.owner
+        owner.seq += 1
+        slot.count += 1
         self._emitting, self._later = slot, []
         self._room, self._run_ends = limits.BATCH_BYTES - len(data), now + limits.RUN
-        self._run = Record(EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, *payload, self._later)
+        self._run = Record(
+            EVENT, slot.address, owner.incarnation, owner.seq, now, slot.count, data, buffers, self._later
+        )
         self._run_began = now
         if stamp is not None:
             self._run.stamp = stamp

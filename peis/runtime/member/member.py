@@ -169,7 +169,8 @@ class Member:
         slot = self.owner.slots.get(key) or self._slot(key)
         if slot.count == slot.count_at_deletion:
             self.put(f"{EMITS}/{key}", True)  # so that a linked input can tell a quiet source from none
-        while not self._store.emit(slot, payload, node.now(), stamp):
+        now = node.now
+        while not self._store.emit(slot, payload, now(), stamp):
             await node.until(functools.partial(self._may_emit, slot))
             slot = self._slot(key)
         if node.poked:  # as `hurry` would, in a burst
