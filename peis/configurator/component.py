@@ -42,7 +42,9 @@ from peis.runtime.reports import Prospect, Report
 from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start
-_QUICK, _GATHERING = 0.002, 0.1  # after a look that is not quick, a stream of starts may hold up the next for so long
+_QUICK = 0.002  # after a look that takes no longer, the next never waits
+_STREAM = 0.025  # starts that come closer together than this are a stream
+_GATHERING = 0.1  # the longest that one puts off the next look
 _ANSWER = 0.05  # by when a component has usually taken its assignment
 _RENEWING = 2.0  # the longest that a reader waits for the reasons of a long queue to be renewed
 
@@ -242,12 +244,12 @@ class Configurator(Component):
                 await self._gather_starts(starts, me.node.now() - began)
                 await self._wait(min(next_look, self._requests.next_look))
 
-    async def _gather_starts(self, seen: int, pause: float) -> None:
+    async def _gather_starts(self, seen: int, took: float) -> None:
         """To plan for a whole queue after each job that joins it would cost as the square of its length."""
         end = self.me.node.now() + _GATHERING
-        while pause > _QUICK and self._starts != seen and (left := end - self.me.node.now()) > 0:
+        while took > _QUICK and self._starts != seen and (left := end - self.me.node.now()) > 0:
             seen = self._starts
-            await asyncio.sleep(min(pause, left))
+            await asyncio.sleep(min(_STREAM, left))
 
     async def _wait(self, until: float) -> None:
         seconds = until - self.me.node.now()
