@@ -134,6 +134,7 @@ nav:
       - reference/development.md
       - Results:
           - reference/results/performance.md
+          - reference/results/growth.md
           - reference/results/how-far-it-goes.md
           - reference/results/history.md
           - reference/results/learning.md

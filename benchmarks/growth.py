@@ -5,6 +5,7 @@ The cases are in benchmarks/sweep/, and docs/reference/results/growth.md gives t
 
 import argparse
 import asyncio
+import gc
 import importlib
 import inspect
 import math
@@ -36,6 +37,9 @@ class Row(NamedTuple):
 
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     os.setpgid(0, 0)
+    # What was imported for the other cases must neither slow this one's collections of garbage nor put them off.
+    gc.freeze()
+    gc.collect()
     os.chdir(folder)
     os.environ.update(PEIS_HOME=f"{folder}/home", PEIS_ECOLOGY="sweep", OMP_NUM_THREADS="1")
     meter = Meter(case.unit)

@@ -62,8 +62,9 @@ def tuples(size, meter):
             me.put(f"bench {number}/temperature", number)
         with meter:
             assert command("get", "lab/**").count("\n") >= size
-        with meter("`/api/tuples`", "HTTP"):
-            assert len(json.loads(ask("/api/tuples?pattern=lab/**"))) == size
+        with meter("`/api/tuples`, 5 times", "HTTP"):
+            for _ in range(5):
+                assert len(json.loads(ask("/api/tuples?pattern=lab/**"))) == size
         with meter("`/api/tuples/ADDRESS`, 20 times", "HTTP"):
             for _ in range(20):
                 ask("/api/tuples/lab/bench%200/temperature")

@@ -105,6 +105,7 @@ def mine(size, meter):
     Path("rules.md").write_text("\n\n".join(said))
     with meter:
         assert json.loads(command("mine", "rules.md", "--rules", "--json"))["affordances"]
+    TextMiner().add(said[0])  # which loads the tagger
     with meter("`TextMiner`, all in one paragraph", "Python"):
         assert TextMiner().add(" ".join(said)).affordances()
 

@@ -52,22 +52,22 @@ def keep_entries(days, each_day):
         file.close()
 
 
-@case("keeping 500 values a day of 100 sensors", "Python", 15, "days")
+@case("keeping 500 values a day of 10 sensors", "Python", 15, "days")
 def history(size, meter):
     with meter:
-        keep_values(size, 100, 500)
+        keep_values(size, 10, 500)
     keep_entries(1, 10)
     with meter("every value", "Python"), History("sweep") as kept:
         assert sum(1 for _ in kept.samples()) == 500 * size
     with meter("`history '**'`", "command line"):
-        assert "sensor 99/temperature" in command("history", "**")
+        assert "sensor 9/temperature" in command("history", "**")
     with meter("`history '**' --csv`", "command line"):
         assert command("history", "**", "--csv").count("\n") == 500 * size + 1
     with console() as ask:
         with meter("`/api/history`, the last 20", "HTTP"):
             assert len(json.loads(ask("/api/history?last=20"))) == 20
         with meter("`/api/plots`", "HTTP"):
-            assert len(json.loads(ask("/api/plots"))) == 100
+            assert len(json.loads(ask("/api/plots"))) == 10
     with meter("`backup`", "command line"):
         command("backup", "copy.zip")
     with meter("`restore`", "command line"):
