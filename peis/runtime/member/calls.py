@@ -195,7 +195,8 @@ class Server:
 
     def serve(self, call: Call) -> None:
         job = _Job(call, self._node.now())
-        task = job.task = self._node.loop.create_task(self._run(job))
+        # An eager task factory would start it here, amid the message that brought it.
+        task = job.task = asyncio.Task(self._run(job), loop=self._node.loop)
         self._running[task] = job
         call.cancel = task.cancel
         task.add_done_callback(self._ended)
@@ -319,7 +320,7 @@ class Server:
         if self._node.now() >= asked.deadline:
             return Outcome.TIMEOUT, values.encode("its deadline passed before it could start")
         result = work()
-        if hasattr(result, "__await__"):
+        if isinstance(result, Awaitable):
             result = await result
         else:
             job.is_prompt = not (self.gate or job.key.startswith("@"))

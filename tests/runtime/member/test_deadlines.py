@@ -20,3 +20,17 @@ def test_each_deadline_that_is_left_expires_once_at_its_own_moment():
         return expired
 
     assert run_virtually(scenario(), 0) == [(3, 3), (5, 5), (6, 6), (9, 9)]
+
+
+def test_a_deadline_from_before_the_machine_slept_holds_up_no_later_one():
+    async def scenario():
+        loop, slept, expired = asyncio.get_running_loop(), 0, []
+        deadlines = Deadlines(loop, lambda: loop.time() + slept)
+        deadlines.add(answered := lambda: None, 60)
+        deadlines.remove(answered)
+        slept = 3600
+        deadlines.add(lambda: expired.append(round(loop.time(), 3)), slept + 1)
+        await asyncio.sleep(100)
+        return expired
+
+    assert run_virtually(scenario(), 0) == [1]
