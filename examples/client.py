@@ -44,7 +44,7 @@ class Client:
         self.session = session
         self.number = self.expected = self.received = 0
         self.lead, self.interests = None, {}
-        self.send([OWNERS, {self.name: self.incarnation}], [SUBSCRIBE, 0, self.pattern, True])
+        self.send([OWNERS, {self.name: self.incarnation}], [SUBSCRIBE, 0, self.pattern, True, None, 0, True])
 
     def send(self, *messages):
         batch = [BATCH, self.session, self.number, time.monotonic(), self.lead, self.received, messages]

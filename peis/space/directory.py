@@ -20,7 +20,8 @@ class Holder(NamedTuple):
 
 def _subscription(reader: Reader) -> Subscribe:
     wide = widened(reader.pattern)
-    return Subscribe(reader.id, wide, reader.lossy, None if wide == reader.pattern else reader.pattern, reader.every)
+    narrower = None if wide == reader.pattern else reader.pattern
+    return Subscribe(reader.id, wide, reader.lossy, narrower, reader.every, forgets=True)
 
 
 class Directory:

@@ -42,6 +42,7 @@ class Interest:
     pattern: str
     lossy: bool
     every: int = 0  # see Subscribe
+    forgets: bool = False  # likewise
     held: bool = False
 
 

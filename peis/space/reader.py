@@ -9,6 +9,8 @@ from peis.space import limits
 from peis.space.counters import Counters
 from peis.space.wire import COUNT, DELETED, EVENT, LOST, STATE, Record
 
+Counts = dict[str, tuple[int, int]]  # the events so far at each address, and the `seq` of the record that said so
+
 
 @dataclass(slots=True)
 class Mirror:
@@ -16,7 +18,7 @@ class Mirror:
 
     incarnation: int
     held: dict[str, Record]
-    counts: dict[str, int]
+    counts: Counts
 
 
 class Reader:
@@ -58,7 +60,7 @@ class Reader:
         self._events = 0
         self._bytes = 0
         self._serial = 0
-        self._absent: dict[int, dict[str, int]] = {}  # event counts by incarnation, in case it returns
+        self._absent: dict[int, Counts] = {}  # event counts by incarnation, in case it returns
 
     @property
     def caught_up(self) -> bool:
@@ -115,15 +117,17 @@ class Reader:
     def offer_events(self, owner: str, run: Record, weight: int, may_drop: bool = False) -> None:
         """Take consecutive events of one address, or one count."""
         counts = (self.views.get(owner) or self._add_view(owner, run)).counts
-        missed, events = run.count - counts.get(run.address, 0) - 1, 1 + len(run.later)
+        known, known_at = counts.get(run.address, (0, 0))
+        missed, events = run.count - known - 1, 1 + len(run.later)
         if missed < 0:
-            if run.count == 0:  # its owner has forgotten the key
-                counts.pop(run.address, None)
+            if run.count == 0:  # its owner has forgotten what it counted up to this `seq`
+                if known_at <= run.seq:
+                    counts.pop(run.address, None)
                 return
             if run.kind == COUNT and missed == -1:
                 return
-            missed = run.count - 1  # the same, while we were cut off, and the key has started again
-        counts[run.address] = run.count + events - 1
+            missed = run.count - 1  # the key has started again
+        counts[run.address] = run.count + events - 1, run.seq
         self.last_event = run.stamp
         self.arrivals += events
         is_kept = run.kind == EVENT
@@ -155,15 +159,16 @@ class Reader:
         if record.kind == STATE:
             if (held := view.held.get(record.address)) is None or held.seq != record.seq:
                 self.offer_state(owner, record)
-        elif from_now and record.address not in view.counts:
-            view.counts[record.address] = record.count
+        elif from_now and record.count and record.address not in view.counts:
+            view.counts[record.address] = record.count, record.seq
         else:
             self.offer_events(owner, record, 0)
 
     def note_rival(self, record: Record) -> None:
         """Keep the event count of an owner whose name another holds, in case it inherits the name."""
         counts = self._absent.get(record.incarnation, {})
-        counts.setdefault(record.address, record.count)
+        if record.count:
+            counts.setdefault(record.address, (record.count, record.seq))
         remember(self._absent, record.incarnation, counts)
 
     def sweep(self, owner: str, present: set[tuple[int, str]]) -> None:

@@ -305,13 +305,14 @@ class Space:
                 self.granted.learn(statements, now)
             case wire.Met() | wire.Parted():
                 self.mesh.hear(peer, message)
-            case wire.Subscribe(id, wide, lossy, narrower, every):
+            case wire.Subscribe(id, wide, lossy, narrower, every, forgets):
                 pattern = narrower or wide
                 check_pattern(pattern)
                 if len(peer.interests) >= limits.SUBSCRIPTIONS:
                     raise TooLarge
                 self.store.remove_interest(peer, id)
-                self.store.add_interest(id, Interest(peer, pattern, lossy, every), self.granted.refusal(peer, pattern))
+                refusal = self.granted.refusal(peer, pattern)
+                self.store.add_interest(id, Interest(peer, pattern, lossy, every, forgets), refusal)
             case wire.Unsubscribe(id):
                 self.store.remove_interest(peer, id)
             case wire.Snapshot():

@@ -32,6 +32,7 @@ class Owner:
     slots: "dict[str, Slot]" = field(default_factory=dict)
     # The event keys that it deleted last. Their counts are kept for the readers that are cut off just now.
     deleted: "OrderedDict[str, Slot]" = field(default_factory=OrderedDict)
+    forgot_at: int = 0  # its `seq` when it last forgot such a key
 
 
 class Slot:
@@ -45,10 +46,20 @@ class Slot:
         self.count = self.puts = 0
         self.count_at_deletion = 0  # equal to `count` until it carries events, and again once they are ended
         self.event_seq, self.event_stamp = 0, 0.0  # of the last event
+        self.counts_from = owner.forgot_at  # a count of this key from up to that `seq` is void
+        self.is_pinned = False  # a reader may know its count, and would take one that starts again for old news
         self.expiry = math.inf
         self.timer = math.inf  # its entry in the heap, never later than `expiry`
         self.readers: dict[Reader, None] = {}
         self.peers: dict[Peer, dict[Interest, None]] = {}
+
+    def add(self, interest: Interest) -> None:
+        self.peers.setdefault(interest.peer, {})[interest] = None
+        self.is_pinned |= not interest.forgets
+
+    def void(self, seq: int) -> Record:
+        """Return the record that tells a reader to forget a count from up to that `seq`."""
+        return Record(COUNT, self.address, self.owner.incarnation, seq, self.event_stamp, 0, b"", ())
 
 
 class Store:
@@ -83,7 +94,7 @@ class Store:
         slot.readers = dict.fromkeys(self._directory.patterns.covering(address))
         for interest in self._interests.covering(address):
             if self.may_read(interest.peer, address):
-                slot.peers.setdefault(interest.peer, {})[interest] = None
+                slot.add(interest)
         return slot
 
     def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, stamp: float | None = None) -> None:
@@ -162,6 +173,9 @@ class Store:
             return
         run, owner = self._run, slot.owner
         self._emitting, self._run = None, _NO_RUN  # or its last frame would keep a buffer from being reused
+        if slot.counts_from and not slot.event_seq:  # a reader may have been cut off when the key was forgotten
+            for peer in slot.peers:
+                peer.queue_end(slot.void(slot.counts_from))
         slot.event_seq, slot.event_stamp, weight = owner.seq, run.stamp, run.weight()
         for peer, interests in slot.peers.items():
             peer.queue_events(run, weight, interests, self._run_began)
@@ -226,10 +240,10 @@ class Store:
         self.audience_changed(interest, 1)
         slots = [slot for slot in self._slots.select(interest.pattern) if self.may_read(peer, slot.address)]
         for slot in slots:
-            slot.peers.setdefault(peer, {})[interest] = None
+            slot.add(interest)
         part: list[Record] = []
         size = 0
-        for record in _records(slots):
+        for record in _records(slots, with_voids=interest.forgets):
             if size >= limits.BATCH_BYTES:
                 peer.queue(Snapshot(id, part, last=False))
                 part, size = [], 0
@@ -288,8 +302,11 @@ class Store:
             self._forget(owner.deleted.popitem(last=False)[1])
 
     def _forget(self, slot: Slot) -> None:
-        """A count of 0 tells readers to forget theirs, as the key would start again from there."""
-        record = Record(COUNT, slot.address, slot.owner.incarnation, slot.owner.seq, slot.event_stamp, 0, b"", ())
+        if slot.is_pinned:
+            slot.owner.slots[slot.key] = slot
+            return
+        slot.owner.forgot_at = slot.owner.seq
+        record = slot.void(slot.owner.seq)
         for peer in slot.peers:
             peer.queue_end(record)
         for reader in slot.readers:
@@ -302,10 +319,12 @@ class Store:
         self._size -= 1
 
 
-def _records(slots: list[Slot]) -> list[Record]:
+def _records(slots: list[Slot], with_voids: bool = False) -> list[Record]:
     """Return the state and the event counts, in each owner's order."""
     records = [slot.state for slot in slots if slot.state]
     for slot in slots:
+        if slot.count and slot.counts_from and with_voids:
+            records.append(slot.void(slot.counts_from))
         if slot.count:
             records.append(
                 Record(

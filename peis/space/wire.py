@@ -115,6 +115,7 @@ class Subscribe(_Message, tag=4):
     lossy: bool
     narrower: str | None = None  # the pattern with its partial wildcards, which a peer may go by or ignore
     every: Counted = 0  # it asks for every change, and has no use for a value of more bytes than this
+    forgets: bool = False  # it understands a count of 0, after which a key counts from 1 again
 
     def weight(self) -> int:
         return OVERHEAD + 4 * len(self.pattern + (self.narrower or ""))

@@ -8,9 +8,9 @@ import pytest
 
 from peis.runtime.member.disk import Database
 from peis.runtime.member.saving import Saving
-from peis.space import limits, values
+from peis.space import directory, limits, values
 from peis.space.space import Space
-from peis.space.wire import EVENT
+from peis.space.wire import EVENT, Subscribe
 
 SHAPES = ["**/room{}x/*", "*/*/room{}x/temp", "a/house/room{}x*/temp", "**/*m{}x/**", "*/house/**/*om{}x*/*"]
 
@@ -130,6 +130,53 @@ def test_a_key_that_started_again_during_a_cut_is_heard_afterwards(pair):
     pair.use("door")
     pair.wait(1)
     assert pair.heard() == (10, 5)  # the first of the five others is beyond what the owner remembers
+
+
+@pytest.mark.parametrize("events", [1, 2, 5])
+def test_all_events_of_a_key_that_started_again_during_a_cut_count_as_missed(pair, events):
+    for key in [*range(5), "door", "door"]:
+        pair.use(key)
+    pair.wait(1)
+    pair.wait(3, is_cut=True)
+    for key in range(5, 10):
+        pair.use(key)
+    pair.use("door", events)
+    pair.wait(3)
+    assert pair.heard() == (7, 4 + events)  # the first of the five others is beyond what the owner remembers
+    pair.wait(3, is_cut=True)
+    pair.use("door")
+    pair.wait(3)
+    assert pair.heard() == (0, 1)
+
+
+def test_a_key_that_was_freed_during_a_cut_counts_from_nothing_after_it(pair):
+    pair.use("door", 2)
+    pair.wait(1)
+    pair.wait(3, is_cut=True)
+    for key in range(5):
+        pair.use(key)
+    pair.wait(3)
+    assert pair.heard() == (2, 5)
+    pair.near.store.skip(pair.near.store.slot(pair.owner, "seen/door"), 2, pair.now)
+    pair.wait(1)
+    assert pair.heard() == (0, 2)
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_count_never_goes_back_for_a_reader_of_the_first_release(monkeypatch, is_cut):
+    monkeypatch.setattr(limits, "REMEMBERED", 5)
+    monkeypatch.setattr(directory, "_subscription", lambda reader: Subscribe(reader.id, reader.pattern, reader.lossy))
+    pair = Pair()
+    pair.use("door", 3)
+    pair.wait(1)
+    pair.wait(3, is_cut)
+    for key in range(20):
+        pair.use(key)
+    pair.wait(3)
+    pair.use("door")
+    pair.wait(1)
+    taken = iter(pair.readers[1].take, None)
+    assert [record.count for record, _ in taken if record.address == "a/seen/door"] == [1, 2, 3, 4]
 
 
 def test_a_slow_link_counts_every_event_of_keys_that_come_and_go(pair, monkeypatch):
