@@ -42,16 +42,6 @@ async def iceoryx2_lending(*arguments):
         yield link
 
 
-class DirectWakes(systems.BurstWakes):
-    """Zenoh's own thread calls back, with no second one between."""
-
-    def __init__(self):
-        import zenoh
-
-        super().__init__()
-        self.handler = zenoh.handlers.Callback(self.handler, indirect=False)
-
-
 def certify(folder):
     """Make an authority and one certificate for both ends, as they share one key in peis."""
     new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
@@ -78,7 +68,7 @@ def zenoh_tls(is_low_latency, index, others, folder, port, answer):
         "connect/retry": {"period_init_ms": 50},
     }
     options = {"endpoint": f"tls/127.0.0.1:{port}", "settings": settings}
-    return systems.zenoh_session(DirectWakes, index, others, folder, port, answer, **options)
+    return systems.zenoh_session(systems.DirectWakes, index, others, folder, port, answer, **options)
 
 
 # By name: how to open it, and whether it runs on uvloop.

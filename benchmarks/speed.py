@@ -55,20 +55,23 @@ class Floor(NamedTuple):
 PORTS, STATE, STATE_PORTS, UVLOOP = "peis, ports", "peis, state", "peis, state through ports", "peis, uvloop"
 ICEORYX, ZENOH, SHARED, TUNED = "iceoryx2 into asyncio", "Zenoh into asyncio", "Zenoh, shared memory", "Zenoh, tuned"
 UNPOLLED, MOSQUITTO, PYZMQ, BEST = "peis, never polling", "Mosquitto, aiomqtt", "blocking pyzmq", "the best peer"
+ICEORYX_UVLOOP, DIRECT = "iceoryx2, uvloop", "Zenoh, direct"
+ON_UVLOOP = (UVLOOP, ICEORYX_UVLOOP, DIRECT, TUNED)
 TRIP = ("p50", "p99")
 FLAT_OUT = (*TRIP, "burst", "yielding", "frame")
 TABLES = {
-    "one": Table("Events", "one", FLAT_OUT, ("peis", PORTS, ICEORYX, ZENOH, SHARED, UVLOOP, TUNED, MOSQUITTO, PYZMQ)),
+    "one": Table("Events", "one", FLAT_OUT, ("peis", PORTS, ICEORYX, ZENOH, SHARED, *ON_UVLOOP, MOSQUITTO, PYZMQ)),
     "state": Table("State", "one", TRIP, (STATE, STATE_PORTS)),
     "call": Table("An action call", "call", (*TRIP, "burst"), ("peis", PORTS, ICEORYX, ZENOH)),
     "busy": Table("Events, with a core kept busy", "one", TRIP, ("peis", ICEORYX, ZENOH), is_busy=True),
     "busy-call": Table("An action call, with a core kept busy", "call", TRIP, ("peis", ICEORYX), is_busy=True),
-    "paced": Table("At 100 Hz", "one", ("one_way", "paced"), ("peis", UNPOLLED, PORTS, ICEORYX, SHARED, TUNED)),
+    "paced": Table("At 100 Hz", "one", ("one_way", "paced"), ("peis", UNPOLLED, PORTS, ICEORYX, SHARED, *ON_UVLOOP)),
     "idle": Table("Idle", "one", ("idle",), ("peis", UNPOLLED, ICEORYX, TUNED), turns=1),
     "eight": Table("Events to eight subscribers", "eight", (*TRIP, "burst"), ("peis", ICEORYX, TUNED), turns=3),
 }
 FLOORS = [
     Floor("one", "p50", ICEORYX, 2, 3),
+    Floor("one", "p50", ICEORYX_UVLOOP, 2, 3, ours=UVLOOP),
     Floor("call", "p50", ICEORYX, 2, 3),
     *(Floor(table, row, ICEORYX, 1, 1.5) for table in ("busy", "busy-call") for row in TRIP),
     Floor("paced", "one_way", BEST, 1, 1.5),

@@ -170,6 +170,16 @@ class BurstWakes:
         return self._items.popleft()
 
 
+class DirectWakes(BurstWakes):
+    """Zenoh's own thread calls back, with no second one between."""
+
+    def __init__(self):
+        import zenoh
+
+        super().__init__()
+        self.handler = zenoh.handlers.Callback(self.handler, indirect=False)
+
+
 @asynccontextmanager
 async def zenoh_session(inbox, index, others, folder, port, answer, *, endpoint=None, settings=None, wrap=encode):
     import zenoh
@@ -211,7 +221,7 @@ async def zenoh_session(inbox, index, others, folder, port, answer, *, endpoint=
             serving.cancel()
 
 
-def zenoh_shared_memory(index, others, folder, port, answer):
+def zenoh_shared_memory(inbox, index, others, folder, port, answer):
     """Frames go in a pool of shared memory, and all else over a Unix socket, by its low-latency transport."""
     from zenoh import shm
 
@@ -227,7 +237,7 @@ def zenoh_shared_memory(index, others, folder, port, answer):
 
     settings = {"transport/unicast/lowlatency": True, "transport/unicast/qos/enabled": False}
     options = {"endpoint": f"unixsock-stream/{folder}/zenoh", "settings": settings, "wrap": wrap}
-    return zenoh_session(BurstWakes, index, others, folder, port, answer, **options)
+    return zenoh_session(inbox, index, others, folder, port, answer, **options)
 
 
 class Notified:
@@ -411,8 +421,10 @@ SYSTEMS = {
     "peis, state through ports": (partial(by_state, partial(peis_ports, False)), False),
     "iceoryx2 into asyncio": (iceoryx2_ipc, False),
     "Zenoh into asyncio": (partial(zenoh_session, EachWakes), False),
-    "Zenoh, shared memory": (zenoh_shared_memory, False),
+    "Zenoh, shared memory": (partial(zenoh_shared_memory, BurstWakes), False),
     "peis, uvloop": (peis_local, True),
+    "iceoryx2, uvloop": (iceoryx2_ipc, True),
+    "Zenoh, direct": (partial(zenoh_shared_memory, DirectWakes), True),
     "Zenoh, tuned": (partial(zenoh_session, BurstWakes), True),
     "Mosquitto, aiomqtt": (mosquitto, False),
     "blocking pyzmq": (blocking_pyzmq, False),
