@@ -70,7 +70,7 @@ class Reloader:
             self._is_closing = True
 
     async def _watch(self, origin: Origin) -> None:
-        from peis.ecology.supervisor.watching import edits
+        from peis.ecology.supervisor.edits import edits
 
         async for _ in edits(lambda: (origin.path, self._running.ecology), self._say):
             await self._reload_unasked("peis up --watch")
