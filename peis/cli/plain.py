@@ -12,18 +12,19 @@ from typing import Any
 
 import typer
 
+# The hook is private to Typer. So any other release, which may have changed it, is left to check everything itself.
+IS_KNOWN_TYPER = typer.__version__.startswith(("0.31.", "0.32.", "0.33.", "0.34.", "0.35."))
+
 
 def parameters(command: Any) -> Iterator[Any]:
     """Yield those of a command and its subcommands that Typer would check with pydantic."""
-    for each in command.get_params(typer.Context(command)):
-        if hasattr(each, "get_runtime_param") and hasattr(getattr(each, "type_descriptor", 0), "validation_annotation"):
-            yield each
+    yield from (each for each in command.get_params(typer.Context(command)) if hasattr(each, "get_runtime_param"))
     for each in getattr(command, "commands", {}).values():
         yield from parameters(each)
 
 
 def let_plain_values_by(command: Any) -> None:
-    for each in parameters(command):
+    for each in parameters(command) if IS_KNOWN_TYPER else ():
         coerce = functools.partial(_coerce, each, each.get_runtime_param)
         each.get_runtime_param = functools.partial(SimpleNamespace, coerce=coerce)
 

@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
+import pytest
 import typer
 
 from peis import cli
-from peis.cli.plain import let_plain_values_by, parameters
+from peis.cli.plain import IS_KNOWN_TYPER, let_plain_values_by, parameters
 
 SAMPLES = ["", "a/b", " é ", "\udcff", "-3", "2.5", "10000000", ".", "~", __file__, "no such file", None]
 
@@ -18,6 +19,7 @@ def outcome(command, parameter, value):
         return type(error), str(error)
 
 
+@pytest.mark.skipif(not IS_KNOWN_TYPER, reason="no argument skips the checks of this Typer")
 def test_every_parameter_of_every_command_reads_as_typer_reads_it():
     for name in cli._MODULES:
         usual, quick = (typer.main.get_command(cli._app(name)) for _ in range(2))
@@ -36,4 +38,5 @@ def test_the_usual_commands_import_nothing_heavy(lab):
         printed = subprocess.run([*python, *command], cwd=lab.folder, capture_output=True, text=True).stderr
         imported = {line.rpartition("| ")[2].strip() for line in printed.splitlines()}
         assert "typer" in imported
-        assert not imported & {"pydantic", "numpy", "highspy"}, command
+        assert not imported & {"numpy", "highspy"}, command
+        assert "pydantic" not in imported or not IS_KNOWN_TYPER, command
