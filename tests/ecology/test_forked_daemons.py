@@ -1,6 +1,7 @@
 """A daemon that is forked from the template is as its own as one that starts from nothing."""
 
 import asyncio
+import ctypes
 import os
 import signal
 import sys
@@ -13,6 +14,7 @@ from lab import eventually, is_alive, until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are forked only on Linux")
 
+PTRACE_SEIZE = 0x4206
 PARTS = """
     import os, random, resource, sys, peis
     class Teller(peis.Component):
@@ -111,6 +113,20 @@ async def test_a_template_that_is_killed_or_out_of_date_is_replaced(lab, me, up)
     (lab.folder / "site" / "new-1.0.dist-info").mkdir()
     assert (await restarted(me, "one", one))["hash"] != two["hash"]
     assert psutil.Process(two["pid"]).is_running()
+
+
+async def test_a_daemon_that_ends_under_a_debugger_does_not_hold_up_the_supervisor(me, up):
+    up()
+    one, two = await facts_of(me, "one"), await facts_of(me, "two")
+    if ctypes.CDLL(None).ptrace(PTRACE_SEIZE, one["pid"], None, None):
+        pytest.skip("no debugger may attach here")
+    os.kill(one["pid"], signal.SIGKILL)
+    try:
+        await eventually(lambda: not is_alive(psutil.Process(one["pid"])))
+        await restarted(me, "two", two)
+    finally:
+        os.waitpid(one["pid"], 0)
+    await facts_of(me, "one", after=one)
 
 
 async def test_daemons_start_from_nothing_if_python_starts_a_thread_of_its_own(lab, me, up):

@@ -41,7 +41,7 @@ class Forked:
         self._stdin = open(os.dup(stdin), "wb", buffering=0)  # noqa: SIM115
         self._loop = asyncio.get_running_loop()
         self._code: asyncio.Future[int] = self._loop.create_future()
-        self._loop.add_reader(self._handle, self._collect)
+        self._loop.add_reader(self._handle, self._ended)
         self._is_writing = False
 
     async def communicate(self, data: bytes) -> None:
@@ -53,12 +53,20 @@ class Forked:
     async def wait(self) -> int:
         return await asyncio.shield(self._code)
 
-    def _collect(self) -> None:
+    def _ended(self) -> None:
         self._loop.remove_reader(self._handle)
         os.close(self._handle)
         if not self._is_writing:
             self._stdin.close()
-        self._code.set_result(os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1]))
+        self._collect()
+
+    def _collect(self) -> None:
+        """A debugger that is attached hears of the end first, and we get the code only once it has let go."""
+        pid, status = os.waitpid(self.pid, os.WNOHANG)
+        if pid:
+            self._code.set_result(os.waitstatus_to_exitcode(status))
+        else:
+            self._loop.call_later(reaper.POLL, self._collect)
 
 
 Launch = Callable[[Sequence[str], int], Coroutine[Any, Any, object]]  # runs a command with a descriptor as its input
