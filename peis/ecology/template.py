@@ -11,6 +11,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -86,6 +87,7 @@ def _become(birth: Birth, files: list[int]) -> None:
     reaper.wear(int(birth.mark))
     os.environ[reaper.MARK] = birth.mark
     os.chdir(birth.folder)
+    time.tzset()  # the machine's time zone may have been changed since we started
     for file, standard in ((order, 0), (printing, 1), (printing, 2)):
         os.dup2(file, standard)
     os.close(order)
