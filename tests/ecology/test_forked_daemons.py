@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are for
 
 PTRACE_SEIZE = 0x4206
 PARTS = """
-    import os, random, resource, sys, peis
+    import asyncio, multiprocessing, os, random, resource, sys, time, peis
     class Teller(peis.Component):
         async def run(self):
             sys.stdout.reconfigure(errors="replace")
@@ -35,6 +35,17 @@ PARTS = """
         @peis.action
         def end(self):
             os._exit(7)
+
+        @peis.action
+        async def end_a_worker(self):
+            forking = multiprocessing.get_context("fork")
+            began = forking.Event()
+            worker = forking.Process(target=lambda: (began.set(), time.sleep(20)))
+            worker.start()
+            await asyncio.to_thread(began.wait)
+            worker.terminate()
+            await asyncio.to_thread(worker.join)
+            return worker.exitcode
 """
 
 
@@ -127,6 +138,12 @@ async def test_a_daemon_that_ends_under_a_debugger_does_not_hold_up_the_supervis
     finally:
         os.waitpid(one["pid"], 0)
     await facts_of(me, "one", after=one)
+
+
+async def test_a_signal_to_a_forked_worker_ends_it_and_not_its_daemon(me, up):
+    up()
+    await facts_of(me, "one")
+    assert await me.call("one/end_a_worker", timeout=30) == -signal.SIGTERM
 
 
 async def test_daemons_start_from_nothing_if_python_starts_a_thread_of_its_own(lab, me, up):
