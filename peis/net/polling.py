@@ -9,6 +9,9 @@ WINDOW = 400e-6  # the longest that one poll lasts
 BRISK = 700e-6  # the longest exchange, from one message of ours to the next, in a conversation that is worth a poll
 STREAK = 4  # such exchanges in a row show one
 LEAST_REST, MOST_REST = 2, 1024  # chances to poll that are passed up after a failure
+# The longest that polls keep a core from a thread that waits for it. Were it shorter, two polls in a row could give
+# way to the very process that they wait for, and seem to pay.
+HOLD = BRISK + WINDOW
 _FORGIVENESS = 0.98  # so that it takes some 35 catches to make up for one failure
 
 
@@ -18,7 +21,7 @@ class Polling:
     def __init__(self) -> None:
         self._until = 0.0  # 0 while there is no poll
         self._turns = 0
-        self._sent = -math.inf
+        self._sent = self._gave_way = -math.inf
         self._is_answered = False
         self._streak = 0  # brisk exchanges in a row
         self._rest = 0  # chances that are still to be passed up
@@ -55,6 +58,12 @@ class Polling:
         if self._until:
             self._fail()
         return False
+
+    def gives_way(self, now: float) -> bool:
+        """Return whether to offer the core to others on this turn."""
+        if is_due := now > self._gave_way + HOLD:
+            self._gave_way = now
+        return is_due
 
     def _fail(self) -> None:
         """It may have kept the very process that it waited for from a core, so the next try comes later."""

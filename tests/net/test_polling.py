@@ -1,6 +1,7 @@
 """The policy of polling, on a clock of our own, and that a poll keeps nothing else on the loop waiting."""
 
 import asyncio
+import os
 import random
 import socket
 
@@ -85,6 +86,18 @@ def test_polling_returns_although_every_tenth_exchange_is_slow():
         talk.exchange(polling.WINDOW + 50e-6)
     caught = [talk.exchange(50e-6, pause=1e-3 if number % 10 == 0 else 20e-6) for number in range(1000)]
     assert sum(caught[-100:]) >= 50
+
+
+async def test_a_process_that_keeps_polling_offers_its_core_to_others_each_millisecond(monkeypatch):
+    async with peis.join("talker") as me:
+        node, offers = me.node, []
+        with monkeypatch.context() as patch:
+            patch.setattr(Polling, "goes_on", lambda *_: True)
+            patch.setattr(os, "sched_yield", lambda: offers.append(turn))
+            patch.setattr(node, "now", lambda: turn * 0.00025)
+            for turn in range(12):  # noqa: B007
+                node._poll()
+    assert offers == [0, 5, 10]
 
 
 async def test_tasks_timers_and_sockets_are_served_during_a_poll(monkeypatch):

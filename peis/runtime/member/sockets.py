@@ -156,10 +156,10 @@ class SocketNode(Node):
 
     def _poll(self) -> None:
         """A loop with a callback to run does not sleep, and on each turn serves all its sockets, timers and tasks."""
-        self._is_polling = self._polling.goes_on(self.now())
+        self._is_polling = self._polling.goes_on(now := self.now())
         if self._is_polling:
-            if self._awaits_remote:
-                os.sched_yield()  # libzmq's own thread needs a core to carry the message
+            if self._awaits_remote or self._polling.gives_way(now):  # libzmq's own thread carries a remote message
+                os.sched_yield()
             self.loop.call_soon(self._poll, context=self._context)
 
     def _tick(self) -> None:
