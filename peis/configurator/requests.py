@@ -179,8 +179,13 @@ class Requests:
         for address, copy in [(address, self._copies[address]) for address in changed]:
             name = address.rpartition("/")[2]
             if name in self._all or with_tombstones or copy.wish != "removed":
-                known = self._known(name)
-                self._set(name, known.merged(copy) if known and known != copy else copy)
+                self._known(name)
+                self._adopt(name, copy)
+
+    def _adopt(self, name: str, copy: Request) -> None:
+        known = self._all.get(name) or self._forgotten.tombstone(name, copy)
+        if known != copy or name not in self._all:
+            self._set(name, known.merged(copy) if known else copy)
 
     def _meet(self) -> None:
         peers = self._peers.by_owner().keys() - {self._me.name}
@@ -193,14 +198,14 @@ class Requests:
         """What we have forgotten, or never knew, another may still have a tombstone for."""
         for peer in () if name in self._all else self._tombstones.present:
             if copy := self._copies.get(f"{peer}/{system.REQUEST}/{name}"):
-                self._set(name, self._all.get(name, copy).merged(copy))
+                self._adopt(name, copy)
         return self._all.get(name)
 
     def _forget(self, names: Iterable[str]) -> None:
         forgotten = self._forgotten
         for name in names if self._me.saving.is_loaded else ():  # or the task may be on the disk that we can't read
             if name in self._all and name not in self._current:
-                forgotten = forgotten.including(self._all.pop(name))
+                forgotten = forgotten.including(name, self._all.pop(name), not self._tombstones.is_unwitnessed(name))
                 self._tombstones.forget(name)
                 self._me.delete(f"{system.REQUEST}/{name}")
         self._save(forgotten)
@@ -249,7 +254,7 @@ class Requests:
 
     def _next(self, name: str, request: Request) -> Request:
         known = self._known(name)
-        writes = dict(known.writes if known else self._forgotten.writes)
+        writes = dict(known.writes if known else self._forgotten.writes_before(name, self._machine))
         writes[self._machine] = writes.get(self._machine, 0) + 1
         goes_on = known and known.wish == "active" and known.task.steps == request.task.steps
         goes_on = goes_on and known and known.began == request.began

@@ -2,6 +2,7 @@
 
 A removed task leaves a tombstone, or a configurator that was away would bring it back from its own copy. That is
 needed only until each *witness* has seen it: each other configurator that was there while the task existed.
+A copy can also turn up where nobody saw it go, as from a backup, so the versions of the latest are kept in brief.
 """
 
 import math
@@ -9,9 +10,10 @@ from collections.abc import Iterable, Mapping, Set
 
 from msgspec import Struct
 
-from peis.configurator.model.tasks import Request
+from peis.configurator.model.tasks import Request, Step, Task
 
 _HEARD = 10.0  # a witness that stays this long has read the tombstone, and has not merely yet to be missed
+_RECENT = 1000
 ANYONE = ""  # stands for the witnesses that a configurator of the first release did not write down
 
 
@@ -21,11 +23,29 @@ class Forgotten(Struct, frozen=True):
     writes: dict[str, int] = {}  # a new task begins above these, so that no old tombstone of its name outranks it
     turn: int = 0
     peers: list[str] = []  # the configurators of other machines that we have met
+    recent: dict[str, dict[str, int]] = {}  # the writes of the latest tombstones that had witnesses, by name
     format: int = 1
 
-    def including(self, request: Request) -> "Forgotten":
+    def including(self, name: str, request: Request, had_witnesses: bool) -> "Forgotten":
         writes = self.writes | {each: max(count, self.writes.get(each, 0)) for each, count in request.writes.items()}
-        return Forgotten(writes, max(self.turn, request.turn), self.peers)
+        recent = self.recent
+        if had_witnesses:
+            recent = dict(recent)
+            recent.pop(name, None)
+            recent[name] = request.writes
+            if len(recent) > _RECENT:
+                del recent[next(iter(recent))]
+        return Forgotten(writes, max(self.turn, request.turn), self.peers, recent)
+
+    def writes_before(self, name: str, machine: str) -> dict[str, int]:
+        """Another machine's writes to other tasks don't count, or this task would seem to come after its stop there."""
+        return self.recent.get(name, {}) | {machine: self.writes.get(machine, 0)}
+
+    def tombstone(self, name: str, copy: Request) -> Request | None:
+        """Return the tombstone that there was for a copy, unless that is of another task of the same name."""
+        writes = self.recent.get(name, {})
+        is_related = any(count <= writes.get(machine, 0) for machine, count in copy.writes.items())
+        return Request(Task([Step()]), "removed", writes) if is_related and not copy.file else None
 
 
 class Tombstones:

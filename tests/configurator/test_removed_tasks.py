@@ -8,7 +8,8 @@ import pytest
 from peis.configurator.component import Configurator
 from peis.testing import in_memory
 
-HUB, PI = "configurator-on-hub", "configurator-on-pi"
+HUB, PI, LAPTOP = "configurator-on-hub", "configurator-on-pi", "configurator-on-laptop"
+STEPS = [{"want": [{"key": "", "type": "Mass"}]}]
 
 
 async def run(ecology, name):
@@ -89,6 +90,69 @@ async def test_an_old_tombstone_does_not_end_a_new_task_of_its_name(ecology):
     await run(ecology, PI)
     await asyncio.sleep(30)
     assert list(await ecology.me.tasks.reports()) == ["job"]
+
+
+@in_memory
+async def test_a_host_that_is_restored_from_a_backup_brings_nothing_back(ecology):
+    for name in (HUB, PI):
+        await run(ecology, name)
+    await ecology.me.tasks.start("job", "Mass")
+    await asyncio.sleep(2)
+    backup = await ecology.me.node.disk.load(PI)
+    await ecology.me.tasks.remove("job")
+    await asyncio.sleep(30)
+    await ecology.remove(PI)
+    await ecology.me.node.disk.write(PI, backup)
+    await run(ecology, PI)
+    await asyncio.sleep(30)
+    assert await ecology.me.tasks.reports() == {}
+    assert await left(ecology, HUB) == await left(ecology, PI) == set()
+
+
+@in_memory
+async def test_a_host_that_had_a_task_at_second_hand_does_not_bring_it_back(ecology):
+    for name in (HUB, PI):
+        await run(ecology, name)
+    await ecology.me.tasks.start("job", "Mass")
+    await asyncio.sleep(2)
+    await ecology.remove(HUB)
+    await run(ecology, LAPTOP)  # which the hub never meets
+    await asyncio.sleep(2)
+    await ecology.remove(LAPTOP)
+    await run(ecology, HUB)
+    await ecology.me.tasks.remove("job")
+    await asyncio.sleep(30)
+    await ecology.remove(PI)
+    await run(ecology, LAPTOP)
+    await asyncio.sleep(2)
+    assert await ecology.me.tasks.reports() == {}
+
+
+@in_memory
+async def test_a_stop_wins_over_a_start_elsewhere_whatever_that_host_has_forgotten(ecology):
+    for name in (HUB, PI):
+        await run(ecology, name)
+    for action in ("start", "stop") * 3:
+        await ecology.me.call(f"{PI}/{action}", "old" if action == "stop" else {"name": "old", "steps": STEPS})
+    await asyncio.sleep(2)
+    await ecology.remove(HUB)
+    await run(ecology, LAPTOP)  # so that the pi keeps its tombstone for longer than the hub
+    await asyncio.sleep(2)
+    await ecology.remove(LAPTOP)
+    await run(ecology, HUB)
+    await ecology.me.tasks.remove("old")
+    await asyncio.sleep(30)
+    assert (await left(ecology, HUB), await left(ecology, PI)) == (set(), {"old"})
+
+    await ecology.remove(HUB)
+    await ecology.me.tasks.start("job", "Mass")
+    await ecology.me.tasks.stop("job")
+    await ecology.remove(PI)
+    await run(ecology, HUB)
+    await ecology.me.tasks.start("job", "Mass")
+    await run(ecology, PI)
+    await asyncio.sleep(2)
+    assert (await ecology.me.tasks.report("job")).state == "stopped"
 
 
 # What `peis task rm` left behind in the first release
