@@ -63,6 +63,8 @@ class Configurator(Component):
         self._has_requests = asyncio.Event()
         self._is_waiting = False
         self._starts = 0
+        self._priority = 0  # of the latest
+        self._pressed = asyncio.Event()  # something has changed that must not wait for a stream of them
         self._looked = Bell()
         self._ready = asyncio.Event()  # it knows the ecology too
         self._is_outdated = False  # the file has changed since this look began
@@ -96,6 +98,9 @@ class Configurator(Component):
             raise Refused(f'"{name}" is a task for each {each}, so a want must have <{each}>. Choose another name.')
         version = await self._requests.start(name, request)
         self._starts += 1
+        if request.task.priority > self._priority:
+            self._pressed.set()
+        self._priority = request.task.priority
         # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
         for instance in (instances := self._instances(name)):
             own = self._known(instance)
@@ -110,6 +115,7 @@ class Configurator(Component):
         """Stop a task, and then wait a little for that to be saved. If it is not, `@unsaved` says why."""
         await self._has_requests.wait()
         version = self._requests.change(name, replace(self._known(name), wish="stopped"))
+        self._pressed.set()
         for instance in self._instances(name):
             self._requests.change(instance, replace(self._known(instance), wish="stopped"))
         await self.me.saving.confirm()
@@ -123,6 +129,7 @@ class Configurator(Component):
                 f'the task "{name}" is declared in {file}. Remove it there and run `peis reload`, or stop it.'
             )
         version = self._requests.change(name, Request(Task([Step()]), "removed"))
+        self._pressed.set()
         self._requests.merge()  # so that one write erases it, if no other configurator has a copy
         await self.me.saving.confirm()
         return version
@@ -154,7 +161,7 @@ class Configurator(Component):
             self._follow_file()
             self._is_outdated = True
             self._ready.clear()
-            self._changed.set()
+            self._press()
             await self.me.saving.confirm()
 
     def _follow_file(self) -> None:
@@ -207,11 +214,11 @@ class Configurator(Component):
         me, changed = self.me, self._changed.set
         with ExitStack() as stack:
             self._requests = stack.enter_context(closing(Requests(me, changed)))
-            self._observer = stack.enter_context(closing(Observer(me, changed)))
+            self._observer = stack.enter_context(closing(Observer(me, self._press)))
             self._records = stack.enter_context(closing(RecordBook(me)))
             self._courier = stack.enter_context(closing(Courier(me, changed)))
             self._rivals = stack.enter_context(closing(me.view(f"*/{system.TYPES}").open(changed)))
-            self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, changed)))
+            self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, self._press)))
             self._decider = Decider(self.settings, me.node.now, changed)
             self._reporter = Reporter()
             self._reports: dict[str, Report] = {}  # the latest of each instance
@@ -238,18 +245,26 @@ class Configurator(Component):
             while True:
                 # No wake-up can be missed: a change from here on sets the flag, and each look names its next moment.
                 self._changed.clear()
+                self._pressed.clear()
                 began, starts = me.node.now(), self._starts
                 next_look = await self._look()
                 self._looked.ring()
-                await self._gather_starts(starts, me.node.now() - began)
+                await self._gather_starts(starts, me.node.now() - began, next_look)
                 await self._wait(min(next_look, self._requests.next_look))
 
-    async def _gather_starts(self, seen: int, took: float) -> None:
+    def _press(self) -> None:
+        self._pressed.set()
+        self._changed.set()
+
+    async def _gather_starts(self, seen: int, took: float, next_look: float) -> None:
         """To plan for a whole queue after each job that joins it would cost as the square of its length."""
-        end = self.me.node.now() + _GATHERING
+        end = min(self.me.node.now() + _GATHERING, next_look)
         while took > _QUICK and self._starts != seen and (left := end - self.me.node.now()) > 0:
             seen = self._starts
-            await asyncio.sleep(min(_STREAM, left))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(_STREAM, left)):
+                    await self._pressed.wait()
+                    return
 
     async def _wait(self, until: float) -> None:
         seconds = until - self.me.node.now()

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 
-from msgspec.structs import replace
+from msgspec import Raw, msgpack
+from msgspec.structs import asdict, replace
 
 from peis.configurator.model.roster import Roster
 from peis.configurator.model.tasks import Request, Task
@@ -262,7 +263,7 @@ class Requests:
         return replace(request, writes=writes, turn=turn)
 
     def _set(self, name: str, request: Request) -> None:
-        if self._all.get(name) == request:
+        if (known := self._all.get(name)) == request:
             return
         self.version += 1
         self._all[name] = self._current[name] = request
@@ -274,7 +275,11 @@ class Requests:
         key = f"{system.REQUEST}/{name}"
         # What nobody has chosen must not replace a choice on disk that we could not read.
         is_harmful = not (request.writes or self._me.saving.is_loaded)
-        if is_harmful or read(self._me.saving.copies.get(key), Request) == request:
+        saved = self._me.saving.copies.get(key)
+        if known and known.task is request.task and saved and not (saved[1] or is_harmful):
+            # Its task has been checked as a value. To do so again at each step would cost most of a long one's time.
+            self._me.keep(key, asdict(request) | {"task": Raw(msgpack.encode(request.task))})
+        elif is_harmful or read(saved, Request) == request:
             self._me.put(key, request)
         else:
             self._me.keep(key, request)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from test_planner import decide, part, random_problem
 
 import peis
-from peis.configurator import decider
+from peis.configurator import component, decider
 from peis.configurator.component import Configurator
 from peis.configurator.explain import prospects, reporter
 from peis.configurator.model.binding import Binder
@@ -125,6 +125,39 @@ async def test_a_handover_explains_few_jobs_and_whoever_asks_hears_of_the_new_ho
     assert ecology.now - began < 0.1
     await ecology.stop("job1")
     await ecology.until("configurator/@task/job99", lambda report: "job2" in report["alternatives"][0]["reason"], 2)
+
+
+@pytest.mark.parametrize("what", ["stop", "condition", "loss", "urgent start"])
+@in_memory
+async def test_a_stream_of_starts_holds_up_nothing_else(ecology, monkeypatch, what):
+    monkeypatch.setattr(component, "_QUICK", -1)  # on a virtual clock, a look takes no time
+    me, job = ecology.me, {"type": "Heating", "room": "hall"}
+    me.put("clear", True)
+    await ecology.add("robot", Robot(), uses=["base"], when={"test/clear": True})
+    await ecology.start("first", job)
+    await ecology.task("first", "running")
+    await asyncio.sleep(5)
+    look, starts = Configurator._look, iter(range(1000))
+
+    async def slow(self):
+        await me.tasks.start(f"job{next(starts)}", "Mass")  # each look finds that another has come meanwhile
+        return await look(self)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Configurator, "_look", slow)
+        await me.tasks.start("job", "Mass")
+        await asyncio.sleep(0.005)
+    began = ecology.now
+    if what == "stop":
+        await me.call("configurator/stop", "first")
+    elif what == "condition":
+        me.put("clear", False)
+    elif what == "loss":
+        await ecology.remove("robot")
+    else:
+        await me.tasks.start("urgent", job, priority=9)
+    await ecology.until("configurator/@task/first", lambda report: report["state"] != "running")
+    assert ecology.now - began < 0.01
 
 
 def test_what_any_thermostat_affords_in_any_room_takes_work_for_each_room_only(count):
