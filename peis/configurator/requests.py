@@ -177,6 +177,8 @@ class Requests:
         self._meet()
         count, self._merged = self._copies.version - self._merged, self._copies.version
         changed = list(self._copies)[-count:] if count else []  # a view keeps the latest last
+        if not with_tombstones:  # by then, our own copies only echo what we have
+            changed = [address for address in changed if not address.startswith(f"{self._me.name}/")]
         for address, copy in [(address, self._copies[address]) for address in changed]:
             name = address.rpartition("/")[2]
             if name in self._all or with_tombstones or copy.wish != "removed":

@@ -1,5 +1,6 @@
 """Works out where each task stands."""
 
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -50,6 +51,8 @@ class Reporter:
     def __init__(self) -> None:
         self._runs: dict[str, _Run] = {}
         self._backdrop: object = None  # what every report follows from
+        self._inputs: tuple[object, ...] = None, None, None, None
+        self._awake: set[str] = set()  # the tasks that may move on while those stay as they are
 
     def standings(
         self, requests: Mapping[str, Request], look: Look, held_back: Mapping[str, object]
@@ -65,11 +68,17 @@ class Reporter:
         is_any_stopping = any(status.state == "stopping" for status in statuses)
         backdrop = observation.census.lost_at, observation.census.offers, observation.risks
         is_as_before, self._backdrop = backdrop == self._backdrop, backdrop
-        for name in self._runs.keys() - requests.keys():
-            del self._runs[name]
+        before, self._inputs = self._inputs, (requests, demands, explanations, held_back)
+        if is_as_before and all(map(operator.is_, before[:3], self._inputs)) and before[3] == held_back:
+            due = list(filter((self._awake | busy).__contains__, requests))
+        else:
+            due = list(requests)
+            for name in self._runs.keys() - requests.keys():
+                del self._runs[name]
+                self._awake.discard(name)
         standings = {}
-        for name, request in requests.items():
-            run = self._runs.get(name)
+        for name in due:
+            request, run = requests[name], self._runs.get(name)
             grounds = request, demands.get(name), explanations.get(name), held_back.get(name)
             is_resting = run and run.resting_on == grounds and is_as_before and name not in busy
             if is_resting and not (run and run.ends_by_itself and _until_holds(name, request, look)):
@@ -86,6 +95,7 @@ class Reporter:
             may_move = may_move or request.has_chore or run.history.awaits_news(observation.now)
             run.resting_on = None if may_move else grounds
             run.ends_by_itself = is_under_way and bool(request.task.steps[request.step].until)
+            (self._awake.add if may_move or run.ends_by_itself else self._awake.discard)(name)
             if is_under_way and report.state == "done":
                 report = replace(report, state="running")
             standings[name] = Standing(report, has_ended)
