@@ -26,7 +26,7 @@ BOUND = 12.0
 TRIES = 3  # a busy machine only ever adds, so a case that is over is run again, and the least cost counts
 PATIENCE = 120.0
 # What a difference may be out by: a share of the fixed cost, and the grain of the measure.
-NOISE, GRAIN = 0.2, {"s": 0.02, "MB": 0.5}
+NOISE, GRAIN = 0.1, {"s": 0.02, "MB": 0.5}
 
 
 class Row(NamedTuple):
@@ -69,7 +69,7 @@ def ratio_of(fixed: float, small: float, large: float, unit: str) -> float:
     if math.inf in (fixed, small, large):
         return math.inf
     fixed = min(fixed, small, large)
-    return (large - fixed) / max(small - fixed + NOISE * fixed, GRAIN[unit])
+    return (large - fixed) / max(small - fixed, NOISE * fixed, GRAIN[unit])
 
 
 def measure(case: Case, tries: int) -> dict[Row, list[float]]:

@@ -55,7 +55,7 @@ def home(size, meter):
             assert json.loads(command("reload", "--json"))["restarted"] == ["wall0"]
 
 
-@case("`get '**'`", "command line", 2000, "tuples")
+@case("`get '**'`", "command line", 4000, "tuples")
 def tuples(size, meter):
     with console() as ask, peis.connect("lab") as me:
         for number in range(size):

@@ -74,7 +74,15 @@ def history(size, meter):
         command("restore", "copy.zip", "--force")
 
 
-@case("`history '**'`, over 30 days", "command line", 50, "sensors")
+@case("keeping 5,000 values a day of 100 sensors", "Python", 8, "days")
+def keeping(size, meter):
+    with meter:
+        keep_values(size, 100, 5000)
+    with History("sweep") as kept:
+        assert sum(1 for _ in kept.samples("sensor 99/temperature")) == 50 * size
+
+
+@case("`history '**'`, over 30 days", "command line", 150, "sensors")
 def sensors(size, meter):
     keep_values(30, size, 2 * size)
     with meter:
@@ -84,7 +92,7 @@ def sensors(size, meter):
         assert json.loads(played)["messages"] >= 18 * size
 
 
-@case("`audit`, of 500 requests a day", "command line", 20, "days")
+@case("`audit`, of 500 requests a day", "command line", 50, "days")
 def audit(size, meter):
     keep_entries(size, 500)
     with meter:
