@@ -43,7 +43,7 @@ def log_memory(size, meter):
         Replay(**LOG)
 
 
-@case("`record`, each event at a key of its own", "command line", 4000, "events")
+@case("`record`, each event at a key of its own", "command line", 8000, "events")
 async def record(size, meter):
     async with peis.join("source") as me:
         with meter, running("record", "a.mcap", "source/seen/*", "--json", until="") as recorder:

@@ -1,6 +1,7 @@
 """Learning what actions do, from a table of tries."""
 
 import json
+import os
 import random
 from pathlib import Path
 
@@ -16,10 +17,12 @@ def tries(count: int) -> list[tuple[int, dict[str, float], dict[str, float]]]:
     ]
 
 
-@case("`peis learn`", "command line", 1000, "rows")
+@case("`peis learn`, on one core", "command line", 3000, "rows")
 def table(size: int, meter: Meter) -> None:
     rows = [f"{thing},{looks['roundness']},{looks['width']},{does['distance']}" for thing, looks, does in tries(size)]
     Path("tries.csv").write_text("\n".join(["object,in_roundness,in_width,out_distance", *rows]))
+    # Only a large table is spread over processes, and what it costs to start those is fixed too.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     with meter:
         facts = json.loads(command("learn", "tries.csv", "--trials", 1, "--classes", 2, "--json"))
     assert facts["rows"] == size
