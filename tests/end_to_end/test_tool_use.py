@@ -199,6 +199,16 @@ async def test_the_table_saves_any_number_of_strokes_in_bounded_space(ecology, m
 
 
 @in_memory
+async def test_the_table_answers_from_what_it_saved_before_it_has_run(ecology):
+    await ecology.add("table", ToolTable())
+    await teach(ecology, *PULLS)
+    await ecology.remove("table")
+    await ecology.add("table", ToolTable(), on_demand=True)
+    [forecasts] = await ecology.me.call("table/forecast", {"things": [{"tool": "T-hook"}]})
+    assert forecasts
+
+
+@in_memory
 async def test_the_table_answers_any_question_outlasts_a_restart_and_forgets_one_tool(ecology):
     await ecology.add("table", ToolTable())
     for _ in range(2):

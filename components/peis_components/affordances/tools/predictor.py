@@ -110,6 +110,11 @@ class ToolTable(Predictor):
             self.me.put("rows", {tool: msgspec.to_builtins(rows) for tool, rows in self._table.rows.items()})
             await asyncio.sleep(_REDRAWN)
 
+    async def answer(self, things: list[Channels], question: Question) -> list[list[Forecast]]:
+        async with self._lock:  # it may be asked before it has read what it saved
+            await self._recalled()
+        return await super().answer(things, question)
+
     def foresee(self, thing: Channels, question: Question) -> list[Forecast]:
         """With the puck's `x` and `y`, go by each stroke's nearest row. With only a `tool`, give all of its rows."""
         rows = list(self._table.rows.get(str(thing.get("tool")), ()))
