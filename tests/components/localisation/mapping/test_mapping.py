@@ -270,6 +270,7 @@ EAGER = """
 
 
 @pytest.mark.long
+@pytest.mark.timeout(600)
 async def test_a_kill_while_it_saves_leaves_a_map_in_which_it_finds_itself(lab, me):
     lab.write("eager.py", EAGER)
     file = """
@@ -296,6 +297,7 @@ async def test_a_kill_while_it_saves_leaves_a_map_in_which_it_finds_itself(lab, 
                 await anext(saves)
         os.kill(await pid_of(me, "mapper"), signal.SIGKILL)
         await is_gone(me, "mapper/pose")
+        await me.get("mapper/@member", timeout=30 + PATIENCE)  # after so many kills, a restart waits for 30 s
         true = (1.6, 1.2, 1 - kill / 3)
         assert await pose_at(true) == pytest.approx(true, abs=0.05)
 
