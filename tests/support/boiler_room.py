@@ -43,7 +43,13 @@ class Driver(peis.Component):
                 judge.acts(self)
                 await asyncio.sleep(0.25)
         finally:
-            await asyncio.sleep(judge.world.random.choice([0, 0.05, 0.9]))  # braking
+            was_cancelled = asyncio.current_task().cancelling()
+            try:
+                await asyncio.sleep(judge.world.random.choice([0, 0.05, 0.9]))  # braking
+            except asyncio.CancelledError:
+                if not was_cancelled:  # a first cancel may come while it brakes. A second one is a fault.
+                    judge.ends(self)
+                raise
             judge.ends(self)
 
     async def run(self):
