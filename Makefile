@@ -26,7 +26,7 @@ versions: .venv/ready .venv/ros/ready .venv/viewer/ready
 	status=0; for each in oldest newest; do .venv/$$each/bin/pytest $(TESTS) || status=1; done; exit $$status
 
 soak: .venv/ready .venv/ros/ready
-	PEIS_SOAK=1 $(BIN)/pytest -m "long or soak"
+	PEIS_SOAK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -m "long or soak"
 
 bench: .venv/ready home-assistant
 	$(BIN)/pip install --quiet --editable ".[bench]"
