@@ -47,8 +47,9 @@ def _preload() -> None:
         importlib.import_module(module)
 
 
-def _sources() -> list[str]:
-    return [path for module in list(sys.modules.values()) if (path := getattr(module, "__file__", None))]
+def _sources() -> str:
+    """Name our files in one text. A daemon would free a list of them, and so write to a page for each module."""
+    return "\0".join(path for module in list(sys.modules.values()) if (path := getattr(module, "__file__", None)))
 
 
 def _settle() -> None:
@@ -59,9 +60,9 @@ def _settle() -> None:
     gc.freeze()  # or a daemon's first full collection would write to every page
 
 
-def _stamp(sources: list[str]) -> int:
+def _stamp(sources: str) -> int:
     """Sum up our code and the list of what is installed. A daemon must get what a new Python would."""
-    paths = list(sources)
+    paths = sources.split("\0")
     for folder in sys.path:
         with suppress(OSError):
             paths += sorted(f"{folder}/{name}" for name in os.listdir(folder) if name.endswith(_INSTALLED))
