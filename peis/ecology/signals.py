@@ -1,6 +1,7 @@
 """How our own processes run and stop."""
 
 import asyncio
+import functools
 import os
 import signal
 from collections.abc import Callable, Coroutine
@@ -19,10 +20,15 @@ def _has_terminal() -> bool:
         return False
 
 
-def _keep_signals_apart() -> None:
+def _restore_signals() -> None:
     """A worker that `multiprocessing` forks would else hand its SIGTERM to our loop, and we would stop in its place."""
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+@functools.cache
+def _keep_signals_apart() -> None:
+    os.register_at_fork(after_in_child=_restore_signals)
 
 
 def run_until_signal(main: Coroutine[Any, Any, T], reload: Callable[[], None] | None = None) -> T | None:
@@ -55,5 +61,5 @@ def run_until_signal(main: Coroutine[Any, Any, T], reload: Callable[[], None] | 
         await asyncio.wait([task])
         return None if task.cancelled() else task.result()
 
-    os.register_at_fork(after_in_child=_keep_signals_apart)
+    _keep_signals_apart()
     return uvloop.run(guarded())

@@ -5,6 +5,7 @@ answers each `Birth` with the new daemon's process id, and ends if it cannot.
 """
 
 import ctypes
+import functools
 import gc
 import importlib
 import os
@@ -74,9 +75,14 @@ def _stamp(sources: str) -> int:
     return stamp
 
 
+@functools.cache
+def _arguments() -> tuple[int, ...]:
+    return tuple(map(int, Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[_ARGUMENTS]))
+
+
 def _show_as(command: list[str]) -> None:
     """Set what `ps` shows. Linux stops at the first zero byte of arguments that do not end in one."""
-    start, end = map(int, Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[_ARGUMENTS])
+    start, end = _arguments()
     if (room := end - start) > 2:
         ctypes.memmove(start, (os.fsencode(" ".join(command))[: room - 2] + b"\0").ljust(room), room)
 
