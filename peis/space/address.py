@@ -79,7 +79,7 @@ class _Node(Generic[T]):
         return f"{self.parent.path()}/{self.level}" if self.parent and self.parent.parent else self.level
 
     def visible(self) -> "list[_Node[T]]":
-        return [child for level, child in self.children.items() if not level.startswith("@")]
+        return [child for level, child in self.children.items() if level[:1] != "@"]
 
 
 class _Index(Generic[T]):
@@ -226,11 +226,10 @@ class Trie(Generic[T]):
 
 def _step(nodes: list[_Node[T]], level: str) -> list[_Node[T]]:
     if level == "**":
-        seen = set(nodes)
+        given = set(nodes)  # one of which may lie below another
         for node in nodes:  # grows as it goes
-            below = [child for child in node.visible() if child not in seen]
-            seen.update(below)
-            nodes += below
+            if node.children:
+                nodes += [child for child in node.visible() if child not in given]
         return nodes
     if level == "*":
         return [child for node in nodes for child in node.visible()]

@@ -2,7 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from peis.errors import Invalid
 from peis.space import limits
@@ -44,6 +44,10 @@ class Interest:
     every: int = 0  # see Subscribe
     forgets: bool = False  # likewise
     held: bool = False
+    alone: "dict[Interest, None]" = field(init=False, repr=False)  # shared by the keys where its peer has no other
+
+    def __post_init__(self) -> None:
+        self.alone = {self: None}
 
 
 class Peer:
@@ -152,10 +156,11 @@ class Peer:
         self._control.append(message)
         self._dirty[self] = None
 
-    def queue(self, message: Message) -> None:
+    def queue(self, message: Message, weight: int = 0) -> None:
         """Send in order with the data."""
+        weight = weight or message.weight()
         self._serial += 1
-        self._data[self._serial] = message, (weight := message.weight())
+        self._data[self._serial] = message, weight
         self._bytes += weight
         self._dirty[self] = None
 

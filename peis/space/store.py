@@ -6,6 +6,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from peis.errors import TooLarge
 from peis.space import limits
@@ -54,8 +55,21 @@ class Slot:
         self.peers: dict[Peer, dict[Interest, None]] = {}
 
     def add(self, interest: Interest) -> None:
-        self.peers.setdefault(interest.peer, {})[interest] = None
+        held = self.peers.setdefault(interest.peer, interest.alone)
+        if len(held) > 1:
+            held[interest] = None
+        elif held is not interest.alone:
+            self.peers[interest.peer] = held | interest.alone
         self.is_pinned |= not interest.forgets
+
+    def remove(self, interest: Interest) -> None:
+        held = self.peers.get(interest.peer)
+        if not held or interest not in held:
+            return
+        if len(held) > 1:
+            del held[interest]
+        else:
+            del self.peers[interest.peer]
 
     def void(self, seq: int) -> Record:
         """Return the record that tells a reader to forget a count from up to that `seq`."""
@@ -238,14 +252,17 @@ class Store:
         peer.is_keen |= bool(interest.every)
         self._interests.add(interest.pattern, interest)
         self.audience_changed(interest, 1)
-        slots = [slot for slot in self._slots.select(interest.pattern) if self.may_read(peer, slot.address)]
+        # This holds the loop, so it makes no object for each key, which would set the collector of garbage off too.
+        slots = self._slots.select(interest.pattern)
+        if peer.grant:
+            slots = [slot for slot in slots if self.may_read(peer, slot.address)]
         for slot in slots:
             slot.add(interest)
         part: list[Record] = []
         size = 0
         for record in _records(slots, with_voids=interest.forgets):
             if size >= limits.BATCH_BYTES:
-                peer.queue(Snapshot(id, part, last=False))
+                peer.queue(Snapshot(id, part, last=False), OVERHEAD + size)
                 part, size = [], 0
             part.append(record.within(interest.every) if interest.every else record)
             size += part[-1].weight()
@@ -258,10 +275,7 @@ class Store:
         self._interests.remove(interest.pattern, interest)
         self.audience_changed(interest, -1)
         for slot in self._slots.select(interest.pattern):
-            if interest in slot.peers.get(peer, ()):
-                del slot.peers[peer][interest]
-                if not slot.peers[peer]:
-                    del slot.peers[peer]
+            slot.remove(interest)
 
     def misjudged(self, pattern: str) -> set[Peer]:
         """Return the peers that get something there which they no longer may, or lack something which they now may."""
@@ -322,13 +336,10 @@ class Store:
 def _records(slots: list[Slot], with_voids: bool = False) -> list[Record]:
     """Return the state and the event counts, in each owner's order."""
     records = [slot.state for slot in slots if slot.state]
-    for slot in slots:
-        if slot.count and slot.counts_from and with_voids:
+    for slot in [slot for slot in slots if slot.count]:
+        if slot.counts_from and with_voids:
             records.append(slot.void(slot.counts_from))
-        if slot.count:
-            records.append(
-                Record(
-                    COUNT, slot.address, slot.owner.incarnation, slot.event_seq, slot.event_stamp, slot.count, b"", ()
-                )
-            )
-    return sorted(records, key=lambda record: record.seq)
+        records.append(
+            Record(COUNT, slot.address, slot.owner.incarnation, slot.event_seq, slot.event_stamp, slot.count, b"", ())
+        )
+    return sorted(records, key=attrgetter("seq"))
