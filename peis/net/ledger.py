@@ -86,16 +86,16 @@ class Ledger:
         return "" if standing == "valid" else f'the key of "{grant.name}" is {standing}'
 
     def learn(self, revocations: list[bytes]) -> list[bytes]:
-        known, new = self._learnt, []
+        new = []
         for signed in revocations:
-            statement = None if signed in known else self._read(signed)
+            statement = None if signed in self._learnt else self._read(signed)
             found = statement and statement.revocation
             if found and (found.name not in self.revoked or self.revoked[found.name].until < found.until):
                 self.revoked[found.name] = replace(found, signed=signed)
-                known.add(signed)
+                self._learnt.add(signed)
                 new.append(signed)
                 self._keep("revocation", signed)
-            elif not (statement or signed in known):
+            elif not (statement or signed in self._learnt):
                 break  # a forger does not get to keep us busy
         return new
 

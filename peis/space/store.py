@@ -36,25 +36,28 @@ class Owner:
     forgot_at: int = 0  # its `seq` when it last forgot such a key
 
 
+@dataclass(eq=False, repr=False, slots=True)
 class Slot:
     """One key. Patterns are matched against it once, so a write only walks its audience."""
 
-    def __init__(self, owner: Owner, key: str, address: str) -> None:
-        self.owner = owner
-        self.key = key
-        self.address = address
-        self.state: Record | None = None
-        self.count = self.puts = 0
-        self.count_at_deletion = 0  # equal to `count` until it carries events, and again once they are ended
-        self.event_seq, self.event_stamp = 0, 0.0  # of the last event
-        self.counts_from = owner.forgot_at  # a count of this key from up to that `seq` is void
-        self.is_pinned = False  # a reader may know its count, and would take one that starts again for old news
-        self.expiry = math.inf
-        self.timer = math.inf  # its entry in the heap, never later than `expiry`
-        self.readers: dict[Reader, None] = {}
-        self.peers: dict[Peer, dict[Interest, None]] = {}
+    owner: Owner
+    key: str
+    address: str
+    counts_from: int  # a count of this key from up to that `seq` is void
+    readers: dict[Reader, None]
+    peers: dict[Peer, dict[Interest, None]] = field(default_factory=dict)
+    state: Record | None = None
+    puts: int = 0
+    count: int = 0
+    count_at_deletion: int = 0  # equal to `count` until it carries events, and again once they are ended
+    event_seq: int = 0  # of the last event
+    event_stamp: float = 0.0
+    is_pinned: bool = False  # a reader may know its count, and would take one that starts again for old news
+    expiry: float = math.inf
+    timer: float = math.inf  # its entry in the heap, never later than `expiry`
 
     def add(self, interest: Interest) -> None:
+        """Only an entry with several interests is changed in place, as one with a single interest may be shared."""
         held = self.peers.setdefault(interest.peer, interest.alone)
         if len(held) > 1:
             held[interest] = None
@@ -102,10 +105,10 @@ class Store:
         check_address(address)
         if self._size >= limits.KEYS:
             raise TooLarge(f'cannot add "{address}": this process already owns {limits.KEYS:,} keys')
-        slot = owner.slots[key] = Slot(owner, key, address)
+        readers = dict.fromkeys(self._directory.patterns.covering(address))
+        slot = owner.slots[key] = Slot(owner, key, address, owner.forgot_at, readers)
         self._size += 1
         self._slots.add(address, slot)
-        slot.readers = dict.fromkeys(self._directory.patterns.covering(address))
         for interest in self._interests.covering(address):
             if self.may_read(interest.peer, address):
                 slot.add(interest)

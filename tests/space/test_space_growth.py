@@ -2,6 +2,7 @@
 
 import asyncio
 import cProfile
+import gc
 from random import Random
 
 import pytest
@@ -86,6 +87,41 @@ class Pair:
 def pair(monkeypatch):
     monkeypatch.setattr(limits, "REMEMBERED", 5)
     return Pair()
+
+
+def test_a_snapshot_for_another_process_gives_the_collector_of_garbage_no_work(pair):
+    store = pair.near.store
+    for number in range(5000):
+        store.put(store.slot(pair.owner, f"room/{number}"), values.encode(number), None, pair.now)
+    reader = pair.far.subscribe("", "a/**", True, pair.now)
+    [(cable, frames)] = pair.far.flush(pair.now)
+    gc.disable()
+    try:
+        before = gc.get_count()[0]
+        pair.near.receive(cable, frames, pair.now)
+        made = gc.get_count()[0] - before
+    finally:
+        gc.enable()
+    pair.wait(1)
+    assert made < 500 and len(reader.state()) == 5000
+
+
+@pytest.mark.parametrize("closed", [{0}, {1}, {0, 1}, {0, 2}, {1, 2}, {0, 1, 2}])
+def test_subscriptions_that_overlap_end_without_touching_each_other(pair, closed):
+    store = pair.near.store
+    slots = [store.slot(pair.owner, key) for key in ("room/x", "room/y", "hall/x")]
+    readers = [pair.far.subscribe("", pattern, True, pair.now) for pattern in ("a/room/*", "a/*/x", "a/room/x")]
+    pair.wait(1)
+    for index in closed:
+        pair.far.unsubscribe(readers[index])
+    pair.wait(1)
+    for slot in slots:
+        store.put(slot, values.encode(1), None, pair.now)
+    pair.wait(1)
+    wanted = [{"a/room/x", "a/room/y"}, {"a/room/x", "a/hall/x"}, {"a/room/x"}]
+    left = sorted({0, 1, 2} - closed)
+    assert [{each.address for each in readers[index].state()} for index in left] == [wanted[index] for index in left]
+    assert {slot.address for slot in slots if slot.peers} == {each for index in left for each in wanted[index]}
 
 
 @pytest.mark.parametrize("is_cut", [False, True])

@@ -80,7 +80,9 @@ async def request(
     if_seq: int | None = None,
     progress: Callable[[Any], object] | None = None,
 ) -> Any:
-    owner = _owner_of(address) if isinstance(address, str) else _owner_of.__wrapped__(address)
+    if not isinstance(address, str):  # the cache would refuse a list with an error of its own
+        check_address(address)
+    owner = _owner_of(address)
     if not (isinstance(timeout, _NUMBER) and 0 < timeout < math.inf):
         raise Invalid(f"the timeout must be a positive number of seconds, not {timeout!r}")
     if if_seq is not None and not (type(if_seq) is int and 0 <= if_seq < 2**63):

@@ -62,8 +62,7 @@ class Node:
 
     @property
     def has_overslept(self) -> bool:
-        now = self.now()
-        return now > self._timer_at + _OVERSLEPT or now < self._caught_up_at
+        return self.now() < self.caught_up_at
 
     def set_replay_time(self, moment: float | None) -> None:
         self.replay_time = moment
