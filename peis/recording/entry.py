@@ -27,7 +27,7 @@ class Entry:
     update: Update
 
 
-class Track(Struct):
+class Track(Struct, gc=False):
     """An address, and what it was declared to be."""
 
     address: str
@@ -39,8 +39,10 @@ class Source(Protocol):
     """A recording, or a span of history."""
 
     name: str
-    tracks: list[Track]
     start: int  # nanoseconds since 1970
     length: float  # seconds
+
+    @property
+    def tracks(self) -> list[Track]: ...
 
     def entries(self) -> Generator[Entry, None, None]: ...

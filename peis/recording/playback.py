@@ -1,5 +1,6 @@
 """Reads a recording of any format, and says what is lost where it is damaged."""
 
+import functools
 import io
 import itertools
 import logging
@@ -21,10 +22,11 @@ from peis.recording.channels import OVERFLOW, Written
 from peis.recording.drawings import DRAWINGS
 from peis.recording.entry import Entry, Track, Update, UpdateKind
 from peis.recording.file import FORMAT, PROFILE
-from peis.recording.salvage import Damage, salvage, summary
+from peis.recording.salvage import Damage, salvage, summary, summary_start
 from peis.space.address import check_address
 
 _LOSSES_SHOWN = 10
+_PORT: msgspec.json.Decoder[Port | None] = msgspec.json.Decoder(Port | None)
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError, DecodeError)
 
 
@@ -39,21 +41,35 @@ class _Envelope(Struct):
     kind: UpdateKind
 
 
+class _Channel(Struct, gc=False):
+    track: Track
+    is_protobuf: bool
+    schema: int
+
+
 class Playback:
     """A whole summary names all addresses at once. Without one, the whole file is looked through first."""
 
     def __init__(self, path: Path, say: Callable[[str], None]) -> None:
         self.name, self._path, self._say = str(path), path, say
-        self._channels: dict[int, tuple[Track, records.Channel]] = {}
+        self._channels: dict[int, _Channel] = {}
         self._drawings: dict[int, object] = {}  # by schema
         self.start = self._last = 0
         with self._open() as file:
             self._survey(itertools.islice(salvage(file, _check), 2))  # the header and the format
-            self._survey(summary(file) or salvage(file, _check))
+            self._summary_start = start = summary_start(file)
+            if start:
+                self._survey(summary(file, start))
+            if not self._channels:
+                self._survey(salvage(file, _check))
         self.length = max(0, self._last - self.start) / 1e9
-        self.tracks = [track for track, _ in self._channels.values() if track.address != OVERFLOW]
-        if len(self.tracks) < len(self._channels):
-            self.tracks = list({track.address: track for track, _, _ in self._updates(lambda _: None)}.values())
+
+    @functools.cached_property
+    def tracks(self) -> list[Track]:
+        tracks = [channel.track for channel in self._channels.values()]
+        if any(track.address == OVERFLOW for track in tracks):  # then some addresses are named only by their updates
+            return list({track.address: track for track, _, _ in self._updates(lambda _: None)}.values())
+        return tracks
 
     def entries(self) -> Generator[Entry, None, None]:
         for found, following in itertools.pairwise(itertools.chain(self._updates(self._say), [None])):
@@ -74,8 +90,9 @@ class Playback:
                 case records.Schema():
                     self._drawings[record.id] = DRAWINGS.get(record.name)
                 case records.Channel():
+                    is_protobuf = record.message_encoding == "protobuf"
                     try:
-                        self._channels[record.id] = _track(record), record
+                        self._channels[record.id] = _Channel(_track(record), is_protobuf, record.schema_id)
                     except ValueError as error:
                         self._say(f"{path}: leaving out {record.topic!r:.80}: {error}")
                 case records.Statistics():
@@ -86,7 +103,7 @@ class Playback:
     def _updates(self, say: Callable[[str], None]) -> Iterator[tuple[Track, records.Message, Update]]:
         path, good, nameless, losses = self._path, 0, 0, 0
         with self._open() as file:
-            for record in salvage(file, _check):
+            for record in salvage(file, _check, self._summary_start):
                 if isinstance(record, Damage):
                     losses += 1
                     if losses <= _LOSSES_SHOWN:
@@ -94,24 +111,24 @@ class Playback:
                 elif isinstance(record, records.Message) and record.channel_id not in self._channels:
                     nameless += 1
                 elif isinstance(record, records.Message):
-                    track, channel = self._channels[record.channel_id]
+                    channel = self._channels[record.channel_id]
                     try:
                         update = self._decode(record, channel)
                     except _UNREADABLE:
-                        say(f"{path} is damaged: skipping a value of {track.address}")
+                        say(f"{path} is damaged: skipping a value of {channel.track.address}")
                         continue
                     good += 1
-                    yield update.track or track, record, update
+                    yield update.track or channel.track, record, update
         if losses > _LOSSES_SHOWN:
             say(f"{path} is damaged in {losses - _LOSSES_SHOWN:,} more places")
         if nameless:
             say(f"{path} is damaged: skipping {nameless:,} messages whose address was lost")
 
-    def _decode(self, message: records.Message, channel: records.Channel) -> Written:
+    def _decode(self, message: records.Message, channel: _Channel) -> Written:
         json: str | bytes = message.data
         buffers: list[bytes] = []
-        if channel.message_encoding == "protobuf":
-            json, buffers = protobuf.unpack(message.data, self._drawings.get(channel.schema_id))
+        if channel.is_protobuf:
+            json, buffers = protobuf.unpack(message.data, self._drawings.get(channel.schema))
         update = msgspec.json.decode(json, type=Written)
         update.value = spelling.from_json(update.value, buffers)
         return update
@@ -138,7 +155,7 @@ def _loss(damage: Damage) -> str:
 def _track(record: records.Channel) -> Track:
     if record.topic != OVERFLOW:
         check_address(record.topic)
-    port = msgspec.json.decode(record.metadata.get("port", "null"), type=Port | None)
+    port = _PORT.decode(record.metadata.get("port", "null"))
     return Track(record.topic, port, record.metadata.get("types", "").split())
 
 

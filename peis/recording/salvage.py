@@ -25,8 +25,13 @@ class Damage(NamedTuple):
     end: int | None  # None if nothing after it is whole
 
 
-def salvage(file: IO[bytes], check: Callable[[records.McapRecord], None]) -> Iterator[records.McapRecord | Damage]:
-    """Yield each whole record, those in chunks too. `check` raises for one, with no checksum, that makes no sense."""
+def salvage(
+    file: IO[bytes], check: Callable[[records.McapRecord], None], until: int | None = None
+) -> Iterator[records.McapRecord | Damage]:
+    """Yield each whole record, those in chunks too, up to the footer or the record that starts at `until`.
+
+    `check` raises for a record, with no checksum, that makes no sense.
+    """
     size, place, damaged = file.seek(0, io.SEEK_END), len(MCAP0_MAGIC), None
     while place < size:
         record, end = None, place
@@ -44,33 +49,39 @@ def salvage(file: IO[bytes], check: Callable[[records.McapRecord], None]) -> Ite
             continue
         if damaged:
             yield Damage(damaged, place)
-        if isinstance(record, records.Footer):
+        if isinstance(record, records.Footer) or place == until:
             return
         yield from found
         place, damaged = end, None
     yield Damage(damaged or size, None)
 
 
-def summary(file: IO[bytes]) -> list[records.McapRecord]:
-    """Return the records of the file's summary, or none unless its checksum shows it to be whole."""
-    end = file.seek(0, io.SEEK_END) - len(MCAP0_MAGIC) - _FOOTER.size
+def summary_start(file: IO[bytes]) -> int | None:
+    """Return where the file's summary starts, if its checksum shows it to be whole."""
+    end = _footer_start(file)
     if end < 0:
-        return []
+        return None
     file.seek(end)
     opcode, _, start, _, checksum = _FOOTER.unpack(footer := file.read(_FOOTER.size))
     if opcode != Opcode.FOOTER or not 0 < start < end:
-        return []
+        return None
     file.seek(start)
-    if zlib.crc32(footer[:-4], zlib.crc32(file.read(end - start))) != checksum:
-        return []
-    found = []
+    return start if zlib.crc32(footer[:-4], zlib.crc32(file.read(end - start))) == checksum else None
+
+
+def summary(file: IO[bytes], start: int) -> Iterator[records.McapRecord]:
+    """Yield the schemas, the channels and the statistics."""
+    end = _footer_start(file)
     while start < end:
         file.seek(start)
         opcode, length = _HEAD.unpack(file.read(_HEAD.size))
         if opcode in (Opcode.SCHEMA, Opcode.CHANNEL, Opcode.STATISTICS):
-            found.append(_record_at(file, start, end)[0])
+            yield _record_at(file, start, end)[0]
         start += _HEAD.size + length
-    return found
+
+
+def _footer_start(file: IO[bytes]) -> int:
+    return file.seek(0, io.SEEK_END) - len(MCAP0_MAGIC) - _FOOTER.size
 
 
 def _record_at(file: IO[bytes], place: int, size: int) -> tuple[records.McapRecord, int]:
