@@ -89,6 +89,4 @@ def show_json(value: Any) -> None:
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     cells = [list(header), *(["" if cell is None else str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()))
-    sys.stdout.flush()
+    print(printable("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)), flush=True)

@@ -11,6 +11,8 @@ from peis.runtime.member.subscription import Tuple
 from peis.space import limits
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_ATOMS = {str, int, float, bool, type(None)}
+_SPELLING = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def parse_value(text: str) -> Any:
@@ -25,6 +27,8 @@ def _plain(value: Any, whole: bool, room: int = 2 * limits.DEPTH) -> Any:
     """Anyone may have sent the value, so nothing in it may keep us from showing it and the others."""
     if not room:
         return "<nested too deeply>"
+    if type(value) in _ATOMS:
+        return value
     if isinstance(value, dict):
         return {key if isinstance(key, str) else str(key): _plain(item, whole, room - 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -42,7 +46,7 @@ def _plain(value: Any, whole: bool, room: int = 2 * limits.DEPTH) -> Any:
 
 
 def spell(value: Any) -> str:
-    return json.dumps(_plain(value, whole=False), ensure_ascii=False, default=str)
+    return _SPELLING.encode(_plain(value, whole=False))
 
 
 def as_json(value: Any) -> bytes:
