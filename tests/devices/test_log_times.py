@@ -127,7 +127,7 @@ def test_what_no_zone_can_settle_is_refused(tmp_path):
         *("%d/%m/%Y %Hh%M", "%Y:%m:%d %H:%M:%S", "%Y.%m.%d %H:%M", "%Y.%m.%d. %H:%M", "%d/%b/%Y:%H:%M:%S +0100"),
         *("%Y%m%d%H%M%S", "%Y%m%d %H%M%S", "%Y%m%d_%H%M%S", "%Y-%m-%d %H:%M:%S,000", "%Y-%m-%d %H:%M:%S:000"),
         *("%H.%M.%S %d/%m/%Y", "%H:%M:%S.%f %d.%m.%Y", "%H.%M %d %b %Y", "%b %d %H.%M", "%Y%m%d %H.%M"),
-        *("%H.%M.%S", "%H.%M.%S,0", "%I.%M.%S %p", "%H:%M", "%Hh%M"),
+        *("%H.%M.%S", "%H.%M.%S,0", "%I.%M.%S %p", "%H:%M", "%Hh%M", "%m/%d/%y %-I:%M%p", "%d.%m.%Y %-H:%M:%S.%f"),
     ],
 )
 def test_a_time_is_read_however_it_is_spelt(tmp_path, spelling, direction):

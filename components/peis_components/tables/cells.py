@@ -15,6 +15,8 @@ _TRUE = {"on", "true", "1", "1.0", "yes", "y", "open", "present", "detected"}
 _FALSE = {"off", "false", "0", "0.0", "no", "n", "closed", "close", "absent", "clear"}
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*([^\d\s]*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
+_PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
+_UNTELLING = re.compile(r"-?(?:[0-9]+|[1-9][0-9]{0,2}\.[0-9]{3})")  # of the decimal mark
 _THOUSANDS = re.compile(r"(?<=\d)[\s'\u2019](?=\d{3})")
 
 
@@ -27,6 +29,8 @@ class BadCell(ValueError):
 def is_missing(cell: Any, as_text: bool = False) -> bool:
     if not isinstance(cell, str):
         return cell is None or cell != cell
+    if cell[:1].isdigit():
+        return False
     return cell.casefold() in _MISSING or (not as_text and bool(_NO_READING.fullmatch(cell)))
 
 
@@ -57,9 +61,12 @@ def numbers(
     cells: Sequence[Any], decimal: str | None, setting: str | None = "`decimal`"
 ) -> Iterator[tuple[float, str]]:
     """Yield each number with the unit that follows it, if any. `setting` is how the user chooses the decimal mark."""
-    decimal = decimal or _decimal_mark((_parts(index, cell)[0] for index, cell in enumerate(cells)), setting)
-    grouping = "," if decimal == "." else "."
+    decimal = decimal or _decimal_mark(cells, setting)
+    grouping, is_plain = "," if decimal == "." else ".", _PLAIN[decimal].fullmatch
     for index, cell in enumerate(cells):
+        if is_plain(text := str(cell)):
+            yield float(text.replace(",", ".")), ""
+            continue
         text, unit = _parts(index, cell)
         whole, _, fraction = text.partition(decimal)
         try:
@@ -83,9 +90,12 @@ def _tidy(cell: Any) -> str:
     return _THOUSANDS.sub("", str(cell).strip().replace("\u2212", "-"))
 
 
-def _decimal_mark(texts: Iterable[str], setting: str | None) -> str:
+def _decimal_mark(cells: Iterable[Any], setting: str | None) -> str:
     doubtful = None
-    for index, text in enumerate(texts):
+    for index, cell in enumerate(cells):
+        if _UNTELLING.fullmatch(str(cell)):
+            continue
+        text, _ = _parts(index, cell)
         marks = [character for character in text if character in ".,"]
         if marks and not _GROUPED.fullmatch(text):
             return marks[-1]

@@ -72,3 +72,10 @@ class Sorted(Generic[T]):
 
     def __iter__(self) -> Iterator[T]:
         return iter(heapq.merge(*self._runs))
+
+    def __len__(self) -> int:
+        return sum(map(len, self._runs))
+
+    @property
+    def last(self) -> T:
+        return cast("T", max(run[-1] for run in self._runs))

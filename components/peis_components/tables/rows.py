@@ -71,8 +71,8 @@ def _json_rows(path: Path, lines: Iterable[str]) -> Iterator[Row]:
 def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     for cells in reader:
-        stripped = [cell.strip() for cell in cells]
-        if any(stripped) and not _COMMENT.match(stripped[0]):
+        stripped = [*map(str.strip, cells)]
+        if any(stripped) and not ("#" in stripped[0] and _COMMENT.match(stripped[0])):
             yield reader.line_num, stripped
 
 
@@ -84,13 +84,15 @@ def _csv_rows(path: Path, file: Iterator[str], columns: list[str], needed: set[s
     for name in [*needed, *filter(None, header if by_header else ())]:
         if counts[name] != 1:
             raise peis.Invalid(f'{path} has {"more than one" if counts[name] else "no"} column "{name}"')
+    width = len(header)
+    place, word = next(((place, name.split()[0]) for place, name in enumerate(header) if name), (0, ""))
     for number, cells in _split(itertools.chain(lines, file), separator, strict=True):
-        is_header = column_name(cells[0]) == header[0] and [column_name(cell) for cell in cells] == header
-        if number < start or is_header:  # joined logs repeat their header
+        may_be_header = len(cells) == width and word in cells[place].casefold()  # joined logs repeat theirs
+        if number < start or (may_be_header and [*map(column_name, cells)] == header):
             continue
-        if any(cells[len(header) :]) and not columns:
+        if len(cells) > width and any(cells[width:]) and not columns:
             raise peis.Invalid(f"{path}:{number}: the row has more cells than the header has columns")
-        yield number, dict(zip(header, cells, strict=False))
+        yield number, dict(zip(header, cells))  # noqa: B905, as the keyword would cost a tenth of the time
 
 
 def _find_header(lines: list[str], needed: set[str]) -> tuple[str, list[str], int] | None:

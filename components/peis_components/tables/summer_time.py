@@ -5,9 +5,11 @@ import functools
 import itertools
 from array import array
 from collections import Counter, deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
+
+import numpy as np
 
 from peis_components.tables.cells import BadCell
 from peis_components.tables.packed import Sorted
@@ -19,27 +21,37 @@ NO_DATE = datetime(1904, 1, 1)  # stands in for a date or a year that the log le
 _REPEATS = "the hour repeats, as when summer time ends."
 _HOUR = timedelta(hours=1)
 _MINUTE = timedelta(minutes=1)
+_END_OF_DAY = time.max.replace(fold=1)
 _JITTER = timedelta(minutes=5)  # how much later than its neighbours a reading may have been logged
 
 
 class Clock:
     """The rows of a log that have local times, in the order in which they were written."""
 
-    def __init__(self, moments: Sequence[datetime], sources: Sequence[Source]) -> None:
-        self._moments, self._sources = moments, sources
+    def __init__(self, moments: Sequence[datetime], sources: Callable[[], Sequence[Source]]) -> None:
+        self._moments, self._sources = moments, functools.cache(sources)
 
     def _local(self) -> Iterator[tuple[int, datetime]]:
         return ((row, moment) for row, moment in enumerate(self._moments) if not moment.tzinfo)
 
     @functools.cached_property
     def _on_the_minute(self) -> Sorted[tuple[datetime, Source, int]]:
-        rows = enumerate(zip(self._moments, self._sources, strict=True))
+        rows = enumerate(zip(self._moments, self._sources(), strict=True))
         return Sorted((moment, source, row) for row, (moment, source) in rows if _is_on_the_minute(moment))
 
     @functools.cached_property
     def _minutes(self) -> Sequence[int]:
         moments = itertools.groupby(moment for moment, _, _ in self._on_the_minute)
         return array("q", ((moment - NO_DATE) // _MINUTE for moment, _ in moments))
+
+    def _may_have_doubles(self) -> bool:
+        """Most logs have none, which is quicker to show than to look for them."""
+        if not any(map(_is_on_the_minute, self._moments)):
+            return False
+        rows = zip(self._moments, self._sources(), strict=True)
+        hashes = np.fromiter((hash(row) for row in rows if not row[0].second), np.int64)
+        hashes.sort()
+        return bool((hashes[1:] == hashes[:-1]).any())
 
     def _doubled(self) -> list[int]:
         """Return the rows at which a source gives a whole minute again that some zone's clocks show twice."""
@@ -54,8 +66,8 @@ class Clock:
         """Refuse a time that comes again when clocks somewhere went back, unless `zone` can settle it."""
         if zone and zone.utcoffset(None) is not None:  # it never changes
             return
-        repeats = [] if zone else self._hourly_repeats(self._doubled())
-        for before, row, after in itertools.chain(_steps_back(self._local()), repeats):
+        repeats = self._hourly_repeats(self._doubled()) if not zone and self._may_have_doubles() else []
+        for before, row, after in itertools.chain(_steps_back(enumerate(self._moments)), repeats):
             if before - after >= 2 * _HOUR:
                 continue
             if after.year == NO_DATE.year:
@@ -87,7 +99,7 @@ class Clock:
 
     def _repeats(self, rows: Sequence[int]) -> Iterator[_Step]:
         """Yield the later half of a source's rows of one time."""
-        keys = {row: (self._sources[row], self._moments[row]) for row in rows}
+        keys = {row: (self._sources()[row], self._moments[row]) for row in rows}
         counts, seen = Counter(keys.values()), Counter[Hashable]()
         for row, key in keys.items():
             if seen[key] >= counts[key] / 2:
@@ -107,7 +119,12 @@ class Clock:
 
 
 def _steps_back(rows: Iterable[tuple[int, datetime]]) -> Iterator[_Step]:
-    return ((before, row, after) for (_, before), (row, after) in itertools.pairwise(rows) if after < before)
+    before = datetime.min
+    for row, after in rows:
+        if not after.tzinfo:
+            if after < before:
+                yield before, row, after
+            before = after
 
 
 def _is_on_the_minute(moment: datetime) -> bool:
@@ -115,7 +132,8 @@ def _is_on_the_minute(moment: datetime) -> bool:
 
 
 def _night(moment: datetime, zone: tzinfo) -> date | None:
-    return moment.date() if _is_repeated(moment, zone) else None
+    day = moment.date()
+    return day if _changes(day, zone) and _is_repeated(moment, zone) else None
 
 
 def _is_repeated(moment: datetime, zone: tzinfo) -> bool:
@@ -128,8 +146,12 @@ def _zones() -> list[ZoneInfo]:
     return [ZoneInfo(name) for name in available_timezones()]
 
 
+@functools.lru_cache(64)
+def _changes(day: date, zone: tzinfo) -> bool:
+    return zone.utcoffset(datetime.combine(day, time.min)) != zone.utcoffset(datetime.combine(day, _END_OF_DAY))
+
+
 @functools.cache
 def _changing(day: date) -> list[ZoneInfo]:
     """The zones whose clocks change on a day."""
-    first, last = datetime.combine(day, time.min), datetime.combine(day, time.max.replace(fold=1))
-    return [zone for zone in _zones() if zone.utcoffset(first) != zone.utcoffset(last)]
+    return [zone for zone in _zones() if _changes(day, zone)]

@@ -1,6 +1,7 @@
 """Plays a sensor log as typed outputs."""
 
 import asyncio
+import heapq
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ from peis_components.tables.times import is_newest_first, seconds
 import peis
 
 T = TypeVar("T")
+_Reading = tuple[float, int, int, Any]  # its time, its place among those of one moment, its port's number, its value
 
 _TIME_COLUMNS = (["date", "time"], ["timestamp"], ["time"], ["datetime"], ["date"], ["last changed"], ["ts"], ["t"])
 
@@ -49,9 +51,9 @@ class _Log(NamedTuple):
                 column.extend([row.get(name) for _, row in batch])
         return log
 
-    def rows(self, names: list[str]) -> Iterable[tuple[Any, ...]]:
-        columns = [self.columns[name] for name in names]
-        return zip(*columns, strict=True) if names else itertools.repeat((), len(self.lines))
+    def folded(self, names: Iterable[str]) -> Iterable[tuple[str, ...]]:
+        columns = [map(str.casefold, map(str, self.columns[name])) for name in names]
+        return zip(*columns, strict=True) if columns else itertools.repeat((), len(self.lines))
 
 
 class Replay(peis.Component):
@@ -87,12 +89,13 @@ class Replay(peis.Component):
         self._start = min(times)
         self._ports: list[peis.Output] = []
         self._initial: dict[peis.Output, Any] = {}
-        self._count, self._length = 0, 0.0
-        self._script = Sorted(self._readings(log, times))
+        direction = -1 if is_newest_first(times) else 1
+        self._script = Sorted(itertools.chain(*(self._readings(each, log, times, direction) for each in self.outputs)))
 
     async def run(self) -> None:
         now = asyncio.get_running_loop().time
-        lap = self._length + (self._length / self._count or self.period or 1)
+        length = self._script.last[0] - self._start
+        lap = length + (length / len(self._script) or self.period or 1)
         started = now()
         for output, value in self._initial.items():
             output.put(value)
@@ -117,14 +120,18 @@ class Replay(peis.Component):
         if not timing:
             raise peis.Invalid(f"{self.file} has no column of times. Name it with `time`, or give a `period`.")
         with self._locating(log.lines.__getitem__):
-            for index, parts in enumerate(log.rows(timing)):
-                if any(map(cells.is_missing, parts)):
-                    raise cells.BadCell(index, "the row has no time")
-            stamps = log.columns[timing[0]]
-            if len(timing) > 1:
-                stamps = Packed(" ".join(map(str, parts)) for parts in log.rows(timing))
+            parts = [log.columns[name] for name in timing]
+            gaps = (itertools.compress(itertools.count(), map(cells.is_missing, part)) for part in parts)
+            for index in heapq.merge(*gaps):
+                raise cells.BadCell(index, "the row has no time")
+            stamps = parts[0]
+            if len(parts) > 1:
+                stamps = Packed(map(" ".join, zip(*(map(str, part) for part in parts), strict=True)))
             naming = {column_name(name) for each in self.outputs for name in (each.by, *each.where) if name}
-            sources = Packed(map(_folded, log.rows(list(naming))))
+
+            def sources() -> Sequence[tuple[str, ...]]:
+                return Packed(log.folded(naming))
+
             return seconds(stamps, sources, self.time_unit, self.date_order, self.decimal, self._zone())
 
     def _zone(self) -> ZoneInfo | None:
@@ -135,49 +142,46 @@ class Replay(peis.Component):
             raise peis.Invalid(f'there is no `timezone` "{self.timezone}". Give a name such as Europe/Berlin, or UTC.')
         return ZoneInfo(names[self.timezone.casefold()])
 
-    def _is_missing(self, cell: Any, as_text: bool) -> bool:
-        return cells.is_missing(cell, as_text) or any(cells.is_mark(cell, mark) for mark in self.missing)
-
-    def _readings(self, log: _Log, times: Sequence[float]) -> Iterator[tuple[float, int, int, Any]]:
-        """Yield each one's time, its place among those of one moment, the number of its port, and its value."""
-        direction = -1 if is_newest_first(times) else 1
-        for series in self.outputs:
-            for time, line, port, value in self._readings_of(series, log, times):
-                self._count += 1
-                self._length = max(self._length, time - self._start)
-                yield time, direction * line, port, value
-
-    def _readings_of(self, series: Series, log: _Log, times: Sequence[float]) -> Iterator[tuple[float, int, int, Any]]:
-        self.ontology.check(series.type)
+    def _chosen(self, series: Series, log: _Log) -> Sequence[bool]:
+        """Tell for each row whether it has a value of a series."""
         where = {column_name(name): str(value).casefold() for name, value in series.where.items()}
-        as_text, wanted = self.ontology.shape(series.type) not in ("number", "boolean"), tuple(where.values())
-        column = log.columns[column_name(series.column)]
-        by = log.columns[column_name(series.by)] if series.by else itertools.repeat("all")
-        is_chosen = Packed(
-            (not where or _folded(found) == wanted) and not self._is_missing(cell, as_text)
-            for cell, found in zip(column, log.rows(list(where)), strict=True)
+        as_text = self.ontology.shape(series.type) not in ("number", "boolean")
+        wanted, marks = tuple(where.values()), self.missing
+        return Packed(
+            found == wanted
+            and not cells.is_missing(cell, as_text)
+            and not (marks and any(cells.is_mark(cell, mark) for mark in marks))
+            for cell, found in zip(log.columns[column_name(series.column)], log.folded(where), strict=True)
         )
 
-        def chosen(items: Iterable[T]) -> Iterator[T]:
-            return itertools.compress(items, is_chosen)
-
+    def _readings(self, series: Series, log: _Log, times: Sequence[float], direction: int) -> Iterator[_Reading]:
+        self.ontology.check(series.type)
+        is_chosen = self._chosen(series, log)
         if not any(is_chosen):
-            narrowed = " with that `where`" if where else ""
+            narrowed = " with that `where`" if series.where else ""
             raise peis.Invalid(f'{self.file} has no values in the column "{series.column}"{narrowed}')
+        is_all = all(is_chosen)
+
+        def chosen(items: Iterable[T]) -> Iterable[T]:
+            return items if is_all else itertools.compress(items, is_chosen)
+
+        column = log.columns[column_name(series.column)]
+        by = log.columns[column_name(series.by)] if series.by else Packed(itertools.repeat("all", len(column)))
         counted = Counter(map(str, chosen(by))).most_common()
         spellings = {text.casefold(): text for text, _ in reversed(counted)}  # the commonest letter case
-        ports: dict[str, int] = {}
+        ports: dict[str, int] = {}  # by any spelling
         with self._locating(lambda index: next(itertools.islice(chosen(log.lines), index, None))):
-            values = self._values(series, Packed(chosen(column)))
+            values = self._values(series, column if is_all else Packed(chosen(column)))
             rows = zip(chosen(times), chosen(log.lines), chosen(by), values, strict=True)
             for index, (time, line, name, value) in enumerate(rows):
-                if name in (None, ""):
+                if name is None or name == "":
                     raise cells.BadCell(index, f'the row has no "{series.by}"')
-                which = spellings[str(name).casefold()]
-                if which not in ports:
-                    ports[which] = len(self._ports)
-                    self._ports.append(self._declare(series, which))
-                yield time, line, ports[which], value
+                if (name := str(name)) not in ports:
+                    if (which := spellings[name.casefold()]) not in ports:
+                        ports[which] = len(self._ports)
+                        self._ports.append(self._declare(series, which))
+                    ports[name] = ports[which]
+                yield time, direction * line, ports[name], value
 
     def _declare(self, series: Series, which: str) -> peis.Output:
         properties: dict[str, Any] = dict(series.properties)
@@ -205,7 +209,3 @@ class Replay(peis.Component):
                 yield self.ontology.in_unit_of(series.type, number, unit) if unit else number
             except peis.Invalid as error:
                 raise cells.BadCell(index, str(error)) from None
-
-
-def _folded(row: Iterable[Any]) -> tuple[str, ...]:
-    return tuple([str(cell).casefold() for cell in row])
