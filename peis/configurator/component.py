@@ -2,7 +2,6 @@
 
 import asyncio
 import dataclasses
-import math
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
@@ -25,6 +24,7 @@ from peis.configurator.model.situation import Demand
 from peis.configurator.model.tasks import Request, Step, Task
 from peis.configurator.observe.observer import Observer
 from peis.configurator.observe.obstacles import steadfast_rounds
+from peis.configurator.pacing import Pacer
 from peis.configurator.record_book import RecordBook
 from peis.configurator.requests import Requests
 from peis.configurator.solve.allocation import Allocation
@@ -42,9 +42,6 @@ from peis.runtime.reports import Prospect, Report
 from peis.space.address import check_address, check_name
 
 _STARTUP = 15.0  # the longest that the first plan waits for devices to start
-_QUICK = 0.002  # after a look that takes no longer, the next never waits
-_STREAM = 0.025  # starts that come closer together than this are a stream
-_GATHERING = 0.1  # the longest that one puts off the next look
 _ANSWER = 0.05  # by when a component has usually taken its assignment
 _RENEWING = 2.0  # the longest that a reader waits for the reasons of a long queue to be renewed
 
@@ -59,12 +56,8 @@ class Configurator(Component):
     launch: str = ""
 
     def setup(self) -> None:
-        self._changed = asyncio.Event()
+        self._pacer = Pacer(lambda: self.me.node.now())
         self._has_requests = asyncio.Event()
-        self._is_waiting = False
-        self._starts = 0
-        self._priority = 0  # of the latest
-        self._pressed = asyncio.Event()  # something has changed that must not wait for a stream of them
         self._looked = Bell()
         self._ready = asyncio.Event()  # it knows the ecology too
         self._is_outdated = False  # the file has changed since this look began
@@ -97,10 +90,7 @@ class Configurator(Component):
             each = request.task.each
             raise Refused(f'"{name}" is a task for each {each}, so a want must have <{each}>. Choose another name.')
         version = await self._requests.start(name, request)
-        self._starts += 1
-        if request.task.priority > self._priority:
-            self._pressed.set()
-        self._priority = request.task.priority
+        self._pacer.note_start(request.task.priority)
         # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
         for instance in (instances := self._instances(name)):
             own = self._known(instance)
@@ -115,7 +105,7 @@ class Configurator(Component):
         """Stop a task, and then wait a little for that to be saved. If it is not, `@unsaved` says why."""
         await self._has_requests.wait()
         version = self._requests.change(name, replace(self._known(name), wish="stopped"))
-        self._pressed.set()
+        self._pacer.press()
         for instance in self._instances(name):
             self._requests.change(instance, replace(self._known(instance), wish="stopped"))
         await self.me.saving.confirm()
@@ -129,7 +119,7 @@ class Configurator(Component):
                 f'the task "{name}" is declared in {file}. Remove it there and run `peis reload`, or stop it.'
             )
         version = self._requests.change(name, Request(Task([Step()]), "removed"))
-        self._pressed.set()
+        self._pacer.press()
         self._requests.merge()  # so that one write erases it, if no other configurator has a copy
         await self.me.saving.confirm()
         return version
@@ -161,7 +151,7 @@ class Configurator(Component):
             self._follow_file()
             self._is_outdated = True
             self._ready.clear()
-            self._press()
+            self._pacer.press()
             await self.me.saving.confirm()
 
     def _follow_file(self) -> None:
@@ -211,14 +201,15 @@ class Configurator(Component):
             raise Refused(str(error)) from None
 
     async def run(self) -> None:
-        me, changed = self.me, self._changed.set
+        me, pacer = self.me, self._pacer
+        changed = pacer.note_change
         with ExitStack() as stack:
             self._requests = stack.enter_context(closing(Requests(me, changed)))
-            self._observer = stack.enter_context(closing(Observer(me, self._press)))
+            self._observer = stack.enter_context(closing(Observer(me, pacer.press)))
             self._records = stack.enter_context(closing(RecordBook(me)))
             self._courier = stack.enter_context(closing(Courier(me, changed)))
             self._rivals = stack.enter_context(closing(me.view(f"*/{system.TYPES}").open(changed)))
-            self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, self._press)))
+            self._agenda = stack.enter_context(closing(Agenda(me, self._requests, self.log, pacer.press)))
             self._decider = Decider(self.settings, me.node.now, changed)
             self._reporter = Reporter()
             self._reports: dict[str, Report] = {}  # the latest of each instance
@@ -239,49 +230,20 @@ class Configurator(Component):
             # Planning while devices are still starting would switch things on only to replace them.
             patience = me.node.now() + _STARTUP
             while self._observer.devices_are_starting and me.node.now() < patience:
-                self._changed.clear()
-                await self._wait(patience)
+                pacer.begin_look()
+                await pacer.rest(patience)
+            await me.node.settle()  # a device counts as started once the first of its components is heard of
             me.put(system.TYPES, self.types)  # which also marks us as a configurator
             while True:
-                # No wake-up can be missed: a change from here on sets the flag, and each look names its next moment.
-                self._changed.clear()
-                self._pressed.clear()
-                began, starts = me.node.now(), self._starts
+                pacer.begin_look()
                 next_look = await self._look()
                 self._looked.ring()
-                await self._gather_starts(starts, me.node.now() - began, next_look)
-                await self._wait(min(next_look, self._requests.next_look))
-
-    def _press(self) -> None:
-        self._pressed.set()
-        self._changed.set()
-
-    async def _gather_starts(self, seen: int, took: float, next_look: float) -> None:
-        """To plan for a whole queue after each job that joins it would cost as the square of its length."""
-        end = min(self.me.node.now() + _GATHERING, next_look)
-        while took > _QUICK and self._starts != seen and (left := end - self.me.node.now()) > 0:
-            seen = self._starts
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(_STREAM, left)):
-                    await self._pressed.wait()
-                    return
-
-    async def _wait(self, until: float) -> None:
-        seconds = until - self.me.node.now()
-        if seconds <= 0 or self._changed.is_set():
-            await asyncio.sleep(0)
-            return
-        self._is_waiting = True
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None if seconds == math.inf else seconds + 0.001):
-                await self._changed.wait()
-        self._is_waiting = False
+                await pacer.rest(min(next_look, self._requests.next_look))
 
     def _is_deciding(self) -> bool:
         """Tell a replay in lockstep whether we may yet change something for what has happened so far."""
-        is_looking = self._changed.is_set() or not self._is_waiting
         is_expecting = self._last is not None and self._observer.expects_a_change
-        return is_looking or is_expecting or self._decider.is_searching or self._courier.is_asking
+        return self._pacer.is_looking or is_expecting or self._decider.is_searching or self._courier.is_asking
 
     async def _look(self) -> float:
         """Observe, and if it is for us to, solve, deploy and explain. Return when to look again at the latest."""
@@ -405,7 +367,7 @@ class Configurator(Component):
         self._agenda.pause()
         self._courier.close()
         self._decider.close()
-        self._decider = Decider(self.settings, self.me.node.now, self._changed.set)
+        self._decider = Decider(self.settings, self.me.node.now, self._pacer.note_change)
         self._last = None
         self._reliance = Reliance()
 

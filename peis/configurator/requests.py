@@ -26,7 +26,6 @@ class Requests:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me, self._changed = me, changed
         self._copies = me.view(f"*/{system.REQUEST}/*", type=Request).open(changed)
-        self._merged = 0  # the version of those when we last took them in
         self._peers = me.view(f"*/{system.RULES}").open(changed)  # a configurator puts this before it reads any copy
         self._tombstones, self._forgotten = Tombstones(), Forgotten()
         self._roster = Roster({}, -1)
@@ -175,11 +174,10 @@ class Requests:
 
     def _take_in(self, with_tombstones: bool) -> None:
         self._meet()
-        count, self._merged = self._copies.version - self._merged, self._copies.version
-        changed = list(self._copies)[-count:] if count else []  # a view keeps the latest last
+        changed = self._copies.take_changed()
         if not with_tombstones:  # by then, our own copies only echo what we have
             changed = [address for address in changed if not address.startswith(f"{self._me.name}/")]
-        for address, copy in [(address, self._copies[address]) for address in changed]:
+        for address, copy in [(each, self._copies[each]) for each in changed if each in self._copies]:
             name = address.rpartition("/")[2]
             if name in self._all or with_tombstones or copy.wish != "removed":
                 self._known(name)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from test_planner import decide, part, random_problem
 
 import peis
-from peis.configurator import component, decider
+from peis.configurator import decider, pacing
 from peis.configurator.component import Configurator
 from peis.configurator.explain import prospects, reporter
 from peis.configurator.model.binding import Binder
@@ -130,7 +130,7 @@ async def test_a_handover_explains_few_jobs_and_whoever_asks_hears_of_the_new_ho
 @pytest.mark.parametrize("what", ["stop", "condition", "loss", "urgent start"])
 @in_memory
 async def test_a_stream_of_starts_holds_up_nothing_else(ecology, monkeypatch, what):
-    monkeypatch.setattr(component, "_QUICK", -1)  # on a virtual clock, a look takes no time
+    monkeypatch.setattr(pacing, "_QUICK", -1)  # on a virtual clock, a look takes no time
     me, job = ecology.me, {"type": "Heating", "room": "hall"}
     me.put("clear", True)
     await ecology.add("robot", Robot(), uses=["base"], when={"test/clear": True})

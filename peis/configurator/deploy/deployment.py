@@ -25,14 +25,17 @@ class Rollout(NamedTuple):
 
 def roll_out(observation: Observation, decision: Decision) -> Rollout:
     census, find = observation.census, observation.catalogue.find
-    barred = census.adverts.keys() - census.statuses.keys()
+    barred = set(census.lost_at)
     barred |= {
         name
         for name in {option.name for option in observation.situation.barred} & census.statuses.keys()
         if find(name, census.statuses[name].assignment.bound) in observation.situation.barred
     }
-    chosen = {name: census.statuses[name] for name in decision.assignments if name in census.statuses}
-    statuses = census.stirring | chosen
+    links = [each.links for each in decision.assignments.values()]
+    links += [each for status in census.stirring.values() for each in (status.assignment.links, status.pinned)]
+    sources = [source.partition("/")[0] for each in links for source in each.values()]
+    names = (*census.stirring, *decision.assignments, *sources)
+    statuses = {name: census.statuses[name] for name in names if name in census.statuses}
     functionalities = {name: census.adverts[name].functionality for name in (*statuses, *decision.assignments)}
     deployment = Deployment(decision.assignments, statuses, functionalities, barred, census.asleep, observation.stuck)
     return Rollout(deployment.next_steps(), deployment.unready)

@@ -37,7 +37,8 @@ class Catalogue:
             ontology = ontology.with_classes(offers[name].functionality.types)
         self.ontology = ontology
         self.options: list[Option] = []
-        self.unasked: list[Option] = []  # that run with no task
+        self.unasked: dict[Option, None] = {}  # that run with no task
+        self.conditional: list[str] = []  # the components that have conditions or resources
         self.reserved: dict[str, str] = {}  # the commander that each address was linked to by hand
         self.by_name: dict[str, list[Option]] = {}
         self.unbound: dict[str, Reason] = {}  # why a component has no options
@@ -225,7 +226,9 @@ class Catalogue:
         self._by_binding[name], self.by_name[name] = options, list(options.values())
         self.options += options.values()
         if () in options and offer.runs_unasked:
-            self.unasked.append(options[()])
+            self.unasked[options[()]] = None
+        if offer.functionality.when or offer.functionality.uses:
+            self.conditional.append(name)
         for port in offer.functionality.inputs:
             for address in port.linked(offer.pinned) if port.command else ():
                 self.reserved.setdefault(address, name)

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 from peis.configurator.model.catalogue import Catalogue
@@ -13,9 +12,7 @@ from peis.ontology import conditions
 from peis.ontology.rules import Rule
 from peis.reasons import Reason
 from peis.runtime.reports import Risk
-from peis.runtime.system import Advert, Status
-
-DORMANT = Status()  # of each sleeping component that has no link by hand
+from peis.runtime.system import Advert, Assignment, Status
 
 
 @dataclass(frozen=True)
@@ -26,6 +23,7 @@ class Census:
     offers: Mapping[str, Offer] = field(default_factory=dict)
     owners: Mapping[str, str] = field(default_factory=dict)  # whom to ask, for each component that is present
     statuses: Mapping[str, Status] = field(default_factory=dict)  # of those, and of the sleeping
+    stirring: Mapping[str, Status] = field(default_factory=dict)  # those of them that have anything to tell
     asleep: Mapping[str, tuple[str, str]] = field(default_factory=dict)  # the supervisor and device of each
     waking: Set[str] = frozenset()  # those of the sleeping whose process is on its way
     lost_at: Mapping[str, float] = field(default_factory=dict)
@@ -33,13 +31,21 @@ class Census:
     devices: Mapping[str, str] = field(default_factory=dict)  # of every member that has joined
     renewed: Set[str] = frozenset()  # those that a reload is replacing, and that are not to be judged by their past
 
-    @cached_property
-    def stirring(self) -> dict[str, Status]:
-        """The statuses that have anything to tell. In a large ecology, most may be dormant."""
-        return {name: status for name, status in self.statuses.items() if status is not DORMANT}
-
     def is_delivering(self, address: str) -> bool:
         return is_delivering(address, self.statuses)
+
+
+def is_stirring(advert: Advert, offer: Offer, status: Status) -> bool:
+    """Most of a large ecology lies idle, or gives its values with no task and no link. A look passes those by."""
+    is_plain = status.state in ("idle", "running") and status.assignment == Assignment()
+    is_troubled = status.stale or status.outage or gone_outputs(offer, status)
+    return bool(advert.external or status.pinned or is_troubled or not is_plain)
+
+
+def gone_outputs(offer: Offer, status: Status) -> list[str]:
+    """Return the keys of the outputs that should have a value and have none."""
+    outputs = offer.functionality.outputs if status.state != "done" else ()
+    return [port.key for port in outputs if not status.outputs.get(port.key, not offer.runs_anyway)]
 
 
 def is_delivering(address: str, statuses: Mapping[str, Status]) -> bool:

@@ -40,6 +40,7 @@ class Observer:
         self._suspects = Suspects()
         self._probation: Probation[str] = Probation()
         self._peaks = Peaks()
+        self._declared_costs: dict[str, float] = {}
         self._last_costs: dict[str, float] = {}
         self._catalogue = Catalogue({}, [], BUILTIN)
         self._grounds: tuple[object, object, object] = None, None, None
@@ -114,6 +115,7 @@ class Observer:
             else:
                 ontology = with_types(types[owner] for owner in sorted(types))
                 self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
+                self._declared_costs = {name: offer.functionality.cost for name, offer in census.offers.items()}
             self._grounds = census.offers, wants, types
             self._tested = [each.functionality.when for each in self._catalogue.options if each.functionality.when]
         return self._catalogue
@@ -135,4 +137,4 @@ class Observer:
             if name in census.statuses and name not in census.devices
         }
         self._last_costs = resting | self._costs.by_owner()
-        return {name: self._last_costs.get(name, offer.functionality.cost) for name, offer in census.offers.items()}
+        return self._declared_costs | {name: cost for name, cost in self._last_costs.items() if name in census.offers}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from peis.configurator.model.catalogue import Catalogue
-from peis.configurator.model.observation import DORMANT, Census, Readings
+from peis.configurator.model.observation import Census, Readings
 from peis.configurator.model.options import Option
 from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
@@ -13,11 +13,8 @@ from peis.runtime.component.leases import keeper_name
 
 def obstacles(catalogue: Catalogue, census: Census, readings: Readings) -> dict[Option, Reason]:
     barred: dict[Option, Reason] = {}
-    for name, options in catalogue.by_name.items():
-        if census.statuses.get(name) is DORMANT:
-            advert = census.adverts[name]
-            if not (advert.external or advert.functionality.uses or advert.functionality.when):
-                continue
+    for name in sorted(catalogue.by_name.keys() & {*census.stirring, *census.lost_at, *catalogue.conditional}):
+        options = catalogue.by_name[name]
         if reason := _of_component(name, census):
             barred |= dict.fromkeys(options, reason)
             if reason.kind is Kind.FAILED and not catalogue.offers[name].runs_unasked:

@@ -1,9 +1,9 @@
-"""Takes the census: which components are present, asleep or lost."""
+"""Takes the census: which components are present, asleep or lost. Only those that have changed are counted again."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar
 
-from peis.configurator.model.observation import DORMANT, Census
+from peis.configurator.model.observation import Census, is_stirring
 from peis.configurator.model.options import Offer
 from peis.reasons import Kind, Reason, because
 from peis.runtime import system
@@ -11,25 +11,19 @@ from peis.runtime.member.member import Member
 from peis.runtime.member.view import View
 from peis.runtime.system import Advert, Device, Presence, Status
 
+T = TypeVar("T")
+
 _LOST_KEPT = 1000
 
 
-class _Sleepers(NamedTuple):
-    """What a sleeping device adds to each census."""
+class _Entry(NamedTuple):
+    """What a census says of one component. A lost one has only its advert, and one that is forgotten has nothing."""
 
-    device: Device
-    adverts: dict[str, Advert]
-    statuses: dict[str, Status]
-    places: dict[str, tuple[str, str]]
-
-    @classmethod
-    def of(cls, device: Device, place: tuple[str, str]) -> "_Sleepers":
-        adverts = {each.name: each for each in device.adverts if not any(each.functionality.mistakes(None))}
-        return cls(device, adverts, {name: _unstarted(name, device) for name in adverts}, dict.fromkeys(adverts, place))
-
-
-def _unstarted(name: str, device: Device) -> Status:
-    return Status(pinned=device.pinned[name]) if device.pinned.get(name) else DORMANT
+    advert: Advert | None = None
+    status: Status | None = None
+    owner: str | None = None
+    place: tuple[str, str] | None = None
+    is_waking: bool = False
 
 
 class Registry:
@@ -42,7 +36,8 @@ class Registry:
         self.views: list[View[Any]] = [self._adverts, self._statuses, self._members, self._devices, self._retired]
         self._versions: list[int] = []
         self._seen: dict[str, int | None] = {}  # the process in which each on-demand component last joined
-        self._sleepers: dict[str, _Sleepers] = {}  # by the address of their device
+        self._housed: dict[str, set[str]] = {}  # the on-demand components, by the address of their device
+        self._homes: dict[str, dict[str, Advert]] = {}  # and each one's adverts, by those addresses
         self._census = Census()
 
     @property
@@ -56,66 +51,105 @@ class Registry:
         return self._census
 
     def _count(self, last: Census, now: float) -> Census:
-        adverts, reported = dict(last.adverts), self._statuses.by_owner()
-        owners, statuses = {}, {}
-
-        def accept(advert: Advert) -> bool:
-            if adverts.get(advert.name) is not advert and any(advert.functionality.mistakes(None)):
-                return False
-            adverts[advert.name] = advert
-            return True
-
-        # A proxy's owner sorts after its program's, and its description wins.
-        for owner, advert in sorted(self._adverts.by_owner().items()):
-            if owner in reported and owner in (advert.name, advert.name + system.PROXY) and accept(advert):
-                owners[advert.name], statuses[advert.name] = owner, reported[owner]
-
-        asleep: dict[str, tuple[str, str]] = {}
-        waking, slept, self._sleepers = set(), self._sleepers, {}
-        ends: dict[str, Reason] = {}
-        reloading: set[str] = set()
-        for address, device in self._devices.items():
-            supervisor, name = address.partition("/")[0], address.rpartition("/")[2]
-            place = supervisor, name
-            if device.state != "running" and device.why:
-                ends |= dict.fromkeys(device.components, because(Kind.ENDED, device.why, device=name))
-            if device.state in ("restarting", "starting") and device.why and device.why.kind is Kind.RELOADED:
-                reloading.update(device.components)
-            if device.state == "asleep":
-                is_known = address in slept and slept[address].device is device
-                self._sleepers[address] = sleepers = slept[address] if is_known else _Sleepers.of(device, place)
-                for leaving in owners.keys() & sleepers.adverts.keys():
-                    del owners[leaving]
-                adverts |= sleepers.adverts
-                statuses |= sleepers.statuses
-                asleep |= sleepers.places
-            for advert in device.adverts if device.state in ("starting", "running") else ():
-                # Its components join one by one, so only one that has been seen in this run can be lost.
-                has_left = device.state == "running" and self._seen.get(advert.name) == device.pid
-                if advert.name in owners:
-                    self._seen[advert.name] = device.pid
-                elif not has_left and accept(advert):
-                    asleep[advert.name], statuses[advert.name] = place, _unstarted(advert.name, device)
-                    waking.add(advert.name)
-
+        entries = {name: self._entry(name, last.adverts.get(name)) for name in sorted(self._changed_names())}
+        absent = {name: last.adverts[name] for name in last.lost_at if name not in entries}
+        absent |= {name: each.advert for name, each in entries.items() if each.advert and not each.status}
         retired = {name for names in self._retired.values() for name in names}
-        absent = sorted(adverts.keys() - statuses.keys())
-        for name in [name for name in absent if adverts[name].is_among(retired)]:
-            del adverts[name]
-        lost = {name: last.lost_at.get(name, now) for name in absent if name in adverts}
+        lost = {name: last.lost_at.get(name, now) for name in sorted(absent) if not absent[name].is_among(retired)}
         lost_at = dict(sorted(lost.items(), key=lambda item: item[1])[-_LOST_KEPT:])
-        for name in lost.keys() - lost_at.keys():
-            del adverts[name]
-        losses: dict[str, Reason] = {
-            name: because(Kind.LOST, ends.get(name) or because(Kind.SILENT), name=name) for name in lost_at
+        entries |= dict.fromkeys(absent.keys() - lost_at.keys(), _Entry())
+
+        adverts = _with(last.adverts, {name: each.advert for name, each in entries.items()})
+        offers = {name: _offer(each, last.offers.get(name)) for name, each in entries.items()}
+        stirring = {
+            name: status if advert and status and (offer := offers[name]) and is_stirring(advert, offer, status) else None
+            for name, (advert, status, *_) in entries.items()
         }
-        offers = {}
-        for name, advert in adverts.items():
-            known = last.offers.get(name)
-            pinned = (statuses.get(name) or last.offers[name]).pinned
-            is_same = known and known.functionality is advert.functionality and known.pinned == pinned
-            offers[name] = known if known and is_same else Offer(advert.functionality, pinned)
-        devices = {name: presence.device for name, presence in self._members.by_owner().items()}
-        same_offers = last.offers if offers == last.offers else offers  # which tells that the catalogue still stands
-        renewed = {name for name, each in adverts.items() if each.is_among(reloading)} if reloading else set()
-        return Census(adverts, same_offers, owners, statuses, asleep, waking, lost_at, losses, devices, renewed)
+        members = {address.partition("/")[0]: self._members.get(address) for address in self._members.take_changed()}
+        return Census(
+            adverts,
+            _with(last.offers, offers),
+            _with(last.owners, {name: each.owner for name, each in entries.items()}),
+            _with(last.statuses, {name: each.status for name, each in entries.items()}),
+            dict(sorted(_with(last.stirring, stirring).items())),
+            _with(last.asleep, {name: each.place for name, each in entries.items()}),
+            last.waking - entries.keys() | {name for name, each in entries.items() if each.is_waking},
+            lost_at,
+            self._losses(lost_at),
+            _with(last.devices, {name: each.device if each else None for name, each in members.items()}),
+            self._renewed(adverts),
+        )
+
+    def _changed_names(self) -> set[str]:
+        owners = {each.partition("/")[0] for view in (self._adverts, self._statuses) for each in view.take_changed()}
+        names = owners | {owner.removesuffix(system.PROXY) for owner in owners}
+        for address in self._devices.take_changed():
+            for name in self._housed.pop(address, ()):
+                names.add(name)
+                del self._homes[name][address]
+                if not self._homes[name]:
+                    del self._homes[name]
+            for advert in self._devices[address].adverts if address in self._devices else ():
+                names.add(advert.name)
+                self._housed.setdefault(address, set()).add(advert.name)
+                self._homes.setdefault(advert.name, {})[address] = advert
+        return names
+
+    def _entry(self, name: str, known: Advert | None) -> _Entry:
+        def is_sound(advert: Advert) -> bool:
+            return advert == known or not any(advert.functionality.mistakes(None))
+
+        entry = _Entry(known)
+        for owner in (name, name + system.PROXY):  # a proxy's description wins
+            advert = self._adverts.get(f"{owner}/{system.FUNCTIONALITY}")
+            status = advert and self._statuses.get(f"{owner}/{system.STATUS}")
+            if advert and status and advert.name == name and is_sound(advert):
+                entry = _Entry(advert, status, owner)
+        for address, advert in self._homes.get(name, {}).items():
+            device, place = self._devices[address], (address.partition("/")[0], address.rpartition("/")[2])
+            is_up = device.state in ("starting", "running")
+            # Its components join one by one, so only one that has been seen in this run can be lost.
+            has_left = device.state == "running" and self._seen.get(name) == device.pid
+            if is_up and entry.owner:
+                self._seen[name] = device.pid
+            elif (device.state == "asleep" or (is_up and not has_left)) and is_sound(advert):
+                entry = _Entry(advert, Status(pinned=device.pinned.get(name, {})), None, place, is_up)
+        return entry
+
+    def _losses(self, names: Iterable[str]) -> dict[str, Reason]:
+        ends: dict[str, Reason] = {}
+        for address, device in self._devices.items() if names else ():
+            if device.state != "running" and device.why:
+                end = because(Kind.ENDED, device.why, device=address.rpartition("/")[2])
+                ends |= dict.fromkeys(device.components, end)
+        return {name: because(Kind.LOST, ends.get(name) or because(Kind.SILENT), name=name) for name in names}
+
+    def _renewed(self, adverts: Mapping[str, Advert]) -> set[str]:
+        reloading = {
+            name
+            for device in self._devices.values()
+            if device.state in ("restarting", "starting") and device.why and device.why.kind is Kind.RELOADED
+            for name in device.components
+        }
+        return {name for name, each in adverts.items() if each.is_among(reloading)} if reloading else set()
+
+
+def _offer(entry: _Entry, known: Offer | None) -> Offer | None:
+    if not (entry.advert and entry.status):
+        return known if entry.advert else None
+    offer = Offer(entry.advert.functionality, entry.status.pinned)
+    return known if offer == known else offer
+
+
+def _with(before: Mapping[str, T], changes: Mapping[str, T | None]) -> Mapping[str, T]:
+    """None takes a name out. If nothing differs, the very same mapping tells that what follows from it still stands."""
+    changes = {name: value for name, value in changes.items() if before.get(name) != value}
+    if not changes:
+        return before
+    after = dict(before)
+    for name, value in changes.items():
+        if value is None:
+            del after[name]
+        else:
+            after[name] = value
+    return after

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from peis.configurator.model.observation import Census, Readings, Reliance
+from peis.configurator.model.observation import Census, Readings, Reliance, gone_outputs
 from peis.configurator.model.situation import Silence
 from peis.configurator.observe.damping import Probation
 from peis.ontology.frames import PATIENCE, read_via
@@ -173,11 +173,9 @@ class Suspects:
         """Return the outputs that should have a value and have none, and those that have lately had none too often."""
         census, _, reliance, now = evidence
         gone = {
-            f"{name}/{port.key}"
-            for name, status in census.statuses.items()
-            if (status.outputs or census.offers[name].runs_anyway) and status.state != "done"
-            for port in census.offers[name].functionality.outputs
-            if not status.outputs.get(port.key, not census.offers[name].runs_anyway)
+            f"{name}/{key}"
+            for name, status in census.stirring.items()
+            for key in gone_outputs(census.offers[name], status)
         }
         held = self._probation.review(gone, reliance.expected | reliance.wanted, now)
         reasons = {address: because(Kind.HELD_BACK, cause, name=address) for address, cause in held.items()}

@@ -112,12 +112,12 @@ class Allocation:
         return sum(map(self.situation.cost, configuration.links))
 
     def sources(self, need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
-        return [
-            source
-            for source in self.catalogue.sources(need)
-            if not (self.obstacle(source.option, demand) or self.booking(source, need, demand))
-            and (or_silent or not self.situation.silence(source.address, need))
-        ]
+        return [source for source in self.catalogue.sources(need) if self._is_open(source, need, or_silent, demand)]
+
+    def _is_open(self, source: Source, need: Need, or_silent: bool, demand: Demand | None = None) -> bool:
+        if self.obstacle(source.option, demand) or self.booking(source, need, demand):
+            return False
+        return or_silent or not self.situation.silence(source.address, need)
 
     def providers(self, or_silent: bool, demand: Demand | None = None) -> Providers:
         known: dict[Need, list[Option]] = {}

@@ -108,11 +108,12 @@ class Bystanders:
 
     def _may_feed(self, provider: Option, consumer: Option) -> bool:
         """A resource's user gets nothing of another task."""
-        running = self._running
-        if provider is consumer or provider not in running or provider in self._situation.barred:
+        running, is_unasked = self._running, provider in self._catalogue.unasked
+        if provider is consumer or not (is_unasked or provider in running) or provider in self._situation.barred:
             return False
-        is_foreign = set(running[provider].tasks).isdisjoint(running[consumer].tasks)
-        return not (consumer.functionality.uses and is_foreign) or self._catalogue.offers[provider.name].runs_unasked
+        if not consumer.functionality.uses or self._catalogue.offers[provider.name].runs_unasked:
+            return True
+        return not set(running[provider].tasks).isdisjoint(running[consumer].tasks)
 
     def _is_down(self, option: Option) -> bool:
         reason = self._situation.barred.get(option)

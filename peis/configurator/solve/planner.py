@@ -127,7 +127,8 @@ class Planner(Allocation):
                     rounds = shared.rounds | {demand.task: present.rounds.get(demand.task, "")}
                     assignments[option] = replace(shared, tasks=sorted(rounds), rounds=rounds)
         names = {option.name for option in assignments}
-        assignments |= {option: Assignment() for option in self.catalogue.unasked if option.name not in names}
+        linkable = (option for option in self.catalogue.unasked if option.functionality.inputs)
+        assignments |= {option: Assignment() for option in linkable if option.name not in names}
         bystanders = Bystanders(self.catalogue, self.situation, assignments)
         return {option.name: bystanders.added(option, self._linked(option)) for option in assignments}
 
@@ -173,7 +174,8 @@ class Planner(Allocation):
         situation, present = self.situation, found.present
 
         def seated(need: Need) -> list[Source]:
-            sources = [source for source in self.sources(need, or_silent) if source.option in present]
+            sources = [s for s in self.catalogue.sources(need) if s.option in present]
+            sources = [s for s in sources if self._is_open(s, need, or_silent)]
             return [s for s in sources if self._seats.of(need.commander, s) in present] if need.commander else sources
 
         providers = functools.cache(lambda need: [source.option for source in seated(need)])

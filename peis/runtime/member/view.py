@@ -35,6 +35,7 @@ class View(Mapping[str, T]):
         self._values: dict[str, T] = {}
         self._tuples: dict[str, Tuple] = {}
         self._version = 0
+        self._untaken: dict[str, None] | None = None  # the addresses that have changed, once anyone asks
         self._bell = Bell()
         self._changed: Callable[[], None] = lambda: None
         self._reading: asyncio.Handle | None = None
@@ -120,6 +121,12 @@ class View(Mapping[str, T]):
         if dropped := self._subscriptions.keys() - self._patterns:
             self._drop(dropped)
 
+    def take_changed(self) -> Iterable[str]:
+        """Return the addresses that have changed or gone since the last call, the latest last. At first, return all."""
+        self._read()
+        changed, self._untaken = self._untaken, {}
+        return list(self._values) if changed is None else changed
+
     @property
     def is_synced(self) -> bool:
         return all(each.is_synced for each in self._subscriptions.values())
@@ -142,7 +149,7 @@ class View(Mapping[str, T]):
         for pattern in self._patterns:
             kept.add(pattern, pattern)
         for address in [each for each in self._values if not kept.covering(each)]:
-            del self._values[address], self._tuples[address]
+            self._forget(address)
         self._version += 1
 
     def _arrived(self, pattern: str) -> None:
@@ -163,11 +170,17 @@ class View(Mapping[str, T]):
                 if update.is_state or update.deleted or (update.is_event and self._events):
                     self._note(update)
 
+    def _forget(self, address: str) -> None:
+        self._values.pop(address, None)
+        self._tuples.pop(address, None)
+        if self._untaken is not None:
+            self._untaken.pop(address, None)
+            self._untaken[address] = None
+
     def _note(self, update: Tuple) -> None:
         address = update.address
         self._version += 1
-        self._values.pop(address, None)
-        self._tuples.pop(address, None)
+        self._forget(address)
         if update.deleted:
             return
         try:
