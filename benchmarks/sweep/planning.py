@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import random
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -114,6 +115,27 @@ async def submit(size, meter):
             for n in range(size):
                 await me.tasks.start(f"job{n}", heating(n))
             await me.tasks.wait(f"job{size - 1}", "waiting", "running")
+            await rest(me)
+
+
+@case("filling a queue, each job with a priority of its own", "Python", 30, "jobs")
+async def submit_ranked(size, meter):
+    async with ecology(robots(1)) as me:
+        with meter:
+            for n, priority in enumerate(random.Random(0).sample(range(size), size)):
+                await me.tasks.start(f"job{n}", heating(n), priority=priority)
+            await me.tasks.wait(f"job{size - 1}", "waiting", "running")
+            await rest(me)
+
+
+@case("handing three robots on, ten times, each job with a priority of its own", "Python", 30, "queued jobs")
+async def handover_ranked(size, meter):
+    tasks = {name: job | {"priority": -n} for n, (name, job) in enumerate(jobs(size + 13).items())}
+    async with ecology(robots(3), tasks) as me:
+        with meter:
+            for n in range(10):
+                await me.tasks.stop(f"job{n}")
+                await me.tasks.wait(f"job{n + 3}", "running")
             await rest(me)
 
 

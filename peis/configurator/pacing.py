@@ -21,6 +21,7 @@ class Pacer:
         self._began = 0.0
         self._has_starts = False  # since the look began, or since we last asked
         self._priority = 0  # of the latest start
+        self._jumped = -math.inf  # when one last cut a gathering short
 
     @property
     def is_looking(self) -> bool:
@@ -36,10 +37,11 @@ class Pacer:
         self._changed.set()
 
     def note_start(self, priority: int) -> None:
-        self._has_starts = True
-        if priority > self._priority:
+        """One that is more urgent than the last does not wait, but a stream of mixed priorities is still a stream."""
+        if priority > self._priority and self._now() >= self._jumped + _GATHERING:
+            self._jumped = self._now()
             self._pressed.set()
-        self._priority = priority
+        self._has_starts, self._priority = True, priority
 
     def begin_look(self) -> None:
         self._changed.clear()

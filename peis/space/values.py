@@ -35,7 +35,7 @@ NOTHING: Payload = (msgpack.encode(None), ())
 
 _encode_plain = msgpack.Encoder().encode
 _decode_plain = msgpack.Decoder(ext_hook=lambda code, data: msgpack.Ext(code, bytes(data))).decode
-_SHORT = 1024
+_SHORT = 4096
 _OPEN_NO_LEVEL = bytes(byte for byte in range(256) if not (0x80 <= byte <= 0x9F or 0xDC <= byte <= 0xDF))
 
 
@@ -73,7 +73,7 @@ def _check_depth(value: Any, room: int) -> None:
         parts = value
     elif isinstance(value, Struct):
         parts = structs.astuple(value)
-    elif dataclasses.is_dataclass(value):
+    elif not isinstance(value, str) and dataclasses.is_dataclass(value):  # an enum is slow to say that it is none
         parts = [getattr(value, each.name) for each in dataclasses.fields(value)]
     else:
         return

@@ -148,7 +148,8 @@ class Agenda:
     def standing(self, name: str, request: Request, report: Report, observation: Observation) -> Report:
         """Start the sets and calls of a step whose wants are met, and add to a report what only we know."""
         task, step = request.task, request.task.steps[request.step]
-        report = replace(report, restarts_itself=task.starts_itself and request.wish != "stopped")
+        if task.starts_itself and request.wish != "stopped":
+            report = replace(report, restarts_itself=True)
         if task.at and request.due and request.wish != "stopped":
             report = replace(report, next_start=triggers.next_start(request))
         if request.wish == "armed" or (request.wish == "active" and name in self.unheld):

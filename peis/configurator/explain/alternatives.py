@@ -15,7 +15,7 @@ from peis.configurator.solve import reactive
 from peis.configurator.solve.allocation import Allocation
 from peis.configurator.solve.configuration import Configuration
 from peis.configurator.solve.estimates import Relaxation
-from peis.configurator.solve.problem import Problem, among, is_met, relevant, runnable
+from peis.configurator.solve.problem import Problem, among, relevant, runnable
 from peis.errors import closest, suggest
 from peis.ontology.frames import BASE, FRAME, Edge
 from peis.ontology.functionality import Port, variable
@@ -73,19 +73,26 @@ class _Judge:
         self.demand = demand
         self._or_silent = or_silent
         self.providers = allocation.providers(or_silent, demand)
+
+    @functools.cached_property
+    def runnable(self) -> dict[Option, None]:
+        allocation, demand = self.allocation, self.demand
         everything = relevant(demand.wants, lambda need: [s.option for s in allocation.catalogue.sources(need)])
         usable = (option for option in everything if not allocation.obstacle(option, demand))
-        self.runnable = dict.fromkeys(runnable(usable, self.providers))
+        return dict.fromkeys(runnable(usable, self.providers))
 
     @functools.cached_property
     def alone(self) -> "_Judge":
         """The same question if there were no other task. What fails even then is no other task's fault."""
         if not self.allocation.configurations:
             return self
-        return _Judge(Allocation(self.allocation.catalogue, self.allocation.situation), self.demand, self._or_silent)
+        return _Judge(self.allocation.without_tasks, self.demand, self._or_silent)
 
     def unmet(self, needs: Sequence[Need]) -> Need | None:
-        return next((need for need in needs if not is_met(need, self.runnable, self.providers)), None)
+        for need in needs:
+            if sum(not option.inputs or option in self.runnable for option in self.providers(need)) < need.total:
+                return need
+        return None
 
     def objection(self, source: Source, need: Need) -> Reason | None:
         reason = self._objection(source, need)
@@ -104,7 +111,7 @@ class _Judge:
                     return because(Kind.UNFED, cause, need=lack)
             if not obstacle:
                 return because(Kind.NO_PROVIDER, need=lack)
-        return self._fault(source, need)
+        return obstacle or self._fault(source, need)
 
     def _on_route(self, option: Option, route: Route, need: Need) -> Reason | None:
         sources, (output, *transforms) = self.allocation.catalogue.sources, option.inputs
@@ -197,8 +204,9 @@ def _why_waiting(judge: _Judge) -> Explanation:
     if not unmet:
         return _no_combination(judge)
     # What no other task could free comes first, as waiting will not mend it.
-    lacks = [_lack(judge.alone, want) for want in unmet if judge.alone.unmet([want])]
-    lacks += [_lack(judge, want) for want in unmet if not judge.alone.unmet([want])]
+    hopeless = {want: None for want in unmet if judge.alone.unmet([want])}
+    lacks = [_lack(judge.alone, want) for want in hopeless]
+    lacks += [_lack(judge, want) for want in unmet if want not in hopeless]
     return Explanation(lacks[0].why, lacks[0].alternatives, lacks)
 
 

@@ -65,7 +65,7 @@ class _Survey:
         self._thinned = {allocation.catalogue.offers[name].pattern for name in spare}
         catalogue = allocation.catalogue.without(spare) if spare else allocation.catalogue
         self._busy = Allocation(catalogue, allocation.situation, allocation.configurations.values())
-        self._idle = idle = Allocation(catalogue, allocation.situation)
+        self._idle = idle = self._busy.without_tasks
         unbarred = [option for option in idle.catalogue.options if not idle.obstacle(option)]
         unbarred += idle.catalogue.routes(need for option in unbarred for need in option.inputs)
         self.usable = runnable(unbarred, idle.providers(or_silent=False))

@@ -146,7 +146,7 @@ def _blank(name: str, request: Request) -> Report:
         name,
         "waiting",
         request.version,
-        wants=list(map(str, request.wants)),
+        wants=request.wants_in_words,
         step=request.step + 1,
         steps=len(request.task.steps),
         made_at_run_time=not request.file,

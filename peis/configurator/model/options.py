@@ -75,9 +75,14 @@ class Need(NamedTuple):
         return self.type, *(value for name, value in self.properties if name == FRAME)
 
     def __str__(self) -> str:
-        text = ", ".join(self.pinned) or str(Port("", self.type, dict(self.properties)))
-        text = f"a writable {text}" if self.commander and not self.pinned else text
-        return f"{text} from {self.total} sources" if self.total > 1 and not self.pinned else text
+        return _in_words(self)
+
+
+@functools.lru_cache(1 << 12)  # each job of a queue says what it wants, each time that the queue moves
+def _in_words(need: Need) -> str:
+    text = ", ".join(need.pinned) or str(Port("", need.type, dict(need.properties)))
+    text = f"a writable {text}" if need.commander and not need.pinned else text
+    return f"{text} from {need.total} sources" if need.total > 1 and not need.pinned else text
 
 
 ANY_TRANSFORM = Need(TRANSFORM, (), PATIENCE)
@@ -115,7 +120,7 @@ class Option:
     def _all(self) -> dict[str, Need]:
         return self.gathers | self.needs | self.feedback
 
-    @property
+    @functools.cached_property
     def inputs(self) -> list[Need]:
         return [*self.needs.values(), *self.feedback.values()]
 

@@ -125,6 +125,10 @@ class Request(Struct, frozen=True, dict=True):
         return tuple(map(Need.of, self.wants))
 
     @functools.cached_property
+    def wants_in_words(self) -> list[str]:
+        return list(map(str, self.wants))
+
+    @functools.cached_property
     def round(self) -> str:
         """This differs for each step, and for each time that the task is started."""
         return f"{self.turn}.{self.step}"

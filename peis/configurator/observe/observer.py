@@ -117,7 +117,8 @@ class Observer:
                 self._catalogue = await asyncio.to_thread(Catalogue, census.offers, wants, ontology)
                 self._declared_costs = {name: offer.functionality.cost for name, offer in census.offers.items()}
             self._grounds = census.offers, wants, types
-            self._tested = [each.functionality.when for each in self._catalogue.options if each.functionality.when]
+            conditional = (name for name in self._catalogue.conditional if census.offers[name].functionality.when)
+            self._tested = [each.functionality.when for name in conditional for each in self._catalogue.by_name[name]]
         return self._catalogue
 
     def _held_back(

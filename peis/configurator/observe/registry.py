@@ -62,7 +62,9 @@ class Registry:
         adverts = _with(last.adverts, {name: each.advert for name, each in entries.items()})
         offers = {name: _offer(each, last.offers.get(name)) for name, each in entries.items()}
         stirring = {
-            name: status if advert and status and (offer := offers[name]) and is_stirring(advert, offer, status) else None
+            name: status
+            if advert and status and (offer := offers[name]) and is_stirring(advert, offer, status)
+            else None
             for name, (advert, status, *_) in entries.items()
         }
         members = {address.partition("/")[0]: self._members.get(address) for address in self._members.take_changed()}

@@ -1,5 +1,6 @@
 """What each task has taken, and what that leaves to the others."""
 
+import functools
 from collections.abc import Iterable, Mapping, Set
 
 from peis.configurator.model.catalogue import Catalogue
@@ -8,6 +9,8 @@ from peis.configurator.model.situation import Demand, Situation
 from peis.configurator.solve.configuration import Configuration, Links
 from peis.configurator.solve.problem import Providers, relevant, runnable
 from peis.reasons import Kind, Reason, because
+
+_rivalry = functools.lru_cache(1 << 10)(because)  # a whole queue is held up for the same few reasons
 
 
 class Allocation:
@@ -33,6 +36,10 @@ class Allocation:
     def configurations(self) -> Mapping[str, Configuration]:
         return self._configurations
 
+    @functools.cached_property
+    def without_tasks(self) -> "Allocation":
+        return Allocation(self.catalogue, self.situation)
+
     def _begin_with(self, configurations: Iterable[Configuration]) -> None:
         self._configurations: dict[str, Configuration] = {}
         self._links: Links = {}
@@ -54,10 +61,10 @@ class Allocation:
             for rival in self._demands[taken]:
                 if rival.outranks(demand):
                     if taken is option:
-                        return because(Kind.BOOKED, name=self._booked[option].name, task=rival.task)
+                        return _rivalry(Kind.BOOKED, name=self._booked[option].name, task=rival.task)
                     if taken.name == option.name:
-                        return because(Kind.BOUND_ELSEWHERE, name=taken, task=rival.task)
-                    return because(Kind.RESOURCE_HELD, name=taken.name, resource=claim[1], task=rival.task)
+                        return _rivalry(Kind.BOUND_ELSEWHERE, name=taken.label, task=rival.task)
+                    return _rivalry(Kind.RESOURCE_HELD, name=taken.name, resource=claim[1], task=rival.task)
         return None
 
     def booking(self, source: Source, need: Need, demand: Demand | None = None) -> Reason | None:

@@ -11,7 +11,7 @@ Providers = Callable[[Need], list[Option]]  # an option is listed once for each 
 
 def is_met(need: Need, present: Container[Option], providers: Providers) -> bool:
     if need.total == 1:
-        return any(option in present for option in providers(need))
+        return any(map(present.__contains__, providers(need)))
     return sum(option in present for option in providers(need)) >= need.total
 
 
@@ -69,12 +69,14 @@ def founded(options: Iterable[Option], providers: Providers) -> list[Option]:
 
 def runnable(options: Iterable[Option], providers: Providers) -> list[Option]:
     """As `founded`, less those whose feedback cannot come."""
-    while True:
+    options = list(dict.fromkeys(options))
+    while any(option.inputs for option in options):
         order = founded(options, providers)
         reached = set(order)
         options = [o for o in order if all(is_met(need, reached, providers) for need in o.feedback.values())]
         if len(options) == len(order):
             return order
+    return options
 
 
 def relevant(wants: Iterable[Need], providers: Providers) -> list[Option]:
@@ -85,9 +87,10 @@ def relevant(wants: Iterable[Need], providers: Providers) -> list[Option]:
         for option in providers(need):
             if option not in options:
                 options[option] = None
-                new = [each for each in option.inputs if each not in needs]
-                needs.update(dict.fromkeys(new))
-                queue += new
+                for each in option.inputs:
+                    if each not in needs:
+                        needs[each] = None
+                        queue.append(each)
     return list(options)
 
 
