@@ -52,7 +52,7 @@ class Reader:
         self.progress = now
 
         # State is filed by address, so that a newer value replaces an unread one, and runs of events by serial number.
-        # Each entry has the events missed before it, and for events their weight.
+        # Each entry has the events missed before it, and its weight if it is filed by number.
         self._unread: OrderedDict[Hashable, tuple[Record, int, int]] = OrderedDict()
         self.run: list[Record] = []  # the rest of the entry that is being read, backwards
         self._unheard: set[Hashable] = set()
@@ -195,9 +195,11 @@ class Reader:
         return view
 
     def _queue_state(self, record: Record, is_new: bool) -> None:
-        if self.every and len(self._unread) < limits.READER_EVENTS:
+        if self.every and self._events < limits.READER_EVENTS and self._bytes < limits.READER_BYTES:
             self._serial += 1
-            self._unread[self._serial] = record, 0, 0
+            self._unread[self._serial] = record, 0, (weight := record.weight())
+            self._events += 1
+            self._bytes += weight
             return
         key = record.address, record.incarnation
         if is_replacement := self._unread.pop(key, None):

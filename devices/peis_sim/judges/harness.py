@@ -90,7 +90,7 @@ class Trial:
             async for t in updates:
                 note(t)
 
-        async with self.me.subscribe(pattern) as updates, asyncio.TaskGroup() as group:
+        async with self.me.subscribe(pattern, every_change=True) as updates, asyncio.TaskGroup() as group:
             follower = group.create_task(follow())
             yield
             follower.cancel()

@@ -36,9 +36,9 @@ class Visitor(Member):
     def may_read(self, address: str) -> bool:
         return self.present and (self.sight is None or self.sight.may_read(address))
 
-    def subscribe(self, pattern: str, *, lossy: bool = False) -> Subscription:
+    def subscribe(self, pattern: str, *, lossy: bool = False, every_change: bool = False) -> Subscription:
         self._check_present()
-        return _Screened(self, pattern, self.subscriptions)
+        return _Screened(self, pattern, every_change)
 
     async def set(self, address: str, value: Any, **options: Any) -> int:
         with on_behalf_of(self._caller()):
@@ -65,8 +65,8 @@ class Visitor(Member):
 
 
 class _Screened(Subscription):
-    def __init__(self, visitor: Visitor, pattern: str, opened: set[Subscription]) -> None:
-        super().__init__(visitor.node, visitor.name, pattern, True, opened)
+    def __init__(self, visitor: Visitor, pattern: str, every_change: bool) -> None:
+        super().__init__(visitor.node, visitor.name, pattern, True, visitor.subscriptions, every_change)
         self._visitor = visitor
 
     def take(self) -> Tuple | None:

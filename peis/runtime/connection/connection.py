@@ -174,10 +174,13 @@ class Connection:
         calling = functools.partial(self.member.call, address, arguments, timeout=timeout, force=force)
         return self._thread.do(lambda: calling(progress=hear if callable(progress) else progress), errands)
 
-    def subscribe(self, pattern: str, *, lossy: bool = False) -> Updates:
-        """Follow a pattern. A lossy subscriber never holds an emitter up."""
-        subscription = self._thread.do(lambda: self.member.subscribe(pattern, lossy=lossy).__aenter__())
-        return Updates(self._thread, subscription)
+    def subscribe(self, pattern: str, *, lossy: bool = False, every_change: bool = False) -> Updates:
+        """Follow a pattern. A lossy subscriber never holds an emitter up.
+
+        With `every_change`, a subscriber that is behind on state gets each value in turn, and not only the newest.
+        """
+        subscribe = functools.partial(self.member.subscribe, pattern, lossy=lossy, every_change=every_change)
+        return Updates(self._thread, self._thread.do(lambda: subscribe().__aenter__()))
 
     def input(self, key: str) -> Updates:
         """Follow whatever is linked to an input that the ecology file declares for this program."""

@@ -203,10 +203,13 @@ class Member:
         """Wish for a value on a command that the ecology file declares for this program, as `Command.set` does."""
         self.put(f"{COMMAND}/{key}", value)
 
-    def subscribe(self, pattern: str, *, lossy: bool = False) -> Subscription:
-        """Follow a pattern. A lossy subscriber never holds an emitter up."""
+    def subscribe(self, pattern: str, *, lossy: bool = False, every_change: bool = False) -> Subscription:
+        """Follow a pattern. A lossy subscriber never holds an emitter up.
+
+        With `every_change`, a subscriber that is behind on state gets each value in turn, and not only the newest.
+        """
         self._check_present()
-        return Subscription(self.node, self.name, pattern, lossy, self.subscriptions)
+        return Subscription(self.node, self.name, pattern, lossy, self.subscriptions, every_change)
 
     @overload
     def view(self, *patterns: str, events: bool = False) -> View[Any]: ...

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from peis.errors import Error, Invalid, Refused
 from peis.runtime.member.node import Node
+from peis.space import limits
 from peis.space.values import decode
 from peis.space.wire import DELETED, EVENT, LOST, STATE, Record
 
@@ -160,9 +161,18 @@ class Arrivals(Bell):
 class Subscription:
     """Current state first, then changes, with no gap between."""
 
-    def __init__(self, node: Node, member: str, pattern: str, lossy: bool, opened: "set[Subscription]") -> None:
+    def __init__(
+        self,
+        node: Node,
+        member: str,
+        pattern: str,
+        lossy: bool,
+        opened: "set[Subscription]",
+        every_change: bool = False,
+    ) -> None:
         self._node = node
         self._arguments = member, pattern, lossy
+        self._every = limits.VALUE_BYTES if every_change else 0
         self._opened = opened
         self.bell = Arrivals()
         self._is_open = self._was_opened = False
@@ -171,7 +181,7 @@ class Subscription:
         """Start without waiting for current state. For the runtime's own use: `on_update` must not write."""
         if self._was_opened:
             raise Invalid("a subscription can be entered only once")
-        self.reader = self._node.space.subscribe(*self._arguments, self._node.now())
+        self.reader = self._node.space.subscribe(*self._arguments, self._node.now(), self._every)
         self.reader.wake = on_update or self.bell.ring
         self._is_open = self._was_opened = True
         self._opened.add(self)

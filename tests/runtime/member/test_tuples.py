@@ -95,6 +95,34 @@ async def test_a_reader_that_is_behind_skips_to_the_newest_state_in_order(ecolog
 
 
 @in_memory
+async def test_a_reader_of_every_change_skips_nothing(ecology):
+    me = ecology.me
+    async with me.subscribe("test/*", every_change=True) as updates:
+        me.put("door", "open")
+        await me.emit("bell", "press")
+        me.put("door", "shut")
+        me.delete("door")
+        assert [t.value for t in unread(updates)] == ["open", "press", "shut", None]
+
+
+@pytest.mark.parametrize(("size", "kept"), [(0, limits.READER_EVENTS), (limits.MIB, 16)])
+@in_memory
+async def test_a_reader_of_every_change_that_is_too_far_behind_skips_to_the_newest(ecology, size, kept):
+    me = ecology.me
+    async with me.subscribe("test/*", every_change=True) as updates:
+        for _ in range(2):
+            for number in range(kept + 10):
+                me.put("frame", [number, bytes(size)])
+            assert [t.value[0] for t in unread(updates)] == [*range(kept), kept + 9]
+
+
+async def test_every_change_comes_from_another_process_too(lab, me):
+    async with me.subscribe("door/contact", every_change=True) as updates:
+        lab.member("door", "for number in range(300): me.put('contact', number)")
+        assert [(await anext(updates)).value for _ in range(300)] == list(range(300))
+
+
+@in_memory
 async def test_get_waits_and_then_says_what_was_missing(ecology):
     asyncio.get_running_loop().call_later(3, ecology.me.put, "late", 1)
     assert (await ecology.me.get("test/late", timeout=4)).value == 1
