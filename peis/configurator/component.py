@@ -89,8 +89,9 @@ class Configurator(Component):
         if request.task.lacks_values:
             each = request.task.each
             raise Refused(f'"{name}" is a task for each {each}, so a want must have <{each}>. Choose another name.')
+        asked = self.me.node.now()
         version = await self._requests.start(name, request)
-        self._pacer.note_start(request.task.priority)
+        self._pacer.note_start(request.task.priority, asked)
         # With no pause in between, or the agenda would take a new priority for an edit, and begin them anew.
         for instance in (instances := self._instances(name)):
             own = self._known(instance)

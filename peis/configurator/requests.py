@@ -71,6 +71,7 @@ class Requests:
         for name, request in own.requests():
             if name not in elsewhere:
                 self._put_away(name, request, own, tasks.get(name), file)
+        self._copies.ignore(me.name)  # from here on, our own only echo what we have, and a long task is slow to decode
         self._take_in(with_tombstones=True)
         self._remove(before.keys() - tasks.keys())
         for name, task in tasks.items():
@@ -175,8 +176,6 @@ class Requests:
     def _take_in(self, with_tombstones: bool) -> None:
         self._meet()
         changed = self._copies.take_changed()
-        if not with_tombstones:  # by then, our own copies only echo what we have
-            changed = [address for address in changed if not address.startswith(f"{self._me.name}/")]
         for address, copy in [(each, self._copies[each]) for each in changed if each in self._copies]:
             name = address.rpartition("/")[2]
             if name in self._all or with_tombstones or copy.wish != "removed":

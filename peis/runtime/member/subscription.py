@@ -175,6 +175,7 @@ class Subscription:
         self._every = limits.VALUE_BYTES if every_change else 0
         self._opened = opened
         self.bell = Arrivals()
+        self.ignored = ""  # `take` passes by the addresses that begin so
         self._is_open = self._was_opened = False
 
     def open(self, on_update: Callable[[], None] | None = None) -> Self:
@@ -219,6 +220,8 @@ class Subscription:
                 node.space.directory.progressed(reader, node.now())
                 if not reader.behind:
                     node.poke()
+            if self.ignored and taken[0].address.startswith(self.ignored):
+                continue
             try:
                 return Tuple(taken[0], taken[1], node.data_now)
             except Error:

@@ -121,6 +121,12 @@ class View(Mapping[str, T]):
         if dropped := self._subscriptions.keys() - self._patterns:
             self._drop(dropped)
 
+    def ignore(self, owner: str) -> None:
+        """From now on, leave an owner's updates to the present patterns undecoded. Its values stay as they are."""
+        self._read()
+        for subscription in self._subscriptions.values():
+            subscription.ignored = f"{owner}/"
+
     def take_changed(self) -> Iterable[str]:
         """Return the addresses that have changed or gone since the last call, the latest last. At first, return all."""
         self._read()
