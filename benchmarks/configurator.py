@@ -94,6 +94,51 @@ def rules(file):
         missed.append("repair among rules")
 
 
+def handover(file):
+    header("queued jobs", "priorities", "until the next job runs, ms", "all told, ms", "target: under")
+    for size, is_ranked in ((30, False), (300, False), (300, True)):
+        with tempfile.TemporaryDirectory() as os.environ["PEIS_HOME"]:  # or the last run's stops would count
+            first, whole = asyncio.run(handovers(file, size, is_ranked))
+        row(size, "all differ" if is_ranked else "equal", f"{first:.0f}", f"{whole:.0f}", 50)
+        if whole >= 50:
+            missed.append(f"handover among {size}")
+
+
+async def handovers(file, size, is_ranked):
+    """The configurator's processor time, from the stop of one robot's job until each waiting job names the next."""
+    components = {f"robot{n}": {"use": "members:Robot", "uses": [f"base{n}"], "device": "robots"} for n in range(3)}
+    tasks = {
+        f"job{n}": {"want": [{"type": "Heating", "room": f"r{n}"}], "start": True, "priority": -n if is_ranked else 0}
+        for n in range(size + 3 + ROUNDS)
+    }
+    file.write_text(json.dumps({"components": components, "tasks": tasks}))
+    command = sys.executable, "-m", "peis", "up", file
+    up = await asyncio.create_subprocess_exec(*command, stdout=subprocess.DEVNULL, cwd=HERE)
+    first = whole = 0
+    try:
+        async with asyncio.timeout(300), peis.join("bench") as me:
+            await me.call("configurator/ready", timeout=60)
+            configurator = psutil.Process((await me.get("configurator/@member")).value["pid"])
+            async with me.view(f"*/@task/{list(tasks)[-1]}", type=peis.Report) as last:
+
+                def is_told(holder):
+                    return any(each.why.facts.get("task") == holder for r in last.values() for each in r.alternatives)
+
+                await last.until(lambda: is_told("job0"))
+                for n in range(ROUNDS):
+                    spent = sum(configurator.cpu_times()[:2])
+                    await me.tasks.stop(f"job{n}")
+                    await me.tasks.wait(f"job{n + 3}", "running")
+                    first += (sum(configurator.cpu_times()[:2]) - spent) * 1000 / ROUNDS
+                    await last.until(lambda n=n: is_told(f"job{n + 3}"))
+                    await asyncio.sleep(0.1)
+                    whole += (sum(configurator.cpu_times()[:2]) - spent) * 1000 / ROUNDS
+    finally:
+        up.terminate()
+        await up.wait()
+    return first, whole
+
+
 async def ruled_repairs(file, rooms, count):
     """From stopping a room's sensor to the task's report that it runs on the spare. Any thermostat fits any room."""
     components = {}
@@ -188,7 +233,7 @@ async def repairs(file, size, strategy):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (optimum, strategies, repair, rules)}
+    parts = {each.__name__: each for each in (optimum, strategies, repair, rules, handover)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     compileall.compile_dir(Path(peis.__file__).parent, quiet=1)  # as installing it would

@@ -35,6 +35,14 @@ class Consumer(peis.Component):
             self.me.put("source", [t.owner, time.monotonic()])
 
 
+class Robot(peis.Component):
+    heating = peis.Output("Heating", room="<room>")
+
+    async def run(self):
+        self.heating.put(True)
+        await asyncio.sleep(900)
+
+
 class Chatter(peis.Component):
     """Holds 20 tuples, and writes ten of them a second."""
 

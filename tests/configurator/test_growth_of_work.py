@@ -13,10 +13,14 @@ from test_planner import decide, part, random_problem
 import peis
 from peis.configurator import decider, pacing
 from peis.configurator.component import Configurator
+from peis.configurator.deploy.deployment import Deployment
 from peis.configurator.explain import prospects, reporter
 from peis.configurator.model.binding import Binder
 from peis.configurator.model.settings import Settings
+from peis.configurator.observe import obstacles, suspects
+from peis.configurator.observe.registry import Registry
 from peis.configurator.solve import reactive
+from peis.configurator.solve.bystanders import Bystanders
 from peis.configurator.solve.program import Program
 from peis.configurator.solve.scarcity import Scarcity
 from peis.ecology.file.load import load
@@ -24,6 +28,7 @@ from peis.ecology.file.preview import Preview
 from peis.ecology.file.weak_points import weak_points
 from peis.errors import closest
 from peis.ontology.functionality import Functionality, Port
+from peis.runtime.member.view import View
 from peis.testing import in_memory
 
 
@@ -158,6 +163,59 @@ async def test_a_stream_of_starts_holds_up_nothing_else(ecology, monkeypatch, wh
         await me.tasks.start("urgent", job, priority=9)
     await ecology.until("configurator/@task/first", lambda report: report["state"] != "running")
     assert ecology.now - began < 0.01
+
+
+@in_memory
+async def test_a_stream_of_starts_with_rising_priorities_is_planned_in_few_looks(ecology, monkeypatch, count):
+    monkeypatch.setattr(pacing, "_QUICK", -1)
+    await ecology.add("robot", Robot(), uses=["base"])
+    await ecology.start("first", {"type": "Heating", "room": "hall"})
+    await ecology.task("first", "running")
+    count(decider, "repair")
+    for n in range(40):
+        await ecology.me.tasks.start(f"job{n}", f"Heating(room=r{n})", priority=n)
+        await asyncio.sleep(0.005)
+    began = ecology.now
+    await ecology.task("job39", "running")
+    assert ecology.now - began < 0.1
+    assert count.of["repair"] < 20
+
+
+class Thermometer(peis.Component):
+    reading = peis.Output("Temperature")
+
+    async def run(self):
+        self.reading.put(19)
+        await asyncio.Future()
+
+
+@in_memory
+async def test_a_repair_does_no_work_for_the_components_that_have_no_part_in_it(ecology, count):
+    for n in range(60):
+        await ecology.add(f"other{n}", Thermometer())
+    await ecology.add("robot", Robot())
+    await ecology.add("spare", Robot(), cost=5)
+    await ecology.start("job", {"type": "Heating", "room": "hall"})
+    await ecology.task("job", "running")
+    await asyncio.sleep(5)
+    steps = (Registry, "_entry"), (obstacles, "_of_component"), (suspects, "gone_outputs"), (Deployment, "_target")
+    for step in (*steps, (Bystanders, "added")):
+        count(*step)
+    await ecology.remove("robot")
+    await ecology.until("configurator/@task/job", lambda r: (r["state"], r["components"]) == ("running", ["spare"]))
+    assert len(count.of) == 5
+    assert max(count.of.values()) < 30
+
+
+@in_memory
+async def test_a_long_task_is_not_read_back_at_each_step(ecology, count):
+    ecology.me.put("go", True)
+    await ecology.add("configurator", Configurator(tasks={"job": {"steps": [{"until": {"test/go": True}}] * 20}}))
+    await ecology.task("job", "stopped")
+    count(View, "_note", lambda _, update: update.key == "@request/job")
+    await ecology.me.tasks.start("job")
+    await ecology.task("job", "done")
+    assert count.of == {"_note": 0}
 
 
 def test_what_any_thermostat_affords_in_any_room_takes_work_for_each_room_only(count):

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 
 import pytest
 from boiler_room import simulate
@@ -22,11 +21,14 @@ def test_leases_conditions_and_stops_hold_under_faults():
 
 
 def test_a_seed_replays_exactly_and_the_runs_meet_every_case():
-    tallies = [simulate(seed).tally for seed in (3, 4, 8)]
-    assert simulate(3).tally == tallies[0]
-    met = sum(tallies, Counter())
-    assert all(met[each] for each in ("hall", "bath", "pump", "valve", "fan", "fenced", "stops", "calls"))
-    assert all(met[each] for each in ("pause", "kill", "cut", "disk"))
+    met = simulate(3).tally
+    assert simulate(3).tally == met
+    cases = {"hall", "bath", "pump", "valve", "fan", "fenced", "stops", "calls", "pause", "kill", "cut", "disk"}
+    for seed in range(4, 16):  # any change in timing deals the cases out anew
+        if cases <= set(+met):
+            break
+        met += simulate(seed).tally
+    assert cases <= set(+met)
 
 
 async def nothing(*_):

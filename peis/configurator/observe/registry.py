@@ -115,7 +115,9 @@ class Registry:
             if is_up and entry.owner:
                 self._seen[name] = device.pid
             elif (device.state == "asleep" or (is_up and not has_left)) and is_sound(advert):
-                entry = _Entry(advert, Status(pinned=device.pinned.get(name, {})), None, place, is_up)
+                entry = _Entry(
+                    advert, Status(pinned=device.pinned.get(name, {})), None, place, is_up or entry.is_waking
+                )
         return entry
 
     def _losses(self, names: Iterable[str]) -> dict[str, Reason]:
