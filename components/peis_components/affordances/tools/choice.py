@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import cdist
 
 from peis_components.affordances.tools.behaviours import STROKES, Move, Reach
 from peis_components.affordances.tools.sight import Goal, Point
@@ -103,7 +104,7 @@ def _chances(rows: Sequence[Affordance]) -> NDArray[Any]:
     ends = offsets + movements - strokes
     used, succeeded = (np.array([getattr(row, count) for row in rows]) - 1 for count in ("used", "succeeded"))
     tested = np.flatnonzero(used)
-    likeness = np.exp(-(((ends[:, None] - ends[tested]) / _SAME_PART) ** 2).sum(axis=-1) / 2)
+    likeness = np.exp(cdist(ends, ends[tested], "sqeuclidean") / (-2 * _SAME_PART**2))
     pooled = (1 + likeness @ succeeded[tested]) / (1 + likeness @ used[tested])
     # A puck that went all the way touched the tool from the start, so the tool may come down on it next time.
     lengths = np.linalg.norm(strokes, axis=1)

@@ -87,21 +87,20 @@ class FloorPlan:
         """Return the first metres of the way to each spot that has one: its corners, and the room of each leg."""
         exits, ways = self._exits[room], {}
         totals = self._distances[:, exits] + np.linalg.norm(self._doors[exits] - place, axis=1)
-        for spot, goal in enumerate(self.spots):
-            corners, rooms, length = [place], [room], 0.0
-            door = len(self._doors)  # a greater number stands for the spot itself
-            if self.spot_rooms[spot] != room:
-                if not exits or math.isinf(totals[spot].min()):
-                    continue
-                door = exits[totals[spot].argmin()]
-            while door < len(self._doors) and length < reach:
-                length += math.dist(corners[-1], self._doors[door])
-                corners.append(self._doors[door])
+        is_here, is_reached = self.spot_rooms == room, np.isfinite(totals).any(axis=1)
+        firsts = np.take(exits, totals.argmin(axis=1)).tolist() if exits else []
+        start, doors, goals = place.tolist(), self._doors.tolist(), self.spots.tolist()  # lists are quicker to walk
+        for spot in np.flatnonzero(is_here | is_reached).tolist():
+            corners, rooms, length = [start], [room], 0.0
+            door = len(doors) if is_here[spot] else firsts[spot]  # a number past the doorways stands for the spot
+            while door < len(doors) and length < reach:
+                length += math.dist(corners[-1], doors[door])
+                corners.append(doors[door])
                 one, other = self._joins[door]
                 rooms.append(other if rooms[-1] == one else one)
                 door = self._onward[spot, door]
             if length < reach:
-                corners.append(goal)
+                corners.append(goals[spot])
             ways[spot] = np.array(corners), rooms[: len(corners) - 1]
         return ways
 

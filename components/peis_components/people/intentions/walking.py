@@ -94,16 +94,19 @@ class Walk:
         ends = self._plan.spot_rooms[list(ways)]
         inside = math.inf if self._entered_at is None else math.dist(place, self._entered_at)
         variance = _WANDER**2 + (motion.error / motion.speed) ** 2 + math.exp(-((inside / _THRESHOLD) ** 2))
-        fits = np.array([_likelihood(points, motion, variance) for points, _ in ways.values()])
+        merged: dict[bytes, tuple[int, Way]] = {}  # the ways to far spots begin alike
+        which = [merged.setdefault(each[0].tobytes(), (len(merged), Way(*each, 0)))[0] for each in ways.values()]
+        distinct = [way for _, way in merged.values()]
+        fits = np.array([_likelihood(way.points, motion, variance) for way in distinct])[which]
         # How they come up to a doorway does not tell where they will turn beyond it.
-        _, leg = np.unique([complex(*points[1]) for points, _ in ways.values()], return_inverse=True)
+        leg = np.unique([complex(*way.points[1]) for way in distinct], return_inverse=True)[1][which]
         chances = _priors(ends, room) * (np.bincount(leg, fits) / np.bincount(leg))[leg]
         chances /= chances.sum()
-        destinations = {str(name): float(chances[ends == name].sum()) for name in np.unique(ends)}
-        merged: dict[bytes, Way] = {}  # the ways to far spots begin alike
-        for (points, rooms), chance in zip(ways.values(), chances.tolist(), strict=True):
-            merged.setdefault(points.tobytes(), Way(points, rooms, 0)).probability += chance
-        return Heading(place, room, motion.speed, destinations, list(merged.values()))
+        names, end = np.unique(ends, return_inverse=True)
+        destinations = dict(zip(names.tolist(), np.bincount(end, chances).tolist(), strict=True))
+        for way, chance in zip(distinct, np.bincount(which, chances).tolist(), strict=True):
+            way.probability = chance
+        return Heading(place, room, motion.speed, destinations, distinct)
 
 
 def _priors(ends: Array, room: str) -> Array:
