@@ -34,17 +34,20 @@ class Export:
         self._keys: dict[str, set[str]] = {}  # by name; "" stands for all
         for name, _, key in (each.partition("/") for each in listed):
             self._keys.setdefault(name, set()).add(key)
+        self._levels = set(map(_level, self._keys))
         ecology = bridge.me.ecology
         self._family = export_prefix(ecology)  # what any bridge of this ecology announces
         self._node = self._family + digest(bridge.name)
         self._root = f"peis/{_level(ecology)}/{_level(bridge.name)}"
         self.commands, self.filter = f"{self._root}/set/#", f"{self._root}/state/#"
         self._status = f"{self._root}/state/online"
+        self._item = re.compile(re.escape(self._root) + r'/state/((?:component|task)/[^/"]+)')
         self.will = self._status if listed else None
         self._wanted: dict[str, dict[str, str]] = {}  # the retained messages of each item that is known, by topic
         self._retained: dict[str, str] = {}  # what the broker has
         self._entities: dict[str, Exported] = {}  # by their state's topic
         self._handlers: dict[str, tuple[Exported, Callable[[Any], Awaitable[Any]]]] = {}
+        self._commands: dict[str, set[str]] = {}  # the topics of each item's handlers
         self._running: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
 
@@ -118,9 +121,9 @@ class Export:
 
     def _absent_item(self, topic: str, text: str) -> str | None:
         """Name the listed item that a retained message is about, if we cannot tell yet whether it still holds."""
-        found = re.search(re.escape(self._root) + r'/state/((?:component|task)/[^/"]+)', f'{topic}"{text}')
-        levels = {_level(name) for name in self._keys}
-        return found[1] if found and found[1] not in self._wanted and found[1].partition("/")[2] in levels else None
+        found = self._item.search(f'{topic}"{text}')
+        item = found[1] if found else ""
+        return item if item not in self._wanted and item.partition("/")[2] in self._levels else None
 
     async def sign_off(self) -> None:
         """A will is sent only for a connection that breaks."""
@@ -210,8 +213,8 @@ class Export:
             self._wanted[item][f"{self._root}/state/{item}"] = "online" if is_there else "offline"
             self._changed.set()
         if not is_there:
-            ours = f"{self._root}/set/{item}/"
-            self._handlers = {topic: each for topic, each in self._handlers.items() if not topic.startswith(ours)}
+            for topic in self._commands.pop(item, ()):
+                del self._handlers[topic]
 
     def _announce(
         self,
@@ -242,6 +245,7 @@ class Export:
                     command += "/press"
                 own["command_topic"] = command
                 self._handlers[command] = each, handler(each)
+                self._commands.setdefault(item, set()).add(command)
             config |= own | {key: value for key, value in each.config.items() if value is not None}
             wanted[f"{self._prefix}/{each.platform}/{self._node}/{object_id}/config"] = msgspec.json.encode(
                 config
