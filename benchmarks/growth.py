@@ -1,6 +1,7 @@
 """Whether ten times the size costs at most twelve times as much, for each feature. Sends only on loopback.
 
-The cases are in benchmarks/sweep/, and docs/reference/results/growth.md gives the method.
+The cases are in benchmarks/sweep/, and docs/reference/results/growth.md gives the method. What this prints is the
+end of that page, under "Figures".
 """
 
 import argparse
@@ -8,6 +9,7 @@ import asyncio
 import gc
 import importlib
 import inspect
+import itertools
 import math
 import multiprocessing
 import os
@@ -15,10 +17,12 @@ import pkgutil
 import signal
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+import pytest
 import sweep
 from sweep import CASES, Case, Meter
 
@@ -29,6 +33,10 @@ PATIENCE = 120.0
 NOISE, GRAIN = 0.1, {"s": 0.02, "MB": 0.5}
 
 
+class NotRun(Exception):
+    pass
+
+
 class Row(NamedTuple):
     feature: str
     interface: str
@@ -37,14 +45,19 @@ class Row(NamedTuple):
 
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     os.setpgid(0, 0)
+    os.dup2(2, 1)  # only the tables go to the output
     # What was imported for the other cases must neither slow this one's collections of garbage nor put them off.
     gc.freeze()
     gc.collect()
     os.chdir(folder)
     os.environ.update(PEIS_HOME=f"{folder}/home", PEIS_ECOLOGY="sweep", OMP_NUM_THREADS="1")
     meter = Meter(case.unit)
-    if inspect.iscoroutine(work := case.run(size, meter)):
-        asyncio.run(work)
+    try:
+        if inspect.iscoroutine(work := case.run(size, meter)):
+            asyncio.run(work)
+    except pytest.skip.Exception as lack:  # as the tests' rigs say that this machine lacks something
+        answer.send(NotRun(str(lack)))
+        return
     meters = {(case.feature, case.interface): meter} | meter.parts
     answer.send({Row(*names, each.unit): each.cost for names, each in meters.items()})
 
@@ -58,7 +71,10 @@ def costs_at(case: Case, size: int) -> dict[Row, float]:
         process.start()
         try:
             process.join(PATIENCE)
-            return answers.recv() if answers.poll() else {}
+            costs = answers.recv() if answers.poll() else {}
+            if isinstance(costs, NotRun):
+                raise costs
+            return costs
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -84,6 +100,23 @@ def measure(case: Case, tries: int) -> dict[Row, list[float]]:
     return costs
 
 
+def show(case: Case, tries: int) -> list[str]:
+    """Print its rows, and return a line for each that is over the bound."""
+    name, size, over = f"`{case.name}`", f"{case.size:,} {case.of}", []
+    try:
+        rows = measure(case, tries)
+    except NotRun as lack:
+        print(f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | |", flush=True)
+        return []
+    for row, costs in rows.items():
+        ratio = ratio_of(*costs, row.unit)
+        cells = [f"{cost:.2f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
+        print("|", " | ".join([name, row.feature, row.interface, size, *cells]), f"| {ratio:.1f} |", flush=True)
+        if ratio > BOUND:
+            over.append(f"- {name}, {row.feature}: {ratio:.1f}")
+    return over
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -97,19 +130,15 @@ def main() -> int:
             importlib.import_module(f"sweep.{area.name}")
     if not (chosen := [case for case in CASES if case.name.startswith(names)]):
         parser.error("no case has such a name")
-    print("| case | feature | through | n | fixed | at n | at 10 n | ratio |")
-    print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
-    over = []
-    for case in chosen:
-        for row, costs in measure(case, arguments.tries).items():
-            ratio = ratio_of(*costs, row.unit)
-            cells = [f"`{case.name}`", row.feature, row.interface, f"{case.size:,} {case.of}"]
-            cells += [f"{cost:.2f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
-            print("|", " | ".join(cells), f"| {ratio:.1f} |", flush=True)
-            if ratio > BOUND:
-                over.append(f"{row.feature} ({case.name})")
-    if over:
-        print(f"\nOver {BOUND:g} times: {', '.join(over)}")
+    began, over = time.monotonic(), []
+    for area, cases in itertools.groupby(chosen, lambda case: case.run.__module__):
+        print(f"\n### `{area.partition('.')[2]}`\n\n{sys.modules[area].__doc__}\n")
+        print("| case | feature | through | n | fixed | at n | at 10 n | ratio |")
+        print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
+        for case in cases:
+            over += show(case, arguments.tries)
+    print(f"\n### Over the bound\n\nThe run took {(time.monotonic() - began) / 60:.1f} minutes.", end=" ")
+    print(f"These rows are over {BOUND:g}:\n" if over else f"No row is over {BOUND:g}.", *over, sep="\n")
     return 1 if over else 0
 
 

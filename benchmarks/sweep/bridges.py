@@ -1,5 +1,6 @@
 """The bridges, until every device's value has arrived: with a real Mosquitto, and stand-ins for the other servers."""
 
+import asyncio
 import json
 import logging
 from contextlib import AsyncExitStack, asynccontextmanager, closing
@@ -7,14 +8,16 @@ from pathlib import Path
 
 import peis_devices.site
 from broker import THERMOMETER, Broker
-from lab import Lab
+from lab import Lab, eventually
 from peis_devices.home_assistant import HomeAssistant
 from peis_devices.mqtt import Mqtt
+from ros import Ros
 from site_parts import Thermometer
 from two_sites import Wire
 from websockets.asyncio.server import serve
 
 import peis
+from peis.ecology.garbage import keep_pauses_short
 from peis.runtime.component.host import Host
 from peis.testing import Ecology, in_memory
 from sweep import case
@@ -68,6 +71,84 @@ async def zigbee(size, meter):
             with meter:
                 await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port))
                 await all_are(ecology.me, "*/temperature", size, 20)
+
+
+class Dial(peis.Component):
+    level = peis.Writable(float, default=20, saved=False)
+
+
+@case("MQTT: exporting components", "Python", 60, "components")
+async def export(size, meter):
+    keep_pauses_short()  # as the daemon that would run them does
+    names = [f"dial{number}" for number in range(size)]
+    with closing(Lab(Path.cwd())) as lab:
+        broker = Broker(lab, "log_type none")
+
+        async def all_say(text):
+            """Wait until the broker has had this state from every component."""
+            said, heard = set(), 0
+            while len(said) < size:
+                await asyncio.sleep(0.05)
+                news = broker.heard[heard:]
+                heard += len(news)
+                said |= {each.topic for each in news if "/component/" in each.topic and each.payload.startswith(text)}
+            broker.heard.clear()
+
+        async with joined() as ecology:
+            for name in names:
+                await ecology.add(name, Dial())
+            with meter:
+                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port, export=names))
+                await all_say(b"20")
+            with meter("MQTT: a command to each, and its new state", "Python"):
+                for name in names:
+                    broker.post(f"peis/sweep/bridge/set/component/{name}/level", "21")
+                    await ecology.until(f"{name}/level", 21)
+                await all_say(b"21")
+            with meter("MQTT: each of them stops", "Python"):
+                for name in names:
+                    await ecology.remove(name)
+                await all_say(b"offline")
+            await ecology.remove("bridge")
+            broker.heard.clear()
+            with meter("MQTT: starting again without them", "Python"):
+                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port, export=names))
+                await eventually(lambda: any(each.payload == b"online" for each in broker.heard))
+                await asyncio.sleep(1)
+
+
+ROS_SENSORS = """
+from sensor_msgs.msg import Temperature
+from rclpy.qos import DurabilityPolicy, QoSProfile
+import os, time
+latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+sensors = [node.create_publisher(Temperature, f"air{number}", latched) for number in range(%d)]
+for each in sensors:
+    each.publish(Temperature(temperature=20.0))
+print("published")
+while rclpy.ok() and not os.path.exists("found"):
+    time.sleep(0.1)
+for each in sensors:
+    each.publish(Temperature(temperature=21.0))
+while rclpy.ok():
+    time.sleep(0.1)
+os._exit(0)
+"""
+
+
+@case("ROS 2: finding topics", "command line", 20, "topics")
+async def ros2(size, meter):
+    with closing(Lab(Path.cwd())) as lab:
+        ros = Ros(lab)
+        sensors = ros.node(ROS_SENSORS % size)
+        await eventually(lambda: "published" in sensors.output())
+        async with peis.join("reader") as me, asyncio.timeout(60):  # in time to delete the namespace
+            with meter:
+                ros.up("{ecology: sweep, components: {ros: {use: ros2}}}")
+                await all_are(me, "ros/air*", size, 20)
+            with meter("ROS 2: a new reading of each", "command line"):
+                Path("found").touch()
+                await all_are(me, "ros/air*", size, 21)
 
 
 @case("Home Assistant: finding its devices", "Python", 60, "devices")

@@ -10,7 +10,7 @@ from pathlib import Path
 from bags import header, write_bag
 from peis_devices.replay import Replay
 from peis_devices.rosbag import Rosbag
-from recording import HOME, readings
+from recording import HOME, PIPELINE, STAGE, readings
 
 import peis
 from peis.recording.playback import read
@@ -58,6 +58,29 @@ async def record(size, meter):
         assert sum(1 for _ in read("a.mcap")) == size
     with meter("`replay` of it", "command line"):
         assert json.loads(command("replay", "a.mcap", "--speed", "inf", "--delay", 0, "--json"))["messages"] == size
+
+
+def in_lockstep(count, meter):
+    readings("steps.mcap", 1, count, 1)
+    Path("stage.py").write_text(STAGE)
+    with running("up", until="are up"), meter:
+        played = command("replay", "steps.mcap", "-e", "sweep", "--lockstep", "--speed", "inf", "--delay", 0, "--json")
+    assert json.loads(played) == {"messages": count + 1, "commands": [], "left_behind": []}
+
+
+@case("`replay --lockstep`, through three processes", "command line", 100, "values")
+def lockstep(size, meter):
+    Path("ecology.yaml").write_text(PIPELINE.replace("default", "sweep"))
+    in_lockstep(size, meter)
+
+
+@case("`replay --lockstep`, of 50 values through one chain", "command line", 20, "stages")
+def stages(size, meter):
+    parts = {f"stage{n}": {"use": "stage:Stage", "device": "hub"} for n in range(size)}
+    links = {f"stage{n}/given": f"stage{n - 1}/made" if n else "room0/temperature" for n in range(size)}
+    file = {"ecology": "sweep", "components": parts | {"room0": {}}, "links": links}
+    Path("ecology.yaml").write_text(json.dumps(file))
+    in_lockstep(50, meter)
 
 
 @case("`replay --try`, thermostats on 40 readings", "command line", 5, "rooms")
