@@ -1,5 +1,6 @@
 """Ridge, Skočaj and Leonardis's cross-modal learner: two SOMs, Hebbian links, and an LVQ that needs no labels."""
 
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +20,10 @@ def lattice(shape: tuple[int, int] | int) -> Array:
 def adapted(rate: float, is_right: bool, most: float) -> float:
     """Kohonen's optimised rate, which gives each sample that a node has seen an equal say."""
     return rate / (1 + rate) if is_right else min(most, rate / (1 - rate))
+
+
+def _pull(nodes: Array, near: Array, rate: float, offsets: Array) -> None:
+    nodes[near] = nodes.take(near, 0) + rate * offsets.take(near, 0)  # on so few rows, `take` beats indexing
 
 
 class CrossModalLVQ(OnlineLearner):
@@ -136,24 +141,27 @@ class CrossModalLVQ(OnlineLearner):
         observed[effect_near] = effect_activity
 
         if is_som:
-            state["objects"][near] += self.som_rate * (1 - own_progress) * offsets[near]
+            _pull(state["objects"], near, self.som_rate * (1 - own_progress), offsets)
         expected = state["links"][winner]
-        if expected.any():
+        if total := expected.sum():
             # The Hellinger distance between what the winner expects and what came, scaled to [0, 1].
-            agreement = np.sqrt(expected * observed).sum() / np.sqrt(expected.sum() * effect_activity.sum())
+            agreement = np.sqrt(expected * observed).sum() / math.sqrt(total * effect_activity.sum())
             distance = float(max(0, 1 - agreement)) ** 0.5
-            state["threshold"] += distance, 1
+            state["threshold"][0] += distance
+            state["threshold"][1] += 1
             if not is_som:
                 self._correct(winner, offsets[winner], distance)
-        state["effects"][effect_near] += self.som_rate * (1 - progress) * effect_offsets[effect_near]
-        links = state["links"][near] + (self.hebbian_rate * activity)[:, None] * observed
-        state["links"][near] = links / np.maximum(np.sqrt(np.einsum("ij,ij->i", links, links)), 1e-12)[:, None]
+        _pull(state["effects"], effect_near, self.som_rate * (1 - progress), effect_offsets)
+        links = state["links"].take(near, 0)
+        links += (self.hebbian_rate * activity)[:, None] * observed
+        links /= np.maximum(np.sqrt(np.einsum("ij,ij->i", links, links)), 1e-12)[:, None]
+        state["links"][near] = links
 
     def _activate(self, squares: Array, progress: float) -> tuple[int, Array, Array]:
         """Return the best matching unit, its bubble, and the activations in that, from 1 down to 0."""
         winner, radius = int(squares.argmin()), float(self.state_["radius"])
         near = (self.state_["spacing"][winner] <= radius + (1 - radius) * progress).nonzero()[0]
-        excess = np.sqrt(squares[near]) - squares[winner] ** 0.5
+        excess = np.sqrt(squares[near]) - squares.item(winner) ** 0.5
         return winner, near, 1 - excess / (excess.max() + 1e-12)
 
     def _correct(self, winner: int, offset: Array, distance: float) -> None:

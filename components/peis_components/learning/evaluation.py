@@ -145,14 +145,14 @@ def _fold(
                 once = stream[is_new]
                 batches = [once[np.argsort(turns[once], kind="stable")]]
             right = []
-            seen = np.zeros(0, int)
+            is_seen = np.zeros(len(X), bool)
             for batch in batches:
                 if isinstance(model, OLVQ1) and labels is not None:
                     model.partial_fit(X[batch], labels[batch], np.unique(labels))
                 elif len(batch):
                     model.partial_fit(X[batch], Y[batch])
-                seen = np.union1d(seen, batch)
-                right.append(_right(model, episodes, seen, is_test))
+                is_seen[batch] = True
+                right.append(_right(model, episodes, np.flatnonzero(is_seen), is_test))
             outcomes[name] = right, len(model.classes_) if isinstance(model, OLVQ1) else model.n_classes_
     return outcomes
 

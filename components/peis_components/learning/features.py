@@ -10,6 +10,7 @@ import numpy as np
 
 from peis_components.learning.clustering import Array
 from peis_components.learning.learner import LARGEST, MOST_FEATURES, table
+from peis_components.tables.packed import batches
 
 MOST_CATEGORIES = 100  # of one feature
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0}
@@ -114,6 +115,18 @@ class Encoding:
                 [s[name] if value is None else s[name] == value for name, value in self.columns] for s in samples
             ]
         return table(samples, self.side)
+
+    def fitted(self, samples: Sequence[Features]) -> tuple[Self, Array]:
+        """Read, grow and encode, a batch at a time: samples by name take many times the memory of their numbers."""
+        grown = self
+        for batch in batches(samples):
+            grown = grown.grown(self.read(batch))
+        return grown, grown.rows(samples)
+
+    def rows(self, samples: Sequence[Features]) -> Array:
+        if not self.columns:
+            return self.encode(self.read(samples))
+        return np.concatenate([self.encode(self.read(batch)) for batch in batches(samples)])
 
     def decode(self, row: Array) -> Any:
         """Name the numbers of an expected row. A category gets its likeliest value."""

@@ -1,6 +1,7 @@
 """What both learners share: scikit-learn's interface, the checks on data, and class numbers that last."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from peis_components.learning.clustering import Array, centres_of, squared_dista
 
 MOST_FEATURES = 2000
 LARGEST = 1e100  # whose square is still a number
+_PART = 2048  # rows
 
 
 @dataclass
@@ -92,11 +94,11 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
         objects = self._objects(X)
         numbers = self._classes()[1]
         chances = np.zeros((len(objects), numbers.max() + 1))
-        chances[:, numbers] = self._chances(objects)
+        chances[:, numbers] = _in_parts(self._chances, objects)
         return chances
 
     def predict_effect(self, X: ArrayLike) -> Array:
-        return self._effect(self._objects(X))
+        return _in_parts(self._effect, self._objects(X))
 
     def classify_effect(self, Y: ArrayLike) -> Array:
         """Return the class of effects that were observed."""
@@ -263,6 +265,11 @@ class OnlineLearner(BaseEstimator, ABC):  # type: ignore[misc]
                     numbers[cluster] = free.min()
         numbers[numbers < 0] = np.setdiff1d(np.arange(len(numbers)), numbers)[: (numbers < 0).sum()]
         return numbers
+
+
+def _in_parts(answer: Callable[[Array], Array], rows: Array) -> Array:
+    """Each row is compared with every prototype, which takes kilobytes."""
+    return np.concatenate([answer(rows[start : start + _PART]) for start in range(0, len(rows), _PART)])
 
 
 def _as_columns(Y: ArrayLike) -> ArrayLike:

@@ -11,6 +11,7 @@ from peis_components.learning.clustering import Array
 from peis_components.learning.cross_modal import CrossModalLVQ
 from peis_components.learning.features import Encoding, Features
 from peis_components.learning.learner import OnlineLearner, table
+from peis_components.tables.packed import Packed
 
 UNNAMED = ""  # the action of a table that names none
 MOST_ACTIONS = 50
@@ -122,9 +123,9 @@ class AffordanceModel(Mapping[str, NamedLearner]):
     def fit(self, action: str, objects: Sequence[Features], effects: Sequence[Features]) -> Self:
         """Learn this action afresh, and keep the others."""
         named = self._new(action, objects, effects)
-        looks, does = named.objects.read(objects), named.effects.read(effects)
-        named.objects, named.effects = named.objects.grown(looks), named.effects.grown(does)
-        named.learner.fit(named.objects.encode(looks), named.effects.encode(does))
+        named.objects, X = named.objects.fitted(objects)
+        named.effects, Y = named.effects.fitted(effects)
+        named.learner.fit(X, Y)
         self.actions[action] = named
         return self
 
@@ -163,5 +164,5 @@ class AffordanceModel(Mapping[str, NamedLearner]):
 
 
 def _check_samples(objects: Sequence[Features], effects: Sequence[Features]) -> None:
-    if not all(isinstance(each, list | tuple | np.ndarray) and len(each) for each in (objects, effects)):
+    if not all(isinstance(each, list | tuple | np.ndarray | Packed) and len(each) for each in (objects, effects)):
         raise ValueError("give a list of objects and a list of effects, with one of each for every try")

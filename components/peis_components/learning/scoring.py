@@ -23,9 +23,9 @@ def encoded(
     outputs: Sequence[Features],
     labels: Sequence[str] | None,
 ) -> Episodes:
-    X = named.objects.encode(named.objects.read(inputs))
-    Y = named.effects.encode(named.effects.read(outputs))
-    return Episodes(np.array(objects), X, Y, None if labels is None else np.array(labels))
+    X, Y = named.objects.rows(inputs), named.effects.rows(outputs)
+    numbers = {name: number for number, name in enumerate(sorted(set(objects)))}  # one long name would widen all
+    return Episodes(np.array([numbers[name] for name in objects]), X, Y, None if labels is None else np.array(labels))
 
 
 class Scores:
