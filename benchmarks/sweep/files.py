@@ -28,7 +28,7 @@ def write_log(size, spelling):
             file.write(f"{start + timedelta(minutes=row // 10):{spelling}};r{row % 10};{chance.gauss(20, 2):.2f}\n")
 
 
-@case("`check` of a sensor log", "command line", 15_000, "rows")
+@case("`check` of a sensor log", "command line", 40_000, "rows")
 def log(size, meter):
     write_log(size, "%d/%m/%Y %H:%M")
     Path("log.yaml").write_text(json.dumps({"components": {"log": {"use": "replay", "with": LOG}}}))
