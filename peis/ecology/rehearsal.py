@@ -17,11 +17,11 @@ from peis.ecology import device
 from peis.ecology.file.declaration import Declaration, DeviceOrder
 from peis.ecology.signals import run_until_signal
 from peis.runtime.component.component import Component, functionality_of
-from peis.runtime.component.ports import Input, Output
+from peis.runtime.component.inlets import Input
+from peis.runtime.component.ports import Output
 from peis.runtime.member.join import join
 from peis.runtime.member.sockets import SocketNode
 
-_TIMES = 9
 _PATIENCE = 20
 
 
@@ -65,11 +65,11 @@ def _apart() -> Iterator[None]:
     sys.path[:], tempfile.tempdir = path, None
 
 
-def rehearse() -> None:
+def rehearse(times: int) -> None:
     sensor = Declaration("sensor", "peis", functionality_of(Sensor()), f"{__name__}:Sensor")
     relay = Declaration("relay", "peis", functionality_of(Relay()), f"{__name__}:Relay")
     relay.links = {"reading": "sensor/reading"}
     told = msgspec.msgpack.encode(DeviceOrder("peis", "peis", "/", {}, [sensor, relay], [], [], "supervisor", ""))
     with _apart():
-        for _ in range(_TIMES):
+        for _ in range(times):
             run_until_signal(_play(told))

@@ -6,7 +6,6 @@ answers each `Birth` with the new daemon's process id, and ends if it cannot.
 
 import ctypes
 import functools
-import gc
 import importlib
 import os
 import signal
@@ -19,17 +18,14 @@ from pathlib import Path
 
 import msgspec
 
-from peis.ecology import device
+from peis.ecology import device, pages
 from peis.ecology.file.classes import plug_ins
-from peis.ecology.rehearsal import rehearse
 from peis.ecology.supervisor import reaper
 from peis.ecology.supervisor.forks import READY, Birth
 from peis.net import handover, settings
 
 _ON_A_NETWORK = ("peis.net.lan", "peis.net.ledger", "peis.net.router", "peis.runtime.rights.warden")
 _INSTALLED = ("-info", ".pth", ".egg-link")
-_GAPS = 64 << 10  # bytes that imports leave free, here and there, for each size of small object
-_FILLING: list[bytes] = []  # for those gaps
 _ARGUMENTS = slice(45, 47)  # where they begin and end in memory, among the fields that follow the name in `stat`
 
 
@@ -51,14 +47,6 @@ def _preload() -> None:
 def _sources() -> str:
     """Name our files in one text. A daemon would free a list of them, and so write to a page for each module."""
     return "\0".join(path for module in list(sys.modules.values()) if (path := getattr(module, "__file__", None)))
-
-
-def _settle() -> None:
-    """Leave the daemons few reasons to write to a page of ours, since whoever does gets a copy of it."""
-    rehearse()
-    gc.collect()
-    _FILLING.extend(bytes(size) for size in range(15, 480, 16) for _ in range(_GAPS // (size + 33)))
-    gc.freeze()  # or a daemon's first full collection would write to every page
 
 
 def _stamp(sources: str) -> int:
@@ -140,7 +128,7 @@ def serve() -> None:
     _preload()
     births, sources = msgspec.msgpack.Decoder(Birth), _sources()
     stamp = _stamp(sources)
-    _settle()
+    pages.settle()
     if threading.active_count() == 1:  # a debugger's, say, would be missing from the daemons
         os.write(0, READY)
         while (request := handover.receive(0))[0]:

@@ -4,7 +4,6 @@ import mmap
 import os
 import struct
 import sys
-from collections import deque
 
 from peis import blocks
 
@@ -49,14 +48,14 @@ class Lender:
 
 class Borrower:
     def __init__(self) -> None:
-        self.descriptors: deque[int] = deque()  # that came with the bytes so far
+        self.descriptors: list[int] = []  # that came with the bytes so far
         self.loans: dict[int, tuple[int, int]] = {}  # by slot: how many, and our count of forks at the first
         self._maps: dict[int, mmap.mmap] = {}  # kept after their return, since mapping costs page faults too
 
     def borrow(self, loan: bytes | memoryview) -> memoryview:
         slot, size, is_new = _LOAN.unpack(loan)
         if is_new:
-            descriptor = self.descriptors.popleft()
+            descriptor = self.descriptors.pop(0)
             try:
                 self._maps[slot] = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
             finally:

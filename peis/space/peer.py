@@ -90,7 +90,7 @@ class Peer:
         self._received = self._reported = 0
         self._control: deque[Message] = deque()
         self._data: OrderedDict[Hashable, tuple[Message, int]] = OrderedDict()
-        self._parts: deque[Message] = deque()
+        self._parts: list[Message] = []  # an empty deque takes 760 bytes, and each process has each as a peer
         self._pieces = bytearray(), bytearray()
         self._serial = 0
         self._ends = 0  # see `queue_end`
@@ -244,7 +244,7 @@ class Peer:
         size = 0
         while size < limits.BATCH_BYTES and self._bytes:
             if self._parts:
-                messages.append(self._parts.popleft())
+                messages.append(self._parts.pop(0))
                 size += (weight := messages[-1].weight())
                 self._bytes -= weight
                 continue
