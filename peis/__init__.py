@@ -7,8 +7,9 @@ from peis.ontology.rules import Rule, Rules
 from peis.reasons import Kind, Reason
 from peis.runtime.component.commands import Command, Commands
 from peis.runtime.component.component import Component, action, host
+from peis.runtime.component.inlets import Input
 from peis.runtime.component.inputs import Inputs
-from peis.runtime.component.ports import Input, Output
+from peis.runtime.component.ports import Output
 from peis.runtime.component.writable import Writable
 from peis.runtime.connection.connection import Connection, connect
 from peis.runtime.member.join import join

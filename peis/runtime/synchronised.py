@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from peis.errors import Invalid
-from peis.runtime.component.ports import Inlet
+from peis.runtime.component.inlets import Inlet
 from peis.runtime.member.subscription import Subscription, Tuple
 from peis.space.limits import MIB
 

@@ -10,8 +10,8 @@ from peis.runtime import system
 from peis.runtime.component.commands import Command, Commands, Wishing
 from peis.runtime.component.component import Component
 from peis.runtime.component.component import declared as ports_of
+from peis.runtime.component.inlets import Inlet, Input
 from peis.runtime.component.inputs import Inputs
-from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.groups import task_group
 from peis.runtime.member.lockstep import working
 

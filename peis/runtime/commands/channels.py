@@ -1,6 +1,7 @@
 """Carries commanders' wishes to one component's writable outputs, and makes them safe when a commander goes."""
 
 import asyncio
+import functools
 import logging
 import math
 from collections.abc import Awaitable, Callable
@@ -11,6 +12,7 @@ from peis.runtime import backoff, system
 from peis.runtime.commands.channel import Aim, Channel
 from peis.runtime.commands.wishes import Wishes
 from peis.runtime.member.member import Member
+from peis.runtime.member.view import View
 from peis.runtime.rights.caller import forget_caller
 from peis.runtime.system import Commanded
 from peis.space import values
@@ -23,7 +25,6 @@ class Channels:
     def __init__(self, me: Member, name: str, send: Callable[[str, Any, bool], Awaitable[None]]) -> None:
         """`send` takes a key, a value, and whether that is the safe one."""
         self._me, self._name, self._send = me, name, send
-        self._reports = me.view().open(self._review_soon)  # of those that anyone has commanded
         self._followed: set[str] = set()
         self._reviewing: asyncio.Handle | None = None
         self._channels: dict[str, Channel] = {}
@@ -36,6 +37,11 @@ class Channels:
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
         self._syncing: asyncio.Task[None] | None = None
+
+    @functools.cached_property
+    def _reports(self) -> View[Any]:
+        """The state of those that anyone has commanded."""
+        return self._me.view().open(self._review_soon)
 
     def __contains__(self, key: str) -> bool:
         return key in self._channels

@@ -9,8 +9,8 @@ from peis.errors import Invalid, Refused
 from peis.ontology.functionality import Port
 from peis.ontology.types import Shape, misfit
 from peis.reasons import Kind, Reason, because
+from peis.runtime.component.inlets import Changed, Inlet, Input
 from peis.runtime.component.inputs import Inputs
-from peis.runtime.component.ports import Changed, Inlet, Input
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals
 from peis.runtime.system import COMMANDED, PROXY, WISH, Commanded, Wish
@@ -33,7 +33,7 @@ class Wishing(Inlet):
         self._commanded = me.view(type=Commanded).open(changed)
 
     def link(self, sources: Sequence[str]) -> None:
-        before = self.sources
+        before = set(self.sources)
         super().link(sources)
         self._commanded.follow(
             f"{owner}{ending}/{COMMANDED}/{key}"
@@ -41,7 +41,7 @@ class Wishing(Inlet):
             for ending in ("", PROXY)
         )
         if self._is_holding:
-            self._let_go([source for source in before if source not in sources])
+            self._let_go(sorted(before.difference(sources)))
             self._wish([source for source in sources if source not in before])
 
     async def set(self, value: Any) -> None:

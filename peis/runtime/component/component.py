@@ -30,7 +30,8 @@ from peis.ontology.builtin import BUILTIN
 from peis.ontology.durations import Duration
 from peis.ontology.functionality import Cost, Functionality, as_property, fill_data
 from peis.ontology.types import Ontology
-from peis.runtime.component.ports import Declared, Inlet, Output
+from peis.runtime.component.inlets import Inlet
+from peis.runtime.component.ports import Declared, Output
 from peis.runtime.component.threads import Threads
 from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member

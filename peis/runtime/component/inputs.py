@@ -1,6 +1,7 @@
 """An input that takes every source that fits."""
 
 import asyncio
+import heapq
 import math
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
@@ -9,11 +10,13 @@ from typing import Any
 
 from peis.errors import Invalid, suggest
 from peis.ontology.functionality import Port
-from peis.runtime.component.ports import Changed, Inlet, Input
+from peis.runtime.component.inlets import Changed, Inlet, Input
 from peis.runtime.frames.placing import Setback
 from peis.runtime.member.member import Member
 from peis.runtime.member.subscription import Arrivals, Tuple
 from peis.space.wire import Record
+
+_Turn = tuple[float, int, str]  # when an update was written, its `seq` and its source
 
 
 class Inputs(Inlet):
@@ -45,7 +48,9 @@ class Inputs(Inlet):
     def attach(self, me: Member, port: Port, bell: Arrivals, changed: Changed) -> None:
         self._me, self.port, self._bell, self._changed = me, port, bell, changed
         self._each: dict[str, Input] = {}
-        self._stirred: dict[Input, None] = {}  # those that may have something unread
+        self._stirred: set[str] = set()  # the sources whose next update may have changed
+        self._heads: dict[str, _Turn] = {}  # of each source that has an update
+        self._turns: list[_Turn] = []  # a heap of those, and of some that are out of date
         self._carried: deque[Tuple] = deque()  # unread events of sources that have gone
 
     def link(self, sources: Sequence[str]) -> None:
@@ -53,22 +58,24 @@ class Inputs(Inlet):
         for source in [each for each in self._each if each not in wanted]:
             gone = self._each.pop(source)
             gone.link([])
-            self._stirred.pop(gone, None)
+            self._stirred.discard(source)
+            self._heads.pop(source, None)
             self._carried += filter(None, (gone.take() for _ in iter(gone.peek, None)))
         for source in (each for each in sources if each not in self._each):
             self._each[source] = one = Input(self._class or self.port.type).named(self.port.link_key(source))
             one.attach(self.me, self.port, self._bell, self._stir)
+        placings = self.placing.split(one.key for one in self._each.values()) if self.placing else {}
         for source, one in self._each.items():
-            placing = self.placing and self.placing.of(one.key)
+            placing = placings.get(one.key)
             if (source, placing) != (one.source, one.placing):
                 one.placing = placing
                 one.link([source])
-                self._stirred[one] = None
+                self._stirred.add(source)
         self._bell.ring()
 
     def _stir(self, one: Input) -> None:
-        if one.source:
-            self._stirred[one] = None
+        if one.source in self._each:
+            self._stirred.add(one.source)
         self._changed(one)
 
     @property
@@ -119,7 +126,7 @@ class Inputs(Inlet):
         self._carried.clear()
         for each in self._each.values():
             each.rewind()
-            self._stirred[each] = None
+        self._stirred.update(self._each)
 
     def peek(self) -> Record | None:
         if self._carried:
@@ -134,6 +141,18 @@ class Inputs(Inlet):
         return oldest.take() if oldest else None
 
     def _oldest(self) -> Input | None:
-        heads = {each: (record.written, record.seq, each.source) for each in self._stirred if (record := each.peek())}
-        self._stirred = dict.fromkeys(heads)
-        return min(heads, key=heads.__getitem__, default=None)
+        heads, stirred, self._stirred = self._heads, self._stirred, set()
+        for source in stirred:
+            if not (record := self._each[source].peek()):
+                heads.pop(source, None)
+            elif (turn := (record.written, record.seq, source)) != heads.get(source):
+                heads[source] = turn
+                heapq.heappush(self._turns, turn)
+        if len(self._turns) > 2 * len(heads):
+            self._turns = sorted(heads.values())
+        while self._turns:
+            if heads.get(source := self._turns[0][2]) == self._turns[0]:
+                self._stirred.add(source)  # as its update may be taken now
+                return self._each[source]
+            heapq.heappop(self._turns)
+        return None

@@ -1,5 +1,6 @@
 """A component's conditions and resources, as its own daemon knows them."""
 
+import functools
 from collections.abc import Callable, Collection, Mapping
 
 from peis.ontology import conditions
@@ -8,6 +9,7 @@ from peis.ontology.types import Ontology
 from peis.reasons import Kind, Reason, because
 from peis.runtime.member.member import Member
 from peis.runtime.member.outputs import Outputs
+from peis.runtime.member.view import View
 from peis.runtime.member.watch import Watch
 from peis.runtime.redaction import HIDDEN, may_be_secret
 from peis.runtime.rights.role import Role
@@ -25,13 +27,28 @@ class Interlock:
         self._tests = dict(advert.functionality.when)
         self._unbound: list[str] = []
         self._grounds: object = None
-        self._watch = Watch(me, "when", ontology, changed)
-        self._adverts = me.view(type=Advert).open(changed)
-        self._statuses = me.view(type=Status).open(changed)
+        self._ontology, self._changed = ontology, changed
+
+    # Most components have no conditions and no resources, and a bridge has thousands of them.
+
+    @functools.cached_property
+    def _watch(self) -> Watch:
+        return Watch(self._me, "when", self._ontology, self._changed)
+
+    @functools.cached_property
+    def _adverts(self) -> View[Advert]:
+        return self._me.view(type=Advert).open(self._changed)
+
+    @functools.cached_property
+    def _statuses(self) -> View[Status]:
+        return self._me.view(type=Status).open(self._changed)
 
     def bind(self, assigned: Mapping[str, str], pinned: Mapping[str, str]) -> None:
         """Give its variables the values that a task, or else a link by hand, gives them."""
         if not self._me.present:
+            return
+        if not (self._functionality.when or self._functionality.uses):
+            self.bound = dict(assigned)
             return
         grounds = dict(assigned), dict(pinned), self._adverts.version, self._statuses.version
         if grounds == self._grounds:
@@ -48,7 +65,7 @@ class Interlock:
     def failure(self) -> Reason | None:
         if self._unbound:
             return because(Kind.UNBOUND, variable=self._unbound[0])
-        return self._watch.failure(self._tests)
+        return self._watch.failure(self._tests) if self._tests else None
 
     async def wording(self, role: Role | None) -> Callable[[Reason], Reason]:
         """Return what puts a failure as a caller may hear it.

@@ -1,6 +1,7 @@
 """One driver for each resource: its keeper grants numbered leases, which their holder must keep renewing."""
 
 import asyncio
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +12,7 @@ from peis.ontology.functionality import VARIABLE
 from peis.reasons import Kind, Reason, because
 from peis.runtime.component.lifecycle import Leases
 from peis.runtime.member.member import Member
+from peis.runtime.member.view import View
 from peis.runtime.system import HOLDS, KEEPER, Guard
 from peis.space.address import escape
 
@@ -20,6 +22,8 @@ TERM = 3.0  # for the keeper, from when it answered; the difference is the holde
 
 LEASE = "lease"  # then /RESOURCE
 CLAIM = "claim"  # then /RESOURCE: the component that a task or a link needs it for
+
+_NO_LEASES = Leases()
 
 
 def kept_as(resource: str, templates: Sequence[str]) -> str:
@@ -50,18 +54,25 @@ class Booking:
         self._holding: asyncio.Task[None] | None = None
         self._releasing: asyncio.Task[None] | None = None
         self._claimed: dict[str, str] = {}  # each resource, by the address of its claim
-        self._claims = me.view(type=str).open(changed)
         me.serve(HOLDS, self._holds)
+
+    @functools.cached_property
+    def _claims(self) -> View[str]:
+        return self._me.view(type=str).open(self._changed)
 
     def _holds(self, resource: str) -> bool:
         return resource in self.numbers
 
     @property
     def leases(self) -> Leases:
+        if not self._until:
+            return _NO_LEASES
         return Leases(tuple(self._until), min(self._until.values(), default=math.inf), self._problem)
 
     def claim(self, resources: Sequence[str]) -> Reason | None:
         """Say who else needs one of these resources."""
+        if not (resources or self._claimed):
+            return None
         claimed = {f"{keeper_name(each, self._templates)}/{CLAIM}/{escape(each)}": each for each in resources}
         if claimed != self._claimed and self._me.present:
             self._claimed = claimed

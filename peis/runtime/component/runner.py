@@ -1,30 +1,29 @@
 """Carries out a component's lifecycle in its own daemon: gathers the facts, steps, and does what that says."""
 
 import asyncio
-import contextvars
 import functools
 import logging
 import math
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
-from peis.errors import Error, Invalid, Refused, describe
+from peis.errors import Invalid, Refused
 from peis.ontology.functionality import Cost, Functionality
 from peis.ontology.types import Ontology
 from peis.reasons import Kind, because
 from peis.runtime import system
-from peis.runtime.commands.channels import Channels
 from peis.runtime.component import lifecycle
-from peis.runtime.component.cancelling import cancel_gently
 from peis.runtime.component.component import Component, actions, declared, fixed_variables
 from peis.runtime.component.gate import Gate
+from peis.runtime.component.inlets import Inlet
 from peis.runtime.component.interlock import Interlock
 from peis.runtime.component.leases import Booking
-from peis.runtime.component.lifecycle import Effect, Ending, Facts, Life
+from peis.runtime.component.lifecycle import Effect, Facts, Life
 from peis.runtime.component.outlets import Outlets
-from peis.runtime.component.ports import Inlet, Output
+from peis.runtime.component.ports import Output
+from peis.runtime.component.run import Run
 from peis.runtime.component.wiring import Wiring
 from peis.runtime.component.writable import Writable
 from peis.runtime.member.member import Member
@@ -34,7 +33,6 @@ from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
 
 _SENIORITY = 5.0
 _LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
-_LAST_COMMANDS = 0.7
 _HANDOVER = 0.25  # the longest that a reply waits for its lease to be given back
 
 
@@ -63,7 +61,7 @@ class Runner:
         self._is_closing = False
         self._is_listening = not self._stands_in
 
-        self._task: asyncio.Task[Ending] | None = None
+        self._run: Run | None = None
         self._status: Status | None = None
         self._reviewing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -74,7 +72,6 @@ class Runner:
         self._interlock = Interlock(me, advert, ontology, writable, self._review_soon)
         self.outlets = Outlets(me, advert, self._review_soon)
         self.guests: set[Runner] = set()
-        self._making_safe: asyncio.Task[None] | None = None
         self._attach(advert, ontology)
         self._wiring = Wiring(component, self._functionality, pinned, self._arrived)
         self._offer()
@@ -279,7 +276,7 @@ class Runner:
         now = self._me.node.now()
         facts = self._facts(now)
         if facts.ending:
-            self._task = None
+            self._run = None
             self._me.arrivals.discard(self._component._arrival)
             self._component._arrival.forget()
         self._life, effects, next_step = lifecycle.step(self._life, facts, now)
@@ -323,13 +320,8 @@ class Runner:
             restarts=self._restarts,
             is_closing=self._is_closing or not self._me.present,
             caught_up_at=self._me.node.caught_up_at,
-            ending=self._ending(),
+            ending=self._run.ending if self._run else None,
         )
-
-    def _ending(self) -> Ending | None:
-        if not (self._task and self._task.done()):
-            return None
-        return Ending(was_cancelled=True) if self._task.cancelled() else self._task.result()
 
     def _apply(self, effect: Effect, facts: Facts) -> None:
         for command in self._wiring.commands:
@@ -343,26 +335,20 @@ class Runner:
             self._component.has_listed = False
         match effect:
             case Effect.START:
-                for each in (self, *self.guests):
-                    each.outlets.channels.resume()
-                    each._review_soon()
+                self.outlets.channels.resume()
+                for guest in self.guests:
+                    guest.outlets.channels.resume()
+                    guest._review_soon()
                 self._component.bound = fixed_variables(self._component) | dict(facts.bound)
-                self._component._threads.is_stopping = False
                 self._component.waiting_for = ""
                 self.outlets.reset(bool(self._component.outage))
                 if not self._stands_in and len(self._wiring.inputs) > len(self._wiring.commands):
                     self._me.arrivals.add(self._component._arrival)
-                # In a context of its own: if an action has set this off, `run` must not report to its caller.
-                self._task = self._me.node.loop.create_task(
-                    self._run(facts.runs_unasked), context=contextvars.Context()
-                )
-                self._task.add_done_callback(lambda _: self._review())
+                emits = any(port.event for port in self._functionality.outputs)
+                self._run = Run(self._component, emits and not facts.runs_unasked, self._review)
             case Effect.CANCEL:
-                assert self._task
-                if owing := [each.outlets.channels for each in (self, *self.guests) if each.outlets.channels.has_debts]:
-                    self._making_safe = self._me.node.loop.create_task(self._cancel_once_safe(self._task, owing))
-                else:
-                    self._cancel(self._task)
+                assert self._run
+                self._run.cancel([each.outlets.channels for each in (self, *self.guests)])
             case Effect.WITHDRAW:
                 self.outlets.withdraw()
             case Effect.HIDE:
@@ -373,35 +359,6 @@ class Runner:
     def _release_commands(self) -> None:
         for command in self._wiring.commands:
             command.release()
-
-    async def _cancel_once_safe(self, task: asyncio.Task[Ending], owing: list[Channels]) -> None:
-        """Once a driver or a bridge has stopped, nobody can switch its heaters off."""
-        with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(*(each.make_safe() for each in owing)), _LAST_COMMANDS)
-        if not task.done():
-            self._cancel(task)
-
-    def _cancel(self, task: asyncio.Task[Ending]) -> None:
-        self._component._threads.is_stopping = True
-        cancel_gently(task)
-
-    async def _run(self, is_unasked: bool) -> Ending:
-        if not is_unasked and any(port.event for port in self._functionality.outputs):
-            # Its consumers have subscribed, but the word to start may have overtaken their subscriptions.
-            await self._me.node.settle()
-        try:
-            await self._component.run()
-        except (asyncio.CancelledError, GeneratorExit):
-            raise
-        except BaseException as error:  # also those that would end the whole daemon
-            detail = f"it called exit({error.code!r})" if isinstance(error, SystemExit) else describe(error)
-            has_traceback = not isinstance(error, Error | SystemExit)
-            logging.getLogger(self._me.name).error("failed: %s", detail, exc_info=error if has_traceback else None)
-            return Ending(because(Kind.RAISED, detail=detail))
-        finally:
-            await self._component._threads.drained()
-            self._component._threads.is_stopping = False
-        return Ending()
 
     def _publish(self, facts: Facts, now: float) -> None:
         life, outage = self._life, self._component.outage

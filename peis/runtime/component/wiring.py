@@ -10,8 +10,8 @@ from peis.ontology.functionality import Functionality, Port, variable
 from peis.reasons import Reason
 from peis.runtime.component.commands import Wishing
 from peis.runtime.component.component import Component, declared
+from peis.runtime.component.inlets import Inlet, Input
 from peis.runtime.component.lifecycle import Supply
-from peis.runtime.component.ports import Inlet, Input
 from peis.runtime.frames.placing import Placing, Setback
 from peis.runtime.system import LINK, Assignment
 from peis.space.address import check_address
@@ -58,7 +58,9 @@ class Wiring:
                     new = _in_lockstep(new)
                 old = self._expiries.get(each.key, _NONE).get(part.source, _NEVER)
                 matters = new < old or (new > node.now()) != (old > self._stock_taken) or _NEVER == old < new
-            arrived(part, matters or (each.placing is not None and each.setbacks() != self._setbacks.get(each.key)))
+                if each.placing and not matters:
+                    matters = part.setbacks().get(part.source) != self._setbacks.get(each.key, {}).get(part.source)
+            arrived(part, matters)
 
         needs = {port.key: port for port in functionality.inputs}
         for each in declared(component, Inlet):
@@ -76,9 +78,10 @@ class Wiring:
         return links | {k: v for each in self.inputs.values() if each.placing for k, v in each.placing.links.items()}
 
     def check(self, links: Mapping[str, str]) -> None:
+        linked = {*links, *self.pinned, *self.inputs}
         for key, source in links.items():
             via = read_via(key)
-            is_transform = via and via[0] in {*links, *self.pinned, *self.inputs}
+            is_transform = via and via[0] in linked
             if not (is_transform or any(each.port.link_key(source) == key for each in self.inputs.values())):
                 raise Refused(f'there is no input "{key}"')
             try:

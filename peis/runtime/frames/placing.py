@@ -1,7 +1,7 @@
 """What an input asks of frames, and which frame its source's values are in."""
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from peis.ontology.frames import FRAME, Edge, frame_of, gap, read_via
@@ -17,11 +17,13 @@ class Placing(NamedTuple):
     links: Mapping[str, str] = {}  # to transforms
     fallback: str = ""  # the frame that it makes do with
 
-    def of(self, link: str) -> "Placing":
-        """Keep the transforms of one source."""
-        return self._replace(
-            links={k: each for k, each in self.links.items() if (via := read_via(k)) and via[0] == link}
-        )
+    def split(self, links: Iterable[str]) -> "dict[str, Placing]":
+        """Give each link to a source a placing that has only its own transforms."""
+        transforms: dict[str, dict[str, str]] = {link: {} for link in links}
+        for key, address in self.links.items():
+            if (via := read_via(key)) and via[0] in transforms:
+                transforms[via[0]][key] = address
+        return {link: self._replace(links=each) for link, each in transforms.items()}
 
 
 class Setback(NamedTuple):

@@ -1,6 +1,7 @@
 """An input that takes every source."""
 
 import asyncio
+from random import Random
 
 import pytest
 
@@ -157,3 +158,26 @@ async def test_an_input_keeps_off_the_source_that_its_twin_was_given_by_hand(eco
 async def test_counts_that_make_no_sense_are_refused(ecology, options, message):
     with pytest.raises(peis.Invalid, match=message):
         await ecology.add("mean", Mean(**options))
+
+
+class Collector(peis.Component):
+    all = peis.Inputs("Temperature", wait=False)
+
+
+@in_memory
+async def test_values_come_oldest_first_and_taking_one_looks_at_few_sources(ecology, monkeypatch):
+    keys, me = [f"k{n}" for n in range(100)], ecology.me
+    collector = await ecology.add("collector", Collector(), links={"all": [f"test/{key}" for key in keys]})
+    await asyncio.sleep(1)
+    random, unread, looks = Random(0), [], []
+    peek = peis.Input.peek
+    monkeypatch.setattr(peis.Input, "peek", lambda self: looks.append(self) or peek(self))
+    for number in range(1000):
+        if unread and random.random() < 0.3:
+            assert (await anext(collector.all)).value == unread.pop(0)[1]
+        else:
+            me.put(key := random.choice(keys), number)
+            unread = [*(each for each in unread if each[0] != key), (key, number)]
+            assert collector.all.peek()
+    assert [t.value for t in iter(collector.all.take, None)] == [number for _, number in unread]
+    assert len(looks) < 10_000
