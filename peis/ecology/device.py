@@ -28,6 +28,7 @@ from peis.runtime.member.node import Node
 from peis.runtime.member.view import process_view
 
 _Failed = Callable[[Exception], Awaitable[None]]
+_AT_ONCE = 100  # components that are made in one turn of the loop, which must go on showing signs of life
 
 
 class _Format(logging.Formatter):
@@ -117,11 +118,11 @@ async def serve(order: DeviceOrder) -> None:
         async def report(error: Exception) -> None:
             """The process lives on, so its supervisor would not know."""
             if declared.name not in reported:
-                reported.add(declared.name)
                 facts = {"device": order.device, "component": declared.name, "detail": located(error)}
                 with suppress(Error):
                     async with join(declared.name + system.UNSTARTED, ecology=order.ecology, listed=False) as me:
                         await me.call(f"{order.supervisor}/{system.UNSTARTED}", facts, timeout=1)
+                        reported.add(declared.name)
 
         joined = functools.partial(healthy.add, declared.name)
         await _keep_going(declared.name, lambda: run_declared(host, declared, folder, joined, report), failed)
@@ -130,8 +131,10 @@ async def serve(order: DeviceOrder) -> None:
     async with shared_node(order.ecology) as node, host, task_group() as group:
         host.keep(order.keepers)
         group.create_task(_follow_terms(node, host, order))
-        for declared in order.components:
+        for count, declared in enumerate(order.components, 1):
             group.create_task(run(declared))
+            if not count % _AT_ONCE:
+                await asyncio.sleep(0)
 
 
 def main() -> None:

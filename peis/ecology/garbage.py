@@ -12,7 +12,7 @@ _SLOW = 0.1  # seconds of processor time
 _GROWING = 600.0  # for so long after the first freeze, growth is taken to be a start and not a leak
 _FULL = 2
 _YOUNG = 10_000  # new objects between two collections
-_MANY, _OBJECTS_EACH = 200, 400  # components, and about what each one adds as it starts
+_MANY, _OBJECTS_EACH = 200, 300  # components, and about what each one adds as it starts
 
 
 class Freezer:
@@ -28,7 +28,10 @@ class Freezer:
     def __call__(self, phase: str, details: dict[str, int]) -> None:
         if phase == "stop" and self._lasting > 0:
             self._lasting -= _YOUNG
-            self.freeze(time.monotonic())
+            if self._lasting > 0:
+                gc.freeze()  # to count the heap each time would take longer than the collections
+            else:
+                self.freeze(time.monotonic())
         if details["generation"] != _FULL:
             return
         if phase == "start":

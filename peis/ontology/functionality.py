@@ -24,7 +24,7 @@ Cost = Annotated[float, Meta(ge=0, le=MAX_COST)]
 
 def variable(text: str) -> str | None:
     """Return `room` for `<room>`."""
-    found = VARIABLE.fullmatch(text)
+    found = text.startswith("<") and VARIABLE.fullmatch(text)
     return found[1] if found else None
 
 

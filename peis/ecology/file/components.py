@@ -27,6 +27,7 @@ class ComponentReader:
         self.actions: dict[str, dict[str, Callable[..., Any]]] = {}  # of each class, by the name of its entry
         self._files: list[str] = []  # that the settings of the class last described name
         self._guests: dict[str, Functionality] = {}  # and that it expects
+        self._finds_devices = False
         self.broken: set[str] = set()  # components whose ports are unknown, so that one mistake is told once
 
     def add_classes(self, types: dict[str, Type]) -> None:
@@ -73,7 +74,7 @@ class ComponentReader:
             declared.from_environment, declared.each = hidden, variable
             declared.files = dict.fromkeys(self._files if entry.use else (), "")
             declared.guests = self._guests if entry.use and not variable else {}
-            declared.finds_devices = bool(entry.use and find_class(entry.use, self._ecology.path.parent).finds_devices)
+            declared.finds_devices = bool(entry.use) and self._finds_devices
             with self._entries.at((*place, "each"), subject):
                 self._check_each(declared, values)
             declared = declared.instance(value) if values else declared
@@ -113,6 +114,7 @@ class ComponentReader:
             component = build(cls, entry.settings, folder, self._entries.ontology, bound)
             own = functionality_of(component)
             self.actions[str(place[-1])] = actions(component)
+            self._finds_devices = cls.finds_devices
             self._files = list(named_files(component._settings, folder))
             guests = component.expected_guests(str(place[-1]))
             self._guests = {name: functionality_of(guest) for name, guest in guests.items()}

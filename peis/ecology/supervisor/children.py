@@ -38,11 +38,21 @@ class Children:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def prepare(self) -> None:
+        """Have the template load while we do other things."""
+        self._forks.prepare(self.folder)
+        await asyncio.sleep(0)  # in which its process starts
+
+    async def aclose(self) -> None:
+        """End whatever is left. It may be called again."""
         try:
             await self._forks.close()
         finally:
             self._heart.cancel()
-            await asyncio.to_thread(self._reaper.communicate)
+            if self._reaper.stdin and not self._reaper.stdin.closed:
+                await asyncio.to_thread(self._reaper.communicate)
 
     async def run(
         self,

@@ -1,6 +1,7 @@
 """One process for each device, restarted when it ends."""
 
 import asyncio
+import itertools
 import os
 import platform
 import sys
@@ -30,6 +31,7 @@ CRASH_LOOP = 4  # quick ends in a row
 # A reload starts and stops a few processes at a time. All at once would starve those that it leaves running, and us.
 _AT_ONCE = os.cpu_count() or 1
 _TURN = 1.0  # the longest that a slow one holds up the next
+_LAST = 10  # components of a device, any of which shows that it has started
 
 
 async def _in_turns(work: Callable[[str], Coroutine[Any, Any, None]], names: Collection[str]) -> None:
@@ -174,6 +176,7 @@ class Daemons:
     def _note_unstarted(self, device: str, component: str, detail: str) -> None:
         if device in self.unstarted:
             self.unstarted[device][component] = detail
+            self._review_start(device)
 
     def _note_end(self, name: str, why: Reason, state: str) -> None:
         self._fenced.pop(name, None)
@@ -191,13 +194,19 @@ class Daemons:
                 await self.changed.wait()
 
     async def _notice_joins(self) -> None:
-        async for members in self.members:
-            pids = {name: presence.pid for name, presence in members.by_owner().items()}
-            for name, device in list(self.devices.items()):
-                has_joined = device.pid and any(pids.get(each) == device.pid for each in device.components)
-                if device.state == "starting" and has_joined:
-                    self._update(name, state="running")
+        async for _ in self.members:
+            for name in list(self.devices):
+                self._review_start(name)
             self.changed.ring()
+
+    def _review_start(self, name: str) -> None:
+        """Components join in their order, a few at a time. So a device runs once one of its last has joined."""
+        device, unstarted = self.devices[name], self.unstarted[name]
+        if device.state == "starting" and device.pid:
+            last = itertools.islice((each for each in reversed(device.components) if each not in unstarted), _LAST)
+            presences = filter(None, (self.members.get(f"{each}/{system.MEMBER}") for each in last))
+            if any(each.pid == device.pid for each in presences):
+                self._update(name, state="running")
 
     def _update(self, name: str, **changes: Any) -> None:
         self.devices[name] = msgspec.structs.replace(self.devices[name], **changes)

@@ -80,6 +80,7 @@ class Forks:
         self._next_try = 0.0 if reaper.CAN_WEAR and _has_pidfd() else math.inf
         self._turn = asyncio.Lock()
         self._template: tuple[int, Path, asyncio.Task[object]] | None = None  # its channel, its folder and its run
+        self._is_ready = False
         self._runs: set[asyncio.Task[object]] = set()
 
     async def fork(self, command: Sequence[str], mark: str, folder: Path, output: tuple[int, int]) -> Forked | None:
@@ -89,9 +90,9 @@ class Forks:
             if self._template and self._template[1] == folder and (forked := await self._ask(birth, output)):
                 return forked
             self._discard()  # it was killed, or peis has been upgraded since
-            if time.monotonic() < self._next_try:
+            if not self.prepare(folder):
                 return None
-            forked = await self._ask(birth, output) if await self._start(folder) else None
+            forked = await self._ask(birth, output)
             self._next_try = 0.0 if forked else time.monotonic() + _REST
             return forked
 
@@ -99,19 +100,17 @@ class Forks:
         self._discard()
         await asyncio.gather(*self._runs, return_exceptions=True)
 
-    async def _start(self, folder: Path) -> bool:
+    def prepare(self, folder: Path) -> bool:
+        """Start a template, unless daemons cannot be forked just now."""
+        if time.monotonic() < self._next_try:
+            return False
         ours, theirs = handover.pair()
         run = asyncio.create_task(self._launch(_COMMAND, theirs))
         run.add_done_callback(lambda _: os.close(theirs))
         run.add_done_callback(self._forget)
         self._runs.add(run)
-        self._template, is_ready = (ours, folder, run), False
-        try:
-            is_ready = await self._hear(_IMPORTING) == READY
-        finally:
-            if not is_ready:
-                self._discard()
-        return is_ready
+        self._template, self._is_ready = (ours, folder, run), False
+        return True
 
     def _forget(self, run: asyncio.Task[object]) -> None:
         self._runs.remove(run)
@@ -126,6 +125,10 @@ class Forks:
             run.cancel()
 
     async def _ask(self, birth: bytes, output: tuple[int, int]) -> Forked | None:
+        self._is_ready = self._is_ready or await self._hear(_IMPORTING) == READY
+        if not self._is_ready:
+            self._discard()
+            return None
         asking = asyncio.create_task(self._bear(birth, output))
         try:
             return await asyncio.shield(asking)

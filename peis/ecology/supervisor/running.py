@@ -131,8 +131,9 @@ class Running:
     async def _notice_returns(self) -> None:
         present: Collection[str] = ()
         async for members in self.daemons.members:
-            before, present = present, members.by_owner()
-            self._note_retired([name for name in self._retired if name in before or name not in present])
+            before, present = present, set(members.latest)
+            addresses = {name: f"{name}/{system.MEMBER}" for name in self._retired}
+            self._note_retired([name for name, each in addresses.items() if each in before or each not in present])
 
     def _adopt(self, ecology: Ecology) -> None:
         self.ecology, self._children.folder = ecology, ecology.path.parent

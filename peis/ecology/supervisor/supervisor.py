@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import aclosing, closing
 
 from peis import paths
 from peis.ecology.file.afresh import as_if_afresh
@@ -29,20 +29,26 @@ async def supervise(
     """Run until cancelled. With no `origin`, the ecology is not just what a file says, and so is never reloaded."""
     if ecology.hosts and not ecology.host:
         raise Invalid(f"the file places its devices on hosts. Say which this is: --host {' or '.join(ecology.hosts)}")
-    ecology = as_if_afresh(ecology)
     # Our children inherit this, and so does our own node.
     os.environ |= {"PEIS_ECOLOGY": ecology.name, "PEIS_HOME": str(paths.home())}
     os.environ[settings.VARIABLE] = settings.as_text(ecology.network)
     if "PEIS_KEY" in os.environ:
         os.environ["PEIS_KEY"] = str(key_path(ecology.name).absolute())
 
-    children = Children(ecology.path.parent)
+    async with Children(ecology.path.parent) as children:
+        await children.prepare()
+        await _run(as_if_afresh(ecology), children, echo, started, origin)
+
+
+async def _run(
+    ecology: Ecology, children: Children, echo: Echo, started: Callable[[], None], origin: Origin | None
+) -> None:
     async with shared_node(ecology.name) as node, claim(ecology, node, children.launch) as held:
         settings.remember(ecology.name, settings.current(ecology.name))
         async with (
             join(f"supervisor{held.suffix}", ecology=ecology.name, listed=False) as me,
             Scribe(me, echo, ecology.journal, ecology.secrets) as scribe,
-            children,
+            aclosing(children),  # before the names are given up
         ):
             echo = scribe.echo
             echo("peis", f'starting the ecology "{ecology.name}". Ctrl-C stops it.')

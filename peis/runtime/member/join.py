@@ -80,9 +80,10 @@ async def join(
     ecology = ecology or default_ecology()
     rival = NameTaken(f'another member has won the name "{name}" in the ecology "{ecology}"')
     async with shared_node(ecology) as node:
+        await node.take_turn()
         me = Member(node, name, saves_as or name, evicted=lambda: interrupt(rival))
         try:
-            await node.settle()  # a rival that joined at the same moment has now shown itself
+            await node.settle_together()  # a rival that joined at the same moment has now shown itself
             await me.arrive(Presence(device or name, os.getpid(), listed, platform.node()))
             with _when_released(name, lambda: interrupt(SystemExit(128 + signal.SIGTERM))):
                 async with interruption:

@@ -379,6 +379,7 @@ class Member:
         if PACER in self.node.space.directory.holders:
             await self.node.shared(Lockstep).follow()
         error = await self.saving.load()
+        await self.node.take_turn()
         if error and presence.listed:
             logging.getLogger(self.name).warning("starting without anything that it saved: %s", error)
         for key in self.saving.copies:

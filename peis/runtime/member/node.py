@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import functools
 import math
 from collections.abc import Callable
 from random import Random
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 _OVERSLEPT = 1.2  # with a heartbeat's period, nearly the silence after which others give us up
 _CATCHING_UP = 1.0
+_AT_ONCE = 300  # steps of joining members in one turn of the loop
 LONE = 8  # flushes in a row with one event or request at most, after which the next is taken to come alone too
 
 
@@ -53,6 +55,8 @@ class Node:
         self._timer: asyncio.TimerHandle | None = None
         self._timer_at = math.inf
         self._caught_up_at = -math.inf
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._shared_ping = 0
 
     @property
     def caught_up_at(self) -> float:
@@ -116,6 +120,20 @@ class Node:
         """Wait until every live peer has all that we wrote, and we know its owners and subscriptions."""
         token = self.space.ping()
         await self.until(lambda: self.space.reached(token))
+
+    async def settle_together(self) -> None:
+        """As `settle`, with one ping for all who ask in the same turn of the loop."""
+        earlier = self._shared_ping
+        if self.space.peers:
+            await asyncio.sleep(0)
+        if self._shared_ping == earlier:
+            self._shared_ping = self.space.ping()
+        await self.until(functools.partial(self.space.reached, self._shared_ping))
+
+    async def take_turn(self) -> None:
+        """Wait while many others take a step. Thousands of joins at once would hold the loop until we count as lost."""
+        await self._turns.acquire()
+        self.loop.call_soon(self._turns.release)
 
     async def connect(self) -> None:
         """Wait until we have met every process that is running."""
