@@ -233,7 +233,6 @@ class Configurator(Component):
             while self._observer.devices_are_starting and me.node.now() < patience:
                 pacer.begin_look()
                 await pacer.rest(patience)
-            await me.node.settle()  # a device counts as started once the first of its components is heard of
             me.put(system.TYPES, self.types)  # which also marks us as a configurator
             while True:
                 pacer.begin_look()

@@ -29,6 +29,7 @@ from peis.ecology.file.weak_points import weak_points
 from peis.errors import closest
 from peis.ontology.functionality import Functionality, Port
 from peis.runtime.member.view import View
+from peis.runtime.system import Device
 from peis.testing import in_memory
 
 
@@ -205,6 +206,22 @@ async def test_a_repair_does_no_work_for_the_components_that_have_no_part_in_it(
     await ecology.until("configurator/@task/job", lambda r: (r["state"], r["components"]) == ("running", ["spare"]))
     assert len(count.of) == 5
     assert max(count.of.values()) < 30
+
+
+@pytest.mark.parametrize(("age", "joining", "waits"), [(0, 10, 1), (0, 0, 15), (20, 0, 0)])
+@in_memory
+async def test_the_first_plan_waits_a_while_for_a_crowd_that_is_joining(ecology, age, joining, waits):
+    ecology.me.put("@device/bridge", Device("running", [f"c{n}" for n in range(110)], pid=1))
+    await asyncio.sleep(age)
+    began = ecology.now
+    await ecology.add("configurator", Configurator())
+    ready = asyncio.create_task(ecology.me.call("configurator/ready", timeout=30))
+    for n in range(joining):
+        await asyncio.sleep(0.11)
+        await ecology.add(f"c{n}", Thermometer())
+    await ready
+    planned = (await ecology.me.get("configurator/@types")).age
+    assert ecology.now - planned - began == pytest.approx(waits, abs=0.2)
 
 
 @in_memory

@@ -21,10 +21,10 @@ def test_leases_conditions_and_stops_hold_under_faults():
 
 
 def test_a_seed_replays_exactly_and_the_runs_meet_every_case():
-    met = simulate(11).tally
-    assert simulate(11).tally == met
+    met = simulate(8).tally
+    assert simulate(8).tally == met
     cases = {"hall", "bath", "pump", "valve", "fan", "fenced", "stops", "calls", "pause", "kill", "cut", "disk"}
-    for seed in range(12, 40):  # any change in timing deals the cases out anew
+    for seed in range(9, 40):  # any change in timing deals the cases out anew
         if cases <= set(+met):
             break
         met += simulate(seed).tally

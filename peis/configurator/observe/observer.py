@@ -59,7 +59,7 @@ class Observer:
 
     @property
     def devices_are_starting(self) -> bool:
-        return self._registry.is_starting
+        return self._registry.is_starting or self._registry.awaits_a_crowd
 
     @property
     def expects_a_change(self) -> bool:

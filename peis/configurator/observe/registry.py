@@ -14,6 +14,8 @@ from peis.runtime.system import Advert, Device, Presence, Status
 T = TypeVar("T")
 
 _LOST_KEPT = 1000
+_CROWD = 100  # components. A few may never come, such as one that cannot be made.
+_JOINING = 15.0  # seconds after which those of a running device are not expected any more
 
 
 class _Entry(NamedTuple):
@@ -43,6 +45,12 @@ class Registry:
     @property
     def is_starting(self) -> bool:
         return any(device.state == "starting" and not device.restarts for device in self._devices.values())
+
+    @property
+    def awaits_a_crowd(self) -> bool:
+        """A device runs as soon as its first component has joined, and thousands may be yet to come."""
+        fresh = (self._devices[address] for address, each in self._devices.latest.items() if each.age < _JOINING)
+        return sum(len(each.components) for each in fresh if each.state == "running") > len(self._statuses) + _CROWD
 
     def census(self, now: float) -> Census:
         versions = [each.version for each in self.views]
