@@ -14,13 +14,12 @@ _GAPS = 64 << 10  # bytes that imports leave free, here and there, for each size
 _FILLING: list[object] = []
 
 
-def settle() -> None:
+def lay_out() -> None:
     if sys.version_info < (3, 12):  # later ones count no uses of names, and may be slower to call replaced code
         _gather_used_code()
         sys._clear_type_cache()  # or each entry that a daemon replaces would write to a name that it has no use for
     rehearse(_TIMES)
     _fill_gaps()
-    gc.freeze()  # or a daemon's first full collection would write to every page
 
 
 def _fill_gaps() -> None:

@@ -6,6 +6,7 @@ answers each `Birth` with the new daemon's process id, and ends if it cannot.
 
 import ctypes
 import functools
+import gc
 import importlib
 import os
 import signal
@@ -21,7 +22,7 @@ import msgspec
 from peis.ecology import device, pages
 from peis.ecology.file.classes import plug_ins
 from peis.ecology.supervisor import reaper
-from peis.ecology.supervisor.forks import READY, Birth
+from peis.ecology.supervisor.forks import FOR_MANY, READY, Birth
 from peis.net import handover, settings
 
 _ON_A_NETWORK = ("peis.net.lan", "peis.net.ledger", "peis.net.router", "peis.runtime.rights.warden")
@@ -128,7 +129,9 @@ def serve() -> None:
     _preload()
     births, sources = msgspec.msgpack.Decoder(Birth), _sources()
     stamp = _stamp(sources)
-    pages.settle()
+    if FOR_MANY in sys.argv:
+        pages.lay_out()
+    gc.freeze()  # or a daemon's first full collection would write to every page
     if threading.active_count() == 1:  # a debugger's, say, would be missing from the daemons
         os.write(0, READY)
         while (request := handover.receive(0))[0]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import json
 import os
 import signal
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 from lab import eventually, is_alive, until
+
+from peis.ecology.supervisor.forks import FOR_MANY
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are forked only on Linux")
 
@@ -83,6 +86,8 @@ def channels(pid):
 
 
 async def test_daemons_share_memory_and_nothing_else(lab, me, up):
+    names = ["one", "two", *"abcdef"]  # so many that the template rehearses
+    lab.write("ecology.yaml", json.dumps({"components": {name: {"use": "parts:Teller"} for name in names}}))
     supervisor = up()
     one, two = await facts_of(me, "one"), await facts_of(me, "two")
     assert one["hash"] == two["hash"]  # which shows that they were forked
@@ -99,6 +104,7 @@ async def test_daemons_share_memory_and_nothing_else(lab, me, up):
         await until(me, f"*/@log/{name}/*", lambda line, name=name: line.endswith(f"hello from {name}"))
 
     template = template_of(supervisor)
+    assert FOR_MANY in template.cmdline()
     assert not channels(one["pid"]) & (channels(two["pid"]) | channels(template.pid))
 
     ending = asyncio.create_task(me.call("one/end"))

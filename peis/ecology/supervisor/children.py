@@ -22,12 +22,13 @@ _LONGEST_LINE = 4096
 
 
 class Children:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, daemons: int = 0) -> None:
+        """`daemons` is about how many there will be."""
         self.launch = str(10**8 + secrets.randbelow(9 * 10**8))  # nine digits
         self._marks = (f"{self.launch}{number:09}" for number in itertools.count())
         self.folder = folder
         self._environment = {**os.environ, "PYTHONUNBUFFERED": "1"}
-        self._forks = Forks(lambda command, channel: self.run(command, _ignore, _ignore, stdin=channel))
+        self._forks = Forks(lambda command, channel: self.run(command, _ignore, _ignore, stdin=channel), daemons)
 
     async def __aenter__(self) -> Self:
         # Run by path, so that it imports neither peis nor anything from the working folder.

@@ -17,8 +17,10 @@ from peis.ecology.supervisor import reaper
 from peis.net import handover
 
 READY = b"ready"
+FOR_MANY = "--for-many"  # has the template lay out its memory, which takes 0.15 s and some megabytes
+_MANY = 8  # daemons, from which that pays
 _ROOM = " " * 300  # among the template's arguments, which each daemon overwrites with its own
-_COMMAND = [sys.executable, "-P", "-m", "peis.ecology.template", _ROOM]
+_COMMAND = [sys.executable, "-P", "-m", "peis.ecology.template"]
 _IMPORTING, _FORKING = 30.0, 5.0  # after so long, the template is taken to be frozen
 _REST = 60.0  # after a new template that did not work
 _PR_SET_CHILD_SUBREAPER = 36
@@ -75,8 +77,9 @@ Launch = Callable[[Sequence[str], int], Coroutine[Any, Any, object]]  # runs a c
 class Forks:
     """It starts a template when it needs one. Whatever goes wrong with that costs only the sharing."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, daemons: int) -> None:
         self._launch = launch
+        self._command = [*_COMMAND, FOR_MANY, _ROOM] if daemons >= _MANY else [*_COMMAND, _ROOM]
         self._next_try = 0.0 if reaper.CAN_WEAR and _has_pidfd() else math.inf
         self._turn = asyncio.Lock()
         self._template: tuple[int, Path, asyncio.Task[object]] | None = None  # its channel, its folder and its run
@@ -105,7 +108,7 @@ class Forks:
         if time.monotonic() < self._next_try:
             return False
         ours, theirs = handover.pair()
-        run = asyncio.create_task(self._launch(_COMMAND, theirs))
+        run = asyncio.create_task(self._launch(self._command, theirs))
         run.add_done_callback(lambda _: os.close(theirs))
         run.add_done_callback(self._forget)
         self._runs.add(run)

@@ -35,7 +35,7 @@ async def supervise(
     if "PEIS_KEY" in os.environ:
         os.environ["PEIS_KEY"] = str(key_path(ecology.name).absolute())
 
-    async with Children(ecology.path.parent) as children:
+    async with Children(ecology.path.parent, len(ecology.here().daemons())) as children:
         await children.prepare()
         await _run(as_if_afresh(ecology), children, echo, started, origin)
 
