@@ -4,9 +4,11 @@ import asyncio
 import json
 from collections import Counter
 
+import psutil
 from lab import until
 
 import peis
+from peis.runtime import system
 from peis.testing import in_memory
 
 PARTS = """
@@ -34,6 +36,13 @@ PARTS = """
             if steps["runs"] == COUNT:
                 self.me.put("most", max(count for step, count in steps.items() if step != "runs"))
 """
+SLOW = """
+    import os, sys, time, peis
+    class Slow(peis.Component):
+        def setup(self):
+            while sys.argv[-1] == "slow" and not os.path.exists("go"):  # in its daemon
+                time.sleep(0.02)
+"""
 
 
 async def test_a_device_makes_few_components_at_a_time_and_runs_once_the_last_that_can_start_have(lab, me):
@@ -45,6 +54,19 @@ async def test_a_device_makes_few_components_at_a_time_and_runs_once_the_last_th
     await until(me, "*/@device/crowd", lambda device: device["state"] == "running")
     assert any([await me.find(f"p{n}/@member") for n in range(count - 10, count)])
     assert await until(me, "*/most", bool) <= 100
+
+
+async def test_a_device_that_is_still_starting_can_be_fenced_and_runs_once_a_failed_component_has_joined(lab, me):
+    lab.write("slow.py", SLOW)
+    lab.spawn("up", lab.write("ecology.yaml", "components: {slow: {use: slow:Slow}}"))
+    frozen = (await until(me, "*/@device/slow", lambda device: device["pid"]))["pid"]
+    await me.call(f"supervisor/{system.FENCE}", {"pid": frozen, "resource": "arm"}, timeout=30)
+    assert not psutil.pid_exists(frozen)
+
+    await until(me, "*/@device/slow", lambda device: device["pid"] not in (None, frozen))
+    await me.call(f"supervisor/{system.UNSTARTED}", {"device": "slow", "component": "slow", "detail": ""}, timeout=30)
+    lab.write("go", "")
+    await until(me, "*/@device/slow", lambda device: device["state"] == "running")
 
 
 @in_memory

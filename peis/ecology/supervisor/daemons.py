@@ -1,7 +1,6 @@
 """One process for each device, restarted when it ends."""
 
 import asyncio
-import itertools
 import os
 import platform
 import sys
@@ -183,8 +182,8 @@ class Daemons:
         self._update(name, state=state, pid=None, why=why, restarts=self.devices[name].restarts + 1)
 
     async def _kill(self, pid: int, why: Reason) -> None:
-        """One that a reload is stopping still has its pid, and may be frozen too."""
-        for name in [name for name, device in self.devices.items() if device.pid == pid and device.state != "starting"]:
+        """Its state does not matter: the first components of one that is still starting may hold leases."""
+        for name in [name for name, device in self.devices.items() if device.pid == pid]:
             with suppress(psutil.NoSuchProcess):
                 process = psutil.Process(pid)
                 if process.ppid() == os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
@@ -201,12 +200,17 @@ class Daemons:
 
     def _review_start(self, name: str) -> None:
         """Components join in their order, a few at a time. So a device runs once one of its last has joined."""
-        device, unstarted = self.devices[name], self.unstarted[name]
-        if device.state == "starting" and device.pid:
-            last = itertools.islice((each for each in reversed(device.components) if each not in unstarted), _LAST)
-            presences = filter(None, (self.members.get(f"{each}/{system.MEMBER}") for each in last))
-            if any(each.pid == device.pid for each in presences):
+        device, awaited = self.devices[name], 0
+        if device.state != "starting":
+            return
+        for component in reversed(device.components):
+            presence = self.members.get(f"{component}/{system.MEMBER}")
+            if presence and presence.pid == device.pid:
                 self._update(name, state="running")
+                return
+            awaited += component not in self.unstarted[name]  # one that has failed may never join
+            if awaited == _LAST:
+                return
 
     def _update(self, name: str, **changes: Any) -> None:
         self.devices[name] = msgspec.structs.replace(self.devices[name], **changes)
