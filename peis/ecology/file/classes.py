@@ -76,8 +76,6 @@ def _is_component(value: object) -> TypeGuard[type[Component]]:
 
 
 def import_module(name: str, folder: Path) -> Any:
-    if module := sys.modules.get(name):  # as for all but the first of a file's thousands of entries
-        return module
     try:
         with redirect_stdout(sys.stderr):  # or a stray `print` would spoil --json
             return importlib.import_module(name)
