@@ -6,6 +6,7 @@ The rewritten code also uses fewer objects, and a daemon gets a copy of the page
 
 import asyncio
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -59,8 +60,10 @@ async def _play(told: bytes) -> None:
 def _apart() -> Iterator[None]:
     """Give us an empty home and no key, so that we meet nobody. Then undo what a daemon must not inherit."""
     path, settings = list(sys.path), {name: os.environ.pop(name) for name in list(os.environ) if name[:5] == "PEIS_"}
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # which would leave the home behind
     with tempfile.TemporaryDirectory(prefix="peis-") as os.environ["PEIS_HOME"]:
         yield
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
     os.environ.update(settings)
     sys.path[:], tempfile.tempdir = path, None
 

@@ -5,6 +5,7 @@ import ctypes
 import json
 import os
 import signal
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ import psutil
 import pytest
 from lab import eventually, is_alive, until
 
+from peis.ecology.supervisor.children import Children
 from peis.ecology.supervisor.forks import FOR_MANY
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="daemons are forked only on Linux")
@@ -160,3 +162,24 @@ async def test_daemons_start_from_nothing_if_python_starts_a_thread_of_its_own(l
     up()
     one, two = await facts_of(me, "one"), await facts_of(me, "two")
     assert one["hash"] != two["hash"]
+
+
+async def test_daemons_are_forked_though_there_is_no_room_to_rehearse(lab, up, monkeypatch):
+    lab.write("site/sitecustomize.py", "import tempfile\ntempfile.tempdir = '/dev/null'")
+    monkeypatch.setenv("PEIS_ECOLOGY", "home")
+    async with Children(lab.folder, daemons=50) as children:
+        await children.prepare()
+        # A forked daemon that gets no order ends well. Only one that starts from nothing runs the command.
+        assert await children.run(["false"], print, print, stdin=b"", is_daemon=True) == 0
+
+
+def test_a_template_that_is_ended_as_it_rehearses_leaves_no_files(tmp_path):
+    program = """if True:
+        import os, signal
+        from peis.ecology import rehearsal
+        rehearsal.run_until_signal = lambda play: (play.close(), os.kill(os.getpid(), signal.SIGTERM))
+        rehearsal.rehearse(1)
+    """
+    ended = subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(tmp_path)}, timeout=60)
+    assert ended.returncode == -signal.SIGTERM
+    assert not list(tmp_path.glob("peis-*"))

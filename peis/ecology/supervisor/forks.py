@@ -79,7 +79,7 @@ class Forks:
 
     def __init__(self, launch: Launch, daemons: int) -> None:
         self._launch = launch
-        self._command = [*_COMMAND, FOR_MANY, _ROOM] if daemons >= _MANY else [*_COMMAND, _ROOM]
+        self._options = [FOR_MANY] if daemons >= _MANY else []
         self._next_try = 0.0 if reaper.CAN_WEAR and _has_pidfd() else math.inf
         self._turn = asyncio.Lock()
         self._template: tuple[int, Path, asyncio.Task[object]] | None = None  # its channel, its folder and its run
@@ -108,7 +108,7 @@ class Forks:
         if time.monotonic() < self._next_try:
             return False
         ours, theirs = handover.pair()
-        run = asyncio.create_task(self._launch(self._command, theirs))
+        run = asyncio.create_task(self._launch([*_COMMAND, *self._options, _ROOM], theirs))
         run.add_done_callback(lambda _: os.close(theirs))
         run.add_done_callback(self._forget)
         self._runs.add(run)
@@ -130,6 +130,7 @@ class Forks:
     async def _ask(self, birth: bytes, output: tuple[int, int]) -> Forked | None:
         self._is_ready = self._is_ready or await self._hear(_IMPORTING) == READY
         if not self._is_ready:
+            self._options = []  # its rehearsal may be what failed, as on a full disk
             self._discard()
             return None
         asking = asyncio.create_task(self._bear(birth, output))
