@@ -163,6 +163,20 @@ def test_a_gap_is_skipped(tmp_path, mark, type):
     assert play(tmp_path, [(0, "a", 1), (60, "a", mark), (120, "a", 0)], type) == [(0, 1), (2, 0)]
 
 
+@pytest.mark.parametrize(
+    ("yes", "no", "error"),
+    [
+        ("WAHR", "FALSCH", "#NV"),
+        ("VRAI", "FAUX", "#VALEUR!"),
+        ("VERDADERO", "FALSO", "#¿NOMBRE?"),
+        ("WAAR", "ONWAAR", "#N/B"),
+        ("TOSI", "EPÄTOSI", "#JAKO/0!"),
+    ],
+)
+def test_a_spreadsheet_may_write_truths_and_errors_in_its_own_language(tmp_path, yes, no, error):
+    assert play(tmp_path, [(0, "a", yes), (60, "a", error), (120, "a", no)], "Open") == [(0, True), (2, False)]
+
+
 def test_a_loggers_own_marks_can_be_named_and_text_keeps_its_words(tmp_path):
     rows = [(0, "a", "1,5"), (60, "a", "-200,0"), (120, "a", "ERR"), (180, "a", "-20")]
     assert play(tmp_path, rows, missing=[-200, "err"]) == [(0, 1.5), (3, -20)]

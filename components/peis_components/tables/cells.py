@@ -8,11 +8,14 @@ _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "una
 # As text these may be meant, but where a number or a truth belongs they mark a gap.
 _NO_READING = re.compile(
     r"[?*._\u2013\u2014-]+|n\.? ?[ad]\.?|n/d|<na>|[+-]nan|nat|nil|\\n|undefined|missing|no data"
-    r"|#(na|value!|div/0!|null!|num!|ref!|name\?)",
+    r"|#(na|nv|\w/\w|[\u00a1\u00bf]?[^\W\d][\w/.]*[!?])",  # a spreadsheet's errors, in any language
     re.IGNORECASE,
 )
 _TRUE = {"on", "true", "1", "1.0", "yes", "y", "open", "present", "detected"}
 _FALSE = {"off", "false", "0", "0.0", "no", "n", "closed", "close", "absent", "clear"}
+# A spreadsheet saves its truths in the language of its menus.
+_TRUE |= {"wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sant", "sand", "sann", "tosi", "prawda", "pravda"}
+_FALSE |= {"falsch", "faux", "falso", "onwaar", "falskt", "falsk", "usann", "epätosi", "fałsz", "nepravda"}
 _NUMBER = re.compile(r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*([^\d\s]*)")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 _PLAIN = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in ".,"}
@@ -53,7 +56,7 @@ def booleans(cells: Iterable[Any]) -> Iterator[bool]:
     for index, cell in enumerate(cells):
         word = str(cell).casefold()
         if word not in _TRUE and word not in _FALSE:
-            raise BadCell(index, f"{cell!r} is neither on nor off")
+            raise BadCell(index, f"{cell!r} is neither on nor off. Write on, true, yes or 1, or off, false, no or 0.")
         yield word in _TRUE
 
 
