@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from peis.runtime.member.member import Member
+from peis.runtime.member.skips import Skips
 from peis.space.address import Trie
-from peis.space.wire import DELETED, LOST, STATE, Record
+from peis.space.wire import LOST, Record
 
 Update = tuple[Record, int]  # with the number that were missed before it at its address
-
-_REMEMBERED = 200_000  # addresses whose puts are counted
 
 
 class Tap:
@@ -16,7 +15,7 @@ class Tap:
 
     def __init__(self, me: Member, patterns: Sequence[str], largest: int, take: Callable[[list[Update]], None]) -> None:
         self._node, self._take = me.node, take
-        self._puts: dict[str, tuple[int, int]] = {}  # the incarnation, and the count of its last state
+        self._skips = Skips()
         self._order: Trie[int] = Trie()
         self._readers = [me.node.space.subscribe(me.name, each, True, me.node.now(), largest) for each in patterns]
         for index, reader in enumerate(self._readers):
@@ -42,15 +41,4 @@ class Tap:
             ]
             updates.sort(key=lambda each: (each[0].kind != LOST, each[0].incarnation, each[0].seq))
         if updates:
-            self._take([(record, missed + self._skipped_before(record)) for record, missed in updates])
-
-    def _skipped_before(self, record: Record) -> int:
-        if record.kind == DELETED:
-            self._puts.pop(record.address, None)
-        if record.kind != STATE:
-            return 0
-        if len(self._puts) >= _REMEMBERED:
-            self._puts.clear()
-        incarnation, count = self._puts.get(record.address, (None, 0))
-        self._puts[record.address] = record.incarnation, record.count
-        return max(0, record.count - count - 1) if incarnation == record.incarnation else 0
+            self._take([(record, missed + self._skips.before(record)) for record, missed in updates])

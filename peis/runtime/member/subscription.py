@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from peis.errors import Error, Invalid, Refused
 from peis.runtime.member.node import Node
+from peis.runtime.member.skips import Skips
 from peis.space import limits
 from peis.space.values import decode
 from peis.space.wire import DELETED, EVENT, LOST, STATE, Record
@@ -172,7 +173,7 @@ class Subscription:
     ) -> None:
         self._node = node
         self._arguments = member, pattern, lossy
-        self._every = limits.VALUE_BYTES if every_change else 0
+        self._skips = Skips() if every_change else None
         self._opened = opened
         self.bell = Arrivals()
         self.ignored = ""  # `take` passes by the addresses that begin so
@@ -182,7 +183,8 @@ class Subscription:
         """Start without waiting for current state. For the runtime's own use: `on_update` must not write."""
         if self._was_opened:
             raise Invalid("a subscription can be entered only once")
-        self.reader = self._node.space.subscribe(*self._arguments, self._node.now(), self._every)
+        every = limits.VALUE_BYTES if self._skips else 0
+        self.reader = self._node.space.subscribe(*self._arguments, self._node.now(), every)
         self.reader.wake = on_update or self.bell.ring
         self._is_open = self._was_opened = True
         self._opened.add(self)
@@ -222,8 +224,11 @@ class Subscription:
                     node.poke()
             if self.ignored and taken[0].address.startswith(self.ignored):
                 continue
+            record, missed = taken
+            if self._skips:
+                missed += self._skips.before(record)
             try:
-                return Tuple(taken[0], taken[1], node.data_now)
+                return Tuple(record, missed, node.data_now)
             except Error:
                 node.space.counters.dropped += 1
         return None

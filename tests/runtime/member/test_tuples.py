@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import time
 
 import numpy as np
 import pytest
@@ -113,13 +114,36 @@ async def test_a_reader_of_every_change_that_is_too_far_behind_skips_to_the_newe
         for _ in range(2):
             for number in range(kept + 10):
                 me.put("frame", [number, bytes(size)])
-            assert [t.value[0] for t in unread(updates)] == [*range(kept), kept + 9]
+            heard = [(t.value[0], t.missed) for t in unread(updates)]
+            assert heard == [*((number, 0) for number in range(kept)), (kept + 9, 9)]
 
 
 async def test_every_change_comes_from_another_process_too(lab, me):
     async with me.subscribe("door/contact", every_change=True) as updates:
         lab.member("door", "for number in range(300): me.put('contact', number)")
         assert [(await anext(updates)).value for _ in range(300)] == list(range(300))
+
+
+async def test_a_reader_of_every_change_that_was_given_up_learns_how_many_it_missed(lab, me):
+    body = """
+        me.put("contact", 0)
+        async with me.view("probe/here") as reader:
+            await reader.until(lambda: reader)
+            me.put("contact", 1)
+            await reader.until(lambda: not reader)
+        for number in range(2, 6):
+            me.put("contact", number)
+        open("done", "w").close()
+    """
+    async with me.subscribe("door/contact", every_change=True) as updates:
+        lab.member("door", body)
+        assert (await anext(updates)).value == 0
+        me.put("here", True)
+        assert (await anext(updates)).value == 1
+        while not (lab.folder / "done").exists():
+            time.sleep(0.05)  # blocks the loop, until the door has given us up
+        last = await anext(t async for t in updates if t.is_state and t.value == 5)
+        assert last.missed == 3
 
 
 @in_memory
