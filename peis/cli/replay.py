@@ -91,7 +91,8 @@ def replay(
         return
 
     async def work(me: Member) -> None:
-        player = Player(source, patterns, await read_ontology(me), _say)
+        # To list the addresses of some recordings takes a pass over the whole file.
+        player = await asyncio.to_thread(Player, source, patterns, await read_ontology(me), _say)
         if not named:
             _say(f'playing into a new ecology, "{me.ecology}". To play into one of yours, name it with --ecology.')
         if not commands:
