@@ -11,6 +11,7 @@ from peis_components.home.rooms import Rooms
 from peis_components.localisation.transform import FixedTransform
 from peis_components.people.intentions import Walk
 from peis_components.people.intentions.destination import Destination
+from peis_components.people.intentions.floor_plan import FloorPlan
 
 import peis
 from peis.testing import in_memory
@@ -74,6 +75,22 @@ def test_a_leap_a_late_reading_or_no_number_is_no_walk_and_a_new_clock_starts_af
             walk.add(start + step / 10 - 0.15 if step else math.nan, (4.5, 2))
             assert not (heading := walk.heading()) or not heading.ways
         assert heading.place == pytest.approx([4, 2])
+
+
+def test_the_way_round_a_ring_of_rooms_is_the_shorter_one_from_where_they_are_now():
+    rooms = {"a": [[0, 0], [4, 4]], "b": [[4, 0], [8, 4]], "c": [[4, 4], [8, 8]], "d": [[0, 4], [4, 8]]}
+    plan = FloorPlan(rooms | {"shed": [[20, 0], [22, 2]]}, [(4, 2), (6, 4), (4, 6), (2, 4)])
+
+    def way(place, room, reach=99):
+        ways = plan.ways(np.array(place), room, reach)
+        assert set(plan.spot_rooms[list(ways)]) == set(rooms)
+        corners, legs = ways[plan.spots.tolist().index([7.5, 7.5])]
+        return corners.tolist(), "".join(legs)
+
+    assert way([3, 1], "a") == ([[3, 1], [4, 2], [6, 4], [7.5, 7.5]], "abc")
+    assert way([1, 3], "a") == ([[1, 3], [2, 4], [4, 6], [7.5, 7.5]], "adc")
+    assert way([5, 5], "c") == ([[5, 5], [7.5, 7.5]], "c")
+    assert way([1, 3], "a", reach=2) == ([[1, 3], [2, 4], [4, 6]], "ad")
 
 
 def test_noise_carries_nobody_through_a_wall_and_outdoors_is_no_room():

@@ -31,7 +31,9 @@ class FloorPlan:
         self._exits = {name: [i for i, pair in enumerate(self._joins) if name in pair] for name in rooms}
         self.spots = np.array([place for place, _ in spots])
         self.spot_rooms = np.array([name for _, name in spots])
-        self._distances, self._onward = self._search()
+        self._places = np.concatenate([self._doors, self.spots])
+        self._starts = {name: len(self._places) + number for number, name in enumerate(rooms)}
+        self._legs = self._graph()
 
     def _doorway(self, x: float, y: float) -> tuple[Sequence[float], tuple[str, str]]:
         gaps = {name: gap(outline, x, y) for name, outline in self.outlines.items()}
@@ -54,20 +56,23 @@ class FloorPlan:
                     if gap(self.outlines[larger], x, y) <= _WALL:
                         yield (x, y), pair
 
-    def _search(self) -> tuple[Array, Array]:
-        """Return for each spot and doorway the metres between them, and the next doorway on the way to the spot."""
-        doors, places = len(self._doors), np.concatenate([self._doors, self.spots])
-        edges = {
-            (int(start), end)
-            for room, exits in self._exits.items()
-            for start in (*exits, *(doors + np.flatnonzero(self.spot_rooms == room)))
-            for end in exits
-        }
-        starts, ends = np.array(sorted(edges), np.int32).reshape(-1, 2).T
-        lengths = np.linalg.norm(places[starts] - places[ends], axis=1) + 1e-6
-        graph = csr_array((lengths, (starts, ends)), shape=(len(places), len(places)))
-        distances, onward = dijkstra(graph, indices=np.arange(doors, len(places)), return_predecessors=True)
-        return distances[:, :doors].copy(), onward[:, :doors].copy()
+    def _graph(self) -> csr_array:
+        """Return the metres to each room's places: from its doorways, and from a start that `_search` moves about."""
+        places = np.concatenate([self._places, np.zeros((len(self._starts), 2))])
+        is_leg = np.zeros((len(places), len(places)), bool)
+        for room, exits in self._exits.items():
+            spots = len(self._doors) + np.flatnonzero(self.spot_rooms == room)
+            is_leg[np.ix_([*exits, self._starts[room]], [*exits, *spots])] = True
+        starts, ends = np.array(is_leg.nonzero(), np.int32)
+        return csr_array((_metres(places[starts], places[ends]), (starts, ends)), shape=is_leg.shape)
+
+    def _search(self, place: Array, start: int) -> tuple[Array, Array]:
+        """Return the metres to each doorway and spot, and what comes before it on the way."""
+        legs = self._legs
+        first = slice(*legs.indptr[start : start + 2])
+        legs.data[first] = _metres(place, self._places[legs.indices[first]])
+        metres, before = dijkstra(legs, indices=start, return_predecessors=True)
+        return metres[: len(self._places)], before
 
     def room_of(self, place: Array, before: str | None) -> str | None:
         """Noise does not carry someone through a wall: they leave a room by a doorway, or when they are well out."""
@@ -85,24 +90,22 @@ class FloorPlan:
 
     def ways(self, place: Array, room: str, reach: float) -> dict[int, tuple[Array, list[str]]]:
         """Return the first metres of the way to each spot that has one: its corners, and the room of each leg."""
-        exits, ways = self._exits[room], {}
-        totals = self._distances[:, exits] + np.linalg.norm(self._doors[exits] - place, axis=1)
-        is_here, is_reached = self.spot_rooms == room, np.isfinite(totals).any(axis=1)
-        firsts = np.take(exits, totals.argmin(axis=1)).tolist() if exits else []
-        start, doors, goals = place.tolist(), self._doors.tolist(), self.spots.tolist()  # lists are quicker to walk
-        for spot in np.flatnonzero(is_here | is_reached).tolist():
-            corners, rooms, length = [start], [room], 0.0
-            door = len(doors) if is_here[spot] else firsts[spot]  # a number past the doorways stands for the spot
-            while door < len(doors) and length < reach:
-                length += math.dist(corners[-1], doors[door])
-                corners.append(doors[door])
-                one, other = self._joins[door]
-                rooms.append(other if rooms[-1] == one else one)
-                door = self._onward[spot, door]
+        metres, before = self._search(place, start := self._starts[room])
+        doors, places = len(self._doors), self._places.tolist()  # lists are quicker to walk
+        reached = np.flatnonzero(np.isfinite(metres))
+        ways = {start: ([place.tolist()], [room], 0.0)}  # each with the room beyond its end, and its length
+        for end in reached[metres[reached].argsort()].tolist():
+            corners, rooms, length = ways[end] = ways[before.item(end)]
             if length < reach:
-                corners.append(goals[spot])
-            ways[spot] = np.array(corners), rooms[: len(corners) - 1]
-        return ways
+                one, other = self._joins[end] if end < doors else (room, room)
+                beyond = other if rooms[-1] == one else one
+                ways[end] = [*corners, places[end]], [*rooms, beyond], length + math.dist(corners[-1], places[end])
+        return {end - doors: (np.array(ways[end][0]), ways[end][1][:-1]) for end in reached[reached >= doors].tolist()}
+
+
+def _metres(starts: Array, ends: Array) -> Array:
+    """A little more, so that of two equal ways the one with fewer corners wins."""
+    return np.linalg.norm(ends - starts, axis=1) + 1e-6  # type: ignore[no-any-return]
 
 
 def _checked(name: str, corners: Any) -> list[tuple[float, float]]:
