@@ -48,7 +48,7 @@ class Registry:
 
     @property
     def awaits_a_crowd(self) -> bool:
-        """A device runs as soon as its first component has joined, and thousands may be yet to come."""
+        """Word that a device runs comes from its supervisor, and may overtake thousands of its components."""
         fresh = (self._devices[address] for address, each in self._devices.latest.items() if each.age < _JOINING)
         return sum(len(each.components) for each in fresh if each.state == "running") > len(self._statuses) + _CROWD
 
