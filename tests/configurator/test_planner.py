@@ -252,3 +252,49 @@ def test_dense_cycles_give_the_optimum_of_a_search_over_sets_of_types():
 def test_an_equal_leaves_a_resources_user_to_the_task_that_has_no_other_way():
     parts = {"robot": part("", "C E", 1, "wheels"), "scale": part("", "C", 2)}
     assert chosen(parts, one="C", two="E") == ["scale", "robot"]
+
+
+@pytest.mark.parametrize("strategy", ["plan", "hybrid"])
+@pytest.mark.parametrize("room", [{}, {"room": "x"}])
+def test_feedback_of_an_inputs_own_type_may_come_from_downstream(strategy, room):
+    inputs = Port("start", "B"), Port("again", "B", room, feedback=True)
+    parts = {
+        "source": Functionality(outputs=(Port("out", "B"),)),
+        "filter": Functionality(inputs=inputs, outputs=(Port("out", "C"),)),
+        "model": Functionality(inputs=(Port("in", "C"),), outputs=(Port("out", "B", {"room": "x"}),)),
+    }
+    decision = decide(parts, {"task": [Port("want", "C")]}, strategy)
+    assert decision.assignments["filter"].links == {"start": "source/out", "again": "model/out"}
+
+
+def test_an_input_and_narrower_feedback_are_not_both_planned_on_the_one_source_that_fits_both():
+    inputs = Port("start", "B"), Port("again", "B", {"room": "x"}, feedback=True)
+    parts = {
+        "both": Functionality(outputs=(Port("out", "B", {"room": "x"}),), cost=1),
+        "other": Functionality(outputs=(Port("out", "B"),), cost=5),
+        "filter": Functionality(inputs=inputs, outputs=(Port("out", "C"),)),
+    }
+    decision = decide(parts, {"task": [Port("want", "C")]})
+    assert decision.assignments["filter"].links == {"start": "other/out", "again": "both/out"}
+
+
+def test_two_commands_that_one_cheap_device_fits_get_a_device_each():
+    inputs = Port("kind", "B", command=True), Port("place", "A", {"room": "y"}, command=True)
+    parts = {
+        "both": Functionality(outputs=(Port("out", "B", {"room": "y"}, writable=True),), cost=1),
+        "other": Functionality(outputs=(Port("out", "B", writable=True),), cost=5),
+        "controller": Functionality(inputs=inputs, outputs=(Port("out", "C"),)),
+    }
+    decision = decide(parts, {"task": [Port("want", "C")]})
+    assert decision.assignments["controller"].links == {"kind": "other/out", "place": "both/out"}
+
+
+def test_an_input_does_not_count_on_a_source_that_starts_after_it():
+    inputs = Port("start", "A"), Port("again", "A", {"room": "y"}, feedback=True)
+    parts = {
+        "loop": Functionality(inputs=inputs, outputs=(Port("out", "B"), Port("echo", "A", {"room": "<room>"}))),
+        "source": Functionality(outputs=(Port("out", "A", {"room": "y"}),)),
+    }
+    decision = decide(parts, {"task": [Port("want", "B")]})
+    assert decision.assignments["loop"].links == {"start": "source/out", "again": "loop/echo"}
+    assert repair(decision.question, decision.assignments, Settings(), False).assignments == decision.assignments

@@ -1,6 +1,8 @@
 """Turns offers into options: which values each variable may take, and what a component then needs."""
 
+import itertools
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -8,6 +10,20 @@ from peis.configurator.model.options import Need, Offer, Option
 from peis.ontology.frames import FRAME, spatial_kind
 from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
+
+
+class _Inlet(NamedTuple):
+    need: Need
+    is_late: bool  # its source may depend on its own component
+
+    def covers(self, other: "_Inlet", ontology: Ontology) -> bool:
+        """Tell whether every source that would do for the other does for this one."""
+        fits = ontology.is_a(other.need.type, self.need.type) and {*self.need.properties} <= {*other.need.properties}
+        return fits and (self.is_late or not other.is_late)
+
+    def excludes(self, other: "_Inlet") -> bool:
+        theirs = dict(other.need.properties)
+        return any(theirs.get(name, value) != value for name, value in self.need.properties)
 
 
 class Binder:
@@ -26,7 +42,7 @@ class Binder:
             return Option(name, functionality, twin.bound, twin.needs, twin.feedback, twin.gathers)
         option = Option(name, offer.functionality.bind(bound) if bound else offer.functionality, bound)
         self._add_needs(option, offer)
-        if key:
+        if key and not any(need.family for need in option.inputs):  # a family names its component
             self._first[key] = option
         return option
 
@@ -54,10 +70,12 @@ class Binder:
                 takes = min(need.takes, len(known))
                 need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
             needs.append((port, need))
-        siblings = [need for _, need in needs]
-        for port, need in needs:
-            need = _apart(need, siblings, by_hand, self._ontology) if len(option.functionality.inputs) > 1 else need
-            (option.feedback if port.feedback or port.command else option.needs)[port.key] = need
+        inlets = [_Inlet(need, port.feedback or port.command) for port, need in needs]
+        if len(option.functionality.inputs) > 1:
+            inlets = [_in_family(each, inlets, option.name, self._ontology) for each in inlets]
+            inlets = [_apart(each, inlets, by_hand, self._ontology) for each in inlets]
+        for (port, _), (need, is_late) in zip(needs, inlets, strict=True):
+            (option.feedback if is_late else option.needs)[port.key] = need
 
     def _is_passive(self, functionality: Functionality, port: Port, pinned: Iterable[str]) -> bool:
         """A granted key's right goes by the port's type, which a link by hand must not get round."""
@@ -72,18 +90,38 @@ class Binder:
         return next((port for port in outputs if port.key == key), None)
 
 
-def _apart(need: Need, siblings: list[Need], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> Need:
-    """Inputs of one type take different sources, so a need must also cover those that ask for no more than it does."""
+def _rivals(need: Need, inlets: list[_Inlet]) -> list[_Inlet]:
+    """Return the inputs that may not share a source with this one, and itself."""
     if need.rivalry is None or need.pinned:
-        return need
-    narrower = [
-        each
-        for each in siblings
-        if each.rivalry == need.rivalry and not each.pinned
-        if ontology.is_a(each.type, need.type) and {*need.properties} <= {*each.properties}
-    ]
+        return []
+    return [each for each in inlets if each.need.rivalry == need.rivalry and not each.need.pinned]
+
+
+def _in_family(inlet: _Inlet, inlets: list[_Inlet], component: str, ontology: Ontology) -> _Inlet:
+    """Counting keeps an input apart only from those that it covers. Where that is not enough, each gets seats."""
+    rivals = _rivals(inlet.need, inlets)
+    overlap = any(
+        late.is_late and not early.is_late and not late.covers(early, ontology) and not late.excludes(early)
+        for late, early in itertools.permutations(rivals, 2)
+    )
+    if not (rivals and (overlap or inlet.need.commander)):
+        return inlet
+    widest = inlet
+    for each in rivals:
+        if each.covers(widest, ontology):
+            widest = each
+    family = component, f"{widest.need.type} {sorted(widest.need.properties)} {widest.is_late}"
+    return inlet._replace(need=inlet.need._replace(family=family))
+
+
+def _apart(inlet: _Inlet, inlets: list[_Inlet], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> _Inlet:
+    """Inputs of one type take different sources, so a need must also provide for those that it covers."""
+    need = inlet.need
+    if not (rivals := _rivals(need, inlets)):
+        return inlet
+    total = sum(each.need.takes for each in rivals if each.need.family == need.family and inlet.covers(each, ontology))
     besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
-    return need._replace(total=sum(each.takes for each in narrower), besides=besides)
+    return inlet._replace(need=need._replace(total=total, besides=besides))
 
 
 def viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:

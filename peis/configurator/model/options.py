@@ -55,6 +55,7 @@ class Need(NamedTuple):
     holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
     is_direct: bool = False  # it takes nothing through a transform
     or_frame: str = ""
+    family: tuple[str, ...] = ()  # its component, and the widest input that covers it, where `total` is not enough
 
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":
@@ -73,6 +74,10 @@ class Need(NamedTuple):
         if self.is_many or self.pinned:
             return None
         return self.type, *(value for name, value in self.properties if name == FRAME)
+
+    @property
+    def has_seats(self) -> bool:
+        return bool(self.commander or self.family)
 
     def __str__(self) -> str:
         return _in_words(self)

@@ -153,10 +153,10 @@ class Planner(Allocation):
         names, needs = {option.name for option in kept}, (need for option in kept for need in option.inputs)
         routes = {each: None for each in self.catalogue.routes(itertools.chain(wants, needs)) if each.name in names}
         seats = {
-            self._seats.of(need.commander, source): None
+            self._seats.of(need, source): None
             for option in kept
-            for key, need in option.feedback.items()
-            if need.commander
+            for key, need in itertools.chain(option.needs.items(), option.feedback.items())
+            if need.has_seats
             for source in self.sources(need, or_silent=True)
             if need.pinned or self._linked(option).get(link_key(key, need, source)) == source.address
         }
@@ -176,7 +176,7 @@ class Planner(Allocation):
         def seated(need: Need) -> list[Source]:
             sources = [s for s in self.catalogue.sources(need) if s.option in present]
             sources = [s for s in sources if self._is_open(s, need, or_silent)]
-            return [s for s in sources if self._seats.of(need.commander, s) in present] if need.commander else sources
+            return [s for s in sources if self._seats.of(need, s) in present] if need.has_seats else sources
 
         providers = functools.cache(lambda need: [source.option for source in seated(need)])
         order = runnable(relevant(wants, providers), providers)

@@ -2,6 +2,8 @@
 
 The right to command one address is an option of its own, a seat, which needs the device and uses the address as its
 resource. So two commanders in one search can no more share a device than two drivers can share a robot.
+
+Two inputs of one component that must not share a source, and that no count keeps apart, get seats in the same way.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,27 +15,28 @@ from peis.ontology.functionality import Functionality
 
 class Seats:
     def __init__(self) -> None:
-        self._seats: dict[tuple[str, Source], Option] = {}
+        self._seats: dict[tuple[str, tuple[str, ...], Source], Option] = {}
         self._devices: dict[Need, Option] = {}
 
-    def of(self, commander: str, source: Source) -> Option:
-        if (commander, source) not in self._seats:
+    def of(self, need: Need, source: Source) -> Option:
+        if (key := (need.commander, need.family, source)) not in self._seats:
             device = Need("", (), pinned=(source.option.label,))
             self._devices[device] = source.option
-            booking = Functionality(cost=0, uses=(f"@{source.address}",))
-            self._seats[commander, source] = Option(f"{commander} at {source.address}", booking, {}, {"": device})
-        return self._seats[commander, source]
+            resource = f"@{source.address}" if need.commander else f"@{source.address} for {need.family[0]}"
+            name = " ".join((need.commander, *need.family, "at", source.address))
+            self._seats[key] = Option(name, Functionality(cost=0, uses=(resource,)), {}, {"": device})
+        return self._seats[key]
 
     def offered(self, providers: Providers, sources: Callable[[Need], Iterable[Source]]) -> Providers:
-        """Return providers that meet each command with seats."""
+        """Return providers that meet each command, and each such input, with seats."""
 
         def seated(need: Need) -> list[Option]:
             if need in self._devices:
                 return [self._devices[need]]
             options = providers(need)
-            if not need.commander:
+            if not need.has_seats:
                 return options
             usable = set(options)
-            return [self.of(need.commander, source) for source in sources(need) if source.option in usable]
+            return [self.of(need, source) for source in sources(need) if source.option in usable]
 
         return seated
