@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from lab import eventually, is_alive, until
+from lab import eventually, is_alive, need_program, until
 
 from peis.ecology.supervisor.children import Children
 from peis.ecology.supervisor.forks import FOR_MANY
@@ -183,3 +183,16 @@ def test_a_template_that_is_ended_as_it_rehearses_leaves_no_files(tmp_path):
     ended = subprocess.run([sys.executable, "-c", program], env=os.environ | {"TMPDIR": str(tmp_path)}, timeout=60)
     assert ended.returncode == -signal.SIGTERM
     assert not list(tmp_path.glob("peis-*"))
+
+
+async def test_the_supervisor_closes_no_descriptor_twice(lab, me):
+    """By the second time it may be another thread's, and libzmq aborts the process when it loses one."""
+    need_program("strace")
+    lab.write("parts.py", PARTS)
+    file = lab.write("a.yaml", "components: {one: {use: parts:Teller}, two: {use: parts:Teller}}")
+    tracer = lab.start("strace", "--trace=close", "--output=closes", sys.executable, "-m", "peis", "up", file)
+    await facts_of(me, "one"), await facts_of(me, "two")
+    psutil.Process(tracer.pid).children()[0].terminate()
+    await asyncio.to_thread(tracer.wait, 60)
+    closes = (lab.folder / "closes").read_text()
+    assert "close(" in closes and "EBADF" not in closes

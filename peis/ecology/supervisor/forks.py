@@ -40,17 +40,34 @@ class Forked:
     def __init__(self, pid: int, stdin: int) -> None:
         os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)  # which raises unless we have adopted it
         self.pid, self._handle = pid, os.pidfd_open(pid)
-        self._stdin = open(os.dup(stdin), "wb", buffering=0)  # noqa: SIM115
+        self._stdin: int | None = os.dup(stdin)
+        self._unsent = memoryview(b"")
         self._loop = asyncio.get_running_loop()
         self._code: asyncio.Future[int] = self._loop.create_future()
         self._loop.add_reader(self._handle, self._ended)
-        self._is_writing = False
 
     async def communicate(self, data: bytes) -> None:
-        self._is_writing = True
-        transport, _ = await self._loop.connect_write_pipe(asyncio.Protocol, self._stdin)
-        transport.write(data)
-        transport.close()
+        """uvloop's own pipes close their descriptor twice, by when it may be one that libzmq's thread has opened."""
+        if self._stdin is not None:
+            self._unsent = memoryview(data)
+            os.set_blocking(self._stdin, False)
+            self._loop.add_writer(self._stdin, self._write, self._stdin)
+
+    def _write(self, stdin: int) -> None:
+        try:
+            self._unsent = self._unsent[os.write(stdin, self._unsent) :]
+        except BlockingIOError:
+            return
+        except BrokenPipeError:
+            self._unsent = memoryview(b"")
+        if not self._unsent:
+            self._close_input()
+
+    def _close_input(self) -> None:
+        if self._stdin is not None:
+            self._loop.remove_writer(self._stdin)
+            os.close(self._stdin)
+            self._stdin = None
 
     async def wait(self) -> int:
         return await asyncio.shield(self._code)
@@ -58,8 +75,7 @@ class Forked:
     def _ended(self) -> None:
         self._loop.remove_reader(self._handle)
         os.close(self._handle)
-        if not self._is_writing:
-            self._stdin.close()
+        self._close_input()
         self._collect()
 
     def _collect(self) -> None:
