@@ -298,3 +298,29 @@ def test_an_input_does_not_count_on_a_source_that_starts_after_it():
     decision = decide(parts, {"task": [Port("want", "B")]})
     assert decision.assignments["loop"].links == {"start": "source/out", "again": "loop/echo"}
     assert repair(decision.question, decision.assignments, Settings(), False).assignments == decision.assignments
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("are_commands", [False, True])
+def test_inputs_that_ask_for_different_properties_get_the_cheapest_sources_of_their_own(are_commands):
+    def drawn(rng, share):
+        return {name: rng.choice("xxy") for name in ("room", "maker", "floor") if rng.random() < share}
+
+    solved = 0
+    for seed in range(sized(500)):
+        rng = random.Random(seed)
+        inputs = tuple(Port(f"i{n}", "B", drawn(rng, 0.35), command=are_commands) for n in range(3))
+        outputs = [Port("out", "B", drawn(rng, 0.8), writable=True) for _ in range(5)]
+        sources = {f"s{n}": Functionality(outputs=(each,), cost=2**n) for n, each in enumerate(outputs)}
+        costs = [
+            sum(each.cost for each in picked)
+            for picked in itertools.permutations(sources.values(), 3)
+            if all(a.properties.items() <= b.outputs[0].properties.items() for a, b in zip(inputs, picked, strict=True))
+        ]
+        parts = sources | {"user": Functionality(inputs=inputs, outputs=(Port("out", "C"),), cost=0)}
+        decision = decide(parts, {"task": [Port("want", "C")]})
+        plan = decision.configuration("task")
+        assert (plan and decision.allocation.cost(plan)) == min(costs, default=None), f"seed {seed}"
+        assert repair(decision.question, decision.assignments, Settings(), False).assignments == decision.assignments
+        solved += bool(plan)
+    assert solved > sized(500) / 4

@@ -21,9 +21,12 @@ class _Inlet(NamedTuple):
         fits = ontology.is_a(other.need.type, self.need.type) and {*self.need.properties} <= {*other.need.properties}
         return fits and (self.is_late or not other.is_late)
 
-    def excludes(self, other: "_Inlet") -> bool:
-        theirs = dict(other.need.properties)
-        return any(theirs.get(name, value) != value for name, value in self.need.properties)
+    def crosses(self, other: "_Inlet", ontology: Ontology) -> bool:
+        """Tell whether a source could do for both, though neither covers the other."""
+        ours, theirs, values = self.need.type, other.need.type, dict(other.need.properties)
+        is_akin = ontology.is_a(ours, theirs) or ontology.is_a(theirs, ours)
+        agrees = all(values.get(name, value) == value for name, value in self.need.properties)
+        return is_akin and agrees and not (self.covers(other, ontology) or other.covers(self, ontology))
 
 
 class Binder:
@@ -99,19 +102,11 @@ def _rivals(need: Need, inlets: list[_Inlet]) -> list[_Inlet]:
 
 def _in_family(inlet: _Inlet, inlets: list[_Inlet], component: str, ontology: Ontology) -> _Inlet:
     """Counting keeps an input apart only from those that it covers. Where that is not enough, each gets seats."""
-    rivals = _rivals(inlet.need, inlets)
-    overlap = any(
-        late.is_late and not early.is_late and not late.covers(early, ontology) and not late.excludes(early)
-        for late, early in itertools.permutations(rivals, 2)
-    )
-    if not (rivals and (overlap or inlet.need.commander)):
+    need = inlet.need
+    if not any(one.crosses(other, ontology) for one, other in itertools.combinations(_rivals(need, inlets), 2)):
         return inlet
-    widest = inlet
-    for each in rivals:
-        if each.covers(widest, ontology):
-            widest = each
-    family = component, f"{widest.need.type} {sorted(widest.need.properties)} {widest.is_late}"
-    return inlet._replace(need=inlet.need._replace(family=family))
+    family = component, f"{need.type} {sorted(need.properties)} {inlet.is_late}"
+    return inlet._replace(need=need._replace(family=family))
 
 
 def _apart(inlet: _Inlet, inlets: list[_Inlet], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> _Inlet:

@@ -55,7 +55,7 @@ class Need(NamedTuple):
     holder: str = ""  # a granted key. If there is one, a source must be that key's or run anyway.
     is_direct: bool = False  # it takes nothing through a transform
     or_frame: str = ""
-    family: tuple[str, ...] = ()  # its component, and the widest input that covers it, where `total` is not enough
+    family: tuple[str, ...] = ()  # its component, and what it asks for, where `total` cannot keep its rivals apart
 
     @classmethod
     def of(cls, port: Port, component: str = "") -> "Need":

@@ -20,7 +20,7 @@ class Seats:
 
     def of(self, need: Need, source: Source) -> Option:
         if (key := (need.commander, need.family, source)) not in self._seats:
-            device = Need("", (), pinned=(source.option.label,))
+            device = Need("", (), pinned=(source.option.label, str(source.option.route or "")))
             self._devices[device] = source.option
             resource = f"@{source.address}" if need.commander else f"@{source.address} for {need.family[0]}"
             name = " ".join((need.commander, *need.family, "at", source.address))
