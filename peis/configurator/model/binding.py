@@ -12,16 +12,16 @@ from peis.ontology.functionality import Functionality, Port, variable
 from peis.ontology.types import Ontology
 
 
-class _Inlet(NamedTuple):
+class _TimedNeed(NamedTuple):
     need: Need
     is_late: bool  # its source may depend on its own component
 
-    def covers(self, other: "_Inlet", ontology: Ontology) -> bool:
+    def covers(self, other: "_TimedNeed", ontology: Ontology) -> bool:
         """Tell whether every source that would do for the other does for this one."""
         fits = ontology.is_a(other.need.type, self.need.type) and {*self.need.properties} <= {*other.need.properties}
         return fits and (self.is_late or not other.is_late)
 
-    def crosses(self, other: "_Inlet", ontology: Ontology) -> bool:
+    def crosses(self, other: "_TimedNeed", ontology: Ontology) -> bool:
         """Tell whether a source could do for both, though neither covers the other."""
         ours, theirs, values = self.need.type, other.need.type, dict(other.need.properties)
         is_akin = ontology.is_a(ours, theirs) or ontology.is_a(theirs, ours)
@@ -73,11 +73,11 @@ class Binder:
                 takes = min(need.takes, len(known))
                 need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
             needs.append((port, need))
-        inlets = [_Inlet(need, port.feedback or port.command) for port, need in needs]
+        timed = [_TimedNeed(need, port.feedback or port.command) for port, need in needs]
         if len(option.functionality.inputs) > 1:
-            inlets = [_in_family(each, inlets, option.name, self._ontology) for each in inlets]
-            inlets = [_apart(each, inlets, by_hand, self._ontology) for each in inlets]
-        for (port, _), (need, is_late) in zip(needs, inlets, strict=True):
+            timed = [_in_family(each, timed, option.name, self._ontology) for each in timed]
+            timed = [_apart(each, timed, by_hand, self._ontology) for each in timed]
+        for (port, _), (need, is_late) in zip(needs, timed, strict=True):
             (option.feedback if is_late else option.needs)[port.key] = need
 
     def _is_passive(self, functionality: Functionality, port: Port, pinned: Iterable[str]) -> bool:
@@ -93,30 +93,32 @@ class Binder:
         return next((port for port in outputs if port.key == key), None)
 
 
-def _rivals(need: Need, inlets: list[_Inlet]) -> list[_Inlet]:
+def _rivals(need: Need, timed: list[_TimedNeed]) -> list[_TimedNeed]:
     """Return the inputs that may not share a source with this one, and itself."""
     if need.rivalry is None or need.pinned:
         return []
-    return [each for each in inlets if each.need.rivalry == need.rivalry and not each.need.pinned]
+    return [each for each in timed if each.need.rivalry == need.rivalry and not each.need.pinned]
 
 
-def _in_family(inlet: _Inlet, inlets: list[_Inlet], component: str, ontology: Ontology) -> _Inlet:
+def _in_family(own: _TimedNeed, timed: list[_TimedNeed], component: str, ontology: Ontology) -> _TimedNeed:
     """Counting keeps an input apart only from those that it covers. Where that is not enough, each gets seats."""
-    need = inlet.need
-    if not any(one.crosses(other, ontology) for one, other in itertools.combinations(_rivals(need, inlets), 2)):
-        return inlet
-    family = component, f"{need.type} {sorted(need.properties)} {inlet.is_late}"
-    return inlet._replace(need=need._replace(family=family))
+    need = own.need
+    if not any(one.crosses(other, ontology) for one, other in itertools.combinations(_rivals(need, timed), 2)):
+        return own
+    family = component, f"{need.type} {sorted(need.properties)} {own.is_late}"
+    return own._replace(need=need._replace(family=family))
 
 
-def _apart(inlet: _Inlet, inlets: list[_Inlet], by_hand: Iterable[tuple[Port, str]], ontology: Ontology) -> _Inlet:
+def _apart(
+    own: _TimedNeed, timed: list[_TimedNeed], by_hand: Iterable[tuple[Port, str]], ontology: Ontology
+) -> _TimedNeed:
     """Inputs of one type take different sources, so a need must also provide for those that it covers."""
-    need = inlet.need
-    if not (rivals := _rivals(need, inlets)):
-        return inlet
-    total = sum(each.need.takes for each in rivals if each.need.family == need.family and inlet.covers(each, ontology))
+    need = own.need
+    if not (rivals := _rivals(need, timed)):
+        return own
+    total = sum(each.need.takes for each in rivals if each.need.family == need.family and own.covers(each, ontology))
     besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
-    return inlet._replace(need=need._replace(total=total, besides=besides))
+    return own._replace(need=need._replace(total=total, besides=besides))
 
 
 def viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:
