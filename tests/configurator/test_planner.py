@@ -289,6 +289,15 @@ def test_two_commands_that_one_cheap_device_fits_get_a_device_each():
     assert decision.assignments["controller"].links == {"kind": "other/out", "place": "both/out"}
 
 
+def test_inputs_of_different_types_share_sources_though_each_has_a_rival():
+    asked = {"room": "x"}, {"maker": "x"}
+    inputs = tuple(Port(f"{type}{n}", type, properties) for type in "AB" for n, properties in enumerate(asked))
+    parts = {f"s{n}": Functionality(outputs=(Port("out", "B", properties),)) for n, properties in enumerate(asked)}
+    parts["user"] = Functionality(inputs=inputs, outputs=(Port("out", "C"),))
+    decision = decide(parts, {"task": [Port("want", "C")]})
+    assert decision.assignments["user"].links == {"A0": "s0/out", "A1": "s1/out", "B0": "s0/out", "B1": "s1/out"}
+
+
 def test_an_input_does_not_count_on_a_source_that_starts_after_it():
     inputs = Port("start", "A"), Port("again", "A", {"room": "y"}, feedback=True)
     parts = {

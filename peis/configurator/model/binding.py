@@ -16,6 +16,9 @@ class _TimedNeed(NamedTuple):
     need: Need
     is_late: bool  # its source may depend on its own component
 
+    def __str__(self) -> str:
+        return f"{self.need.type} {sorted(self.need.properties)} {self.is_late}"
+
     def covers(self, other: "_TimedNeed", ontology: Ontology) -> bool:
         """Tell whether every source that would do for the other does for this one."""
         fits = ontology.is_a(other.need.type, self.need.type) and {*self.need.properties} <= {*other.need.properties}
@@ -50,7 +53,7 @@ class Binder:
         return option
 
     def _add_needs(self, option: Option, offer: Offer) -> None:
-        needs: list[tuple[Port, Need]] = []
+        timed: dict[str, _TimedNeed] = {}  # by input
         by_hand: list[tuple[Port, str]] = []
         for written, port in zip(offer.functionality.inputs, option.functionality.inputs, strict=True):
             need, pinned = Need.of(port, option.name), port.linked(offer.pinned)
@@ -72,13 +75,11 @@ class Binder:
                 )
                 takes = min(need.takes, len(known))
                 need = need._replace(properties=decided, pinned=known, takes=takes, total=takes)
-            needs.append((port, need))
-        timed = [_TimedNeed(need, port.feedback or port.command) for port, need in needs]
+            timed[port.key] = _TimedNeed(need, port.feedback or port.command)
         if len(option.functionality.inputs) > 1:
-            timed = [_in_family(each, timed, option.name, self._ontology) for each in timed]
-            timed = [_apart(each, timed, by_hand, self._ontology) for each in timed]
-        for (port, _), (need, is_late) in zip(needs, timed, strict=True):
-            (option.feedback if is_late else option.needs)[port.key] = need
+            timed |= _apart(timed, by_hand, option.name, self._ontology)
+        for key, (need, is_late) in timed.items():
+            (option.feedback if is_late else option.needs)[key] = need
 
     def _is_passive(self, functionality: Functionality, port: Port, pinned: Iterable[str]) -> bool:
         """A granted key's right goes by the port's type, which a link by hand must not get round."""
@@ -93,32 +94,25 @@ class Binder:
         return next((port for port in outputs if port.key == key), None)
 
 
-def _rivals(need: Need, timed: list[_TimedNeed]) -> list[_TimedNeed]:
-    """Return the inputs that may not share a source with this one, and itself."""
-    if need.rivalry is None or need.pinned:
-        return []
-    return [each for each in timed if each.need.rivalry == need.rivalry and not each.need.pinned]
-
-
-def _in_family(own: _TimedNeed, timed: list[_TimedNeed], component: str, ontology: Ontology) -> _TimedNeed:
-    """Counting keeps an input apart only from those that it covers. Where that is not enough, each gets seats."""
-    need = own.need
-    if not any(one.crosses(other, ontology) for one, other in itertools.combinations(_rivals(need, timed), 2)):
-        return own
-    family = component, f"{need.type} {sorted(need.properties)} {own.is_late}"
-    return own._replace(need=need._replace(family=family))
-
-
 def _apart(
-    own: _TimedNeed, timed: list[_TimedNeed], by_hand: Iterable[tuple[Port, str]], ontology: Ontology
-) -> _TimedNeed:
-    """Inputs of one type take different sources, so a need must also provide for those that it covers."""
-    need = own.need
-    if not (rivals := _rivals(need, timed)):
-        return own
-    total = sum(each.need.takes for each in rivals if each.need.family == need.family and own.covers(each, ontology))
-    besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == need.rivalry)
-    return own._replace(need=need._replace(total=total, besides=besides))
+    timed: dict[str, _TimedNeed], by_hand: list[tuple[Port, str]], component: str, ontology: Ontology
+) -> dict[str, _TimedNeed]:
+    """Return the inputs that may not share a source, each with what keeps it from its rivals."""
+    groups: dict[tuple[str, ...], dict[str, _TimedNeed]] = {}
+    for key, each in timed.items():
+        if each.need.rivalry is not None and not each.need.pinned:
+            groups.setdefault(each.need.rivalry, {})[key] = each
+    apart = {}
+    for rivalry, rivals in groups.items():
+        besides = tuple(address for port, address in by_hand if Need.of(port, "-").rivalry == rivalry)
+        # Counting keeps an input apart only from those that it covers. Where that is not enough, each gets seats.
+        has_seats = any(one.crosses(other, ontology) for one, other in itertools.combinations(rivals.values(), 2))
+        families = {key: (component, str(each)) if has_seats else () for key, each in rivals.items()}
+        for key, own in rivals.items():
+            counted = (each for other, each in rivals.items() if families[other] == families[key])
+            total = sum(each.need.takes for each in counted if own.covers(each, ontology))
+            apart[key] = own._replace(need=own.need._replace(total=total, besides=besides, family=families[key]))
+    return apart
 
 
 def viable(offers: Mapping[str, Offer], ontology: Ontology) -> list[str]:

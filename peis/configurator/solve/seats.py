@@ -6,6 +6,7 @@ resource. So two commanders in one search can no more share a device than two dr
 Two inputs of one component that must not share a source, and that no count keeps apart, get seats in the same way.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 
 from peis.configurator.model.options import Need, Option, Source
@@ -22,7 +23,9 @@ class Seats:
         if (key := (need.commander, need.family, source)) not in self._seats:
             device = Need("", (), pinned=(source.option.label, str(source.option.route or "")))
             self._devices[device] = source.option
-            resource = f"@{source.address}" if need.commander else f"@{source.address} for {need.family[0]}"
+            # Nobody else may command a device, but only an input's rivals may not read its source.
+            among = "" if need.commander else f" for {need.family[0]} as {need.rivalry}"
+            resource = f"@{source.address}{among}"
             name = " ".join((need.commander, *need.family, "at", source.address))
             self._seats[key] = Option(name, Functionality(cost=0, uses=(resource,)), {}, {"": device})
         return self._seats[key]
@@ -30,6 +33,7 @@ class Seats:
     def offered(self, providers: Providers, sources: Callable[[Need], Iterable[Source]]) -> Providers:
         """Return providers that meet each command, and each such input, with seats."""
 
+        @functools.cache
         def seated(need: Need) -> list[Option]:
             if need in self._devices:
                 return [self._devices[need]]
