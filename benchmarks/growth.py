@@ -15,22 +15,28 @@ import multiprocessing
 import os
 import pkgutil
 import signal
+import statistics
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
 import pytest
 import sweep
-from sweep import CASES, Case, Meter
+from sweep import CASES, FORKS, Case, Meter
+from sweep.gauge import Gauge
+
+import peis
 
 BOUND = 12.0
-TRIES = 3  # a busy machine only ever adds, so a case that is over is run again, and the least cost counts
+ROUNDS = 3  # the most, for a case that is over the bound
 PATIENCE = 120.0
+CORES = 2  # the most that take cases, as more would crowd each other out of the caches
 # What a difference may be out by: a share of the fixed cost, and the grain of the measure.
-NOISE, GRAIN = 0.1, {"s": 0.02, "MB": 0.5}
+NOISE, GRAIN = 0.2, {"s": 0.005, "MB": 0.5}
 
 
 class NotRun(Exception):
@@ -41,6 +47,12 @@ class Row(NamedTuple):
     feature: str
     interface: str
     unit: str
+
+
+class Costs(NamedTuple):
+    fixed: float
+    small: float
+    large: float
 
 
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
@@ -59,62 +71,92 @@ def run(case: Case, size: int, folder: str, answer: Connection) -> None:
         answer.send(NotRun(str(lack)))
         return
     meters = {(case.feature, case.interface): meter} | meter.parts
-    answer.send({Row(*names, each.unit): each.cost for names, each in meters.items()})
+    answer.send({Row(*names, each.unit): each.spans for names, each in meters.items()})
 
 
-def costs_at(case: Case, size: int) -> dict[Row, float]:
+def spans_at(case: Case, size: int, gauge: Gauge) -> dict[Row, list[sweep.Span]]:
     """Return none if the case fails, or takes too long."""
-    forks = multiprocessing.get_context("fork")
-    answers, answer = forks.Pipe(duplex=False)
+    answers, answer = FORKS.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        process = forks.Process(target=run, args=(case, size, folder, answer))
+        process = FORKS.Process(target=run, args=(case, size, folder, answer))
         process.start()
         try:
-            process.join(PATIENCE)
-            costs = answers.recv() if answers.poll() else {}
-            if isinstance(costs, NotRun):
-                raise costs
-            return costs
+            gauge.follow(process, PATIENCE)
+            spans = answers.recv() if answers.poll() else {}
+            if isinstance(spans, NotRun):
+                raise spans
+            return spans
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def ratio_of(fixed: float, small: float, large: float, unit: str) -> float:
-    """Take off what the case costs at a hundredth of its size, so that the time to start hides nothing."""
-    if math.inf in (fixed, small, large):
+def cost_of(spans: list[sweep.Span] | None, unit: str, gauge: Gauge) -> float:
+    if spans is None:
         return math.inf
-    fixed = min(fixed, small, large)
-    return (large - fixed) / max(small - fixed, NOISE * fixed, GRAIN[unit])
+    if unit == "MB":
+        return max(each.cost for each in spans)
+    return sum(each.cost * gauge.speed(each.began, each.ended) for each in spans)
 
 
-def measure(case: Case, tries: int) -> dict[Row, list[float]]:
-    costs = {Row(case.feature, case.interface, case.unit): [math.inf] * 3}
-    for _ in range(tries):
-        for place, size in enumerate([max(1, case.size // 100), case.size, 10 * case.size]):
-            for row, cost in costs_at(case, size).items():
-                least = costs.setdefault(row, [math.inf] * 3)
-                least[place] = min(least[place], cost)
-        if not any(BOUND < ratio_of(*each, row.unit) < math.inf for row, each in costs.items()):
+def sizes_of(case: Case) -> tuple[int, int, int]:
+    return max(1, case.size // 100), case.size, 10 * case.size
+
+
+def noise_of(costs: Costs, unit: str) -> float:
+    return max(NOISE * min(costs), GRAIN[unit])
+
+
+def ratio_of(case: Case, costs: Costs, unit: str) -> float:
+    """Compare what each unit of size adds, so that the time to start hides nothing, and proportion gives 10."""
+    if math.inf in costs:
+        return math.inf
+    tiny, small, large = sizes_of(case)
+    up_to_small = max(costs.small - min(costs), noise_of(costs, unit)) / (small - tiny)
+    up_to_large = (costs.large - min(costs)) / (large - tiny)
+    return 10 * up_to_large / up_to_small
+
+
+def measure(case: Case, rounds: int) -> dict[Row, Costs]:
+    """Every run counts. The least of several short runs would be a lucky one, which a long run never is."""
+    tiny, small, large = sizes = sizes_of(case)
+    gauge, runs = Gauge(), {size: [] for size in sizes}
+    for _ in range(rounds):
+        for size in tiny, small, large, small:
+            runs[size].append(spans_at(case, size, gauge))
+        rows = dict.fromkeys([Row(case.feature, case.interface, case.unit), *runs[tiny][0]])
+        for row in rows:
+            at_sizes = ([cost_of(each.get(row), row.unit, gauge) for each in runs[size]] for size in sizes)
+            rows[row] = Costs(*map(statistics.fmean, at_sizes))
+        if case.is_square or not any(BOUND < ratio_of(case, each, row.unit) < math.inf for row, each in rows.items()):
             break
-    return costs
+    return rows
 
 
-def show(case: Case, tries: int) -> list[str]:
-    """Print its rows, and return a line for each that is over the bound."""
-    name, size, over = f"`{case.name}`", f"{case.size:,} {case.of}", []
+def table_of(number: int, rounds: int) -> tuple[list[str], list[str]]:
+    """Return a case's rows, and a line for each that is on the wrong side of the bound."""
+    case, began = CASES[number], time.monotonic()
+    name, size, lines, wrong = f"`{case.name}`", f"{case.size:,} {case.of}", [], []
     try:
-        rows = measure(case, tries)
+        rows = measure(case, rounds)
     except NotRun as lack:
-        print(f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | |", flush=True)
-        return []
+        return [f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | |"], []
     for row, costs in rows.items():
-        ratio = ratio_of(*costs, row.unit)
-        cells = [f"{cost:.2f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
-        print("|", " | ".join([name, row.feature, row.interface, size, *cells]), f"| {ratio:.1f} |", flush=True)
-        if ratio > BOUND:
-            over.append(f"- {name}, {row.feature}: {ratio:.1f}")
-    return over
+        ratio = ratio_of(case, costs, row.unit)
+        cells = [f"{cost:.3f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
+        mark = " †" if costs.small - min(costs) < noise_of(costs, row.unit) else ""
+        lines.append(f"| {' | '.join([name, row.feature, row.interface, size, *cells])} | {ratio:.1f}{mark} |")
+        if case.is_square and not BOUND < ratio < math.inf:
+            wrong.append(f"- {name}, which should be over the bound: {ratio:.1f}")
+        elif ratio > BOUND and not case.is_square:
+            wrong.append(f"- {name}, {row.feature}: {ratio:.1f}")
+    print(f"{case.name} took {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return lines, wrong
+
+
+def take_core(free: "multiprocessing.SimpleQueue[int]") -> None:
+    """Each core has a speed of its own, so a case and its gauge stay on one."""
+    os.sched_setaffinity(0, {free.get()})
 
 
 def main() -> int:
@@ -122,23 +164,32 @@ def main() -> int:
     parser.add_argument(
         "names", nargs="*", help="run only the cases whose names start so, such as space or space.saved"
     )
-    parser.add_argument("--tries", type=int, default=TRIES, help="the most runs of a case that is over")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="the most rounds of a case that is over")
     arguments = parser.parse_args()
     names = tuple(arguments.names) or ("",)
     for area in pkgutil.iter_modules(sweep.__path__):
         if any(name.startswith(f"{area.name}.") or area.name.startswith(name) for name in names):
             importlib.import_module(f"sweep.{area.name}")
-    if not (chosen := [case for case in CASES if case.name.startswith(names)]):
+    if not (chosen := [number for number, case in enumerate(CASES) if case.name.startswith(names)]):
         parser.error("no case has such a name")
+    for module in pkgutil.walk_packages(peis.__path__, "peis."):  # so that no case pays for that
+        if module.name != "peis.__main__":
+            importlib.import_module(module.name)
     began, over = time.monotonic(), []
-    for area, cases in itertools.groupby(chosen, lambda case: case.run.__module__):
-        print(f"\n### `{area.partition('.')[2]}`\n\n{sys.modules[area].__doc__}\n")
-        print("| case | feature | through | n | fixed | at n | at 10 n | ratio |")
-        print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
-        for case in cases:
-            over += show(case, arguments.tries)
+    cores, free = sorted(os.sched_getaffinity(0))[:CORES], FORKS.SimpleQueue()
+    for core in cores:
+        free.put(core)
+    with ProcessPoolExecutor(len(cores), FORKS, take_core, (free,)) as pool:
+        tables = pool.map(table_of, chosen, itertools.repeat(arguments.rounds))
+        for area, numbers in itertools.groupby(chosen, lambda number: CASES[number].run.__module__):
+            print(f"\n### `{area.partition('.')[2]}`\n\n{sys.modules[area].__doc__}\n")
+            print("| case | feature | through | n | fixed | at n | at 10 n | ratio |")
+            print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
+            for _, (lines, wrong) in zip(numbers, tables, strict=False):
+                print(*lines, sep="\n", flush=True)
+                over += wrong
     print(f"\n### Over the bound\n\nThe run took {(time.monotonic() - began) / 60:.1f} minutes.", end=" ")
-    print(f"These rows are over {BOUND:g}:\n" if over else f"No row is over {BOUND:g}.", *over, sep="\n")
+    print(f"These rows are over {BOUND:g}:\n" if over else f"No feature is over {BOUND:g}.", *over, sep="\n")
     return 1 if over else 0
 
 

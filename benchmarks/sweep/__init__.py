@@ -4,24 +4,38 @@ A case is a function, plain or async, of a size and a `Meter`. It runs in a proc
 `$PEIS_HOME` and `$PEIS_ECOLOGY` are set. It makes its input, does the work inside `with meter:`, and checks the result.
 """
 
+import gc
 import json
+import multiprocessing
+import os
 import re
+import resource
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 
+import peis.cli
+
 sys.path.append(str(Path(__file__).parents[2] / "tests" / "support"))
 
 Unit = Literal["s", "MB"]
+FORKS = multiprocessing.get_context("fork")
+
+
+class Span(NamedTuple):
+    began: float
+    ended: float
+    cost: float
 
 
 class Meter:
@@ -29,7 +43,7 @@ class Meter:
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.cost = 0.0
+        self.spans: list[Span] = []
         self.parts: dict[tuple[str, str], Meter] = {}
 
     def __call__(self, feature: str, interface: str, unit: Unit = "s") -> "Meter":
@@ -39,24 +53,30 @@ class Meter:
     def __enter__(self) -> None:
         if self.unit == "MB":
             tracemalloc.start()
-        else:
-            self.cost -= _children_seconds() + time.process_time()
+        self._before = _children_seconds() + time.process_time()
+        self._began = time.monotonic()
 
     def __exit__(self, *_: object) -> None:
+        ended = time.monotonic()
         if self.unit == "MB":
-            self.cost = max(self.cost, tracemalloc.get_traced_memory()[1] / 1e6)
+            cost = tracemalloc.get_traced_memory()[1] / 1e6
             tracemalloc.stop()
         else:
-            self.cost += time.process_time() + _children_seconds()
+            cost = time.process_time() + _children_seconds() - self._before
+        self.spans.append(Span(self._began, ended, cost))
 
 
 def _children_seconds() -> float:
-    own = psutil.Process()
-    seconds = own.cpu_times().children_user + own.cpu_times().children_system
-    for child in own.children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            seconds += sum(child.cpu_times()[:4])
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess, OSError):
+            seconds += processor_seconds(child.pid) + sum(child.cpu_times()[2:4])
     return seconds
+
+
+def processor_seconds(pid: int) -> float:
+    """Read the clock that `clock_getcpuclockid` names on Linux, as /proc counts only in hundredths of a second."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 @dataclass(frozen=True)
@@ -68,27 +88,44 @@ class Case:
     of: str
     unit: Unit
     run: Callable[[int, Meter], Any]
+    is_square: bool  # on purpose, to show that the sweep finds it
 
 
 CASES: list[Case] = []
 
 
-def case(feature: str, interface: str, size: int, of: str, unit: Unit = "s") -> Callable[[Any], Any]:
+def case(
+    feature: str, interface: str, size: int, of: str, unit: Unit = "s", is_square: bool = False
+) -> Callable[[Any], Any]:
     """Add a case, which is run at `size` and at ten times that. `of` says what the size counts."""
 
     def add(run: Any) -> Any:
         area = run.__module__.rpartition(".")[2]
-        CASES.append(Case(f"{area}.{run.__name__}", feature, interface, size, of, unit, run))
+        CASES.append(Case(f"{area}.{run.__name__}", feature, interface, size, of, unit, run, is_square))
         return run
 
     return add
 
 
-def command(*arguments: object) -> str:
-    """Run `peis`, and return what it printed."""
-    done = subprocess.run([sys.executable, "-m", "peis", *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-1000:] + done.stderr[-1000:]
-    return done.stdout
+def command(*arguments: object, fails: bool = False) -> str:
+    """Run `peis`, and return what it printed. It is forked, as to start Python takes longer than most commands do."""
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = FORKS.Process(target=_run_command, args=(arguments, output, errors))
+        process.start()
+        process.join()
+        output.seek(0)
+        errors.seek(0)
+        printed, complaints = output.read(), errors.read()
+    assert bool(process.exitcode) == fails, printed[-1000:] + complaints[-1000:]
+    return printed + complaints if fails else printed
+
+
+def _run_command(arguments: tuple[object, ...], output: IO[str], errors: IO[str]) -> None:
+    gc.freeze()
+    os.dup2(output.fileno(), 1)
+    os.dup2(errors.fileno(), 2)
+    sys.argv = ["peis", *map(str, arguments)]
+    peis.cli.main()
 
 
 @contextmanager

@@ -3,8 +3,6 @@
 import asyncio
 import json
 import random
-import subprocess
-import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -215,16 +213,14 @@ def check(size, meter):
 def check_slips(size, meter):
     file = write(rooms(size), {f"job{n}": {"want": [heating(f"{n}x")]} for n in range(size)})
     with meter:
-        done = subprocess.run([sys.executable, "-m", "peis", "check", file], capture_output=True, text=True)
-    assert "job0" in done.stdout + done.stderr
+        assert "job0" in command("check", file)
 
 
 @case("`peis check`, on links to what is not there", "command line", 100, "links")
 def check_links(size, meter):
     file = write(rooms(size), links={f"heater{n}/reading": f"sensr{n}/reading" for n in range(size)})
     with meter:
-        done = subprocess.run([sys.executable, "-m", "peis", "check", file], capture_output=True, text=True)
-    assert "sensor0" in done.stdout + done.stderr
+        assert "sensor0" in command("check", file, fails=True)
 
 
 @case("`peis plan --weak-points`, where every other sensor has a spare", "command line", 100, "wants")
