@@ -25,8 +25,8 @@ class Rendezvous:
         self._lock = os.open(self._folder / f"{node}.lock", os.O_CREAT | os.O_RDWR, 0o600)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         os.ftruncate(self._lock, is_tool)  # its size marks a tool
-        too_long = len(os.fsencode(self._folder / f"{node}.sock")) > _LONGEST_SOCKET_PATH
-        self._short = _alias(self._folder) if too_long else self._folder
+        alias = _alias(self._folder, node)
+        self._short = _make_alias(alias, self._folder) if alias else self._folder
 
     def socket_path(self, node: str) -> str:
         return f"{self._short}/{node}.sock"
@@ -88,16 +88,24 @@ def _is_live(folder: Path, node: str) -> bool:
 def _remove(folder: Path, node: str) -> None:
     for suffix in (".sock", ".lock"):
         (folder / (node + suffix)).unlink(missing_ok=True)
+    if alias := _alias(folder, node):
+        alias.unlink(missing_ok=True)
 
 
-def _alias(folder: Path) -> Path:
-    """Return a short symbolic link to the folder. The sockets themselves stay where they are."""
-    links = Path(f"/tmp/peis-{os.getuid()}")  # not $TMPDIR, which may be long too
+def _alias(folder: Path, node: str) -> Path | None:
+    """Name a process's short symbolic link to the folder, if it needs one. The sockets stay where they are."""
+    socket = os.fsencode(folder / f"{node}.sock")
+    if len(socket) <= _LONGEST_SOCKET_PATH:
+        return None
+    return Path(f"/tmp/peis-{os.getuid()}", hashlib.sha256(socket).hexdigest()[:16])  # $TMPDIR may be long too
+
+
+def _make_alias(alias: Path, folder: Path) -> Path:
+    links = alias.parent
     links.mkdir(mode=0o700, exist_ok=True)
     status = links.lstat()
     if status.st_uid != os.getuid() or status.st_mode & 0o077 or links.is_symlink():
         raise Error(f"{links} must be a folder that only you can enter. Remove it, or set a shorter PEIS_HOME.")
-    link = links / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
     with suppress(FileExistsError):
-        link.symlink_to(folder)
-    return link
+        alias.symlink_to(folder)
+    return alias

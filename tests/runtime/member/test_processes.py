@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -271,6 +272,21 @@ async def test_a_long_home_with_spaces_works_and_holds_the_sockets(lab, tmp_path
     async with peis.join("probe") as me:
         assert await until(me, "fridge/a") == 1
         assert len(list(home.rglob("*.sock"))) == 2
+
+
+async def test_the_link_to_a_long_home_goes_when_its_process_leaves_or_is_found_dead(lab, tmp_path, monkeypatch):
+    monkeypatch.setenv("PEIS_HOME", str(tmp_path / ("b" * 200)))
+    process = lab.member("fridge", 'me.put("a", 1)')
+    async with peis.join("probe") as me:
+        await until(me, "fridge/a")
+        bound = {each.laddr for pid in (process.pid, None) for each in psutil.Process(pid).net_connections("unix")}
+        links = [link for path in bound if (link := Path(path).parent).resolve().is_relative_to(tmp_path.resolve())]
+        assert links
+        process.kill()
+        process.wait()
+    async with peis.join("probe"):
+        pass
+    assert not any(link.is_symlink() for link in links)
 
 
 async def test_nothing_listens_beyond_a_private_folder_and_ecologies_do_not_mix(lab, me):
