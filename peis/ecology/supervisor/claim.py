@@ -6,8 +6,8 @@ import hashlib
 import itertools
 import platform
 import secrets
-from collections.abc import AsyncIterator, Collection, Iterator, Set
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence, Set
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -21,12 +21,13 @@ from peis.runtime.member.node import Node
 from peis.space.address import escape
 
 _LEFTOVERS = 3.0  # how long the processes of a supervisor that was just killed may take to go
+_FILES = 16  # that the names are spread over, as the kernel goes through all of a file's locks to add one
 
 
 class Claim:
     """The names that one supervisor holds."""
 
-    def __init__(self, node: Node, locks: IO[bytes], ledger: Path) -> None:
+    def __init__(self, node: Node, locks: Sequence[IO[bytes]], ledger: Path) -> None:
         self.suffix = ""  # which frees the names of the supervisor and its configurator
         self.ledger = ledger  # a file that lasts as long as this launch
         self._directory, self._locks = node.space.directory, locks
@@ -42,16 +43,16 @@ class Claim:
 
     def release(self, names: Collection[str]) -> None:
         for name in names:
-            fcntl.lockf(self._locks, fcntl.LOCK_UN, 1, _offset(name))
+            _set_lock(self._locks, name, fcntl.LOCK_UN)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
         """One supervisor at a time, or two might get half of the names each."""
-        fcntl.lockf(self._locks, fcntl.LOCK_EX, 1)
+        fcntl.lockf(self._locks[0], fcntl.LOCK_EX, 1)
         try:
             yield
         finally:
-            fcntl.lockf(self._locks, fcntl.LOCK_UN, 1)
+            fcntl.lockf(self._locks[0], fcntl.LOCK_UN, 1)
 
 
 @asynccontextmanager
@@ -75,7 +76,8 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[Clai
             async with asyncio.timeout(_LEFTOVERS):
                 await node.until(lambda: not {*ours, f"configurator{first}"} & holders.keys())
 
-    with (folder / "claims").open("ab") as locks:  # closing it frees all that we took
+    with ExitStack() as files:  # closing them frees all that we took
+        locks = [files.enter_context((folder / f"claims-{number}").open("ab")) for number in range(_FILES)]
         held = Claim(node, locks, folder / f"{launch}.launch")
         if names := held.take(ours):
             raise NameTaken(f'the ecology "{ecology.name}" already has {names}. Is it up already? See `peis ls`.')
@@ -88,14 +90,15 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[Clai
             yield held
 
 
-def _offset(name: str) -> int:
-    return 1 + int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
+def _set_lock(locks: Sequence[IO[bytes]], name: str, command: int) -> None:
+    """One byte stands for a name. The files stay empty, so this works on a full disk too."""
+    offset = 1 + int.from_bytes(hashlib.sha256(name.encode(errors="surrogateescape")).digest()[:7])
+    fcntl.lockf(locks[offset % _FILES], command, 1, offset)
 
 
-def _lock(locks: IO[bytes], name: str) -> bool:
-    """Lock the byte that stands for a name. The file stays empty, so this works on a full disk too."""
+def _lock(locks: Sequence[IO[bytes]], name: str) -> bool:
     try:
-        fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _offset(name))
+        _set_lock(locks, name, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):
         return False
     return True
