@@ -13,8 +13,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import systems
 import uvloop
+from systems.iceoryx2 import iceoryx2_ipc
+from systems.ours import peis_local, peis_tcp
+from systems.zenoh import DirectWakes, zenoh_session
 from work import ECHO, PADDING, STOP, answer, greet, respond
 
 SHAPES = {"1 MiB": (1 << 20,), "1080p": (1080, 1920, 3)}
@@ -37,7 +39,7 @@ async def iceoryx2_lending(*arguments):
         loan.assume_init().send()
         link.notify()
 
-    async with systems.iceoryx2_ipc(*arguments, frame_bytes=math.prod(SHAPES["1080p"])) as link:
+    async with iceoryx2_ipc(*arguments, frame_bytes=math.prod(SHAPES["1080p"])) as link:
         link.lend = lend
         yield link
 
@@ -68,14 +70,14 @@ def zenoh_tls(is_low_latency, index, others, folder, port, answer):
         "connect/retry": {"period_init_ms": 50},
     }
     options = {"endpoint": f"tls/127.0.0.1:{port}", "settings": settings}
-    return systems.zenoh_session(systems.DirectWakes, index, others, folder, port, answer, **options)
+    return zenoh_session(DirectWakes, index, others, folder, port, answer, **options)
 
 
 # By name: how to open it, and whether it runs on uvloop.
 SYSTEMS = {
-    "peis": (partial(peis_lending, systems.peis_local), False),
+    "peis": (partial(peis_lending, peis_local), False),
     "iceoryx2 into asyncio": (iceoryx2_lending, False),
-    "peis, encrypted": (systems.peis_tcp, False),
+    "peis, encrypted": (peis_tcp, False),
     "Zenoh over TLS": (partial(zenoh_tls, False), True),
     "Zenoh over TLS, low latency": (partial(zenoh_tls, True), True),
 }
