@@ -89,6 +89,7 @@ class _Judge:
         return _Judge(self.allocation.without_tasks, self.demand, self._or_silent)
 
     def unmet(self, needs: Sequence[Need]) -> Need | None:
+        """As `is_met` would say, but `runnable` is worked out only if a provider has inputs: a queue asks often."""
         for need in needs:
             if sum(not option.inputs or option in self.runnable for option in self.providers(need)) < need.total:
                 return need
