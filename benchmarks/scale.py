@@ -112,7 +112,12 @@ async def components(me, share):
 async def home(me, share):
     """Each process's share of a page that several use is counted once in the proportional size, which needs Linux."""
     count = 50 // share
-    size = f"{count} devices"
+    await start_home(me, count, f"{count} devices")
+    await me.save("note", 1)  # from now on, each daemon looks for its saved tuples
+    await start_home(me, count, f"{count} devices, with saved data")
+
+
+async def start_home(me, count, size):
     declared = {f"s{n}": {"use": "members:Sensor", "with": {"room": str(n)}} for n in range(count)}
     began = clock()
     async with me.view("*/reading") as readings, up(declared | {"stat": {"use": "members:Consumer"}}) as supervisor:
@@ -124,6 +129,7 @@ async def home(me, share):
         memory = [each.memory_full_info() for each in (supervisor, *supervisor.children(recursive=True))]
         report(size, "memory of all processes (PSS)", sum(each.pss for each in memory) >> 20, "MiB", under=490)
         report(size, "the same, with shared pages counted in each (RSS)", sum(each.rss for each in memory) >> 20, "MiB")
+        await me.tasks.stop("warm")
 
 
 async def members(me, share):
