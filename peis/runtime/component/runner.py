@@ -5,7 +5,7 @@ import functools
 import logging
 import math
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -32,6 +32,7 @@ from peis.runtime.rights.caller import caller
 from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
 
 _SENIORITY = 5.0
+_RETURN = 1.5  # of the 2 s that a configurator waits for an assignment to be taken
 _LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
 _HANDOVER = 0.25  # the longest that a reply waits for its lease to be given back
 
@@ -186,7 +187,11 @@ class Runner:
 
     # What others ask of it
 
-    def _assign(self, assignment: Assignment, by: str = "") -> None:
+    async def _assign(self, assignment: Assignment, by: str = "") -> None:
+        if self._would_lose_a_source(assignment):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RETURN):
+                    await self._me.node.until(lambda: not self._would_lose_a_source(assignment))
         # As a partition heals, two configurators may act until they meet. The one that will go on acting has the say.
         node, (senior, when) = self._me.node, self._assigned
         if by > senior and node.now() < when + _SENIORITY and senior in node.space.directory.holders:
@@ -198,6 +203,13 @@ class Runner:
         self._me.work_for(assignment, booked=bool(self._functionality.uses))
         self._wiring.link(assignment)
         self._review()
+
+    def _would_lose_a_source(self, assignment: Assignment) -> bool:
+        """As a partition heals, a configurator may hear a source before we do. Those that we have still work."""
+        if self._life.state != "running" or self._life.lacking:
+            return False
+        new = {*assignment.links.values()} - {*self._assignment.links.values()}
+        return any(source.partition("/")[0] in self._me.node.space.directory.dropped for source in new)
 
     async def _control(self, verb: Verb) -> None:
         self._is_halted = verb == "stop"

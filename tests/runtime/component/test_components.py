@@ -53,6 +53,25 @@ async def test_its_own_daemon_stops_it_after_the_grace_and_restarts_it(ecology, 
     assert stat.starts == 2
 
 
+@in_memory
+@pytest.mark.parametrize(("returns_after", "starts"), [(1.2, 1), (3, 2)])
+async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_off(ecology, returns_after, starts):
+    def assign(source):
+        return ecology.me.call("stat/@assign", {"assignment": {"tasks": ["warm"], "links": {"temperature": source}}})
+
+    stat = await ecology.add("stat", Thermostat())
+    ecology.me.put("t", 19)
+    await assign("test/t")
+    await ecology.until("stat/source", "test")
+    ecology.me.node.space.directory.dropped["wall"] = None
+    assigning = asyncio.ensure_future(assign("wall/reading"))
+    await asyncio.sleep(returns_after)
+    await ecology.add("wall", Thermometer())
+    await assigning
+    await ecology.until("stat/source", "wall")
+    assert stat.starts == starts
+
+
 class Motor(peis.Component):
     command = peis.Input("VelocityCommand", max_age=0.3)
 
