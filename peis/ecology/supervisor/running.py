@@ -79,7 +79,8 @@ class Running:
         stopping = devices & self._devices.keys()
         kept = [{name for names in each.keepers_by_daemon().values() for name in names} for each in (old, new)]
         # We stand in for the keepers of those that stop, so that the leases of others go on.
-        self._host.keep(name for device in stopping for name in self._keepers.get(device, ()) if name in kept[1])
+        stand_ins = {name for device in stopping for name in self._keepers.get(device, ()) if name in kept[1]}
+        self._host.keep(stand_ins)
         await self._declare(new, {name: task for name, task in old.tasks.items() if name in new.tasks})
 
         proxies = [self._proxies.pop(name) for name in comparison.proxies & self._proxies.keys()]
@@ -88,6 +89,9 @@ class Running:
         await self.daemons.stop(stopping, because(Kind.RELOADED))
         if proxies:
             await asyncio.wait(proxies)
+        with suppress(TimeoutError):  # they must join first, as a process that is busy starting would hold them up
+            async with asyncio.timeout(TERM):
+                await me.node.until(lambda: stand_ins <= me.node.space.directory.holders.keys())
         if (kept[1] - kept[0]) & old.keepers.keys():
             await asyncio.sleep(TERM)  # its last keeper was on another host, so we know none of its leases
 

@@ -130,11 +130,11 @@ class SocketNode(Node):
             if self.lan:
                 await self.lan.close()
         finally:
-            await super().close()
             for transport in (self._local, self._remote):
                 if transport:
                     transport.close()
             self._rendezvous.close()
+            await super().close()  # last, as it waits for the disk, and all who join meanwhile would wait for us
 
     def _transmit(self, now: float) -> None:
         if not (messages := self.space.flush(now)):
