@@ -120,11 +120,11 @@ async def test_a_dry_run_foretells_the_rewiring_and_a_wrong_file_changes_nothing
     both = await asyncio.gather(reload(me), reload(me))
     assert [(each.added, each.restarted) for each in both] == [(["near"], ["heat"]), ([], [])]
     assert both[0].tasks["warm"].after.links == {"heat/temperature": "near/state"}
-    acts = [act for act in json.loads(await cli(lab, "audit", "--json")) if act["verb"] == "reload"]
-    assert [(act["who"], act["outcome"].partition(":")[0]) for act in acts] == [
-        *[("probe", "refused")] * 5,
-        *[("probe", "done")] * 2,
-    ]
+
+    def audited():
+        return [(act["who"], act["outcome"].partition(":")[0]) for act in lab.json("audit") if act["verb"] == "reload"]
+
+    await eventually(lambda: audited() == [("probe", "refused")] * 5 + [("probe", "done")] * 2)
 
 
 async def test_a_component_that_fails_to_start_is_named_and_a_reload_ends_its_crash_loop(lab, me):

@@ -145,15 +145,13 @@ def test_a_student_switches_a_lamp_and_nothing_else_directly_or_through_a_relay(
     }
     private = "['*/@status', '*/@log/**', '*/@audit/*', '*/@task/watch', '*/@request/*', '*/@in-force', '*/@rules']"
     assert student.do(f"[t.address for each in {private} for t in await me.find(each) if 'ada' not in t.owner]") == []
-    refused = {
-        (each["verb"], each["address"]) for each in audit(hub) if each["who"] == "ada" and "refused" in each["outcome"]
-    }
-    assert refused >= {
-        ("set", "far-door/state"),
-        ("call", "door/unlock"),
-        ("read", "bedroom/occupancy"),
-        ("start", "let-in"),
-    }
+
+    def refused():
+        acts = [each for each in audit(hub) if each["who"] == "ada" and "refused" in each["outcome"]]
+        return {(each["verb"], each["address"]) for each in acts}
+
+    tried = {("set", "far-door/state"), ("call", "door/unlock"), ("read", "bedroom/occupancy"), ("start", "let-in")}
+    wait_for(lambda: refused() >= tried)
 
 
 def test_a_device_with_a_granted_key_serves_tasks_until_it_is_revoked(lan, lab):

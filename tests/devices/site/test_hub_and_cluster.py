@@ -141,9 +141,12 @@ def a_site_gets_none_of_the_bridges_rights(sites):
     sites.lab.run("peis", "reload", sites.write("lab", LAB | {"roles": narrowed}))
     sites.here.do("await shows('site/links/lab', {'up': True, 'problem': '', 'components': 4, 'missing': []})")
     only_the_lamp_obeys(sites, sites.here, "neighbour")
-    audit = json.loads(sites.lab.peis("audit", "--json").stdout)
-    refused = {(each["who"], each["address"]) for each in audit if each["outcome"].startswith("refused")}
-    assert refused == {("site home", "door/state"), ("site home", "door/unlock")}
+
+    def refused():
+        audit = json.loads(sites.lab.peis("audit", "--json").stdout)
+        return {(each["who"], each["address"]) for each in audit if each["outcome"].startswith("refused")}
+
+    wait_for(lambda: refused() == {("site home", "door/state"), ("site home", "door/unlock")})
 
 
 def a_login_that_is_removed_is_cut_off_and_no_password_is_ever_shown(sites, lab):
