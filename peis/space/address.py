@@ -1,12 +1,13 @@
 """Names, addresses and the patterns that match them."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Hashable
 from typing import Generic, TypeVar
 
 from peis.errors import Invalid, TooLarge
 from peis.space import limits
 from peis.space.partial import Partials, Trigrams, fits, is_partial
+from peis.space.slices import Work, at_once, in_slices
 
 T = TypeVar("T", bound=Hashable)
 
@@ -78,21 +79,15 @@ class _Node(Generic[T]):
     def path(self) -> str:
         return f"{self.parent.path()}/{self.level}" if self.parent and self.parent.parent else self.level
 
-    def visible(self) -> "list[_Node[T]]":
-        return [child for level, child in self.children.items() if level[:1] != "@"]
-
 
 class _Index(Generic[T]):
-    """The nodes of a trie by their own level, wherever they are."""
+    """The nodes of a trie by their own level, wherever they are. Each search that needs it helps to fill it."""
 
     def __init__(self, root: _Node[T]) -> None:
         self._nodes: dict[str, dict[_Node[T], None]] = {}
         self._trigrams: Trigrams | None = None
         self._scanned = 0
-        nodes = list(root.children.values())
-        for node in nodes:  # grows as it goes
-            self.add(node)
-            nodes += node.children.values()
+        self._filling = self._file_nodes(root)
 
     def add(self, node: _Node[T]) -> None:
         if self._trigrams and node.level not in self._nodes:
@@ -100,28 +95,55 @@ class _Index(Generic[T]):
         self._nodes.setdefault(node.level, {})[node] = None
 
     def remove(self, node: _Node[T]) -> None:
-        del self._nodes[node.level][node]
-        if not self._nodes[node.level]:
-            del self._nodes[node.level]
-            if self._trigrams:
-                self._trigrams.remove(node.level)
+        if node in self._nodes.get(node.level, ()):
+            del self._nodes[node.level][node]
+            if not self._nodes[node.level]:
+                del self._nodes[node.level]
+                if self._trigrams:
+                    self._trigrams.remove(node.level)
 
-    def nodes(self, level: str, fewer_than: int) -> Collection[_Node[T]] | None:
+    def nodes(self, level: str, fewer_than: int) -> Work[list[_Node[T]] | None]:
         """Return the nodes that a level of a pattern matches, unless they are too many or would take a scan."""
+        yield from self._filled()
         if "*" not in level:
             found = self._nodes.get(level, {})
-            return found if len(found) < fewer_than else None
+            return list(found) if len(found) < fewer_than else None
         if not is_partial(level):
             return None
         if not self._trigrams:
             self._scanned += fewer_than * _CHECK
             if self._scanned < _SCANS * len(self._nodes):
                 return None
-            self._trigrams = Trigrams(self._nodes)
+            self._trigrams = Trigrams()
+            self._filling = self._file_names(self._trigrams)
+            yield from self._filled()
         names = self._trigrams.likely(level)
-        if names is None or sum(len(self._nodes[name]) for name in names) >= fewer_than:
+        if names is None or len(names) >= fewer_than or sum(len(self._nodes[name]) for name in names) >= fewer_than:
             return None
         return [node for name in sorted(names) if fits(name, level) for node in self._nodes[name]]
+
+    def _filled(self) -> Work[None]:
+        """`yield from` would end the filling with a search that is given up."""
+        while (handled := next(self._filling, None)) is not None:
+            yield handled
+
+    def _file_nodes(self, root: _Node[T]) -> Work[None]:
+        def file(nodes: list[_Node[T]]) -> None:
+            for node in nodes:
+                if node.size:  # else it has been removed meanwhile
+                    self.add(node)
+
+        nodes = [root]
+        while nodes := (yield from _children(nodes)):
+            yield from in_slices(nodes, file)
+
+    def _file_names(self, trigrams: Trigrams) -> Work[None]:
+        def file(names: list[str]) -> None:
+            for name in names:
+                if name in self._nodes:
+                    trigrams.add(name)
+
+        yield from in_slices(list(self._nodes), file)
 
 
 class Trie(Generic[T]):
@@ -200,39 +222,62 @@ class Trie(Generic[T]):
 
     def select(self, pattern: str) -> list[T]:
         """Return the items whose address this pattern matches."""
+        return at_once(self.search(pattern))
+
+    def search(self, pattern: str) -> Work[list[T]]:
+        """As `select`. It finds all that is there throughout, and perhaps some of what comes or goes meanwhile."""
         levels, nodes, done = pattern.split("/"), [self._root], 0
         while nodes and done < len(levels):
-            nodes, done = self._leap(nodes, levels, done) or (_step(nodes, levels[done]), done + 1)
-        return [item for node in nodes for item in node.items]
+            level = levels[done]
+            if len(nodes) == 1 and "*" not in level:  # as in most patterns
+                nodes, done = _named(nodes, level), done + 1
+            elif leap := (yield from self._leap(nodes, levels, done)):
+                nodes, done = leap
+            else:
+                nodes, done = (yield from _step(nodes, level)), done + 1
+        return (yield from in_slices(nodes, lambda some: [item for node in some for item in node.items]))
 
-    def _leap(self, nodes: list[_Node[T]], levels: list[str], done: int) -> tuple[list[_Node[T]], int] | None:
+    def _leap(self, nodes: list[_Node[T]], levels: list[str], done: int) -> Work[tuple[list[_Node[T]], int] | None]:
         """Where a wildcard would open many nodes, go straight to those of the rarest level to come."""
-        if "*" not in levels[done]:
+        if "*" not in levels[done] or all(level in ("*", "**") for level in levels[done:]):
             return None
         walk = sum(node.size if levels[done] == "**" else len(node.children) for node in nodes)
-        if walk <= _SHORT_WALK or all(level in ("*", "**") for level in levels[done:]):
+        if walk <= _SHORT_WALK:
             return None
         self._index = self._index or _Index(self._root)
         rarest, most, reached = None, walk // _CHECK, done
         for position in range(done, len(levels)):
-            if (found := self._index.nodes(levels[position], most)) is not None:
+            if (found := (yield from self._index.nodes(levels[position], most))) is not None:
                 rarest, most, reached = found, len(found), position + 1
         if rarest is None:
             return None
         head: Trie[bool] = Trie()
         head.add("/".join(levels[:reached]), True)
-        return [node for node in rarest if head.covering(node.path())], reached
+        return (yield from in_slices(rarest, lambda some: [n for n in some if head.covering(n.path())])), reached
 
 
-def _step(nodes: list[_Node[T]], level: str) -> list[_Node[T]]:
-    if level == "**":
-        given = set(nodes)  # one of which may lie below another
-        for node in nodes:  # grows as it goes
-            if node.children:
-                nodes += [child for child in node.visible() if child not in given]
-        return nodes
-    if level == "*":
-        return [child for node in nodes for child in node.visible()]
-    if "*" in level:
-        return [child for node in nodes for name, child in node.children.items() if fits(name, level)]
+def _step(nodes: list[_Node[T]], level: str) -> Work[list[_Node[T]]]:
+    if "*" not in level:
+        return (yield from in_slices(nodes, lambda some: _named(some, level)))
+    if level != "**":
+        return (yield from in_slices((yield from _children(nodes)), lambda some: _fitting(some, level)))
+    given, below = set(nodes), nodes  # one that is given may lie below another
+    while below:
+        children = yield from _children(below)
+        below = yield from in_slices(children, lambda some: [n for n in _fitting(some, "*") if n not in given])
+        nodes += below
+    return nodes
+
+
+def _children(nodes: list[_Node[T]]) -> Work[list[_Node[T]]]:
+    return in_slices(nodes, lambda some: [child for node in some if node.children for child in node.children.values()])
+
+
+def _named(nodes: list[_Node[T]], level: str) -> list[_Node[T]]:
     return [node.children[level] for node in nodes if level in node.children]
+
+
+def _fitting(nodes: list[_Node[T]], level: str) -> list[_Node[T]]:
+    if level == "*":
+        return [node for node in nodes if node.level[:1] != "@"]
+    return [node for node in nodes if fits(node.level, level)]

@@ -137,7 +137,7 @@ class Directory:
     def load(self, peer: Peer, snapshot: Snapshot) -> None:
         if (reader := self.readers.get(snapshot.id)) is None:
             return
-        present = reader.loading.setdefault(peer.node, set())
+        unseen = reader.loading.setdefault(peer.node, {})
         from_now = peer.node not in reader.met and peer.started - peer.clock.most < reader.created
         records = snapshot.records
         # A peer may have gone by the wide pattern, and a granted one may pass its own tuples off as system tuples.
@@ -147,14 +147,15 @@ class Directory:
             owner = record.address.partition("/")[0]
             record.stamp -= peer.clock.most
             if self._may_send(peer, owner, record) and reader.owner in ("*", owner) and record.kind in (STATE, COUNT):
+                rest = unseen.get(owner) or unseen.setdefault(owner, reader.view_of(owner, record).copy())
+                (rest.held if record.kind == STATE else rest.counts).pop(record.address, None)
                 reader.restore(owner, record, from_now)
-                present.add((record.kind, record.address))
             elif from_now and record.kind == COUNT and peer.owners.get(owner) == record.incarnation:
                 reader.note_rival(record)
         if snapshot.last:
             for owner in [owner for owner in reader.views if owner in peer.owners]:
                 if self.holders[owner].peer is peer:
-                    reader.sweep(owner, present)
+                    reader.sweep(owner, unseen.get(owner) or reader.views[owner].copy())
             if reader.owner in peer.owners and self.holders[reader.owner].peer is peer:
                 reader.refusal = snapshot.refusal
             del reader.loading[peer.node]

@@ -30,6 +30,8 @@ READER_EVENTS = 4096  # unread events at which a reader is behind
 READER_BYTES = 16 * MIB
 REMEMBERED = 1024  # lost owners, peers and deleted keys whose event counts are kept, in case they return
 
+SLICE = 500  # keys that a long job handles at a time
+TURN = 5000  # and that all such jobs handle in one turn of the loop
 RUN = 1e-3  # events at one key share a stamp for this long, so an age errs old by at most as much
 BATCH_BYTES = 64 << 10
 PART_BYTES = 256 << 10  # across a network, a larger message goes in parts, so that a slow link is never silent

@@ -65,10 +65,8 @@ class Partials:
 class Trigrams:
     """Names, filed under each run of three characters in them."""
 
-    def __init__(self, names: Iterable[str]) -> None:
+    def __init__(self) -> None:
         self._names: dict[str, set[str]] = {}
-        for name in names:
-            self.add(name)
 
     def add(self, name: str) -> None:
         for trigram in _windows(_marked(name), 3):
@@ -76,9 +74,10 @@ class Trigrams:
 
     def remove(self, name: str) -> None:
         for trigram in set(_windows(_marked(name), 3)):
-            self._names[trigram].remove(name)
-            if not self._names[trigram]:
-                del self._names[trigram]
+            if (names := self._names.get(trigram)) is not None:
+                names.discard(name)
+                if not names:
+                    del self._names[trigram]
 
     def likely(self, partial: str) -> Collection[str] | None:
         """Return the names that may fit, or None if the pieces are too short to tell."""

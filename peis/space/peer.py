@@ -1,7 +1,7 @@
 """Our side of the session with one other process: numbering, clocks, and what waits to be sent."""
 
 from collections import OrderedDict, deque
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 
 from peis.errors import Invalid
@@ -44,10 +44,18 @@ class Interest:
     every: int = 0  # see Subscribe
     forgets: bool = False  # likewise
     held: bool = False
+    is_over: bool = False  # though some keys may still list it
     alone: "dict[Interest, None]" = field(init=False, repr=False)  # shared by the keys where its peer has no other
 
     def __post_init__(self) -> None:
         self.alone = {self: None}
+
+
+@dataclass(slots=True)
+class _Place:
+    """Stands in the data lane for a snapshot, and holds back all that is behind it until that is gathered."""
+
+    parts: Sequence[tuple[Message, int]] | None = None  # each with its weight
 
 
 class Peer:
@@ -89,7 +97,7 @@ class Peer:
         self._sent = self._acknowledged = 0
         self._received = self._reported = 0
         self._control: deque[Message] = deque()
-        self._data: OrderedDict[Hashable, tuple[Message, int]] = OrderedDict()
+        self._data: OrderedDict[Hashable, tuple[Message | _Place, int]] = OrderedDict()
         self._parts: list[Message] = []  # an empty deque takes 760 bytes, and each process has each as a peer
         self._pieces = bytearray(), bytearray()
         self._serial = 0
@@ -163,6 +171,16 @@ class Peer:
         self._data[self._serial] = message, weight
         self._bytes += weight
         self._dirty[self] = None
+
+    def keep_place(self, interest: Interest) -> None:
+        self._data[interest] = _Place(), OVERHEAD
+        self._bytes += OVERHEAD
+
+    def fill(self, interest: Interest, parts: Sequence[tuple[Message, int]]) -> None:
+        place, _ = self._data.get(interest, (None, 0))
+        if type(place) is _Place:
+            place.parts = parts
+            self._dirty[self] = None
 
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)
@@ -248,8 +266,16 @@ class Peer:
                 size += (weight := messages[-1].weight())
                 self._bytes -= weight
                 continue
-            message, weight = self._data.popitem(False)[1]
+            key, (message, weight) = self._data.popitem(False)
             self._bytes -= weight
+            if isinstance(message, _Place):
+                if message.parts is None:
+                    self._put_first(key, message, weight)
+                    return
+                for part, weight in reversed(message.parts):
+                    self._serial += 1
+                    self._put_first(self._serial, part, weight)
+                continue
             self._counters.sent += 1
             if type(message) is Record and message.kind == EVENT:
                 self._counters.sent += len(message.later)
@@ -261,6 +287,11 @@ class Peer:
                 messages.append(message)
                 size += weight
 
+    def _put_first(self, key: Hashable, message: Message | _Place, weight: int) -> None:
+        self._data[key] = message, weight
+        self._data.move_to_end(key, last=False)
+        self._bytes += weight
+
 
 def _needs_parts(weight: int) -> bool:
     return weight > limits.PART_BYTES + OVERHEAD
@@ -271,5 +302,5 @@ def _as_wanted(record: Record, interests: Collection[Interest]) -> Record:
     return record.within(max(sizes)) if all(sizes) else record
 
 
-def _updates(message: Message) -> int:
+def _updates(message: Message | _Place) -> int:
     return 1 + len(message.later) if type(message) is Record else 1

@@ -20,6 +20,9 @@ class Mirror:
     held: dict[str, Record]
     counts: Counts
 
+    def copy(self) -> "Mirror":
+        return Mirror(self.incarnation, dict(self.held), dict(self.counts))
+
 
 class Reader:
     def __init__(
@@ -44,7 +47,7 @@ class Reader:
 
         # Peers by node id: those whose updates count, those in mid-snapshot, and those that ever finished one.
         self.fed: set[str] = set()
-        self.loading: dict[str, set[tuple[int, str]]] = {}  # with the kind and address of each record so far
+        self.loading: dict[str, dict[str, Mirror]] = {}  # with what the snapshot has not yet shown of each owner
         self.met: dict[str, None] = {}
 
         self.behind = False  # from full until half empty
@@ -155,7 +158,7 @@ class Reader:
 
     def restore(self, owner: str, record: Record, from_now: bool) -> None:
         """Take one record of a snapshot. With `from_now`, events before it were never ours to miss."""
-        view = self.views.get(owner) or self._add_view(owner, record)
+        view = self.view_of(owner, record)
         if record.kind == STATE:
             if (held := view.held.get(record.address)) is None or held.seq != record.seq:
                 self.offer_state(owner, record)
@@ -171,14 +174,14 @@ class Reader:
             counts.setdefault(record.address, (record.count, record.seq))
         remember(self._absent, record.incarnation, counts)
 
-    def sweep(self, owner: str, present: set[tuple[int, str]]) -> None:
+    def sweep(self, owner: str, unseen: Mirror) -> None:
         """Delete what a fresh snapshot no longer has."""
-        if view := self.views.get(owner):
-            for record in [record for address, record in view.held.items() if (STATE, address) not in present]:
+        if (view := self.views.get(owner)) and view.incarnation == unseen.incarnation:
+            for record in unseen.held.values():
                 self.offer_state(owner, record.emptied(DELETED))
             # Some are kept, since a key that a role has only hidden may show again.
-            for address in [each for each in view.counts if (COUNT, each) not in present][: -limits.REMEMBERED]:
-                del view.counts[address]
+            for address in list(unseen.counts)[: -limits.REMEMBERED]:
+                view.counts.pop(address, None)
 
     def lose(self, owner: str, may_return: bool) -> None:
         if (view := self.views.pop(owner, None)) is None:
@@ -188,6 +191,9 @@ class Reader:
         if may_return and view.counts:
             remember(self._absent, view.incarnation, view.counts)
         self.wake()
+
+    def view_of(self, owner: str, record: Record) -> Mirror:
+        return self.views.get(owner) or self._add_view(owner, record)
 
     def _add_view(self, owner: str, record: Record) -> Mirror:
         view = self.views[owner] = Mirror(record.incarnation, {}, self._absent.pop(record.incarnation, {}))

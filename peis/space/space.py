@@ -19,7 +19,8 @@ from peis.space.grants import Grant
 from peis.space.mesh import Mesh
 from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader, remember
-from peis.space.store import Owner, Store
+from peis.space.slot import Owner
+from peis.space.store import Store
 from peis.space.wire import Frames
 
 _GOSSIP = {wire.Met, wire.Parted, wire.Owners}
@@ -178,6 +179,10 @@ class Space:
         while self._outdated:
             if (outdated := self._outdated.popitem()[0]).connections:
                 self._open_session(outdated, outdated.session + 1)
+        if self.store.backlog.jobs:
+            self.store.backlog.take_turn()
+            if self.store.backlog.jobs:
+                self._next_check = min(self._next_check, now)
         for peer in self._dirty:
             for frames in peer.batches(mesh.codec, now) if peer.connections else ():
                 mesh.send(peer.route, frames)
@@ -188,7 +193,7 @@ class Space:
     @property
     def has_news(self) -> bool:
         """Tell whether what we have received calls for a flush."""
-        return bool(self._dirty or self._outdated or self.mesh.outbox)
+        return bool(self._dirty or self._outdated or self.mesh.outbox or self.store.backlog.jobs)
 
     @property
     def next_timer(self) -> float:

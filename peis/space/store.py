@@ -3,80 +3,22 @@
 import heapq
 import itertools
 import math
-from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from operator import attrgetter
 
 from peis.errors import TooLarge
 from peis.space import limits
 from peis.space.address import Trie, check_address
-from peis.space.calls import Call
 from peis.space.directory import Directory
+from peis.space.gathering import Gathering
 from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader
+from peis.space.slices import Backlog, Work, in_slices
+from peis.space.slot import Owner, Slot, records_of
 from peis.space.values import Payload
-from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Record, Snapshot
+from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Record
 
 _NO_RUN = Record(COUNT, "", 0, 0, 0.0, 0, b"", ())
-
-
-@dataclass(eq=False)
-class Owner:
-    name: str
-    incarnation: int
-    seq: int
-    serve: Callable[[Call], None]
-    evicted: Callable[[], None]
-    key_changed: Callable[[str, bool], None] = lambda key, present: None
-    note: Callable[[str, str, str, object, str], None] = lambda *_: None  # in its audit trail
-    slots: "dict[str, Slot]" = field(default_factory=dict)
-    # The event keys that it deleted last. Their counts are kept for the readers that are cut off just now.
-    deleted: "OrderedDict[str, Slot]" = field(default_factory=OrderedDict)
-    forgot_at: int = 0  # its `seq` when it last forgot such a key
-
-
-@dataclass(eq=False, repr=False, slots=True)
-class Slot:
-    """One key. Patterns are matched against it once, so a write only walks its audience."""
-
-    owner: Owner
-    key: str
-    address: str
-    counts_from: int  # a count of this key from up to that `seq` is void
-    readers: dict[Reader, None]
-    peers: dict[Peer, dict[Interest, None]] = field(default_factory=dict)
-    state: Record | None = None
-    puts: int = 0
-    count: int = 0
-    count_at_deletion: int = 0  # equal to `count` until it carries events, and again once they are ended
-    event_seq: int = 0  # of the last event
-    event_stamp: float = 0.0
-    is_pinned: bool = False  # a reader may know its count, and would take one that starts again for old news
-    expiry: float = math.inf
-    timer: float = math.inf  # its entry in the heap, never later than `expiry`
-
-    def add(self, interest: Interest) -> None:
-        """Only an entry with several interests is changed in place, as one with a single interest may be shared."""
-        held = self.peers.setdefault(interest.peer, interest.alone)
-        if len(held) > 1:
-            held[interest] = None
-        elif held is not interest.alone:
-            self.peers[interest.peer] = held | interest.alone
-        self.is_pinned |= not interest.forgets
-
-    def remove(self, interest: Interest) -> None:
-        held = self.peers.get(interest.peer)
-        if not held or interest not in held:
-            return
-        if len(held) > 1:
-            del held[interest]
-        else:
-            del self.peers[interest.peer]
-
-    def void(self, seq: int) -> Record:
-        """Return the record that tells a reader to forget a count from up to that `seq`."""
-        return Record(COUNT, self.address, self.owner.incarnation, seq, self.event_stamp, 0, b"", ())
 
 
 class Store:
@@ -87,6 +29,8 @@ class Store:
         self._size = 0
         self.audience_changed: Callable[[Reader | Interest, int], None] = lambda who, change: None
         self._interests: Trie[Interest] = Trie()
+        self.backlog = Backlog()  # of other processes' subscriptions, which may match a million keys
+        self._gatherings: dict[Interest, Gathering] = {}
         self._expiries: list[tuple[float, int, Slot]] = []
         self._tiebreak = itertools.count()
         self._emitting: Slot | None = None
@@ -116,6 +60,8 @@ class Store:
 
     def put(self, slot: Slot, payload: Payload, ttl: float | None, now: float, stamp: float | None = None) -> None:
         self.commit()
+        if self.backlog.jobs:
+            self._catch_up(slot)
         owner = slot.owner
         owner.seq += 1
         slot.puts += 1
@@ -133,6 +79,8 @@ class Store:
         if slot.state is None:
             return
         self.commit()
+        if self.backlog.jobs:
+            self._catch_up(slot)
         owner = slot.owner
         owner.seq += 1
         slot.state = None
@@ -158,6 +106,8 @@ class Store:
             return True
         if self._emitting:
             self.commit()
+        if self.backlog.jobs:
+            self._catch_up(slot)
         if self.must_wait(slot, now):
             return False
         owner = slot.owner
@@ -178,6 +128,8 @@ class Store:
     def skip(self, slot: Slot, events: int, now: float) -> None:
         """Count events that were lost on their way here, so that readers have them as missed."""
         self.commit()
+        if self.backlog.jobs:
+            self._catch_up(slot)
         slot.owner.seq += 1
         slot.count += events
         self._emitting, self._run_began = slot, now
@@ -216,6 +168,8 @@ class Store:
         """Forget a departed owner. Readers withdraw its tuples by themselves."""
         self.commit()
         for slot in [*owner.slots.values(), *owner.deleted.values()]:
+            if self.backlog.jobs:
+                self._catch_up(slot)
             slot.state = None
             self._release(slot)
         owner.slots.clear()
@@ -241,7 +195,7 @@ class Store:
         slots = self._slots.select(reader.pattern)
         for slot in slots:
             slot.readers[reader] = None
-        for record in _records(slots):
+        for record in sorted(records_of(slots), key=attrgetter("seq")):
             reader.restore(record.address.partition("/")[0], record, from_now=True)
 
     def remove_reader(self, reader: Reader) -> None:
@@ -255,39 +209,50 @@ class Store:
         peer.is_keen |= bool(interest.every)
         self._interests.add(interest.pattern, interest)
         self.audience_changed(interest, 1)
-        # This holds the loop, so it makes no object for each key, which would set the collector of garbage off too.
-        slots = self._slots.select(interest.pattern)
-        if peer.grant:
-            slots = [slot for slot in slots if self.may_read(peer, slot.address)]
-        for slot in slots:
-            slot.add(interest)
-        part: list[Record] = []
-        size = 0
-        for record in _records(slots, with_voids=interest.forgets):
-            if size >= limits.BATCH_BYTES:
-                peer.queue(Snapshot(id, part, last=False), OVERHEAD + size)
-                part, size = [], 0
-            part.append(record.within(interest.every) if interest.every else record)
-            size += part[-1].weight()
-        peer.queue(Snapshot(id, part, last=True, refusal=refusal))
+        peer.keep_place(interest)
+        gathering = self._gatherings[interest] = Gathering(id, interest, refusal, self.may_read)
+        self.backlog.add(interest, self._gather(interest, gathering))
 
     def remove_interest(self, peer: Peer, id: int) -> None:
         if (interest := peer.interests.pop(id, None)) is None:
             return
+        interest.is_over = True
         peer.holds -= interest.held
         self._interests.remove(interest.pattern, interest)
         self.audience_changed(interest, -1)
-        for slot in self._slots.select(interest.pattern):
-            slot.remove(interest)
+        self._gatherings.pop(interest, None)
+        peer.fill(interest, [])
+        self.backlog.add(interest, self._detach(interest))
 
     def misjudged(self, pattern: str) -> set[Peer]:
         """Return the peers that get something there which they no longer may, or lack something which they now may."""
-        asking = (
-            (each.peer, slot) for slot in self._slots.select(pattern) for each in self._interests.covering(slot.address)
-        )
+        slots = self._slots.select(pattern)
+        for slot in slots if self.backlog.jobs else ():
+            self._catch_up(slot)
+        asking = ((each.peer, slot) for slot in slots for each in self._interests.covering(slot.address))
         return {
             peer for peer, slot in asking if peer.grant and self.may_read(peer, slot.address) != (peer in slot.peers)
         }
+
+    def _gather(self, interest: Interest, gathering: Gathering) -> Work[None]:
+        yield from in_slices((yield from self._slots.search(interest.pattern)), gathering.take)
+        del self._gatherings[interest]
+        yield from gathering.send()
+
+    def _detach(self, interest: Interest) -> Work[None]:
+        def detach(slots: list[Slot]) -> None:
+            for slot in slots:
+                slot.remove(interest)
+
+        yield from in_slices((yield from self._slots.search(interest.pattern)), detach)
+
+    def _catch_up(self, slot: Slot) -> None:
+        """Do now what the backlog has yet to do for a key, which is about to change."""
+        for interest in [each for interests in slot.peers.values() for each in interests if each.is_over]:
+            slot.remove(interest)
+        for interest in self._interests.covering(slot.address) if self._gatherings else ():
+            if gathering := self._gatherings.get(interest):
+                gathering.take([slot])
 
     def _publish(self, slot: Slot, record: Record) -> None:
         for peer in slot.peers:
@@ -319,6 +284,8 @@ class Store:
             self._forget(owner.deleted.popitem(last=False)[1])
 
     def _forget(self, slot: Slot) -> None:
+        if self.backlog.jobs:
+            self._catch_up(slot)
         if slot.is_pinned:
             slot.owner.slots[slot.key] = slot
             return
@@ -334,15 +301,3 @@ class Store:
         slot.timer = math.inf
         self._slots.remove(slot.address, slot)
         self._size -= 1
-
-
-def _records(slots: list[Slot], with_voids: bool = False) -> list[Record]:
-    """Return the state and the event counts, in each owner's order."""
-    records = [slot.state for slot in slots if slot.state]
-    for slot in [slot for slot in slots if slot.count]:
-        if slot.counts_from and with_voids:
-            records.append(slot.void(slot.counts_from))
-        records.append(
-            Record(COUNT, slot.address, slot.owner.incarnation, slot.event_seq, slot.event_stamp, slot.count, b"", ())
-        )
-    return sorted(records, key=attrgetter("seq"))

@@ -1,4 +1,5 @@
 from fnmatch import fnmatchcase
+from random import Random
 from unittest import mock
 from urllib.parse import unquote
 
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import peis
-from peis.space import address, partial
+from peis.space import address, limits, partial
 from peis.space.address import Trie, check_address, check_name, check_pattern
 from peis.space.spelling import resolve, with_owners
 
@@ -152,3 +153,27 @@ def test_the_indexes_change_no_result(patterns, addresses):
         pairs = sorted((p, a) for p in patterns for a in addresses if matches(p.split("/"), a.split("/")))
         assert sorted((p, a) for a in addresses for p in by_pattern.covering(a)) == pairs
         assert sorted((p, a) for p in patterns for a in by_address.select(p)) == pairs
+
+
+@pytest.mark.parametrize("pattern", ["**/lamp", "**/*amp*", "*/*/lamp", "a/**"])
+@pytest.mark.parametrize("seed", range(5))
+def test_searches_in_slices_find_all_that_stays_while_the_rest_comes_and_goes(pattern, seed):
+    random, trie = Random(seed), Trie()
+    staying = {f"a/{number}/lamp" for number in range(10)}
+    passing = {f"a/{number}/{name}" for number in range(20) for name in ("ramp", "door", f"x{number}")}
+    there = staying | passing
+    for each in sorted(there):
+        trie.add(each, each)
+    with (
+        mock.patch.multiple(address, _SHORT_WALK=0, _CHECK=0.25, _SCANS=0),
+        mock.patch.object(limits, "SLICE", 2),
+    ):
+        given_up, search = trie.search(pattern), trie.search(pattern)
+        next(given_up), next(given_up), given_up.close()
+        with pytest.raises(StopIteration) as end:
+            while next(search):
+                each = random.choice(sorted(passing))
+                (trie.remove if each in there else trie.add)(each, each)
+                there ^= {each}
+        assert staying <= set(end.value.value)
+        assert set(trie.select(pattern)) == {each for each in there if matches(pattern.split("/"), each.split("/"))}

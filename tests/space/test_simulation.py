@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import pytest
@@ -66,6 +67,6 @@ BUGS = {
 def test_the_checker_catches_a_planted_bug_and_prints_the_seed(monkeypatch, bug):
     guarantee, patch = BUGS[bug]
     monkeypatch.setattr(*patch)
-    seed = next(seed for seed in range(200) if violation(seed))
+    seed = next(seed for seed in range(200) if re.match(f"({guarantee}): ", violation(seed) or ""))
     with pytest.raises(Violation, match=f"(?s)^({guarantee}): .*--seed {seed}$"):
         simulate(seed)

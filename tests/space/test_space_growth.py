@@ -9,7 +9,8 @@ import pytest
 
 from peis.runtime.member.disk import Database
 from peis.runtime.member.saving import Saving
-from peis.space import directory, limits, values
+from peis.space import address, directory, limits, values
+from peis.space.slices import Backlog, in_slices
 from peis.space.space import Space
 from peis.space.wire import EVENT, Subscribe
 
@@ -89,21 +90,110 @@ def pair(monkeypatch):
     return Pair()
 
 
-def test_a_snapshot_for_another_process_gives_the_collector_of_garbage_no_work(pair):
+def fill(pair, size):
     store = pair.near.store
-    for number in range(5000):
-        store.put(store.slot(pair.owner, f"room/{number}"), values.encode(number), None, pair.now)
-    reader = pair.far.subscribe("", "a/**", True, pair.now)
+    slots = [store.slot(pair.owner, f"room{number % 7}/t{number}") for number in range(size)]
+    for slot in slots:
+        store.put(slot, values.encode("old"), None, pair.now)
+    return slots
+
+
+def ask(pair, pattern):
+    """Have a subscription arrive at the owner, which has then done nothing for it."""
+    reader = pair.far.subscribe("", pattern, False, pair.now)
     [(cable, frames)] = pair.far.flush(pair.now)
+    pair.near.receive(cable, frames, pair.now)
+    return reader
+
+
+def test_a_snapshot_for_another_process_gives_the_collector_of_garbage_no_work(pair):
+    fill(pair, 5000)
+    gc.collect()
     gc.disable()
     try:
-        before = gc.get_count()[0]
-        pair.near.receive(cable, frames, pair.now)
-        made = gc.get_count()[0] - before
+        reader = ask(pair, "a/**")
+        while pair.near.store.backlog.jobs:
+            pair.near.store.backlog.take_turn()
+        young = len(gc.get_objects(0))
     finally:
         gc.enable()
     pair.wait(1)
-    assert made < 500 and len(reader.state()) == 5000
+    assert young < 500 and len(reader.state()) == 5000
+
+
+@pytest.mark.parametrize(("pattern", "matches"), [("a/**", 3000), ("**/t77", 1), ("**/*t277*", 11), ("a/*/*9", 300)])
+def test_no_turn_of_an_owner_takes_long_whatever_another_process_subscribes_to(pair, monkeypatch, pattern, matches):
+    monkeypatch.setattr(limits, "SLICE", 10)
+    monkeypatch.setattr(limits, "TURN", 20)
+    monkeypatch.setattr(limits, "BATCH_BYTES", 2000)
+    monkeypatch.setattr(limits, "WINDOW_BYTES", 2000)
+    monkeypatch.setattr(address, "_SCANS", 0)
+    slots, turns = fill(pair, 3000), []
+
+    def work_off():
+        while pair.near.has_news or pair.far.has_news:
+            for cable, frames in pair.far.flush(pair.now):
+                turns.append(calls_of(pair.near.receive, cable, frames, pair.now))
+            sent = []
+            turns.append(calls_of(lambda sent: sent.extend(pair.near.flush(pair.now)), sent))
+            for cable, frames in sent:
+                pair.far.receive(cable, frames, pair.now)
+
+    reader = pair.far.subscribe("", pattern, True, pair.now)
+    work_off()
+    assert len(reader.state()) == matches
+    pair.far.unsubscribe(reader)
+    work_off()
+    assert not any(slot.peers for slot in slots)
+    assert max(turns) < 1500  # of calls, which is half of one for each key
+
+
+@pytest.mark.parametrize("turns", range(0, 60, 4))
+def test_a_snapshot_is_of_the_moment_that_it_was_asked_for_and_every_later_change_follows(pair, monkeypatch, turns):
+    monkeypatch.setattr(limits, "SLICE", 2)
+    monkeypatch.setattr(limits, "TURN", 4)
+    store, slots = pair.near.store, fill(pair, 30)
+    reader = ask(pair, "a/**")
+    for _ in range(turns):
+        store.backlog.take_turn()
+    store.put(slots[20], values.encode("new"), None, pair.now)
+    store.delete(slots[3], pair.now)
+    store.emit(slots[29], values.encode("rang"), pair.now)
+    store.put(store.slot(pair.owner, "room0/late"), values.encode("late"), None, pair.now)
+    heard = []
+    reader.wake = lambda: heard.extend(iter(reader.take, None))
+    pair.wait(8)
+    assert [(record.address, record.data and values.decode(record.data, ()), missed) for record, missed in heard] == [
+        *((slot.address, "old", 0) for slot in slots),
+        (slots[20].address, "new", 0),
+        (slots[3].address, b"", 0),
+        (slots[29].address, "rang", 0),
+        ("a/room0/late", "late", 0),
+    ]
+
+
+def test_nothing_is_sent_for_a_subscription_that_has_ended_though_its_keys_are_not_yet_visited(pair, monkeypatch):
+    slots = fill(pair, 30)
+    reader = ask(pair, "a/**")
+    pair.wait(1)
+    monkeypatch.setattr(limits, "SLICE", 1)
+    monkeypatch.setattr(limits, "TURN", 1)
+    pair.far.unsubscribe(reader)
+    [(cable, frames)] = pair.far.flush(pair.now)
+    pair.near.receive(cable, frames, pair.now)
+    pair.near.store.put(slots[-1], values.encode("secret"), None, pair.now)
+    assert not any(b"secret" in frames[0] for _, frames in pair.near.flush(pair.now))
+
+
+def test_a_short_job_does_not_wait_for_the_whole_of_a_long_one(monkeypatch):
+    monkeypatch.setattr(limits, "SLICE", 1)
+    monkeypatch.setattr(limits, "TURN", 5)
+    backlog, done = Backlog(), []
+    backlog.add("long", in_slices(range(1000), done.extend))
+    backlog.add("short", in_slices(["short"], done.extend))
+    backlog.take_turn()
+    backlog.take_turn()
+    assert "short" in done and len(done) == 10
 
 
 @pytest.mark.parametrize("closed", [{0}, {1}, {0, 1}, {0, 2}, {1, 2}, {0, 1, 2}])

@@ -28,6 +28,7 @@ NAMES, KEYS = "abcde", ["x", "y", "deep/z"]
 PATTERNS = ["**", "*/x", "a/**", "b/y", "*/deep/*", "*/d*p/*"]
 # Small, so that a short run fills windows and queues and splits messages.
 LIMITS = {"READER_EVENTS": 8, "BATCH_BYTES": 600, "PART_BYTES": 1000, "WINDOW_BYTES": 3000, "FEED_BYTES": 1500}
+LIMITS |= {"SLICE": 1, "TURN": 2}
 
 
 @dataclass(eq=False)

@@ -45,7 +45,7 @@ from peis.runtime.system import (
 from peis.runtime.typed import Parameters, convert, schema_of
 from peis.space import loans, values
 from peis.space.address import check_address
-from peis.space.store import Slot
+from peis.space.slot import Slot
 from peis.space.wire import STEADY
 
 T = TypeVar("T")

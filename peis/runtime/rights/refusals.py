@@ -7,7 +7,7 @@ import re
 from peis.runtime.member.node import Node
 from peis.runtime.rights.book import Roles
 from peis.space.grants import Grant
-from peis.space.store import Owner
+from peis.space.slot import Owner
 
 _KEPT = 1000
 _RETELL = 60.0
