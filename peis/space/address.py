@@ -1,7 +1,7 @@
 """Names, addresses and the patterns that match them."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from typing import Generic, TypeVar
 
 from peis.errors import Invalid, TooLarge
@@ -84,7 +84,8 @@ class _Index(Generic[T]):
     """The nodes of a trie by their own level, wherever they are. Each search that needs it helps to fill it."""
 
     def __init__(self, root: _Node[T]) -> None:
-        self._nodes: dict[str, dict[_Node[T], None]] = {}
+        # Most levels have one node. A dict for each of a million would set off a full collection of garbage.
+        self._nodes: dict[str, _Node[T] | dict[_Node[T], None]] = {}
         self._trigrams: Trigrams | None = None
         self._scanned = 0
         self._filling = self._file_nodes(root)
@@ -92,21 +93,26 @@ class _Index(Generic[T]):
     def add(self, node: _Node[T]) -> None:
         if self._trigrams and node.level not in self._nodes:
             self._trigrams.add(node.level)
-        self._nodes.setdefault(node.level, {})[node] = None
+        filed = self._nodes.setdefault(node.level, node)
+        if isinstance(filed, dict):
+            filed[node] = None
+        elif filed is not node:
+            self._nodes[node.level] = {filed: None, node: None}
 
     def remove(self, node: _Node[T]) -> None:
-        if node in self._nodes.get(node.level, ()):
-            del self._nodes[node.level][node]
-            if not self._nodes[node.level]:
-                del self._nodes[node.level]
-                if self._trigrams:
-                    self._trigrams.remove(node.level)
+        filed = self._nodes.get(node.level)
+        if isinstance(filed, dict):
+            filed.pop(node, None)
+        if filed is node or filed == {}:
+            del self._nodes[node.level]
+            if self._trigrams:
+                self._trigrams.remove(node.level)
 
     def nodes(self, level: str, fewer_than: int) -> Work[list[_Node[T]] | None]:
         """Return the nodes that a level of a pattern matches, unless they are too many or would take a scan."""
         yield from self._filled()
         if "*" not in level:
-            found = self._nodes.get(level, {})
+            found = self._at(level)
             return list(found) if len(found) < fewer_than else None
         if not is_partial(level):
             return None
@@ -118,9 +124,13 @@ class _Index(Generic[T]):
             self._filling = self._file_names(self._trigrams)
             yield from self._filled()
         names = self._trigrams.likely(level)
-        if names is None or len(names) >= fewer_than or sum(len(self._nodes[name]) for name in names) >= fewer_than:
+        if names is None or len(names) >= fewer_than or sum(len(self._at(name)) for name in names) >= fewer_than:
             return None
-        return [node for name in sorted(names) if fits(name, level) for node in self._nodes[name]]
+        return [node for name in sorted(names) if fits(name, level) for node in self._at(name)]
+
+    def _at(self, level: str) -> Collection[_Node[T]]:
+        filed = self._nodes.get(level, {})
+        return filed if isinstance(filed, dict) else (filed,)
 
     def _filled(self) -> Work[None]:
         """`yield from` would end the filling with a search that is given up."""
@@ -241,7 +251,8 @@ class Trie(Generic[T]):
         """Where a wildcard would open many nodes, go straight to those of the rarest level to come."""
         if "*" not in levels[done] or all(level in ("*", "**") for level in levels[done:]):
             return None
-        walk = sum(node.size if levels[done] == "**" else len(node.children) for node in nodes)
+        is_run = levels[done] == "**"
+        walk = sum((yield from in_slices(nodes, lambda some: [n.size if is_run else len(n.children) for n in some])))
         if walk <= _SHORT_WALK:
             return None
         self._index = self._index or _Index(self._root)

@@ -106,19 +106,20 @@ def ask(pair, pattern):
     return reader
 
 
-def test_a_snapshot_for_another_process_gives_the_collector_of_garbage_no_work(pair):
+@pytest.mark.parametrize(("pattern", "matches"), [("a/**", 5000), ("**/t77", 1)])
+def test_a_snapshot_for_another_process_gives_the_collector_of_garbage_no_work(pair, pattern, matches):
     fill(pair, 5000)
     gc.collect()
     gc.disable()
     try:
-        reader = ask(pair, "a/**")
+        reader = ask(pair, pattern)
         while pair.near.store.backlog.jobs:
             pair.near.store.backlog.take_turn()
         young = len(gc.get_objects(0))
     finally:
         gc.enable()
     pair.wait(1)
-    assert young < 500 and len(reader.state()) == 5000
+    assert young < 500 and len(reader.state()) == matches
 
 
 @pytest.mark.parametrize(("pattern", "matches"), [("a/**", 3000), ("**/t77", 1), ("**/*t277*", 11), ("a/*/*9", 300)])
