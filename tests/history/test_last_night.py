@@ -241,12 +241,13 @@ def test_a_full_disk_stops_history_and_nothing_else_until_there_is_room(lab):
         return getattr(done, stream)
 
     def levels():
-        return [each["value"] for each in json.loads(run("peis", "history", "meter/level", "--json"))]
+        return [each["value"] for each in json.loads(run("peis", "history", "meter/level", "--json") or "[]")]
 
     def states():
         return {each["name"]: (each["state"], each["pid"]) for each in json.loads(run("peis", "ls", "--json"))}
 
     process = up(lab, inside)
+    wait_for(lambda: levels() == [0])
     before = states()
     run("dd", "if=/dev/zero", f"of={paths.home()}/filler")
     run("peis", "set", "meter/level", 1)
