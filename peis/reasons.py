@@ -1,5 +1,6 @@
 """Why something is as it is. A reason is data, and this is the only place that puts one into words."""
 
+import functools
 from enum import StrEnum, auto
 from typing import Any
 
@@ -322,7 +323,7 @@ _REMARKS = {
 }
 
 
-class Reason(Struct, frozen=True, omit_defaults=True):
+class Reason(Struct, frozen=True, omit_defaults=True, dict=True):
     """A `kind`, the `facts` that go with that kind, and often a deeper `cause`. `str` gives the sentence."""
 
     kind: Kind
@@ -336,6 +337,11 @@ class Reason(Struct, frozen=True, omit_defaults=True):
             raise ValueError(f"the reason {self.kind} lacks the fact {error}") from None
 
     def __str__(self) -> str:
+        return self._sentence
+
+    @functools.cached_property
+    def _sentence(self) -> str:
+        """The reports of a whole queue share a few reasons."""
         so = f": {self.cause}" if self.cause else ""  # for a sentence that may or may not have a cause
         return _SENTENCES[self.kind].format_map({**self.facts, "cause": self.cause, "so": so})
 

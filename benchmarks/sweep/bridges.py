@@ -110,11 +110,11 @@ async def export(size, meter):
                     await ecology.remove(name)
                 await all_say(b"offline")
             await ecology.remove("bridge")
+            await ecology.add("last", Dial())
             broker.heard.clear()
             with meter("MQTT: starting again without them", "Python"):
-                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port, export=names))
-                await eventually(lambda: any(each.payload == b"online" for each in broker.heard))
-                await asyncio.sleep(1)
+                await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port, export=[*names, "last"]))
+                await eventually(lambda: any(each.topic.endswith("/component/last") for each in broker.heard))
 
 
 ROS_SENSORS = """

@@ -24,6 +24,7 @@ from peis.runtime.reports import Alternative, Lack, Report
 
 _MOST = 20  # alternatives that are worth listing
 _RIVALRIES = (Kind.BOOKED, Kind.BOUND_ELSEWHERE, Kind.RESOURCE_HELD, Kind.COMMANDED)
+_because = functools.lru_cache(1 << 12)(because)  # each job of a queue says what it wants, each time that it moves
 
 
 class Explanation(NamedTuple):
@@ -106,13 +107,13 @@ class _Judge:
             return self._on_route(option, option.route, need)
         obstacle = allocation.obstacle(option, self.demand)
         may_be_an_effect = not obstacle or (option in allocation.situation.barred and obstacle.kind is not Kind.LOST)
-        if may_be_an_effect and (lack := self.unmet(option.inputs)):
+        if option.inputs and may_be_an_effect and (lack := self.unmet(option.inputs)):
             for provider in allocation.catalogue.sources(lack):
                 if cause := self._fault(provider, lack):
                     return because(Kind.UNFED, cause, need=lack)
             if not obstacle:
                 return because(Kind.NO_PROVIDER, need=lack)
-        return obstacle or self._fault(source, need)
+        return obstacle or self._output_fault(source, need)
 
     def _on_route(self, option: Option, route: Route, need: Need) -> Reason | None:
         sources, (output, *transforms) = self.allocation.catalogue.sources, option.inputs
@@ -129,9 +130,11 @@ class _Judge:
         return None
 
     def _fault(self, source: Source, need: Need) -> Reason | None:
+        return self.allocation.obstacle(source.option, self.demand) or self._output_fault(source, need)
+
+    def _output_fault(self, source: Source, need: Need) -> Reason | None:
         silence = self.allocation.situation.silence(source.address, need)
-        obstacle = self.allocation.obstacle(source.option, self.demand)
-        return obstacle or self.allocation.booking(source, need, self.demand) or (silence.reason if silence else None)
+        return self.allocation.booking(source, need, self.demand) or (silence.reason if silence else None)
 
 
 def _advice(edge: Edge) -> Reason:
@@ -214,7 +217,7 @@ def _why_waiting(judge: _Judge) -> Explanation:
 def _lack(judge: _Judge, want: Need) -> Lack:
     # Follow the cheapest usable provider down to the need at which the trail ends.
     allocation, need = judge.allocation, want
-    why, seen = because(Kind.WANTS, need=need), {need}
+    why, seen = _because(Kind.WANTS, need=need), {need}
     while deeper := [
         (option, lack)
         for option in judge.providers(need)

@@ -31,6 +31,8 @@ class History:
     def note(self, demand: Demand, decision: Decision, has_happened: bool, now: float) -> None:
         """Record a decision once it has happened, with the fault that there was when it was made."""
         old, new = self._present, decision.configuration(demand.task)
+        if not (old or new or self._previous):  # it has only ever waited
+            return
         before, after = (set(each.chosen) if each else set() for each in (old, new))
         links = dict(sorted((new.addresses if new else {}).items() - (old.addresses if old else {}).items()))
         if before == after and not links:

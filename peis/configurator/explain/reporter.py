@@ -1,6 +1,5 @@
 """Works out where each task stands."""
 
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -51,7 +50,7 @@ class Reporter:
     def __init__(self) -> None:
         self._runs: dict[str, _Run] = {}
         self._backdrop: object = None  # what every report follows from
-        self._inputs: tuple[object, ...] = None, None, None, None
+        self._inputs: tuple[Mapping[str, object], ...] = {}, {}, {}, {}
         self._awake: set[str] = set()  # the tasks that may move on while those stay as they are
 
     def standings(
@@ -69,13 +68,11 @@ class Reporter:
         backdrop = observation.census.lost_at, observation.census.offers, observation.risks
         is_as_before, self._backdrop = backdrop == self._backdrop, backdrop
         before, self._inputs = self._inputs, (requests, demands, explanations, held_back)
-        if is_as_before and all(map(operator.is_, before[:3], self._inputs)) and before[3] == held_back:
-            due = list(filter((self._awake | busy).__contains__, requests))
-        else:
-            due = list(requests)
-            for name in self._runs.keys() - requests.keys():
-                del self._runs[name]
-                self._awake.discard(name)
+        changed = set().union(*map(_differences, before, self._inputs))
+        due = list(filter((self._awake | busy | changed).__contains__, requests) if is_as_before else requests)
+        for name in [name for name in changed if name not in requests]:
+            self._runs.pop(name, None)
+            self._awake.discard(name)
         standings = {}
         for name in due:
             request, run = requests[name], self._runs.get(name)
@@ -100,6 +97,12 @@ class Reporter:
                 report = replace(report, state="running")
             standings[name] = Standing(report, has_ended)
         return standings
+
+
+def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> set[str]:
+    if old is new:
+        return set()
+    return {name for name, each in new.items() if name not in old or old[name] != each} | (old.keys() - new.keys())
 
 
 def _bare(name: str, request: Request, run: _Run, look: Look, is_settling: bool) -> Report:

@@ -73,7 +73,16 @@ class Catalogue:
         self._router = Router((source.address, port) for source, port in self._by_type.get(TRANSFORM, ()))
 
     def for_wants(self, wants: Iterable[Need]) -> "Catalogue":
-        return Catalogue(self.offers, wants, self.ontology, earlier=self)
+        """When a job joins or leaves a queue, the sources of the others' wants are not looked for again."""
+        later = Catalogue(self.offers, wants, self.ontology, earlier=self)
+        changed = set(self.options).symmetric_difference(later.options)
+        touched = {item for each in changed for port in each.functionality.outputs for item in port.properties.items()}
+        spatial = {type for type in {want.type for want in later._wants} if spatial_kind(type, self.ontology)}
+        for want in later._wants:
+            sources = self._sources.get(want)
+            if sources is not None and want.type not in spatial and not touched.issuperset(want.properties):
+                later._sources[want] = sources
+        return later
 
     def without(self, names: Container[str]) -> "Catalogue":
         """Leave out components to which nothing is linked by hand. The other options stay the very same."""

@@ -119,12 +119,16 @@ class Allocation:
         return sum(map(self.situation.cost, configuration.links))
 
     def sources(self, need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
-        return [source for source in self.catalogue.sources(need) if self._is_open(source, need, or_silent, demand)]
+        return self._open(self.catalogue.sources(need), need, or_silent, demand)
 
-    def _is_open(self, source: Source, need: Need, or_silent: bool, demand: Demand | None = None) -> bool:
-        if self.obstacle(source.option, demand) or self.booking(source, need, demand):
-            return False
-        return or_silent or not self.situation.silence(source.address, need)
+    def _open(self, sources: list[Source], need: Need, or_silent: bool, demand: Demand | None = None) -> list[Source]:
+        if self._claims or self.situation.barred:
+            sources = [each for each in sources if not self.obstacle(each.option, demand)]
+        if need.holder or need.commander or need.is_many:
+            sources = [each for each in sources if not self.booking(each, need, demand)]
+        if self.situation.silent and not or_silent:
+            sources = [each for each in sources if not self.situation.silence(each.address, need)]
+        return sources
 
     def providers(self, or_silent: bool, demand: Demand | None = None) -> Providers:
         known: dict[Need, list[Option]] = {}

@@ -13,12 +13,13 @@ from peis.configurator.solve.scarcity import Scarcity
 
 def repair(planner: Planner, demands: Sequence[Demand], strategy: Strategy, or_start: bool) -> list[Demand]:
     """Mend what is broken, and take nothing from a task that works. Return the tasks that are left to a search."""
-    demands = sorted(demands, key=lambda demand: not demand.is_steadfast)
-    broken = [d for d in demands if not (planner.may_keep(d) and planner.mend(d, strategies.keep))]
+    tried = sorted(demands if or_start else filter(planner.may_keep, demands), key=lambda d: not d.is_steadfast)
+    broken = [d for d in tried if not (planner.may_keep(d) and planner.mend(d, strategies.keep))]
     unmended = [d for d in broken if not ((or_start or planner.is_under_way(d)) and planner.mend(d, strategy))]
     undecided = [d for d in unmended if not (planner.may_keep(d) and planner.add(d, strategies.keep))]
     planner.gather(strategies.keep)
-    return undecided
+    names = {demand.task for demand in tried}
+    return undecided + [demand for demand in demands if demand.task not in names]
 
 
 def arrange(planner: Planner, demands: Sequence[Demand], strategy: Strategy) -> None:

@@ -85,7 +85,10 @@ class Planner(Allocation):
         """Find a configuration for one more task."""
         # A silent output is a last resort: linked to it, the task resumes as soon as it speaks.
         for or_silent in (False, True) if self.situation.silent else (False,):
-            found = strategy(self._pose([demand], self.providers(or_silent)))
+            providers = self.providers(or_silent)
+            if not all(map(providers, demand.wants)):  # as for most jobs of a queue
+                continue
+            found = strategy(self._pose([demand], providers))
             if found.options is not None and self._configure(demand, found, or_silent):
                 return True
             if not found.proved:
@@ -175,7 +178,7 @@ class Planner(Allocation):
 
         def seated(need: Need) -> list[Source]:
             sources = [s for s in self.catalogue.sources(need) if s.option in present]
-            sources = [s for s in sources if self._is_open(s, need, or_silent)]
+            sources = self._open(sources, need, or_silent)
             return [s for s in sources if self._seats.of(need, s) in present] if need.has_seats else sources
 
         providers = functools.cache(lambda need: [source.option for source in seated(need)])

@@ -50,6 +50,8 @@ class Export:
         self._commands: dict[str, set[str]] = {}  # the topics of each item's handlers
         self._running: set[asyncio.Task[None]] = set()
         self._changed = asyncio.Event()
+        self._due: dict[str, None] = {}  # the items with a new state
+        self._is_all_due = False  # which topics are wanted has changed, or what the broker has
 
     def hear(self, message: Message) -> bool:
         """Return whether a message is ours, and so must not be read as a device's."""
@@ -63,7 +65,7 @@ class Export:
         node = topic.split("/")[-3] if topic.startswith(f"{self._prefix}/") and topic.count("/") >= 4 else ""
         if not message.is_live and message.payload and (node == self._node or topic.startswith(self.filter[:-1])):
             self._retained.setdefault(topic, message.payload.decode(errors="replace"))
-            self._changed.set()
+            self._review_all()
         return node.startswith(self._family) or topic.startswith(self.filter[:-1])
 
     def _mend(self, message: Message) -> None:
@@ -72,11 +74,11 @@ class Export:
         ) == "online":
             # The broker may notice that an old connection has broken only after we have made a new one.
             del self._retained[message.topic]
-            self._changed.set()
+            self._review_all()
         elif (message.topic, message.payload) == (f"{self._prefix}/status", b"online"):
             # A broker retains no empty text, so a Home Assistant that has just started lacks those.
             self._retained = {topic: text for topic, text in self._retained.items() if text}
-            self._changed.set()
+            self._review_all()
 
     def _obey(self, message: Message) -> None:
         async def obey(entity: Exported, handler: Callable[[Any], Awaitable[Any]]) -> None:
@@ -99,25 +101,45 @@ class Export:
 
     def forget(self) -> None:
         self._retained.clear()
+        self._review_all()
+
+    def _review(self, item: str) -> None:
+        self._due[item] = None
+        self._changed.set()
+
+    def _review_all(self) -> None:
+        self._is_all_due = True
+        self._changed.set()
 
     async def publish(self) -> None:
         """Keep the broker up to date until cancelled."""
+        self._review_all()
         while True:
             self._changed.clear()
-            wanted = {topic: text for each in self._wanted.values() for topic, text in each.items()}
-            wanted |= {self._status: "online"} if self.will else {}
-            for topic, text in list(self._retained.items()):
-                if topic not in wanted and (item := self._absent_item(topic, text)) is None:
-                    del self._retained[topic]
-                    await self._broker.publish(topic, "", retain=True)
-                elif topic not in wanted and topic == f"{self._root}/state/{item}":
-                    wanted[topic] = "offline"
+            due, self._due = self._due, {}
+            if self._is_all_due:
+                self._is_all_due = False
+                wanted = await self._clear_unwanted()
+            else:
+                wanted = {topic: text for item in due for topic, text in self._wanted[item].items()}
             for topic, text in wanted.items():
                 if self._retained.get(topic) != text:
                     self._retained[topic] = text
                     await self._broker.publish(topic, text, retain=True)
             await asyncio.sleep(_PAUSE)
             await self._changed.wait()
+
+    async def _clear_unwanted(self) -> dict[str, str]:
+        """Return all that the broker should retain."""
+        wanted = {topic: text for each in self._wanted.values() for topic, text in each.items()}
+        wanted |= {self._status: "online"} if self.will else {}
+        for topic, text in list(self._retained.items()):
+            if topic not in wanted and (item := self._absent_item(topic, text)) is None:
+                del self._retained[topic]
+                await self._broker.publish(topic, "", retain=True)
+            elif topic not in wanted and topic == f"{self._root}/state/{item}":
+                wanted[topic] = "offline"
+        return wanted
 
     def _absent_item(self, topic: str, text: str) -> str | None:
         """Name the listed item that a retained message is about, if we cannot tell yet whether it still holds."""
@@ -206,12 +228,12 @@ class Export:
     def _state(self, item: str, key: str, value: Any) -> None:
         if (topic := self._topic("state", item, key)) in self._wanted[item]:
             self._wanted[item][topic] = self._entities[topic].shown(value)
-            self._changed.set()
+            self._review(item)
 
     def _set_presence(self, item: str, is_there: bool) -> None:
         if item in self._wanted:
             self._wanted[item][f"{self._root}/state/{item}"] = "online" if is_there else "offline"
-            self._changed.set()
+            self._review(item)
         if not is_there:
             for topic in self._commands.pop(item, ()):
                 del self._handlers[topic]
@@ -224,6 +246,7 @@ class Export:
         room: str | None,
         handler: Callable[[Exported], Callable[[Any], Awaitable[Any]]],
     ) -> None:
+        before = self._wanted.get(item)
         self._wanted[item] = wanted = {}
         device = {"identifiers": [f"{self._node}-{digest(item)}"], "name": name, "manufacturer": "peis"}
         device |= {"suggested_area": room} if room else {}
@@ -250,3 +273,5 @@ class Export:
             wanted[f"{self._prefix}/{each.platform}/{self._node}/{object_id}/config"] = msgspec.json.encode(
                 config
             ).decode()
+        if before is None or before.keys() - wanted.keys() - {f"{self._root}/state/{item}"}:
+            self._review_all()
