@@ -19,6 +19,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -26,13 +27,14 @@ from typing import NamedTuple
 
 import pytest
 import sweep
-from sweep import CASES, FORKS, Case, Meter
+from sweep import CASES, FORKS, Case, Collections, Meter, Span
 from sweep.gauge import Gauge
 
 import peis
 
 BOUND = 12.0
-ROUNDS = 3  # the most, for a case that is over the bound
+SECONDS = 5.0  # the least for which the rounds of a case go on
+SECONDS_IF_OVER, ROUNDS_IF_OVER = 20.0, 3
 PATIENCE = 120.0
 CORES = 2  # the most that take cases, as more would crowd each other out of the caches
 # What a difference may be out by: a share of the fixed cost, and the grain of the measure.
@@ -55,12 +57,18 @@ class Costs(NamedTuple):
     large: float
 
 
+class Result(NamedTuple):
+    judged: Costs
+    with_collections: Costs
+
+
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     os.setpgid(0, 0)
     os.dup2(2, 1)  # only the tables go to the output
     # What was imported for the other cases must neither slow this one's collections of garbage nor put them off.
     gc.freeze()
     gc.collect()
+    gc.callbacks.append(Collections.note)
     os.chdir(folder)
     os.environ.update(PEIS_HOME=f"{folder}/home", PEIS_ECOLOGY="sweep", OMP_NUM_THREADS="1")
     meter = Meter(case.unit)
@@ -74,7 +82,7 @@ def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     answer.send({Row(*names, each.unit): each.spans for names, each in meters.items()})
 
 
-def spans_at(case: Case, size: int, gauge: Gauge) -> dict[Row, list[sweep.Span]]:
+def spans_at(case: Case, size: int, gauge: Gauge) -> dict[Row, list[Span]]:
     """Return none if the case fails, or takes too long."""
     answers, answer = FORKS.Pipe(duplex=False)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -91,12 +99,26 @@ def spans_at(case: Case, size: int, gauge: Gauge) -> dict[Row, list[sweep.Span]]
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def cost_of(spans: list[sweep.Span] | None, unit: str, gauge: Gauge) -> float:
+def costs_of(spans: list[Span] | None, unit: str, gauge: Gauge) -> tuple[float, float]:
+    """Return what a run cost without full collections of garbage, and with them."""
     if spans is None:
-        return math.inf
+        return math.inf, math.inf
     if unit == "MB":
-        return max(each.cost for each in spans)
-    return sum(each.cost * gauge.speed(each.began, each.ended) for each in spans)
+        peak = max(each.cost for each in spans)
+        return peak, peak
+    speeds = [(each, gauge.speed(each.began, each.ended)) for each in spans]
+    whole = sum(each.cost * speed for each, speed in speeds)
+    return whole - sum(each.collecting * speed for each, speed in speeds), whole
+
+
+def result_of(row: Row, runs: Iterable[list[dict[Row, list[Span]]]], gauge: Gauge) -> Result:
+    """Every run counts. The least of several short runs would be a lucky one, which a long run never is."""
+    judged, whole = [], []
+    for at_one_size in runs:
+        costs = [costs_of(each.get(row), row.unit, gauge) for each in at_one_size]
+        judged.append(statistics.fmean(cost for cost, _ in costs))
+        whole.append(statistics.fmean(cost for _, cost in costs))
+    return Result(Costs(*judged), Costs(*whole))
 
 
 def sizes_of(case: Case) -> tuple[int, int, int]:
@@ -117,35 +139,39 @@ def ratio_of(case: Case, costs: Costs, unit: str) -> float:
     return 10 * up_to_large / up_to_small
 
 
-def measure(case: Case, rounds: int) -> dict[Row, Costs]:
-    """Every run counts. The least of several short runs would be a lucky one, which a long run never is."""
+def measure(case: Case, is_once: bool) -> dict[Row, Result]:
     tiny, small, large = sizes = sizes_of(case)
-    gauge, runs = Gauge(), {size: [] for size in sizes}
-    for _ in range(rounds):
+    gauge, runs, began = Gauge(), {size: [] for size in sizes}, time.monotonic()
+    while True:
         for size in tiny, small, large, small:
             runs[size].append(spans_at(case, size, gauge))
         rows = dict.fromkeys([Row(case.feature, case.interface, case.unit), *runs[tiny][0]])
-        for row in rows:
-            at_sizes = ([cost_of(each.get(row), row.unit, gauge) for each in runs[size]] for size in sizes)
-            rows[row] = Costs(*map(statistics.fmean, at_sizes))
-        if case.is_square or not any(BOUND < ratio_of(case, each, row.unit) < math.inf for row, each in rows.items()):
-            break
-    return rows
+        results = {row: result_of(row, runs.values(), gauge) for row in rows}
+        ratios = [ratio_of(case, each.judged, row.unit) for row, each in results.items()]
+        seconds, rounds = time.monotonic() - began, len(runs[large])
+        if is_once or math.inf in ratios:
+            return results
+        if max(ratios) > BOUND and not case.is_square:
+            if seconds >= SECONDS_IF_OVER and rounds >= ROUNDS_IF_OVER:
+                return results
+        elif seconds >= SECONDS:
+            return results
 
 
-def table_of(number: int, rounds: int) -> tuple[list[str], list[str]]:
+def table_of(number: int, is_once: bool) -> tuple[list[str], list[str]]:
     """Return a case's rows, and a line for each that is on the wrong side of the bound."""
     case, began = CASES[number], time.monotonic()
     name, size, lines, wrong = f"`{case.name}`", f"{case.size:,} {case.of}", [], []
     try:
-        rows = measure(case, rounds)
+        results = measure(case, is_once)
     except NotRun as lack:
-        return [f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | |"], []
-    for row, costs in rows.items():
-        ratio = ratio_of(case, costs, row.unit)
+        return [f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | | |"], []
+    for row, (costs, with_collections) in results.items():
+        ratio, whole = ratio_of(case, costs, row.unit), ratio_of(case, with_collections, row.unit)
         cells = [f"{cost:.3f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
         mark = " †" if costs.small - min(costs) < noise_of(costs, row.unit) else ""
-        lines.append(f"| {' | '.join([name, row.feature, row.interface, size, *cells])} | {ratio:.1f}{mark} |")
+        cells += [f"{ratio:.1f}{mark}", f"{whole:.1f}" if with_collections != costs else ""]
+        lines.append(f"| {' | '.join([name, row.feature, row.interface, size, *cells])} |")
         if case.is_square and not BOUND < ratio < math.inf:
             wrong.append(f"- {name}, which should be over the bound: {ratio:.1f}")
         elif ratio > BOUND and not case.is_square:
@@ -164,7 +190,7 @@ def main() -> int:
     parser.add_argument(
         "names", nargs="*", help="run only the cases whose names start so, such as space or space.saved"
     )
-    parser.add_argument("--rounds", type=int, default=ROUNDS, help="the most rounds of a case that is over")
+    parser.add_argument("--once", action="store_true", help="run only one round of each case")
     arguments = parser.parse_args()
     names = tuple(arguments.names) or ("",)
     for area in pkgutil.iter_modules(sweep.__path__):
@@ -180,11 +206,11 @@ def main() -> int:
     for core in cores:
         free.put(core)
     with ProcessPoolExecutor(len(cores), FORKS, take_core, (free,)) as pool:
-        tables = pool.map(table_of, chosen, itertools.repeat(arguments.rounds))
+        tables = pool.map(table_of, chosen, itertools.repeat(arguments.once))
         for area, numbers in itertools.groupby(chosen, lambda number: CASES[number].run.__module__):
             print(f"\n### `{area.partition('.')[2]}`\n\n{sys.modules[area].__doc__}\n")
-            print("| case | feature | through | n | fixed | at n | at 10 n | ratio |")
-            print("| --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
+            print("| case | feature | through | n | fixed | at n | at 10 n | ratio | with collections |")
+            print("| --- | --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
             for _, (lines, wrong) in zip(numbers, tables, strict=False):
                 print(*lines, sep="\n", flush=True)
                 over += wrong

@@ -36,6 +36,18 @@ class Span(NamedTuple):
     began: float
     ended: float
     cost: float
+    collecting: float  # the part of it in which this process looked through all of its objects for garbage
+
+
+class Collections:
+    """Python does so ever more rarely as they grow. That costs in proportion in the end, but a small run has none."""
+
+    seconds = 0.0
+
+    @classmethod
+    def note(cls, phase: str, details: dict[str, int]) -> None:
+        if details["generation"] == 2:
+            cls.seconds += time.thread_time() if phase == "stop" else -time.thread_time()
 
 
 class Meter:
@@ -54,16 +66,17 @@ class Meter:
         if self.unit == "MB":
             tracemalloc.start()
         self._before = _children_seconds() + time.process_time()
-        self._began = time.monotonic()
+        self._began, self._collected = time.monotonic(), Collections.seconds
 
     def __exit__(self, *_: object) -> None:
         ended = time.monotonic()
         if self.unit == "MB":
-            cost = tracemalloc.get_traced_memory()[1] / 1e6
+            cost, collecting = tracemalloc.get_traced_memory()[1] / 1e6, 0.0
             tracemalloc.stop()
         else:
             cost = time.process_time() + _children_seconds() - self._before
-        self.spans.append(Span(self._began, ended, cost))
+            collecting = Collections.seconds - self._collected
+        self.spans.append(Span(self._began, ended, cost, collecting))
 
 
 def _children_seconds() -> float:

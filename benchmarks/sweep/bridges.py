@@ -17,7 +17,6 @@ from two_sites import Wire
 from websockets.asyncio.server import serve
 
 import peis
-from peis.ecology.garbage import keep_pauses_short
 from peis.runtime.component.host import Host
 from peis.testing import Ecology, in_memory
 from sweep import case
@@ -55,10 +54,11 @@ async def discovery(size, meter):
             with meter:
                 await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port))
                 await all_are(ecology.me, "*/air", size, 20)
-            with meter("MQTT: a new reading of each", "Python"):
-                for number in range(size):
-                    broker.post(f"d{number}/air", "21")
-                await all_are(ecology.me, "*/air", size, 21)
+            with meter("MQTT: five new readings of each", "Python"):
+                for reading in range(21, 26):
+                    for number in range(size):
+                        broker.post(f"d{number}/air", str(reading))
+                    await all_are(ecology.me, "*/air", size, reading)
 
 
 @case("MQTT: finding Zigbee2MQTT's devices", "Python", 60, "devices")
@@ -79,7 +79,6 @@ class Dial(peis.Component):
 
 @case("MQTT: exporting components", "Python", 60, "components")
 async def export(size, meter):
-    keep_pauses_short()  # as the daemon that would run them does
     names = [f"dial{number}" for number in range(size)]
     with closing(Lab(Path.cwd())) as lab:
         broker = Broker(lab, "log_type none")
@@ -184,13 +183,14 @@ async def home_assistant(size, meter):
             url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
             await ecology.add("bridge", HomeAssistant(url=url, token="any"))
             await all_are(ecology.me, "*/sensor.air_*", size, 20)
-        with meter("Home Assistant: a new reading of each", "Python"):
-            for each in entities:
-                await tell({"c": {each: {"+": {"s": "21"}}}})
-            await all_are(ecology.me, "*/sensor.air_*", size, 21)
+        with meter("Home Assistant: ten new readings of each", "Python"):
+            for reading in range(21, 31):
+                for each in entities:
+                    await tell({"c": {each: {"+": {"s": str(reading)}}}})
+                await all_are(ecology.me, "*/sensor.air_*", size, reading)
 
 
-@case("importing and reading a site", "Python", 50, "components")
+@case("importing and reading a site", "Python", 100, "components")
 @in_memory
 async def site(_, size, meter):
     async with AsyncExitStack() as stack:

@@ -167,7 +167,7 @@ async def each(size, meter):
             await me.tasks.wait("heat", "stopped")
 
 
-@case("a repair among tasks that each have a priority, a resource and a rule", "Python", 20, "tasks")
+@case("a repair among tasks that each have a priority, a resource and a rule", "Python", 40, "tasks")
 async def repair(size, meter):
     components = rooms(size) | {"spare": part("Sensor", 0, cost=5)}
     for n in range(size):

@@ -20,15 +20,17 @@ def strokes(count):
         yield from [Try("hook", stroke, (chance.uniform(-0.1, 0.1), chance.uniform(0.1, 0.3)), (0.7 * x, 0.7 * y))] * 2
 
 
-@case("`AffordanceTable`, up to its limit of rows", "Python", 200, "rows")
+@case("`AffordanceTable`, up to its limit of rows, 20 times", "Python", 200, "rows")
 def table(size, meter):
-    learned, tries, puck, goal = AffordanceTable(), list(strokes(size)), (0, 0.7), Goal((0.2, 0.5), (0.1, 0.1))
+    tries, puck, goal = list(strokes(size)), (0, 0.7), Goal((0.2, 0.5), (0.1, 0.1))
     with meter:
-        for each in tries:
-            learned.learn(each)
+        for _ in range(20):
+            learned = AffordanceTable()
+            for each in tries:
+                learned.learn(each)
     rows = learned.rows["hook"]
     with meter("`look_ahead`, 5 times", "Python"):
         plans = [look_ahead(rows, puck, goal, REACH) for _ in range(5)]
-    with meter("`greedy`, 50 times", "Python"):
-        moves = [greedy(rows, puck, (0, 0.4), goal, REACH) for _ in range(50)]
+    with meter("`greedy`, 200 times", "Python"):
+        moves = [greedy(rows, puck, (0, 0.4), goal, REACH) for _ in range(200)]
     assert all(plans + moves) or size < 200

@@ -23,6 +23,8 @@ from peis.space.address import Trie, check_pattern
 from peis.space.spelling import resolve, with_owners
 
 _FINE = 50_000  # details that a plot reads; beyond that it goes by their summaries
+_PAGES = 50_000  # rows that are read ahead, for all addresses together
+_LEAST_PAGE = 8
 
 _WITHIN = "series = :id AND tick BETWEEN :first AND :last"
 _FRESH = f"SELECT tick, kind, value FROM fresh WHERE {_WITHIN}"
@@ -132,14 +134,24 @@ class History(Reading):
         return row if row and row[1] in (STATE, THINNED) else None
 
     def _merged(self, pattern: str, first: int, last: int, backwards: bool) -> Iterator[Sample]:
-        query, era_of = f"{_WHOLE} ORDER BY tick {'DESC' if backwards else ''}", self.timeline.era_of
+        chosen, era_of = self._choose(pattern), self.timeline.era_of
 
         def of(id: int, address: str) -> Iterator[Sample]:
-            for row in self._database.execute(query, _within(id, first, last)):
-                yield _sample(era_of(row[0]), address, row)
+            for page in self._pages(_within(id, first, last), backwards, _PAGES // len(chosen)):
+                for row in page:
+                    yield _sample(era_of(row[0]), address, row)
 
-        each = itertools.starmap(of, self._choose(pattern).items())
+        each = itertools.starmap(of, chosen.items())
         return iter(heapq.merge(*each, key=operator.attrgetter("elapsed"), reverse=backwards))
+
+    def _pages(self, within: dict[str, int], backwards: bool, longest: int) -> Iterator[list[Row]]:
+        """Leave no query open, since SQLite looks through all that are each time that another starts or ends."""
+        query, size = f"{_WHOLE} ORDER BY tick {'DESC' if backwards else ''} LIMIT :size", _LEAST_PAGE
+        while len(page := self._database.execute(query, within | {"size": size}).fetchall()) == size:
+            within["last" if backwards else "first"] = end = page[-1][0]
+            yield [row for row in page if row[0] != end]
+            size = max(_LEAST_PAGE, min(2 * size, longest))
+        yield page
 
     def _choose(self, typed: str) -> dict[int, str]:
         """Return the addresses by their ids, having put their recent rows in order of address too."""
