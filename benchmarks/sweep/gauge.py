@@ -32,7 +32,5 @@ class Gauge:
 
 def _piece() -> float:
     began = time.thread_time()
-    table = {str(number): [number, (number, number)] for number in range(500)}
-    sorted(table, key=lambda key: table[key][0])
-    del table
+    sorted({str(number): [number, (number, number)] for number in range(500)}.items(), key=lambda item: item[1][0])
     return time.thread_time() - began

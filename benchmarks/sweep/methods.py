@@ -29,7 +29,7 @@ class Lamp(peis.Component):
 """
 
 
-@case("`Mapper`, round one block of corridors after another", "Python", 120, "scans")
+@case("`Mapper`, round one block of corridors after another", "Python", 240, "scans")
 def mapper(size, meter):
     crossings = range(0, 9 + size // 15, 8)
     floor = buildings.corridors(crossings, [0, 8], lambda chance: chance.uniform(2, 6))

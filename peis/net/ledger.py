@@ -105,7 +105,8 @@ class Ledger:
         return statement if statement and statement.ecology == self._ecology else None
 
     def _saved(self, kind: str) -> list[bytes]:
-        return [path.read_bytes() for path in sorted(self._folder.glob(f"*.{kind}"))] if self._folder else []
+        files = self._folder.glob(f"*.{kind}") if self._folder else ()
+        return [path.read_bytes() for path in sorted(files, key=str)]
 
     def _save(self, kind: str, signed: bytes) -> None:
         if self._folder and not (path := self._folder / f"{hashlib.sha256(signed).hexdigest()[:32]}.{kind}").exists():

@@ -16,11 +16,14 @@ from peis.configurator.component import Configurator
 from peis.configurator.deploy.deployment import Deployment
 from peis.configurator.explain import prospects, reporter
 from peis.configurator.model.binding import Binder
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Offer
 from peis.configurator.model.settings import Settings
 from peis.configurator.observe import obstacles, suspects
 from peis.configurator.observe.registry import Registry
 from peis.configurator.solve import reactive
 from peis.configurator.solve.bystanders import Bystanders
+from peis.configurator.solve.planner import Planner
 from peis.configurator.solve.program import Program
 from peis.configurator.solve.scarcity import Scarcity
 from peis.ecology.file.load import load
@@ -307,3 +310,56 @@ def test_a_slip_is_compared_with_few_of_many_names(count):
     meant = [closest(word, names) for word in ("sensr417", "haeter9", "hall-lamp-88", "boiler")]
     assert meant == ["sensor417", "heater9", "Hall-Lamp-88", None]
     assert count.of["set_seq1"] < 100
+
+
+def queue(size):
+    wants = {f"job{n}": [{"key": "", "type": "Heating", "properties": {"room": f"r{n}"}}] for n in range(size)}
+    return {name: {"steps": [{"want": want}], "start": True} for name, want in wants.items()}
+
+
+@pytest.mark.parametrize("ranks", [0, -1])
+@in_memory
+async def test_a_handover_poses_no_problem_and_seeks_no_source_for_the_jobs_that_go_on_waiting(ecology, count, ranks):
+    await ecology.add("robot", Robot(), uses=["base"])
+    tasks = {name: task | {"priority": ranks * n} for n, (name, task) in enumerate(queue(40).items())}
+    await ecology.add("configurator", Configurator(tasks=tasks))
+    await ecology.task("job0", "running")
+    await asyncio.sleep(5)
+    steps = (Catalogue, "_in_any_frame"), (Planner, "_pose"), (Planner, "is_under_way"), (Scarcity, "_does_without")
+    for step in steps:
+        count(*step)
+    await ecology.stop("job0")
+    await ecology.task("job1", "running")
+    assert 0 < max(count.of.values()) < 20
+
+
+def test_a_catalogue_for_other_wants_has_the_sources_that_a_new_one_finds():
+    parts = sensors(2) | {
+        "any": Functionality(outputs=(in_room("A"),)),
+        "pose": Functionality(outputs=(in_room("Pose"),)),
+    }
+    offers = {name: Offer(each) for name, each in parts.items()}
+    wants = [Need(type, (("room", f"r{n}"),)) for type in ("A", "Pose") for n in range(5)] + [Need("A", ())]
+    catalogue, rng = decide(parts, {}).question.catalogue, random.Random(0)
+    for _ in range(30):
+        chosen = rng.sample(wants, 5)
+        catalogue, new = catalogue.for_wants(chosen), Catalogue(offers, chosen, catalogue.ontology)
+        for want in wants:
+            found, expected = catalogue.sources(want), new.sources(want)
+            assert [each.option.label for each in found] == [each.option.label for each in expected]
+            assert all(each.option.route or each.option in catalogue.options for each in found)
+
+
+@in_memory
+async def test_a_look_passes_by_the_tasks_that_run_as_they_did(ecology, count):
+    for n in range(10):
+        await ecology.add(f"robot{n}", Robot())
+    await ecology.add("configurator", Configurator(tasks=queue(10)))
+    await ecology.task("job9", "running")
+    await asyncio.sleep(5)
+    count(Configurator, "_look")
+    count(reporter, "_bare")
+    async with peis.join("newcomer"):
+        await asyncio.sleep(1)
+    assert count.of["_look"]
+    assert not count.of["_bare"]

@@ -319,3 +319,21 @@ def test_the_last_requests_are_read_without_the_rest():
     with Journal("home", lambda _, __, act: read.append(act) or act.value != 48) as journal:
         assert [each["value"] for each in journal.audit(last=2)] == [47, 49]
     assert len(read) == 3
+
+
+@pytest.mark.parametrize("order", ["samples", "latest"])
+def test_many_addresses_are_read_in_order_with_no_query_left_open(order):
+    run = Run()
+    for number in range(400):
+        run.put(f"sensor{number % 10}/reading", number)
+        run.wait(1)
+        if number == 200:
+            run.write()
+    run.end()
+    with History("home") as history:
+        found = getattr(history, order)()
+        first = next(found)
+        history._database.execute("CREATE TEMP TABLE spare (x)")
+        history._database.execute("DROP TABLE spare")  # which SQLite refuses while a query is open
+        values = [first.value, *(each.value for each in found)]
+    assert values == sorted(range(400), reverse=order == "latest")

@@ -44,6 +44,7 @@ class _Run:
     is_over: bool = False  # it has come to rest, so a component that is stopping is another task's
     report: Report | None = None
     resting_on: object = None  # if its report stays as it is until one of these changes
+    running_on: object = None  # the same, while it is served
 
 
 class Reporter:
@@ -56,7 +57,7 @@ class Reporter:
     def standings(
         self, requests: Mapping[str, Request], look: Look, held_back: Mapping[str, object]
     ) -> dict[str, Standing]:
-        """Leave out the tasks that still wait or are stopped, and to which nothing can have happened since.
+        """Leave out the tasks to which nothing can have happened since.
 
         `held_back` is what the agenda has to add about the tasks that it keeps from being planned.
         """
@@ -80,7 +81,7 @@ class Reporter:
             is_resting = run and run.resting_on == grounds and is_as_before and name not in busy
             if is_resting and not (run and run.ends_by_itself and _until_holds(name, request, look)):
                 continue
-            if request.task.each:
+            if request.task.each or (run and is_as_before and run.running_on == (grounds, _service(name, look))):
                 continue
             self._runs[name] = run = run if run and run.turn == request.turn else _Run(request.turn)
             is_under_way = name in demands or (request.is_running and not request.wants)
@@ -92,6 +93,8 @@ class Reporter:
             may_move = may_move or request.has_chore or run.history.awaits_news(observation.now)
             run.resting_on = None if may_move else grounds
             run.ends_by_itself = is_under_way and bool(request.task.steps[request.step].until)
+            is_steady = report.state == "running" and _runs_steadily(name, request, run, look)
+            run.running_on = (grounds, _service(name, look)) if is_steady else None
             (self._awake.add if may_move or run.ends_by_itself else self._awake.discard)(name)
             if is_under_way and report.state == "done":
                 report = replace(report, state="running")
@@ -103,6 +106,20 @@ def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> set[st
     if old is new:
         return set()
     return {name for name, each in new.items() if name not in old or old[name] != each} | (old.keys() - new.keys())
+
+
+def _service(name: str, look: Look) -> object:
+    """Return what the report of a task that runs steadily follows from."""
+    configuration, statuses = look.decision.configuration(name), look.observation.census.statuses
+    return configuration and (look.decision, [statuses.get(option.name) for option in configuration.links])
+
+
+def _runs_steadily(name: str, request: Request, run: _Run, look: Look) -> bool:
+    """Tell whether it runs as was decided, and neither time nor a reading can change its report."""
+    configuration = look.decision.configuration(name)
+    if not configuration or run.served is not configuration or run.ends_by_itself or request.has_chore:
+        return False
+    return not (run.history.awaits_news(look.observation.now) or any(w.max_age for w in configuration.demand.wants))
 
 
 def _bare(name: str, request: Request, run: _Run, look: Look, is_settling: bool) -> Report:

@@ -24,7 +24,7 @@ from peis.space.spelling import resolve, with_owners
 
 _FINE = 50_000  # details that a plot reads; beyond that it goes by their summaries
 _PAGES = 50_000  # rows that are read ahead, for all addresses together
-_LEAST_PAGE = 8
+_LEAST_PAGE = 16
 
 _WITHIN = "series = :id AND tick BETWEEN :first AND :last"
 _FRESH = f"SELECT tick, kind, value FROM fresh WHERE {_WITHIN}"

@@ -155,3 +155,12 @@ def test_colours_that_cannot_be_told_apart_and_an_empty_reach_are_refused():
             Sight(*paints, {"rake": colour})
     with pytest.raises(ValueError, match="less than"):
         Reach(0.5, 0.5)
+
+
+def test_a_stroke_is_compared_only_with_the_rows_beside_it(monkeypatch):
+    table, compared, dist = AffordanceTable({"hook": [pull(x / 100) for x in range(500)]}), [], math.dist
+    monkeypatch.setattr(math, "dist", lambda *points: compared.append(points) or dist(*points))
+    for x, y in (0.0009, 0), (-0.0009, 0), (0, 0.0009), (0, -0.0009), (0.0009, 0.0009):
+        table.learn(Try("hook", "contract-5", (0.1 + x, 0.33 + y), (0, -0.1)))
+    assert (table.rows["hook"][10].used, len(table.rows["hook"])) == (5, 501)
+    assert len(compared) == 5
