@@ -156,6 +156,10 @@ class Component:
     def __setattr__(self, name: str, value: Any) -> None:
         """What the runtime reads is checked as it is set, so that a slip fails this component and nothing else."""
         if name not in _CHECKED:
+            port = getattr(type(self), name, None)
+            if isinstance(port, Declared) and not isinstance(value, Declared) and "_peis_runner" in vars(self):
+                advice = "" if isinstance(port, Inlet) else f" To give it a value, write self.{name}.put(...)."
+                raise Invalid(f'"{name}" is a port, and assigning to it would send nothing.{advice}')
             super().__setattr__(name, value)
             return
         value = _CHECKED[name](value)
@@ -297,7 +301,12 @@ _hints: Callable[[type], dict[str, Any]] = functools.lru_cache(1024)(_read_hints
 
 
 def declared(component: Component, kind: type[D]) -> list[D]:
-    return [each for each in component._declared if isinstance(each, kind)]
+    try:
+        ports = component._declared
+    except AttributeError:
+        name = type(component).__name__
+        raise Invalid(f"`{name}.__init__` must call `super().__init__(**settings)`. Or use `setup` instead.") from None
+    return [each for each in ports if isinstance(each, kind)]
 
 
 def actions(component: Component) -> dict[str, Callable[..., Any]]:

@@ -274,3 +274,16 @@ async def test_of_two_configurators_that_have_yet_to_meet_it_obeys_the_first_by_
         with pytest.raises(peis.Refused):
             await assign("b")
     await assign("b")
+
+
+@in_memory
+async def test_assigning_to_a_port_fails_and_says_what_to_write(ecology):
+    class Slip(peis.Component):
+        level = peis.Output("Temperature")
+
+        async def run(self):
+            self.level = 21.0
+            await super().run()
+
+    await ecology.add("slip", Slip())
+    await ecology.until("slip/@status", lambda status: "write self.level.put(...)" in status["reason"])
