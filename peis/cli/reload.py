@@ -25,6 +25,8 @@ def reload(
 
     async def work(me: Member) -> None:
         try:
+            if file and not file.is_file() and str(file) in me.node.space.directory.holders:
+                raise Error(f'"{file}" is a component, not a file. Plain `peis reload` restarts whatever you edited.')
             done = await operate.reload(me, file, dry_run=dry_run, host=host, environment=os.environ)
         except Error as error:
             if json:

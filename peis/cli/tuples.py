@@ -71,6 +71,9 @@ def get(
             unit = port and isinstance(update.value, int | float) and port.unit(ontology)
             return f"{spell(update.value)} {unit}" if unit else spell(update.value)
 
+        if not found:
+            advice = "" if "**" in meant else " `*` matches within one level, and `**` any number of levels."
+            warn(f"no tuple matches {meant}.{advice}")
         if is_pattern:
             show_table(["ADDRESS", "AGE", "VALUE"], ([t.address, f"{t.age:.1f} s", with_unit(t)] for t in found))
         else:
@@ -90,7 +93,11 @@ async def _get_one(me: Member, address: str, timeout: float) -> Tuple:
         for status in (await me.read(f"{owner}/{system.STATUS}", Status)).values():
             if status.outage:
                 raise Error(f"{error}: {status.outage}") from None
+        if {"+", "#"} & set(key.split("/")):
+            raise Error(f"{error}. For MQTT's wildcards + and #, write * and **.") from None
         keys = [each.key for each in await me.find(f"{owner}/**")]
+        if any(each.startswith(f"{key}/") for each in keys):
+            raise Error(f"{error}. For the tuples below it, ask for '{address}/**'.") from None
         raise Error(f"{error}.{suggest(key, keys)}") from None
 
 

@@ -54,7 +54,10 @@ class Ontology:
 
     def check(self, name: str) -> None:
         if not self._find(name):
-            raise Invalid(f'unknown type "{name}".{suggest(name, self.types) or " Declare it under `types:`."}')
+            if "(" in name:  # as peis prints a port, and as `--want` takes one
+                raise Invalid(f'"{name}" is no type. Give its properties beside it, as in {{type: Light, room: hall}}.')
+            advice = " `peis types` lists the built-in ones. Declare one of your own under `types:`."
+            raise Invalid(f'unknown type "{name}".{suggest(name, self.types) or advice}')
 
     def check_definition(self, name: str) -> None:
         """Check a type's parent, unit and shape."""

@@ -1,5 +1,6 @@
 """Commands and the console's API take addresses as people know them, and patterns take partial wildcards."""
 
+import subprocess
 import sys
 
 import pytest
@@ -33,6 +34,20 @@ def test_commands(lab, devices):
     devices["hall"].put("light.desk", True)
     assert 'as in "hall/light.desk"' in lab.peis("set", "light.desk", "false", code=1)
     assert "50%25 dimmer is a plain member" in lab.peis("stop", "50% Dimmer", code=1)
+
+
+def test_a_miss_says_what_to_type(lab):
+    store = lab.cleanups.enter_context(peis.connect("store"))
+    store.put("shelf/bin", 1)
+    empty = subprocess.run([sys.executable, "-m", "peis", "get", "store/*"], capture_output=True, text=True, check=True)
+    assert "no tuple matches store/*. `*` matches within one level" in empty.stderr
+    assert "ask for 'store/shelf/**'" in lab.peis("get", "store/shelf", "--timeout", 0.01, code=1)
+    assert "write * and **" in lab.peis("get", "store/#", "--timeout", 0.01, code=1)
+    assert '"store" is a component, not a file' in lab.peis("reload", "store", code=1)
+    with pytest.raises(peis.Timeout, match=f'nobody is named "wall" in the ecology "{store.member.ecology}"'):
+        store.get("wall/reading", timeout=0.01)
+    with pytest.raises(peis.Timeout, match=f'joined the ecology "{store.member.ecology}"'):
+        store.call("wall/reset", timeout=0.01)
 
 
 def test_no_command_goes_to_a_guess_between_two(lab, devices):

@@ -224,3 +224,20 @@ def test_a_host_need_not_load_others_components_unless_a_keeper_depends_on_it(la
     with pytest.raises(peis.Invalid, match='name the keeper of "bus"'):
         load(lab.write("home.yaml", text), "hub")
     assert load(lab.write("home.yaml", text + "    resources: {bus: arm}"), "hub").keepers == {"bus@keeper": "arm"}
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("components: {a: {use: parts:Thermometer, room: hall}}", "A setting goes under `with`"),
+        ("components: {a: {use: clock, uses: duct}}", "`uses` is a list"),
+        ("tasks: {t: {want: {type: Light}}}", "`want` is a list"),
+        ("tasks: {t: {want: [Light(room=hall)]}}", "as in {type: Light, room: hall}"),
+        ("tasks: {t: {want: [CO2]}}", "`peis types` lists"),
+        ("components: {a: {use: own_init:Meter}}", "`Meter.__init__` must call `super().__init__(**settings)`"),
+    ],
+)
+def test_a_first_mistake_is_told_what_to_write(lab, text, advice):
+    lab.write("own_init.py", "import peis\nclass Meter(peis.Component):\n    def __init__(self): self.bus = 1")
+    lab.write("home.yaml", text)
+    assert advice in problems(lab.folder / "home.yaml")[0]

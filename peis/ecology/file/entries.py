@@ -3,7 +3,8 @@
 import functools
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 from msgspec import Struct
@@ -23,10 +24,21 @@ fields_of = functools.cache(msgspec.structs.fields)
 
 
 @functools.cache
-def _keys_of(kind: type[Struct]) -> tuple[dict[str, msgspec.structs.FieldInfo], list[str]]:
-    """Return the fields by their keys in a file, and the keys that are required."""
+def _keys_of(kind: type[Struct]) -> tuple[dict[str, msgspec.structs.FieldInfo], list[str], set[str]]:
+    """Return the fields by their keys in a file, the keys that are required, and those that take only a list."""
     fields = {each.encode_name: each for each in fields_of(kind)}
-    return fields, [key for key, each in fields.items() if each.required]
+    lists = {key for key, each in fields.items() if _is_list(each.type)}
+    return fields, [key for key, each in fields.items() if each.required], lists
+
+
+def _is_list(annotation: Any) -> bool:
+    """Tell whether only a list fits, apart from None."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _is_list(parts[0])
+    if origin in (Union, UnionType):
+        return all(part is NoneType or _is_list(part) for part in parts)
+    return origin is list
 
 
 def with_numbers(when: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -70,7 +82,7 @@ class Entries:
             self.source.complain(place, f"{subject}{error}")
 
     def read(self, place: Place, subject: str, data: Any, kind: type[S]) -> S | None:
-        fields, required = _keys_of(kind)
+        fields, required, lists = _keys_of(kind)
         if not isinstance(data, dict):
             self.source.complain(
                 place, f"{subject}expected keys such as {', '.join(list(fields)[:3])}, not {data!r:.40}"
@@ -80,9 +92,12 @@ class Entries:
         for key, value in data.items():
             with self.at((*place, key), subject):
                 if key not in fields:
-                    raise Invalid(f'unknown key "{key}".{suggest(key, fields)}')
+                    advice = " A setting goes under `with`." if "with" in fields and not closest(key, fields) else ""
+                    raise Invalid(f'unknown key "{key}".{advice}{suggest(key, fields)}')
                 if key == "run" and isinstance(value, str):
                     raise Invalid(f"`run` is a list, since no shell reads it: [{', '.join(value.split())}]")
+                if key in lists and isinstance(value, str | dict):
+                    raise Invalid(f"`{key}` is a list, even of one. Put its value in [ ].")
                 if key in _PORT_LISTS and isinstance(value, list):
                     _check_properties(value)
                 if value is not None:

@@ -154,7 +154,8 @@ async def _reach(node: Node, owner: str, timeout: float) -> None:
     except TimeoutError:
         if owner in holders:
             raise Timeout(f"{owner} did not answer within {timeout:g} s, so nothing was sent") from None
-        raise Timeout(f'nobody named "{owner}" joined within {timeout:g} s.{suggest(owner, holders)}') from None
+        absent = f'nobody named "{owner}" joined the ecology "{node.space.ecology}" within {timeout:g} s.'
+        raise Timeout(absent + suggest(owner, holders)) from None
 
 
 class _Job:

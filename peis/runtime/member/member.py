@@ -237,7 +237,8 @@ class Member:
                         if update.is_state:
                             return update
             except TimeoutError:
-                hint = "" if owner in holders else f': nobody is named "{owner}".{suggest(owner, holders)}'
+                absent = f': nobody is named "{owner}" in the ecology "{self.ecology}".'
+                hint = "" if owner in holders else absent + suggest(owner, holders)
                 raise Timeout(f"{address} did not appear within {timeout:g} s{hint}") from None
         raise self._gone or Error("the subscription was closed")
 
