@@ -3,6 +3,7 @@
 from collections import OrderedDict, deque
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from peis.errors import Invalid
 from peis.space import limits
@@ -45,6 +46,7 @@ class Interest:
     forgets: bool = False  # likewise
     held: bool = False
     is_over: bool = False  # though some keys may still list it
+    slots: dict[Any, None] = field(default_factory=dict, repr=False)  # the keys that do
     alone: "dict[Interest, None]" = field(init=False, repr=False)  # shared by the keys where its peer has no other
 
     def __post_init__(self) -> None:
@@ -176,11 +178,14 @@ class Peer:
         self._data[interest] = _Place(), OVERHEAD
         self._bytes += OVERHEAD
 
-    def fill(self, interest: Interest, parts: Sequence[tuple[Message, int]]) -> None:
-        place, _ = self._data.get(interest, (None, 0))
-        if type(place) is _Place:
-            place.parts = parts
+    def give_up_place(self, interest: Interest) -> None:
+        if self._data.pop(interest, None):
+            self._bytes -= OVERHEAD
             self._dirty[self] = None
+
+    def fill(self, interest: Interest, parts: Sequence[tuple[Message, int]]) -> None:
+        self._data[interest] = _Place(parts), OVERHEAD
+        self._dirty[self] = None
 
     def queue_state(self, record: Record) -> None:
         self._replace(record.address, record)

@@ -33,21 +33,26 @@ def at_once(work: Work[B]) -> B:
 
 
 class Backlog:
-    """Long jobs take turns, so that a short one never waits for the whole of another."""
+    """Askers take turns, so that none waits for the whole of another's work. The jobs of each are done in order."""
 
     def __init__(self) -> None:
-        self.jobs: OrderedDict[Hashable, Work[None]] = OrderedDict()
+        self.jobs: OrderedDict[Hashable, OrderedDict[Hashable, Work[None]]] = OrderedDict()  # by asker and subject
 
-    def add(self, subject: Hashable, job: Work[None]) -> None:
-        """It ends any earlier job on the same subject."""
-        self.jobs[subject] = job
+    def add(self, asker: Hashable, subject: Hashable, job: Work[None]) -> None:
+        self.jobs.setdefault(asker, OrderedDict())[subject] = job
+
+    def discard(self, asker: Hashable, subject: Hashable) -> None:
+        if (jobs := self.jobs.get(asker)) and jobs.pop(subject, None) and not jobs:
+            del self.jobs[asker]
 
     def take_turn(self) -> None:
         left = limits.TURN
-        while self.jobs:
-            subject, job = next(iter(self.jobs.items()))
+        while self.jobs and left > 0:
+            asker, jobs = next(iter(self.jobs.items()))
+            subject, job = next(iter(jobs.items()))
+            self.jobs.move_to_end(asker)
             for handled in job:
                 if (left := left - handled) <= 0:
-                    self.jobs.move_to_end(subject)
                     return
-            del self.jobs[subject]
+            self.discard(asker, subject)
+            left -= 1

@@ -59,12 +59,12 @@ class Slot:
             held[interest] = None
         elif held is not interest.alone:
             self.peers[interest.peer] = held | interest.alone
+        interest.slots[self] = None
         self.is_pinned |= not interest.forgets
 
     def remove(self, interest: Interest) -> None:
-        held = self.peers.get(interest.peer)
-        if not held or interest not in held:
-            return
+        interest.slots.pop(self, None)
+        held = self.peers[interest.peer]
         if len(held) > 1:
             del held[interest]
         else:

@@ -13,7 +13,7 @@ from peis.space.directory import Directory
 from peis.space.gathering import Gathering
 from peis.space.peer import Interest, Peer
 from peis.space.reader import Reader
-from peis.space.slices import Backlog, Work, in_slices
+from peis.space.slices import Backlog, Work, at_once, in_slices
 from peis.space.slot import Owner, Slot, records_of
 from peis.space.values import Payload
 from peis.space.wire import COUNT, DELETED, EVENT, OVERHEAD, STATE, Record
@@ -211,7 +211,10 @@ class Store:
         self.audience_changed(interest, 1)
         peer.keep_place(interest)
         gathering = self._gatherings[interest] = Gathering(id, interest, refusal, self.may_read)
-        self.backlog.add(interest, self._gather(interest, gathering))
+        if "*" in interest.pattern:
+            self.backlog.add(peer, interest, self._gather(interest, gathering))
+        else:  # its refusal holds for this moment
+            at_once(self._gather(interest, gathering))
 
     def remove_interest(self, peer: Peer, id: int) -> None:
         if (interest := peer.interests.pop(id, None)) is None:
@@ -221,8 +224,12 @@ class Store:
         self._interests.remove(interest.pattern, interest)
         self.audience_changed(interest, -1)
         self._gatherings.pop(interest, None)
-        peer.fill(interest, [])
-        self.backlog.add(interest, self._detach(interest))
+        self.backlog.discard(peer, interest)
+        peer.give_up_place(interest)
+        if len(interest.slots) > 1:  # its peer's next subscription waits for this, so these cannot pile up
+            self.backlog.add(peer, interest, _detach(interest))
+        else:
+            at_once(_detach(interest))
 
     def misjudged(self, pattern: str) -> set[Peer]:
         """Return the peers that get something there which they no longer may, or lack something which they now may."""
@@ -238,13 +245,6 @@ class Store:
         yield from in_slices((yield from self._slots.search(interest.pattern)), gathering.take)
         del self._gatherings[interest]
         yield from gathering.send()
-
-    def _detach(self, interest: Interest) -> Work[None]:
-        def detach(slots: list[Slot]) -> None:
-            for slot in slots:
-                slot.remove(interest)
-
-        yield from in_slices((yield from self._slots.search(interest.pattern)), detach)
 
     def _catch_up(self, slot: Slot) -> None:
         """Do now what the backlog has yet to do for a key, which is about to change."""
@@ -301,3 +301,13 @@ class Store:
         slot.timer = math.inf
         self._slots.remove(slot.address, slot)
         self._size -= 1
+        for interests in slot.peers.values():
+            for interest in interests:
+                interest.slots.pop(slot, None)
+
+
+def _detach(interest: Interest) -> Work[None]:
+    while size := min(len(interest.slots), limits.SLICE):
+        for _ in range(size):
+            interest.slots.popitem()[0].remove(interest)
+        yield size

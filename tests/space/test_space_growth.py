@@ -4,6 +4,7 @@ import asyncio
 import cProfile
 import gc
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
@@ -186,15 +187,57 @@ def test_nothing_is_sent_for_a_subscription_that_has_ended_though_its_keys_are_n
     assert not any(b"secret" in frames[0] for _, frames in pair.near.flush(pair.now))
 
 
-def test_a_short_job_does_not_wait_for_the_whole_of_a_long_one(monkeypatch):
+def test_a_short_job_does_not_wait_for_all_the_long_ones_of_another_process(monkeypatch):
     monkeypatch.setattr(limits, "SLICE", 1)
     monkeypatch.setattr(limits, "TURN", 5)
     backlog, done = Backlog(), []
-    backlog.add("long", in_slices(range(1000), done.extend))
-    backlog.add("short", in_slices(["short"], done.extend))
+    for number in range(100):
+        backlog.add("greedy", number, in_slices(range(1000), done.extend))
+    backlog.add("modest", 0, in_slices(["short"], done.extend))
     backlog.take_turn()
     backlog.take_turn()
-    assert "short" in done and len(done) == 10
+    assert "short" in done and len(done) <= 10
+
+
+@pytest.mark.parametrize("ending", ["unsubscribe", "new session"])
+def test_subscriptions_that_keep_ending_leave_no_more_work_than_they_have_had(pair, monkeypatch, ending):
+    monkeypatch.setattr(limits, "SLICE", 5)
+    monkeypatch.setattr(limits, "TURN", 10)
+    slots, random = fill(pair, 100), Random(0)
+
+    def turn():
+        for sender, receiver in ((pair.far, pair.near), (pair.near, pair.far)):
+            for cable, frames in sender.flush(pair.now):
+                receiver.receive(cable, frames, pair.now)
+
+    for number in range(60):
+        reader = pair.far.subscribe("", "a/" + "**/" * (number % 4) + "*/*", True, pair.now)
+        for _ in range(random.choice([1, 1, 1, 50])):
+            pair.near.store.put(random.choice(slots), values.encode(1), None, pair.now)
+            turn()
+        pair.far.unsubscribe(reader)
+        if ending == "new session":
+            pair.far.start_afresh(pair.far.peers[pair.near.node])
+    for _ in range(25):  # twice what it takes to drop one
+        turn()
+    assert not pair.near.has_news and not any(slot.peers for slot in slots)
+
+
+def test_a_subscription_holds_on_to_no_key_that_is_deleted(pair):
+    for number in range(100):
+        pair.use(number)
+    [interest] = pair.near.peers[pair.far.node].interests.values()
+    assert len(interest.slots) == limits.REMEMBERED
+
+
+def test_the_refusal_of_an_address_and_its_snapshot_are_of_the_same_moment(pair):
+    fill(pair, 1)
+    peer = pair.near.peers[pair.far.node]
+    peer.grant = Mock()
+    warden = pair.near.mesh.warden = Mock(**{"refusal.return_value": "no", "may_read.return_value": False})
+    ask(pair, "a/room0/t0")
+    warden.may_read.return_value = True
+    assert pair.near.store.misjudged("a/**") == {peer}  # so that it starts afresh, and is refused no longer
 
 
 @pytest.mark.parametrize("closed", [{0}, {1}, {0, 1}, {0, 2}, {1, 2}, {0, 1, 2}])
