@@ -49,7 +49,7 @@ class _Account:
 async def keep(name: str, ecology: str | None = None) -> None:
     """Be a keeper until cancelled, taking over only from one on this machine: any other may just be cut off."""
     async with shared_node(ecology or default_ecology()) as node:
-        holders, dropped = node.space.directory.holders, node.space.directory.dropped
+        holders = node.space.directory.holders
         while True:
             with suppress(NameTaken):
                 async with join(name, ecology=ecology, listed=False) as me:
@@ -59,7 +59,7 @@ async def keep(name: str, ecology: str | None = None) -> None:
                 logging.getLogger("peis").warning("%s is on another host, so it is not here", name)
                 return
             await node.until(lambda: name not in holders)
-            while name in dropped and rival and not rival.live and node.is_local(rival.node):  # frozen, not gone
+            while rival and name in rival.orphans and not rival.live and node.is_local(rival.node):  # frozen, not gone
                 await asyncio.sleep(RENEW)
 
 

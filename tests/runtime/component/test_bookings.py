@@ -1,10 +1,13 @@
 import asyncio
+from random import Random
 
 import pytest
 
 import peis
 from peis.runtime.component import leases as bookings
 from peis.runtime.component.keeper import keep
+from peis.space import limits
+from peis.space.space import Space
 from peis.testing import in_memory
 
 
@@ -105,6 +108,46 @@ def test_a_resource_and_a_template_that_it_fits_have_one_keeper():
     names = {each: bookings.keeper_name(each, templates) for each in (*templates, "bath-boiler", "boiler")}
     assert names["bath-boiler"] == names["<room>-boiler"] == names["<place>-boiler"]
     assert len(set(names.values())) == 3
+
+
+@in_memory
+@pytest.mark.parametrize(("has_left", "others"), [(True, 0), (False, 0), (False, limits.REMEMBERED)])
+async def test_a_keeper_waits_for_a_silent_process_to_end_only_if_its_keeper_never_left(ecology, has_left, others):
+    node = ecology.me.node
+    far = Space(node.space.ecology, Random(1), node.now())
+
+    def exchange():
+        for sender, receiver in [(far, node.space), (node.space, far)] * 3:
+            for cable, frames in sender.flush(node.now()):
+                receiver.receive(cable, frames, node.now())
+
+    owners = [far.add_owner(name, print, print) for name in ["arm@keeper", *map(str, range(others))]]
+    for space in (far, node.space):
+        space.connect(b"cable", False, node.now())
+    exchange()
+    living = {far.node}
+    node.is_local = living.__contains__
+    keeper = asyncio.create_task(keep("arm@keeper"))
+    await asyncio.sleep(0.1)
+    if has_left:
+        far.remove_owner(owners[0])
+        exchange()
+    node.space.disconnect(b"cable", node.now())
+    node.poke()
+    await asyncio.sleep(bookings.TERM)
+    assert ("arm@keeper" in node.space.owners) == has_left
+    living.clear()
+    await ecology.me.get("arm@keeper/@member")
+    keeper.cancel()
+
+
+async def test_a_process_that_waits_for_its_disk_as_it_leaves_no_longer_counts_as_there():
+    async with peis.join("slow") as me:
+        node, seen = me.node, []
+        close = node.disk.close
+        node.disk.close = lambda: (seen.append(node.is_local(node.space.node)), close())
+        assert node.is_local(node.space.node)
+    assert seen == [False]
 
 
 @in_memory
