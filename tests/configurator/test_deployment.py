@@ -288,3 +288,26 @@ async def test_a_repair_does_not_wait_for_a_daemon_that_is_slow_to_stop(ecology)
     removing = asyncio.create_task(ecology.remove("slow"))
     await ecology.task("warm", "running", using="spare", timeout=0.1)
     await removing
+
+
+class Radiator(Logged):
+    temperature = peis.Input("Temperature")
+    heating = peis.Output("Heating")
+
+
+@in_memory
+async def test_a_stop_does_not_wait_behind_an_assignment_that_is_not_yet_taken(ecology):
+    await ecology.add("far", Thermometer(), cost=5)
+    await ecology.add("radiator", Radiator())
+    await ecology.start("warm", "Heating")
+    await ecology.task("warm", "running")
+    await ecology.add("near", Thermometer(), cost=1)
+    ecology.me.node.space.directory.dropped["near"] = None  # as if only the configurator heard it
+    await ecology.until("near/reading", 19)
+    await asyncio.sleep(0.3)
+    assert (await ecology.me.get("radiator/@link/temperature")).value == "far/reading"
+    await ecology.stop("warm")
+    await asyncio.sleep(0.2)
+    assert log == ["radiator on", "radiator off"]
+    await asyncio.sleep(3)
+    assert log == ["radiator on", "radiator off"]

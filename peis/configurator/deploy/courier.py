@@ -19,6 +19,7 @@ class Courier:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me, self._changed = me, changed
         self._asking: dict[str, asyncio.Task[None]] = {}
+        self._assigning: set[str] = set()  # those of them that are being given work, which they may be slow to take
         self._refusals: dict[str, Reason] = {}
         self._repeats: dict[str, tuple[Assignment, int]] = {}
 
@@ -27,11 +28,15 @@ class Courier:
         return bool(self._asking)
 
     def close(self) -> None:
+        self._assigning.clear()
         while self._asking:
             self._asking.popitem()[1].cancel()
 
     def deliver(self, steps: Mapping[str, Assignment], census: Census) -> dict[str, Reason]:
         """Send what is not on its way already. Return why each component that has refused a task did so."""
+        for name in [name for name in self._assigning if name in steps and not steps[name].tasks]:
+            self._assigning.remove(name)
+            self._asking.pop(name).cancel()  # a release waits for nothing
         for name in sorted(steps.keys() - self._asking.keys() - census.waking):
             self._asking[name] = asyncio.create_task(self._ask(name, steps[name], census))
         self._refusals = {name: why for name, why in self._refusals.items() if name in steps and steps[name].tasks}
@@ -45,6 +50,8 @@ class Courier:
                 supervisor, device = census.asleep[name]
                 await me.call(f"{supervisor}/{system.WAKE}", device, timeout=_PATIENCE)
             elif name in census.owners:
+                if assignment.tasks:
+                    self._assigning.add(name)
                 arguments = {"assignment": assignment, "by": me.name}
                 await me.call(f"{census.owners[name]}/{system.ASSIGN}", arguments, timeout=_PATIENCE)
                 await self._pace(name, assignment)
@@ -52,6 +59,7 @@ class Courier:
             if isinstance(error, Refused):  # of any other, its status or its loss says the rest
                 self._refusals[name] = because(Kind.REFUSED, detail=error.detail)
             await asyncio.sleep(_RETRY)
+        self._assigning.discard(name)
         del self._asking[name]
         self._changed()
 

@@ -188,27 +188,32 @@ class Runner:
     # What others ask of it
 
     async def _assign(self, assignment: Assignment, by: str = "") -> None:
-        if self._would_lose_a_source(assignment):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_RETURN):
-                    await self._me.node.until(lambda: not self._would_lose_a_source(assignment))
         # As a partition heals, two configurators may act until they meet. The one that will go on acting has the say.
         node, (senior, when) = self._me.node, self._assigned
         if by > senior and node.now() < when + _SENIORITY and senior in node.space.directory.holders:
             raise Refused(f"{senior} has just assigned it")
+        self._wiring.check(assignment.links)
+        ours = self._assigned = by, node.now()
+        if self._would_lose_a_source(assignment):
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_RETURN):
+                    await node.until(lambda: not self._would_lose_a_source(assignment))
         if self._is_closing:
             raise Refused(str(because(Kind.CLOSING)))
-        self._wiring.check(assignment.links)
-        self._assignment, self._assigned = assignment, (by, node.now())
+        if self._assigned is not ours:  # a later one has replaced it
+            return
+        self._assignment = assignment
         self._me.work_for(assignment, booked=bool(self._functionality.uses))
         self._wiring.link(assignment)
         self._review()
 
     def _would_lose_a_source(self, assignment: Assignment) -> bool:
         """As a partition heals, a configurator may hear a source before we do. Those that we have still work."""
-        if self._life.state != "running" or self._life.lacking:
+        present = self._assignment
+        is_same_work = assignment.bound == present.bound and assignment.shares_a_round(present)
+        if not is_same_work or self._life.state != "running" or self._life.lacking:
             return False
-        new = {*assignment.links.values()} - {*self._assignment.links.values()}
+        new = {*assignment.links.values()} - {*present.links.values()}
         return any(source.partition("/")[0] in self._me.node.space.directory.dropped for source in new)
 
     async def _control(self, verb: Verb) -> None:

@@ -53,23 +53,51 @@ async def test_its_own_daemon_stops_it_after_the_grace_and_restarts_it(ecology, 
     assert stat.starts == 2
 
 
+def assign(ecology, source, **rest):
+    assignment = {"tasks": ["warm"], "rounds": {"warm": "1"}, "links": {"temperature": source}, **rest}
+    return asyncio.ensure_future(ecology.me.call("stat/@assign", {"assignment": assignment if source else {}}))
+
+
+async def thermostat_cut_off_from_wall(ecology):
+    stat = await ecology.add("stat", Thermostat())
+    ecology.me.put("t", 19)
+    await assign(ecology, "test/t")
+    await ecology.until("stat/source", "test")
+    ecology.me.node.space.directory.dropped["wall"] = None
+    return stat
+
+
 @in_memory
 @pytest.mark.parametrize(("returns_after", "starts"), [(1.2, 1), (3, 2)])
 async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_off(ecology, returns_after, starts):
-    def assign(source):
-        return ecology.me.call("stat/@assign", {"assignment": {"tasks": ["warm"], "links": {"temperature": source}}})
-
-    stat = await ecology.add("stat", Thermostat())
-    ecology.me.put("t", 19)
-    await assign("test/t")
-    await ecology.until("stat/source", "test")
-    ecology.me.node.space.directory.dropped["wall"] = None
-    assigning = asyncio.ensure_future(assign("wall/reading"))
+    stat = await thermostat_cut_off_from_wall(ecology)
+    assigning = assign(ecology, "wall/reading")
     await asyncio.sleep(returns_after)
     await ecology.add("wall", Thermometer())
     await assigning
     await ecology.until("stat/source", "wall")
     assert stat.starts == starts
+
+
+@in_memory
+async def test_an_assignment_that_waits_for_its_source_never_undoes_a_later_release(ecology):
+    stat = await thermostat_cut_off_from_wall(ecology)
+    assigning = assign(ecology, "wall/reading")
+    await asyncio.sleep(0.1)
+    await assign(ecology, None)
+    await ecology.add("wall", Thermometer())
+    await assigning
+    await asyncio.sleep(3)
+    assert (await ecology.me.get("stat/@status")).value["state"] == "idle" and stat.starts == 1
+
+
+@in_memory
+@pytest.mark.parametrize("change", [{"rounds": {"warm": "2"}}, {"bound": {"room": "bath"}}])
+async def test_an_assignment_to_other_work_waits_for_no_source(ecology, change):
+    await thermostat_cut_off_from_wall(ecology)
+    began = ecology.now
+    await assign(ecology, "wall/reading", **change)
+    assert ecology.now - began < 0.1
 
 
 class Motor(peis.Component):
