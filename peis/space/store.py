@@ -236,10 +236,8 @@ class Store:
         slots = self._slots.select(pattern)
         for slot in slots if self.backlog.jobs else ():
             self._catch_up(slot)
-        asking = ((each.peer, slot) for slot in slots for each in self._interests.covering(slot.address))
-        return {
-            peer for peer, slot in asking if peer.grant and self.may_read(peer, slot.address) != (peer in slot.peers)
-        }
+        asking = ((each, slot) for slot in slots for each in self._interests.covering(slot.address) if each.peer.grant)
+        return {each.peer for each, slot in asking if self.may_read(each.peer, slot.address) != (slot in each.slots)}
 
     def _gather(self, interest: Interest, gathering: Gathering) -> Work[None]:
         yield from in_slices((yield from self._slots.search(interest.pattern)), gathering.take)

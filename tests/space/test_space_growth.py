@@ -230,12 +230,15 @@ def test_a_subscription_holds_on_to_no_key_that_is_deleted(pair):
     assert len(interest.slots) == limits.REMEMBERED
 
 
-def test_the_refusal_of_an_address_and_its_snapshot_are_of_the_same_moment(pair):
+@pytest.mark.parametrize("patterns", [["a/room0/t0"], ["a/room0/*", "a/**"]])
+def test_a_key_that_was_refused_and_is_now_allowed_is_noticed_whatever_is_being_gathered(pair, patterns):
     fill(pair, 1)
     peer = pair.near.peers[pair.far.node]
     peer.grant = Mock()
     warden = pair.near.mesh.warden = Mock(**{"refusal.return_value": "no", "may_read.return_value": False})
-    ask(pair, "a/room0/t0")
+    for pattern in patterns:
+        pair.near.store.backlog.take_turn()
+        ask(pair, pattern)
     warden.may_read.return_value = True
     assert pair.near.store.misjudged("a/**") == {peer}  # so that it starts afresh, and is refused no longer
 
