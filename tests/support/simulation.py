@@ -15,7 +15,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from unittest import mock
 
-from history import History, Violation
+from history import History, Violation, require
 
 from peis.errors import NameTaken
 from peis.space import limits, values
@@ -82,6 +82,7 @@ class Simulation:
         self._at(FAULTY, self._heal)
         self._run_until(FAULTY + HEALING)
         for process in self.processes:
+            require(not process.space.store.backlog.jobs, "convergence", "a job is left in the backlog")
             for reader in process.readers:
                 self._read(process, reader, sys.maxsize)
         self.history.check_end([(process.space, process.readers) for process in self.processes])
