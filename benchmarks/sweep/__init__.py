@@ -55,6 +55,7 @@ class Meter:
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
+        self.only: int | None = None  # the one process that counts, if not all do
         self.spans: list[Span] = []
         self.parts: dict[tuple[str, str], Meter] = {}
 
@@ -65,7 +66,7 @@ class Meter:
     def __enter__(self) -> None:
         if self.unit == "MB":
             tracemalloc.start()
-        self._before = _children_seconds() + time.process_time()
+        self._before = processor_seconds(self.only) if self.only else _children_seconds() + time.process_time()
         self._began, self._collected = time.monotonic(), Collections.seconds
 
     def __exit__(self, *_: object) -> None:
@@ -74,8 +75,8 @@ class Meter:
             cost, collecting = tracemalloc.get_traced_memory()[1] / 1e6, 0.0
             tracemalloc.stop()
         else:
-            cost = time.process_time() + _children_seconds() - self._before
-            collecting = Collections.seconds - self._collected
+            after = processor_seconds(self.only) if self.only else time.process_time() + _children_seconds()
+            cost, collecting = after - self._before, 0.0 if self.only else Collections.seconds - self._collected
         self.spans.append(Span(self._began, ended, cost, collecting))
 
 

@@ -55,13 +55,14 @@ def home(size, meter):
             assert json.loads(command("reload", "--json"))["restarted"] == ["wall0"]
 
 
-@case("`get '**'`", "command line", 4000, "tuples")
+@case("`get '**'`, 3 times", "command line", 4000, "tuples")
 def tuples(size, meter):
     with console() as ask, peis.connect("lab") as me:
         for number in range(size):
             me.put(f"bench {number}/temperature", number)
         with meter:
-            assert command("get", "lab/**").count("\n") >= size
+            for _ in range(3):
+                assert command("get", "lab/**").count("\n") >= size
         with meter("`/api/tuples`, 5 times", "HTTP"):
             for _ in range(5):
                 assert len(json.loads(ask("/api/tuples?pattern=lab/**"))) == size

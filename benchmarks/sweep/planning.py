@@ -167,18 +167,28 @@ async def each(size, meter):
             await me.tasks.wait("heat", "stopped")
 
 
-@case("a repair among tasks that each have a priority, a resource and a rule", "Python", 40, "tasks")
+@case("five repairs among tasks that each have a priority, a resource and a rule", "Python", 30, "tasks")
 async def repair(size, meter):
-    components = rooms(size) | {"spare": part("Sensor", 0, cost=5)}
+    size += 5
+    components = rooms(size) | {f"spare{n}": part("Sensor", n, cost=5) for n in range(5)}
     for n in range(size):
         components[f"heater{n}"] |= {"uses": [f"valve{n}"], "when": {f"sensor{n}/reading": {"below": 30}}}
-    del components["heater0"]["when"]
+        if n < 5:
+            del components[f"heater{n}"]["when"]
     tasks = {name: job | {"priority": n} for n, (name, job) in enumerate(jobs(size).items())}
     rules = {f"rule{n}": {"forbid": [{"type": "Cleaning", "room": f"r{n}"}]} for n in range(size)}
-    async with ecology(components, tasks, rules=rules) as me, me.view("*/@task/job0", type=peis.Report) as reports:
-        with meter:
-            await me.call("sensor0/@control", "stop")
-            await reports.until(lambda: any("spare" in r.components and not r.settling for r in reports.values()))
+    async with ecology(components, tasks, rules=rules) as me:
+        # The device renews its leases all the while, at a cost that goes by their number times the time that passes.
+        meter.only = (await me.get("configurator/@member")).value["pid"]
+        for n in range(5):
+            async with me.view(f"*/@task/job{n}", type=peis.Report) as reports:
+                with meter:
+                    await me.call(f"sensor{n}/@control", "stop")
+                    await reports.until(lambda n=n: any(uses(each, f"spare{n}") for each in reports.values()))
+
+
+def uses(report, name):
+    return name in report.components and not report.settling
 
 
 @case("a task of many steps", "Python", 30, "steps")

@@ -91,8 +91,7 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
     await home.pass_by("2030-10-28 22:15:30")  # so that the journal has the outage before the next jump
     await home.pass_by("2030-10-28 22:59:56")  # each process sees a faked jump in its own time, so none may start it
     await eventually(lambda: any(each["who"] == "task lock-up" for each in audited()))
-    await home.pass_by("2030-10-28 23:09")
-    home.set_time("2030-10-28 23:10:05")
+    await home.pass_by("2030-10-28 23:09:56")  # nor end it
     await task_is(me, "unlocked", "done")
     await home.pass_by("2030-10-29 03:00")
     home.zigbee.set_online("front door", True)
@@ -121,7 +120,7 @@ async def test_one_command_says_why_the_door_did_not_lock_after_everything_was_k
         'task unlocked called carer/tell with "The front door did not lock.": done',
     ]
     assert [answer.index(each) for each in facts] == sorted(answer.index(each) for each in facts)
-    later = json.loads(await asyncio.to_thread(why, "2030-10-28 23:10", "--json"))
+    later = json.loads(await asyncio.to_thread(why, "2030-10-28 23:11", "--json"))
     assert (later["report"]["state"], later["outages"][0]["why"]["kind"]) == ("failed", "outage")
     missed = await asyncio.to_thread(why, "05:00")
     assert "peis was not running on this host, from 03:00:" in missed
