@@ -98,7 +98,10 @@ class Report(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))
-        force_setattr(self, "reason", "; ".join([sentence(self.why), *(each.reason for each in self.lacks[1:])]))
+        reason = sentence(self.why)
+        for lack in self.lacks[1:]:
+            reason += f"; {lack.reason}"
+        force_setattr(self, "reason", reason)
 
     @property
     def summary(self) -> dict[str, object]:

@@ -81,7 +81,8 @@ class Reporter:
             is_resting = run and run.resting_on == grounds and is_as_before and name not in busy
             if is_resting and not (run and run.ends_by_itself and _until_holds(name, request, look)):
                 continue
-            if request.task.each or (run and is_as_before and run.running_on == (grounds, _service(name, look))):
+            running_on = run and is_as_before and run.running_on
+            if request.task.each or (running_on and running_on == (grounds, _service(name, look))):
                 continue
             self._runs[name] = run = run if run and run.turn == request.turn else _Run(request.turn)
             is_under_way = name in demands or (request.is_running and not request.wants)
@@ -137,6 +138,8 @@ def _bare(name: str, request: Request, run: _Run, look: Look, is_settling: bool)
 def _in_context(report: Report, run: _Run, observation: Observation) -> Report:
     """Add the task's past, and that of the components that it names."""
     lost_at = observation.census.lost_at
+    if not (lost_at or observation.risks or report.lost or report.risks or report.changes or run.history.changes(0)):
+        return report
     considered = [*report.alternatives, *(each for lack in report.lacks for each in lack.alternatives)]
     lost = {each.name: -lost_at[each.name] for each in considered if each.name in lost_at}
     changes = run.history.changes(0)
