@@ -9,9 +9,9 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 
 
 @contextmanager
-def chromium():
+def chromium(program="chromium"):
     with (
         sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)) as browser,
+        closing(playwright.chromium.launch(executable_path=shutil.which(program), args=QUIET)) as browser,
     ):
         yield browser

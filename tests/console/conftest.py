@@ -1,8 +1,8 @@
 from urllib.parse import urlsplit
 
 import pytest
-from browser import chromium
-from lab import PATIENCE, need_program
+from lab import PATIENCE
+from pages import open_browser
 from playwright.sync_api import expect
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -10,8 +10,7 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 @pytest.fixture(scope="module")
 def browser():
-    need_program("chromium")
-    with chromium() as launched:
+    with open_browser() as launched:
         yield launched
 
 

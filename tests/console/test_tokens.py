@@ -9,8 +9,8 @@ from contextlib import suppress
 from datetime import datetime
 
 import pytest
-from browser import chromium
-from lab import PATIENCE, need_program, wait_for
+from lab import PATIENCE, wait_for
+from pages import open_browser
 from playwright.sync_api import expect
 from showroom import Console, up
 
@@ -207,9 +207,8 @@ def check_that_commands_end_with_their_token(lab, console):
 
 
 def test_pages_show_only_what_the_role_covers_and_end_with_it(lab, console):
-    need_program("chromium")
     alice, guard = grant(console, "alice", "student"), grant(console, "guard", "guard")
-    with chromium() as browser:
+    with open_browser() as browser:
         page, other, sent = browser.new_page(), browser.new_page(), []
         page.on("websocket", lambda each: each.on("framereceived", lambda frame: sent.append(str(frame))))
 

@@ -19,4 +19,5 @@ for name in waiting:
         waiting += manifests[name].get("dependencies", [])
 needs = sorted({each for manifest in manifests.values() for each in manifest.get("requirements", [])})
 pins = package / "package_constraints.txt"
-subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "--constraint", pins, *needs], check=True)
+install = [sys.executable, "-m", "uv", "pip", "install", "--quiet", "--python", sys.executable]  # it comes with uv
+subprocess.run([*install, "--constraint", pins, *needs], check=True)

@@ -1,12 +1,21 @@
 """Ways to find one's way about the console in a browser."""
 
+import shutil
 import time
 
 import pytest
-from lab import ROOT, missing
+from browser import chromium
+from lab import ROOT, missing, need_program
 from showroom import Console
 
 SERIOUS = ("serious", "critical")
+
+
+def open_browser():
+    """Chromium's headless shell has the same engine, and saves the work of windows that nobody sees."""
+    program = "chromium-headless-shell" if shutil.which("chromium-headless-shell") else "chromium"
+    need_program(program)
+    return chromium(program)
 
 
 def visit(lab, page, *options):

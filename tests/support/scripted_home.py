@@ -72,6 +72,7 @@ class HomeWithClock(Home):
             "FAKETIME_TIMESTAMP_FILE": str(lab.folder / "offset"),
             "FAKETIME_CACHE_DURATION": "1",
             "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "FAKETIME_FORCE_MONOTONIC_FIX": "0",  # or a thread that waits for the GIL would spin
         }
 
     def set_time(self, text):
