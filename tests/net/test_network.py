@@ -261,6 +261,7 @@ def test_stepping_a_hosts_clock_by_a_day_changes_no_order_age_or_expiry(lan, lab
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None) or missing("libfaketime")
     offset = lab.write("offset", "+0")
     faked = {"FAKETIME_TIMESTAMP_FILE": str(offset), "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
+    faked["FAKETIME_FORCE_MONOTONIC_FIX"] = "0"  # or a thread that waits for the GIL would spin
     stepped = lan.host(**SEEDED).member("stepped", LD_PRELOAD=str(library), **faked)
     steady = lan.host(**SEEDED).member("steady")
     began = time.monotonic()

@@ -9,7 +9,7 @@ from contextlib import aclosing, suppress
 import pytest
 from broker import Broker
 from differential import TABLE, expressions, load
-from differential.cases import COMMON, IDENTITY, IDLE, OURS_ALONE, cases_of, looked_up
+from differential.cases import IDENTITY, IDLE, OURS_ALONE, cases_of, looked_up
 from differential.differences import LEFT_OUT, NEED_REGISTRIES, Mismatch, difference_for
 from differential.scripts import FADE, SCRIPTS
 from lab import PATIENCE, ROOT, SOAK
@@ -20,7 +20,8 @@ import peis
 
 SCHEMAS, ANSWERS, TEMPLATES = load("schemas.jsonl"), load("answers.jsonl"), load("templates.jsonl")
 MANUAL = (ROOT / "docs/reference/mqtt-discovery.md").read_text()
-FEW = "switch", "event", "device_tracker", "notify"  # on which a short run tries the options that all platforms have
+# Options with differences that a tenth of the cases might not show.
+RARE = {*OURS_ALONE, "switch/idle", "switch/enabled_by_default", "light basic/effect_list", "fan/speed_range_max"}
 AT_ONCE = 20
 
 
@@ -31,6 +32,10 @@ def all_cases():
         case.sections = ANSWERS[case.name]["sections"]
         assert case.digest == ANSWERS[case.name]["digest"], "run `make home-assistant-answers`"
     return cases
+
+
+def is_always_run(case):
+    return case.title.startswith(("plain", "by hand")) or f"{case.script}/{case.option}" in RARE
 
 
 def test_every_option_of_every_platform_is_tried_or_idle_or_left_out():
@@ -135,7 +140,7 @@ class Trial:
 async def test_the_bridge_differs_from_home_assistant_only_as_the_manual_says(lab, me):
     trial = Trial(Broker(lab), me)
     cases = [each for each in all_cases() if ANSWERS[each.name]["answers"] or "by hand" in each.title]
-    cases = [each for each in cases if SOAK or each.platform in FEW or not COMMON.fullmatch(each.option)]
+    cases = [each for number, each in enumerate(cases) if SOAK or number % 10 == 0 or is_always_run(each)]
     abbreviations = json.loads(TABLE.read_text())["abbreviations"]
     for case in cases:
         trial.announce(case, abbreviations)

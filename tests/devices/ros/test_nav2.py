@@ -132,7 +132,9 @@ async def test_the_goal_is_cancelled_however_its_driver_ends(ros, me):
         await eventually(lambda: len(said(nav2, "cancelled")) == len(said(nav2, "goal")))
 
 
-async def test_nav2_is_held_to_the_rules(ros, lab, me):
+@pytest.fixture
+async def nav2(ros, lab, me):
+    """One that is under rules. Each failure in a row doubles the pause before the next try, so tests keep them few."""
     rules = """
 rules:
   private: {forbid: [{type: Going, to: bedroom}]}
@@ -144,7 +146,10 @@ rules:
     lab.write("tours/action.py", "from nav2_msgs.action import NavigateToPose as FollowWaypoints")
     ros.up(FLAT.replace("speed: 1,", "speed: 1, actions: {/tour: tours/FollowWaypoints},") + rules)
     await state_is(me, NAV2, "idle")
+    return nav2
 
+
+async def test_nav2_is_kept_out_of_a_forbidden_room(nav2, lab, me):
     await me.tasks.start("go", "Going(of=turtle, to=bedroom)")
     await until(me, "configurator/@task/go", lambda report: '"private"' in str(report))
     await me.tasks.start("go", "Going(of=turtle, to=1 3)")
@@ -160,27 +165,28 @@ rules:
             await me.call(f"ros/{action}", goal(1, 3))
     assert said(nav2, "goal") == []
 
-    detour = lab.write("detour", "")
+    lab.write("detour", "")
     await me.tasks.start("go", "Going(of=turtle, to=door)")
     await fails(me, "go", "its route leads through")
     assert float((await heard(nav2, "cancelled", 1)).split()[1]) < 2
-    detour.unlink()
 
+
+async def test_nav2_is_held_to_a_speed_limit_and_must_say_where_it_is(nav2, lab, me):
     await me.tasks.start("go", "Going(of=turtle, to=far)")
     await under_way(me)
     me.put("night", True)
     assert await heard(nav2, "limit", 1) == "0.3"
     reckless = lab.write("reckless", "")
     await fails(me, "go", "the rules allow 0.3")
-    await heard(nav2, "cancelled", 2)
+    await heard(nav2, "cancelled", 1)
     assert await heard(nav2, "limit", 2) == "0.0"
     await until(me, f"{NAV2}/@status", lambda status: status["state"] != "failed")  # it is tried again
     await state_is(me, NAV2, "failed")
-    assert len(said(nav2, "goal")) == 2
+    assert len(said(nav2, "goal")) == 1
     reckless.unlink()
 
     await me.tasks.start("go", "Going(of=turtle, to=-200 1)")
     await under_way(me)
     lab.write("mute", "")
     await fails(me, "go", "has not said where it is")
-    await heard(nav2, "cancelled", 3)
+    await heard(nav2, "cancelled", 2)
