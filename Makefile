@@ -56,11 +56,12 @@ lint: .venv/ready
 	touch $@
 
 # A real Home Assistant, for the tests to run in network namespaces. It needs a Python of its own, and takes 1.3 GB.
+# What it compiles is for speech, which no test uses, so that need not be optimised.
 home-assistant: $(HASS)/ready
 $(HASS)/ready: | $(BIN)/uv
 	micromamba create --quiet --yes --prefix $(abspath $(HASS)) --channel conda-forge python=3.14
 	$(INSTALL) --python $(HASS)/bin/python homeassistant==2026.11.0
-	$(HASS)/bin/python tests/support/home_assistant_needs.py
+	CFLAGS=-O0 CXXFLAGS=-O0 $(HASS)/bin/python tests/support/home_assistant_needs.py
 	touch $@
 
 # For the tests alone: MCAP's own reader and a viewer, which must open our recordings, and axe for the console.

@@ -4,10 +4,15 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import chdir
 from dataclasses import dataclass
+from pathlib import Path
 
 from lab import ROOT, wait_for
 from markdown_it import MarkdownIt
+
+import peis
+from peis.cli import files
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -72,11 +77,23 @@ def install_package(lab):
     assert done.returncode == 0, done.stderr
 
 
+def check(lab, name, text):
+    """Run `peis check`. Only a page's own code needs a new process, which spends most of its time on imports."""
+    if re.search(r"use: *\S+:\w", text) or (lab.folder / "pyproject.toml").exists():
+        lab.peis("check", name)
+        return
+    try:
+        with chdir(lab.folder):
+            files.check(Path(name))
+    except peis.Error as error:
+        raise AssertionError(str(error)) from None
+
+
 def _started(found, typed):
     """Return the words of the commands, and of the ecology files that they name: a script among those runs there."""
     words = {word for command in typed for word in command.split()}
-    files = [block.body for block in found if block.language == "yaml" and block.title in words]
-    return words | set(re.findall(r"[\w.]+", " ".join(files)))
+    named = [block.body for block in found if block.language == "yaml" and block.title in words]
+    return words | set(re.findall(r"[\w.]+", " ".join(named)))
 
 
 def _is_read_by_another(block, found):
@@ -104,7 +121,7 @@ def follow(lab, page, skipping=()):
             if is_uninstalled:
                 install_package(lab)
                 is_uninstalled = False
-            lab.peis("check", name)
+            check(lab, name, block.body)
         elif block.language == "python" and name not in started:
             assert not name.startswith("test_"), f"no command runs {name}"
             done = run(lab, sys.executable, "-m", name.removesuffix(".py").replace("/", "."))
