@@ -34,7 +34,7 @@ import peis
 
 BOUND = 12.0
 SECONDS = 5.0  # the least for which the rounds of a case go on
-SECONDS_IF_OVER, ROUNDS_IF_OVER = 20.0, 3
+SECONDS_IF_OVER, ROUNDS_IF_OVER = 25.0, 2
 PATIENCE = 120.0
 CORES = 2  # the most that take cases, as more would crowd each other out of the caches
 # What a difference may be out by: a share of the fixed cost, and the grain of the measure.

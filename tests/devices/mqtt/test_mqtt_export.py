@@ -8,6 +8,12 @@ import pytest
 from broker import PLUG, Broker
 from home_assistant import HomeAssistant
 from lab import eventually, is_value, state_is, until
+from peis_devices.mqtt import Mqtt
+from peis_devices.mqtt.export import Export
+
+import peis
+from peis.runtime.component.host import Host
+from peis.testing import Ecology
 
 PANEL = """
     import math
@@ -206,3 +212,21 @@ async def test_what_is_listed_appears_in_home_assistant_and_obeys_it(lab, me):
         up = await asyncio.to_thread(broker.up, *EXPORTING, export=export)
         await eventually(lambda left=left: announced(broker).keys() == left)
     await eventually(lambda: not broker.retained("#"))
+
+
+class Dial(peis.Component):
+    level = peis.Writable(float, default=20, saved=False)
+
+
+async def test_a_new_state_is_sent_without_a_look_at_every_topic(lab, me, monkeypatch):
+    broker, topic, looks = Broker(lab), "peis/default/bridge/state/component/dial/level", []
+    async with Host() as host:
+        ecology, clear_unwanted = Ecology(me, host), Export._clear_unwanted
+        monkeypatch.setattr(Export, "_clear_unwanted", lambda self: looks.append(self) or clear_unwanted(self))
+        await ecology.add("dial", Dial())
+        await ecology.add("bridge", Mqtt(host="127.0.0.1", port=broker.port, export=["dial"]))
+        for level in range(21, 31):
+            await me.set("dial/level", level)
+            await eventually(lambda level=level: level in map(float, broker.got(topic)))
+        await ecology.remove("bridge")
+    assert 0 < len(looks) < 8
