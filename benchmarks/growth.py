@@ -38,7 +38,7 @@ SECONDS_IF_OVER, ROUNDS_IF_OVER = 25.0, 2
 PATIENCE = 120.0
 CORES = 2  # the most that take cases, as more would crowd each other out of the caches
 # What a difference may be out by: a share of the fixed cost, and the grain of the measure.
-NOISE, GRAIN = 0.2, {"s": 0.005, "MB": 0.5}
+NOISE, GRAIN = 0.1, {"s": 0.005, "MB": 0.5}
 
 
 class NotRun(Exception):
@@ -59,7 +59,7 @@ class Costs(NamedTuple):
 
 class Result(NamedTuple):
     judged: Costs
-    with_collections: Costs
+    without_collections: Costs
 
 
 def run(case: Case, size: int, folder: str, answer: Connection) -> None:
@@ -100,7 +100,7 @@ def spans_at(case: Case, size: int, gauge: Gauge) -> dict[Row, list[Span]]:
 
 
 def costs_of(spans: list[Span] | None, unit: str, gauge: Gauge) -> tuple[float, float]:
-    """Return what a run cost without full collections of garbage, and with them."""
+    """Return what a run cost, and what is left of that without full collections of garbage."""
     if spans is None:
         return math.inf, math.inf
     if unit == "MB":
@@ -108,17 +108,17 @@ def costs_of(spans: list[Span] | None, unit: str, gauge: Gauge) -> tuple[float, 
         return peak, peak
     speeds = [(each, gauge.speed(each.began, each.ended)) for each in spans]
     whole = sum(each.cost * speed for each, speed in speeds)
-    return whole - sum(each.collecting * speed for each, speed in speeds), whole
+    return whole, whole - sum(each.collecting * speed for each, speed in speeds)
 
 
 def result_of(row: Row, runs: Iterable[list[dict[Row, list[Span]]]], gauge: Gauge) -> Result:
     """Every run counts. The least of several short runs would be a lucky one, which a long run never is."""
-    judged, whole = [], []
+    judged, rest = [], []
     for at_one_size in runs:
         costs = [costs_of(each.get(row), row.unit, gauge) for each in at_one_size]
         judged.append(statistics.fmean(cost for cost, _ in costs))
-        whole.append(statistics.fmean(cost for _, cost in costs))
-    return Result(Costs(*judged), Costs(*whole))
+        rest.append(statistics.fmean(cost for _, cost in costs))
+    return Result(Costs(*judged), Costs(*rest))
 
 
 def sizes_of(case: Case) -> tuple[int, int, int]:
@@ -166,11 +166,11 @@ def table_of(number: int, is_once: bool) -> tuple[list[str], list[str]]:
         results = measure(case, is_once)
     except NotRun as lack:
         return [f"| {name} | {case.feature} | {case.interface} | {size} | not run: {lack} | | | | |"], []
-    for row, (costs, with_collections) in results.items():
-        ratio, whole = ratio_of(case, costs, row.unit), ratio_of(case, with_collections, row.unit)
+    for row, (costs, without_collections) in results.items():
+        ratio, rest = ratio_of(case, costs, row.unit), ratio_of(case, without_collections, row.unit)
         cells = [f"{cost:.3f} {row.unit}" if cost < math.inf else "failed" for cost in costs]
         mark = " †" if costs.small - min(costs) < noise_of(costs, row.unit) else ""
-        cells += [f"{ratio:.1f}{mark}", f"{whole:.1f}" if with_collections != costs else ""]
+        cells += [f"{ratio:.1f}{mark}", f"{rest:.1f}" if without_collections != costs else ""]
         lines.append(f"| {' | '.join([name, row.feature, row.interface, size, *cells])} |")
         if case.is_square and not BOUND < ratio < math.inf:
             wrong.append(f"- {name}, which should be over the bound: {ratio:.1f}")
@@ -209,7 +209,7 @@ def main() -> int:
         tables = pool.map(table_of, chosen, itertools.repeat(arguments.once))
         for area, numbers in itertools.groupby(chosen, lambda number: CASES[number].run.__module__):
             print(f"\n### `{area.partition('.')[2]}`\n\n{sys.modules[area].__doc__}\n")
-            print("| case | feature | through | n | fixed | at n | at 10 n | ratio | with collections |")
+            print("| case | feature | through | n | fixed | at n | at 10 n | ratio | without collections |")
             print("| --- | --- | --- | --- | --- | --- | --- | --- | --- |", flush=True)
             for _, (lines, wrong) in zip(numbers, tables, strict=False):
                 print(*lines, sep="\n", flush=True)

@@ -140,7 +140,8 @@ class Peer:
 
     @property
     def queued(self) -> int:
-        return sum(_updates(message) for message, _ in self._data.values())
+        messages = (message for message, _ in self._data.values()) if self._event_bytes else ()
+        return len(self._data) + sum(len(each.later) for each in messages if type(each) is Record)
 
     @property
     def overgrown(self) -> bool:
@@ -305,7 +306,3 @@ def _needs_parts(weight: int) -> bool:
 def _as_wanted(record: Record, interests: Collection[Interest]) -> Record:
     sizes = [each.every for each in interests]
     return record.within(max(sizes)) if all(sizes) else record
-
-
-def _updates(message: Message | _Place) -> int:
-    return 1 + len(message.later) if type(message) is Record else 1

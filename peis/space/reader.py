@@ -71,7 +71,8 @@ class Reader:
 
     @property
     def queued(self) -> int:
-        return len(self.run) + sum(1 + len(entry[0].later) for entry in self._unread.values())
+        followers = sum(len(entry[0].later) for entry in self._unread.values()) if self._events else 0
+        return len(self.run) + len(self._unread) + followers
 
     def state(self) -> list[Record]:
         return [record for view in self.views.values() for record in view.held.values()]
