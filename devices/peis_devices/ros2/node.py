@@ -14,7 +14,7 @@ from peis_devices.ros2.interfaces import interface
 
 _PAUSE = 0.01  # seconds, after an error
 _ACKNOWLEDGED = 0.25  # seconds
-DISCOVERY = 3.0  # seconds in which a new node has found those that were there
+DISCOVERY = 5.0  # seconds in which a new node has found those that were there. Fast DDS often takes just over 3.
 
 
 class Quality(NamedTuple):
