@@ -31,4 +31,4 @@ def client_context(ca: Path | None = None, cert: Path | None = None, key: Path |
 def lacks_tls(error: BaseException | None) -> bool:
     """Tell whether a handshake failed as it does on a port that speaks plain text."""
     is_plain = getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
-    return is_plain or isinstance(error, ssl.SSLEOFError)
+    return is_plain or isinstance(error, ssl.SSLEOFError | ssl.SSLZeroReturnError)  # the latter on Python 3.11.2
