@@ -70,7 +70,7 @@ def run(case: Case, size: int, folder: str, answer: Connection) -> None:
     gc.collect()
     gc.callbacks.append(Collections.note)
     os.chdir(folder)
-    os.environ.update(PEIS_HOME=f"{folder}/home", PEIS_ECOLOGY="sweep", OMP_NUM_THREADS="1")
+    os.environ.update(PEIS_HOME=f"{folder}/home", PEIS_ECOLOGY="sweep")
     meter = Meter(case.unit)
     try:
         if inspect.iscoroutine(work := case.run(size, meter)):
@@ -193,6 +193,7 @@ def main() -> int:
     parser.add_argument("--once", action="store_true", help="run only one round of each case")
     arguments = parser.parse_args()
     names = tuple(arguments.names) or ("",)
+    os.environ["OMP_NUM_THREADS"] = "1"  # before NumPy is imported, or its threads would spin on a case's one core
     for area in pkgutil.iter_modules(sweep.__path__):
         if any(name.startswith(f"{area.name}.") or area.name.startswith(name) for name in names):
             importlib.import_module(f"sweep.{area.name}")

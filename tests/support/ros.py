@@ -48,6 +48,11 @@ class Ros(Namespace):
         self.run("ip", "link", "set", "lo", state)
 
 
+def whole_lines(process):
+    """`print` may write a line in pieces."""
+    return process.output().split("\n")[:-1]
+
+
 def said(process, word):
     """Return the rest of each line that a stand-in has printed after a word."""
-    return [line.removeprefix(word).strip() for line in process.output().splitlines() if line.startswith(word)]
+    return [line.removeprefix(word).strip() for line in whole_lines(process) if line.startswith(word)]

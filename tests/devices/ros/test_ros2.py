@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from lab import ROOT, eventually, is_gone, is_value, pid_of, ports_of, state_is, task_is, until
-from ros import said
+from ros import said, whole_lines
 
 import peis
 
@@ -16,7 +16,7 @@ STOP = "velocity 0.0 0.0"
 
 
 def velocities(base):
-    return [line for line in base.output().splitlines() if line.startswith("velocity")]
+    return [line for line in whole_lines(base) if line.startswith("velocity")]
 
 
 async def test_our_navigator_cleans_with_a_ros_base(ros, me):
