@@ -96,9 +96,8 @@ class Decider:
             self._decision, self._decided_at = found, self._now()
             return found
         decision = self._decision
-        if found or is_impatient or not decision or decision.question != question:
-            # If things move faster than the search, take what still holds of its answer.
-            current = found.assignments if found else self._current(deployed)
+        current = _current(found or decision, deployed)  # if things outran the search, some of its answer still holds
+        if found or is_impatient or not decision or decision.question != question or _is_overtaken(decision, current):
             decision = self._decision = await asyncio.to_thread(repair, question, current, self._settings, is_impatient)
             self._decided_at = self._now()
         if is_impatient:
@@ -160,17 +159,26 @@ class Decider:
             self._renewal = math.inf if searched.is_whole else min(self._renewal, now + _RENEWAL)
         return searched.decision
 
-    def _current(self, deployed: Assignments) -> Assignments:
-        """What we decided, and for any task that we have nothing for, what is deployed."""
-        decided = self._decision.assignments if self._decision else {}
-        served = {task for each in decided.values() for task in each.tasks}
-        adopted = {
-            name: each
-            for name, each in deployed.items()
-            if name not in decided or (each.tasks and not decided[name].tasks)
-            if served.isdisjoint(each.tasks)
-        }
-        return {**decided, **adopted}
+
+def _current(decision: Decision | None, deployed: Assignments) -> Assignments:
+    """What we decided, and for any task that we have nothing for or have left open, what is deployed."""
+    if not decision:
+        return deployed
+    decided = decision.assignments
+    served = {task for each in decided.values() for task in each.tasks} - decision.undecided
+    adopted = {
+        name: each
+        for name, each in deployed.items()
+        if name not in decided or (each.tasks and not decided[name].tasks)
+        if served.isdisjoint(each.tasks)
+    }
+    return {**decided, **adopted}
+
+
+def _is_overtaken(decision: Decision, current: Assignments) -> bool:
+    """Another configurator may have served a task while we searched. To release that would only restart it."""
+    adopted = (each for name, each in current.items() if each is not decision.assignments.get(name))
+    return any(not decision.undecided.isdisjoint(each.tasks) for each in adopted)
 
 
 def _chosen(decision: Decision, task: str) -> set[str] | None:

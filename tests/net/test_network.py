@@ -50,11 +50,16 @@ def test_the_key_is_all_that_another_host_needs_and_it_never_shows(lan, lab):
     assert "--host hub or pi" in hub.peis("up", "home.yaml").stderr
     ups = [host.start("peis", "up", "home.yaml", "--host", name) for host, name in ((hub, "hub"), (pi, "pi"))]
     probe = hub.member("probe")
-    wait_until_chosen(probe, "wall")
+
+    def wait_until_moved(source):
+        wait_until_chosen(probe, source)
+        assert probe.do('(await me.get("stat/starts")).value') == 1
+
+    wait_until_moved("wall")
     assert json.loads(laptop.peis("get", "wall/reading", "--json").stdout)["value"] == 19
     assert "wall, stat" in laptop.peis("task", "ls").stdout
     daemon = laptop.start("peis", "run", "parts:Thermometer", "--name", "new", "--cost", "0")
-    wait_until_chosen(probe, "new")
+    wait_until_moved("new")
 
     doctor = laptop.peis("doctor", "--json")
     report = json.loads(doctor.stdout)
@@ -75,12 +80,11 @@ def test_the_key_is_all_that_another_host_needs_and_it_never_shows(lan, lab):
     assert stat.S_IMODE(lan.key.stat().st_mode) == 0o600
 
     daemon.kill()
-    wait_until_chosen(probe, "wall")
+    wait_until_moved("wall")
     pi.drop("iif eth0")
-    wait_until_chosen(probe, "spare")
+    wait_until_moved("spare")
     pi.drop()
-    wait_until_chosen(probe, "wall")
-    assert probe.do('(await me.get("stat/starts")).value') == 1
+    wait_until_moved("wall")
     assert not any("Traceback" in up.output() for up in ups)
 
 

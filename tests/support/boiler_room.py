@@ -6,11 +6,9 @@ python tests/support/boiler_room.py --seed 17    replays one
 
 import asyncio
 import functools
-import logging
 import math
 from collections import Counter
 from contextlib import suppress
-from unittest import mock
 
 from history import Violation
 from simulation import command
@@ -338,20 +336,8 @@ class BoilerRoom:
 
 def simulate(seed):
     room = BoilerRoom(seed)
-    world = room.world
-    with (
-        mock.patch("os.getpid", lambda: world.current.pid if world.current else 1),
-        mock.patch("secrets.token_hex", lambda size: world.random.randbytes(size).hex()),
-        mock.patch.object(logging.Logger, "warning"),
-        mock.patch.object(logging.Logger, "error", lambda log, *said, **how: world.errors.append({"said": said} | how)),
-    ):
-        try:
-            return room.run()
-        except Exception as error:
-            error.add_note(f"replay it with: python tests/support/boiler_room.py --seed {seed}")
-            raise
-        finally:
-            world.close()
+    with room.world.playing(f"python tests/support/boiler_room.py --seed {seed}"):
+        return room.run()
 
 
 if __name__ == "__main__":

@@ -2,9 +2,12 @@
 
 import asyncio
 import itertools
+import logging
 import math
 import random
 from collections import deque
+from contextlib import contextmanager
+from unittest import mock
 
 from peis.errors import Error
 from peis.runtime.member.disk import Memory
@@ -73,7 +76,7 @@ class Process(asyncio.BaseEventLoop):
     def run_in_executor(self, executor, function, *arguments):
         """A thread's work is done at once, and takes a while to come back."""
         future, result = self.create_future(), function(*arguments)
-        seconds = self.world.random.choice([0.001, 0.001, 0.02, 0.3])
+        seconds = self.world.random.choice(self.world.thread_delays)
         self.call_later(seconds, lambda: future.done() or future.set_result(result))
         return future
 
@@ -121,6 +124,8 @@ class Process(asyncio.BaseEventLoop):
 
 
 class World:
+    thread_delays = (0.001, 0.001, 0.02, 0.3)
+
     def __init__(self, seed, machines):
         self.random = random.Random(seed)
         self.now = 0.0
@@ -174,6 +179,23 @@ class World:
             if until():
                 return True
         return False
+
+    @contextmanager
+    def playing(self, replay):
+        """Make a run repeatable, and end it. `replay` is the command that a failure names."""
+        with (
+            mock.patch("os.getpid", lambda: self.current.pid if self.current else 1),
+            mock.patch("secrets.token_hex", lambda size: self.random.randbytes(size).hex()),
+            mock.patch.object(logging.Logger, "warning"),
+            mock.patch.object(logging.Logger, "error", lambda _, *said, **how: self.errors.append({"said": said} | how)),
+        ):
+            try:
+                yield
+            except Exception as error:
+                error.add_note(f"replay it with: {replay}")
+                raise
+            finally:
+                self.close()
 
     def close(self):
         for process in list(self.processes):
