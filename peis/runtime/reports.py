@@ -98,10 +98,7 @@ class Report(Struct, frozen=True):
 
     def __post_init__(self) -> None:
         force_setattr(self, "verdict", sentence(self.proof))
-        reason = sentence(self.why)
-        for lack in self.lacks[1:]:
-            reason += f"; {lack.reason}"
-        force_setattr(self, "reason", reason)
+        force_setattr(self, "reason", "; ".join([sentence(self.why), *(lack.reason for lack in self.lacks[1:])]))
 
     @property
     def summary(self) -> dict[str, object]:

@@ -1,6 +1,5 @@
 """What a supervisor makes sure of before it starts anything: that its names are free, and stay its own."""
 
-import asyncio
 import fcntl
 import hashlib
 import itertools
@@ -72,9 +71,7 @@ async def claim(ecology: Ecology, node: Node, launch: str) -> AsyncIterator[Clai
     if grant := node.space.mesh.grant:
         first = f"-on-{escape(grant.name)}"  # the one name that the others take from its key
     if f"supervisor{first}" not in holders:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_LEFTOVERS):
-                await node.until(lambda: not {*ours, f"configurator{first}"} & holders.keys())
+        await node.wait_up_to(_LEFTOVERS, lambda: not {*ours, f"configurator{first}"} & holders.keys())
 
     with ExitStack() as files:  # closing them frees all that we took
         locks = [files.enter_context((folder / f"claims-{number}").open("ab")) for number in range(_FILES)]

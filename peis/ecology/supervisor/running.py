@@ -89,9 +89,8 @@ class Running:
         await self.daemons.stop(stopping, because(Kind.RELOADED))
         if proxies:
             await asyncio.wait(proxies)
-        with suppress(TimeoutError):  # they must join first, as a process that is busy starting would hold them up
-            async with asyncio.timeout(TERM):
-                await me.node.until(lambda: stand_ins <= me.node.space.directory.holders.keys())
+        # They must join first, as a process that is busy starting would hold them up.
+        await me.node.wait_up_to(TERM, lambda: stand_ins <= me.node.space.directory.holders.keys())
         if (kept[1] - kept[0]) & old.keepers.keys():
             await asyncio.sleep(TERM)  # its last keeper was on another host, so we know none of its leases
 

@@ -5,6 +5,7 @@ import contextvars
 import functools
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from random import Random
 from typing import TYPE_CHECKING, TypeVar, cast
 
@@ -115,6 +116,13 @@ class Node:
                 await future
             finally:
                 del self._waiters[future]
+
+    async def wait_up_to(self, seconds: float, condition: Callable[[], object]) -> None:
+        """As `until`, but go on without it in the end."""
+        if not condition():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self.until(condition)
 
     async def settle(self) -> None:
         """Wait until every live peer has all that we wrote, and we know its owners and subscriptions."""

@@ -1,12 +1,10 @@
 """A node on real sockets: always to the processes of this machine, and with a key to the network."""
 
-import asyncio
 import functools
 import logging
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -114,11 +112,7 @@ class SocketNode(Node):
         return self.space.mesh.contacts().keys() <= self.space.peers.keys()
 
     async def _wait(self, condition: Callable[[], bool], at_most: float) -> None:
-        if condition():
-            return
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._born + at_most - self.now()):
-                await self.until(condition)
+        await self.wait_up_to(self._born + at_most - self.now(), condition)
 
     def is_local(self, node: str) -> bool:
         return self._rendezvous.is_live(node)
