@@ -307,7 +307,7 @@ def command(description, simulate):
     parser.add_argument("--seed", type=int)
     options = parser.parse_args()
     if options.seed is not None:
-        print(simulate(options.seed).tally)
+        print(run.tally if (run := simulate(options.seed)) else "no violation")
     else:
         found = violations(range(options.count), simulate)
         print(*found[:20], f"{options.count} seeds, {len(found)} violations", sep="\n")

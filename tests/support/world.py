@@ -183,11 +183,15 @@ class World:
     @contextmanager
     def playing(self, replay):
         """Make a run repeatable, and end it. `replay` is the command that a failure names."""
+
+        def note(_, *said, **how):
+            self.errors.append({"said": said} | how)
+
         with (
             mock.patch("os.getpid", lambda: self.current.pid if self.current else 1),
             mock.patch("secrets.token_hex", lambda size: self.random.randbytes(size).hex()),
             mock.patch.object(logging.Logger, "warning"),
-            mock.patch.object(logging.Logger, "error", lambda _, *said, **how: self.errors.append({"said": said} | how)),
+            mock.patch.object(logging.Logger, "error", note),
         ):
             try:
                 yield

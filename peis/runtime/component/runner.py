@@ -5,7 +5,7 @@ import functools
 import logging
 import math
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from peis.ontology.types import Ontology
 from peis.reasons import Kind, because
 from peis.runtime import system
 from peis.runtime.component import lifecycle
+from peis.runtime.component.acceptance import Acceptance
 from peis.runtime.component.component import Component, actions, declared, fixed_variables
 from peis.runtime.component.gate import Gate
 from peis.runtime.component.inlets import Inlet
@@ -31,8 +32,6 @@ from peis.runtime.member.subscription import Bell
 from peis.runtime.rights.caller import caller
 from peis.runtime.system import Advert, Assignment, Guard, Status, Verb
 
-_SENIORITY = 5.0
-_RETURN = 1.5  # of the 2 s that a configurator waits for an assignment to be taken
 _LAST_CALL = 1.5  # of the 2 s that a supervisor gives a daemon to stop
 _HANDOVER = 0.25  # the longest that a reply waits for its lease to be given back
 
@@ -56,7 +55,6 @@ class Runner:
 
         # The facts that others tell us.
         self._assignment = Assignment()
-        self._assigned = "", 0.0  # by whom, and when
         self._is_halted = system.STOPPED in me.owner.slots  # it is saved, or a crash would undo a stop
         self._restarts = 0
         self._is_closing = False
@@ -67,6 +65,7 @@ class Runner:
         self._reviewing: asyncio.Handle | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._reviewed = Bell()
+        self._acceptance = Acceptance(me.node)
         self._gate = Gate(self._review)
         self._booking = Booking(me, advert.templates, guard, not self._stands_in, self._review_soon)
         writable = [each.key for each in declared(component, Writable)]
@@ -188,33 +187,25 @@ class Runner:
     # What others ask of it
 
     async def _assign(self, assignment: Assignment, by: str = "") -> None:
-        # As a partition heals, two configurators may act until they meet. The one that will go on acting has the say.
-        node, (senior, when) = self._me.node, self._assigned
-        if by > senior and node.now() < when + _SENIORITY and senior in node.space.directory.holders:
-            raise Refused(f"{senior} has just assigned it")
+        self._acceptance.check(by)
         self._wiring.check(assignment.links)
-        ours = self._assigned = by, node.now()
-        if self._would_lose_a_source(assignment):
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_RETURN):
-                    await node.until(lambda: not self._would_lose_a_source(assignment))
+        new = {*assignment.links.values()} - {*self._assignment.links.values()}
+        owners = {source.partition("/")[0] for source in new}
+        is_taken = await self._acceptance.wait(by, owners, lambda: self._may_stay(assignment))
         if self._is_closing:
             raise Refused(str(because(Kind.CLOSING)))
-        if self._assigned is not ours:  # a later one has replaced it
-            return
-        self._assignment = assignment
-        self._me.work_for(assignment, booked=bool(self._functionality.uses))
-        self._wiring.link(assignment)
-        self._review()
+        if is_taken:
+            self._assignment = assignment
+            self._me.work_for(assignment, booked=bool(self._functionality.uses))
+            self._wiring.link(assignment)
+            self._review()
 
-    def _would_lose_a_source(self, assignment: Assignment) -> bool:
-        """As a partition heals, a configurator may hear a source before we do. Those that we have still work."""
-        present = self._assignment
+    def _may_stay(self, assignment: Assignment) -> bool:
+        """Tell whether the sources that it has will do for now, in place of those that it is assigned."""
+        present, life = self._assignment, self._life
         is_same_work = assignment.bound == present.bound and assignment.shares_a_round(present)
-        if not is_same_work or self._life.state != "running" or self._life.lacking:
-            return False
-        new = {*assignment.links.values()} - {*present.links.values()}
-        return any(source.partition("/")[0] in self._me.node.space.directory.dropped for source in new)
+        is_fed = life.state == "running" and not life.lacking
+        return is_same_work and is_fed and not self._wiring.ends_control(assignment.links)
 
     async def _control(self, verb: Verb) -> None:
         self._is_halted = verb == "stop"

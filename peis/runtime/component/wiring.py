@@ -110,6 +110,12 @@ class Wiring:
         replaced = {key for key in before if (self.pinned.get(key) or assigned.get(key)) != before[key]}
         return {key: each for key, each in assigned.items() if not ((via := read_via(key)) and via[0] in replaced)}
 
+    def ends_control(self, assigned: Mapping[str, str]) -> bool:
+        """Tell whether these links leave a device that it commands, or a source that makes it move."""
+        kept, moves = {*assigned.values(), *self.pinned.values()}, self._component.ontology.moves
+        controls = (each for each in self.inputs.values() if each.port.command or moves(each.port.type))
+        return not all(kept.issuperset(each.sources) for each in controls)
+
     def link(self, assignment: Assignment) -> None:
         me, before, assigned = self._component.me, self.links, assignment.links
         for each in self.inputs.values():

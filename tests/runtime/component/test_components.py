@@ -68,10 +68,14 @@ async def thermostat_cut_off_from_wall(ecology):
 
 
 @in_memory
-@pytest.mark.parametrize(("returns_after", "starts"), [(1.2, 1), (3, 2)])
+@pytest.mark.parametrize(("returns_after", "starts"), [(1.2, 1), (4.4, 1), (6, 2)])
 async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_off(ecology, returns_after, starts):
+    async def insist():
+        while stat.temperature.source != "wall/reading":
+            await assign(ecology, "wall/reading")
+
     stat = await thermostat_cut_off_from_wall(ecology)
-    assigning = assign(ecology, "wall/reading")
+    assigning = asyncio.create_task(insist())
     await asyncio.sleep(returns_after)
     await ecology.add("wall", Thermometer())
     await assigning
@@ -109,6 +113,23 @@ class Motor(peis.Component):
                 self.me.put("speed", t.value["linear"])
         finally:
             self.me.put("speed", 0)
+
+
+class Dimmer(peis.Component):
+    command = peis.Command("Light")
+
+
+@in_memory
+@pytest.mark.parametrize("kind", [Motor, Dimmer])
+async def test_a_link_that_controls_something_changes_without_waiting_for_the_new_end(ecology, kind):
+    part = await ecology.add("stat", kind())
+    ecology.me.put("go", {"linear": 1, "angular": 0})
+    await assign(ecology, "test/go", links={"command": "test/go"})
+    await ecology.until("stat/@status", lambda status: status["state"] == "running")
+    ecology.me.node.space.directory.dropped["wall"] = None
+    began = ecology.now
+    await assign(ecology, "wall/go", links={"command": "wall/go"})
+    assert part.command.sources == ["wall/go"] and ecology.now - began < 0.1
 
 
 @in_memory

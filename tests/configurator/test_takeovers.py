@@ -1,0 +1,84 @@
+"""Hosts that start together, part and meet again restart nothing that works."""
+
+import asyncio
+import functools
+import itertools
+
+import pytest
+from lab import SOAK
+from parts import Thermometer, Thermostat
+from simulation import violation, violations
+from two_hosts import Lan, simulate, start
+
+from peis.configurator import decider
+from peis.configurator.model.catalogue import Catalogue
+from peis.configurator.model.options import Need, Offer
+from peis.configurator.model.settings import Settings
+from peis.configurator.model.situation import Demand, Situation
+from peis.configurator.solve.decision import Question, search
+from peis.ontology.builtin import BUILTIN
+from peis.ontology.functionality import Port
+from peis.runtime.component import acceptance
+from peis.runtime.component.component import functionality_of
+
+
+@pytest.mark.parametrize("seen_first", [[], ["wall"], ["stat"]])
+@pytest.mark.parametrize("strategy", ["hybrid", "optimal"])
+def test_what_another_configurator_starts_during_a_search_is_taken_over(strategy, seen_first):
+    want = Need.of(Port("", "Heating", {"room": "kitchen"}))
+    offers = {"wall": Offer(functionality_of(Thermometer()), {}), "stat": Offer(functionality_of(Thermostat()), {})}
+    question = Question(
+        Catalogue(offers, {want}, BUILTIN),
+        Situation({}, {}, {"wall": 1, "stat": 2}),
+        [Demand("warm", (want,), 0, "0.0")],
+    )
+    theirs = search(question, {}, Settings()).assignments
+    ours = decider.Decider(Settings(strategy=strategy), lambda: 0, lambda: None)
+    asyncio.run(ours.decide(question, {name: theirs[name] for name in seen_first}))
+    assert theirs["stat"].tasks and asyncio.run(ours.decide(question, theirs)).assignments == theirs
+
+
+@pytest.mark.parametrize("heals_at", [3.5, 6])
+def test_a_consumer_that_has_yet_to_notice_a_cut_does_not_go_back_to_a_source_behind_it(heals_at):
+    world, stat = Lan(0), Thermostat()
+    with world.playing("pytest"):
+        start(world, stat)
+        world.run(3)
+        for pair in itertools.permutations(map(world.named, ["wall", "configurator-on-hub"])):
+            world.stall(*pair, 0, 2.3)
+        for pair in itertools.permutations(map(world.named, ["wall", "stat"])):
+            world.stall(*pair, 1, heals_at)
+        world.run(heals_at)
+        assert stat.temperature.source == "spare/reading"
+        world.run(2)
+        assert (stat.temperature.source, stat.starts, stat.stops) == ("wall/reading", 1, 0)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1200)
+def test_hosts_that_start_together_part_and_meet_never_stop_a_consumer():
+    assert violations(range(200 if SOAK else 20), simulate) == []
+
+
+def is_known(acceptance, owner, _):
+    return owner not in acceptance._node.space.directory.dropped
+
+
+# Each with the number of cuts that it needs.
+BUGS = {
+    "what another starts during a search is released": (0, (decider, "_is_overtaken", lambda *_: False)),
+    "a source that is known counts as reached": (1, (acceptance.Acceptance, "_has_answered", is_known)),
+    "a consumer waits only once": (1, (acceptance, "_ASKINGS", 1)),
+}
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("bug", BUGS)
+def test_a_run_that_a_planted_bug_breaks_holds_without_it(monkeypatch, bug):
+    cuts, patch = BUGS[bug]
+    run = functools.partial(simulate, cuts=cuts)
+    with monkeypatch.context() as planted:
+        planted.setattr(*patch)
+        seed = next(seed for seed in range(1000) if "no restart" in (violation(seed, run) or ""))
+    assert violation(seed, run) is None
