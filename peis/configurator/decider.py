@@ -161,11 +161,11 @@ class Decider:
 
 
 def _current(decision: Decision | None, deployed: Assignments) -> Assignments:
-    """What we decided, and for any task that we have nothing for or have left open, what is deployed."""
+    """What we decided, and for any task that we have nothing for, what is deployed."""
     if not decision:
         return deployed
     decided = decision.assignments
-    served = {task for each in decided.values() for task in each.tasks} - decision.undecided
+    served = {task for each in decided.values() for task in each.tasks}
     adopted = {
         name: each
         for name, each in deployed.items()

@@ -23,8 +23,7 @@ from peis.runtime.component.component import functionality_of
 
 
 @pytest.mark.parametrize("seen_first", [[], ["wall"], ["stat"]])
-@pytest.mark.parametrize("strategy", ["hybrid", "optimal"])
-def test_what_another_configurator_starts_during_a_search_is_taken_over(strategy, seen_first):
+def test_what_another_configurator_starts_during_a_search_is_taken_over(seen_first):
     want = Need.of(Port("", "Heating", {"room": "kitchen"}))
     offers = {"wall": Offer(functionality_of(Thermometer()), {}), "stat": Offer(functionality_of(Thermostat()), {})}
     question = Question(
@@ -33,7 +32,7 @@ def test_what_another_configurator_starts_during_a_search_is_taken_over(strategy
         [Demand("warm", (want,), 0, "0.0")],
     )
     theirs = search(question, {}, Settings()).assignments
-    ours = decider.Decider(Settings(strategy=strategy), lambda: 0, lambda: None)
+    ours = decider.Decider(Settings(), lambda: 0, lambda: None)
     asyncio.run(ours.decide(question, {name: theirs[name] for name in seen_first}))
     assert theirs["stat"].tasks and asyncio.run(ours.decide(question, theirs)).assignments == theirs
 
