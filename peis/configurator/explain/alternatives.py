@@ -203,23 +203,7 @@ def _some(things: Sequence[object]) -> str:
     return ", ".join(map(str, things[:3])) + (", ..." if len(things) > 3 else "")
 
 
-def _only_taken(judge: _Judge, want: Need) -> Lack | None:
-    """Say what `_lack` would, at half its cost, if other tasks hold every provider. A queue has many such jobs."""
-    allocation, alternatives = judge.allocation, {}
-    for source in allocation.catalogue.sources(want) if want.total == 1 else ():
-        option = source.option
-        obstacle = allocation.obstacle(option, judge.demand)
-        if option.route or not obstacle or obstacle.kind not in _RIVALRIES or judge.alone.objection(source, want):
-            return None
-        alternatives[option] = _alternative(option, obstacle)
-    if not alternatives:
-        return None
-    return Lack(str(want), _because(Kind.WANTS, need=want), list(alternatives.values())[:_MOST])
-
-
 def _why_waiting(judge: _Judge) -> Explanation:
-    if len(judge.demand.wants) == 1 and (lack := _only_taken(judge, judge.demand.wants[0])):
-        return Explanation(lack.why, lack.alternatives, [lack])
     unmet = [want for want in dict.fromkeys(judge.demand.wants) if judge.unmet([want])]
     if not unmet:
         return _no_combination(judge)
