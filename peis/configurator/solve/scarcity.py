@@ -22,7 +22,18 @@ class Scarcity:
         self._shareable: set[Option] = set()  # these have such a claim, but may be running for an equal
 
     def rules_out(self, demand: Demand) -> bool:
-        return bool(self._used_up) and not self._does_without(demand.wants, self._used_up, self._shareable)
+        if not self._used_up:
+            return False
+        return any(map(self._is_gone, demand.wants)) or not self._does_without(
+            demand.wants, self._used_up, self._shareable
+        )
+
+    def _is_gone(self, want: Need) -> bool:
+        """Tell whether all that provides a want is used up itself, which is all there is to ask of most queued jobs."""
+        for source in self._allocation.catalogue.sources(want):
+            if source.option in self._shareable or self._used_up.isdisjoint(source.option.claims):
+                return False
+        return True
 
     def count(self, demand: Demand) -> None:
         """Find out which of the things that a task lacks are used up."""
