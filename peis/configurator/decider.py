@@ -57,6 +57,7 @@ class Decider:
     def __init__(self, settings: Settings, now: Callable[[], float], changed: Callable[[], None]) -> None:
         self._settings, self._now, self._changed = settings, now, changed
         self._decision: Decision | None = None
+        self._ours: set[str] = set()  # the components that we have given work, until they are seen to have none
         self._patience = math.inf
         self._rested = 0.0
         self._decided_at = 0.0
@@ -91,12 +92,13 @@ class Decider:
     async def decide(self, question: Question, deployed: Assignments) -> Decision:
         """Answer at once. `deployed` is what the components are doing, which another configurator may have asked."""
         is_impatient = self._now() >= self._patience
+        foreign = self._foreign(deployed)
         found = self._collect()
         if found and found.question == question:
             self._decision, self._decided_at = found, self._now()
             return found
         decision = self._decision
-        current = _current(found or decision, deployed)  # if things outran the search, some of its answer still holds
+        current = _current(found or decision, foreign)  # if things outran the search, some of its answer still holds
         if found or is_impatient or not decision or decision.question != question or _is_overtaken(decision, current):
             decision = self._decision = await asyncio.to_thread(repair, question, current, self._settings, is_impatient)
             self._decided_at = self._now()
@@ -142,6 +144,13 @@ class Decider:
             valid = searched.explanations if now is searched.decision else _still_valid(searched, now)
             self._valid = searched, now, valid
         return self._valid[2]
+
+    def _foreign(self, deployed: Assignments) -> Assignments:
+        """Leave out our own work. To adopt what we are releasing would undo the release."""
+        decided = self._decision.assignments if self._decision else {}
+        self._ours = {name for name in self._ours if name in deployed and deployed[name].tasks}
+        self._ours.update(name for name, each in decided.items() if each.tasks)
+        return {name: each for name, each in deployed.items() if name not in self._ours}
 
     def _collect(self) -> Decision | None:
         """Return the answer of a search that has just ended, if it still counts."""

@@ -37,6 +37,28 @@ def test_what_another_configurator_starts_during_a_search_is_taken_over(seen_fir
     assert theirs["stat"].tasks and asyncio.run(ours.decide(question, theirs)).assignments == theirs
 
 
+@pytest.mark.parametrize("is_outrun", [False, True])
+def test_what_a_search_releases_is_not_taken_back_as_if_another_had_started_it(is_outrun):
+    want = Need.of(Port("", "Heating", {"room": "kitchen"}))
+
+    def question(**parts):
+        offers = {name: Offer(functionality_of(each), {}) for name, each in parts.items()}
+        situation = Situation({}, {}, dict.fromkeys(parts, 1))
+        return Question(Catalogue(offers, {want}, BUILTIN), situation, [Demand("warm", (want,), 0, "0.0")])
+
+    async def decisions():
+        searched = asyncio.Event()
+        ours = decider.Decider(Settings(), lambda: 0, searched.set)
+        deployed = {"stat": search(question(wall=Thermometer(), stat=Thermostat()), {}, Settings()).assignments["stat"]}
+        first, second = question(stat=Thermostat()), question(stat=Thermostat())  # the wall has died
+        assert (await ours.decide(first, deployed)).assignments == deployed
+        ours.search_on(False)
+        await searched.wait()
+        return [await ours.decide(each, deployed) for each in (second if is_outrun else first, second, second)]
+
+    assert [each.assignments for each in asyncio.run(decisions())] == [{}, {}, {}]
+
+
 @pytest.mark.parametrize("heals_at", [3.5, 6])
 def test_a_consumer_that_has_yet_to_notice_a_cut_does_not_go_back_to_a_source_behind_it(heals_at):
     world, stat = Lan(0), Thermostat()
