@@ -59,6 +59,19 @@ def test_what_a_search_releases_is_not_taken_back_as_if_another_had_started_it(i
     assert [each.assignments for each in asyncio.run(decisions())] == [{}, {}, {}]
 
 
+def test_a_consumer_that_started_in_a_cut_does_not_go_to_a_source_that_it_has_yet_to_meet():
+    world, stat = Lan(0), Thermostat()
+    with world.playing("pytest"):
+        start(world, stat)
+        for one, other in itertools.permutations(world.processes, 2):
+            if one.machine != other.machine:
+                world.stall(one, other, 0, 8 if "stat" in (one.name, other.name) else 5)
+        world.run(4)
+        assert stat.temperature.source == "spare/reading"
+        world.run(8)
+        assert (stat.temperature.source, stat.starts, stat.stops) == ("wall/reading", 1, 0)
+
+
 @pytest.mark.parametrize("heals_at", [3.5, 6])
 def test_a_consumer_that_has_yet_to_notice_a_cut_does_not_go_back_to_a_source_behind_it(heals_at):
     world, stat = Lan(0), Thermostat()

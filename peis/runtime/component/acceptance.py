@@ -8,6 +8,7 @@ from peis.runtime.member.node import Node
 _SENIORITY = 5.0
 _ANSWER = 1.5  # of the 2 s that a configurator waits for an assignment to be taken
 _ASKINGS = 3  # in a row, which outlast the 4 s after which a stalled connection is dialled anew
+_PAUSE = 5.0  # the longest from the start of one of them to that of the next
 
 
 class Acceptance:
@@ -29,6 +30,8 @@ class Acceptance:
         It asks again for what we have not taken.
         """
         node = self._node
+        if node.now() > self._latest[1] + _PAUSE:  # that move was called off
+            self._unanswered = 0
         ours = self._latest = by, node.now()
         # Only a round trip tells: a peer counts as live for a while after a cut, and as soon as one way heals.
         distant = [owner for owner in new_owners if self._is_distant(owner)] if may_stay() else []
@@ -44,11 +47,10 @@ class Acceptance:
         return not self._unanswered
 
     def _is_distant(self, owner: str) -> bool:
-        directory = self._node.space.directory
-        holder = directory.holders.get(owner)
-        return owner in directory.dropped or bool(holder and holder.peer and holder.peer.route.remote)
+        """One that we don't know may be behind a cut that is older than we are."""
+        holder = self._node.space.directory.holders.get(owner)
+        return not holder or bool(holder.peer and holder.peer.route.remote)
 
     def _has_answered(self, owner: str, token: int) -> bool:
-        directory = self._node.space.directory
-        holder = directory.holders.get(owner)
-        return owner not in directory.dropped and not (holder and holder.peer and holder.peer.ponged < token)
+        holder = self._node.space.directory.holders.get(owner)
+        return holder is not None and (holder.peer is None or holder.peer.ponged >= token)

@@ -189,8 +189,8 @@ class Runner:
     async def _assign(self, assignment: Assignment, by: str = "") -> None:
         self._acceptance.check(by)
         self._wiring.check(assignment.links)
-        new = {*assignment.links.values()} - {*self._assignment.links.values()}
-        owners = {source.partition("/")[0] for source in new}
+        old, new = {*self._assignment.links.values()}, {*assignment.links.values()}
+        owners = {source.partition("/")[0] for source in new - old} if old - new else set()  # adding risks nothing
         is_taken = await self._acceptance.wait(by, owners, lambda: self._may_stay(assignment))
         if self._is_closing:
             raise Refused(str(because(Kind.CLOSING)))

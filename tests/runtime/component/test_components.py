@@ -84,6 +84,35 @@ async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_of
 
 
 @in_memory
+async def test_a_move_that_was_called_off_does_not_shorten_the_wait_for_a_later_one(ecology):
+    stat = await thermostat_cut_off_from_wall(ecology)
+    for _ in range(2):
+        await assign(ecology, "wall/reading")
+        await assign(ecology, "wall/reading")
+        for _ in range(60):
+            ecology.me.put("t", 19)
+            await asyncio.sleep(1)
+        assert (stat.temperature.source, stat.stops) == ("test/t", 0)
+
+
+class Listener(peis.Component):
+    readings = peis.Inputs("Temperature")
+
+
+@in_memory
+async def test_an_assignment_that_only_adds_a_source_waits_for_nothing(ecology):
+    """A program that sends events is started only once its consumers listen."""
+    part = await ecology.add("stat", Listener())
+    ecology.me.put("t", 19)
+    links = {"readings/test/t": "test/t"}
+    await assign(ecology, "test/t", links=links)
+    await ecology.until("stat/@status", state("running"))
+    began = ecology.now
+    await assign(ecology, "wall/reading", links=links | {"readings/wall/reading": "wall/reading"})
+    assert part.readings.sources == ["test/t", "wall/reading"] and ecology.now - began < 0.1
+
+
+@in_memory
 async def test_an_assignment_that_waits_for_its_source_never_undoes_a_later_release(ecology):
     stat = await thermostat_cut_off_from_wall(ecology)
     assigning = assign(ecology, "wall/reading")
