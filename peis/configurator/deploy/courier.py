@@ -19,7 +19,7 @@ class Courier:
     def __init__(self, me: Member, changed: Callable[[], None]) -> None:
         self._me, self._changed = me, changed
         self._asking: dict[str, asyncio.Task[None]] = {}
-        self._assigning: set[str] = set()  # those of them that are being given work, which they may be slow to take
+        self._assigning: dict[str, Assignment] = {}  # the work that is on its way, which they may be slow to take
         self._refusals: dict[str, Reason] = {}
         self._repeats: dict[str, tuple[Assignment, int]] = {}
 
@@ -34,9 +34,9 @@ class Courier:
 
     def deliver(self, steps: Mapping[str, Assignment], census: Census) -> dict[str, Reason]:
         """Send what is not on its way already. Return why each component that has refused a task did so."""
-        for name in [name for name in self._assigning if name in steps and not steps[name].tasks]:
-            self._assigning.remove(name)
-            self._asking.pop(name).cancel()  # a release waits for nothing
+        for name in [name for name, sent in self._assigning.items() if steps.get(name, sent) != sent]:
+            del self._assigning[name]
+            self._asking.pop(name).cancel()  # a release or another change never waits behind it
         for name in sorted(steps.keys() - self._asking.keys() - census.waking):
             self._asking[name] = asyncio.create_task(self._ask(name, steps[name], census))
         self._refusals = {name: why for name, why in self._refusals.items() if name in steps and steps[name].tasks}
@@ -51,7 +51,7 @@ class Courier:
                 await me.call(f"{supervisor}/{system.WAKE}", device, timeout=_PATIENCE)
             elif name in census.owners:
                 if assignment.tasks:
-                    self._assigning.add(name)
+                    self._assigning[name] = assignment
                 arguments = {"assignment": assignment, "by": me.name}
                 await me.call(f"{census.owners[name]}/{system.ASSIGN}", arguments, timeout=_PATIENCE)
                 await self._pace(name, assignment)
@@ -59,7 +59,7 @@ class Courier:
             if isinstance(error, Refused):  # of any other, its status or its loss says the rest
                 self._refusals[name] = because(Kind.REFUSED, detail=error.detail)
             await asyncio.sleep(_RETRY)
-        self._assigning.discard(name)
+        self._assigning.pop(name, None)
         del self._asking[name]
         self._changed()
 

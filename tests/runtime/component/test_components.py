@@ -1,10 +1,14 @@
 import asyncio
 import threading
+from contextlib import closing
 
 import pytest
 from parts import Thermometer, Thermostat
 
 import peis
+from peis.configurator.deploy.courier import Courier
+from peis.configurator.model.observation import Census
+from peis.runtime.system import Assignment
 from peis.testing import in_memory
 
 
@@ -159,6 +163,23 @@ async def test_a_link_that_controls_something_changes_without_waiting_for_the_ne
     began = ecology.now
     await assign(ecology, "wall/go", links={"command": "wall/go"})
     assert part.command.sources == ["wall/go"] and ecology.now - began < 0.1
+
+
+class Regulator(Dimmer):
+    temperature = peis.Input("Temperature")
+
+
+@in_memory
+async def test_a_change_of_the_commanded_device_overtakes_an_assignment_that_waits_for_its_source(ecology):
+    part = await ecology.add("stat", Regulator())
+    ecology.me.put("t", 19)
+    with closing(Courier(ecology.me, lambda: None)) as courier:
+        for source, lamp in [("test/t", "test/old"), ("wall/reading", "test/old"), ("wall/reading", "test/new")]:
+            step = Assignment(["warm"], {"temperature": source, "command": lamp}, rounds={"warm": "1"})
+            courier.deliver({"stat": step}, Census(owners={"stat": "stat"}))
+            await asyncio.sleep(0.1)
+            assert part.command.sources == [lamp]
+            assert part.temperature.source == (source if lamp == "test/new" else "test/t")
 
 
 @in_memory
