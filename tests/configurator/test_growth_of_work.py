@@ -14,7 +14,7 @@ import peis
 from peis.configurator import decider, pacing
 from peis.configurator.component import Configurator
 from peis.configurator.deploy.deployment import Deployment
-from peis.configurator.explain import alternatives, prospects, reporter
+from peis.configurator.explain import prospects, reporter
 from peis.configurator.model.binding import Binder
 from peis.configurator.model.catalogue import Catalogue
 from peis.configurator.model.options import Need, Offer
@@ -102,20 +102,6 @@ def test_counting_rules_out_only_what_a_search_would(monkeypatch):
         monkeypatch.setattr(Scarcity, "rules_out", lambda *_: False)
         assert quick == decide(parts, tasks).assignments, seed
     assert ruled_out[True]
-
-
-@pytest.mark.long
-def test_a_job_whose_providers_are_all_taken_is_explained_as_any_other_is(monkeypatch):
-    only_taken, were_taken = alternatives._only_taken, []
-    for seed in range(sized(200)):
-        tasks = {f"t{number}": random_problem(seed * 7 + number)[1][:1] for number in range(5)}
-        decision = decide(random_problem(seed)[0], tasks)
-        explained = []
-        for way in lambda *given: were_taken.append(only_taken(*given)) or were_taken[-1], lambda *_: None:
-            monkeypatch.setattr(alternatives, "_only_taken", way)
-            explained.append([alternatives.explain(decision.allocation, each) for each in decision.demands.values()])
-        assert explained[0] == explained[1], seed
-    assert any(were_taken)
 
 
 class Robot(peis.Component):

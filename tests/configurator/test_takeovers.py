@@ -20,6 +20,8 @@ from peis.ontology.builtin import BUILTIN
 from peis.ontology.functionality import Port
 from peis.runtime.component import acceptance
 from peis.runtime.component.component import functionality_of
+from peis.space.mesh import Mesh
+from peis.space.wire import Card
 
 
 @pytest.mark.parametrize("seen_first", [[], ["wall"], ["stat"]])
@@ -59,7 +61,8 @@ def test_what_a_search_releases_is_not_taken_back_as_if_another_had_started_it(i
     assert [each.assignments for each in asyncio.run(decisions())] == [{}, {}, {}]
 
 
-def test_a_consumer_that_started_in_a_cut_does_not_go_to_a_source_that_it_has_yet_to_meet():
+def test_a_consumer_that_started_in_a_cut_does_not_go_to_a_source_that_it_has_only_heard_of(monkeypatch):
+    monkeypatch.setattr(Mesh, "_tunnel", lambda *_: None)  # as when the relays that it tries are cut off too
     world, stat = Lan(0), Thermostat()
     with world.playing("pytest"):
         start(world, stat)
@@ -68,6 +71,9 @@ def test_a_consumer_that_started_in_a_cut_does_not_go_to_a_source_that_it_has_ye
                 world.stall(one, other, 0, 8 if "stat" in (one.name, other.name) else 5)
         world.run(4)
         assert stat.temperature.source == "spare/reading"
+        for process in world.processes:
+            mesh = process.node.space.mesh
+            mesh.announce(Card(mesh.node, process.machine, (), False), world.now)
         world.run(8)
         assert (stat.temperature.source, stat.starts, stat.stops) == ("wall/reading", 1, 0)
 

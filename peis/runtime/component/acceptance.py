@@ -47,10 +47,15 @@ class Acceptance:
         return not self._unanswered
 
     def _is_distant(self, owner: str) -> bool:
-        """One that we don't know may be behind a cut that is older than we are."""
-        holder = self._node.space.directory.holders.get(owner)
-        return not holder or bool(holder.peer and holder.peer.route.remote)
+        """One that we have never met is asleep, unless there is word of a process that we do not reach."""
+        space = self._node.space
+        if owner in space.directory.dropped:
+            return True
+        if holder := space.directory.holders.get(owner):
+            return bool(holder.peer and holder.peer.route.remote)
+        return not space.mesh.contacts().keys() <= space.peers.keys()
 
     def _has_answered(self, owner: str, token: int) -> bool:
-        holder = self._node.space.directory.holders.get(owner)
+        directory = self._node.space.directory
+        holder = None if owner in directory.dropped else directory.holders.get(owner)
         return holder is not None and (holder.peer is None or holder.peer.ponged >= token)

@@ -76,6 +76,7 @@ async def thermostat_cut_off_from_wall(ecology):
 async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_off(ecology, returns_after, starts):
     async def insist():
         while stat.temperature.source != "wall/reading":
+            ecology.me.put("t", 19)
             await assign(ecology, "wall/reading")
 
     stat = await thermostat_cut_off_from_wall(ecology)
@@ -85,6 +86,14 @@ async def test_it_stays_on_its_source_for_a_while_if_the_new_one_is_still_cut_of
     await assigning
     await ecology.until("stat/source", "wall")
     assert stat.starts == starts
+
+
+@in_memory
+async def test_it_does_not_stay_for_a_source_that_is_asleep_as_its_own_may_be_forbidden(ecology):
+    stat = await thermostat_cut_off_from_wall(ecology)
+    began = ecology.now
+    await assign(ecology, "sleeper/reading")
+    assert stat.temperature.source == "sleeper/reading" and ecology.now - began < 0.1
 
 
 @in_memory
@@ -108,6 +117,7 @@ async def test_an_assignment_that_only_adds_a_source_waits_for_nothing(ecology):
     """A program that sends events is started only once its consumers listen."""
     part = await ecology.add("stat", Listener())
     ecology.me.put("t", 19)
+    ecology.me.node.space.directory.dropped["wall"] = None
     links = {"readings/test/t": "test/t"}
     await assign(ecology, "test/t", links=links)
     await ecology.until("stat/@status", state("running"))
@@ -172,6 +182,7 @@ class Regulator(Dimmer):
 @in_memory
 async def test_a_change_of_the_commanded_device_overtakes_an_assignment_that_waits_for_its_source(ecology):
     part = await ecology.add("stat", Regulator())
+    ecology.me.node.space.directory.dropped["wall"] = None
     ecology.me.put("t", 19)
     with closing(Courier(ecology.me, lambda: None)) as courier:
         for source, lamp in [("test/t", "test/old"), ("wall/reading", "test/old"), ("wall/reading", "test/new")]:
