@@ -10,6 +10,7 @@ from peis_components.localisation.pose import Pose
 _HISTORY = 4.0  # seconds
 _LONGEST_STEP = 3.0  # seconds; a stamp that leaps further is from another clock
 _LATEST = 1.0  # seconds by which a new source's poses may lag the last one's
+_SHORTEST = 0.05  # seconds over which a speed is taken; over less, noise would pass for a great one
 _STANDSTILL = 3  # equal stamps, which show that a source has no clock
 _STILL = Pose(0, 0, 0)
 
@@ -83,7 +84,8 @@ class Trajectory:
     def _smoothed(self, given: Pose, seconds: float, is_new_source: bool) -> Pose:
         pose = self.frame.inverse().then(given)
         step = self.latest.inverse().then(pose)
-        rate = _scaled(step, 1 / seconds)
+        span = max(seconds, _SHORTEST)
+        rate = _scaled(self.at(self.now - span).inverse().then(pose), 1 / span)
         is_possible = not self._rates or any(_is_near(step, _scaled(each, seconds), seconds) for each in self._rates)
         if is_possible and not is_new_source:
             self._rates = [rate]

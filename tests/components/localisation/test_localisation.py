@@ -135,3 +135,16 @@ def test_after_a_pause_a_corner_is_not_taken_for_its_twin():
         matcher.resume()
         for _ in range(3):
             assert math.dist(matcher.correct(pose, scan(pose, *room(8, 8)))[:2], pose[:2]) < 0.05
+
+
+@pytest.mark.parametrize("apart", [1e-5, 1e-3, 0.01])
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_noise_between_two_poses_that_nearly_coincide_in_time_is_no_speed(apart, is_timed):
+    """A new source's stamps fall anywhere among the old one's, and poses with no stamps come in bursts."""
+    trajectory, noise = Trajectory(), {1 + apart: Pose(0.01, -0.01, 0.02)}
+    for time in [0.8, 0.85, 0.9, 0.95, 1, 1 + apart, 1.25, 1.5]:
+        pose = Pose(0.3 * time, 0, 0).then(noise.get(time, Pose(0, 0, 0)))
+        trajectory.add(pose, time if is_timed else math.nan, time)
+    for ago in (0.1, 0.35, 0.6):
+        place = trajectory.frame.then(trajectory.at(trajectory.now - ago))
+        assert math.dist(place[:2], (0.3 * (1.5 - ago), 0)) < 0.03 and abs(place.heading) < 0.05
