@@ -20,6 +20,11 @@ def lan(lab):
     return Lan(lab)
 
 
+def wait_for_addresses(*hosts):
+    """While a host's own are tentative, Linux connects from ::1, and no answer ever comes."""
+    wait_for(lambda: not any(each.run("ip", "address", "show", "tentative").stdout for each in hosts))
+
+
 def diagnosis(host):
     return json.loads(host.peis("doctor", "--json").stdout)
 
@@ -101,6 +106,7 @@ def test_the_console_answers_at_its_own_addresses_however_they_are_spelt(lan):
         ask = f"c.request('GET', '/api/links', headers={headers}); print(c.getresponse().status)"
         return laptop.run(sys.executable, "-c", f"{client}; {ask}", check=False).stdout.strip()
 
+    wait_for_addresses(hub, laptop)
     wait_for(lambda: status("fd77::1") == status("fe80::ff:fe00:1%eth0") == "200")
     assert status("10.77.0.1", "10.77.0.1") == status("FD77:0:0::1") == status("fd77::1", "[fd99::1]") == "200"
     assert status("fd77::1", "[fd77::9]:7441") == "403"
@@ -114,6 +120,6 @@ def test_a_broker_is_reached_over_ipv6(lan, lab):
     settings = lab.write("mosquitto.conf", "user root\nlistener 1883\nallow_anonymous true\n")
     broker.start(shutil.which("mosquitto", path="/usr/sbin:/usr/bin") or missing("mosquitto"), "-c", settings)
     wait_for(lambda: "[::]:1883" in broker.run("ss", "-Hltn").stdout)
-    wait_for(lambda: not any(each.run("ip", "address", "show", "tentative").stdout for each in (broker, hub)))
+    wait_for_addresses(broker, hub)
     for folder, address in (("bare", "fd77::1"), ("zoned", "mqtt://[fe80::ff:fe00:1%eth0]:1883")):
         assert "found 0 devices" in hub.peis("init", folder, "--mqtt", address).stdout
