@@ -218,6 +218,9 @@ class Mesh:
         cards.pop(self.node, None)
         return cards
 
+    def has_met_all_contacts(self) -> bool:
+        return self.contacts().keys() <= self.peers.keys()
+
     def is_direct(self, node: str, now: float) -> bool:
         peer = self.peers.get(node)
         return peer is not None and peer.route.relay is None and peer.route.healthy(now)

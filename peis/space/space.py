@@ -92,6 +92,11 @@ class Space:
         is_overdue = token <= self.granted.overdue_token
         return all(peer.ponged >= token for peer in self.peers.values() if peer.is_waited_for(is_overdue))
 
+    def has_answered(self, owner: str, token: int) -> bool:
+        """Tell whether an owner has joined, and has our updates up to the mark."""
+        holder = self.directory.holders.get(owner)
+        return holder is not None and (holder.peer is None or holder.peer.ponged >= token)
+
     def count(self) -> Counters:
         queues: list[Peer | Reader] = [*self.peers.values(), *self.directory.readers.values()]
         return replace(self.counters, queued=sum(each.queued for each in queues))

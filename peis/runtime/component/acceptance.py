@@ -53,9 +53,8 @@ class Acceptance:
             return True
         if holder := space.directory.holders.get(owner):
             return bool(holder.peer and holder.peer.route.remote)
-        return not space.mesh.contacts().keys() <= space.peers.keys()
+        return not space.mesh.has_met_all_contacts()
 
     def _has_answered(self, owner: str, token: int) -> bool:
-        directory = self._node.space.directory
-        holder = None if owner in directory.dropped else directory.holders.get(owner)
-        return holder is not None and (holder.peer is None or holder.peer.ponged >= token)
+        space = self._node.space
+        return owner not in space.directory.dropped and space.has_answered(owner, token)

@@ -143,14 +143,9 @@ async def _reach(node: Node, owner: str, timeout: float) -> None:
     """Wait for an owner to join and, if we were frozen, to hear us: it drops all that we send in the old session."""
     holders = node.space.directory.holders
     token = node.space.ping() if node.has_overslept else 0
-
-    def is_reached() -> bool:
-        holder = holders.get(owner)
-        return holder is not None and (holder.peer is None or holder.peer.ponged >= token)
-
     try:
         async with asyncio.timeout(timeout):
-            await node.until(is_reached)
+            await node.until(lambda: node.space.has_answered(owner, token))
     except TimeoutError:
         if owner in holders:
             raise Timeout(f"{owner} did not answer within {timeout:g} s, so nothing was sent") from None

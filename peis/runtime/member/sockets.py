@@ -84,9 +84,9 @@ class SocketNode(Node):
             if self.lan.is_alone and (self.lan.network.seeds or self.lan.network.mdns):
                 await self._wait(self._has_met_a_host, _SEARCH)
                 await self.settle()
-        while self.lan and not self._knows_everyone() and self.now() < self._born + _SEARCH + limits.SILENCE:
+        while self.lan and not space.mesh.has_met_all_contacts() and self.now() < self._born + _SEARCH + limits.SILENCE:
             self.lan.review()
-            await self._wait(self._knows_everyone, _SEARCH + limits.SILENCE)
+            await self._wait(space.mesh.has_met_all_contacts, _SEARCH + limits.SILENCE)
             await self.settle()
         if space.mesh.refusal:
             raise Refused(f'the ecology "{space.ecology}" does not let us in: {space.mesh.refusal}')
@@ -107,9 +107,6 @@ class SocketNode(Node):
     def _unmet(self) -> list[str]:
         strangers = {each.stranger.node for each in self.space.mesh.connections.values() if each.stranger}
         return [node for node in self._local.dialled if node not in self.space.peers and node not in strangers]
-
-    def _knows_everyone(self) -> bool:
-        return self.space.mesh.contacts().keys() <= self.space.peers.keys()
 
     async def _wait(self, condition: Callable[[], bool], at_most: float) -> None:
         await self.wait_up_to(self._born + at_most - self.now(), condition)
